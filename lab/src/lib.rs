@@ -1,0 +1,1 @@
+//! What okaeri is tested and measured with.
