@@ -1,1 +1,3 @@
 //! What okaeri is tested and measured with.
+
+pub mod answers;

@@ -1,0 +1,31 @@
+//! How a prompt is answered, by the mock API and the stand-in alike.
+
+use serde_json::Value;
+
+/// How much of each prompt an answer quotes, in characters.
+const QUOTED: usize = 24;
+
+/// Lists the prompts of a conversation, which shows whether a resume brought them back:
+/// `turns=2 seen=[apple|banana]`.
+pub fn listing(prompts: &[impl AsRef<str>]) -> String {
+    let quote = |prompt: &str| -> String {
+        let words: Vec<_> = prompt.split_whitespace().collect();
+        words.join(" ").chars().take(QUOTED).collect()
+    };
+    let seen: Vec<_> = prompts
+        .iter()
+        .map(|prompt| quote(prompt.as_ref()))
+        .collect();
+    format!("turns={} seen=[{}]", seen.len(), seen.join("|"))
+}
+
+/// Whether the turn is to be held until the test releases it.
+pub fn is_slow(prompt: &str) -> bool {
+    prompt.contains("SLOW")
+}
+
+/// The tool and its input, if the prompt ends in `TOOL <name> <json>`.
+pub fn tool_call(prompt: &str) -> Option<(&str, Value)> {
+    let (name, input) = prompt.split_once("TOOL ")?.1.split_once(' ')?;
+    Some((name, serde_json::from_str(input).ok()?))
+}
