@@ -8,15 +8,17 @@ const QUOTED: usize = 24;
 /// Lists the prompts of a conversation, which shows whether a resume brought them back:
 /// `turns=2 seen=[apple|banana]`.
 pub fn listing(prompts: &[impl AsRef<str>]) -> String {
-    let quote = |prompt: &str| -> String {
-        let words: Vec<_> = prompt.split_whitespace().collect();
-        words.join(" ").chars().take(QUOTED).collect()
-    };
     let seen: Vec<_> = prompts
         .iter()
         .map(|prompt| quote(prompt.as_ref()))
         .collect();
     format!("turns={} seen=[{}]", seen.len(), seen.join("|"))
+}
+
+/// How a prompt appears in a listing.
+pub fn quote(prompt: &str) -> String {
+    let words: Vec<_> = prompt.split_whitespace().collect();
+    words.join(" ").chars().take(QUOTED).collect()
 }
 
 /// Whether the turn is to be held until the test releases it.

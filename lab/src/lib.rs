@@ -1,3 +1,11 @@
-//! What okaeri is tested and measured with.
+//! What okaeri is tested and measured with. A test starts from a [`Sandbox`].
 
 pub mod answers;
+pub mod mock_api;
+pub mod programs;
+pub mod sandbox;
+pub mod wait;
+
+pub use sandbox::{Agent, Job, Launch, Output, Pane, Sandbox, Signal, Tmux, is_alive};
+pub use serde_json::{Value, json};
+pub use wait::{wait_for, wait_until};

@@ -12,9 +12,6 @@ use crate::registry::Registry;
 use crate::switches::Switches;
 use crate::transcript::Transcript;
 
-/// From this release on, a session whose transcript was deleted leaves no stub when it ends.
-const FIRST_WITHOUT_STUBS: &str = "2.1.358";
-
 pub struct State {
     pub registry: Registry,
     pub transcript: Transcript,
@@ -23,6 +20,11 @@ pub struct State {
 }
 
 impl State {
+    /// Older releases write no `promptedAt`, and leave a stub in place of a deleted transcript.
+    pub fn is_older_release(&self) -> bool {
+        self.version.as_str() < "2.1.358"
+    }
+
     /// The status between turns.
     pub fn rest(&mut self) -> io::Result<()> {
         let status = if self.background_commands > 0 {
@@ -70,7 +72,7 @@ impl Session {
 
     pub fn exit(&self, code: i32) -> ! {
         let state = self.state();
-        let leaves_stub = state.version.as_str() < FIRST_WITHOUT_STUBS;
+        let leaves_stub = state.is_older_release();
         if state.transcript.has_messages() && (state.transcript.path.exists() || leaves_stub) {
             let _ = state.transcript.add_metadata();
         }

@@ -20,7 +20,9 @@ pub fn take(session: &Session, prompt: &str) -> Result<()> {
             "prompt",
             json!({"conversation": state.transcript.id, "text": prompt}),
         );
-        state.registry.update(json!({"promptedAt": now_ms()}))?;
+        if !state.is_older_release() {
+            state.registry.update(json!({"promptedAt": now_ms()}))?;
+        }
         state.registry.set_status("busy", None)?;
         state.transcript.write_inherited()?;
         state.transcript.add_user(prompt.into())?;

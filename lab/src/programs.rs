@@ -1,0 +1,154 @@
+//! Where the programs under test are.
+
+use std::env;
+use std::fs::{self, File};
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::os::unix::fs::symlink;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::time::SystemTime;
+
+pub const NEWEST_CLAUDE: &str = "2.1.358";
+pub const OLDER_CLAUDE: &str = "2.1.289";
+
+const LAB: &str = env!("CARGO_MANIFEST_DIR");
+
+/// A sandbox brings its own of these or has none: the machine's must never be found.
+const WITHHELD: &[&str] = &[
+    "claude",
+    "codex",
+    "copilot",
+    "gemini",
+    "opencode",
+    "okaeri",
+    "tmux",
+    "systemctl",
+    "loginctl",
+    "systemd-run",
+    "launchctl",
+];
+
+/// Where downloads are kept.
+pub fn cache() -> PathBuf {
+    let home = || env::home_dir().expect("HOME is set");
+    let caches = || env::var_os("XDG_CACHE_HOME").map_or_else(|| home().join(".cache"), From::from);
+    env::var_os("OKAERI_LAB_CACHE").map_or_else(|| caches().join("okaeri-lab"), From::from)
+}
+
+/// `target/debug` or the like: tests and examples are one level below it.
+fn profile_directory() -> PathBuf {
+    let program = env::current_exe().expect("the test has a path");
+    program
+        .ancestors()
+        .nth(2)
+        .expect("the test is in a target directory")
+        .into()
+}
+
+/// Cargo builds it for every test of the `okaeri` package.
+pub fn okaeri() -> PathBuf {
+    profile_directory().join("okaeri")
+}
+
+/// The tmux under test: `OKAERI_LAB_TMUX`, or else the one on PATH.
+pub fn tmux() -> PathBuf {
+    env::var_os("OKAERI_LAB_TMUX").map_or_else(|| tool("tmux"), From::from)
+}
+
+/// A program on PATH, or one that `scripts/setup` put in the cache.
+pub fn tool(name: &str) -> PathBuf {
+    find_tool(name).unwrap_or_else(|| panic!("{name} is not installed: run scripts/setup"))
+}
+
+fn find_tool(name: &str) -> Option<PathBuf> {
+    let path = env::var_os("PATH").unwrap_or_default();
+    let directories = env::split_paths(&path).chain([cache().join("tools/bin")]);
+    directories
+        .map(|directory| directory.join(name))
+        .find(|program| program.is_file())
+}
+
+/// A real agent that is listed in `lab/agents.txt`.
+pub fn real_agent(name: &str, version: &str) -> PathBuf {
+    let program = cache().join(format!("{name}-{version}/node_modules/.bin/{name}"));
+    assert!(
+        program.exists(),
+        "{name} {version} has not been fetched: run scripts/setup"
+    );
+    program
+}
+
+/// Cargo does not build another package's examples for a test, so this does if need be.
+pub fn stand_in() -> PathBuf {
+    let profile = profile_directory();
+    let program = profile.join("examples/stand-in");
+    let lock = File::create(profile.join("stand-in.lock")).expect("the target is writable");
+    lock.lock().expect("the target allows locks");
+
+    let sources = entries(&Path::new(LAB).join("stand-in"));
+    if sources.map(|source| modified(&source)).max() > Some(modified(&program)) {
+        let mut cargo = Command::new(env!("CARGO"));
+        cargo
+            .current_dir(LAB)
+            .args(["build", "--offline", "--workspace", "--example", "stand-in"]);
+        cargo
+            .arg("--target-dir")
+            .arg(profile.parent().expect("a profile is in a target"));
+        cargo.args(profile.ends_with("release").then_some("--release"));
+        assert!(
+            cargo.status().is_ok_and(|status| status.success()),
+            "failed: {cargo:?}"
+        );
+    }
+    program
+}
+
+/// A directory of links to the machine's ordinary programs, for a sandbox's PATH. It is made
+/// anew when a program has been installed.
+pub fn system_directory() -> PathBuf {
+    let mut sources = Vec::from(["/usr/local/bin", "/usr/bin", "/bin"].map(PathBuf::from));
+    sources.push(cache().join("tools/bin"));
+    let node = find_tool("node");
+
+    let mut hasher = DefaultHasher::new();
+    (
+        sources
+            .iter()
+            .map(|source| modified(source))
+            .collect::<Vec<_>>(),
+        &node,
+    )
+        .hash(&mut hasher);
+    let directory = profile_directory().join(format!("system-{:x}", hasher.finish()));
+    if !directory.exists() {
+        let draft = tempfile::tempdir_in(profile_directory()).expect("the target is writable");
+        for program in node
+            .into_iter()
+            .chain(sources.iter().flat_map(|source| entries(source)))
+        {
+            let name = program.file_name().expect("an entry has a name");
+            if !WITHHELD.iter().any(|withheld| name == *withheld) {
+                // The first of a name wins, as on PATH.
+                let _ = symlink(&program, draft.path().join(name));
+            }
+        }
+        // Another test may have been quicker.
+        let _ = fs::rename(draft.path(), &directory);
+    }
+    directory
+}
+
+/// What is in a directory; nothing if it does not exist.
+pub fn entries(directory: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    fs::read_dir(directory)
+        .into_iter()
+        .flatten()
+        .flatten()
+        .map(|entry| entry.path())
+}
+
+fn modified(path: &Path) -> Option<SystemTime> {
+    path.metadata()
+        .and_then(|metadata| metadata.modified())
+        .ok()
+}

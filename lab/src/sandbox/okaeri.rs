@@ -1,0 +1,111 @@
+//! Running okaeri, and reading what it keeps.
+
+use std::path::PathBuf;
+
+use serde_json::Value;
+
+use super::{Job, Output, Pane, Sandbox};
+use crate::wait_for;
+
+impl Sandbox {
+    /// Runs okaeri as the user would.
+    #[track_caller]
+    pub fn okaeri(&self, arguments: &[&str]) -> Output {
+        self.run(self.command("okaeri").args(arguments))
+    }
+
+    /// Runs okaeri in the bare environment of a service.
+    #[track_caller]
+    pub fn service(&self, arguments: &[&str]) -> Output {
+        self.run(self.service_command("okaeri").args(arguments))
+    }
+
+    #[track_caller]
+    pub fn snapshot(&self) -> Output {
+        self.okaeri(&["snapshot", "--json"]).success()
+    }
+
+    /// `restore --json` as a service would run it.
+    #[track_caller]
+    pub fn restore(&self) -> Output {
+        self.service(&["restore", "--json"])
+    }
+
+    /// Starts a watcher as a service, and waits until it is watching.
+    #[track_caller]
+    pub fn watch(&self) -> Job {
+        let watcher = self.spawn(self.service_command("okaeri").arg("watch"));
+        watcher.wait_for_text("watching");
+        watcher
+    }
+
+    /// Sets one dotted key in `config.toml`: `configure("watch.close_after", "1s")`.
+    pub fn configure(&self, key: &str, value: impl Into<Value>) {
+        let mut settings = self.settings.lock().unwrap();
+        settings.insert(key.into(), value.into());
+        // JSON's strings, numbers, booleans and arrays are TOML's too.
+        let lines: Vec<_> = settings
+            .iter()
+            .map(|(key, value)| format!("{key} = {value}\n"))
+            .collect();
+        self.write(self.config_file(), lines.concat());
+    }
+
+    pub fn config_file(&self) -> PathBuf {
+        self.path(".config/okaeri/config.toml")
+    }
+
+    pub fn state_directory(&self) -> PathBuf {
+        self.path(".local/state/okaeri")
+    }
+
+    pub fn records_file(&self) -> PathBuf {
+        self.state_directory().join("records.json")
+    }
+
+    /// `status --all --json`, whatever its exit code.
+    #[track_caller]
+    pub fn status(&self) -> Output {
+        self.okaeri(&["status", "--all", "--json"])
+    }
+
+    /// Waits until `status` shows the session in that state, and returns its row.
+    #[track_caller]
+    pub fn wait_for_state(&self, name: &str, state: &str) -> Value {
+        wait_for(&format!("{name} to be {state}"), || {
+            self.status()
+                .rows()
+                .into_iter()
+                .find(|row| row["name"] == name && row["state"] == state)
+        })
+    }
+
+    /// The records on disk. `status` may be ahead of them, since it looks for itself.
+    pub fn stored(&self) -> Vec<Value> {
+        let state: Value =
+            serde_json::from_str(&self.read(self.records_file())).unwrap_or_default();
+        state["sessions"].as_array().cloned().unwrap_or_default()
+    }
+
+    /// Waits until a record of that name is on disk and passes the test.
+    #[track_caller]
+    pub fn wait_for_record(&self, name: &str, test: impl Fn(&Value) -> bool) -> Value {
+        wait_for(&format!("the record of {name}"), || {
+            self.stored()
+                .into_iter()
+                .find(|record| record["name"] == name && test(record))
+        })
+    }
+
+    /// The pane that a row of okaeri's JSON output names.
+    #[track_caller]
+    pub fn pane_of(&self, row: &Value) -> Pane<'_> {
+        let field = |key: &str| {
+            row[key]
+                .as_str()
+                .unwrap_or_else(|| panic!("no {key} in {row}"))
+        };
+        self.tmux_at(field("tmux_socket"))
+            .pane_with_id(field("pane"))
+    }
+}
