@@ -2,6 +2,7 @@
 
 pub mod answers;
 pub mod mock_api;
+pub mod other_agents;
 pub mod programs;
 pub mod sandbox;
 pub mod wait;
