@@ -1,0 +1,52 @@
+//! `history.jsonl`: everything that was typed, in any session. The sweep leaves it alone.
+
+use std::path::{Path, PathBuf};
+
+use serde::Deserialize;
+
+use crate::agents::jsonl;
+use crate::model::{Record, Text};
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Typed {
+    display: String,
+    timestamp: i64,
+    session_id: String,
+}
+
+fn path(home: &Path) -> PathBuf {
+    home.join("history.jsonl")
+}
+
+fn newest_first(home: &Path) -> impl Iterator<Item = Typed> {
+    jsonl::lines_backwards(&path(home), u64::MAX)
+        .filter_map(|line| serde_json::from_slice(&line).ok())
+}
+
+/// Whether the last thing typed into the record's process was a command to quit.
+pub fn shows_quit(home: &Path, record: &Record) -> bool {
+    let (Some(run), Some(id)) = (&record.run, record.conversation_id()) else {
+        return false;
+    };
+    let mut since_start =
+        newest_first(home).take_while(|typed| typed.timestamp >= run.started.as_millisecond());
+    let last = since_start.find(|typed| typed.session_id == id);
+    last.is_some_and(|typed| matches!(typed.display.trim(), "/exit" | "/quit" | "exit" | "quit"))
+}
+
+pub fn shows_prompt(home: &Path, id: &str) -> bool {
+    let mentions = |line: &Vec<u8>| str::from_utf8(line).is_ok_and(|line| line.contains(id));
+    (jsonl::lines(&path(home)).filter(mentions))
+        .filter_map(|line| serde_json::from_slice::<Typed>(&line).ok())
+        .any(|typed| typed.session_id == id && !typed.display.starts_with('/'))
+}
+
+/// Whether `word` was sent as a prompt as the agent started, and so is no option's value.
+pub fn was_first_prompt(home: &Path, record: &Record, word: &Text) -> bool {
+    let ours = |typed: &Typed| record.conversations().any(|c| c.id == typed.session_id);
+    let launched = record.launch.at.as_millisecond();
+    let since_launch = newest_first(home).take_while(|typed| typed.timestamp > launched - 30_000);
+    let first = since_launch.filter(ours).last();
+    first.is_some_and(|typed| typed.timestamp < launched + 10_000 && *word == *typed.display)
+}

@@ -1,0 +1,202 @@
+//! Taking an agent's command line apart.
+
+use crate::model::Text;
+
+/// The words that name the program, and its arguments. For `node --flag cli.js a` the first three
+/// words name the program.
+pub fn split(argv: &[Text]) -> (&[Text], &[Text]) {
+    const INTERPRETERS: &[&str] = &[
+        "node", "nodejs", "bun", "sh", "dash", "bash", "zsh", "python3",
+    ];
+    const TAKES_A_VALUE: &[&str] = &["-r", "--require", "--import", "--loader"];
+    let Some(program) = argv.first() else {
+        return (argv, argv);
+    };
+    let mut script = 0;
+    if INTERPRETERS.contains(&program.file_name()) {
+        script = 1;
+        while let Some(option) = argv.get(script).filter(|word| is_option(word)) {
+            if option == "-c" || option == "-lc" {
+                return argv.split_at(1);
+            }
+            script += 1 + usize::from(TAKES_A_VALUE.iter().any(|known| option == known));
+        }
+    }
+    argv.split_at((script + 1).min(argv.len()))
+}
+
+/// The program or script that a command line runs.
+pub fn program(argv: &[Text]) -> Option<&Text> {
+    split(argv).0.last()
+}
+
+fn is_option(word: &Text) -> bool {
+    word.len() > 1 && word.bytes().starts_with(b"-")
+}
+
+/// Which of an agent's options take values.
+pub struct Grammar {
+    pub switches: &'static [&'static str],
+    pub one_value: &'static [&'static str],
+    pub optional_value: &'static [&'static str],
+    pub many_values: &'static [&'static str],
+}
+
+/// An option with its values, or a word that belongs to no option.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Argument {
+    /// Without any `=value`. Empty for a positional word.
+    pub option: String,
+    pub values: Vec<Text>,
+    /// As they were given.
+    pub words: Vec<Text>,
+    /// Not in the grammar: all the words up to the next option are taken for its values.
+    pub unknown: bool,
+}
+
+impl Argument {
+    pub fn new(option: &str, values: Vec<Text>) -> Self {
+        let words = std::iter::once(option.into())
+            .chain(values.clone())
+            .collect();
+        Self {
+            option: option.into(),
+            values,
+            words,
+            unknown: false,
+        }
+    }
+
+    fn positional(word: &Text) -> Self {
+        let words = vec![word.clone()];
+        Self {
+            option: String::new(),
+            values: words.clone(),
+            words,
+            unknown: false,
+        }
+    }
+
+    pub fn is_positional(&self) -> bool {
+        self.option.is_empty()
+    }
+
+    pub fn is(&self, options: &[&str]) -> bool {
+        options.contains(&self.option.as_str())
+    }
+
+    pub fn value(&self) -> Option<&str> {
+        self.values.first()?.to_str()
+    }
+}
+
+impl Grammar {
+    pub fn parse(&self, args: &[Text]) -> Vec<Argument> {
+        let mut parsed = Vec::new();
+        let mut rest = args;
+        while let Some((word, after)) = rest.split_first() {
+            rest = after;
+            if word == "--" {
+                parsed.extend(rest.iter().map(Argument::positional));
+                break;
+            } else if !is_option(word) {
+                parsed.push(Argument::positional(word));
+            } else if let Some((option, value)) = self.attached_value(word) {
+                let words = vec![word.clone()];
+                parsed.push(Argument {
+                    option,
+                    values: vec![value],
+                    words,
+                    unknown: false,
+                });
+            } else if let Some((first, others)) = self.bundle(word) {
+                parsed.push(Argument::new(&first, Vec::new()));
+                parsed.extend(self.parse(&[&[others], rest].concat()));
+                break;
+            } else {
+                let option = word.to_string();
+                let count = self.value_count(&option, rest);
+                let (values, after) = rest.split_at(count.unwrap_or_else(|| plain_words(rest)));
+                rest = after;
+                let words = [std::slice::from_ref(word), values].concat();
+                parsed.push(Argument {
+                    option,
+                    values: values.to_vec(),
+                    words,
+                    unknown: count.is_none(),
+                });
+            }
+        }
+        parsed
+    }
+
+    /// How many of the following words a known option takes.
+    fn value_count(&self, option: &str, rest: &[Text]) -> Option<usize> {
+        let first = rest.len().min(1);
+        if self.switches.contains(&option) {
+            Some(0)
+        } else if self.one_value.contains(&option) {
+            Some(first)
+        } else if self.optional_value.contains(&option) {
+            Some(plain_words(rest).min(1))
+        } else if self.many_values.contains(&option) {
+            Some(first + plain_words(&rest[first..]))
+        } else {
+            None
+        }
+    }
+
+    /// `--option=value`, or `-ovalue`.
+    fn attached_value(&self, word: &Text) -> Option<(String, Text)> {
+        let bytes = word.bytes();
+        let (option, value) = if bytes.starts_with(b"--") {
+            let equals = bytes.iter().position(|&byte| byte == b'=')?;
+            (&bytes[..equals], &bytes[equals + 1..])
+        } else {
+            let (short, value) = bytes.split_at(2);
+            let known = self.value_count(str::from_utf8(short).ok()?, &["value".into()]);
+            (known == Some(1) && !value.is_empty()).then_some((short, value))?
+        };
+        Some((
+            String::from_utf8_lossy(option).into(),
+            Text::from_bytes(value),
+        ))
+    }
+
+    /// `-ab` as `-a` and `-b`, where `-a` is a switch.
+    fn bundle(&self, word: &Text) -> Option<(String, Text)> {
+        let (first, others) = word.to_str()?.split_at_checked(2)?;
+        (self.switches.contains(&first) && !others.is_empty())
+            .then(|| (first.into(), Text::new(format!("-{others}"))))
+    }
+}
+
+fn plain_words(words: &[Text]) -> usize {
+    words.iter().take_while(|word| !is_option(word)).count()
+}
+
+pub fn words(arguments: impl IntoIterator<Item = Argument>) -> Vec<Text> {
+    arguments
+        .into_iter()
+        .flat_map(|argument| argument.words)
+        .collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::samples::words as line;
+
+    #[test]
+    fn an_interpreter_and_its_options_belong_to_the_program() {
+        for (argv, program_words) in [
+            ("claude --model opus", 1),
+            ("node /lib/cli.js --model opus", 2),
+            ("/usr/bin/node --no-warnings -r hook.js /lib/cli.js x", 5),
+            ("bash -c claude", 1),
+            ("node", 1),
+        ] {
+            assert_eq!(split(&line(argv)).0.len(), program_words, "{argv}");
+        }
+    }
+}

@@ -1,0 +1,212 @@
+use std::ffi::OsString;
+use std::fs::{self, File};
+use std::io::{self, Read};
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use rustix::io::Errno;
+use rustix::process::{Pid, PidfdFlags, Signal};
+
+use super::field;
+use crate::host::{Process, parse_environment};
+use crate::model::{Environment, ProcessId, Text};
+
+pub fn all() -> io::Result<Vec<Process>> {
+    let mut processes = Vec::new();
+    for entry in fs::read_dir("/proc")? {
+        if let Some(pid) = entry?
+            .file_name()
+            .to_str()
+            .and_then(|name| name.parse().ok())
+        {
+            processes.extend(try_read(pid)?);
+        }
+    }
+    Ok(processes)
+}
+
+/// Nothing if this kernel does not list children.
+pub fn below(root: u32) -> Option<Vec<Process>> {
+    fs::metadata("/proc/thread-self/children").ok()?;
+    let mut processes = Vec::new();
+    let mut pending = vec![root];
+    while let Some(pid) = pending.pop() {
+        processes.extend(try_read(pid).ok()?);
+        for task in fs::read_dir(format!("/proc/{pid}/task"))
+            .into_iter()
+            .flatten()
+            .flatten()
+        {
+            let children = fs::read_to_string(task.path().join("children")).unwrap_or_default();
+            pending.extend(
+                children
+                    .split(' ')
+                    .filter_map(|pid| pid.parse::<u32>().ok()),
+            );
+        }
+    }
+    Some(processes)
+}
+
+pub fn read(pid: u32) -> Option<Process> {
+    try_read(pid).ok()?
+}
+
+/// Tells a process that has gone from a failure to look, such as running out of descriptors.
+fn try_read(pid: u32) -> io::Result<Option<Process>> {
+    let mut stat = [0; 1024];
+    match File::open(format!("/proc/{pid}/stat")).and_then(|mut file| file.read(&mut stat)) {
+        Ok(length) => Ok(parse_stat(pid, &String::from_utf8_lossy(&stat[..length]))),
+        Err(error) => match Errno::from_io_error(&error) {
+            Some(Errno::NOENT | Errno::SRCH | Errno::ACCESS | Errno::PERM) => Ok(None),
+            _ => Err(error),
+        },
+    }
+}
+
+fn parse_stat(pid: u32, stat: &str) -> Option<Process> {
+    let (name, rest) = stat.split_once('(')?.1.rsplit_once(") ")?;
+    let fields: Vec<_> = rest.splitn(21, ' ').collect();
+    let start = fields.get(19)?.parse().ok()?;
+    if matches!(fields[0], "Z" | "X") {
+        return None;
+    }
+    Some(Process {
+        pid,
+        parent: fields[1].parse().ok()?,
+        group: fields[2].parse().ok()?,
+        has_terminal: fields[4] != "0",
+        foreground: fields[5].parse().ok(),
+        start,
+        name: name.into(),
+        ..Process::default()
+    })
+}
+
+pub fn argv(pid: u32) -> Vec<Text> {
+    let bytes = fs::read(format!("/proc/{pid}/cmdline")).unwrap_or_default();
+    let words = bytes.split_inclusive(|&byte| byte == 0);
+    words
+        .map(|word| Text::from_bytes(word.strip_suffix(&[0]).unwrap_or(word)))
+        .collect()
+}
+
+pub fn env(pid: u32) -> Environment {
+    let bytes = fs::read(format!("/proc/{pid}/environ")).unwrap_or_default();
+    parse_environment(bytes.split(|&byte| byte == 0))
+}
+
+pub fn cwd(pid: u32) -> Option<PathBuf> {
+    fs::read_link(format!("/proc/{pid}/cwd")).ok()
+}
+
+pub fn executable(pid: u32) -> Option<PathBuf> {
+    fs::read_link(format!("/proc/{pid}/exe")).ok()
+}
+
+/// Each descriptor's number, and what it has open.
+fn descriptors(pid: u32) -> impl Iterator<Item = (OsString, PathBuf)> {
+    let entries = fs::read_dir(format!("/proc/{pid}/fd"))
+        .into_iter()
+        .flatten()
+        .flatten();
+    entries.filter_map(|entry| Some((entry.file_name(), fs::read_link(entry.path()).ok()?)))
+}
+
+pub fn open_files(pid: u32) -> Vec<PathBuf> {
+    descriptors(pid).map(|(_, path)| path).collect()
+}
+
+pub fn offsets_in(pid: u32, file: &Path) -> Vec<u64> {
+    let offset = |fd: OsString| field(&format!("/proc/{pid}/fdinfo/{}", fd.display()), "pos:");
+    let on_file = descriptors(pid).filter(|(_, path)| path == file);
+    on_file
+        .filter_map(|(fd, _)| offset(fd)?.parse().ok())
+        .collect()
+}
+
+pub fn age(start: u64) -> Duration {
+    let since_boot = start * 1000 / rustix::param::clock_ticks_per_second();
+    super::uptime().saturating_sub(Duration::from_millis(since_boot))
+}
+
+pub fn owner(pid: u32) -> Option<u32> {
+    Some(fs::metadata(format!("/proc/{pid}")).ok()?.uid())
+}
+
+pub fn inner_pid(pid: u32) -> Option<u32> {
+    status(pid, "NSpid:")?
+        .split_whitespace()
+        .last()?
+        .parse()
+        .ok()
+}
+
+fn status(pid: u32, label: &str) -> Option<String> {
+    field(&format!("/proc/{pid}/status"), label)
+}
+
+pub fn is_confined(pid: u32, parent: u32) -> bool {
+    let differs = |link: &&str| {
+        let ours = fs::read_link(format!("/proc/self/{link}"));
+        matches!((ours, fs::read_link(format!("/proc/{pid}/{link}"))), (Ok(a), Ok(b)) if a != b)
+    };
+    // Landlock and seccomp sandboxes need no namespace, but all of them must set this flag.
+    let gave_up_rights = |pid| status(pid, "NoNewPrivs:").is_some_and(|flag| flag == "1");
+    ["ns/mnt", "ns/user", "ns/pid", "ns/net", "root"]
+        .iter()
+        .any(differs)
+        || (gave_up_rights(pid) && !gave_up_rights(parent))
+}
+
+pub fn time_run(pid: u32) -> Option<u64> {
+    // A process that is running now has not been charged for it yet.
+    for _ in 0..20 {
+        if !status(pid, "State:")?.starts_with('R') {
+            break;
+        }
+        std::thread::sleep(Duration::from_micros(250));
+    }
+    let counters = fs::read_to_string(format!("/proc/{pid}/schedstat")).ok()?;
+    counters
+        .split(' ')
+        .next()?
+        .parse()
+        .ok()
+        .filter(|&nanoseconds| nanoseconds > 0)
+}
+
+pub fn signal(id: &ProcessId, signal: Signal) -> io::Result<()> {
+    let Some(pid) = Pid::from_raw(id.pid as i32) else {
+        return Ok(());
+    };
+    // Opened before the check, a pidfd cannot come to mean another process after it.
+    let pidfd = rustix::process::pidfd_open(pid, PidfdFlags::empty());
+    if Process::identified(id).is_none() {
+        return Ok(());
+    }
+    let sent = match pidfd {
+        Ok(pidfd) => rustix::process::pidfd_send_signal(pidfd, signal),
+        Err(_) => rustix::process::kill_process(pid, signal),
+    };
+    match sent {
+        Err(Errno::SRCH) => Ok(()),
+        sent => Ok(sent?),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_name_may_hold_brackets_and_a_zombie_is_not_alive() {
+        let stat =
+            |state| format!("7 (a) b (c) {state} 1 7 7 34816 9 0 0 0 0 0 0 0 0 0 20 0 1 0 555 0 0");
+        let process = parse_stat(7, &stat("S")).unwrap();
+        assert_eq!((process.name.as_str(), process.start), ("a) b (c", 555));
+        assert_eq!((process.parent, process.foreground), (1, Some(9)));
+        assert!(parse_stat(7, &stat("Z")).is_none());
+    }
+}
