@@ -1,8 +1,13 @@
 //! One pane, used as a person would use it.
 
+use std::time::{Duration, Instant};
+
 use super::tmux::literal;
 use super::{Agent, Signal, Tmux, is_alive};
 use crate::{answers, wait_for, wait_until};
+
+/// A key that has changed nothing on the screen after this long was dropped.
+const KEY_DROPPED: Duration = Duration::from_secs(2);
 
 #[derive(Clone)]
 pub struct Pane<'a> {
@@ -43,6 +48,30 @@ impl Pane<'_> {
     #[track_caller]
     pub fn press(&self, key: &str) {
         self.tmux.run(&["send-keys", "-t", &self.id, key]);
+    }
+
+    /// Answers a dialog: moves the cursor down to the option with that text, and presses Enter.
+    #[track_caller]
+    pub fn choose(&self, option: &str) {
+        self.wait_for_text(option);
+        let is_chosen = |line: &str| line.contains('❯') && line.contains(option);
+        // A real agent drops keys for a moment after it draws a dialog, so either may need repeating.
+        wait_until(&format!("{option:?} to be taken"), || {
+            let screen = self.screen();
+            let is_open = screen.contains(option);
+            if is_open {
+                self.press(if screen.lines().any(is_chosen) {
+                    "Enter"
+                } else {
+                    "Down"
+                });
+                let pressed = Instant::now();
+                wait_until("a redraw", || {
+                    self.screen() != screen || pressed.elapsed() > KEY_DROPPED
+                });
+            }
+            !is_open
+        });
     }
 
     /// Types a line. Enter follows the echo, or an agent would take it for part of a paste.
