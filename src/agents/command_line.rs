@@ -77,6 +77,14 @@ impl Argument {
         }
     }
 
+    /// `--option=value`, the one form in which no value is taken for an option.
+    pub fn attached(option: &str, value: &str) -> Self {
+        Self {
+            words: vec![Text::new(format!("{option}={value}"))],
+            ..Self::new(option, vec![value.into()])
+        }
+    }
+
     pub fn is_positional(&self) -> bool {
         self.option.is_empty()
     }
@@ -130,6 +138,26 @@ impl Grammar {
         parsed
     }
 
+    pub fn has(&self, args: &[Text], options: &[&str]) -> bool {
+        last(&self.parse(args), options).is_some()
+    }
+
+    /// The value of the last of these options.
+    pub fn value(&self, args: &[Text], options: &[&str]) -> Option<String> {
+        Some(last(&self.parse(args), options)?.value()?.to_owned())
+    }
+
+    /// The words that belong to no option.
+    pub fn positionals(&self, args: &[Text]) -> Vec<Text> {
+        words(self.parse(args).into_iter().filter(Argument::is_positional))
+    }
+
+    /// All but these options and the words that belong to no option.
+    pub fn options_except(&self, args: &[Text], options: &[&str]) -> Vec<Text> {
+        let kept = |argument: &Argument| !argument.is_positional() && !argument.is(options);
+        words(self.parse(args).into_iter().filter(kept))
+    }
+
     /// How many of the following words a known option takes.
     fn value_count(&self, option: &str, rest: &[Text]) -> Option<usize> {
         let first = rest.len().min(1);
@@ -180,6 +208,24 @@ pub fn words(arguments: impl IntoIterator<Item = Argument>) -> Vec<Text> {
         .into_iter()
         .flat_map(|argument| argument.words)
         .collect()
+}
+
+pub fn last<'a>(arguments: &'a [Argument], options: &[&str]) -> Option<&'a Argument> {
+    arguments.iter().rfind(|argument| argument.is(options))
+}
+
+/// The word after an option that okaeri does not know may be its value, or may have been the prompt.
+pub fn drop_first_prompt(arguments: &mut [Argument], was_prompt: impl Fn(&Text) -> bool) {
+    for argument in arguments.iter_mut().filter(|argument| argument.unknown) {
+        if let Some(at) = argument.values.iter().position(&was_prompt) {
+            argument.values.truncate(at);
+            argument.words.truncate(at + 1);
+        }
+    }
+}
+
+pub fn is_uuid(word: &str) -> bool {
+    word.len() == 36 && word.chars().all(|c| c.is_ascii_hexdigit() || c == '-')
 }
 
 #[cfg(test)]

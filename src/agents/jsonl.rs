@@ -12,11 +12,16 @@ pub fn lines(path: &Path) -> impl Iterator<Item = Vec<u8>> + use<> {
 
 /// The lines within the last `limit` bytes, last first, read only as far as they are asked for.
 pub fn lines_backwards(path: &Path, limit: u64) -> impl Iterator<Item = Vec<u8>> + use<> {
+    lines_before(path, u64::MAX, limit)
+}
+
+/// The same, as if the file ended at the offset `end`.
+pub fn lines_before(path: &Path, end: u64, limit: u64) -> impl Iterator<Item = Vec<u8>> + use<> {
     let mut file = File::open(path).ok();
     let length = file
         .as_ref()
         .and_then(|file| file.metadata().ok())
-        .map_or(0, |meta| meta.len());
+        .map_or(0, |meta| meta.len().min(end));
     let floor = length.saturating_sub(limit);
     let mut position = length;
     let mut pending: Vec<u8> = Vec::new();
@@ -40,6 +45,11 @@ pub fn lines_backwards(path: &Path, limit: u64) -> impl Iterator<Item = Vec<u8>>
         pending = chunk;
     };
     std::iter::from_fn(next).filter(|line| !line.is_empty())
+}
+
+/// Whether a line holds some text: much cheaper than parsing it to find out that it does not.
+pub fn mentions(line: &[u8], text: &str) -> bool {
+    str::from_utf8(line).is_ok_and(|line| line.contains(text))
 }
 
 #[cfg(test)]

@@ -1,8 +1,14 @@
 //! The agents that okaeri can keep. A new one is a module here and a line in [`ALL`].
 
 mod claude;
+mod codex;
 pub mod command_line;
+mod copilot;
+mod files;
+mod gemini;
 pub mod jsonl;
+mod opencode;
+mod unregistered;
 
 use std::io;
 use std::path::{Path, PathBuf};
@@ -13,7 +19,13 @@ use crate::host::{Process, Processes};
 use crate::model::{Conversation, Ending, Environment, Record, Report, Text};
 
 /// Claude Code is last, since it is the only one that is known by more than its command line.
-pub static ALL: &[&dyn Agent] = &[&claude::Claude];
+pub static ALL: &[&dyn Agent] = &[
+    &codex::Codex,
+    &copilot::Copilot,
+    &gemini::Gemini,
+    &opencode::OpenCode,
+    &claude::Claude,
+];
 
 pub fn named(name: &str) -> Result<&'static dyn Agent> {
     let found = ALL
@@ -62,6 +74,16 @@ pub trait Agent: Sync {
 
     /// The directories and files that change when an agent starts or has something new to report.
     fn watched_paths(&self, env: &Environment) -> Vec<PathBuf>;
+
+    /// More of them, that change when this live session has something new to report.
+    fn watched_paths_of(&self, _record: &Record) -> Vec<PathBuf> {
+        Vec::new()
+    }
+
+    /// Whether [`Profile::login_check`] applies, as it does not with a provider of the user's own.
+    fn needs_login(&self, _record: &Record) -> bool {
+        true
+    }
 
     /// A second look, just before a restore, at a record that says it never had a prompt.
     fn was_prompted_since(&self, _record: &Record) -> bool {
@@ -190,6 +212,15 @@ pub enum Opening<'a> {
     },
     /// A fork of the conversation that cannot be reached from elsewhere and sends nothing.
     Rehearsal(&'a Conversation),
+}
+
+impl<'a> Opening<'a> {
+    fn conversation(self) -> Option<&'a Conversation> {
+        match self {
+            Self::Fresh => None,
+            Self::Resume { conversation, .. } | Self::Rehearsal(conversation) => Some(conversation),
+        }
+    }
 }
 
 #[derive(Clone, Debug, Default)]

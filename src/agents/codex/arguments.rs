@@ -1,0 +1,186 @@
+//! Which arguments are replayed, and how.
+
+#[cfg(test)]
+mod tests;
+
+use super::rollout::{SANDBOXES, Settings};
+use crate::agents::Opening;
+use crate::agents::command_line::{self, Argument, Grammar, last, words};
+use crate::model::{Record, Text};
+
+#[rustfmt::skip]
+pub const GRAMMAR: Grammar = Grammar {
+    switches: &[
+        "--all", AUTO_REVIEW, "--cloud", "--dangerously-bypass-approvals-and-sandbox",
+        "--dangerously-bypass-hook-trust", "--full-auto", "-h", "--help",
+        "--include-non-interactive", "--last", "--no-alt-screen", NO_DAEMON, "--oss", "--search",
+        "--strict-config", "-V", "--version", "--worktree", "--yolo",
+    ],
+    one_value: &[
+        "--add-dir", "-a", "--ask-for-approval", "-C", "--cd", "-c", "--config", "--disable",
+        "--enable", "--env", "--local-provider", "-m", "--model", "-p", "--profile", "--remote",
+        "--remote-auth-token-env", "-s", "--sandbox",
+    ],
+    optional_value: &[],
+    many_values: &["-i", "--image"],
+};
+
+#[rustfmt::skip]
+const SUBCOMMANDS: &[&str] = &[
+    "a", "agents", "app", "app-server", "apply", "archive", "cloud", "completion", "debug", "delete",
+    "doctor", "e", "exec", "exec-server", "features", "help", "login", "logout", "mcp",
+    "mcp-server", "migrate-nfs-db", "migrate-rollouts", "plugin", "queue", "remote-control",
+    "review", "sandbox", "unarchive", "update",
+];
+
+/// The record's directory is where `--cd` or `--worktree` led, and images are part of the prompt.
+#[rustfmt::skip]
+const ONLY_ONCE: &[&str] = &[
+    "--last", "--all", "--include-non-interactive", "-C", "--cd", "--worktree", "-i", "--image",
+];
+
+pub const NO_DAEMON: &str = "--no-daemon";
+pub const DIRECTORY: &[&str] = &["-C", "--cd"];
+const AUTO_REVIEW: &str = "--approve-for-me";
+const BYPASS: &[&str] = &["--dangerously-bypass-approvals-and-sandbox", "--yolo"];
+const WRITES_UNASKED: &[&str] = &[AUTO_REVIEW, "--full-auto"];
+const SANDBOX: &[&str] = &["-s", "--sandbox"];
+const APPROVAL: &[&str] = &["-a", "--ask-for-approval"];
+const MODEL: &[&str] = &["-m", "--model"];
+const CONFIG: &[&str] = &["-c", "--config"];
+
+pub struct Situation<'a> {
+    /// What was last in force in the thread.
+    pub settings: Option<Settings>,
+    /// The daemon keeps a thread locked for a while after its client has gone.
+    pub in_daemon: bool,
+    pub was_prompt: &'a dyn Fn(&Text) -> bool,
+}
+
+pub fn is_interactive(args: &[Text]) -> bool {
+    let is_subcommand = |word: &Text| SUBCOMMANDS.iter().any(|known| word == known);
+    !GRAMMAR.positionals(args).first().is_some_and(is_subcommand)
+        && !GRAMMAR.has(args, &["-h", "--help", "-V", "--version"])
+}
+
+pub fn requested_conversation(args: &[Text]) -> Option<String> {
+    match GRAMMAR.positionals(args).as_slice() {
+        [verb, id, ..] if verb == "resume" => id
+            .to_str()
+            .filter(|id| command_line::is_uuid(id))
+            .map(str::to_owned),
+        _ => None,
+    }
+}
+
+pub fn replayable(args: &[Text]) -> Vec<Text> {
+    GRAMMAR.options_except(args, ONLY_ONCE)
+}
+
+pub fn may_choose_provider(args: &[Text]) -> bool {
+    GRAMMAR.has(args, &["--oss", "-p", "--profile", "--remote"])
+        || overridden(&GRAMMAR.parse(args), "model_provider").is_some()
+}
+
+pub fn is_remote(args: &[Text]) -> bool {
+    GRAMMAR.has(args, &["--remote", "--cloud"])
+}
+
+/// A Codex that runs its own thread can be tied to it.
+pub fn without_daemon(args: Vec<Text>) -> Vec<Text> {
+    if is_remote(&args) || GRAMMAR.has(&args, &[NO_DAEMON]) {
+        args
+    } else {
+        [vec![NO_DAEMON.into()], args].concat()
+    }
+}
+
+pub fn for_opening(record: &Record, opening: Opening, situation: &Situation) -> Vec<Text> {
+    let mut arguments = GRAMMAR.parse(&without_daemon(record.launch.args.clone()));
+    command_line::drop_first_prompt(&mut arguments, situation.was_prompt);
+    let settings = situation.settings.as_ref();
+    if let Some(settings) = settings {
+        narrow(&mut arguments, settings);
+        keep_chosen_model(&mut arguments, settings);
+    }
+    let (verb, conversation, prompt) = match opening {
+        Opening::Fresh => return words(arguments),
+        Opening::Resume {
+            conversation,
+            prompt,
+        } => ("resume", conversation, prompt),
+        Opening::Rehearsal(conversation) => ("fork", conversation, None),
+    };
+    if situation.in_daemon && verb == "resume" {
+        arguments.retain(|argument| !argument.is(&[NO_DAEMON]));
+    }
+    // Otherwise it asks which of the two directories to use.
+    if settings.is_some_and(|settings| settings.cwd != record.cwd.path()) {
+        arguments.push(Argument::new("--cd", vec![record.cwd.clone()]));
+    }
+    arguments.extend(prompt.map(|prompt| Argument::new("--", vec![prompt.into()])));
+    [
+        vec![verb.into(), conversation.id.as_str().into()],
+        words(arguments),
+    ]
+    .concat()
+}
+
+/// The value that `-c key=value` gives.
+fn overridden<'a>(arguments: &'a [Argument], key: &str) -> Option<&'a str> {
+    let mut given = arguments
+        .iter()
+        .rev()
+        .filter(|argument| argument.is(CONFIG));
+    given.find_map(|argument| {
+        let (name, value) = argument.value()?.split_once('=')?;
+        (name.trim() == key).then(|| value.trim_matches([' ', '"', '\'']))
+    })
+}
+
+/// A flag overrides what `/permissions` chose, so where that was narrower the flag gives way.
+fn narrow(arguments: &mut Vec<Argument>, session: &Settings) {
+    let has = |options| last(arguments, options).is_some();
+    let given = |options, key| {
+        last(arguments, options)
+            .and_then(Argument::value)
+            .or(overridden(arguments, key))
+    };
+    let (sandbox, approval) = if has(BYPASS) {
+        (Some("danger-full-access"), Some("never"))
+    } else if has(WRITES_UNASKED) {
+        (Some("workspace-write"), Some("on-request"))
+    } else {
+        (
+            given(SANDBOX, "sandbox_mode"),
+            given(APPROVAL, "approval_policy"),
+        )
+    };
+    let width = sandbox.and_then(|mode| SANDBOXES.iter().position(|known| *known == mode));
+    let asks_again = approval == Some("never") && session.asks;
+    let reviews_again = has(&[AUTO_REVIEW]) && !session.auto_review;
+    if !asks_again && !reviews_again && width.is_none_or(|width| width <= session.sandbox) {
+        return;
+    }
+    let option = |name, value: &str| Argument::new(name, vec![value.into()]);
+    let sandbox = width.map(|width| option("--sandbox", SANDBOXES[width.min(session.sandbox)]));
+    let approval = approval.map(|given| {
+        option(
+            "--ask-for-approval",
+            if asks_again { "on-request" } else { given },
+        )
+    });
+    let replaced = [BYPASS, WRITES_UNASKED, SANDBOX, APPROVAL].concat();
+    arguments.retain(|argument| !argument.is(&replaced));
+    arguments.extend(sandbox.into_iter().chain(approval));
+}
+
+fn keep_chosen_model(arguments: &mut [Argument], session: &Settings) {
+    let Some(model) = &session.model else { return };
+    for argument in arguments
+        .iter_mut()
+        .filter(|a| a.is(MODEL) && a.value() != Some(model))
+    {
+        *argument = Argument::attached("--model", model);
+    }
+}

@@ -1,0 +1,81 @@
+//! The threads that a process has open, and what they are called.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use serde::Deserialize;
+
+use super::rollout;
+use crate::agents::{command_line, files, jsonl, unregistered};
+use crate::host::Process;
+
+pub const LOCKS: &str = "thread-writer-locks";
+pub const PROMPTS: &str = "history.jsonl";
+pub const NAMES: &str = "session_index.jsonl";
+
+#[derive(Clone, Debug, Default)]
+pub struct Thread {
+    pub id: String,
+    /// There is none before the first prompt.
+    pub rollout: Option<PathBuf>,
+}
+
+pub fn of(process: &Process) -> Vec<Thread> {
+    let mut rollouts = BTreeMap::<String, Option<PathBuf>>::new();
+    for path in process.open_files() {
+        let name = files::name(&path);
+        if let Some(id) = rollout::id_in(name) {
+            let rollout = path.with_file_name(name.trim_end_matches(" (deleted)"));
+            rollouts.insert(id.into(), Some(rollout));
+        } else if let Some(id) = name.strip_suffix(".lock")
+            && command_line::is_uuid(id)
+            && path.parent().is_some_and(|parent| parent.ends_with(LOCKS))
+        {
+            rollouts.entry(id.into()).or_default();
+        }
+    }
+    rollouts
+        .into_iter()
+        .map(|(id, rollout)| Thread { id, rollout })
+        .collect()
+}
+
+pub fn of_daemon(home: &Path) -> Vec<Thread> {
+    #[derive(Deserialize)]
+    struct Daemon {
+        pid: u32,
+    }
+    let daemon = files::json::<Daemon>(&home.join("app-server-daemon/daemon.pid"));
+    // After a reboot the pid may be that of a Codex that runs by itself.
+    let serves = |process: &Process| process.argv().iter().any(|word| word == "app-server");
+    let process = daemon
+        .and_then(|daemon| Process::find(daemon.pid))
+        .filter(serves);
+    process.as_ref().map(of).unwrap_or_default()
+}
+
+#[derive(Deserialize)]
+pub struct Prompt {
+    pub session_id: String,
+    pub text: String,
+}
+
+pub fn prompts(home: &Path) -> impl Iterator<Item = Prompt> {
+    jsonl::lines(&home.join(PROMPTS)).filter_map(|line| serde_json::from_slice(&line).ok())
+}
+
+/// Its name, or until it has been given one its first prompt.
+pub fn name(home: &Path, id: &str) -> Option<String> {
+    #[derive(Deserialize)]
+    struct Entry {
+        id: String,
+        thread_name: String,
+    }
+    let given = jsonl::lines_backwards(&home.join(NAMES), u64::MAX)
+        .filter(|line| jsonl::mentions(line, id))
+        .filter_map(|line| serde_json::from_slice::<Entry>(&line).ok())
+        .find(|entry| entry.id == id);
+    let first_prompt = || Some(prompts(home).find(|prompt| prompt.session_id == id)?.text);
+    let name = given.map(|entry| entry.thread_name).or_else(first_prompt)?;
+    Some(unregistered::title(&name))
+}

@@ -1,0 +1,177 @@
+//! Which chat a process is in: first the one that it started in, then where typed lines led it.
+
+#[cfg(test)]
+mod tests;
+
+use std::ops::Range;
+
+use jiff::{SignedDuration, Timestamp};
+
+use super::chat::Chat;
+use super::project::{Project, Said, Typed};
+use crate::agents::files;
+use crate::model::Record;
+
+/// A process begins its first chat within this time.
+const START_UP: SignedDuration = SignedDuration::from_secs(60);
+/// A typed line has reached its chat within this time.
+const HANDLING: SignedDuration = SignedDuration::from_secs(10);
+
+/// How a live Gemini was started.
+#[derive(Clone, Debug, Default)]
+pub struct Start {
+    pub at: Timestamp,
+    /// The chat that it started in, if its command line or its record says.
+    pub id: Option<String>,
+    pub resumes: bool,
+}
+
+#[derive(Debug, PartialEq)]
+pub enum Tie {
+    Chat(String),
+    /// Its chat is empty, and not on disk.
+    Nothing,
+    OneOf(Vec<String>),
+}
+
+/// All that has happened in a directory since a process started.
+pub struct Evidence<'a> {
+    pub project: &'a Project,
+    pub start: &'a Start,
+    /// By any process. Oldest first.
+    pub typed: &'a [Typed],
+}
+
+/// Of a record's conversations, the one under which its process logs.
+pub fn launch_id<'r>(record: &'r Record, typed: &[Typed]) -> Option<&'r str> {
+    let logged = |line: &Typed| {
+        record
+            .conversations()
+            .find(|known| known.id == line.session_id)
+    };
+    let first = typed.iter().find_map(logged).map(|known| known.id.as_str());
+    first.or(record.conversation_id())
+}
+
+impl Start {
+    fn first_minute(&self) -> Range<Timestamp> {
+        self.at..self.at + START_UP
+    }
+
+    fn may_have_started_in(&self, chat: &Chat) -> bool {
+        if self.resumes {
+            chat.begun.start < self.at
+        } else {
+            chat.may_have_begun_in(&self.first_minute())
+        }
+    }
+}
+
+fn handling(line: &Typed) -> Range<Timestamp> {
+    line.timestamp..line.timestamp + HANDLING
+}
+
+fn ids<'c>(chats: impl IntoIterator<Item = &'c Chat>) -> Vec<String> {
+    chats.into_iter().map(|chat| chat.id.clone()).collect()
+}
+
+fn only(mut ids: Vec<String>) -> Tie {
+    match ids.len() {
+        1 => Tie::Chat(ids.remove(0)),
+        _ => Tie::OneOf(ids),
+    }
+}
+
+impl Evidence<'_> {
+    fn chats_written_since(&self, since: Timestamp) -> Vec<Chat> {
+        // File times come from a coarser clock.
+        let since = since - SignedDuration::from_millis(20);
+        let known_ids = || self.typed.iter().map(|line| line.session_id.as_str());
+        let mut paths: Vec<_> = files::entries(&self.project.chats()).collect();
+        paths.retain(|path| files::modified(path).is_some_and(|modified| modified >= since));
+        paths.sort();
+        paths
+            .into_iter()
+            .filter_map(|path| Chat::read(path, known_ids()))
+            .collect()
+    }
+
+    pub fn typed_under<'s>(&'s self, id: &'s str) -> impl DoubleEndedIterator<Item = &'s Typed> {
+        self.typed.iter().filter(move |line| line.session_id == id)
+    }
+
+    /// The chat that a process started in which was not told one. `others` are the other live
+    /// Geminis in its directory.
+    pub fn first_chat(&self, others: &[Start]) -> Tie {
+        let is_taken = |chat: &Chat| {
+            let was_logged = self.typed_under(&chat.id).next().is_some();
+            let clears = self.typed.iter().filter(|line| line.said() == Said::Clear);
+            others.iter().any(|other| other.id.as_ref() == Some(&chat.id))
+                || self.typed_under(&chat.id).next_back().is_some_and(|line| line.said() == Said::Quit)
+                || (!was_logged && clears.map(handling).any(|span| chat.may_have_begun_in(&span)))
+                // A start also writes a summary into some older chat.
+                || (chat.begun.end <= self.start.at && !was_logged && !chat.was_reopened())
+        };
+        let mut chats = self.chats_written_since(self.start.at);
+        chats.retain(|chat| !is_taken(chat));
+        let is_contested = |chat: &Chat| {
+            others
+                .iter()
+                .any(|other| other.id.is_none() && other.may_have_started_in(chat))
+        };
+        let (likely, unlikely): (Vec<_>, Vec<_>) = chats
+            .iter()
+            .partition(|chat| self.start.may_have_started_in(chat));
+        match likely.as_slice() {
+            [chat] if !is_contested(chat) => Tie::Chat(chat.id.clone()),
+            [] if self.start.resumes => Tie::OneOf(ids(unlikely)),
+            [] => {
+                // It may have been held up, as by a login.
+                let late = unlikely
+                    .into_iter()
+                    .filter(|chat| chat.begun.end > self.start.at && !is_contested(chat));
+                Some(ids(late))
+                    .filter(|ids| !ids.is_empty())
+                    .map_or(Tie::Nothing, Tie::OneOf)
+            }
+            _ => Tie::OneOf(ids(likely)),
+        }
+    }
+
+    /// The chat that the process which started in `first` is in now.
+    pub fn current_chat(&self, first: &str) -> Tie {
+        let mut last_prompt = None;
+        for line in self.typed_under(first).rev() {
+            match (line.said(), last_prompt) {
+                (Said::Prompt, None) => last_prompt = Some(line),
+                (Said::Clear | Said::Browse, Some(prompt)) => {
+                    let mut chats = self.chats_written_since(prompt.timestamp);
+                    chats.retain(|chat| chat.got_prompt(&prompt.message, &handling(prompt)));
+                    return only(ids(&chats));
+                }
+                (Said::Clear, None) => {
+                    let mut chats = self.chats_written_since(line.timestamp);
+                    chats.retain(|chat| {
+                        chat.may_have_begun_in(&handling(line))
+                            && !super::chat::has_turns(&chat.path)
+                    });
+                    return if let [chat] = chats.as_slice() {
+                        Tie::Chat(chat.id.clone())
+                    } else {
+                        Tie::Nothing
+                    };
+                }
+                (Said::Browse, None) => {
+                    let mut chats = self.chats_written_since(line.timestamp);
+                    chats.retain(Chat::was_reopened);
+                    // Another process may have reopened it, so even one is not certain.
+                    if !chats.is_empty() {
+                        return Tie::OneOf(ids(&chats));
+                    }
+                }
+                _ => {}
+            }
+        }
+        Tie::Chat(first.into())
+    }
+}
