@@ -85,6 +85,11 @@ pub trait Agent: Sync {
         true
     }
 
+    /// Whether the prompt of an [`Opening::Resume`] is sent.
+    fn takes_prompt_on_resume(&self) -> bool {
+        true
+    }
+
     /// A second look, just before a restore, at a record that says it never had a prompt.
     fn was_prompted_since(&self, _record: &Record) -> bool {
         false

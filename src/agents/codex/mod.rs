@@ -179,7 +179,10 @@ impl Agent for Codex {
         let config = config(record);
         let projects = config.get("projects").and_then(|table| table.as_table());
         let mut decided = projects.into_iter().flat_map(|table| table.keys());
-        !decided.any(|project| record.cwd.path().starts_with(project))
+        let mut above = record.cwd.path().ancestors();
+        // It asks only in a repository.
+        above.any(|directory| directory.join(".git").exists())
+            && !decided.any(|project| record.cwd.path().starts_with(project))
     }
 
     fn errand(&self, errand: Errand) -> Option<Vec<Text>> {

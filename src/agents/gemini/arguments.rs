@@ -103,13 +103,6 @@ pub fn for_opening(
         "--resume",
         vec![conversation.id.as_str().into()],
     ));
-    if let Opening::Resume {
-        prompt: Some(prompt),
-        ..
-    } = opening
-    {
-        arguments.push(Argument::attached("--prompt-interactive", prompt));
-    }
     words(arguments)
 }
 

@@ -169,6 +169,11 @@ impl Agent for Gemini {
         vec![project.chats(), project.directory]
     }
 
+    /// It would send the prompt before it has loaded the earlier turns.
+    fn takes_prompt_on_resume(&self) -> bool {
+        false
+    }
+
     fn was_prompted_since(&self, record: &Record) -> bool {
         let Some(conversation) = &record.conversation else {
             let started = record

@@ -63,9 +63,7 @@ pub fn for_opening(args: &[Text], opening: Opening) -> Vec<Text> {
         "--session",
         vec![conversation.id.as_str().into()],
     ));
-    if let Opening::Resume { prompt, .. } = opening {
-        arguments.extend(prompt.map(|prompt| Argument::attached("--prompt", prompt)));
-    } else {
+    if let Opening::Rehearsal(_) = opening {
         arguments.retain(|argument| !argument.is(LISTENS));
         arguments.push(Argument::new("--fork", Vec::new()));
     }

@@ -170,6 +170,11 @@ impl Agent for OpenCode {
         vec![log_file(env)]
     }
 
+    /// It ignores `--prompt` beside `--session`.
+    fn takes_prompt_on_resume(&self) -> bool {
+        false
+    }
+
     fn was_prompted_since(&self, record: &Record) -> bool {
         let log = log_file(&record.launch.env);
         let started = record.run.as_ref().map(|run| run.started);
