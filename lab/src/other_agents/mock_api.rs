@@ -51,11 +51,9 @@ impl MockApi {
         format!("http://{}", self.server.server_addr())
     }
 
-    /// The prompts that were sent along with this one, itself the last.
-    pub fn turn(&self, word: &str) -> Option<Vec<String>> {
-        let turns = self.shared.turns.lock().unwrap();
-        let ends_in_word = |turn: &&Vec<String>| turn.last().is_some_and(|last| last == word);
-        turns.iter().rfind(ends_in_word).cloned()
+    /// The prompts in each request so far that was made for a conversation.
+    pub fn turns(&self) -> Vec<Vec<String>> {
+        self.shared.turns.lock().unwrap().clone()
     }
 
     /// Lets `SLOW` turns end, now and from now on.

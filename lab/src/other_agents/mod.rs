@@ -128,13 +128,26 @@ impl<'a> Installed<'a> {
     /// Sends a prompt. The turn of `SLOW` lasts until [`Self::end_slow_turn`].
     #[track_caller]
     pub fn begin_turn(&self, pane: &Pane, word: &str) -> Vec<String> {
-        self.enter(pane, &format!("{MARK}{word}"), || self.api.turn(word))
+        let earlier = self.api.turns().len();
+        self.enter(pane, &format!("{MARK}{word}"), || {
+            let mut since = self.api.turns().into_iter().skip(earlier);
+            since.find(|prompts| prompts.last().is_some_and(|last| last == word))
+        })
     }
 
     #[track_caller]
     pub fn end_slow_turn(&self, pane: &Pane) {
         self.api.release();
         self.wait_for_answer(pane, "SLOW");
+    }
+
+    /// Enters the command that begins a new conversation, in one whose last prompt was `word`.
+    #[track_caller]
+    pub fn start_over(&self, pane: &Pane, command: &str, word: &str) {
+        let answer = mock_api::answer_to(word);
+        self.enter(pane, command, || {
+            (!visible(pane).contains(&answer)).then_some(())
+        });
     }
 
     /// Types a line and presses Enter until it has had its effect, since these agents take an
