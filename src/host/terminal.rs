@@ -1,1 +1,47 @@
+//! Who has the terminal.
 
+use std::io;
+use std::os::unix::process::CommandExt;
+use std::process::Command;
+
+use rustix::io::Errno;
+use rustix::process::{Pid, Signal, WaitOptions, getpgrp, kill_process_group, waitpid};
+use rustix::termios::{OptionalActions, tcgetattr, tcsetattr, tcsetpgrp};
+
+/// Gives a command a session of its own: it cannot take over the terminal, nor die with it.
+pub fn leave_behind(command: &mut Command) -> &mut Command {
+    // SAFETY: setsid is async-signal-safe, and the closure does nothing else.
+    unsafe { command.pre_exec(|| Ok(rustix::process::setsid().map(drop)?)) }
+}
+
+/// Runs a command in the foreground as a shell would, and gives its status as a shell would.
+pub fn run_in_foreground(command: &mut Command) -> io::Result<i32> {
+    let terminal = io::stdin();
+    let modes = tcgetattr(&terminal);
+    let child = Pid::from_child(&command.process_group(0).spawn()?);
+    // Handing the terminal over, or taking it back, from the background would stop this process.
+    // SAFETY: no handler is installed, and the default is put back below.
+    unsafe { libc::signal(libc::SIGTTOU, libc::SIG_IGN) };
+    _ = tcsetpgrp(&terminal, child);
+    let status = loop {
+        let status = match waitpid(Some(child), WaitOptions::UNTRACED) {
+            Ok(Some((_, status))) => status,
+            Ok(None) | Err(Errno::INTR) => continue,
+            Err(error) => return Err(error.into()),
+        };
+        match (status.exit_status(), status.terminating_signal()) {
+            (Some(code), _) => break code,
+            (_, Some(signal)) => break 128 + signal,
+            // There is no prompt to suspend it to, and it may have reached for the terminal early.
+            _ if status.stopping_signal() != Some(libc::SIGSTOP) => {
+                _ = kill_process_group(child, Signal::CONT)
+            }
+            _ => {}
+        }
+    };
+    _ = tcsetpgrp(&terminal, getpgrp());
+    _ = modes.and_then(|modes| tcsetattr(&terminal, OptionalActions::Now, &modes));
+    // SAFETY: as above.
+    unsafe { libc::signal(libc::SIGTTOU, libc::SIG_DFL) };
+    Ok(status)
+}

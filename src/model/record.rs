@@ -70,6 +70,8 @@ pub enum Cause {
     /// Died quietly and alone: closed unless the grace period shows otherwise.
     Quiet,
     Imported,
+    /// Known only from the registry file that it left.
+    Leftover,
     NoDirectory,
     LaunchFailed,
     /// Closed or parked on purpose.

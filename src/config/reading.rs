@@ -1,0 +1,201 @@
+//! Reading the config key by key, so that a bad one costs no other.
+
+use std::fs;
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+
+use etcetera::BaseStrategy;
+use toml::{Table, Value};
+
+use super::Config;
+
+const MAX_BYTES: u64 = 1 << 20;
+const KEYS: &[&str] = &[
+    "roots",
+    "default_agent",
+    "ignore.names",
+    "ignore.directories",
+    "restore.timeout",
+    "restore.network_wait",
+    "restore.resume_menu",
+    "restore.continue_prompt",
+    "watch.close_after",
+    "watch.revive_limit",
+    "watch.relink_after",
+    "watch.relink_limit",
+    "watch.park_after",
+    "vault.enabled",
+    "notify.ntfy",
+    "notify.ntfy_token",
+    "notify.command",
+    "workspace.all_sessions",
+    "workspace.programs",
+    "workspace.scrollback",
+];
+
+pub fn path() -> PathBuf {
+    let base = etcetera::choose_base_strategy().map(|directories| directories.config_dir());
+    base.unwrap_or_default().join("okaeri/config.toml")
+}
+
+impl Config {
+    /// `agents` are the names that may follow `agents.`.
+    pub fn load(agents: &[&str]) -> Self {
+        let path = path();
+        let mut config = match read(&path) {
+            Ok(text) => Self::parse(&text, agents),
+            Err(problem) => Self {
+                problems: vec![problem],
+                ..Self::default()
+            },
+        };
+        for problem in &mut config.problems {
+            *problem = format!("{}: {problem}", path.display());
+        }
+        config
+    }
+
+    fn parse(text: &str, agents: &[&str]) -> Self {
+        let (table, errors) = toml::de::DeTable::parse_recoverable(text);
+        let line = |error: &toml::de::Error| {
+            let before = error
+                .span()
+                .and_then(|span| text.get(..span.start))
+                .unwrap_or_default();
+            format!(
+                "line {}: {}",
+                before.matches('\n').count() + 1,
+                error.message()
+            )
+        };
+        let mut problems: Vec<_> = errors.iter().take(3).map(line).collect();
+        let table: Table = serde::Deserialize::deserialize(toml::de::Deserializer::from(table))
+            .unwrap_or_default();
+
+        let per_agent = agents
+            .iter()
+            .flat_map(|agent| ["program", "args"].map(|key| format!("agents.{agent}.{key}")));
+        let known: Vec<_> = KEYS
+            .iter()
+            .map(|key| key.to_string())
+            .chain(per_agent)
+            .collect();
+        let usable = keep_usable(table, "", &known, &mut problems);
+        Self {
+            problems,
+            ..usable.try_into().unwrap_or_default()
+        }
+    }
+}
+
+fn read(path: &Path) -> Result<String, String> {
+    if fs::metadata(path).is_ok_and(|metadata| metadata.len() > MAX_BYTES) {
+        return Err("it is over the limit of 1 MiB".into());
+    }
+    match fs::read_to_string(path) {
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(String::new()),
+        Err(error) if error.kind() == ErrorKind::InvalidData => {
+            Err("it is not UTF-8; save it as UTF-8".into())
+        }
+        read => read.map_err(|error| error.to_string()),
+    }
+}
+
+fn keep_usable(table: Table, prefix: &str, known: &[String], problems: &mut Vec<String>) -> Table {
+    let mut usable = Table::new();
+    for (name, value) in table {
+        let key = format!("{prefix}{name}");
+        match value {
+            value if known.contains(&key) => match fault(&key, &value) {
+                Some(fault) => problems.push(format!("`{key}`: {fault}")),
+                None => _ = usable.insert(name, value),
+            },
+            Value::Table(inner) => {
+                let inner = keep_usable(inner, &format!("{key}."), known, problems);
+                usable.extend((!inner.is_empty()).then_some((name, Value::Table(inner))));
+            }
+            _ => problems.push(format!(
+                "unknown key `{key}`; did you mean `{}`?",
+                nearest(&key, known)
+            )),
+        }
+    }
+    usable
+}
+
+/// What is wrong with a config that holds this key alone.
+fn fault(key: &str, value: &Value) -> Option<String> {
+    let nest = |value, name: &str| Value::Table(Table::from_iter([(name.to_owned(), value)]));
+    let alone = key.rsplit('.').fold(value.clone(), nest);
+    alone
+        .try_into::<Config>()
+        .err()
+        .map(|error| error.message().into())
+}
+
+/// A key may be misspelt, or right but in the wrong section.
+fn nearest<'a>(key: &str, known: &'a [String]) -> &'a str {
+    let key = key.to_lowercase();
+    let last = |key: &str| key.rsplit('.').next().unwrap_or_default().to_owned();
+    let distance = |other: &&String| {
+        2 * strsim::damerau_levenshtein(&last(&key), &last(other))
+            + strsim::damerau_levenshtein(&key, other) / 2
+    };
+    known.iter().min_by_key(distance).map_or("", String::as_str)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use super::*;
+
+    fn parse(text: &str) -> Config {
+        Config::parse(text, &["claude"])
+    }
+
+    #[test]
+    fn a_misspelt_key_names_its_nearest_match_and_costs_no_other() {
+        let config = parse(
+            "enabled = true\n[restore]\ntimout = 5\nnetwork_wait = '2m'\n[agents.cluade]\nargs = []",
+        );
+        let meant = |key, near| format!("unknown key `{key}`; did you mean `{near}`?");
+        let expected = [
+            meant("agents.cluade.args", "agents.claude.args"),
+            meant("enabled", "vault.enabled"),
+            meant("restore.timout", "restore.timeout"),
+        ];
+        assert_eq!(config.problems, expected);
+        assert_eq!(config.restore.network_wait.0, Duration::from_secs(120));
+    }
+
+    #[test]
+    fn a_bad_value_or_line_costs_no_other() {
+        let config =
+            parse("[vault]\nenabled = false\n[watch]\nclose_after = 'soon'\nrevive_limit = = 3\n");
+        assert!(!config.vault.enabled);
+        assert_eq!(config.watch.close_after.0, Duration::from_secs(30));
+        assert!(
+            config.problems[0].starts_with("line 5: "),
+            "{:?}",
+            config.problems
+        );
+        assert!(
+            config
+                .problems
+                .iter()
+                .any(|problem| problem.starts_with("`watch.close_after`: expected a length"))
+        );
+    }
+
+    #[test]
+    fn a_file_saved_on_windows_reads_the_same() {
+        let config = parse(
+            "\u{feff}[ignore]\r\n\r\nnames = ['tmp-*']\r\ndirectories = ['/srv/scratch/']\r\n",
+        );
+        assert_eq!(config.problems, [""; 0]);
+        assert!(config.ignore.covers("tmp-1", Path::new("/a")));
+        assert!(config.ignore.covers("app", Path::new("/srv/scratch/deep")));
+        assert!(!config.ignore.covers("app", Path::new("/srv/scratchy")));
+    }
+}

@@ -1,0 +1,200 @@
+//! A LaunchAgent. A LaunchDaemon would start earlier, but cannot reach the login keychain.
+
+use std::fs;
+use std::path::PathBuf;
+use std::process::Command;
+
+use anyhow::{Context, Result, bail};
+
+use super::{Definition, Manager, Shortcoming, Steps, ask, run, write_definition};
+use crate::host;
+
+const LABEL: &str = "dev.okaeri.watch";
+const AUTOMATIC_LOGIN: &str =
+    "System Settings > Users & Groups > Automatically log in as (FileVault must be off)";
+
+pub struct Launchd;
+
+fn plist_path() -> Result<PathBuf> {
+    Ok(host::home()?.join(format!("Library/LaunchAgents/{LABEL}.plist")))
+}
+
+fn domain() -> String {
+    format!("gui/{}", rustix::process::getuid().as_raw())
+}
+
+fn launchctl(verb: &str) -> Command {
+    let mut command = Command::new("launchctl");
+    command.args([verb, &format!("{}/{LABEL}", domain())]);
+    command
+}
+
+fn logs_in_automatically() -> bool {
+    let asked = ask(Command::new("defaults").args([
+        "read",
+        "/Library/Preferences/com.apple.loginwindow",
+        "autoLoginUser",
+    ]));
+    let user = host::login_shell::account().map(|account| account.name);
+    asked
+        .is_ok_and(|output| Some(output.stdout.trim_ascii()) == user.as_ref().map(String::as_bytes))
+}
+
+fn string(text: &str) -> String {
+    let escaped = text
+        .replace('&', "&amp;")
+        .replace('<', "&lt;")
+        .replace('>', "&gt;")
+        .replace('\r', "&#13;");
+    format!("<string>{escaped}</string>")
+}
+
+impl Manager for Launchd {
+    fn is_present(&self) -> bool {
+        true
+    }
+
+    fn text(&self, definition: &Definition) -> Result<String> {
+        if definition.system {
+            bail!(
+                "there is no --system on macOS, since a LaunchDaemon cannot reach the login keychain; leave it out"
+            );
+        }
+        let program = string(&definition.program.to_string_lossy());
+        let log = string(
+            &host::home()?
+                .join("Library/Logs/okaeri.log")
+                .to_string_lossy(),
+        );
+        let variables: String = (definition.env.iter())
+            .map(|(name, value)| {
+                format!(
+                    "    <key>{name}</key>{}\n",
+                    string(&value.to_string_lossy())
+                )
+            })
+            .collect();
+        // AbandonProcessGroup leaves tmux alone when the watcher stops; Interactive keeps the
+        // agents from being throttled as background work.
+        Ok(format!(
+            r#"<?xml version="1.0" encoding="UTF-8"?>
+<!DOCTYPE plist PUBLIC "-//Apple//DTD PLIST 1.0//EN" "http://www.apple.com/DTDs/PropertyList-1.0.dtd">
+<plist version="1.0">
+<dict>
+  <key>Label</key><string>{LABEL}</string>
+  <key>ProgramArguments</key><array>{program}<string>watch</string></array>
+  <key>EnvironmentVariables</key>
+  <dict>
+{variables}  </dict>
+  <key>RunAtLoad</key><true/>
+  <key>KeepAlive</key><true/>
+  <key>AbandonProcessGroup</key><true/>
+  <key>ProcessType</key><string>Interactive</string>
+  <key>StandardOutPath</key>{log}
+  <key>StandardErrorPath</key>{log}
+</dict>
+</plist>
+"#
+        ))
+    }
+
+    fn install(&self, definition: &Definition) -> Result<Steps> {
+        let path = plist_path()?;
+        let mut steps = Steps {
+            done: vec![write_definition(&path, &self.text(definition)?)?],
+            ..Steps::default()
+        };
+        // These fail when it is not loaded yet, or nobody is logged in at the screen.
+        _ = run(&mut launchctl("bootout"));
+        _ = run(&mut launchctl("enable"));
+        match run(Command::new("launchctl")
+            .args(["bootstrap", &domain()])
+            .arg(&path))
+        {
+            Ok(()) => steps.done.push(format!("loaded {LABEL}")),
+            Err(error) => steps.remaining.push(format!(
+                "it will start at the next login at the screen ({error:#})"
+            )),
+        }
+        if !logs_in_automatically() {
+            steps.remaining.push(format!(
+                "nothing starts until you log in; to change that: {AUTOMATIC_LOGIN}"
+            ));
+        }
+        Ok(steps)
+    }
+
+    fn uninstall(&self) -> Result<Steps> {
+        let path = plist_path()?;
+        let mut steps = Steps::default();
+        if path.exists() {
+            _ = run(&mut launchctl("bootout"));
+            fs::remove_file(&path).with_context(|| format!("cannot remove {}", path.display()))?;
+            steps
+                .done
+                .push(format!("stopped {LABEL} and removed {}", path.display()));
+        }
+        Ok(steps)
+    }
+
+    fn shortcomings(&self) -> Vec<Shortcoming> {
+        let mut found = Vec::new();
+        if !plist_path().is_ok_and(|path| path.exists()) {
+            let what =
+                "the LaunchAgent is not installed, so nothing will be restored at login".into();
+            found.push(Shortcoming {
+                what,
+                fix: "okaeri install".into(),
+            });
+        }
+        if !logs_in_automatically() {
+            let what = "automatic login is off, so nothing starts until you log in".into();
+            found.push(Shortcoming {
+                what,
+                fix: AUTOMATIC_LOGIN.into(),
+            });
+        }
+        found
+    }
+
+    fn bare_path(&self) -> &'static str {
+        "/usr/bin:/bin:/usr/sbin:/sbin"
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_plist_parses_and_holds_awkward_text_unchanged() {
+        let awkward = "/Users/a b/100% <日本> & \"x\"\t\r\n";
+        let env = [("PATH".to_owned(), awkward.into())].into();
+        let text = Launchd
+            .text(&Definition {
+                program: awkward.into(),
+                env,
+                system: false,
+            })
+            .unwrap();
+        let job: plist::Dictionary = plist::from_bytes(text.as_bytes()).unwrap();
+        assert_eq!(
+            job["ProgramArguments"],
+            plist::Value::Array(vec![awkward.into(), "watch".into()])
+        );
+        assert_eq!(
+            job["EnvironmentVariables"].as_dictionary().unwrap()["PATH"],
+            awkward.into()
+        );
+        for key in ["RunAtLoad", "KeepAlive", "AbandonProcessGroup"] {
+            assert_eq!(job[key], true.into());
+        }
+        assert!(
+            plist_path()
+                .unwrap()
+                .parent()
+                .unwrap()
+                .ends_with("Library/LaunchAgents")
+        );
+    }
+}

@@ -1,0 +1,158 @@
+//! Working out from a running agent how to launch it again.
+
+use std::path::{Path, PathBuf};
+
+use jiff::Timestamp;
+
+use super::discover::Found;
+use super::{environment, handoff};
+use crate::agents::command_line;
+use crate::host::{Process, Processes};
+use crate::model::{Environment, Launch, Record, Sandbox, Text};
+
+const SANDBOXES: &[&str] = &[
+    "bwrap",
+    "firejail",
+    "nsjail",
+    "unshare",
+    "nsenter",
+    "proot",
+    "sandbox-exec",
+];
+
+pub fn launch_of(found: &Found, processes: &Processes, server: &Process, at: Timestamp) -> Launch {
+    let launcher = found.launcher;
+    // Nearest first, as far as the pane's own process.
+    let chain: Vec<_> = processes
+        .ancestors(launcher)
+        .take_while(|p| p.pid != server.pid)
+        .collect();
+    let mut env = launcher.env().clone();
+    for name in ["HOME", "PATH"] {
+        let inherited = || {
+            chain
+                .iter()
+                .chain([&server])
+                .find_map(|above| above.env().get(name))
+        };
+        if !env.contains_key(name) {
+            env.extend(inherited().map(|value| (name.into(), value.clone())));
+        }
+    }
+    let (words, args) = command_line::split(launcher.argv());
+    let (recorded, credentials) = environment::recordable(found.agent.profile(), &env);
+    let mut launch = Launch {
+        args: found.agent.replayable(args),
+        at,
+        env: recorded,
+        credentials,
+        from_shell: chain
+            .iter()
+            .any(|above| above.is_interactive_shell() || handoff::is_waiting_parent(above)),
+        ..Launch::default()
+    };
+    launch.directory = directory(found, &launch);
+    launch.command = command(found, words, &env, launch.directory.path());
+    launch.sandbox = sandbox(found, &chain, processes, server, launch.directory.path());
+    launch
+}
+
+/// Where it was started. The agent may have moved since, and PWD may never have been true.
+fn directory(found: &Found, launch: &Launch) -> Text {
+    let pwd = found
+        .launcher
+        .env()
+        .get("PWD")
+        .and_then(|pwd| pwd.path().canonicalize().ok());
+    let has_its_files = |directory: &PathBuf| {
+        let launch = Launch {
+            directory: Text::new(directory),
+            ..launch.clone()
+        };
+        found
+            .agent
+            .required_files(&Record {
+                launch,
+                ..Record::default()
+            })
+            .iter()
+            .all(|file| file.exists())
+    };
+    Text::new(
+        pwd.filter(has_its_files)
+            .or_else(|| found.launcher.cwd())
+            .unwrap_or_default(),
+    )
+}
+
+fn command(found: &Found, words: &[Text], env: &Environment, directory: &Path) -> Vec<Text> {
+    let Some((first, rest)) = words.split_first() else {
+        return Vec::new();
+    };
+    let program = resolve(first, env, directory).or_else(|| found.launcher.executable());
+    let mut command = vec![program.map_or(first.clone(), Text::new)];
+    command.extend_from_slice(rest);
+    if let [_, .., script] = &mut command[..] {
+        *script = Text::new(directory.join(script.path()));
+    }
+    // A script that the kernel ran is the program; its interpreter may be gone after an upgrade.
+    if let [_, script] = &command[..]
+        && which::which(script).is_ok()
+    {
+        command.remove(0);
+    }
+    // So may a versioned file, which the name on PATH outlasts.
+    let on_path = resolve(&found.agent.profile().name.into(), env, directory);
+    if let ([program], Some(on_path)) = (&mut command[..], on_path)
+        && program
+            .path()
+            .canonicalize()
+            .is_ok_and(|real| Some(real) == on_path.canonicalize().ok())
+        && !program.path().is_symlink()
+    {
+        *program = Text::new(on_path);
+    }
+    command
+}
+
+/// A program as a shell with this environment would find it, links left as they are.
+pub fn resolve(program: &Text, env: &Environment, directory: &Path) -> Option<PathBuf> {
+    which::which_in(
+        program,
+        Some(env.get("PATH").cloned().unwrap_or_default()),
+        directory,
+    )
+    .ok()
+}
+
+fn sandbox(
+    found: &Found,
+    chain: &[&Process],
+    processes: &Processes,
+    server: &Process,
+    directory: &Path,
+) -> Option<Sandbox> {
+    let Some(wrapper) = chain
+        .iter()
+        .rfind(|above| SANDBOXES.contains(&above.name.as_str()))
+    else {
+        return found
+            .launcher
+            .is_confined_below(server)
+            .then_some(Sandbox::Unknown);
+    };
+    // It can be done again only if the wrapper's words end in the agent's, and nothing confined the
+    // wrapper itself.
+    let (program, args) = command_line::split(found.launcher.argv());
+    let replayable = || {
+        let mut words = wrapper.argv().strip_suffix(args)?.to_vec();
+        let names_agent = words.last()?.file_name() == program.last()?.file_name();
+        let free = !processes.get(wrapper.parent)?.is_confined_below(server);
+        words[0] = Text::new(
+            resolve(&words[0], wrapper.env(), directory)
+                .or_else(|| resolve(&words[0], server.env(), directory))?,
+        );
+        (names_agent && free).then_some(Sandbox::Wrapper(words))
+    };
+    Some(replayable().unwrap_or(Sandbox::Unknown))
+}

@@ -1,0 +1,211 @@
+//! One tmux server during a restore: starting it, and finding each record a pane in it.
+
+use std::collections::{HashMap, HashSet};
+use std::path::Path;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use anyhow::{Context, Result, anyhow};
+
+use super::handoff::Handoff;
+use super::{Keeper, Survey};
+use crate::host::{Process, service};
+use crate::model::{Environment, ProcessId, Record, plan};
+use crate::tmux::{self, Opened, Pane, Started, Target, Tmux};
+
+pub struct Desk {
+    pub tmux: Tmux,
+    pub server: ProcessId,
+    /// As they were before anything was launched.
+    panes: Vec<Pane>,
+    /// Keeps a new server up until it has sessions of its own.
+    holder: Option<(Handoff, String)>,
+    names_in_use: Mutex<HashSet<String>>,
+    /// Not to be handed out as a variant of another name.
+    names_on_record: HashSet<String>,
+    /// By workspace: the id of its tmux session, once it has one.
+    sessions: HashMap<String, Mutex<Option<String>>>,
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Starts a server outside the service and the login, where the system has a way to.
+fn start_server(tmux: &Tmux, holder: &Handoff, env: &Environment) -> Result<Started> {
+    let how = Opened {
+        command: &holder.command()?,
+        cwd: Path::new("/"),
+        env,
+    };
+    let scoped = service::manager()
+        .server_prefixes()
+        .iter()
+        .find_map(|prefix| tmux.start(prefix, &how, true).ok());
+    Ok(scoped.map_or_else(|| tmux.start(&[], &how, true), Ok)?)
+}
+
+impl Desk {
+    pub fn prepare(
+        keeper: &Keeper,
+        survey: &Survey,
+        socket: &Path,
+        env: &Environment,
+    ) -> Result<Self> {
+        let tmux = Tmux::new(&keeper.tmux_program(&survey.ledger)?, socket);
+        // A second server on the socket of one that cannot be reached would strand the first.
+        let mut on_socket = survey.look.servers.iter().filter(|server| {
+            server.tmux.socket() == socket && Process::identified(&server.id).is_some()
+        });
+        let listed = match on_socket.next_back() {
+            Some(server) => Some(server.panes.clone().map_err(|trouble| anyhow!(trouble))?),
+            None if !socket.exists() => None,
+            None => match tmux.list() {
+                Err(tmux::Error::NoServer) => None,
+                listed => Some(listed?),
+            },
+        };
+        let (panes, holder) = match listed.filter(|panes| !panes.is_empty()) {
+            Some(panes) => (panes, None),
+            None => {
+                let holder = Handoff::new(&keeper.store)?;
+                let started = start_server(&tmux, &holder, env)?;
+                (
+                    started.panes.map_or_else(|| tmux.list(), Ok)?,
+                    Some((holder, started.holder.id)),
+                )
+            }
+        };
+        let server = panes
+            .first()
+            .and_then(|pane| Process::find(pane.server_pid))
+            .context("the tmux server has gone")?
+            .id();
+
+        let by_tag: HashMap<_, _> = panes
+            .iter()
+            .filter_map(|pane| Some((pane.launched_for.as_ref()?, &pane.session)))
+            .collect();
+        let existing: HashSet<_> = panes.iter().map(|pane| &pane.session).collect();
+        let mut sessions = HashMap::new();
+        for record in &survey.ledger.sessions {
+            let own = record
+                .run
+                .as_ref()
+                .filter(|run| run.server == server && existing.contains(&run.session));
+            let session: &mut Mutex<Option<String>> =
+                sessions.entry(record.place.workspace.clone()).or_default();
+            if let Some(found) = by_tag
+                .get(&record.id)
+                .copied()
+                .or(own.map(|run| &run.session))
+            {
+                *session = Mutex::new(Some(found.clone()));
+            }
+        }
+        Ok(Self {
+            names_in_use: Mutex::new(panes.iter().map(|pane| pane.session_name.clone()).collect()),
+            names_on_record: survey
+                .ledger
+                .sessions
+                .iter()
+                .map(|record| record.name.clone())
+                .collect(),
+            tmux,
+            server,
+            panes,
+            holder,
+            sessions,
+        })
+    }
+
+    /// A launch that an earlier restore did not live to record.
+    pub fn unfinished_launch(&self, record: &Record) -> Option<&Pane> {
+        let tagged = self
+            .panes
+            .iter()
+            .find(|pane| pane.launched_for.as_ref() == Some(&record.id))?;
+        (!tagged.dead && !Process::find(tagged.pid)?.is_interactive_shell()).then_some(tagged)
+    }
+
+    fn dead_pane_of(&self, record: &Record) -> Option<&Pane> {
+        let own = record.run.as_ref().filter(|run| run.server == self.server);
+        let is_its = |pane: &&Pane| {
+            pane.launched_for.as_ref() == Some(&record.id)
+                || own.is_some_and(|run| run.pane == pane.id)
+        };
+        // A pane that was alive when it was listed may have been emptied since, for a restart.
+        self.panes
+            .iter()
+            .filter(is_its)
+            .find(|pane| pane.dead || Process::find(pane.pid).is_none())
+    }
+
+    /// Opens a pane for a record: its own dead one, a window in its session, or a new session.
+    pub fn seat(&self, record: &Record, how: &Opened, notes: &mut Vec<String>) -> Result<Pane> {
+        let mut session = lock(
+            self.sessions
+                .get(&record.place.workspace)
+                .context("it has no workspace")?,
+        );
+        let respawn = self.dead_pane_of(record).map(|pane| Target::Respawn {
+            pane: pane.id.clone(),
+        });
+        let window = session.clone().map(|session| Target::NewWindow { session });
+        // Either may have been closed since the listing.
+        if let Some(pane) = respawn
+            .into_iter()
+            .chain(window)
+            .find_map(|target| self.tmux.open(&target, how, &record.id).ok())
+        {
+            return Ok(pane);
+        }
+        loop {
+            let name = self.reserve_name(&record.name);
+            let pane =
+                match self
+                    .tmux
+                    .open(&Target::NewSession { name: name.clone() }, how, &record.id)
+                {
+                    Err(tmux::Error::NameTaken) => continue,
+                    opened => opened?,
+                };
+            if name != record.name {
+                notes.push(format!(
+                    "the name {} is taken, so it is now {}",
+                    record.name, pane.session_name
+                ));
+            }
+            *session = Some(pane.session.clone());
+            return Ok(pane);
+        }
+    }
+
+    fn reserve_name(&self, wanted: &str) -> String {
+        let mut in_use = lock(&self.names_in_use);
+        let name = plan::free_name(wanted, |name| {
+            in_use.contains(name) || (name != wanted && self.names_on_record.contains(name))
+        });
+        in_use.insert(name.clone());
+        name
+    }
+
+    /// Closes the pane of a launch that has failed, and gives its name back if the session goes too.
+    pub fn vacate(&self, record: &Record, pane: &Pane) {
+        let session = self.sessions.get(&record.place.workspace).map(lock);
+        _ = self.tmux.close(&pane.id);
+        if let Some(mut session) = session
+            && self.tmux.pane_count(&pane.session) == 0
+        {
+            *session = None;
+            lock(&self.names_in_use).remove(&pane.session_name);
+        }
+    }
+}
+
+impl Drop for Desk {
+    fn drop(&mut self) {
+        if let Some((_, pane)) = &self.holder {
+            _ = self.tmux.close(pane);
+        }
+    }
+}

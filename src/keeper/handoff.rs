@@ -1,0 +1,184 @@
+//! Getting a command into a pane without tmux or a shell reading it.
+//!
+//! The pane runs `okaeri exec PIPE`, and what to run comes down that named pipe. So no secret is on
+//! disk or in an argument list, and if the sender has died, nothing is started.
+
+use std::convert::Infallible;
+use std::fs::{self, File};
+use std::io::{self, BufRead, BufReader, ErrorKind, Read, Write};
+use std::os::unix::fs::OpenOptionsExt;
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::{self, Command};
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use nix::sys::stat::Mode;
+use serde::{Deserialize, Serialize};
+
+use super::environment::OF_THE_PANE;
+use crate::child;
+use crate::host::{self, Process, login_shell, terminal};
+use crate::model::{Environment, Text};
+use crate::store::Store;
+
+const DEADLINE: Duration = Duration::from_secs(20);
+const CANNOT_RUN: i32 = 127;
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Order {
+    /// Empty for a shell alone.
+    pub argv: Vec<Text>,
+    pub cwd: Text,
+    pub env: Environment,
+    /// Printed first.
+    pub banner: String,
+    pub then: Then,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub enum Then {
+    #[default]
+    Exit,
+    /// A shell, unless the sender still waits: a failed start has to end the pane, to be seen.
+    ShellOnceStarted,
+    Shell,
+}
+
+/// The sending end. Dropping it ends an `okaeri exec` that has had no order.
+pub struct Handoff {
+    path: PathBuf,
+    pipe: File,
+}
+
+fn open(path: &Path, write: bool) -> io::Result<File> {
+    File::options()
+        .read(true)
+        .write(write)
+        .custom_flags(libc::O_NONBLOCK)
+        .open(path)
+}
+
+impl Handoff {
+    pub fn new(store: &Store) -> Result<Self> {
+        let path =
+            store
+                .directory("pipes")?
+                .join(format!("{}-{:08x}", process::id(), fastrand::u32(..)));
+        let made =
+            nix::unistd::mkfifo(&path, Mode::S_IRUSR | Mode::S_IWUSR).map_err(io::Error::from);
+        let pipe = made
+            .and_then(|()| open(&path, true))
+            .with_context(|| format!("cannot create {}", path.display()))?;
+        Ok(Self { path, pipe })
+    }
+
+    /// Removes the pipes of senders that were killed.
+    pub fn tidy(store: &Store) {
+        for entry in fs::read_dir(store.root().join("pipes"))
+            .into_iter()
+            .flatten()
+            .flatten()
+        {
+            let age = entry
+                .metadata()
+                .and_then(|metadata| metadata.modified())
+                .map(|time| time.elapsed());
+            if matches!(age, Ok(Ok(age)) if age > Duration::from_secs(24 * 3600)) {
+                _ = fs::remove_file(entry.path());
+            }
+        }
+    }
+
+    /// What the pane is to run.
+    pub fn command(&self) -> Result<Vec<Text>> {
+        Ok(vec![
+            Text::new(host::own_program()?),
+            "exec".into(),
+            Text::new(&self.path),
+        ])
+    }
+
+    pub fn send(&self, order: &Order) -> Result<()> {
+        let mut line = serde_json::to_vec(order)?;
+        line.push(b'\n');
+        let mut rest = &line[..];
+        let write = || loop {
+            match (&self.pipe).write(rest) {
+                Ok(written) if written == rest.len() => return Some(Ok(())),
+                Ok(written) => rest = &rest[written..],
+                Err(error) if error.kind() == ErrorKind::WouldBlock => return None,
+                Err(error) => return Some(Err(error)),
+            }
+        };
+        Ok(child::wait_for(DEADLINE, write).context("the pane did not take its command")??)
+    }
+
+    /// For a sender that will not wait for a verdict: what is unread is lost with this end.
+    pub fn wait_until_read(&self) {
+        child::wait_for(DEADLINE, || {
+            matches!(rustix::io::ioctl_fionread(&self.pipe), Ok(0) | Err(_)).then_some(())
+        });
+    }
+}
+
+impl Drop for Handoff {
+    fn drop(&mut self) {
+        _ = fs::remove_file(&self.path);
+    }
+}
+
+/// An `okaeri exec` that stands in for the shell that an agent was typed into.
+pub fn is_waiting_parent(process: &Process) -> bool {
+    matches!(process.argv(), [_, exec, pipe] if exec == "exec" && pipe.path().parent().is_some_and(|pipes| pipes.ends_with("okaeri/pipes")))
+}
+
+/// `okaeri exec`.
+pub fn receive(path: &Path) -> ! {
+    let Err(error) = obey(path);
+    eprintln!("okaeri: {error:#}");
+    process::exit(CANNOT_RUN)
+}
+
+fn obey(path: &Path) -> Result<Infallible> {
+    let gone = "the okaeri that opened this pane is gone";
+    let mut pipe = open(path, false).context(gone)?;
+    rustix::io::ioctl_fionbio(&pipe, false)?;
+    let mut line = Vec::new();
+    BufReader::new(&pipe).read_until(b'\n', &mut line)?;
+    let Order {
+        argv,
+        cwd,
+        mut env,
+        banner,
+        then,
+    } = serde_json::from_slice(&line).ok().context(gone)?;
+
+    env.extend(
+        OF_THE_PANE
+            .iter()
+            .filter_map(|&name| Some((name.into(), Text::new(std::env::var_os(name)?)))),
+    );
+    std::env::set_current_dir(cwd.path()).with_context(|| format!("cannot enter {cwd}"))?;
+    env.insert("PWD".into(), cwd);
+    io::stdout().write_all(banner.as_bytes())?;
+    io::stdout().flush()?;
+
+    if let Some((program, args)) = argv.split_first() {
+        let mut command = Command::new(program);
+        command.args(args).env_clear().envs(&env);
+        let cannot_run = || format!("cannot run {program}");
+        if then == Then::Exit {
+            return Err(command.exec()).with_context(cannot_run);
+        }
+        let status = terminal::run_in_foreground(&mut command).with_context(cannot_run);
+        rustix::io::ioctl_fionbio(&pipe, true)?;
+        let sender_waits = pipe.read(&mut [0]).is_err();
+        match status {
+            _ if then == Then::ShellOnceStarted && sender_waits => process::exit(status?),
+            Err(error) => eprintln!("okaeri: {error:#}"),
+            Ok(_) => {}
+        }
+    }
+    Err(login_shell::exec(&env)).context("cannot start a shell")
+}

@@ -1,0 +1,152 @@
+//! Waiting for the verdict on one launch.
+
+use std::cell::Cell;
+use std::time::{Duration, Instant};
+
+use super::discover::{self, View};
+use super::{Keeper, menu, servers};
+use crate::agents::Agent;
+use crate::child;
+use crate::host::{Process, Processes};
+use crate::model::{Activity, ProcessId, Record, Sighting};
+use crate::tmux::{Pane, Tmux};
+
+/// Most starts are over before the screen is first read, which spares tmux the call.
+const SCREEN_INTERVAL: Duration = Duration::from_millis(350);
+
+pub enum Launched {
+    Ready(Box<Sighting>),
+    /// Alive, and not ready for the reason given.
+    Blocked(Option<Box<Sighting>>, String),
+    Dead(Exit),
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Exit {
+    pub last_words: Vec<String>,
+    pub status: Option<i32>,
+    /// Something else ended it, so it says nothing about the conversation.
+    pub killed: bool,
+}
+
+/// A pane in which an agent is starting.
+pub struct Starting<'a> {
+    pub agent: &'static dyn Agent,
+    /// As it will be if all goes well, with no run.
+    pub record: &'a Record,
+    pub tmux: &'a Tmux,
+    pub server: &'a ProcessId,
+    pub pane: &'a Pane,
+}
+
+impl Keeper {
+    pub(super) fn await_verdict(&self, starting: &Starting, notes: &mut Vec<String>) -> Launched {
+        let Starting {
+            agent,
+            record,
+            tmux,
+            pane,
+            ..
+        } = *starting;
+        let root_start = Process::find(pane.pid).map(|root| root.start);
+        let last_capture = Cell::new(Instant::now());
+        let captured = Cell::new(false);
+        let screen = || {
+            captured.set(last_capture.get().elapsed() >= SCREEN_INTERVAL);
+            captured.get().then(|| {
+                last_capture.set(Instant::now());
+                tmux.screen(&pane.id).ok()
+            })?
+        };
+        let view = View {
+            title: &|| Some(tmux.pane(&pane.id).ok()?.title),
+            screen: &screen,
+        };
+        let (mut latest, mut last_dialog) = (None, None);
+
+        let timeout = self.config.restore.timeout.0;
+        let verdict = child::wait_for(timeout, || {
+            let processes = Processes::below(pane.pid).ok()?;
+            let Some(root) = processes
+                .get(pane.pid)
+                .filter(|root| Some(root.start) == root_start)
+            else {
+                return Some(Launched::Dead(exit_of(tmux, pane)));
+            };
+            captured.set(false);
+            let found = discover::agents_below(root, &processes, &[agent], &|_| None).pop()?;
+            let mut sighting = Box::new(found.sight(&processes, Some(record), &view));
+            sighting.seat = Some(servers::seat(tmux, starting.server, pane));
+            let menu_open = sighting.report.activity == Some(Activity::Dialog);
+            if sighting.report.ready && !menu_open {
+                return Some(Launched::Ready(sighting));
+            }
+            if captured.get() {
+                let dialog = sighting
+                    .dialog
+                    .clone()
+                    .or_else(|| menu_open.then(|| "a dialog".into()));
+                if dialog.is_some()
+                    && let Some(note) =
+                        menu::answer(agent, self.config.restore.resume_menu, tmux, &pane.id)
+                {
+                    notes.push(note);
+                    last_dialog = None;
+                    return None;
+                }
+                // Twice, since an old conversation that is being redrawn may quote a dialog.
+                if let Some(dialog) = dialog.as_ref().filter(|_| dialog == last_dialog) {
+                    return Some(Launched::Blocked(
+                        Some(sighting),
+                        format!("it is waiting at {dialog}"),
+                    ));
+                }
+                last_dialog = dialog;
+            }
+            latest = Some(sighting);
+            None
+        });
+        verdict.unwrap_or_else(|| {
+            Launched::Blocked(
+                latest,
+                format!(
+                    "it is not ready after {}",
+                    humantime::format_duration(timeout)
+                ),
+            )
+        })
+    }
+}
+
+fn exit_of(tmux: &Tmux, pane: &Pane) -> Exit {
+    let mut reaped = false;
+    let dead = child::wait_for(Duration::from_secs(2), || match tmux.pane(&pane.id) {
+        Ok(pane) if !pane.dead => None,
+        Ok(pane) if pane.exit_status.is_none() && pane.exit_signal.is_empty() && !reaped => {
+            tmux.reap();
+            reaped = true;
+            None
+        }
+        found => Some(found.ok()),
+    });
+    let status = dead.flatten().and_then(|pane| pane.exit_status);
+    Exit {
+        last_words: last_words(tmux, &pane.id),
+        status,
+        killed: status.is_none_or(|status| status > 128),
+    }
+}
+
+/// The end of what a pane shows, less tmux's own notice, which may be glued to the last line.
+pub fn last_words(tmux: &Tmux, pane: &str) -> Vec<String> {
+    let text = tmux.scrollback(pane, 100).unwrap_or_default();
+    let lines = text
+        .lines()
+        .filter_map(|line| Some(line.split("Pane is dead").next()?.trim()));
+    let mut words: Vec<_> = lines
+        .filter(|line| line.chars().any(char::is_alphanumeric))
+        .map(str::to_owned)
+        .collect();
+    words.drain(..words.len().saturating_sub(6));
+    words
+}

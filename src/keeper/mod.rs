@@ -1,0 +1,207 @@
+//! Observe, decide, act: where agents, tmux, the host and the store meet.
+
+mod bring_back;
+mod capture;
+pub mod chores;
+mod desk;
+mod discover;
+mod environment;
+mod halt;
+pub mod handoff;
+mod launch;
+mod leftovers;
+mod menu;
+mod observe;
+mod recipe;
+mod restore;
+mod selection;
+mod servers;
+mod start;
+mod transcripts;
+pub mod watch;
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::Result;
+pub use halt::Halt;
+pub use observe::Look;
+pub use recipe::{Intent, shell_line};
+pub use selection::Selection;
+pub use start::NewSession;
+
+use crate::config::Config;
+use crate::host::{self, Process};
+use crate::model::life_cycle::{self, Changes, Policy};
+use crate::model::{Event, Ledger, ProcessId, Record, Text};
+use crate::store::{Claims, Edit, Store};
+use crate::{agents, child, tmux};
+
+pub struct Keeper {
+    pub store: Store,
+    pub config: Config,
+    pub machine: String,
+}
+
+/// The records, made true by a look at the machine.
+pub struct Survey {
+    pub ledger: Ledger,
+    pub look: Look,
+    pub events: Vec<Event>,
+}
+
+/// Records that this command alone may act on.
+struct Taken {
+    survey: Survey,
+    records: Vec<Record>,
+    claims: Claims,
+}
+
+/// What a watcher knows that a look does not show.
+#[derive(Default)]
+struct Vantage {
+    watched: bool,
+    fatal_signals: Vec<(ProcessId, i32)>,
+}
+
+impl Keeper {
+    pub fn open() -> Result<Self> {
+        Ok(Self {
+            store: Store::open(host::boot_id())?,
+            config: Config::load(&agents::names()),
+            machine: host::machine_id(),
+        })
+    }
+
+    pub fn has_watcher(&self) -> bool {
+        self.store.has_watcher(&self.machine)
+    }
+
+    fn vantage(&self) -> Vantage {
+        Vantage {
+            watched: self.has_watcher(),
+            ..Vantage::default()
+        }
+    }
+
+    pub fn tmux_program(&self, ledger: &Ledger) -> Result<PathBuf> {
+        tmux::locate(
+            ledger
+                .sessions
+                .iter()
+                .filter_map(|record| record.launch.env.get("PATH")),
+        )
+    }
+
+    /// What a snapshot would record. Nothing is written.
+    pub fn preview(&self, mut ledger: Ledger) -> Result<Survey> {
+        let (look, changes) = self.reconcile(&mut ledger, &self.vantage())?;
+        Ok(Survey {
+            ledger,
+            look,
+            events: changes.events,
+        })
+    }
+
+    /// Records what is running, and copies its conversations.
+    pub fn snapshot(&self) -> Result<Survey> {
+        let survey = self.record(&self.vantage())?;
+        self.secure_all(&survey.ledger);
+        Ok(survey)
+    }
+
+    fn record(&self, vantage: &Vantage) -> Result<Survey> {
+        let mut edit = self.store.edit()?;
+        let (look, changes) = self.reconcile(&mut edit.ledger, vantage)?;
+        self.commit(&mut edit, &look, &changes)?;
+        Ok(Survey {
+            ledger: edit.ledger,
+            look,
+            events: changes.events,
+        })
+    }
+
+    fn reconcile(&self, ledger: &mut Ledger, vantage: &Vantage) -> Result<(Look, Changes)> {
+        let mut look = self.observe(ledger, vantage)?;
+        let policy = Policy {
+            close_after: self.config.watch.close_after.0,
+            revive_limit: self.config.watch.revive_limit,
+            is_ignored: &|name: &str, cwd: &Text| self.config.ignore.covers(name, cwd.path()),
+        };
+        let mut changes = life_cycle::reconcile(ledger, &look.seen, &policy);
+        // Those of another boot may be another machine's, and alive.
+        ledger.forgotten.retain(|id| {
+            id.boot != look.seen.clock.boot || look.processes.identified(id).is_some()
+        });
+        ledger
+            .forgotten
+            .drain(..ledger.forgotten.len().saturating_sub(100));
+        look.troubles.append(&mut changes.refusals);
+        Ok((look, changes))
+    }
+
+    fn commit(&self, edit: &mut Edit, look: &Look, changes: &Changes) -> Result<()> {
+        edit.commit(&changes.events)?;
+        self.erase_copies(&changes.expired, &edit.ledger);
+        look.release_recorded_launches(&edit.ledger);
+        Ok(())
+    }
+
+    /// Claims the records whose ids `choose` gives, waiting for any command that has one of them.
+    /// What `choose` changes is saved; `unsaved` says what becomes of a failure to save.
+    fn take(
+        &self,
+        mut choose: impl FnMut(&mut Ledger, &Look, &mut Vec<Event>) -> Result<Vec<String>>,
+        unsaved: fn(anyhow::Error) -> Result<()>,
+    ) -> Result<Taken> {
+        let mut patient = true;
+        loop {
+            let mut edit = self.store.edit()?;
+            let (look, mut changes) = self.reconcile(&mut edit.ledger, &self.vantage())?;
+            // An agent whose pane has just been killed takes a moment to follow it.
+            if std::mem::take(&mut patient) && !look.paneless.is_empty() {
+                drop(edit);
+                let all_gone = || {
+                    look.paneless
+                        .iter()
+                        .all(|id| Process::identified(id).is_none())
+                        .then_some(())
+                };
+                child::wait_for(Duration::from_secs(5), all_gone);
+                continue;
+            }
+            let ids = choose(&mut edit.ledger, &look, &mut changes.events)?;
+            if ids.iter().any(|id| look.seen.claimed.contains(id)) {
+                drop(edit);
+                let free = || {
+                    let claimed = self.store.claimed();
+                    (!ids.iter().any(|id| claimed.contains(id))).then_some(())
+                };
+                if child::wait_for(Duration::from_secs(2), free).is_none() {
+                    log::info!("waiting for another okaeri that is working on the same sessions");
+                    child::wait_for(Duration::MAX, free);
+                }
+                continue;
+            }
+            let records = edit
+                .ledger
+                .sessions
+                .iter()
+                .filter(|record| ids.contains(&record.id))
+                .cloned()
+                .collect();
+            let claims = self.store.claim(&edit, ids)?;
+            self.commit(&mut edit, &look, &changes).or_else(unsaved)?;
+            let survey = Survey {
+                ledger: edit.ledger,
+                look,
+                events: changes.events,
+            };
+            return Ok(Taken {
+                survey,
+                records,
+                claims,
+            });
+        }
+    }
+}

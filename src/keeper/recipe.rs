@@ -1,0 +1,233 @@
+//! What exactly a record will be launched with, or why it cannot be.
+
+use std::path::Path;
+
+use super::handoff::{Order, Then};
+use super::{Keeper, capture, environment};
+use crate::agents::{self, Agent, Opening};
+use crate::model::{Cause, Conversation, Environment, Record, Sandbox, Text};
+
+pub struct Recipe {
+    pub agent: &'static dyn Agent,
+    /// The words before the agent's arguments.
+    pub command: Vec<Text>,
+    pub env: Environment,
+    pub notes: Vec<String>,
+}
+
+/// Why nothing can be launched.
+#[derive(Debug)]
+pub struct Obstacle {
+    pub cause: Cause,
+    pub what: String,
+    pub fix: String,
+}
+
+/// One line of `restore --dry-run`.
+pub struct Intent {
+    pub record: Record,
+    pub action: &'static str,
+    pub reason: Option<String>,
+    pub command: Option<String>,
+}
+
+impl Obstacle {
+    fn new(what: String, fix: impl Into<String>) -> Self {
+        Self {
+            cause: Cause::LaunchFailed,
+            what,
+            fix: fix.into(),
+        }
+    }
+
+    pub fn sentence(&self) -> String {
+        format!("{}; {}", self.what, self.fix)
+    }
+}
+
+impl Recipe {
+    /// `base` is the environment that goes under the recorded one.
+    pub fn new(record: &Record, base: &Environment) -> Result<Self, Obstacle> {
+        let agent = agents::named(&record.agent)
+            .map_err(|error| Obstacle::new(error.to_string(), "upgrade okaeri"))?;
+        let (launch, cwd) = (&record.launch, record.cwd.path());
+        if !cwd.is_dir() {
+            let missing = Obstacle::new(
+                format!("its directory {} is missing", record.cwd),
+                "mount it or make it again",
+            );
+            return Err(Obstacle {
+                cause: Cause::NoDirectory,
+                ..missing
+            });
+        }
+        let mut env = environment::for_launch(agent.profile(), launch, base);
+        let unset = launch
+            .credentials
+            .iter()
+            .filter(|name| !env.contains_key(*name));
+        let mut notes: Vec<_> = unset
+            .map(|name| format!("it had {name}, which the login shell does not set"))
+            .collect();
+
+        let mut command = match &launch.sandbox {
+            None => launch.command.clone(),
+            Some(Sandbox::Wrapper(words)) => words.clone(),
+            Some(Sandbox::Unknown) => {
+                let what = "it ran in a sandbox that okaeri cannot build again".into();
+                return Err(Obstacle::new(what, "resume it by hand, inside its sandbox"));
+            }
+        };
+        let script_is_gone = launch.sandbox.is_none()
+            && matches!(&command[..], [_, .., script] if !script.path().exists());
+        if script_is_gone
+            || command
+                .first()
+                .is_none_or(|program| capture::resolve(program, &env, cwd).is_none())
+        {
+            let recorded = command_name(&command, launch.sandbox.is_some())
+                .unwrap_or(agent.profile().name.into());
+            // An upgrade of a version manager moves everything, and the login shell knows where to.
+            let name = if script_is_gone {
+                agent.profile().name
+            } else {
+                recorded.file_name()
+            };
+            let find = |env: &Environment| {
+                capture::resolve(&name.into(), env, cwd).or_else(|| {
+                    launch
+                        .sandbox
+                        .is_none()
+                        .then(|| capture::resolve(&agent.profile().name.into(), env, cwd))?
+                })
+            };
+            if find(&env).is_none() {
+                env.extend(base.get("PATH").map(|path| ("PATH".into(), path.clone())));
+            }
+            let found = find(&env).ok_or_else(|| {
+                Obstacle::new(
+                    format!("its program {recorded} is missing"),
+                    "install it, or put it on the login shell's PATH",
+                )
+            })?;
+            notes.push(format!(
+                "{recorded} is gone, so {} is used",
+                found.display()
+            ));
+            let rest = if launch.sandbox.is_some() {
+                command.split_off(1)
+            } else {
+                Vec::new()
+            };
+            command = [vec![Text::new(found)], rest].concat();
+        }
+        if let Some(program) = command
+            .first()
+            .and_then(|program| capture::resolve(program, &env, cwd))
+        {
+            command[0] = Text::new(program);
+        }
+        Ok(Self {
+            agent,
+            command,
+            env,
+            notes,
+        })
+    }
+
+    pub fn order(&self, record: &Record, args: Vec<Text>) -> Order {
+        Order {
+            argv: [self.command.clone(), args].concat(),
+            cwd: record.cwd.clone(),
+            env: self.env.clone(),
+            banner: String::new(),
+            then: if record.launch.from_shell {
+                Then::ShellOnceStarted
+            } else {
+                Then::Exit
+            },
+        }
+    }
+
+    /// Runs the agent for a moment, not as a session.
+    pub fn errand(&self, record: &Record, args: &[Text]) -> std::process::Command {
+        let mut command = std::process::Command::new(&self.command[0]);
+        command
+            .args(&self.command[1..])
+            .args(args)
+            .current_dir(record.cwd.path())
+            .env_clear()
+            .envs(&self.env);
+        command
+    }
+}
+
+/// The word that says what runs: a wrapper's first, or else the program or its script.
+fn command_name(command: &[Text], wrapped: bool) -> Option<Text> {
+    if wrapped {
+        command.first()
+    } else {
+        command.last()
+    }
+    .cloned()
+}
+
+impl Keeper {
+    /// Nothing if there is none, or it is known to hold nothing.
+    pub(super) fn conversation_to_resume<'r>(
+        &self,
+        agent: &dyn Agent,
+        record: &'r Record,
+    ) -> Option<&'r Conversation> {
+        let conversation = record.conversation.as_ref()?;
+        let empty = record.never_prompted
+            && !agent.was_prompted_since(record)
+            && self.store.copy_of(&record.agent, &conversation.id).size() == 0;
+        (!empty).then_some(conversation)
+    }
+
+    /// What a person would type to open the record's conversation by hand.
+    pub fn resume_line(&self, record: &Record) -> Option<String> {
+        let agent = agents::named(&record.agent).ok()?;
+        let command = match &record.launch.sandbox {
+            Some(Sandbox::Wrapper(words)) => words,
+            _ => &record.launch.command,
+        };
+        let opening = match self.conversation_to_resume(agent, record) {
+            Some(conversation) => Opening::Resume {
+                conversation,
+                prompt: None,
+            },
+            None => Opening::Fresh,
+        };
+        let own = record
+            .launch
+            .env
+            .iter()
+            .filter(|(name, _)| agent.profile().settings.contains(&name.as_str()));
+        let variables: String = own
+            .map(|(name, value)| format!("{name}={} ", shell_line([value])))
+            .collect();
+        let words = command
+            .iter()
+            .cloned()
+            .chain(agent.arguments(record, opening));
+        Some(format!(
+            "cd {} && {variables}{}",
+            shell_line([&record.cwd]),
+            shell_line(words)
+        ))
+    }
+}
+
+/// Words as a shell takes them. `$'…'` keeps control characters and stray bytes off the terminal.
+pub fn shell_line<W: AsRef<std::ffi::OsStr>>(words: impl IntoIterator<Item = W>) -> String {
+    let quote = |word: W| match Path::new(word.as_ref())
+        .to_str()
+        .filter(|word| !word.contains(char::is_control))
+    {
+        Some(word) => shlex::try_quote(word).unwrap_or_default().into_owned(),
+        None => format!("$'{}'", word.as_ref().as_encoded_bytes().escape_ascii()),
+    };
+    words.into_iter().map(quote).collect::<Vec<_>>().join(" ")
+}

@@ -1,0 +1,56 @@
+//! `events.jsonl`, and the one before it.
+
+use std::fs;
+use std::io::Write;
+
+use anyhow::Result;
+
+use super::{Store, files};
+use crate::model::Event;
+
+const CURRENT: &str = "events.jsonl";
+const PREVIOUS: &str = "events.1.jsonl";
+const ROTATE_AT: u64 = 2 << 20;
+
+impl Store {
+    /// A failure costs only the log, so it is a warning.
+    pub fn log(&self, events: &[Event]) {
+        if !events.is_empty()
+            && let Err(error) = self.append(events)
+        {
+            log::warn!(
+                "cannot write {}: {error:#}",
+                self.root.join(CURRENT).display()
+            );
+        }
+    }
+
+    fn append(&self, events: &[Event]) -> Result<()> {
+        let path = self.root.join(CURRENT);
+        if fs::metadata(&path).is_ok_and(|metadata| metadata.len() > ROTATE_AT) {
+            fs::rename(&path, self.root.join(PREVIOUS))?;
+        }
+        // Each line starts with its newline, so that one cut off by a power cut spoils no other.
+        let mut lines = Vec::new();
+        for event in events {
+            lines.push(b'\n');
+            serde_json::to_writer(&mut lines, event)?;
+        }
+        Ok(files::private()
+            .append(true)
+            .create(true)
+            .open(path)?
+            .write_all(&lines)?)
+    }
+
+    /// Oldest first.
+    pub fn events(&self) -> Vec<Event> {
+        let bytes = [PREVIOUS, CURRENT]
+            .map(|name| fs::read(self.root.join(name)).unwrap_or_default())
+            .concat();
+        bytes
+            .split(|&byte| byte == b'\n')
+            .filter_map(|line| serde_json::from_slice(line).ok())
+            .collect()
+    }
+}

@@ -1,0 +1,81 @@
+//! Files that are private, and whole after a power cut.
+
+use std::fs::{self, DirBuilder, File, OpenOptions};
+use std::io::{self, Write};
+use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
+use std::path::{Path, PathBuf};
+
+pub fn private() -> OpenOptions {
+    let mut options = File::options();
+    options.mode(0o600);
+    options
+}
+
+pub fn make_directory(path: &Path) -> io::Result<()> {
+    if path.is_dir() {
+        return Ok(());
+    }
+    if let Some(parent) = path.parent() {
+        make_directory(parent)?;
+    }
+    DirBuilder::new().recursive(true).mode(0o700).create(path)?;
+    sync_parent(path)
+}
+
+pub fn sync_parent(path: &Path) -> io::Result<()> {
+    path.parent()
+        .map_or(Ok(()), |parent| File::open(parent)?.sync_all())
+}
+
+/// Afterwards the file is the old one or the new one, whatever happens. The caller holds a lock:
+/// the temporary name is fixed, so that a killed writer leaves at most one behind.
+pub fn replace_with(
+    path: &Path,
+    write: impl FnOnce(&mut File) -> io::Result<()>,
+) -> io::Result<()> {
+    let temporary = path.with_added_extension("okaeri-new");
+    let replace = || {
+        let mut file = private()
+            .write(true)
+            .create(true)
+            .truncate(true)
+            .open(&temporary)?;
+        write(&mut file)?;
+        file.sync_all()?;
+        fs::rename(&temporary, path)
+    };
+    replace().inspect_err(|_| _ = fs::remove_file(&temporary))?;
+    sync_parent(path)
+}
+
+pub fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    replace_with(path, |file| file.write_all(bytes))
+}
+
+/// The regular files below a directory, by their paths relative to it. Links are not followed.
+pub fn below(directory: &Path) -> Vec<(PathBuf, fs::Metadata)> {
+    let mut found = Vec::new();
+    for entry in fs::read_dir(directory).into_iter().flatten().flatten() {
+        let name = PathBuf::from(entry.file_name());
+        match entry.metadata() {
+            Ok(metadata) if metadata.is_file() => found.push((name, metadata)),
+            Ok(metadata) if metadata.is_dir() => {
+                found.extend(
+                    below(&entry.path())
+                        .into_iter()
+                        .map(|(path, metadata)| (name.join(path), metadata)),
+                );
+            }
+            _ => {}
+        }
+    }
+    found
+}
+
+/// Of the file system that holds `path`, or will.
+pub fn free_space(path: &Path) -> Option<u64> {
+    let stats = path
+        .ancestors()
+        .find_map(|path| rustix::fs::statvfs(path).ok())?;
+    Some(stats.f_bavail.saturating_mul(stats.f_frsize))
+}

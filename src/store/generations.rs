@@ -1,0 +1,135 @@
+//! Earlier versions of the records, as `generations/<number>-<boot>.json`.
+
+use std::fs;
+use std::io::Write;
+use std::path::PathBuf;
+
+use anyhow::{Result, bail};
+
+use super::records::{self, Loaded};
+use super::{Store, files};
+use crate::model::Ledger;
+
+const RECENT: usize = 30;
+const BOOTS: usize = 10;
+
+pub struct Generation {
+    pub number: u64,
+    boot: String,
+    path: PathBuf,
+}
+
+impl Generation {
+    /// Nothing if it is damaged.
+    pub fn read(&self) -> Result<Option<Ledger>> {
+        Ok(match records::load(&self.path)? {
+            Loaded::Whole(ledger) => Some(*ledger),
+            Loaded::Absent | Loaded::Damaged(_) => None,
+        })
+    }
+}
+
+impl Store {
+    /// Newest first.
+    pub fn generations(&self) -> Vec<Generation> {
+        let entries = fs::read_dir(self.root.join("generations"))
+            .into_iter()
+            .flatten()
+            .flatten();
+        let parse = |entry: fs::DirEntry| {
+            let name = entry.file_name().into_string().ok()?;
+            let (number, boot) = name.strip_suffix(".json")?.split_once('-')?;
+            Some(Generation {
+                number: number.parse().ok()?,
+                boot: boot.into(),
+                path: entry.path(),
+            })
+        };
+        let mut generations: Vec<_> = entries.filter_map(parse).collect();
+        generations.sort_by_key(|generation| std::cmp::Reverse(generation.number));
+        generations
+    }
+
+    pub fn generation(&self, number: u64) -> Result<Ledger> {
+        let Some(found) = self
+            .generations()
+            .into_iter()
+            .find(|generation| generation.number == number)
+        else {
+            bail!("there is no generation {number}; `okaeri history` lists them");
+        };
+        match found.read()? {
+            Some(ledger) => Ok(ledger),
+            None => bail!("generation {number} is damaged; `okaeri history` lists the others"),
+        }
+    }
+
+    pub(super) fn last_whole_generation(&self) -> Result<Option<Ledger>> {
+        self.generations()
+            .iter()
+            .find_map(|generation| generation.read().transpose())
+            .transpose()
+    }
+
+    /// A failure costs only the copy, so it is a warning.
+    pub(super) fn keep_generation(&self, ledger: &Ledger, bytes: &[u8]) {
+        let boot: String = ledger
+            .boot
+            .chars()
+            .filter(char::is_ascii_alphanumeric)
+            .take(32)
+            .collect();
+        let write = || -> Result<()> {
+            let directory = self.directory("generations")?;
+            // Renamed into place, since a reader may be falling back on it.
+            let temporary = directory.join("new");
+            files::private()
+                .write(true)
+                .create(true)
+                .truncate(true)
+                .open(&temporary)?
+                .write_all(bytes)?;
+            Ok(fs::rename(
+                temporary,
+                directory.join(format!("{:06}-{boot}.json", ledger.generation)),
+            )?)
+        };
+        if let Err(error) = write() {
+            log::warn!("cannot keep a generation of the records: {error:#}");
+        }
+        let generations = self.generations();
+        let mut boots = 0;
+        for (index, generation) in generations.iter().enumerate() {
+            let last_of_boot = index == 0 || generations[index - 1].boot != generation.boot;
+            boots += usize::from(last_of_boot);
+            if index >= RECENT && !(last_of_boot && boots <= BOOTS) {
+                _ = fs::remove_file(&generation.path);
+            }
+        }
+    }
+
+    /// On a full disk the present matters more than the past. False if there is none left.
+    pub(super) fn give_up_a_generation(&self) -> bool {
+        self.generations()
+            .last()
+            .is_some_and(|oldest| fs::remove_file(&oldest.path).is_ok())
+    }
+
+    /// Takes forgotten records out of the past too, so that no fallback brings them back.
+    pub fn erase_from_generations(&self, ids: &[&str]) -> Result<()> {
+        for generation in self.generations() {
+            let Some(mut ledger) = generation.read()? else {
+                continue;
+            };
+            if ledger
+                .sessions
+                .extract_if(.., |record| ids.contains(&record.id.as_str()))
+                .count()
+                > 0
+            {
+                files::replace(&generation.path, &records::serialise(&ledger)?)?;
+            }
+        }
+        Ok(())
+    }
+}

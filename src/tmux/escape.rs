@@ -1,0 +1,107 @@
+//! Getting text into tmux and out again unchanged.
+
+use std::ffi::OsStr;
+
+use crate::model::Text;
+
+/// Any argument that ends in `;` ends the command, even after `--`.
+pub fn argument(word: &OsStr) -> Text {
+    let word = Text::new(word);
+    match word.bytes().strip_suffix(b";") {
+        Some(start) => Text::from_bytes(&[start, b"\\;"].concat()),
+        None => word,
+    }
+}
+
+/// For arguments that tmux expands as formats, where `#(…)` would run a command.
+pub fn literal(text: &str) -> String {
+    let mut escaped = String::new();
+    let mut rest = text;
+    while let Some(start) = rest.find('#') {
+        let after = rest[start..].trim_start_matches('#');
+        let (through, hashes) = (
+            rest.len() - after.len(),
+            &rest[start..rest.len() - after.len()],
+        );
+        escaped.push_str(&rest[..through]);
+        // A run that starts a style is left as it is.
+        if !after.starts_with('[') {
+            escaped.push_str(hashes);
+        }
+        rest = after;
+    }
+    escaped + rest
+}
+
+/// A format that prints a variable without tabs, newlines or backslashes of its own.
+pub fn encoded(variable: &str) -> String {
+    format!("#{{s/%/%25/;s/\\\\/%5C/;s/\t/%09/;s/\n/%0A/:{variable}}}")
+}
+
+/// Undoes [`encoded`], and the escapes that tmux 3.4 and 3.5 add to what they print.
+pub fn decode(field: &[u8]) -> Vec<u8> {
+    let field = unvis(field);
+    let mut decoded = Vec::with_capacity(field.len());
+    let mut rest = &field[..];
+    while let Some((&first, after)) = rest.split_first() {
+        let (byte, length) = match (first, after) {
+            (b'%', [b'2', b'5', ..]) => (b'%', 3),
+            (b'%', [b'5', b'C', ..]) => (b'\\', 3),
+            (b'%', [b'0', b'9', ..]) => (b'\t', 3),
+            (b'%', [b'0', b'A', ..]) => (b'\n', 3),
+            _ => (first, 1),
+        };
+        decoded.push(byte);
+        rest = &rest[length..];
+    }
+    decoded
+}
+
+/// tmux keeps names with C-style escapes. Fed back in like that, they would grow at every boot.
+pub fn unvis(text: &[u8]) -> Vec<u8> {
+    let mut plain = Vec::with_capacity(text.len());
+    let mut rest = text;
+    while let Some((&first, after)) = rest.split_first() {
+        let (byte, length) = match (first, after) {
+            (b'\\', [a @ b'0'..=b'3', b @ b'0'..=b'7', c @ b'0'..=b'7', ..]) => {
+                ((a - b'0') << 6 | (b - b'0') << 3 | (c - b'0'), 4)
+            }
+            (b'\\', [letter, ..]) => match b"abtnvfr".iter().position(|known| known == letter) {
+                Some(position) => (7 + position as u8, 2),
+                None if b"\\$".contains(letter) => (*letter, 2),
+                None => (first, 1),
+            },
+            _ => (first, 1),
+        };
+        plain.push(byte);
+        rest = &rest[length..];
+    }
+    plain
+}
+
+/// `=name:`, the one form that neither matches a prefix nor globs, for a name that tmux keeps as
+/// it is given.
+pub fn exact_target(name: &str) -> Option<String> {
+    let rewritten = |c: char| ".:\\$".contains(c) || c.is_control();
+    (!name.contains(rewritten)).then(|| format!("={name}:"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn text_is_neither_a_format_nor_the_end_of_a_command() {
+        assert_eq!(
+            literal("C#Sharp #(touch x) ##{pid} #[red]#"),
+            "C##Sharp ##(touch x) ####{pid} #[red]##"
+        );
+        assert_eq!(argument(OsStr::new("a;b;")), "a;b\\;");
+    }
+
+    #[test]
+    fn both_layers_of_escapes_come_off() {
+        assert_eq!(decode(br"100%2525%09\037\$x%5Cn"), b"100%25\t\x1f$x\\n");
+        assert_eq!(unvis(br"a\\t\tb\$c\q"), b"a\\t\tb$c\\q");
+    }
+}

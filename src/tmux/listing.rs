@@ -1,0 +1,171 @@
+//! Every pane of a server, in one call.
+
+use super::{Call, Error, Tmux, escape};
+
+/// The pane option that names the record a pane was opened for, until the launch is on record.
+pub(super) const TAG: &str = "@okaeri";
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Pane {
+    pub id: String,
+    pub pid: u32,
+    pub index: u32,
+    pub active: bool,
+    pub dead: bool,
+    /// Of a dead pane. tmux gives none if a signal killed it, and sometimes loses it.
+    pub exit_status: Option<i32>,
+    /// Of a dead pane, from tmux 3.3 on: a number on Linux, a name elsewhere.
+    pub exit_signal: String,
+    pub launched_for: Option<String>,
+    pub title: String,
+    pub window: String,
+    pub window_index: u32,
+    pub window_name: String,
+    /// The name follows the running program.
+    pub window_automatic: bool,
+    pub window_active: bool,
+    pub window_zoomed: bool,
+    pub window_layout: String,
+    pub session: String,
+    pub session_name: String,
+    pub session_attached: bool,
+    pub session_ever_attached: bool,
+    pub server_pid: u32,
+}
+
+impl Pane {
+    /// The signal that killed its command, or the command's own child.
+    pub fn fatal_signal(&self) -> Option<i32> {
+        let relayed = self
+            .exit_status
+            .filter(|&status| status > 128)
+            .map(|status| status - 128);
+        let named = (self.exit_signal == "kill").then_some(libc::SIGKILL);
+        self.exit_signal.parse().ok().or(named).or(relayed)
+    }
+}
+
+const PLAIN_FIELDS: &str = "#{pid}\t#{session_id}\t#{session_attached}\t#{session_last_attached}\t\
+    #{window_id}\t#{window_index}\t#{automatic-rename}\t#{window_active}\t#{window_zoomed_flag}\t\
+    #{window_layout}\t#{pane_id}\t#{pane_pid}\t#{pane_index}\t#{pane_active}\t\
+    #{?pane_dead,1 #{pane_dead_status} #{pane_dead_signal},}\t#{@okaeri}";
+const TEXT_FIELDS: [&str; 3] = ["session_name", "window_name", "pane_title"];
+
+/// Having tmux encode the names is exact but slow, and needed only for unusual ones.
+pub(super) fn format(encoded: bool) -> String {
+    let field = |name| {
+        if encoded {
+            escape::encoded(name)
+        } else {
+            format!("#{{{name}}}")
+        }
+    };
+    format!("{PLAIN_FIELDS}\t{}", TEXT_FIELDS.map(field).join("\t"))
+}
+
+pub(super) fn parse(output: &[u8], encoded: bool) -> Option<Vec<Pane>> {
+    if !encoded && output.contains(&b'\\') {
+        return None;
+    }
+    let lines = output
+        .split(|&byte| byte == b'\n')
+        .filter(|line| !line.is_empty());
+    lines.map(|line| parse_line(line, encoded)).collect()
+}
+
+fn parse_line(line: &[u8], encoded: bool) -> Option<Pane> {
+    let mut fields = line.split(|&byte| byte == b'\t');
+    let mut plain = || str::from_utf8(fields.next()?).ok();
+    let mut pane = Pane {
+        server_pid: plain()?.parse().ok()?,
+        session: plain()?.into(),
+        session_attached: plain()? != "0",
+        session_ever_attached: !matches!(plain()?, "" | "0"),
+        window: plain()?.into(),
+        window_index: plain()?.parse().ok()?,
+        window_automatic: matches!(plain()?, "1" | "on"),
+        window_active: plain()? == "1",
+        window_zoomed: plain()? == "1",
+        window_layout: plain()?.into(),
+        id: plain()?.into(),
+        pid: plain()?.parse().ok()?,
+        index: plain()?.parse().ok()?,
+        active: plain()? == "1",
+        ..Pane::default()
+    };
+    if let ["1", status, signal] = plain()?.split(' ').collect::<Vec<_>>()[..] {
+        (pane.dead, pane.exit_status, pane.exit_signal) =
+            (true, status.parse().ok(), signal.into());
+    }
+    pane.launched_for = Some(plain()?)
+        .filter(|id| !id.is_empty())
+        .map(str::to_owned);
+    for text in [
+        &mut pane.session_name,
+        &mut pane.window_name,
+        &mut pane.title,
+    ] {
+        let field = fields.next()?;
+        let bytes = if encoded {
+            escape::unvis(&escape::decode(field))
+        } else {
+            field.to_vec()
+        };
+        *text = String::from_utf8_lossy(&bytes).into();
+    }
+    fields.next().is_none().then_some(pane)
+}
+
+impl Tmux {
+    /// A pane of grouped sessions or of a linked window is listed for its oldest session only.
+    pub fn list(&self) -> Result<Vec<Pane>, Error> {
+        let mut panes = match self.list_with(&["-a"]) {
+            Err(Error::Failed(why)) if why.ends_with("no current target") => Vec::new(),
+            listed => listed?,
+        };
+        panes.sort_by_key(|pane| {
+            pane.session
+                .get(1..)
+                .and_then(|number| number.parse::<u32>().ok())
+        });
+        let mut seen = std::collections::HashSet::new();
+        panes.retain(|pane| seen.insert(pane.id.clone()));
+        Ok(panes)
+    }
+
+    pub fn pane(&self, id: &str) -> Result<Pane, Error> {
+        let found = self
+            .list_with(&["-t", id])?
+            .into_iter()
+            .find(|pane| pane.id == id);
+        found.ok_or_else(|| Error::Failed(format!("tmux has no pane {id}")))
+    }
+
+    /// None if the session has gone.
+    pub fn pane_count(&self, session: &str) -> usize {
+        self.list_with(&["-s", "-t", &format!("{session}:")])
+            .map_or(0, |panes| panes.len())
+    }
+
+    fn list_with(&self, scope: &[&str]) -> Result<Vec<Pane>, Error> {
+        for encoded in [false, true] {
+            let output = self.run(Call::new(["list-panes", "-F", &format(encoded)]).and(scope))?;
+            if let Some(panes) = parse(&output, encoded) {
+                return Ok(panes);
+            }
+        }
+        let socket = self.socket.display();
+        Err(Error::Failed(format!(
+            "cannot make sense of what tmux on {socket} lists; okaeri needs tmux 3.2 or later"
+        )))
+    }
+
+    /// The terminals that people are attached from.
+    pub fn client_terminals(&self) -> Result<Vec<String>, Error> {
+        let output = self.run(Call::new(["list-clients", "-F", "#{client_tty}"]))?;
+        Ok(String::from_utf8_lossy(&output)
+            .split_whitespace()
+            .map(str::to_owned)
+            .collect())
+    }
+}

@@ -1,0 +1,170 @@
+//! Opening, reading and closing panes.
+
+use std::path::Path;
+
+use super::listing::{self, TAG};
+use super::{Call, DEADLINE, Error, Pane, Tmux, escape};
+use crate::model::{Environment, Text};
+
+/// Where a command is to run.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Target {
+    NewSession {
+        name: String,
+    },
+    NewWindow {
+        session: String,
+    },
+    /// Takes the place of whatever is in that pane.
+    Respawn {
+        pane: String,
+    },
+}
+
+/// How a pane is opened. `command` needs two words or more, or tmux gives it to a shell.
+pub struct Opened<'a> {
+    pub command: &'a [Text],
+    pub cwd: &'a Path,
+    /// tmux takes PATH and the like from its client.
+    pub env: &'a Environment,
+}
+
+impl Tmux {
+    /// Opens a pane for a record. It stays when its command dies, until it is released.
+    pub fn open(&self, target: &Target, how: &Opened, record: &str) -> Result<Pane, Error> {
+        let format = listing::format(true);
+        let keep = |call, pane: &str| keep_for(call, pane, record);
+        let (call, kept) = match target {
+            Target::NewSession { name } => {
+                let call = Call::new([
+                    "new-session",
+                    "-d",
+                    "-P",
+                    "-F",
+                    &format,
+                    "-s",
+                    &escape::literal(name),
+                    "--",
+                ])
+                .and(how.command);
+                match escape::exact_target(name) {
+                    Some(target) => (keep(survive_unattached(call, &target), &target), true),
+                    None => (call, false),
+                }
+            }
+            Target::NewWindow { session } => {
+                let target = format!("{session}:");
+                (
+                    Call::new(["new-window", "-d", "-P", "-F", &format, "-t", &target, "--"])
+                        .and(how.command),
+                    false,
+                )
+            }
+            Target::Respawn { pane } => {
+                let call = keep(Call::default(), pane)
+                    .then(["clear-history", "-t", pane])
+                    .then(["respawn-pane", "-k", "-t", pane, "--"])
+                    .and(how.command);
+                (
+                    call.then(["display-message", "-p", "-t", pane, &format]),
+                    true,
+                )
+            }
+        };
+        let pane = self.create(call, how)?;
+        if !kept {
+            self.keep(&pane.id, record)?;
+        }
+        Ok(pane)
+    }
+
+    /// Makes a pane stay for a record when its command ends.
+    pub fn keep(&self, pane: &str, record: &str) -> Result<(), Error> {
+        self.run(keep_for(Call::default(), pane, record)).map(drop)
+    }
+
+    /// Runs a call that makes one pane and prints it. Its directory is the client's, because
+    /// `-c` is expanded as a format and falls back to HOME without a word.
+    pub(super) fn create(&self, call: Call, how: &Opened) -> Result<Pane, Error> {
+        let mut command = self.command(&[], Some(how.env), &call);
+        let output = self.finish(
+            command.current_dir(how.cwd).env("PWD", how.cwd),
+            DEADLINE * 3,
+        )?;
+        printed_pane(&output)
+    }
+
+    /// Makes panes ordinary ones. Those marked `true` will still stay if their command fails.
+    pub fn release(&self, panes: &[(String, bool)]) {
+        let release = |call: Call, (pane, keep_failure): &(String, bool)| {
+            let call = call
+                .then(["set", "-p", "-u", "-t", pane, TAG])
+                .then(["set", "-p", "-t", pane]);
+            call.and(if *keep_failure {
+                ["remain-on-exit", "failed"]
+            } else {
+                ["-u", "remain-on-exit"]
+            })
+        };
+        // tmux takes about 16 kB and 1,000 words at a time, and stops at a pane that has gone.
+        for batch in panes.chunks(50) {
+            if self
+                .run(batch.iter().fold(Call::default(), release))
+                .is_err()
+                && batch.len() > 1
+            {
+                batch.chunks(1).for_each(|pane| self.release(pane));
+            }
+        }
+    }
+
+    pub fn close(&self, pane: &str) -> Result<(), Error> {
+        self.run(Call::new(["kill-pane", "-t", pane])).map(drop)
+    }
+
+    pub fn screen(&self, pane: &str) -> Result<String, Error> {
+        self.capture(&["-t", pane])
+    }
+
+    /// The screen, and up to `lines` lines that have scrolled off it.
+    pub fn scrollback(&self, pane: &str, lines: u32) -> Result<String, Error> {
+        self.capture(&["-t", pane, "-S", &format!("-{lines}")])
+    }
+
+    fn capture(&self, args: &[&str]) -> Result<String, Error> {
+        let output = self.run(Call::new(["capture-pane", "-p", "-J"]).and(args))?;
+        Ok(String::from_utf8_lossy(&output).into())
+    }
+
+    /// Presses a key, by tmux's name for it.
+    pub fn press(&self, pane: &str, key: &str) -> Result<(), Error> {
+        // In copy mode, or with tmux.conf's errors on show, the key would go to tmux.
+        self.run(Call::new(["copy-mode", "-q", "-t", pane]).then(["send-keys", "-t", pane, key]))
+            .map(drop)
+    }
+
+    /// Makes a server that has missed a SIGCHLD, as some builds before 3.6 do, collect its dead.
+    pub fn reap(&self) {
+        _ = self.run(Call::new(["run-shell", "true"]));
+    }
+}
+
+pub(super) fn keep_for(call: Call, pane: &str, record: &str) -> Call {
+    call.then(["set", "-p", "-t", pane, "remain-on-exit", "on"])
+        .then(["set", "-p", "-t", pane, TAG, record])
+}
+
+pub(super) fn survive_unattached(call: Call, session: &str) -> Call {
+    call.then(["set", "-t", session, "destroy-unattached", "off"])
+}
+
+pub(super) fn printed_pane(output: &[u8]) -> Result<Pane, Error> {
+    // The user's hooks may print, too.
+    let mut lines = output.split(|&byte| byte == b'\n');
+    let pane = lines.find_map(|line| listing::parse(line, true)?.pop());
+    pane.ok_or_else(|| {
+        Error::Failed(
+            "tmux did not say which pane it opened; okaeri needs tmux 3.2 or later".into(),
+        )
+    })
+}
