@@ -120,7 +120,7 @@ impl<'a> Job<'a> {
             .restore
             .continue_prompt
             .as_deref()
-            .filter(|_| self.record.mid_turn);
+            .filter(|_| self.record.mid_turn && agent.takes_prompt_on_resume());
         let mut retried = false;
         self.notes
             .extend(self.keeper.repair(agent, &self.record, conversation));

@@ -1,8 +1,8 @@
 //! Ending sessions on purpose: stop, park, restart and forget.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use rustix::process::Signal;
 
 use super::chores::Chore;
@@ -50,6 +50,78 @@ impl Look {
 }
 
 impl Keeper {
+    pub fn stop(&self, id: &str) -> Result<()> {
+        self.put_away(id, State::Closed, "it was stopped", |_, _| None)
+    }
+
+    /// Refuses a session that is working, or that might not wake.
+    pub fn park(&self, id: &str, why: &str) -> Result<()> {
+        let login = environment::of_login(environment::of_caller());
+        self.put_away(id, State::Parked, why, |record, look| match record.state {
+            State::Closed => Some("it is closed".into()),
+            _ if look.is_working(record) => Some("it is working; try again when it is idle".into()),
+            state if state.is_live() => Some(format!(
+                "{}, so it was left running",
+                self.risk_to_conversation(record, &login)?
+            )),
+            _ => None,
+        })
+    }
+
+    pub fn park_if_still_idle(&self, id: &str) -> Result<()> {
+        let survey = self.preview(self.store.read()?)?;
+        match survey
+            .ledger
+            .get(id)
+            .and_then(|record| self.time_to_park(record, &survey))
+        {
+            Some(Duration::ZERO) => self.park(id, "it had been idle for long"),
+            _ => Ok(()),
+        }
+    }
+
+    pub fn relink(&self, id: &str) -> Result<Verdict> {
+        self.restart(id, "it had no Remote Control link", |record, look| {
+            let unwanted = record
+                .run
+                .as_ref()
+                .is_some_and(|run| run.used || run.was_linked)
+                || look.is_working(record);
+            ensure!(!unwanted, "it has been used or linked meanwhile");
+            record.relinks += 1;
+            Ok(())
+        })
+    }
+
+    /// Carries out what [`Keeper::defer`] has put off. Nobody is listening, so a refusal is logged.
+    pub fn halt_after_turn(&self, halt: Halt, id: &str) -> Result<()> {
+        let asked = Instant::now();
+        self.wait_until(id, |activity| match activity {
+            Some(activity) if halt == Halt::Park => !activity.is_working(),
+            Some(activity) => !activity.is_mid_turn(),
+            // An agent that does not say what it is doing is given time to answer.
+            None => asked.elapsed() > GRACE * 2,
+        })?;
+        // The answer is still on its way to the transcript and the phone.
+        std::thread::sleep(Duration::from_secs(1));
+        let done = match halt {
+            Halt::Stop => self.stop(id),
+            Halt::Park => self.park(id, "it was parked"),
+            Halt::Restart => self
+                .restart(id, "it was asked to restart", |_, _| Ok(()))
+                .map(drop),
+        };
+        if let (Err(error), Some(record)) = (&done, self.store.read()?.get(id)) {
+            self.store.log(&[Event::new(
+                record,
+                "refused",
+                format!("{error:#}"),
+                jiff::Timestamp::now(),
+            )]);
+        }
+        done
+    }
+
     /// Closes or parks a session. `objection` may name a reason not to, by the latest look.
     pub fn put_away(
         &self,

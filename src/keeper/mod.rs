@@ -18,15 +18,17 @@ mod selection;
 mod servers;
 mod start;
 mod transcripts;
+mod versions;
 pub mod watch;
 
+use std::collections::HashSet;
 use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::Result;
 pub use halt::Halt;
 pub use observe::Look;
-pub use recipe::{Intent, shell_line};
+pub use recipe::shell_line;
 pub use selection::Selection;
 pub use start::NewSession;
 
@@ -101,6 +103,23 @@ impl Keeper {
             look,
             events: changes.events,
         })
+    }
+
+    /// The recorded sessions as they are now, and how many agents have no record yet.
+    pub fn status(&self) -> Result<(Survey, usize)> {
+        let ledger = self.store.read()?;
+        let recorded: HashSet<_> = ledger
+            .sessions
+            .iter()
+            .map(|record| record.id.clone())
+            .collect();
+        let mut survey = self.preview(ledger)?;
+        let unrecorded = survey
+            .ledger
+            .sessions
+            .extract_if(.., |record| !recorded.contains(&record.id))
+            .count();
+        Ok((survey, unrecorded))
     }
 
     /// Records what is running, and copies its conversations.

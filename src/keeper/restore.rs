@@ -30,8 +30,8 @@ pub struct Manner {
     pub first_arguments: Option<Vec<Text>>,
 }
 
-/// Told of each verdict as it arrives, and of how many there will be.
-pub type Progress<'a> = &'a mut dyn FnMut(&Verdict, usize);
+/// Told how many verdicts there will be: once at the start, and with each as it arrives.
+pub type Progress<'a> = &'a mut dyn FnMut(Option<&Verdict>, usize);
 
 type Desks = HashMap<Text, Result<Desk, String>>;
 
@@ -44,7 +44,10 @@ impl Keeper {
             self.select(selection, ledger, look, events)
         };
         // Sessions matter more than their records, which a later snapshot can still bring up to date.
-        let taken = self.take(choose, |error| Ok(log::warn!("{error:#}")));
+        let taken = self.take(choose, |error| {
+            log::warn!("{error:#}");
+            Ok(())
+        });
         if let Ok(taken) = &taken {
             self.secure_all(&taken.survey.ledger);
         }
@@ -120,6 +123,7 @@ impl Keeper {
             claims,
         } = taken;
         let total = records.len();
+        progress(None, total);
         let any_to_launch = records.iter().any(|record| !record.state.is_live());
         let open = if any_to_launch {
             self.open_conversations(&survey)
@@ -351,7 +355,7 @@ struct Tally<'a> {
 
 impl Tally<'_> {
     fn add(&mut self, verdict: Verdict) {
-        (self.progress)(&verdict, self.total);
+        (self.progress)(Some(&verdict), self.total);
         self.verdicts.push(verdict);
     }
 

@@ -14,7 +14,6 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 pub use claims::Claims;
 use etcetera::BaseStrategy;
-pub use generations::Generation;
 pub use records::Edit;
 
 use crate::child;

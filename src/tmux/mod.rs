@@ -168,9 +168,14 @@ impl Tmux {
         )
     }
 
+    /// Whether this command runs inside this server.
+    pub fn is_callers(&self) -> bool {
+        env::var_os("TMUX").is_some() && default_socket() == self.socket
+    }
+
     /// What puts the user in front of a pane: from inside this server it switches the client.
     pub fn attach_command(&self, session: &str, pane: &str) -> Command {
-        let inside = env::var_os("TMUX").filter(|_| default_socket() == self.socket);
+        let inside = env::var_os("TMUX").filter(|_| self.is_callers());
         let verb = if inside.is_some() {
             "switch-client"
         } else {

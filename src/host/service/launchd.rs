@@ -174,7 +174,7 @@ mod tests {
             .text(&Definition {
                 program: awkward.into(),
                 env,
-                system: false,
+                ..Definition::default()
             })
             .unwrap();
         let job: plist::Dictionary = plist::from_bytes(text.as_bytes()).unwrap();

@@ -14,12 +14,15 @@ use crate::child;
 use crate::model::{Environment, Text};
 
 /// What a service definition is made from.
+#[derive(Default)]
 pub struct Definition {
     pub program: PathBuf,
     /// So that the service finds the same state, config and tmux as the command line.
     pub env: Environment,
     /// Run by the system's manager on the user's behalf.
     pub system: bool,
+    /// Installed through sudo, so this process's own environment is root's and not the user's.
+    pub for_sudoer: bool,
 }
 
 /// What installing or removing did, and what it left for the user.
@@ -70,7 +73,9 @@ impl Definition {
     pub fn for_this_user(system: bool) -> Result<Self> {
         const CARRIED: &[&str] = &["PATH", "XDG_STATE_HOME", "XDG_CONFIG_HOME", "TMUX_TMPDIR"];
         let mut env = super::own_environment();
-        env.retain(|name, _| CARRIED.contains(&name.as_str()));
+        let for_sudoer =
+            system && rustix::process::getuid().is_root() && env.contains_key("SUDO_USER");
+        env.retain(|name, _| CARRIED.contains(&name.as_str()) && !for_sudoer);
         // A link on PATH outlasts the versioned file that it points to.
         let running = super::own_program()?;
         let is_running = |found: &PathBuf| {
@@ -84,6 +89,7 @@ impl Definition {
             program,
             env,
             system,
+            for_sudoer,
         })
     }
 }

@@ -133,8 +133,7 @@ mod tests {
     fn an_awkward_path_is_an_argument_and_not_code() {
         let definition = Definition {
             program: "/a b/100%/$x/okaeri".into(),
-            env: Default::default(),
-            system: false,
+            ..Definition::default()
         };
         assert!(
             text(&definition, None).contains(

@@ -31,13 +31,17 @@ pub fn of(keeper: &Keeper, survey: &Survey) -> Interests {
             changes.extend(agent.watched_paths(&launch.env));
         }
     }
-    for record in ours().filter(|record| record.state.is_live() && !record.never_prompted) {
-        let files = || {
-            agents::named(&record.agent)
-                .ok()?
-                .files(record, record.conversation.as_ref()?)
+    for record in ours().filter(|record| record.state.is_live()) {
+        let Ok(agent) = agents::named(&record.agent) else {
+            continue;
         };
-        changes.extend(files().and_then(|files| Some(files.transcript.parent()?.to_owned())));
+        changes.extend(agent.watched_paths_of(record));
+        let prompted = record
+            .conversation
+            .as_ref()
+            .filter(|_| !record.never_prompted);
+        let files = prompted.and_then(|conversation| agent.files(record, conversation));
+        changes.extend(files.and_then(|files| Some(files.transcript.parent()?.to_owned())));
     }
 
     // tmux tells nobody of a rename or a new layout, but either takes a tmux command or a key press.

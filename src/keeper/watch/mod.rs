@@ -4,6 +4,7 @@ mod agenda;
 mod interests;
 
 use std::collections::HashMap;
+use std::mem::{Discriminant, discriminant};
 use std::process::Child;
 use std::time::{Duration, Instant};
 
@@ -23,6 +24,8 @@ const SETTLE: Duration = Duration::from_millis(40);
 const LEAST_INTERVAL: Duration = Duration::from_millis(200);
 /// After a look or a chore that has failed.
 const RETRY: Duration = Duration::from_secs(3);
+/// After a refusal to park or relink, which is not likely to change soon.
+const LONG_RETRY: Duration = Duration::from_secs(3600);
 
 /// Told of each look. Gives the time until a notification is due to be sent, if one is waiting.
 pub type Listener<'a> = &'a mut dyn FnMut(&Keeper, &Survey) -> Option<Duration>;
@@ -31,8 +34,8 @@ struct Watcher {
     keeper: Keeper,
     events: Events,
     running: Vec<(Chore, Child)>,
-    /// By record: when a chore for it last failed to change anything.
-    failed: HashMap<String, Instant>,
+    /// By record and kind of chore: when that last failed to change anything.
+    failed: HashMap<(String, Discriminant<Chore>), Instant>,
     /// How long each tmux server had run when it was last listed.
     servers: Vec<(ProcessId, Option<u64>)>,
     last_look: Instant,
@@ -110,9 +113,20 @@ impl Watcher {
         }
         for chore in std::mem::take(&mut agenda.due) {
             let since_failure = chore_keys(&chore)
-                .filter_map(|key| Some(self.failed.get(key)?.elapsed()))
+                .filter_map(|key| {
+                    Some(
+                        self.failed
+                            .get(&(key.into(), discriminant(&chore)))?
+                            .elapsed(),
+                    )
+                })
                 .min();
-            match since_failure.and_then(|since| RETRY.checked_sub(since)) {
+            let retry = if matches!(chore, Chore::Park { .. } | Chore::Relink { .. }) {
+                LONG_RETRY
+            } else {
+                RETRY
+            };
+            match since_failure.and_then(|since| retry.checked_sub(since)) {
                 Some(wait) => agenda.look_in(wait),
                 None => self.hand_out(chore),
             }
@@ -176,15 +190,17 @@ impl Watcher {
     }
 
     fn reap(&mut self) {
-        self.failed.retain(|_, at| at.elapsed() < RETRY);
+        self.failed.retain(|_, at| at.elapsed() < LONG_RETRY);
         self.running
             .retain_mut(|(chore, child)| match child.try_wait() {
                 Ok(None) => true,
                 // 1 is a verdict, and is on record.
                 Ok(Some(status)) if matches!(status.code(), Some(0 | 1)) => false,
                 _ => {
-                    self.failed
-                        .extend(chore_keys(chore).map(|key| (key.to_owned(), Instant::now())));
+                    self.failed.extend(
+                        chore_keys(chore)
+                            .map(|key| ((key.to_owned(), discriminant(chore)), Instant::now())),
+                    );
                     false
                 }
             });
