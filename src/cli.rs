@@ -32,6 +32,9 @@ enum Command {
     Start(commands::start::Args),
     /// Go to a session, waking it if it is parked
     Attach(commands::attach::Args),
+    /// Tell whether it is safe to reboot now, and how to make it so
+    #[command(visible_alias = "doctor")]
+    Check(commands::check::Args),
     /// Install the service that restores at boot, and adopt what is running
     Install(commands::install::Args),
     /// Remove the service; sessions and records stay
@@ -73,7 +76,7 @@ impl Cli {
         let command = self.command.unwrap_or(Command::Status(self.status));
         if !matches!(
             command,
-            Command::Chore(_) | Command::Completions(_) | Command::Manual
+            Command::Check(_) | Command::Chore(_) | Command::Completions(_) | Command::Manual
         ) {
             keeper
                 .config
@@ -85,6 +88,7 @@ impl Cli {
             Command::Status(args) => commands::status::run(args, keeper),
             Command::Start(args) => commands::start::run(args, keeper),
             Command::Attach(args) => commands::attach::run(args, keeper),
+            Command::Check(args) => commands::check::run(args, keeper),
             Command::Install(args) => commands::install::run(args, keeper),
             Command::Uninstall => commands::install::uninstall(),
             Command::Snapshot(args) => commands::snapshot::run(args, keeper),

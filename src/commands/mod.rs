@@ -1,6 +1,7 @@
 //! One file for each command: its arguments, and what it prints.
 
 pub mod attach;
+pub mod check;
 pub mod chore;
 pub mod completions;
 pub mod forget;

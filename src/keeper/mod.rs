@@ -2,6 +2,7 @@
 
 mod bring_back;
 mod capture;
+pub mod check;
 pub mod chores;
 mod desk;
 mod discover;
@@ -13,6 +14,7 @@ mod leftovers;
 mod menu;
 mod observe;
 mod recipe;
+mod rehearsal;
 mod restore;
 mod selection;
 mod servers;

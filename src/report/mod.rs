@@ -8,6 +8,7 @@ macro_rules! say {
     }};
 }
 
+pub mod findings;
 pub mod messages;
 pub mod sessions;
 pub mod table;

@@ -1,0 +1,220 @@
+//! What would keep every session from coming back, and the agents that are not kept at all.
+
+use std::collections::{BTreeMap, HashSet};
+use std::time::Duration;
+
+use super::Severity::{Note, Problem};
+use super::{Finding, Plan, Prospect};
+use crate::host::{self, service};
+use crate::keeper::recipe::Recipe;
+use crate::keeper::{Keeper, Survey, shell_line};
+use crate::model::{Environment, Record, Sighting, Text};
+use crate::{agents, child, config};
+
+/// Room for the records, and for what agents write as they start.
+const DISK_MB: u64 = 100;
+
+impl Keeper {
+    pub(super) fn machine_findings(
+        &self,
+        survey: &Survey,
+        sessions: &[Prospect],
+        env: &Environment,
+    ) -> Vec<Finding> {
+        let returning: Vec<_> = (sessions.iter())
+            .filter(|session| session.plan != Plan::Stay)
+            .map(|session| &session.record)
+            .collect();
+        let mut found = self.of_service();
+        let edit = || format!("edit {}", config::path().display());
+        let problems = self.config.problems.iter();
+        found.extend(problems.map(|problem| Problem.finding("config", problem, edit())));
+        found.extend(survey.look.troubles.iter().map(|trouble| {
+            let (what, fix) = trouble
+                .rsplit_once("; ")
+                .unwrap_or((trouble, "see that `tmux list-sessions` works"));
+            Problem.finding("tmux", what, fix)
+        }));
+        if survey.look.troubles.is_empty() && self.tmux_program(&survey.ledger).is_err() {
+            found.push(Problem.finding("tmux", "tmux is not on PATH", "install tmux 3.2 or later"));
+        }
+        found.extend(of_logins(survey, &returning, env));
+        found.extend(self.of_disks(&returning));
+        found.extend(of_memory(&returning, host::available_memory()));
+        found.extend(
+            survey
+                .look
+                .strays()
+                .iter()
+                .map(|stray| self.of_stray(stray)),
+        );
+        let recorded: HashSet<_> = (survey.ledger.sessions.iter())
+            .filter_map(Record::process)
+            .collect();
+        let unrecorded = (survey.look.seen.sightings.iter())
+            .filter(|sighting| !recorded.contains(&sighting.process));
+        found.extend(unrecorded.filter_map(|sighting| self.of_unrecorded(survey, sighting)));
+        found
+    }
+
+    fn of_service(&self) -> Vec<Finding> {
+        let manager = service::manager();
+        let at_boot = "start `okaeri watch` at boot: from the container's entry point, or by a crontab line `@reboot okaeri watch`";
+        match (manager.is_present(), self.has_watcher()) {
+            (true, _) => (manager.shortcomings().into_iter())
+                .map(|lack| Problem.finding("service", lack.what, lack.fix))
+                .collect(),
+            (false, true) => {
+                let what = "a watcher runs, but no service manager says that it will after a boot";
+                vec![Note.finding("service", what, at_boot)]
+            }
+            (false, false) => {
+                let what = "there is no service manager and no watcher, so nothing will be restored at boot";
+                vec![Problem.finding("service", what, at_boot)]
+            }
+        }
+    }
+
+    fn of_disks(&self, records: &[&Record]) -> Vec<Finding> {
+        let homes = records
+            .iter()
+            .filter_map(|record| Some(agents::named(&record.agent).ok()?.home(&record.launch.env)));
+        let mut disks = HashSet::new();
+        let full = |path: std::path::PathBuf| {
+            let disk = rustix::fs::statvfs(&path).ok()?;
+            let free = disk.f_bavail.saturating_mul(disk.f_frsize) >> 20;
+            (disk.f_blocks > 0 && free < DISK_MB && disks.insert(disk.f_fsid)).then(|| {
+                let what = format!("the disk of {} has {free} MB free", path.display());
+                Problem.finding("disk", what, format!("free at least {DISK_MB} MB"))
+            })
+        };
+        let paths = std::iter::once(self.store.root().to_owned()).chain(homes);
+        paths.filter_map(full).collect()
+    }
+
+    fn of_stray(&self, stray: &Sighting) -> Finding {
+        let cwd = stray.report.cwd.clone().unwrap_or_default();
+        let (agent, pid) = (&stray.agent, stray.process.pid);
+        let what =
+            format!("{agent} (process {pid}, in {cwd}) runs outside tmux, so it is not kept");
+        let fix = match stray.report.conversation_id() {
+            Some(id) => format!("quit it, and resume conversation {id} inside tmux"),
+            None => "quit it, and resume it inside tmux".into(),
+        };
+        let ignored = self.config.ignore.covers("", cwd.path());
+        if ignored { Note } else { Problem }.finding("stray", what, fix)
+    }
+
+    fn of_unrecorded(&self, survey: &Survey, sighting: &Sighting) -> Option<Finding> {
+        let name = &sighting.seat.as_ref()?.name;
+        let cwd = sighting.report.cwd.clone().unwrap_or_default();
+        let (severity, why, fix) = if self.config.ignore.covers(name, cwd.path()) {
+            (
+                Note,
+                "the config ignores it",
+                "to keep it, take it out of [ignore]",
+            )
+        } else if survey.ledger.forgotten.contains(&sighting.process) {
+            (
+                Note,
+                "it was forgotten",
+                "to keep it, quit the agent and resume it",
+            )
+        } else {
+            (
+                Problem,
+                "it is not on record yet",
+                "let it finish starting, and check again",
+            )
+        };
+        Some(severity.finding("unkept", format!("{name} is not kept: {why}"), fix))
+    }
+}
+
+/// Each login is asked about once, however many sessions use it.
+fn of_logins(survey: &Survey, records: &[&Record], env: &Environment) -> Vec<Finding> {
+    let mut logins = BTreeMap::new();
+    for &record in records {
+        let Ok(recipe) = Recipe::new(record, env) else {
+            continue;
+        };
+        let home = recipe.agent.home(&record.launch.env);
+        let key = (&record.agent, home, &record.launch.credentials);
+        logins
+            .entry(key)
+            .or_insert_with(Vec::new)
+            .push((record, recipe));
+    }
+    let check = |users: Vec<(&Record, Recipe)>| {
+        let profile = users[0].1.agent.profile();
+        let refused = |record: &Record| Some(survey.look.sighting(record)?.report.logged_out);
+        let asked = users
+            .iter()
+            .find(|(record, recipe)| recipe.agent.needs_login(record))
+            .zip(profile.login_check)
+            .map(|((record, recipe), args)| {
+                let args: Vec<_> = args.iter().copied().map(Text::from).collect();
+                let answer =
+                    child::output(&mut recipe.errand(record, &args), Duration::from_secs(30));
+                (answer, args)
+            });
+        let names: Vec<_> = users.iter().map(|(record, _)| &*record.name).collect();
+        let (name, names) = (profile.name, names.join(", "));
+        match asked {
+            Some((Ok(output), _)) if !output.status.success() => {
+                let what = format!("{name} is not logged in (used by {names})");
+                Some(Problem.finding("login", what, profile.login_remedy))
+            }
+            Some((Err(error), args)) => {
+                let what = format!("cannot tell whether {name} is logged in: {error}");
+                Some(Problem.finding("login", what, format!("try {name} {}", shell_line(args))))
+            }
+            // The login may have been renewed since that turn, which only the next one will show.
+            _ => (users
+                .iter()
+                .find(|(record, _)| refused(record) == Some(true)))
+            .map(|(record, _)| {
+                let what = format!(
+                    "the last turn of {} failed for want of a login",
+                    record.name
+                );
+                Note.finding("login", what, profile.login_remedy)
+            }),
+        }
+    };
+    logins.into_values().filter_map(check).collect()
+}
+
+/// Those that run now have the memory that they will need.
+fn of_memory(records: &[&Record], available: Option<u64>) -> Option<Finding> {
+    let stopped = records.iter().filter(|record| !record.state.is_live());
+    let needed: u64 = stopped
+        .filter_map(|record| Some(agents::named(&record.agent).ok()?.profile().memory_mb))
+        .sum();
+    let available = available? >> 20;
+    (needed > available).then(|| {
+        let what = format!(
+            "the sessions that are not running need about {needed} MB of memory, and {available} MB is free"
+        );
+        Problem.finding("memory", what, "put some aside with `okaeri park NAME`")
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::State;
+
+    #[test]
+    fn only_sessions_that_are_not_running_need_more_memory() {
+        let [running, waiting] = [State::Running, State::Waiting].map(|state| Record {
+            agent: "claude".into(),
+            state,
+            ..Record::default()
+        });
+        let free = Some(300 << 20);
+        assert!(of_memory(&[&running, &running, &waiting], free).is_none());
+        assert!(of_memory(&[&waiting, &waiting], free).is_some());
+        assert!(of_memory(&[&waiting, &waiting], None).is_none());
+    }
+}
