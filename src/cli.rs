@@ -61,6 +61,12 @@ enum Command {
     Log(commands::log::Args),
     /// List the generations of the records, for `restore --from`
     History,
+    /// Send a test message through each notification channel
+    Notify,
+    /// Write sessions and their conversations to a file, for another machine
+    Export(commands::export::Args),
+    /// Take in an export; its sessions wait for `restore`
+    Import(commands::import::Args),
     /// Print the script that makes a shell complete commands and session names
     Completions(commands::completions::Args),
     /// Print the man page
@@ -102,6 +108,9 @@ impl Cli {
             Command::Show(args) => commands::show::run(args, keeper),
             Command::Log(args) => commands::log::run(args, keeper),
             Command::History => commands::history::run(keeper),
+            Command::Notify => commands::notify::run(keeper),
+            Command::Export(args) => commands::export::run(args, keeper),
+            Command::Import(args) => commands::import::run(args, keeper),
             Command::Completions(args) => commands::completions::run(args),
             Command::Manual => commands::manual::run::<Self>(),
             Command::Chore(chore) => commands::chore::run(chore, keeper),

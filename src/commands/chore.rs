@@ -5,7 +5,7 @@ use anyhow::Result;
 use super::{Exit, restore};
 use crate::keeper::chores::Chore;
 use crate::keeper::{Keeper, Selection};
-use crate::report::verdicts;
+use crate::report::{notify, verdicts};
 
 pub fn run(chore: Chore, keeper: &Keeper) -> Result<Exit> {
     let unasked = |names| {
@@ -25,7 +25,7 @@ pub fn run(chore: Chore, keeper: &Keeper) -> Result<Exit> {
         Chore::Relink { id } => vec![keeper.relink(&id).inspect(verdicts::print)?],
         Chore::Park { id } => keeper.park_if_still_idle(&id).map(|()| Vec::new())?,
         Chore::Later { halt, id } => keeper.halt_after_turn(halt, &id).map(|()| Vec::new())?,
-        Chore::Deliver => Vec::new(),
+        Chore::Deliver => notify::deliver(keeper).map(|()| Vec::new())?,
     };
     Ok(restore::exit_for(&all))
 }

@@ -5,7 +5,7 @@ use crate::keeper::{Keeper, Selection};
 use crate::model::Verdict;
 use crate::report::sessions::{self, Row};
 use crate::report::verdicts::{self, Progress};
-use crate::report::{FAINT, printable};
+use crate::report::{FAINT, notify, printable};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -49,6 +49,9 @@ pub fn restore(selection: &Selection, json: bool, keeper: &Keeper) -> Result<Vec
         sessions::print_json(&all.iter().map(verdicts::row).collect::<Vec<_>>());
     } else {
         verdicts::print_summary(&all);
+    }
+    if selection.names.is_empty() {
+        notify::after_restore(keeper, &all);
     }
     Ok(all)
 }

@@ -148,6 +148,8 @@ impl Keeper {
                 let count: usize = side.sum::<io::Result<_>>()?;
                 notes.extend((count > 0).then(|| format!("side files put back: {count}")));
             }
+            self.load_dump(record, conversation)
+                .map_err(io::Error::other)?;
             agent.prepare_resume(record, conversation)
         };
         if let Err(error) = put_back() {

@@ -5,6 +5,7 @@ mod ledger;
 pub mod life_cycle;
 mod observation;
 mod outcome;
+mod path_map;
 pub mod plan;
 mod record;
 #[cfg(test)]
@@ -17,6 +18,7 @@ pub use observation::{
     Activity, Clock, Death, Ending, Identity, Observation, Report, Seat, Sighting, Trace,
 };
 pub use outcome::{Outcome, Verdict};
+pub use path_map::PathMap;
 pub use record::{
     Cause, Conversation, Doubt, Environment, Launch, Place, ProcessId, Record, Run, Sandbox, State,
 };

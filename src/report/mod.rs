@@ -10,6 +10,7 @@ macro_rules! say {
 
 pub mod findings;
 pub mod messages;
+pub mod notify;
 pub mod sessions;
 pub mod table;
 pub mod verdicts;

@@ -1,9 +1,11 @@
 //! What okaeri keeps on disk. Every command works from these files alone.
 
+pub mod archive;
 mod claims;
 mod event_log;
 pub mod files;
 mod generations;
+pub mod outbox;
 mod records;
 pub mod vault;
 

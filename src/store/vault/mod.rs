@@ -4,6 +4,7 @@
 //! now. When the file stops being a continuation of it, a new segment is begun, so nothing that was
 //! ever copied is overwritten.
 
+mod arrival;
 mod join;
 mod side_files;
 #[cfg(test)]
@@ -13,6 +14,8 @@ use std::fs::{self, File, Metadata};
 use std::io::{self, BufWriter, ErrorKind, Read, Seek, SeekFrom, Write};
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
+
+pub use arrival::Arrival;
 
 use super::{Store, files};
 

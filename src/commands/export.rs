@@ -1,0 +1,58 @@
+use std::path::PathBuf;
+
+use anyhow::{Result, ensure};
+
+use super::{Exit, completions};
+use crate::keeper::{Keeper, Transfer};
+use crate::report::printable;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The sessions to export [default: all that are not closed]
+    #[arg(value_name = "NAME", add = completions::sessions())]
+    names: Vec<String>,
+    /// The archive to write, a .tar.gz
+    #[arg(short, long, value_name = "FILE")]
+    output: PathBuf,
+    /// Close the sessions here; one that is working is left running
+    #[arg(long = "move")]
+    close: bool,
+}
+
+pub fn run(args: Args, keeper: &Keeper) -> Result<Exit> {
+    let output = std::path::absolute(&args.output)?;
+    ensure!(
+        output
+            .symlink_metadata()
+            .ok()
+            .is_none_or(|found| found.is_file()),
+        "{} is not a regular file; give --output the name of one",
+        output.display()
+    );
+    let transfers = keeper.export(&args.names, &output, args.close)?;
+    let exit = show(&transfers, |_| None);
+    log::warn!(
+        "{} holds whole transcripts, which may hold secrets; send it privately, and delete it after `okaeri import`",
+        args.output.display()
+    );
+    Ok(exit)
+}
+
+/// A line for each session, and below it the command that `command` gives and what else is to say.
+pub fn show(transfers: &[Transfer], command: impl Fn(&Transfer) -> Option<String>) -> Exit {
+    for transfer in transfers {
+        say!("{}: {}", printable(&transfer.record.name), transfer.outcome);
+        for line in command(transfer)
+            .iter()
+            .chain(&transfer.problems)
+            .chain(&transfer.notes)
+        {
+            say!("  {}", printable(line));
+        }
+    }
+    Exit::attention_if(
+        transfers
+            .iter()
+            .any(|transfer| !transfer.problems.is_empty()),
+    )
+}
