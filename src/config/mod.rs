@@ -82,7 +82,7 @@ pub struct Notify {
     pub command: Vec<String>,
 }
 
-#[derive(Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize)]
 #[serde(default)]
 pub struct Workspace {
     pub all_sessions: bool,

@@ -7,14 +7,17 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use anyhow::{Context, Result, anyhow};
 
 use super::handoff::Handoff;
-use super::{Keeper, Survey};
+use super::workspace::{Builder, Site};
+use super::{Keeper, Survey, resurrect};
 use crate::host::{Process, service};
-use crate::model::{Environment, ProcessId, Record, plan};
+use crate::model::{Environment, ProcessId, Record, Workspace, plan};
 use crate::tmux::{self, Opened, Pane, Started, Target, Tmux};
 
 pub struct Desk {
     pub tmux: Tmux,
     pub server: ProcessId,
+    /// The plugin is loaded, and may have brought back sessions of its own.
+    pub beside_resurrect: bool,
     /// As they were before anything was launched.
     panes: Vec<Pane>,
     /// Keeps a new server up until it has sessions of its own.
@@ -24,6 +27,15 @@ pub struct Desk {
     names_on_record: HashSet<String>,
     /// By workspace: the id of its tmux session, once it has one.
     sessions: HashMap<String, Mutex<Option<String>>>,
+    builder: Builder,
+    workspaces: HashMap<String, Workspace>,
+    /// By record: the pane that a rebuilt workspace keeps for it.
+    slots: Mutex<HashMap<String, String>>,
+}
+
+/// Whether this pane only keeps a new server up.
+pub fn is_holder(pane: &Pane) -> bool {
+    pane.session_name.starts_with("okaeri-starting-")
 }
 
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
@@ -64,11 +76,13 @@ impl Desk {
                 listed => Some(listed?),
             },
         };
-        let (panes, holder) = match listed.filter(|panes| !panes.is_empty()) {
+        let mut has_resurrect = None;
+        let (mut panes, holder) = match listed.filter(|panes| !panes.is_empty()) {
             Some(panes) => (panes, None),
             None => {
                 let holder = Handoff::new(&keeper.store)?;
                 let started = start_server(&tmux, &holder, env)?;
+                has_resurrect = Some(started.has_resurrect);
                 (
                     started.panes.map_or_else(|| tmux.list(), Ok)?,
                     Some((holder, started.holder.id)),
@@ -80,6 +94,24 @@ impl Desk {
             .and_then(|pane| Process::find(pane.server_pid))
             .context("the tmux server has gone")?
             .id();
+
+        let from_elsewhere =
+            |record: &Record| record.run.as_ref().is_some_and(|run| run.server != server);
+        let ledger = &survey.ledger;
+        let any_to_rebuild = ledger
+            .sessions
+            .iter()
+            .any(|record| record.state.is_lost() && from_elsewhere(record))
+            || ledger
+                .workspaces
+                .iter()
+                .any(|stored| stored.session.is_some() && stored.server != server);
+        let beside_resurrect =
+            any_to_rebuild && has_resurrect.unwrap_or_else(|| tmux.has_resurrect());
+        if beside_resurrect {
+            resurrect::let_finish(&server);
+            panes = tmux.list()?;
+        }
 
         let by_tag: HashMap<_, _> = panes
             .iter()
@@ -100,6 +132,11 @@ impl Desk {
                 .or(own.map(|run| &run.session))
             {
                 *session = Mutex::new(Some(found.clone()));
+            } else if beside_resurrect
+                && from_elsewhere(record)
+                && let Some(namesake) = panes.iter().find(|pane| pane.session_name == record.name)
+            {
+                lock(session).get_or_insert_with(|| namesake.session.clone());
             }
         }
         Ok(Self {
@@ -115,6 +152,14 @@ impl Desk {
             panes,
             holder,
             sessions,
+            beside_resurrect,
+            builder: Builder::new(keeper, ledger),
+            workspaces: ledger
+                .workspaces
+                .iter()
+                .map(|stored| (stored.id.clone(), stored.clone()))
+                .collect(),
+            slots: Mutex::default(),
         })
     }
 
@@ -140,16 +185,50 @@ impl Desk {
             .find(|pane| pane.dead || Process::find(pane.pid).is_none())
     }
 
-    /// Opens a pane for a record: its own dead one, a window in its session, or a new session.
+    /// Opens a pane for a record: its own old one, a window in its session, or a new session.
     pub fn seat(&self, record: &Record, how: &Opened, notes: &mut Vec<String>) -> Result<Pane> {
         let mut session = lock(
             self.sessions
                 .get(&record.place.workspace)
                 .context("it has no workspace")?,
         );
-        let respawn = self.dead_pane_of(record).map(|pane| Target::Respawn {
-            pane: pane.id.clone(),
-        });
+        let note_name = |wanted: &str, pane: &Pane, notes: &mut Vec<String>| {
+            if wanted != record.name {
+                notes.push(format!(
+                    "the name {} is taken, so it is now {}",
+                    record.name, pane.session_name
+                ));
+            }
+        };
+        if session.is_none()
+            && let Some(workspace) = self.workspaces.get(&record.place.workspace)
+        {
+            let name = self.reserve_name(&record.name);
+            let site = Site {
+                tmux: &self.tmux,
+                name: &name,
+                env: how.env,
+                record: Some(&record.id),
+            };
+            match self.builder.build(workspace, &site, notes) {
+                Some(built) => {
+                    note_name(&name, &built.first, notes);
+                    *session = Some(built.first.session);
+                    lock(&self.slots).extend(built.slots);
+                }
+                None => _ = lock(&self.names_in_use).remove(&name),
+            }
+        }
+        let resurrected = || {
+            let pane = self
+                .beside_resurrect
+                .then(|| resurrect::old_pane(record, &self.panes))??;
+            (session.as_ref() == Some(&pane.session)).then_some(pane)
+        };
+        let slot = lock(&self.slots).get(&record.id).cloned();
+        let respawn = slot
+            .or_else(|| Some(self.dead_pane_of(record).or_else(resurrected)?.id.clone()))
+            .map(|pane| Target::Respawn { pane });
         let window = session.clone().map(|session| Target::NewWindow { session });
         // Either may have been closed since the listing.
         if let Some(pane) = respawn
@@ -169,15 +248,36 @@ impl Desk {
                     Err(tmux::Error::NameTaken) => continue,
                     opened => opened?,
                 };
-            if name != record.name {
-                notes.push(format!(
-                    "the name {} is taken, so it is now {}",
-                    record.name, pane.session_name
-                ));
+            note_name(&name, &pane, notes);
+            if record.run.is_some() {
+                self.tmux.move_window(&pane, record.place.window);
             }
             *session = Some(pane.session.clone());
             return Ok(pane);
         }
+    }
+
+    /// Builds a workspace that has no agent, unless a session has its name. Gives the session's id.
+    pub fn furnish(
+        &self,
+        workspace: &Workspace,
+        env: &Environment,
+        notes: &mut Vec<String>,
+    ) -> Option<String> {
+        let name = &workspace.name;
+        let site = Site {
+            tmux: &self.tmux,
+            name,
+            env,
+            record: None,
+        };
+        let is_free = lock(&self.names_in_use).insert(name.clone());
+        Some(
+            is_free
+                .then(|| self.builder.build(workspace, &site, notes))??
+                .first
+                .session,
+        )
     }
 
     fn reserve_name(&self, wanted: &str) -> String {
@@ -191,6 +291,13 @@ impl Desk {
 
     /// Closes the pane of a launch that has failed, and gives its name back if the session goes too.
     pub fn vacate(&self, record: &Record, pane: &Pane) {
+        // In a workspace the dead pane stays: it holds the place, and marks the session as rebuilt.
+        let workspace = self.workspaces.get(&record.place.workspace);
+        if workspace.is_some_and(|stored| stored.agents().any(|id| *id == record.id))
+            && self.tmux.pane_count(&pane.session) > 1
+        {
+            return;
+        }
         let session = self.sessions.get(&record.place.workspace).map(lock);
         _ = self.tmux.close(&pane.id);
         if let Some(mut session) = session

@@ -19,12 +19,14 @@ mod observe;
 mod recipe;
 mod rehearsal;
 mod restore;
+mod resurrect;
 mod selection;
 mod servers;
 mod start;
 mod transcripts;
 mod versions;
 pub mod watch;
+mod workspace;
 
 use std::collections::HashSet;
 use std::path::PathBuf;
@@ -44,6 +46,9 @@ use crate::model::life_cycle::{self, Changes, Policy};
 use crate::model::{Event, Ledger, ProcessId, Record, Text};
 use crate::store::{Claims, Edit, Store};
 use crate::{agents, child, tmux};
+
+/// A little under the watcher's timer.
+const SCROLLBACK_INTERVAL: Duration = Duration::from_secs(55);
 
 pub struct Keeper {
     pub store: Store,
@@ -132,6 +137,10 @@ impl Keeper {
     pub fn snapshot(&self) -> Result<Survey> {
         let survey = self.record(&self.vantage())?;
         self.secure_all(&survey.ledger);
+        if self.config.workspace.scrollback {
+            let edit = self.store.edit()?;
+            self.keep_scrollback(&edit.ledger, &survey.look, Duration::ZERO);
+        }
         Ok(survey)
     }
 
@@ -154,6 +163,7 @@ impl Keeper {
             is_ignored: &|name: &str, cwd: &Text| self.config.ignore.covers(name, cwd.path()),
         };
         let mut changes = life_cycle::reconcile(ledger, &look.seen, &policy);
+        self.track_workspaces(ledger, &look);
         // Those of another boot may be another machine's, and alive.
         ledger.forgotten.retain(|id| {
             id.boot != look.seen.clock.boot || look.processes.identified(id).is_some()
@@ -169,6 +179,7 @@ impl Keeper {
         edit.commit(&changes.events)?;
         self.erase_copies(&changes.expired, &edit.ledger);
         look.release_recorded_launches(&edit.ledger);
+        self.keep_scrollback(&edit.ledger, look, SCROLLBACK_INTERVAL);
         Ok(())
     }
 

@@ -54,15 +54,18 @@ impl Keeper {
         let env = login.join().unwrap_or_else(|_| environment::of_caller());
         let mut taken = taken?;
         self.make_way(&mut taken, selection)?;
-        Ok(self.bring_back(
-            taken,
-            &Manner {
-                env,
-                fall_back: true,
-                first_arguments: None,
-            },
-            progress,
-        ))
+        let manner = Manner {
+            env,
+            fall_back: true,
+            first_arguments: None,
+        };
+        let verdicts = self.bring_back(taken, &manner, progress);
+        if selection.names.is_empty()
+            && let Err(error) = self.restore_other_sessions(&manner.env)
+        {
+            log::warn!("cannot restore the tmux sessions without agents: {error:#}");
+        }
+        Ok(verdicts)
     }
 
     /// What [`Keeper::restore`] would do.
@@ -171,6 +174,22 @@ impl Keeper {
             .into_iter()
             .map(|socket| (socket.clone(), prepare(&socket)))
             .collect();
+        // tmux-resurrect may have opened some of them since the last look.
+        if desks.values().flatten().any(|desk| desk.beside_resurrect)
+            && let Ok(now) = self.preview(survey.ledger)
+        {
+            let open = self.open_conversations(&now);
+            queue.retain(|(record, _)| {
+                let place = record.conversation_id().and_then(|id| open.get(id));
+                place
+                    .inspect(|place| {
+                        tally.add(
+                            Verdict::new(record.clone(), Outcome::Running).because(open_in(place)),
+                        )
+                    })
+                    .is_none()
+            });
+        }
         self.launch_all(queue, &desks, manner, &mut tally);
         tally.save(&desks);
         tally.verdicts

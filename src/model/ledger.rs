@@ -4,7 +4,7 @@ use anyhow::{Result, bail};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{ProcessId, Record, State};
+use super::{ProcessId, Record, State, Workspace};
 
 /// All the records.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -15,6 +15,9 @@ pub struct Ledger {
     pub boot: String,
     pub saved: Timestamp,
     pub sessions: Vec<Record>,
+    /// The tmux sessions that hold more than their records say.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub workspaces: Vec<Workspace>,
     /// Live processes that must not be adopted again.
     pub forgotten: Vec<ProcessId>,
     /// Leftover registry files that have been counted.

@@ -11,6 +11,7 @@ mod record;
 #[cfg(test)]
 pub mod samples;
 mod text;
+mod workspace;
 
 pub use event::Event;
 pub use ledger::Ledger;
@@ -23,3 +24,4 @@ pub use record::{
     Cause, Conversation, Doubt, Environment, Launch, Place, ProcessId, Record, Run, Sandbox, State,
 };
 pub use text::Text;
+pub use workspace::{Content, Tile, Window, Workspace};

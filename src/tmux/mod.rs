@@ -1,6 +1,7 @@
 //! The only code that runs tmux.
 
 mod escape;
+mod layout;
 mod listing;
 mod panes;
 mod server;
@@ -12,6 +13,7 @@ use std::time::Duration;
 use std::{env, fmt};
 
 use anyhow::{Context, Result};
+pub use layout::Spot;
 pub use listing::Pane;
 pub use panes::{Opened, Target};
 pub use server::Started;

@@ -1,0 +1,63 @@
+//! What a pane without an agent is running, and where.
+
+use std::path::PathBuf;
+
+use crate::config;
+use crate::host::{Process, Processes};
+use crate::keeper::handoff;
+use crate::model::{Content, Text};
+
+pub fn is_allowed(argv: &[Text], config: &config::Workspace) -> bool {
+    argv.first().is_some_and(|program| {
+        config
+            .programs
+            .iter()
+            .any(|name| name == program.file_name())
+    })
+}
+
+/// `root` is the pane's own process.
+pub fn of(
+    root: &Process,
+    processes: &Processes,
+    config: &config::Workspace,
+) -> (Option<PathBuf>, Content) {
+    let mut parent = root;
+    let mut job = vec![root];
+    // Whether its input comes from something that has ended, as in `git log | less`.
+    let mut headless = false;
+    while let [only] = job[..] {
+        let children = processes.children(only);
+        if only.is_interactive_shell() {
+            let group = only.foreground.filter(|&group| group != only.group);
+            job = children
+                .filter(|child| Some(child.group) == group)
+                .collect();
+            headless = job.first().is_some_and(|first| Some(first.pid) != group);
+        } else if handoff::is_waiting_parent(only)
+            || (only.is_shell() && only.argv().iter().any(|word| word == "-c"))
+        {
+            job = children.collect();
+            // What the command line did before may have fed it.
+            headless =
+                only.is_shell() && only.argv().iter().any(|word| word.bytes().contains(&b'|'));
+        } else {
+            break;
+        }
+        parent = only;
+    }
+    match job[..] {
+        [] => (parent.cwd(), Content::Shell),
+        [only] if !headless && is_allowed(only.argv(), config) => {
+            (only.cwd(), Content::Program(only.argv().into()))
+        }
+        _ => {
+            let earlier = headless.then_some("…");
+            let names: Vec<_> = earlier
+                .into_iter()
+                .chain(job.iter().map(|process| process.name.as_str()))
+                .collect();
+            (parent.cwd(), Content::Other(names.join(" | ")))
+        }
+    }
+}
