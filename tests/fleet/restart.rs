@@ -1,0 +1,106 @@
+use okaeri_lab::{Sandbox, is_alive};
+
+use crate::scenes::{assert_remembers, kept};
+
+#[test]
+fn restarting_all_moves_outdated_sessions_to_the_new_version() {
+    let sandbox = Sandbox::new();
+    let install = |version: &str| {
+        let program = sandbox.path(format!(".local/share/claude/versions/{version}"));
+        std::fs::create_dir_all(program.parent().unwrap()).unwrap();
+        std::fs::copy(okaeri_lab::programs::stand_in(), &program).unwrap();
+        sandbox.link(".local/bin/claude", program);
+        sandbox.switch("version", version);
+    };
+    install("2.1.289");
+    let old = ["one", "two"].map(|name| kept(&sandbox, name).agent().pid);
+    assert_eq!(sandbox.status().row("one")["outdated"], false);
+    install("2.1.358");
+    assert_eq!(sandbox.status().row("one")["outdated"], true);
+
+    sandbox.okaeri(&["restart", "--all"]).success();
+    assert!(!old.into_iter().any(is_alive));
+    for name in ["one", "two"] {
+        let row = sandbox.status().row(name);
+        assert!(
+            row["version"] == "2.1.358" && row["outdated"] == false,
+            "{row}"
+        );
+        assert_remembers(&sandbox, name);
+    }
+}
+
+#[test]
+fn restarting_stops_at_the_first_that_does_not_come_back() {
+    let sandbox = Sandbox::new();
+    let old = ["one", "two", "three"].map(|name| kept(&sandbox, name).agent());
+    sandbox.switch("die-on-resume", "broken upgrade");
+    sandbox
+        .okaeri(&["restart", "--all"])
+        .exits(1)
+        .says("broken upgrade");
+    assert_eq!(old.iter().filter(|agent| is_alive(agent.pid)).count(), 2);
+
+    sandbox.switch_off("die-on-resume");
+    sandbox.restore().success();
+    for name in ["one", "two", "three"] {
+        assert_remembers(&sandbox, name);
+    }
+}
+
+#[test]
+fn when_idle_lets_a_turn_end_first() {
+    let sandbox = Sandbox::new();
+    let pane = kept(&sandbox, "app");
+    pane.begin_slow_turn();
+    let old = pane.agent();
+    let restart = sandbox.spawn(
+        sandbox
+            .command("okaeri")
+            .args(["restart", "app", "--when-idle"]),
+    );
+    restart.wait_for_text("waiting");
+    assert!(is_alive(old.pid));
+    sandbox.release_turns();
+    restart.wait().success();
+    assert!(!is_alive(old.pid));
+    assert!(
+        sandbox
+            .read(old.transcript().unwrap())
+            .contains("seen=[apple|SLOW]")
+    );
+    assert_eq!(sandbox.pane("app").conversation(), old.conversation());
+}
+
+/// The prompts sent by a restore after a reboot that cut one of two sessions off mid-turn.
+fn prompts_after_a_cut(sandbox: &Sandbox) -> (String, Vec<okaeri_lab::Value>) {
+    kept(sandbox, "idle");
+    let cut = kept(sandbox, "cut");
+    cut.begin_slow_turn();
+    let conversation = cut.conversation();
+    sandbox.snapshot();
+    sandbox.reboot();
+    sandbox.clear_stand_in_log();
+    sandbox.restore().success();
+    // A prompt given at the start comes before one that is typed.
+    for name in ["idle", "cut"] {
+        sandbox.pane(name).ask("typed");
+    }
+    let mut prompts = sandbox.events("prompt");
+    prompts.retain(|prompt| prompt["text"] != "typed");
+    (conversation, prompts)
+}
+
+#[test]
+fn only_a_session_cut_off_mid_turn_is_prompted_to_go_on() {
+    let sandbox = Sandbox::new();
+    sandbox.configure("restore.continue_prompt", "go on");
+    let (cut, prompts) = prompts_after_a_cut(&sandbox);
+    assert_eq!(prompts.len(), 1);
+    assert!(prompts[0]["text"] == "go on" && prompts[0]["conversation"] == cut);
+}
+
+#[test]
+fn no_session_is_prompted_unless_the_config_asks() {
+    assert!(prompts_after_a_cut(&Sandbox::new()).1.is_empty());
+}
