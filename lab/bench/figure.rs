@@ -1,0 +1,68 @@
+//! Timing, and the table.
+
+use std::process::{Command, ExitCode};
+use std::time::{Duration, Instant};
+
+/// From spawn to exit, with the output read as a caller would.
+pub fn time(command: &mut Command) -> Duration {
+    let started = Instant::now();
+    let output = command.output().unwrap();
+    let taken = started.elapsed();
+    assert!(output.status.success(), "{command:?}: {output:?}");
+    taken
+}
+
+/// The medians of okaeri's work and of its floor. They take turns, so noise falls on both.
+pub fn alternate(
+    rounds: usize,
+    work: impl Fn() -> Duration,
+    floor: impl Fn() -> Duration,
+) -> (Duration, Duration) {
+    let (mut works, mut floors): (Vec<_>, Vec<_>) = (0..rounds).map(|_| (work(), floor())).unzip();
+    works.sort();
+    floors.sort();
+    (works[rounds / 2], floors[rounds / 2])
+}
+
+pub struct Figures {
+    missed: bool,
+}
+
+impl Figures {
+    pub fn new() -> Self {
+        println!("| work | okaeri | floor | ratio | at most |\n|---|---|---|---|---|");
+        Self { missed: false }
+    }
+
+    pub fn times(&mut self, what: &str, (work, floor): (Duration, Duration), limit: f64) {
+        self.ratio(
+            what,
+            (work.as_secs_f64() * 1e3, floor.as_secs_f64() * 1e3),
+            "ms",
+            limit,
+        );
+    }
+
+    pub fn ratio(&mut self, what: &str, (work, floor): (f64, f64), unit: &str, limit: f64) {
+        let (ratio, mark) = (work / floor, self.judge(work / floor, limit));
+        println!(
+            "| {what} | {work:.1} {unit} | {floor:.1} {unit} | {ratio:.2}× | {limit}×{mark} |"
+        );
+    }
+
+    pub fn absolute(&mut self, what: &str, value: f64, unit: &str, limit: f64) {
+        println!(
+            "| {what} | {value:.1} {unit} | | | {limit}{} |",
+            self.judge(value, limit)
+        );
+    }
+
+    fn judge(&mut self, value: f64, limit: f64) -> &'static str {
+        self.missed |= value > limit;
+        if value > limit { " MISSED" } else { "" }
+    }
+
+    pub fn exit_code(&self) -> ExitCode {
+        ExitCode::from(u8::from(self.missed))
+    }
+}

@@ -1,0 +1,127 @@
+//! Recorded sessions with a turn each, brought back by okaeri or by bare tmux.
+
+use std::collections::HashSet;
+use std::fs;
+use std::io::{BufRead, BufReader};
+use std::process::Stdio;
+use std::thread::sleep;
+use std::time::{Duration, Instant};
+
+use okaeri_lab::programs::entries;
+use okaeri_lab::{Sandbox, wait_until};
+
+use crate::figure::time;
+
+pub struct Fleet {
+    pub sandbox: Sandbox,
+    /// Each one's name and conversation.
+    sessions: Vec<(String, String)>,
+}
+
+pub struct Restored {
+    /// Until the first verdict is printed.
+    pub first: Duration,
+    /// Until the command has exited.
+    pub all: Duration,
+}
+
+impl Fleet {
+    pub fn start(sandbox: Sandbox, count: usize) -> Self {
+        let mut fleet = Self {
+            sandbox,
+            sessions: Vec::new(),
+        };
+        (0..count).for_each(|index| fleet.launch(&format!("s{index}"), &["hello"]));
+        fleet.wait_until_ready(count);
+        let has_answered =
+            |row: &&okaeri_lab::Value| row["activity"] == "idle" && row["title"].is_string();
+        wait_until("a turn in each", || {
+            fleet
+                .sandbox
+                .snapshot()
+                .rows()
+                .iter()
+                .filter(has_answered)
+                .count()
+                == count
+        });
+        let text = |value: &okaeri_lab::Value| value.as_str().unwrap().to_owned();
+        fleet.sessions = (fleet.sandbox.snapshot().rows().iter())
+            .map(|row| (text(&row["name"]), text(&row["conversation"])))
+            .collect();
+        fleet
+    }
+
+    fn launch(&self, name: &str, arguments: &[&str]) {
+        let mut tmux = self.sandbox.tmux().command();
+        tmux.args(["new-session", "-d", "-s", name, "-c"])
+            .arg(self.sandbox.project(name));
+        time(
+            tmux.args(["claude", "--remote-control", name])
+                .args(arguments),
+        );
+    }
+
+    /// Ready is what okaeri takes it to be: a registry file with a status.
+    fn wait_until_ready(&self, count: usize) {
+        let (started, mut ready) = (Instant::now(), HashSet::new());
+        loop {
+            for path in entries(&self.sandbox.path(".claude/sessions")) {
+                if !ready.contains(&path)
+                    && fs::read_to_string(&path).is_ok_and(|entry| entry.contains("\"status\""))
+                {
+                    ready.insert(path);
+                }
+            }
+            if ready.len() >= count {
+                return;
+            }
+            assert!(
+                started.elapsed().as_secs() < 120,
+                "{} of {count} are ready",
+                ready.len()
+            );
+            sleep(Duration::from_millis(1));
+        }
+    }
+
+    fn reboot(&self) {
+        self.sandbox.reboot();
+        _ = fs::remove_dir_all(self.sandbox.path(".claude/sessions"));
+    }
+
+    /// The floor: one `tmux new-session` after another, with no wait between, until all are ready.
+    pub fn relaunch_bare(&self, count: usize) -> Duration {
+        self.reboot();
+        let started = Instant::now();
+        for (name, conversation) in &self.sessions[..count] {
+            self.launch(name, &["--resume", conversation]);
+        }
+        self.wait_until_ready(count);
+        started.elapsed()
+    }
+
+    pub fn restore(&self) -> Restored {
+        self.reboot();
+        let started = Instant::now();
+        let mut child = self
+            .sandbox
+            .service_command("okaeri")
+            .arg("restore")
+            .stdout(Stdio::piped())
+            .spawn()
+            .unwrap();
+        let lines = BufReader::new(child.stdout.take().unwrap()).lines();
+        let resumed: Vec<_> = lines
+            .filter(|line| line.as_ref().unwrap().starts_with("resumed"))
+            .map(|_| started.elapsed())
+            .collect();
+        assert!(child.wait().unwrap().success());
+        let all = started.elapsed();
+        assert_eq!(resumed.len(), self.sessions.len());
+        Restored {
+            first: resumed[0],
+            all,
+        }
+    }
+}

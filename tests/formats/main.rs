@@ -1,0 +1,28 @@
+//! What a release has stored must open whole in every later one. Never edit a fixture: add one.
+
+use okaeri_lab::{Sandbox, Value};
+
+/// Whether `now` has every value that `then` had, in the same place.
+fn holds(now: &Value, then: &Value) -> bool {
+    match (now, then) {
+        (Value::Object(now), Value::Object(then)) => then.iter().all(|(key, value)| holds(now.get(key).unwrap_or(&Value::Null), value)),
+        (Value::Array(now), Value::Array(then)) => now.len() == then.len() && now.iter().zip(then).all(|(now, then)| holds(now, then)),
+        _ => now == then,
+    }
+}
+
+#[test]
+fn records_of_format_1_survive_being_written_again() {
+    let fixture = include_str!("records-1.json");
+    let sandbox = Sandbox::new();
+    sandbox.write(sandbox.records_file(), fixture);
+    sandbox.start("newer");
+    sandbox.snapshot();
+
+    let before: Value = fixture.parse().unwrap();
+    let mut stored = sandbox.stored();
+    assert_eq!(stored.pop().unwrap()["name"], "newer");
+    assert!(holds(&stored.into(), &before["sessions"]));
+    let states: Vec<_> = sandbox.status().rows().iter().map(|row| format!("{} {}", row["name"], row["state"]).replace('"', "")).collect();
+    assert_eq!(states, ["api running", "idle parked", "newer running", "old closed", "家計簿 running"]);
+}
