@@ -21,11 +21,25 @@ fn main() {
     sandbox.power_cycle();
     std::fs::remove_file(blog.transcript().unwrap()).unwrap();
 
-    let mut screen = String::from("\x1b[2m# The power was cut, and one transcript was deleted.\x1b[0m\n");
+    let mut screen =
+        String::from("\x1b[2m# The power was cut, and one transcript was deleted.\x1b[0m\n");
     for command in ["restore", "status"] {
-        let output = sandbox.command("okaeri").arg(command).env("CLICOLOR_FORCE", "1").output().unwrap();
+        let output = sandbox
+            .command("okaeri")
+            .arg(command)
+            .env("CLICOLOR_FORCE", "1")
+            .output()
+            .unwrap();
         assert!(output.status.success(), "{output:?}");
-        screen += &format!("\x1b[1m$ okaeri {command}\x1b[0m\n{}\n", String::from_utf8_lossy(&output.stdout));
+        screen += &format!(
+            "\x1b[1m$ okaeri {command}\x1b[0m\n{}\n",
+            String::from_utf8_lossy(&output.stdout)
+        );
     }
-    print!("{}", anstyle_svg::Term::new().palette(anstyle_svg::WIN10_CONSOLE).render_svg(screen.trim_end()));
+    print!(
+        "{}",
+        anstyle_svg::Term::new()
+            .palette(anstyle_svg::WIN10_CONSOLE)
+            .render_svg(screen.trim_end())
+    );
 }

@@ -5,8 +5,12 @@ use okaeri_lab::{Sandbox, Value};
 /// Whether `now` has every value that `then` had, in the same place.
 fn holds(now: &Value, then: &Value) -> bool {
     match (now, then) {
-        (Value::Object(now), Value::Object(then)) => then.iter().all(|(key, value)| holds(now.get(key).unwrap_or(&Value::Null), value)),
-        (Value::Array(now), Value::Array(then)) => now.len() == then.len() && now.iter().zip(then).all(|(now, then)| holds(now, then)),
+        (Value::Object(now), Value::Object(then)) => then
+            .iter()
+            .all(|(key, value)| holds(now.get(key).unwrap_or(&Value::Null), value)),
+        (Value::Array(now), Value::Array(then)) => {
+            now.len() == then.len() && now.iter().zip(then).all(|(now, then)| holds(now, then))
+        }
         _ => now == then,
     }
 }
@@ -23,6 +27,20 @@ fn records_of_format_1_survive_being_written_again() {
     let mut stored = sandbox.stored();
     assert_eq!(stored.pop().unwrap()["name"], "newer");
     assert!(holds(&stored.into(), &before["sessions"]));
-    let states: Vec<_> = sandbox.status().rows().iter().map(|row| format!("{} {}", row["name"], row["state"]).replace('"', "")).collect();
-    assert_eq!(states, ["api running", "idle parked", "newer running", "old closed", "家計簿 running"]);
+    let states: Vec<_> = sandbox
+        .status()
+        .rows()
+        .iter()
+        .map(|row| format!("{} {}", row["name"], row["state"]).replace('"', ""))
+        .collect();
+    assert_eq!(
+        states,
+        [
+            "api running",
+            "idle parked",
+            "newer running",
+            "old closed",
+            "家計簿 running"
+        ]
+    );
 }
