@@ -23,14 +23,6 @@ pub struct Obstacle {
     pub fix: String,
 }
 
-/// One line of `restore --dry-run`.
-pub struct Intent {
-    pub record: Record,
-    pub action: &'static str,
-    pub reason: Option<String>,
-    pub command: Option<String>,
-}
-
 impl Obstacle {
     fn new(what: String, fix: impl Into<String>) -> Self {
         Self {

@@ -116,6 +116,8 @@ pub enum Trace {
     None,
     /// It wrote down that the user told it to quit.
     Quit,
+    /// It leaves the same however it ends.
+    Unclear,
     /// It had no time to tidy up.
     Crash,
 }

@@ -149,11 +149,6 @@ impl Store {
 }
 
 impl Edit<'_> {
-    /// The records as they are on disk.
-    pub fn saved(&self) -> &Ledger {
-        &self.saved
-    }
-
     pub fn commit(&mut self, events: &[Event]) -> Result<()> {
         if self.recovered || self.ledger != self.saved {
             let path = self.store.records_path();

@@ -30,7 +30,9 @@ pub fn settle_all(
         dead.push((index, death, record.state, record.cause));
         if record.state.is_live() {
             settle(record, death, seen, policy, events);
-        } else if record.cause == Some(Cause::Quiet) && death.ending.trace != Trace::None {
+        } else if record.cause == Some(Cause::Quiet)
+            && matches!(death.ending.trace, Trace::Quit | Trace::Crash)
+        {
             // Whoever saw it die first could not see how.
             settle(record, death, seen, policy, events);
         }
