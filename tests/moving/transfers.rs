@@ -1,0 +1,215 @@
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+
+use okaeri_lab::other_agents::{Build, CODEX, COPILOT, GEMINI, OPENCODE};
+use okaeri_lab::programs::NEWEST_CLAUDE;
+use okaeri_lab::{Sandbox, wait_until};
+
+use crate::{export, import};
+
+/// Two machines: one with the session `app` and its conversation, and one with its directory.
+fn old_and_new() -> (Sandbox, Sandbox, String) {
+    let (old, new) = (Sandbox::new(), Sandbox::new());
+    let pane = old.start("app");
+    pane.ask("first words");
+    let conversation = pane.conversation();
+    new.project("app");
+    (old, new, conversation)
+}
+
+#[test]
+fn a_real_claude_code_export_opens_under_another_home_and_directory_with_its_history() {
+    let [old, new] = [(); 2].map(|()| Sandbox::with_claude(NEWEST_CLAUDE));
+    let pane = old.start_in("app", &old.project("app"), &[]);
+    pane.ask("the word is heron");
+    let conversation = pane.conversation();
+    pane.wait_for_status("idle");
+    let file = export(&old, &["--move"]);
+    let directory = new.project("renamed");
+    let map = format!("{}={}", old.project("app").display(), directory.display());
+    new.okaeri(&["import", &file, "--map", &map]).success();
+    assert_eq!(new.restore().success().row("app")["outcome"], "resumed");
+    let pane = new.pane("app");
+    assert_eq!(
+        (pane.conversation(), pane.agent().cwd),
+        (conversation, directory)
+    );
+    pane.ask("which word?");
+    let prompts = new.api().turns().pop().unwrap().prompts.concat();
+    assert!(
+        prompts.contains("the word is heron") && prompts.contains("which word?"),
+        "{prompts}"
+    );
+}
+
+#[test]
+fn imported_sessions_wait_for_restore_and_use_this_machine() {
+    let (old, new) = (Sandbox::new(), Sandbox::new());
+    let extra = old.project("extra").display().to_string();
+    let pane =
+        old.tmux_named("other")
+            .open("app", &old.project("app"), &["claude", "--add-dir", &extra]);
+    pane.ask("before clear");
+    old.snapshot();
+    let (earlier, current) = (pane.conversation(), pane.clear());
+    pane.ask("after clear");
+    old.write(format!(".claude/file-history/{current}/a"), "side");
+    old.okaeri(&["export", "-o", "x.tgz"])
+        .success()
+        .warns("secrets");
+    let file = export(&old, &[]);
+    assert_eq!(
+        fs::metadata(&file).unwrap().permissions().mode() & 0o777,
+        0o600
+    );
+    assert!(pane.try_agent().is_some());
+
+    let (directory, extra) = (
+        new.project("app"),
+        new.project("extra").display().to_string(),
+    );
+    import(&new, &file)
+        .success()
+        .prints(&format!("claude --resume {current} --add-dir {extra}"));
+    assert!(
+        !new.read(new.records_file())
+            .contains(old.root().to_str().unwrap())
+    );
+    new.service(&["chore", "boot"]).success();
+    assert_eq!(new.status().row("app")["state"], "waiting");
+    assert!(new.launches().is_empty());
+
+    assert_eq!(new.restore().success().row("app")["outcome"], "resumed");
+    let agent = new.pane("app").agent();
+    assert_eq!(
+        (agent.conversation(), agent.cwd),
+        (current.clone(), directory)
+    );
+    assert_eq!(
+        new.read(format!(".claude/file-history/{current}/a")),
+        "side"
+    );
+    new.okaeri(&["restore", "app", "--conversation", &earlier])
+        .success();
+    assert!(new.read(new.transcript(&earlier)).contains("before clear"));
+}
+
+#[test]
+fn an_export_has_the_turns_that_only_the_vault_still_has() {
+    let (old, new, conversation) = old_and_new();
+    old.snapshot();
+    old.reduce_to_stub(&conversation);
+    import(&new, &export(&old, &[])).success();
+    new.restore().success();
+    assert!(
+        new.read(new.transcript(&conversation))
+            .contains("first words")
+    );
+}
+
+#[test]
+fn importing_again_adds_later_turns_and_no_second_session() {
+    let (old, new, conversation) = old_and_new();
+    old.start("unprompted");
+    new.project("unprompted");
+    import(&new, &export(&old, &[])).success();
+    old.pane("app").ask("later words");
+    let file = export(&old, &[]);
+    import(&new, &file).success().prints("app: already here");
+    new.restore().success();
+    import(&new, &file)
+        .success()
+        .prints("unprompted: already here");
+    assert_eq!(new.stored().len(), 2);
+    assert!(
+        new.read(new.transcript(&conversation))
+            .contains("later words")
+    );
+}
+
+#[test]
+fn a_conversation_that_has_gone_another_way_is_not_overwritten() {
+    let (old, new, conversation) = old_and_new();
+    import(&new, &export(&old, &[])).success();
+    new.restore().success();
+    new.pane("app").ask("said here");
+    new.okaeri(&["stop", "app"]).success();
+    old.pane("app").ask("said there");
+    import(&new, &export(&old, &[]))
+        .exits(1)
+        .prints("has gone another way");
+    new.restore().success();
+    let transcript = new.read(new.transcript(&conversation));
+    assert!(transcript.contains("said here") && !transcript.contains("said there"));
+}
+
+#[test]
+fn a_session_can_move_there_and_back() {
+    let (old, new, conversation) = old_and_new();
+    import(&new, &export(&old, &["--move"])).success();
+    assert_eq!(old.status().row("app")["state"], "closed");
+    assert!(old.agents().is_empty());
+    new.restore().success();
+    new.pane("app").ask("said abroad");
+    import(&old, &export(&new, &["app", "--move"])).success();
+    assert_eq!(old.restore().success().row("app")["outcome"], "resumed");
+    let transcript = old.read(old.transcript(&conversation));
+    assert!(transcript.contains("first words") && transcript.contains("said abroad"));
+}
+
+#[test]
+fn a_move_closes_nothing_that_is_working_or_that_it_could_not_write() {
+    let (old, _new, _) = old_and_new();
+    old.okaeri(&["export", "--move", "-o", "missing/x.tgz"])
+        .exits(2);
+    old.pane("app").begin_slow_turn();
+    old.okaeri(&["export", "--move", "-o", "x.tgz"])
+        .exits(1)
+        .prints("it is working, so it was not closed");
+    assert_eq!(old.status().row("app")["state"], "running");
+}
+
+#[test]
+fn a_session_that_moves_itself_closes_after_it_has_answered() {
+    let (old, new, conversation) = old_and_new();
+    old.pane("app")
+        .type_line(r#"TOOL Bash {"command": "okaeri export --move -o ~/x.tgz"}"#);
+    wait_until("it to close", || old.agents().is_empty());
+    assert!(
+        old.read(old.transcript(&conversation))
+            .contains("closes when this turn is over")
+    );
+    import(&new, old.path("x.tgz").to_str().unwrap()).success();
+}
+
+fn moves_with_its_history(build: &Build) {
+    let (old, new) = (Sandbox::new(), Sandbox::new());
+    let (there, here) = (build.install(&old), build.install(&new));
+    there.ask(&there.start("app", &[]), "heron");
+    new.project("app");
+    import(&new, &export(&old, &[])).success();
+    assert_eq!(new.restore().success().row("app")["outcome"], "resumed");
+    let pane = new.pane("app");
+    here.wait_until_ready(&pane);
+    assert_eq!(here.ask(&pane, "crane"), ["heron", "crane"]);
+}
+
+#[test]
+fn codex_moves_with_its_history() {
+    moves_with_its_history(&CODEX);
+}
+
+#[test]
+fn copilot_moves_with_its_history() {
+    moves_with_its_history(&COPILOT);
+}
+
+#[test]
+fn gemini_moves_with_its_history() {
+    moves_with_its_history(&GEMINI);
+}
+
+#[test]
+fn opencode_moves_with_its_history() {
+    moves_with_its_history(&OPENCODE);
+}
