@@ -106,7 +106,7 @@ impl Keeper {
     fn write_archive(&self, records: Vec<Record>, output: &Path) -> Result<Vec<Transfer>> {
         let staging = self.store.staging()?;
         let mut transfers = Vec::new();
-        for mut record in records {
+        for record in records {
             let agent = agents::named(&record.agent)?;
             let doubt = record.doubt.iter();
             let mut problems: Vec<_> = doubt
@@ -119,7 +119,6 @@ impl Keeper {
                     .with_context(|| format!("cannot copy the conversation of {}", record.name))?;
                 problems.extend(missing.filter(|_| needed == Some(conversation)));
             }
-            record.run = None;
             transfers.push(Transfer {
                 record,
                 outcome: "exported",
@@ -129,7 +128,10 @@ impl Keeper {
         }
         let records = transfers
             .iter()
-            .map(|transfer| transfer.record.clone())
+            .map(|transfer| Record {
+                run: None,
+                ..transfer.record.clone()
+            })
             .collect();
         let packed = staging.pack(Text::new(host::home()?), records, output);
         packed.with_context(|| format!("cannot write {}", output.display()))?;

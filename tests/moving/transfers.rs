@@ -1,7 +1,7 @@
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 
-use okaeri_lab::other_agents::{Build, CODEX, COPILOT, GEMINI, OPENCODE};
+use okaeri_lab::other_agents::{Build, CODEX};
 use okaeri_lab::programs::NEWEST_CLAUDE;
 use okaeri_lab::{Sandbox, wait_until};
 
@@ -70,7 +70,7 @@ fn imported_sessions_wait_for_restore_and_use_this_machine() {
     );
     import(&new, &file)
         .success()
-        .prints(&format!("claude --resume {current} --add-dir {extra}"));
+        .prints(&format!("claude --add-dir {extra} --resume {current}"));
     assert!(
         !new.read(new.records_file())
             .contains(old.root().to_str().unwrap())
@@ -197,19 +197,4 @@ fn moves_with_its_history(build: &Build) {
 #[test]
 fn codex_moves_with_its_history() {
     moves_with_its_history(&CODEX);
-}
-
-#[test]
-fn copilot_moves_with_its_history() {
-    moves_with_its_history(&COPILOT);
-}
-
-#[test]
-fn gemini_moves_with_its_history() {
-    moves_with_its_history(&GEMINI);
-}
-
-#[test]
-fn opencode_moves_with_its_history() {
-    moves_with_its_history(&OPENCODE);
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 
-use crate::config::{Config, TopicUrl};
+use crate::config::{Config, TopicUrl, expand_home};
 use crate::report::printable;
 use crate::store::outbox::Message;
 use crate::{child, host};
@@ -39,7 +39,7 @@ impl<'a> Channel<'a> {
         let title = format!("okaeri on {}", printable(&host::hostname()));
         match self {
             Self::Command(program, args) => run(
-                Command::new(program).args(*args),
+                Command::new(expand_home(program)).args(*args),
                 format!("{title}\n{}\n", message.text),
             )
             .map(drop),
