@@ -30,6 +30,8 @@ pub struct Events {
     mounts: Option<File>,
     pidfds: HashMap<ProcessId, OwnedFd>,
     exited: Vec<(ProcessId, OwnedFd)>,
+    /// Dead, and not yet reaped: only then does the kernel tell how a process ended.
+    unreaped: HashMap<ProcessId, OwnedFd>,
 }
 
 impl Events {
@@ -40,6 +42,7 @@ impl Events {
             mounts: File::open("/proc/self/mountinfo").ok(),
             pidfds: HashMap::new(),
             exited: Vec::new(),
+            unreaped: HashMap::new(),
         })
     }
 
@@ -86,7 +89,10 @@ impl Events {
             });
             self.pidfds.extend(pidfd.map(|pidfd| (id.clone(), pidfd)));
         }
-        missed
+        // A process looks dead before its last thread has gone, and so before its pidfd says so.
+        known.retain(|id, _| Process::identified(id).is_none());
+        self.exited.extend(known);
+        missed || !self.exited.is_empty()
     }
 
     pub fn wait(&mut self, timeout: Duration) -> Result<Wakeup> {
@@ -95,6 +101,9 @@ impl Events {
             .values()
             .map(|fd| PollFd::new(fd, PollFlags::IN))
             .collect();
+        // With no events asked for, only the hang-up that follows reaping is reported.
+        let unreaped = self.unreaped.values();
+        fds.extend(unreaped.map(|fd| PollFd::new(fd, PollFlags::empty())));
         let inotify = self.changes.fd.iter().chain(&self.uses.fd);
         fds.extend(inotify.map(|fd| PollFd::new(fd, PollFlags::IN)));
         fds.extend(
@@ -107,12 +116,15 @@ impl Events {
             Err(error) => return Err(error).context("cannot wait for events"),
         }
         let mounted = fds.iter().any(|fd| fd.revents().contains(PollFlags::PRI));
-        let exited: Vec<_> = (self.pidfds.keys().zip(&fds))
+        let exited: Vec<_> = (self.pidfds.keys().chain(self.unreaped.keys()).zip(&fds))
             .filter(|(_, fd)| !fd.revents().is_empty())
             .map(|(id, _)| id.clone())
             .collect();
-        self.exited
-            .extend(exited.iter().filter_map(|id| self.pidfds.remove_entry(id)));
+        for id in &exited {
+            let entry = self.pidfds.remove_entry(id);
+            self.exited
+                .extend(entry.or_else(|| self.unreaped.remove_entry(id)));
+        }
         Ok(Wakeup {
             changed: self.changes.drain() || mounted || !exited.is_empty(),
             used: self.uses.drain(),
@@ -127,20 +139,28 @@ impl Events {
     /// The signal that ended each process that has exited since the last call, where one did and
     /// the kernel tells (Linux 6.15).
     pub fn take_fatal_signals(&mut self) -> Vec<(ProcessId, i32)> {
-        let signalled = |(id, pidfd)| Some((id, fatal_signal(&pidfd)?));
-        self.exited.drain(..).filter_map(signalled).collect()
+        let mut signals = Vec::new();
+        for (id, pidfd) in self.exited.drain(..) {
+            let Some(info) = info_of(&pidfd) else {
+                continue;
+            };
+            if info.mask & u64::from(libc::PIDFD_INFO_EXIT) == 0 {
+                self.unreaped.insert(id, pidfd);
+            } else if libc::WIFSIGNALED(info.exit_code) {
+                signals.push((id, libc::WTERMSIG(info.exit_code)));
+            }
+        }
+        signals
     }
 }
 
-fn fatal_signal(pidfd: &OwnedFd) -> Option<i32> {
+fn info_of(pidfd: &OwnedFd) -> Option<libc::pidfd_info> {
     // SAFETY: `pidfd_info` is plain integers, and the ioctl writes within the size in its number.
-    let info = unsafe {
+    unsafe {
         let mut info: libc::pidfd_info = std::mem::zeroed();
         info.mask = libc::PIDFD_INFO_EXIT.into();
-        (libc::ioctl(pidfd.as_raw_fd(), libc::PIDFD_GET_INFO, &mut info) == 0).then_some(info)?
-    };
-    let reaped = info.mask & u64::from(libc::PIDFD_INFO_EXIT) != 0;
-    (reaped && libc::WIFSIGNALED(info.exit_code)).then(|| libc::WTERMSIG(info.exit_code))
+        (libc::ioctl(pidfd.as_raw_fd(), libc::PIDFD_GET_INFO, &mut info) == 0).then_some(info)
+    }
 }
 
 struct Inotify {
