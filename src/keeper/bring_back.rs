@@ -86,7 +86,9 @@ impl<'a> Job<'a> {
         }
         match conversation {
             Some(conversation) => self.resume(&conversation),
-            None if self.record.never_prompted && self.record.doubt.is_none() => {
+            None if self.record.doubt.is_none()
+                && self.keeper.had_no_prompt(self.recipe.agent, &self.record) =>
+            {
                 self.start_afresh(Outcome::New, None)
             }
             None => {

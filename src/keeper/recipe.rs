@@ -172,10 +172,15 @@ impl Keeper {
         record: &'r Record,
     ) -> Option<&'r Conversation> {
         let conversation = record.conversation.as_ref()?;
-        let empty = record.never_prompted
+        (!self.had_no_prompt(agent, record)).then_some(conversation)
+    }
+
+    /// The record may be older than the first prompt, so the agent and the vault are asked too.
+    pub(super) fn had_no_prompt(&self, agent: &dyn Agent, record: &Record) -> bool {
+        let has_copied_turns = |known| self.damage(agent, record, known).is_some();
+        record.never_prompted
             && !agent.was_prompted_since(record)
-            && self.store.copy_of(&record.agent, &conversation.id).size() == 0;
-        (!empty).then_some(conversation)
+            && !record.conversation.as_ref().is_some_and(has_copied_turns)
     }
 
     /// What a person would type to open the record's conversation by hand.
