@@ -64,7 +64,7 @@ pub fn make_resumable(path: &Path, id: &str) -> io::Result<()> {
     if !has_turns(path) {
         return Ok(());
     }
-    let mut set = json!({"lastUpdated": format!("{:.3}", Timestamp::now())});
+    let mut set = json!({"kind": "main", "lastUpdated": format!("{:.3}", Timestamp::now())});
     if header(path).session_id.is_none() {
         set["sessionId"] = id.into();
         // It has to be there, but is not compared with anything.
@@ -76,6 +76,13 @@ pub fn make_resumable(path: &Path, id: &str) -> io::Result<()> {
         .append(true)
         .open(path)?
         .write_all(line.as_bytes())
+}
+
+/// Whether Gemini has loaded the chat since its last turn, and since [`make_resumable`].
+pub fn was_reopened(path: &Path) -> bool {
+    let lines = jsonl::lines_backwards(path, u64::MAX).map(Line::parse);
+    let mut since = lines.take_while(|line| !line.is_turn() && line.set["kind"].is_null());
+    since.any(|line| line.set["sessionId"].is_string())
 }
 
 fn header(path: &Path) -> Line {
@@ -123,7 +130,9 @@ impl Chat {
     }
 
     pub fn got_prompt(&self, text: &str, span: &Range<Timestamp>) -> bool {
-        let messages = self.lines_backwards().filter(Line::is_turn);
+        let messages = jsonl::lines_backwards(&self.path, u64::MAX)
+            .map(Line::parse)
+            .filter(Line::is_turn);
         messages
             .take_while(|line| line.timestamp >= span.start)
             .any(|line| {
@@ -132,15 +141,5 @@ impl Chat {
                         .prompt()
                         .is_some_and(|prompt| prompt.contains(text.trim()))
             })
-    }
-
-    /// Whether it has been resumed since its last turn.
-    pub fn was_reopened(&self) -> bool {
-        let mut since_last_turn = self.lines_backwards().take_while(|line| !line.is_turn());
-        since_last_turn.any(|line| line.set["sessionId"].is_string())
-    }
-
-    fn lines_backwards(&self) -> impl Iterator<Item = Line> {
-        jsonl::lines_backwards(&self.path, u64::MAX).map(Line::parse)
     }
 }

@@ -15,7 +15,9 @@ const PROMPTS: &[&str] = &["Type your message", "? for shortcuts", "esc to cance
 
 pub fn of_live(probe: &Probe) -> Report {
     let mut start = start_of(probe.process);
-    if !probe.is_ready(&PROFILE, PROMPTS) {
+    let cwd = probe.process.cwd().unwrap_or_default();
+    let project = Project::of(&super::home(probe.env), &cwd);
+    if !probe.is_ready(&PROFILE, PROMPTS) || is_loading(probe, &project) {
         let id = start.id.filter(|_| probe.record.is_none());
         return Report {
             identity: id.map_or(Identity::Unknown, |id| certain(&id, None)),
@@ -28,8 +30,6 @@ pub fn of_live(probe: &Probe) -> Report {
         activity: (probe.title)().and_then(|title| activity(&title)),
         ..Report::default()
     };
-    let cwd = probe.process.cwd().unwrap_or_default();
-    let project = Project::of(&super::home(probe.env), &cwd);
     let Some(typed) = project.try_typed_since(start.at) else {
         return report;
     };
@@ -105,6 +105,17 @@ pub fn of_live(probe: &Probe) -> Report {
         ),
     };
     report
+}
+
+/// The input line is drawn before a resumed chat is loaded, and a prompt typed then is sent without
+/// the earlier turns.
+fn is_loading(probe: &Probe, project: &Project) -> bool {
+    let launched = probe.record.filter(|record| record.run.is_none());
+    let resumed = launched.and_then(|record| record.conversation.as_ref());
+    resumed.is_some_and(|conversation| {
+        !chat::was_reopened(&project.locate(conversation))
+            || (probe.screen)().is_none_or(|screen| screen.contains("Resuming session..."))
+    })
 }
 
 fn start_of(process: &Process) -> Start {

@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::chat::Chat;
+use super::chat::{Chat, has_turns, was_reopened};
 use super::project::{Project, Said, Typed};
 use crate::agents::files;
 use crate::model::Record;
@@ -110,7 +110,7 @@ impl Evidence<'_> {
                 || self.typed_under(&chat.id).next_back().is_some_and(|line| line.said() == Said::Quit)
                 || (!was_logged && clears.map(handling).any(|span| chat.may_have_begun_in(&span)))
                 // A start also writes a summary into some older chat.
-                || (chat.begun.end <= self.start.at && !was_logged && !chat.was_reopened())
+                || (chat.begun.end <= self.start.at && !was_logged && !was_reopened(&chat.path))
         };
         let mut chats = self.chats_written_since(self.start.at);
         chats.retain(|chat| !is_taken(chat));
@@ -152,8 +152,7 @@ impl Evidence<'_> {
                 (Said::Clear, None) => {
                     let mut chats = self.chats_written_since(line.timestamp);
                     chats.retain(|chat| {
-                        chat.may_have_begun_in(&handling(line))
-                            && !super::chat::has_turns(&chat.path)
+                        chat.may_have_begun_in(&handling(line)) && !has_turns(&chat.path)
                     });
                     return if let [chat] = chats.as_slice() {
                         Tie::Chat(chat.id.clone())
@@ -163,7 +162,7 @@ impl Evidence<'_> {
                 }
                 (Said::Browse, None) => {
                     let mut chats = self.chats_written_since(line.timestamp);
-                    chats.retain(Chat::was_reopened);
+                    chats.retain(|chat| was_reopened(&chat.path));
                     // Another process may have reopened it, so even one is not certain.
                     if !chats.is_empty() {
                         return Tie::OneOf(ids(&chats));
