@@ -27,12 +27,13 @@ expect() {
 
 must() { "$@" || fail "status $? from: $*"; }
 
-# wait_until COMMAND...: the deadline is generous, for emulation on a busy host.
+# wait_until COMMAND...: under emulation asking is dear, so it rests three times as long as it took
+# to ask, and leaves the processor to what it waits for.
 wait_until() {
-  local deadline=$((SECONDS + 150))
-  until "$@"; do
+  local deadline=$((SECONDS + 240)) asked
+  until asked=${EPOCHREALTIME/./} && "$@"; do
     ((SECONDS < deadline)) || fail "timed out waiting for: $*"
-    sleep 0.5
+    sleep "$((3 * (${EPOCHREALTIME/./} - asked) + 100000))e-6"
   done
 }
 

@@ -3,19 +3,17 @@
 # never from okaeri.
 
 # The ready agents, as "NAME DIRECTORY CONVERSATION PID". A power cut leaves registry files
-# behind, perhaps torn, whose pids may be in use again.
+# behind whose pids may be in use again. Under emulation jq takes a second to start, hence the regex.
 agents() {
-  local pid stat files=() starts=''
+  local pid stat entry fields='"cwd":"([^"]*)".*"sessionId":"([^"]*)".*"status":.*"tmux":"([^:]*)'
   for pid in $(agent_pids); do
     read -ra stat <"/proc/$pid/stat" || continue
-    files+=("/home/ops/.claude/sessions/$pid.json")
-    starts+=" $pid:${stat[21]} "
-  done
-  ((${#files[@]})) || return 0
-  jq --raw-output --arg starts "$starts" '
-    select(.status and (" \(.pid):\(.procStart) " | inside($starts)))
-    | "\(.tmux | split(":")[0]) \(.cwd) \(.sessionId) \(.pid)"' "${files[@]}" | sort
-} 2>/dev/null
+    entry=
+    read -r entry <"/home/ops/.claude/sessions/$pid.json"
+    [[ $entry == *"\"procStart\":\"${stat[21]}\""* && $entry =~ $fields ]] &&
+      echo "${BASH_REMATCH[3]} ${BASH_REMATCH[1]} ${BASH_REMATCH[2]} $pid"
+  done 2>/dev/null | sort
+}
 
 agent_pids() { pgrep --uid ops --exact claude | xargs; }
 agent_count() { agents | wc -l; }
