@@ -14,7 +14,7 @@ use crate::registry::{self, Registry};
 use crate::session::{Session, State};
 use crate::switches::{self, Switches};
 use crate::transcript::{self, Transcript, new_id};
-use crate::{commands, config, dialogs, log, show, turn};
+use crate::{commands, config, dialogs, log, show};
 
 pub fn run(arguments: &Arguments) -> Result<()> {
     check(arguments)?;
@@ -233,7 +233,7 @@ fn resume(session: &Session, id: &str, arguments: &Arguments) -> Result<()> {
 
 fn converse(session: &Session, arguments: &Arguments) -> Result<()> {
     if let Some(prompt) = &arguments.prompt {
-        turn::take(session, prompt)?;
+        commands::obey(session, prompt)?;
     }
     if arguments.has("--print") {
         return Ok(());

@@ -32,6 +32,7 @@ contract![
     a_turn_is_busy_and_background_work_is_shell,
     print_mode_registers_with_another_entrypoint,
     the_config_directory_can_be_moved,
+    a_prompt_among_the_arguments_is_in_the_history,
 ];
 
 const UNKNOWN_ID: &str = "11111111-2222-4333-8444-555555555555";
@@ -302,4 +303,14 @@ fn the_config_directory_can_be_moved(sandbox: &Sandbox) {
     pane.ask("apple");
     assert!(pane.agent().transcript().unwrap().starts_with(&moved));
     assert!(!sandbox.path(".claude/sessions").exists());
+}
+
+fn a_prompt_among_the_arguments_is_in_the_history(sandbox: &Sandbox) {
+    let pane = sandbox.start_in("app", &sandbox.project("app"), &["--verbose", "apple"]);
+    pane.wait_for_text("turns=1 seen=[apple]");
+    pane.ask("banana");
+    pane.quit();
+    let history = sandbox.read(".claude/history.jsonl");
+    let first: Value = serde_json::from_str(history.lines().next().unwrap()).unwrap();
+    assert_eq!(first["display"], "apple");
 }
