@@ -1,0 +1,93 @@
+//! tmux or the agent is missing, hung or out of reach. "Could not look" is not "nothing there".
+
+use std::fs;
+
+use okaeri_lab::{Sandbox, Signal, programs};
+
+use crate::scenes::{agent_pids, assert_remembers, rebooted, recorded};
+
+fn mend_tmux(sandbox: &Sandbox) {
+    sandbox.link(sandbox.bin("tmux"), programs::tmux());
+}
+
+/// Neither a snapshot nor a restore may drop the running session `app` or start a second one.
+#[track_caller]
+fn assert_no_harm(sandbox: &Sandbox, clue: &str) {
+    let before = agent_pids(sandbox);
+    sandbox.okaeri(&["snapshot"]).warns(clue);
+    sandbox.okaeri(&["restore"]);
+    assert_eq!(agent_pids(sandbox), before);
+    assert_eq!(sandbox.launches().len(), 1);
+
+    sandbox.power_cycle();
+    mend_tmux(sandbox);
+    sandbox.restore().success();
+    assert_remembers(&sandbox.pane("app"));
+}
+
+#[test]
+fn without_tmux_a_restore_says_so_and_keeps_the_records() {
+    let (sandbox, _) = rebooted(["app"]);
+    fs::remove_file(sandbox.bin("tmux")).unwrap();
+    assert_ne!(sandbox.okaeri(&["restore"]).says("tmux").code, 0);
+    assert_ne!(sandbox.okaeri(&["start", "app"]).says("tmux").code, 0);
+    mend_tmux(&sandbox);
+    assert_eq!(sandbox.restore().success().rows().len(), 1);
+    assert_remembers(&sandbox.pane("app"));
+}
+
+#[test]
+fn a_tmux_that_fails_harms_nothing() {
+    let (sandbox, _) = recorded(["app"]);
+    sandbox.shim(
+        "tmux",
+        "echo 'protocol version mismatch (client 9, server 8)' >&2; exit 1",
+    );
+    assert_no_harm(&sandbox, "protocol version mismatch");
+}
+
+#[test]
+fn a_tmux_that_talks_nonsense_harms_nothing() {
+    let (sandbox, _) = recorded(["app"]);
+    sandbox.shim("tmux", "echo nonsense");
+    assert_no_harm(&sandbox, "tmux 3.2 or later");
+}
+
+#[test]
+fn a_hung_tmux_server_harms_nothing() {
+    let (sandbox, _) = recorded(["app"]);
+    sandbox.signal(sandbox.tmux().pid(), Signal::STOP);
+    assert_no_harm(&sandbox, "tmux");
+}
+
+#[test]
+fn a_deleted_socket_harms_nothing_and_the_remedy_names_the_server() {
+    let (sandbox, _) = recorded(["app"]);
+    let server = sandbox.tmux().pid();
+    fs::remove_file(sandbox.tmux().socket).unwrap();
+    assert_no_harm(&sandbox, &format!("USR1 {server}"));
+}
+
+#[test]
+fn a_missing_agent_fails_and_never_costs_the_conversation() {
+    let (sandbox, [conversation]) = rebooted(["app"]);
+    fs::remove_file(sandbox.path(".local/bin/claude")).unwrap();
+    let row = sandbox.restore().exits(1).row("app");
+    assert_eq!(row["outcome"], "failed");
+    assert_eq!(row["conversation"], conversation);
+    assert!(row["reason"].as_str().unwrap().contains("claude"), "{row}");
+
+    sandbox.link(".local/bin/claude", programs::stand_in());
+    sandbox.restore().success();
+    assert_remembers(&sandbox.pane("app"));
+}
+
+#[test]
+fn start_names_a_missing_agent_and_leaves_nothing_behind() {
+    let sandbox = Sandbox::new();
+    sandbox.project("app");
+    fs::remove_file(sandbox.path(".local/bin/claude")).unwrap();
+    sandbox.okaeri(&["start", "app"]).exits(2).warns("claude");
+    assert!(sandbox.stored().is_empty());
+    assert!(sandbox.tmux().sessions().is_empty());
+}
