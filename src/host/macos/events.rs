@@ -1,0 +1,165 @@
+//! Waiting for the kernel: kqueue, for exits and files. It does not tell when a program is run or a
+//! terminal is typed on, so a rename or a new layout waits for the watcher's timer.
+
+use std::collections::HashMap;
+use std::fs::{self, File};
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use kqueue::{EventData, EventFilter, FilterFlag, Ident, Proc, Watcher};
+use rustix::process::{Resource, getrlimit};
+
+use crate::host::{Interests, Process, Wakeup};
+use crate::model::ProcessId;
+
+const CHANGE: FilterFlag = (FilterFlag::NOTE_WRITE.union(FilterFlag::NOTE_EXTEND))
+    .union(FilterFlag::NOTE_DELETE)
+    .union(FilterFlag::NOTE_RENAME);
+const EXIT: FilterFlag = FilterFlag::NOTE_EXIT.union(FilterFlag::NOTE_EXITSTATUS);
+/// Of each directory. Its latest files are the ones that are being written.
+const MAX_FILES: usize = 32;
+
+pub struct Events {
+    queue: Watcher,
+    /// By device and inode, since a path may come to mean another file.
+    files: HashMap<(u64, u64), File>,
+    processes: HashMap<i32, ProcessId>,
+    fatal_signals: Vec<(ProcessId, i32)>,
+}
+
+/// A watch on a directory misses writes to the files in it.
+fn latest_files(directory: &Path) -> impl Iterator<Item = PathBuf> {
+    let dated = |entry: fs::DirEntry| {
+        let metadata = entry.metadata().ok().filter(fs::Metadata::is_file)?;
+        Some((metadata.modified().ok()?, entry.path()))
+    };
+    let entries = fs::read_dir(directory).into_iter().flatten().flatten();
+    let mut files: Vec<_> = entries.filter_map(dated).collect();
+    files.sort();
+    files
+        .into_iter()
+        .rev()
+        .take(MAX_FILES)
+        .map(|(_, path)| path)
+}
+
+impl Events {
+    pub fn new() -> Result<Self> {
+        let queue = Watcher::new().and_then(|mut queue| queue.watch().map(|()| queue));
+        Ok(Self {
+            queue: queue.context("cannot wait for events")?,
+            files: HashMap::new(),
+            processes: HashMap::new(),
+            fatal_signals: Vec::new(),
+        })
+    }
+
+    /// Watches these and nothing else. True if something may have been missed before now.
+    pub fn watch(&mut self, interests: &Interests) -> bool {
+        self.watch_files(interests) | self.watch_processes(interests)
+    }
+
+    fn watch_files(&mut self, interests: &Interests) -> bool {
+        let nearest = |path: &PathBuf| {
+            path.ancestors()
+                .find(|path| path.exists())
+                .map(Path::to_owned)
+        };
+        let paths = (interests.changes.iter().chain(&interests.arrivals))
+            .filter_map(nearest)
+            .chain(interests.changes.iter().flat_map(|path| latest_files(path)));
+        // Each takes a descriptor; what is past the limit is left to the timer.
+        let room = getrlimit(Resource::Nofile)
+            .current
+            .unwrap_or(u64::MAX)
+            .saturating_sub(64);
+        let wanted: HashMap<_, _> = paths
+            .filter_map(|path| {
+                fs::metadata(&path)
+                    .ok()
+                    .map(|file| ((file.dev(), file.ino()), path))
+            })
+            .take(room as usize)
+            .collect();
+        for (_, file) in self.files.extract_if(|key, _| !wanted.contains_key(key)) {
+            _ = self.queue.remove_file(&file, EventFilter::EVFILT_VNODE);
+        }
+        let known = self.files.len();
+        for (key, path) in wanted {
+            // Opened like this, it does not keep its volume from being unmounted.
+            let flags = libc::O_EVTONLY | libc::O_NONBLOCK;
+            if !self.files.contains_key(&key)
+                && let Ok(file) = File::options().read(true).custom_flags(flags).open(path)
+                && self
+                    .queue
+                    .add_file(&file, EventFilter::EVFILT_VNODE, CHANGE)
+                    .is_ok()
+            {
+                self.files.insert(key, file);
+            }
+        }
+        self.files.len() > known
+    }
+
+    /// Also hands the new files to the kernel.
+    fn watch_processes(&mut self, interests: &Interests) -> bool {
+        // One process that has gone would make the kernel refuse all that is handed over after it.
+        let alive: Vec<_> = (interests.processes.iter())
+            .filter(|id| Process::identified(id).is_some())
+            .collect();
+        for (pid, _) in self.processes.extract_if(|_, id| !alive.contains(&&*id)) {
+            _ = self.queue.remove_pid(pid, EventFilter::EVFILT_PROC);
+        }
+        for &id in &alive {
+            self.processes.insert(id.pid as i32, id.clone());
+            _ = self
+                .queue
+                .add_pid(id.pid as i32, EventFilter::EVFILT_PROC, EXIT);
+        }
+        let refusal = self
+            .queue
+            .watch()
+            .err()
+            .and_then(|error| error.raw_os_error());
+        if refusal == Some(libc::EACCES) {
+            // The status of a process that is not our child is not always given.
+            for &pid in self.processes.keys() {
+                _ = self
+                    .queue
+                    .add_pid(pid, EventFilter::EVFILT_PROC, FilterFlag::NOTE_EXIT);
+            }
+            _ = self.queue.watch();
+        }
+        alive.len() < interests.processes.len() || refusal == Some(libc::ESRCH)
+    }
+
+    pub fn wait(&mut self, timeout: Duration) -> Result<Wakeup> {
+        let mut wakeup = Wakeup::default();
+        let mut next = self.queue.poll(Some(timeout));
+        while let Some(event) = next {
+            wakeup.changed = true;
+            match (event.ident, event.data) {
+                (_, EventData::Error(_)) => break,
+                (Ident::Pid(pid), EventData::Proc(Proc::Exit(status))) => {
+                    let signal = Some(status as i32).filter(|&status| libc::WIFSIGNALED(status));
+                    let id = self.processes.get(&pid).cloned();
+                    self.fatal_signals
+                        .extend(id.zip(signal.map(|status| libc::WTERMSIG(status))));
+                }
+                _ => {}
+            }
+            next = self.queue.poll(None);
+        }
+        Ok(wakeup)
+    }
+
+    /// There are none to forget.
+    pub fn forget_uses(&mut self) {}
+
+    /// The signal that ended each process that has exited since the last call, where one did.
+    pub fn take_fatal_signals(&mut self) -> Vec<(ProcessId, i32)> {
+        std::mem::take(&mut self.fatal_signals)
+    }
+}

@@ -1,0 +1,149 @@
+use std::io;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
+
+use rustix::io::Errno;
+use rustix::process::{Pid, Signal};
+use sysinfo::{ProcessRefreshKind as Wanted, ProcessesToUpdate, System, UpdateKind::Always};
+
+use crate::host::{Process, parse_environment};
+use crate::model::{Environment, ProcessId, Text};
+
+pub fn all() -> io::Result<Vec<Process>> {
+    let mut system = System::new().map_err(|error| io::Error::other(error.to_string()))?;
+    if system.refresh_processes_specifics(ProcessesToUpdate::All, true, Wanted::nothing()) == 0 {
+        return Err(io::Error::other("the system lists none"));
+    }
+    Ok(system
+        .processes()
+        .keys()
+        .filter_map(|pid| read(pid.as_u32()))
+        .collect())
+}
+
+/// The whole list is read instead.
+pub fn below(_root: u32) -> Option<Vec<Process>> {
+    None
+}
+
+/// What sysinfo leaves out: the group, the terminal, and the start to the microsecond.
+fn bsd_info(pid: u32) -> Option<libc::proc_bsdinfo> {
+    let size = size_of::<libc::proc_bsdinfo>() as i32;
+    // SAFETY: `proc_bsdinfo` is plain integers, and no more than `size` bytes are written.
+    unsafe {
+        let mut info: libc::proc_bsdinfo = std::mem::zeroed();
+        let written = libc::proc_pidinfo(
+            pid as i32,
+            libc::PROC_PIDTBSDINFO,
+            0,
+            (&raw mut info).cast(),
+            size,
+        );
+        (written == size).then_some(info)
+    }
+}
+
+pub fn read(pid: u32) -> Option<Process> {
+    const NO_DEVICE: u32 = u32::MAX;
+    let info = bsd_info(pid).filter(|info| info.pbi_status != libc::SZOMB)?;
+    let name = info.pbi_comm.map(|letter| letter as u8);
+    Some(Process {
+        pid,
+        parent: info.pbi_ppid,
+        group: info.pbi_pgid,
+        has_terminal: info.e_tdev != NO_DEVICE,
+        foreground: Some(info.e_tpgid).filter(|&group| group != 0),
+        start: info.pbi_start_tvsec * 1_000_000 + info.pbi_start_tvusec,
+        name: String::from_utf8_lossy(name.split(|&byte| byte == 0).next()?).into(),
+        ..Process::default()
+    })
+}
+
+fn detail<T>(
+    pid: u32,
+    wanted: Wanted,
+    take: impl FnOnce(&sysinfo::Process) -> Option<T>,
+) -> Option<T> {
+    let (mut system, pid) = (System::new().ok()?, sysinfo::Pid::from_u32(pid));
+    system.refresh_processes_specifics(ProcessesToUpdate::Some(&[pid]), true, wanted);
+    take(system.process(pid)?)
+}
+
+pub fn argv(pid: u32) -> Vec<Text> {
+    let words = |process: &sysinfo::Process| Some(process.cmd().iter().map(Text::new).collect());
+    detail(pid, Wanted::nothing().with_cmd(Always), words).unwrap_or_default()
+}
+
+pub fn env(pid: u32) -> Environment {
+    let variables = |process: &sysinfo::Process| {
+        Some(parse_environment(
+            process.environ().iter().map(|entry| entry.as_bytes()),
+        ))
+    };
+    detail(pid, Wanted::nothing().with_environ(Always), variables).unwrap_or_default()
+}
+
+pub fn cwd(pid: u32) -> Option<PathBuf> {
+    detail(pid, Wanted::nothing().with_cwd(Always), |process| {
+        process.cwd().map(Path::to_owned)
+    })
+}
+
+pub fn executable(pid: u32) -> Option<PathBuf> {
+    detail(pid, Wanted::nothing().with_exe(Always), |process| {
+        process.exe().map(Path::to_owned)
+    })
+}
+
+pub fn open_files(pid: u32) -> Vec<PathBuf> {
+    let listed = super::printed_by("/usr/sbin/lsof", &["-nPw", "-Fn", "-p", &pid.to_string()]);
+    let names = listed
+        .split(|&byte| byte == b'\n')
+        .filter(|line| line.starts_with(b"n/"));
+    names
+        .map(|line| Text::from_bytes(&line[1..]).path().into())
+        .collect()
+}
+
+pub fn offsets_in(_pid: u32, _file: &Path) -> Vec<u64> {
+    Vec::new()
+}
+
+pub fn age(start: u64) -> Duration {
+    let started = SystemTime::UNIX_EPOCH + Duration::from_micros(start);
+    started.elapsed().unwrap_or_default()
+}
+
+pub fn owner(pid: u32) -> Option<u32> {
+    Some(bsd_info(pid)?.pbi_uid)
+}
+
+/// macOS has no pid namespaces.
+pub fn inner_pid(_pid: u32) -> Option<u32> {
+    None
+}
+
+/// `sandbox-exec` leaves no process behind to tell by.
+pub fn is_confined(pid: u32, parent: u32) -> bool {
+    unsafe extern "C" {
+        fn sandbox_check(pid: libc::pid_t, operation: *const libc::c_char, filter: i32, ...)
+        -> i32;
+    }
+    // SAFETY: with no operation it reads no further argument, and says if there is a sandbox.
+    let in_sandbox = |pid: u32| unsafe { sandbox_check(pid as i32, std::ptr::null(), 0) } == 1;
+    in_sandbox(pid) && !in_sandbox(parent)
+}
+
+/// Only asked for after a use, which kqueue does not report.
+pub fn time_run(_pid: u32) -> Option<u64> {
+    None
+}
+
+pub fn signal(id: &ProcessId, signal: Signal) -> io::Result<()> {
+    let pid = Process::identified(id).and_then(|process| Pid::from_raw(process.pid as i32));
+    match pid.map(|pid| rustix::process::kill_process(pid, signal)) {
+        None | Some(Err(Errno::SRCH)) => Ok(()),
+        Some(sent) => Ok(sent?),
+    }
+}
