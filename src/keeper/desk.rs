@@ -139,6 +139,18 @@ impl Desk {
                 lock(session).get_or_insert_with(|| namesake.session.clone());
             }
         }
+        // One that came back with no agent in it.
+        for stored in ledger
+            .workspaces
+            .iter()
+            .filter(|stored| stored.server == server)
+        {
+            if let Some(found) = stored.session.as_ref().filter(|id| existing.contains(id))
+                && let Some(session) = sessions.get(&stored.id)
+            {
+                lock(session).get_or_insert_with(|| found.clone());
+            }
+        }
         Ok(Self {
             names_in_use: Mutex::new(panes.iter().map(|pane| pane.session_name.clone()).collect()),
             names_on_record: survey

@@ -116,7 +116,7 @@ impl Keeper {
             ))
         });
         edit.ledger.seen_leftovers.extend(leftovers);
-        edit.ledger.sessions.retain(|record| record.id != id);
+        edit.ledger.erase(&[id]);
         edit.ledger
             .forgotten
             .extend(taken.records.iter().filter_map(Record::process).cloned());
@@ -132,6 +132,7 @@ impl Keeper {
             .erase_from_generations(&[id])
             .context("cannot erase it from the earlier generations")?;
         self.erase_copies(&taken.records, &edit.ledger);
+        self.erase_stray_scrollback(&edit.ledger);
         Ok(())
     }
 }

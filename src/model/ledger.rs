@@ -64,6 +64,19 @@ impl Ledger {
         Ok(())
     }
 
+    /// Removes records, and each workspace that they were the last of. False if there were none.
+    pub fn erase(&mut self, ids: &[&str]) -> bool {
+        let erased: Vec<_> = self
+            .sessions
+            .extract_if(.., |record| ids.contains(&record.id.as_str()))
+            .collect();
+        self.workspaces.retain(|workspace| {
+            let is_in_it = |record: &Record| record.place.workspace == workspace.id;
+            !erased.iter().any(is_in_it) || self.sessions.iter().any(is_in_it)
+        });
+        !erased.is_empty()
+    }
+
     /// What to type for each record, by id: its name, or `name@id` where the name is not enough.
     pub fn labels(&self) -> HashMap<&str, String> {
         let mut uses: HashMap<&str, usize> = HashMap::new();

@@ -121,12 +121,7 @@ impl Store {
             let Some(mut ledger) = generation.read()? else {
                 continue;
             };
-            if ledger
-                .sessions
-                .extract_if(.., |record| ids.contains(&record.id.as_str()))
-                .count()
-                > 0
-            {
+            if ledger.erase(ids) {
                 files::replace(&generation.path, &records::serialise(&ledger)?)?;
             }
         }

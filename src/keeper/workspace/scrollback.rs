@@ -72,28 +72,41 @@ fn save(store: &Store, workspace: &Workspace, tmux: &Tmux) -> Result<()> {
 }
 
 impl Keeper {
-    /// Saves what was last saved `interval` ago or more, and erases what has no workspace. The
-    /// caller holds the lock.
+    fn with_scrollback<'a>(&self, ledger: &'a Ledger) -> impl Iterator<Item = &'a Workspace> {
+        let is_kept = |workspace: &&Workspace| {
+            self.config.workspace.scrollback || workspace.machine != self.machine
+        };
+        ledger.workspaces.iter().filter(is_kept)
+    }
+
+    /// Erases what has no workspace any more, or is no longer asked for.
+    pub(in crate::keeper) fn erase_stray_scrollback(&self, ledger: &Ledger) {
+        for entry in fs::read_dir(self.store.root().join(DIRECTORY))
+            .into_iter()
+            .flatten()
+            .flatten()
+        {
+            if !self
+                .with_scrollback(ledger)
+                .any(|workspace| path(&self.store, workspace) == entry.path())
+            {
+                _ = fs::remove_file(entry.path());
+            }
+        }
+    }
+
+    /// Saves what was last saved `interval` ago or more. The caller holds the lock.
     pub(in crate::keeper) fn keep_scrollback(
         &self,
         ledger: &Ledger,
         look: &Look,
         interval: Duration,
     ) {
-        let wanted = |workspace: &&Workspace| {
-            self.config.workspace.scrollback || workspace.machine != self.machine
-        };
-        let kept = || ledger.workspaces.iter().filter(wanted);
-        for entry in fs::read_dir(self.store.root().join(DIRECTORY))
-            .into_iter()
-            .flatten()
-            .flatten()
+        self.erase_stray_scrollback(ledger);
+        for workspace in self
+            .with_scrollback(ledger)
+            .filter(|workspace| workspace.session.is_some())
         {
-            if !kept().any(|workspace| path(&self.store, workspace) == entry.path()) {
-                _ = fs::remove_file(entry.path());
-            }
-        }
-        for workspace in kept().filter(|workspace| workspace.session.is_some()) {
             let saved = fs::metadata(path(&self.store, workspace)).and_then(|file| file.modified());
             let recent = saved.is_ok_and(|at| at.elapsed().is_ok_and(|age| age < interval));
             if let Some(server) = look

@@ -1,0 +1,49 @@
+use okaeri_lab::Sandbox;
+
+use crate::{picture, save_and_reboot, split};
+
+#[test]
+fn a_session_with_no_agent_is_not_kept_by_default() {
+    let sandbox = Sandbox::new();
+    sandbox.start("app");
+    sandbox.tmux().open("plain", sandbox.home(), &[]);
+    save_and_reboot(&sandbox);
+    sandbox.restore().success();
+    assert_eq!(sandbox.tmux().sessions(), ["app"]);
+}
+
+#[test]
+fn all_sessions_come_back_once_unless_they_were_closed() {
+    let sandbox = Sandbox::new();
+    sandbox.configure("workspace.all_sessions", true);
+    let tmux = sandbox.tmux();
+    let plain = tmux.open("plain", &sandbox.project("plain"), &[]);
+    split(&sandbox, &plain, &sandbox.project("notes"), &[]);
+    tmux.open("closed", sandbox.home(), &[]);
+    sandbox.snapshot();
+    tmux.run(&["kill-session", "-t", "closed"]);
+    let before = picture(&sandbox, "plain");
+    for _ in 0..2 {
+        save_and_reboot(&sandbox);
+        sandbox.restore().success();
+        sandbox.restore().success();
+        assert_eq!(tmux.sessions(), ["plain"]);
+        assert_eq!(picture(&sandbox, "plain"), before);
+    }
+}
+
+#[test]
+fn a_parked_agent_wakes_in_the_session_that_came_back_without_it() {
+    let sandbox = Sandbox::new();
+    sandbox.configure("workspace.all_sessions", true);
+    crate::agent_and_shell(&sandbox);
+    sandbox.snapshot();
+    sandbox.okaeri(&["park", "app"]).success();
+    save_and_reboot(&sandbox);
+    sandbox.restore().success();
+    assert_eq!(sandbox.tmux().sessions(), ["app"]);
+    assert!(sandbox.agents().is_empty());
+    sandbox.okaeri(&["wake", "app"]).success();
+    assert_eq!(sandbox.tmux().sessions(), ["app"]);
+    assert_eq!(sandbox.agents().len(), 1);
+}
