@@ -10,13 +10,15 @@
 //! ```
 
 mod mock_api;
+mod patience;
 mod settings;
 
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use crate::{Pane, Sandbox, programs, wait_for, wait_until};
+use crate::{Pane, Sandbox, programs};
 use mock_api::{MARK, MockApi};
+pub use patience::wait_long;
 
 /// An agent as npm has it. `lab/agents.txt` must list the same version.
 pub struct Build {
@@ -72,6 +74,7 @@ impl Build {
     pub fn install<'a>(&'a self, sandbox: &'a Sandbox) -> Installed<'a> {
         let program = programs::real_agent(self.name, self.version);
         sandbox.link(Path::new(".local/bin").join(self.name), program);
+        sandbox.configure("restore.timeout", patience::DEADLINE.as_secs() - 10);
         let installed = Installed {
             build: self,
             sandbox,
@@ -111,9 +114,9 @@ impl<'a> Installed<'a> {
 
     #[track_caller]
     pub fn wait_until_ready(&self, pane: &Pane) {
-        wait_until(&format!("{} to be ready", self.build.name), || {
+        wait_long(&format!("{} to be ready", self.build.name), || {
             let screen = visible(pane);
-            screen.contains(self.build.prompt) && !screen.contains(self.build.busy)
+            (screen.contains(self.build.prompt) && !screen.contains(self.build.busy)).then_some(())
         });
     }
 
@@ -154,11 +157,11 @@ impl<'a> Installed<'a> {
     /// early Enter for part of a paste.
     #[track_caller]
     pub fn enter<T>(&self, pane: &Pane, line: &str, mut effect: impl FnMut() -> Option<T>) -> T {
-        const LOOKS_PER_PRESS: usize = 20;
+        const LOOKS_PER_PRESS: usize = 10;
         self.wait_until_ready(pane);
         pane.type_line(line);
         let mut looks = 0;
-        wait_for(&format!("the effect of {line:?}"), || {
+        wait_long(&format!("the effect of {line:?}"), || {
             looks += 1;
             effect().or_else(|| {
                 if looks % LOOKS_PER_PRESS == 0 {
@@ -171,7 +174,8 @@ impl<'a> Installed<'a> {
 
     #[track_caller]
     fn wait_for_answer(&self, pane: &Pane, word: &str) {
-        pane.wait_for_text(&mock_api::answer_to(word));
+        let answer = mock_api::answer_to(word);
+        wait_long(&answer, || visible(pane).contains(&answer).then_some(()));
         self.wait_until_ready(pane);
     }
 

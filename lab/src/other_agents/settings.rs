@@ -4,7 +4,7 @@ use std::path::Path;
 
 use serde_json::json;
 
-use crate::Sandbox;
+use crate::{Sandbox, programs};
 
 const MADE_UP_KEY: &str = "made-up";
 
@@ -28,6 +28,10 @@ trust_level = "trusted"
 
 /// Its provider can only be set in the environment, so it has to come from the login shell.
 pub(super) fn copilot(sandbox: &Sandbox, url: &str, trusted: &Path) {
+    // It unpacks itself into every new home, which takes longer than the rest of a test.
+    let unpacked = programs::cache().join("copilot-unpacked");
+    std::fs::create_dir_all(&unpacked).unwrap();
+    sandbox.link(".cache/copilot", unpacked);
     let settings = json!({"trustedFolders": [trusted]});
     sandbox.write(".copilot/config.json", settings.to_string());
     let exports = format!(
