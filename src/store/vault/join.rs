@@ -75,3 +75,15 @@ pub fn turns(parts: &[PathBuf], is_turn: IsTurn) -> io::Result<Vec<u64>> {
     })?;
     Ok(turns)
 }
+
+/// The turns that an agent would find in a file: not one that shares its line with NULs.
+pub fn readable_turns(path: &Path, is_turn: IsTurn) -> io::Result<Vec<u64>> {
+    let (mut turns, mut seen) = (Vec::new(), HashSet::new());
+    for line in BufReader::new(File::open(path)?).split(b'\n') {
+        let mut line = line?;
+        line.push(b'\n');
+        let is_readable = !line.contains(&0) && is_turn(&line);
+        turns.extend(Some(hash(&line)).filter(|hash| is_readable && seen.insert(*hash)));
+    }
+    Ok(turns)
+}

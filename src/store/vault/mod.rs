@@ -153,11 +153,7 @@ impl Copy {
         };
         match (&parts[..], &source) {
             ([], _) => return Ok(None),
-            ([only], Some(source))
-                if matches!(relation(source, &File::open(only)?)?, Relation::Continues) =>
-            {
-                return Ok(None);
-            }
+            ([only], Some(source)) if is_intact(source, &File::open(only)?)? => return Ok(None),
             _ => parts.extend(source.map(|_| transcript.to_owned())),
         }
         Ok(Some(parts))
@@ -172,7 +168,7 @@ impl Copy {
         if !transcript.exists() {
             return Ok((!whole.is_empty()).then_some(Repair::Missing));
         }
-        let present = join::turns(&[transcript.to_owned()], is_turn)?;
+        let present = join::readable_turns(transcript, is_turn)?;
         Ok(match present.first() {
             _ if present.len() >= whole.len() => None,
             None => Some(Repair::NoTurns),
@@ -239,10 +235,7 @@ fn relation(source: &File, segment: &File) -> io::Result<Relation> {
     let shared = source_length.min(segment_length);
     let size = shared.min(WINDOW);
     for offset in [0, shared - size] {
-        let (mut a, mut b) = (vec![0; size as usize], vec![0; size as usize]);
-        source.read_exact_at(&mut a, offset)?;
-        segment.read_exact_at(&mut b, offset)?;
-        if a != b {
+        if read_at(source, offset, size)? != read_at(segment, offset, size)? {
             return Ok(Relation::Differs);
         }
     }
@@ -251,6 +244,28 @@ fn relation(source: &File, segment: &File) -> io::Result<Relation> {
     } else {
         Relation::FallsShort
     })
+}
+
+/// Reads every byte, since a power cut can leave a hole of NULs in the middle of a file.
+fn is_intact(source: &File, segment: &File) -> io::Result<bool> {
+    const CHUNK: u64 = 1 << 16;
+    let length = segment.metadata()?.len();
+    if source.metadata()?.len() < length {
+        return Ok(false);
+    }
+    for offset in (0..length).step_by(CHUNK as usize) {
+        let size = CHUNK.min(length - offset);
+        let bytes = read_at(source, offset, size)?;
+        if bytes.contains(&0) || bytes != read_at(segment, offset, size)? {
+            return Ok(false);
+        }
+    }
+    Ok(true)
+}
+
+fn read_at(file: &File, offset: u64, size: u64) -> io::Result<Vec<u8>> {
+    let mut bytes = vec![0; size as usize];
+    file.read_exact_at(&mut bytes, offset).map(|()| bytes)
 }
 
 /// Where the last whole line between `from` and `to` ends, or `from` if there is none.

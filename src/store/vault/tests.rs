@@ -1,1 +1,205 @@
+use proptest::prelude::*;
+use proptest::sample::Index;
+use tempfile::TempDir;
 
+use super::*;
+use crate::model::samples::seeded;
+
+const METADATA: &str = "{\"mode\":\"auto\"}\n";
+
+fn is_turn(line: &[u8]) -> bool {
+    serde_json::from_slice::<serde_json::Value>(line).is_ok_and(|line| line["turn"].is_u64())
+}
+
+/// A transcript, its copy, and every turn that has been written to it.
+struct Talk {
+    transcript: PathBuf,
+    copy: Copy,
+    turns: Vec<String>,
+    _directory: TempDir,
+}
+
+impl Talk {
+    fn new() -> Self {
+        let directory = tempfile::tempdir().unwrap();
+        Self {
+            transcript: directory.path().join("talk.jsonl"),
+            copy: Store::at(directory.path(), "boot").copy_of("claude", "talk"),
+            turns: Vec::new(),
+            _directory: directory,
+        }
+    }
+
+    fn bytes(&self) -> Vec<u8> {
+        fs::read(&self.transcript).unwrap_or_default()
+    }
+
+    fn write(&self, bytes: impl AsRef<[u8]>) {
+        fs::write(&self.transcript, bytes).unwrap();
+    }
+
+    /// As an agent does, it ends a torn line first.
+    fn append(&self, line: &str) {
+        let mut bytes = self.bytes();
+        if bytes.last().is_some_and(|last| !b"\n\0".contains(last)) {
+            bytes.push(b'\n');
+        }
+        self.write([&bytes, line.as_bytes()].concat());
+    }
+
+    fn next_turn(&mut self, length: usize) -> String {
+        let text = self.turns.len().to_string().repeat(length);
+        let line = format!("{{\"turn\":{},\"text\":\"{text}\"}}\n", self.turns.len());
+        self.turns.push(line.clone());
+        line
+    }
+
+    fn take_turn(&mut self, length: usize) {
+        let line = self.next_turn(length);
+        self.append(&line);
+        self.update();
+    }
+
+    fn update(&self) {
+        if self.transcript.exists() {
+            self.copy.update(&self.transcript).unwrap();
+        }
+    }
+
+    fn repair(&self) -> Option<Repair> {
+        self.copy.repair(&self.transcript, &is_turn).unwrap()
+    }
+
+    /// Whether an agent that skips damaged lines would read every turn, once and in order.
+    fn is_whole(&self) -> bool {
+        let bytes = self.bytes();
+        let lines = bytes.split(|&byte| byte == b'\n');
+        let turns = self.turns.iter().map(|turn| turn.trim_end().as_bytes());
+        lines.filter(|line| is_turn(line)).eq(turns)
+    }
+}
+
+#[derive(Clone, Debug)]
+enum Step {
+    Turn(usize),
+    Metadata,
+    Delete,
+    Truncate(Index),
+    Nuls(Index, usize),
+    Stub,
+    Update,
+    Repair,
+}
+
+fn step() -> impl Strategy<Value = Step> {
+    prop_oneof![
+        3 => (1..20usize).prop_map(Step::Turn),
+        2 => (2000..9000usize).prop_map(Step::Turn),
+        2 => Just(Step::Metadata),
+        1 => Just(Step::Delete),
+        1 => any::<Index>().prop_map(Step::Truncate),
+        1 => (any::<Index>(), 1..600usize).prop_map(|(at, count)| Step::Nuls(at, count)),
+        1 => Just(Step::Stub),
+        2 => Just(Step::Update),
+        1 => Just(Step::Repair),
+    ]
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 128, ..seeded() })]
+
+    #[test]
+    fn every_copied_turn_comes_back_once_and_in_order(steps in prop::collection::vec(step(), 1..16)) {
+        let mut talk = Talk::new();
+        talk.take_turn(1);
+        for step in steps.into_iter().chain([Step::Repair]) {
+            let mut bytes = talk.bytes();
+            match step {
+                Step::Turn(length) => talk.take_turn(length),
+                Step::Metadata => talk.append(METADATA),
+                Step::Delete => _ = fs::remove_file(&talk.transcript),
+                Step::Truncate(at) => talk.write(&bytes[..at.index(bytes.len() + 1)]),
+                Step::Nuls(at, count) => {
+                    let start = at.index(bytes.len() + 1);
+                    bytes[start..].iter_mut().take(count).for_each(|byte| *byte = 0);
+                    talk.write(bytes);
+                }
+                Step::Stub => talk.write(METADATA.repeat(3)),
+                Step::Update => talk.update(),
+                Step::Repair => {
+                    let was_whole = talk.is_whole();
+                    prop_assert_eq!(talk.repair().is_none(), was_whole);
+                    prop_assert!(talk.is_whole());
+                    prop_assert!(!was_whole || talk.bytes() == bytes);
+                }
+            }
+        }
+    }
+
+    #[test]
+    fn the_copy_is_the_whole_lines_however_the_writes_were_split(
+        lengths in prop::collection::vec(1..6000usize, 1..6),
+        cuts in prop::collection::vec(any::<Index>(), 1..6),
+    ) {
+        let mut talk = Talk::new();
+        let all: String = lengths.into_iter().map(|length| talk.next_turn(length)).collect();
+        let mut ends: Vec<_> = cuts.iter().map(|cut| cut.index(all.len())).chain([all.len()]).collect();
+        ends.sort();
+        for end in ends {
+            talk.write(&all[..end]);
+            talk.update();
+            let whole = all[..end].rfind('\n').map_or(0, |newline| newline + 1);
+            prop_assert_eq!(fs::read_to_string(talk.copy.segment(0)).unwrap_or_default(), &all[..whole]);
+        }
+        prop_assert_eq!(talk.copy.size(), all.len() as u64);
+    }
+
+    #[test]
+    fn a_copy_that_was_killed_at_any_byte_is_finished_by_the_next(cut in any::<Index>()) {
+        let mut talk = Talk::new();
+        [10, 5000, 10].into_iter().for_each(|length| talk.take_turn(length));
+        let all = talk.bytes();
+        fs::write(talk.copy.segment(0), &all[..cut.index(all.len())]).unwrap();
+        talk.update();
+        fs::remove_file(&talk.transcript).unwrap();
+        prop_assert_eq!(talk.repair(), Some(Repair::Missing));
+        prop_assert_eq!(talk.bytes(), all);
+    }
+}
+
+#[test]
+fn a_repair_names_the_damage_and_keeps_what_was_there() {
+    let first_turn = Talk::new().next_turn(1);
+    for (left, repair) in [
+        ("", Repair::NoTurns),
+        (METADATA, Repair::NoTurns),
+        (&first_turn, Repair::CutShort),
+        ("{\"turn\":9}\n", Repair::Rewritten),
+    ] {
+        let mut talk = Talk::new();
+        talk.take_turn(1);
+        talk.take_turn(1);
+        talk.write(left);
+        assert_eq!(talk.repair(), Some(repair));
+        let mut kept = files::below(&talk.copy.directory);
+        kept.retain(|(name, _)| name.to_string_lossy().starts_with("replaced-"));
+        let kept = fs::read_to_string(talk.copy.directory.join(&kept[0].0));
+        assert_eq!(kept.unwrap(), left);
+    }
+}
+
+#[test]
+fn a_turn_that_is_in_or_behind_a_hole_is_put_back() {
+    let mut talk = Talk::new();
+    talk.take_turn(5000);
+    talk.append("\0\0\0");
+    talk.take_turn(9000);
+    assert_eq!(talk.repair(), Some(Repair::CutShort));
+    assert!(talk.is_whole());
+
+    let mut bytes = talk.bytes();
+    bytes[7000..7500].fill(0);
+    talk.write(bytes);
+    assert_eq!(talk.repair(), Some(Repair::CutShort));
+    assert!(talk.is_whole());
+}
