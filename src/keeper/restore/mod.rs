@@ -49,6 +49,9 @@ impl Keeper {
         });
         if let Ok(taken) = &taken {
             self.secure_all(&taken.survey.ledger);
+            for trouble in &taken.survey.look.troubles {
+                log::warn!("{trouble}");
+            }
         }
         let env = login.join().unwrap_or_else(|_| environment::of_caller());
         let mut taken = taken?;
