@@ -5,6 +5,8 @@ mod layout;
 mod listing;
 mod panes;
 mod server;
+#[cfg(test)]
+mod tests;
 
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
