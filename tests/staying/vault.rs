@@ -1,0 +1,30 @@
+//! Looking into the vault.
+
+use std::path::PathBuf;
+
+use okaeri_lab::{Pane, Sandbox, programs, wait_until};
+
+pub fn directory(sandbox: &Sandbox, conversation: &str) -> PathBuf {
+    (sandbox.state_directory()).join(format!("vault/claude-{conversation}"))
+}
+
+/// Whether some copy of the transcript has the text.
+pub fn holds(sandbox: &Sandbox, conversation: &str, text: &str) -> bool {
+    programs::entries(&directory(sandbox, conversation))
+        .any(|file| sandbox.read(file).contains(text))
+}
+
+/// Takes a turn, and waits until the watcher has copied its answer.
+#[track_caller]
+pub fn ask_and_await_copy(sandbox: &Sandbox, pane: &Pane, prompt: &str) {
+    let (answer, conversation) = (pane.ask(prompt), pane.conversation());
+    wait_until("the copy", || holds(sandbox, &conversation, &answer));
+}
+
+/// Takes a turn that leaves a side file, and returns that file.
+pub fn use_tool(sandbox: &Sandbox, pane: &Pane) -> PathBuf {
+    pane.ask(r#"TOOL Bash {"command": "echo cherry"}"#);
+    let side = sandbox.transcript(&pane.conversation()).with_extension("");
+    let mut results = programs::entries(&side.join("tool-results"));
+    results.next().unwrap()
+}
