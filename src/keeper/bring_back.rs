@@ -14,7 +14,7 @@ use crate::host::{self, service};
 use crate::model::{
     Cause, Conversation, Outcome, Record, Sighting, State, Text, Verdict, life_cycle,
 };
-use crate::tmux::{Opened, Pane, Target};
+use crate::tmux::{self, Opened, Pane, Target};
 
 pub struct Job<'a> {
     keeper: &'a Keeper,
@@ -55,9 +55,14 @@ impl<'a> Job<'a> {
 
     pub fn run(mut self) -> Verdict {
         let cut_off_mid_turn = self.record.mid_turn;
-        let mut verdict = self
-            .open()
-            .unwrap_or_else(|error| self.failed(format!("{error:#}"), Exit::default()));
+        let mut verdict = self.open().unwrap_or_else(|error| {
+            let mut verdict = self.failed(format!("{error:#}"), Exit::default());
+            if error.is::<tmux::Error>() {
+                verdict.record.cause = Some(Cause::NoTmux);
+                verdict.record.crashes += 1;
+            }
+            verdict
+        });
         verdict.notes.append(&mut self.notes);
         Verdict {
             cut_off_mid_turn,

@@ -49,14 +49,15 @@ impl Keeper {
             ..
         } = *starting;
         let root_start = Process::find(pane.pid).map(|root| root.start);
-        let last_capture = Cell::new(Instant::now());
+        let next_capture = Cell::new(Instant::now() + SCREEN_INTERVAL);
         let captured = Cell::new(false);
         let screen = || {
-            captured.set(last_capture.get().elapsed() >= SCREEN_INTERVAL);
-            captured.get().then(|| {
-                last_capture.set(Instant::now());
-                tmux.screen(&pane.id).ok()
-            })?
+            let began = Instant::now();
+            captured.set(began >= next_capture.get());
+            let text = captured.get().then(|| tmux.screen(&pane.id).ok())?;
+            // On a slow machine, looking must not take the time that the agents need to start.
+            next_capture.set(Instant::now() + SCREEN_INTERVAL.max(began.elapsed() * 4));
+            text
         };
         let view = View {
             title: &|| Some(tmux.pane(&pane.id).ok()?.title),

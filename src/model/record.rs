@@ -35,7 +35,7 @@ pub struct Record {
     pub mid_turn: bool,
     /// Whether it has ever had a Remote Control link.
     pub had_link: bool,
-    /// Crashes in a row, each soon after a start.
+    /// Crashes in a row, each soon after a start, or tries in a row at which tmux did not answer.
     pub crashes: u32,
     /// Relaunches in a row that were meant to regain the link.
     pub relinks: u32,
@@ -73,6 +73,8 @@ pub enum Cause {
     /// Known only from the registry file that it left.
     Leftover,
     NoDirectory,
+    /// tmux did not answer, which may pass.
+    NoTmux,
     LaunchFailed,
     /// Closed or parked on purpose.
     Deliberate,

@@ -89,7 +89,7 @@ impl Tmux {
         let mut command = self.command(&[], Some(how.env), &call);
         let output = self.finish(
             command.current_dir(how.cwd).env("PWD", how.cwd),
-            DEADLINE * 3,
+            DEADLINE * 12,
         )?;
         printed_pane(&output)
     }

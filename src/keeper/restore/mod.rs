@@ -148,6 +148,7 @@ impl Keeper {
             Cause::NoDirectory => Some(okaeri("restore", &record.name, &[])),
             _ => self.resume_line(&record),
         };
+        record.crashes += u32::from(cause == Cause::NoTmux);
         record.enter(State::Failed, cause, reason.clone(), Timestamp::now());
         Verdict {
             command,

@@ -54,9 +54,7 @@ impl Keeper {
                     scope.spawn(move || {
                         _ = sender.send(match &desks[&record.place.socket] {
                             Ok(desk) => Job::new(self, desk, manner, recipe, record).run(),
-                            Err(trouble) => {
-                                self.refused(record, Cause::LaunchFailed, trouble.clone())
-                            }
+                            Err(trouble) => self.refused(record, Cause::NoTmux, trouble.clone()),
                         });
                     });
                 }

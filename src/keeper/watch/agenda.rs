@@ -79,6 +79,16 @@ pub fn of(keeper: &Keeper, survey: &Survey) -> Agenda {
                 Chore::Revive { ids: vec![id] },
                 life_cycle::revival_delay(record.crashes).saturating_sub(dead_for),
             ),
+            Some(Cause::NoTmux)
+                if survey.look.troubles.is_empty()
+                    && record.crashes <= config.watch.revive_limit =>
+            {
+                let delay = life_cycle::revival_delay(record.crashes + 2);
+                agenda.add(
+                    Chore::Revive { ids: vec![id] },
+                    delay.saturating_sub(since(record.since, seen.clock.now)),
+                );
+            }
             Some(Cause::NoDirectory) if record.cwd.path().is_dir() => {
                 agenda.add(Chore::Revive { ids: vec![id] }, Duration::ZERO)
             }
