@@ -8,6 +8,7 @@ mod life_cycle;
 mod limits;
 mod managing;
 mod outcomes;
+mod registry;
 mod replay;
 mod restore;
 mod sandboxed;
