@@ -248,9 +248,9 @@ fn transcript(
     conversation: &Conversation,
 ) -> Option<Text> {
     let path = conversation.transcript.as_ref()?;
-    let is_its_own = path
-        .file_name()
-        .ends_with(&format!("{}.jsonl", conversation.id));
+    // Gemini CLI names a chat for the start of its id.
+    let ends_in = |id: &str| path.file_name().ends_with(&format!("{id}.jsonl"));
+    let is_its_own = ends_in(&conversation.id) || conversation.id.get(..8).is_some_and(ends_in);
     let was = path.path().strip_prefix(agent.home(&old.launch.env)).ok();
     let was = was.filter(|was| is_its_own && stays_below(was))?;
     Some(Text::new(

@@ -1,6 +1,6 @@
-//! Rehearsals of the agents whose forks are files or copies that have to be removed.
+//! Rehearsals of the agents whose forks are files, rows or copies that have to be removed.
 
-use okaeri_lab::other_agents::{Build, CODEX, COPILOT, GEMINI};
+use okaeri_lab::other_agents::{Build, CODEX, COPILOT, GEMINI, OPENCODE};
 use okaeri_lab::{Sandbox, wait_until};
 
 use crate::scenes::installed;
@@ -9,6 +9,7 @@ use crate::scenes::installed;
 fn assert_rehearses(build: &Build, arguments: &[&str], listing: &str) {
     let sandbox = installed();
     let agent = build.install(&sandbox);
+    sandbox.configure("restore.timeout", 200);
     let pane = agent.start("app", arguments);
     agent.ask(&pane, "apple");
     wait_until("its conversation to be known", || {
@@ -48,4 +49,9 @@ fn copilot_is_rehearsed_on_a_copy() {
 #[test]
 fn gemini_is_rehearsed_on_a_copy() {
     assert_rehearses(&GEMINI, &[], "cksum .gemini/tmp/*/chats/*");
+}
+
+#[test]
+fn an_opencode_fork_is_deleted() {
+    assert_rehearses(&OPENCODE, &[], "cd git/app && opencode session list");
 }

@@ -1,7 +1,7 @@
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 
-use okaeri_lab::other_agents::{Build, CODEX};
+use okaeri_lab::other_agents::{Build, CODEX, COPILOT, GEMINI, OPENCODE};
 use okaeri_lab::programs::NEWEST_CLAUDE;
 use okaeri_lab::{Sandbox, wait_until};
 
@@ -190,6 +190,7 @@ fn moves_with_its_history(build: &Build) {
     import(&new, &export(&old, &[])).success();
     assert_eq!(new.restore().success().row("app")["outcome"], "resumed");
     let pane = new.pane("app");
+    pane.wait_for_text("answered-heron");
     here.wait_until_ready(&pane);
     assert_eq!(here.ask(&pane, "crane"), ["heron", "crane"]);
 }
@@ -197,4 +198,19 @@ fn moves_with_its_history(build: &Build) {
 #[test]
 fn codex_moves_with_its_history() {
     moves_with_its_history(&CODEX);
+}
+
+#[test]
+fn copilot_moves_with_its_history() {
+    moves_with_its_history(&COPILOT);
+}
+
+#[test]
+fn gemini_moves_with_its_history() {
+    moves_with_its_history(&GEMINI);
+}
+
+#[test]
+fn opencode_moves_with_its_history() {
+    moves_with_its_history(&OPENCODE);
 }
