@@ -1,0 +1,92 @@
+use okaeri_lab::other_agents::{GEMINI, Installed};
+use okaeri_lab::{Sandbox, Value, wait_until};
+
+use crate::{adopt, assert_doubt_is_reported, life};
+
+fn chats(gemini: &Installed) -> Vec<String> {
+    life::files(gemini, ".gemini/tmp/*/chats/*.jsonl")
+}
+
+#[test]
+fn outlives_a_reboot_a_crash_and_parking() {
+    life::outlives_a_reboot_a_crash_and_parking(&GEMINI, &["--approval-mode", "auto_edit"]);
+}
+
+#[test]
+fn is_started_checked_rehearsed_and_moved() {
+    life::is_started_checked_rehearsed_and_moved(&GEMINI, chats);
+}
+
+#[test]
+fn is_followed_to_a_new_conversation() {
+    life::is_followed_and_kept_in_the_vault(&GEMINI, &[], "/clear");
+}
+
+#[test]
+fn is_new_unprompted_and_fresh_if_lost() {
+    life::is_new_unprompted_and_fresh_if_lost(&GEMINI, &[]);
+}
+
+#[test]
+fn is_blocked_by_the_trust_dialog() {
+    life::is_blocked_by_the_trust_dialog(&GEMINI);
+}
+
+#[test]
+fn two_started_together_in_one_directory_are_in_doubt() {
+    let sandbox = Sandbox::new();
+    let gemini = GEMINI.install(&sandbox);
+    let panes = ["one", "two"].map(|name| sandbox.tmux().open(name, &gemini.project, &["gemini"]));
+    gemini.ask(&panes[0], "apple");
+    gemini.ask(&panes[1], "banana");
+    let typed: Vec<Value> =
+        serde_json::from_str(&sandbox.read(".gemini/tmp/app/logs.json")).unwrap();
+    let ids: Vec<_> = typed
+        .iter()
+        .map(|line| line["sessionId"].as_str().unwrap().to_owned())
+        .collect();
+    assert_eq!(ids.len(), 2);
+
+    assert_doubt_is_reported(&sandbox, &["one", "two"], "gemini --resume", &ids);
+}
+
+/// Each start deletes the directory's chats that are empty or 30 days old. The first chat here is
+/// deleted while empty, and so loses its header; then both grow old.
+#[test]
+fn chats_outlast_what_another_start_deletes() {
+    let sandbox = Sandbox::new();
+    let gemini = GEMINI.install(&sandbox);
+    let start = |name| {
+        sandbox
+            .okaeri_slowly(&["start", "app", "--name", name, "--agent", "gemini"])
+            .success();
+    };
+    start("one");
+    wait_until("its empty chat", || chats(&gemini).len() == 1);
+    let empty = chats(&gemini).remove(0);
+    start("two");
+    wait_until("that chat to be deleted", || {
+        !chats(&gemini).contains(&empty)
+    });
+    gemini.ask(&sandbox.pane("one"), "apple");
+    gemini.ask(&sandbox.pane("two"), "banana");
+
+    let long_ago = "{\"$set\":{\"lastUpdated\":\"2020-01-01T00:00:00.000Z\"}}\n";
+    for name in ["one", "two"] {
+        adopt(&sandbox, name);
+        let record = sandbox.wait_for_record(name, |_| true);
+        let chat = record["conversation"]["transcript"].as_str().unwrap();
+        sandbox.write(chat, sandbox.read(chat) + long_ago);
+    }
+    sandbox.snapshot();
+    sandbox.power_cycle();
+    sandbox.restore_slowly().success();
+    assert_eq!(
+        gemini.ask(&sandbox.pane("one"), "cherry"),
+        ["apple", "cherry"]
+    );
+    assert_eq!(
+        gemini.ask(&sandbox.pane("two"), "damson"),
+        ["banana", "damson"]
+    );
+}
