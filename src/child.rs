@@ -34,11 +34,7 @@ pub fn complaint(output: &Output) -> String {
 }
 
 fn spawn(command: &mut Command, stdin: Stdio) -> io::Result<Child> {
-    command
-        .stdin(stdin)
-        .stdout(Stdio::piped())
-        .stderr(Stdio::piped())
-        .spawn()
+    command.stdin(stdin).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()
 }
 
 fn collect(mut child: Child, limit: Duration) -> io::Result<Output> {
@@ -51,11 +47,7 @@ fn collect(mut child: Child, limit: Duration) -> io::Result<Output> {
         stdout.read();
         stderr.read();
         if let Some(status) = status {
-            return Ok(Output {
-                status,
-                stdout: stdout.bytes,
-                stderr: stderr.bytes,
-            });
+            return Ok(Output { status, stdout: stdout.bytes, stderr: stderr.bytes });
         }
         if started.elapsed() > limit {
             child.kill()?;
@@ -70,11 +62,7 @@ fn collect(mut child: Child, limit: Duration) -> io::Result<Output> {
             2 => Duration::from_micros(20),
             _ => (pause * 2).min(Duration::from_millis(20)),
         };
-        let timeout = if open.len() == 2 {
-            Duration::from_millis(20)
-        } else {
-            pause
-        };
+        let timeout = if open.len() == 2 { Duration::from_millis(20) } else { pause };
         _ = poll(&mut open, Timespec::try_from(timeout).ok().as_ref());
     }
 }
@@ -90,10 +78,7 @@ impl Pipe {
         if let Some(fd) = &fd {
             rustix::io::ioctl_fionbio(fd, true)?;
         }
-        Ok(Self {
-            fd,
-            bytes: Vec::new(),
-        })
+        Ok(Self { fd, bytes: Vec::new() })
     }
 
     /// Takes what is there, up to a bound that lets the deadline be checked.
@@ -151,9 +136,6 @@ mod tests {
             output_with_input(&mut shell("cat; echo no >&2; exit 3"), input.clone(), limit)
                 .unwrap();
         assert!(output.stdout == input);
-        assert_eq!(
-            (complaint(&output).as_str(), output.status.code()),
-            ("no", Some(3))
-        );
+        assert_eq!((complaint(&output).as_str(), output.status.code()), ("no", Some(3)));
     }
 }

@@ -84,11 +84,7 @@ impl Cli {
             command,
             Command::Check(_) | Command::Chore(_) | Command::Completions(_) | Command::Manual
         ) {
-            keeper
-                .config
-                .problems
-                .iter()
-                .for_each(|problem| log::warn!("{problem}"));
+            keeper.config.problems.iter().for_each(|problem| log::warn!("{problem}"));
         }
         match command {
             Command::Status(args) => commands::status::run(args, keeper),

@@ -35,12 +35,7 @@ impl Figures {
     }
 
     pub fn times(&mut self, what: &str, (work, floor): (Duration, Duration), limit: f64) {
-        self.ratio(
-            what,
-            (work.as_secs_f64() * 1e3, floor.as_secs_f64() * 1e3),
-            "ms",
-            limit,
-        );
+        self.ratio(what, (work.as_secs_f64() * 1e3, floor.as_secs_f64() * 1e3), "ms", limit);
     }
 
     pub fn ratio(&mut self, what: &str, (work, floor): (f64, f64), unit: &str, limit: f64) {
@@ -51,10 +46,7 @@ impl Figures {
     }
 
     pub fn absolute(&mut self, what: &str, value: f64, unit: &str, limit: f64) {
-        println!(
-            "| {what} | {value:.1} {unit} | | | {limit}{} |",
-            self.judge(value, limit)
-        );
+        println!("| {what} | {value:.1} {unit} | | | {limit}{} |", self.judge(value, limit));
     }
 
     fn judge(&mut self, value: f64, limit: f64) -> &'static str {

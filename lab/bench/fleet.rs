@@ -27,23 +27,13 @@ pub struct Restored {
 
 impl Fleet {
     pub fn start(sandbox: Sandbox, count: usize) -> Self {
-        let mut fleet = Self {
-            sandbox,
-            sessions: Vec::new(),
-        };
+        let mut fleet = Self { sandbox, sessions: Vec::new() };
         (0..count).for_each(|index| fleet.launch(&format!("s{index}"), &["hello"]));
         fleet.wait_until_ready(count);
         let has_answered =
             |row: &&okaeri_lab::Value| row["activity"] == "idle" && row["title"].is_string();
         wait_until("a turn in each", || {
-            fleet
-                .sandbox
-                .snapshot()
-                .rows()
-                .iter()
-                .filter(has_answered)
-                .count()
-                == count
+            fleet.sandbox.snapshot().rows().iter().filter(has_answered).count() == count
         });
         let text = |value: &okaeri_lab::Value| value.as_str().unwrap().to_owned();
         fleet.sessions = (fleet.sandbox.snapshot().rows().iter())
@@ -54,12 +44,8 @@ impl Fleet {
 
     fn launch(&self, name: &str, arguments: &[&str]) {
         let mut tmux = self.sandbox.tmux().command();
-        tmux.args(["new-session", "-d", "-s", name, "-c"])
-            .arg(self.sandbox.project(name));
-        time(
-            tmux.args(["claude", "--remote-control", name])
-                .args(arguments),
-        );
+        tmux.args(["new-session", "-d", "-s", name, "-c"]).arg(self.sandbox.project(name));
+        time(tmux.args(["claude", "--remote-control", name]).args(arguments));
     }
 
     /// Ready is what okaeri takes it to be: a registry file with a status.
@@ -76,11 +62,7 @@ impl Fleet {
             if ready.len() >= count {
                 return;
             }
-            assert!(
-                started.elapsed().as_secs() < 120,
-                "{} of {count} are ready",
-                ready.len()
-            );
+            assert!(started.elapsed().as_secs() < 120, "{} of {count} are ready", ready.len());
             sleep(Duration::from_millis(1));
         }
     }
@@ -119,9 +101,6 @@ impl Fleet {
         assert!(child.wait().unwrap().success());
         let all = started.elapsed();
         assert_eq!(resumed.len(), self.sessions.len());
-        Restored {
-            first: resumed[0],
-            all,
-        }
+        Restored { first: resumed[0], all }
     }
 }

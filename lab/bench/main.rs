@@ -27,14 +27,8 @@ const PARTS: [Part; 6] = [
 
 fn main() -> ExitCode {
     let wanted: Vec<_> = std::env::args().skip(1).collect();
-    if let Some(unknown) = wanted
-        .iter()
-        .find(|name| !PARTS.iter().any(|(part, _)| part == name))
-    {
-        eprintln!(
-            "there is no part {unknown}; there are {:?}",
-            PARTS.map(|(name, _)| name)
-        );
+    if let Some(unknown) = wanted.iter().find(|name| !PARTS.iter().any(|(part, _)| part == name)) {
+        eprintln!("there is no part {unknown}; there are {:?}", PARTS.map(|(name, _)| name));
         return ExitCode::from(2);
     }
     let mut figures = Figures::new();
@@ -51,17 +45,9 @@ fn stand_ins(figures: &mut Figures, count: usize, restores: usize) {
     for command in ["snapshot", "status"] {
         let list = || time(fleet.sandbox.tmux().command().args(["list-panes", "-a"]));
         let look = || time(fleet.sandbox.command("okaeri").arg(command));
-        figures.times(
-            &format!("`{command}`, {count} sessions"),
-            alternate(41, look, list),
-            3.0,
-        );
+        figures.times(&format!("`{command}`, {count} sessions"), alternate(41, look, list), 3.0);
     }
-    let times = alternate(
-        restores,
-        || fleet.restore().all,
-        || fleet.relaunch_bare(count),
-    );
+    let times = alternate(restores, || fleet.restore().all, || fleet.relaunch_bare(count));
     figures.times(&format!("restore, {count} stand-ins"), times, 1.5);
 }
 
@@ -110,12 +96,7 @@ fn copying(figures: &mut Figures) {
         wait_until("the turn to be copied", || copied(fleet));
         megabytes(watcher.pid(), "VmHWM:")
     };
-    figures.ratio(
-        "the same, the watcher's peak memory",
-        (peak(&large), peak(&small)),
-        "MB",
-        2.0,
-    );
+    figures.ratio("the same, the watcher's peak memory", (peak(&large), peak(&small)), "MB", 2.0);
 }
 
 fn idling(figures: &mut Figures) {
@@ -156,9 +137,6 @@ fn idling(figures: &mut Figures) {
 
 fn megabytes(pid: u32, field: &str) -> f64 {
     let status = fs::read_to_string(format!("/proc/{pid}/status")).unwrap();
-    let value = status
-        .lines()
-        .find_map(|line| line.strip_prefix(field))
-        .unwrap();
+    let value = status.lines().find_map(|line| line.strip_prefix(field)).unwrap();
     value.trim().trim_end_matches(" kB").parse::<f64>().unwrap() * 1024.0 / 1e6
 }

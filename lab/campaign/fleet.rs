@@ -100,9 +100,8 @@ impl Fleet {
     /// No agent ends but with its boot, so a second launch within one is a second opening.
     fn assert_opened_once(&self) {
         let launches = self.sandbox.launches();
-        let mut opened: Vec<_> = (launches.iter())
-            .map(|launch| launch.resumes().expect("one began afresh"))
-            .collect();
+        let mut opened: Vec<_> =
+            (launches.iter()).map(|launch| launch.resumes().expect("one began afresh")).collect();
         opened.sort();
         let twice = opened.windows(2).find(|pair| pair[0] == pair[1]);
         assert_eq!(twice, None, "a conversation was opened twice");
@@ -129,9 +128,8 @@ impl Fleet {
         for index in 0..NAMES.len() {
             self.ask(index);
         }
-        let mut open: Vec<_> = (self.sandbox.agents().iter())
-            .map(|agent| agent.conversation())
-            .collect();
+        let mut open: Vec<_> =
+            (self.sandbox.agents().iter()).map(|agent| agent.conversation()).collect();
         let mut expected: Vec<_> = self.sessions.iter().map(|s| &*s.conversation).collect();
         open.sort();
         expected.sort();

@@ -36,12 +36,7 @@ pub fn run(fleet: &mut Fleet, count: usize) {
         campaign.kill_restorers();
         eprintln!("{} kills to go", campaign.left);
     }
-    let Campaign {
-        fleet,
-        kills,
-        mut lags,
-        ..
-    } = campaign;
+    let Campaign { fleet, kills, mut lags, .. } = campaign;
     for (victim, count) in kills {
         println!("{count:4} SIGKILLs of {victim}");
     }
@@ -61,11 +56,7 @@ impl Campaign<'_> {
 
     fn kill(&mut self, victim: &'static str, job: Job, within: Duration) {
         sleep(within.mul_f64(self.fleet.rng.f64()));
-        let signal = if self.left > 0 {
-            Signal::KILL
-        } else {
-            Signal::TERM
-        };
+        let signal = if self.left > 0 { Signal::KILL } else { Signal::TERM };
         if job.stop(signal).code == 128 + Signal::KILL.as_raw() {
             *self.kills.entry(victim).or_default() += 1;
             self.left -= 1;

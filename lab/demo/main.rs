@@ -2,11 +2,8 @@
 
 use okaeri_lab::Sandbox;
 
-const SESSIONS: [(&str, &str); 3] = [
-    ("api", "fix the login bug"),
-    ("blog", "draft a post"),
-    ("家計簿", "add a chart"),
-];
+const SESSIONS: [(&str, &str); 3] =
+    [("api", "fix the login bug"), ("blog", "draft a post"), ("家計簿", "add a chart")];
 const FOLLOW_UP: &str = "go on";
 
 fn main() {
@@ -40,9 +37,6 @@ fn main() {
 
     println!("\n# Each session still has its conversation.");
     for (name, prompt) in SESSIONS {
-        assert_eq!(
-            ask(name, FOLLOW_UP),
-            format!("turns=2 seen=[{prompt}|{FOLLOW_UP}]")
-        );
+        assert_eq!(ask(name, FOLLOW_UP), format!("turns=2 seen=[{prompt}|{FOLLOW_UP}]"));
     }
 }

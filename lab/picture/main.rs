@@ -24,12 +24,8 @@ fn main() {
     let mut screen =
         String::from("\x1b[2m# The power was cut, and one transcript was deleted.\x1b[0m\n");
     for command in ["restore", "status"] {
-        let output = sandbox
-            .command("okaeri")
-            .arg(command)
-            .env("CLICOLOR_FORCE", "1")
-            .output()
-            .unwrap();
+        let output =
+            sandbox.command("okaeri").arg(command).env("CLICOLOR_FORCE", "1").output().unwrap();
         assert!(output.status.success(), "{output:?}");
         screen += &format!(
             "\x1b[1m$ okaeri {command}\x1b[0m\n{}\n",
@@ -38,8 +34,6 @@ fn main() {
     }
     print!(
         "{}",
-        anstyle_svg::Term::new()
-            .palette(anstyle_svg::WIN10_CONSOLE)
-            .render_svg(screen.trim_end())
+        anstyle_svg::Term::new().palette(anstyle_svg::WIN10_CONSOLE).render_svg(screen.trim_end())
     );
 }

@@ -8,10 +8,7 @@ const QUOTED: usize = 24;
 /// Lists the prompts of a conversation, which shows whether a resume brought them back:
 /// `turns=2 seen=[apple|banana]`.
 pub fn listing(prompts: &[impl AsRef<str>]) -> String {
-    let seen: Vec<_> = prompts
-        .iter()
-        .map(|prompt| quote(prompt.as_ref()))
-        .collect();
+    let seen: Vec<_> = prompts.iter().map(|prompt| quote(prompt.as_ref())).collect();
     format!("turns={} seen=[{}]", seen.len(), seen.join("|"))
 }
 

@@ -34,10 +34,7 @@ impl MockApi {
     pub fn start() -> Self {
         let server = Arc::new(Server::http("127.0.0.1:0").expect("loopback is up"));
         let shared = Arc::<Shared>::default();
-        let api = Self {
-            server: server.clone(),
-            shared: shared.clone(),
-        };
+        let api = Self { server: server.clone(), shared: shared.clone() };
         thread::spawn(move || {
             for request in server.incoming_requests() {
                 let shared = shared.clone();
@@ -82,32 +79,20 @@ impl Shared {
     }
 
     fn answer(&self, body: &Value) -> Body {
-        let from_user: Vec<_> = items(&body["messages"])
-            .filter(|message| message["role"] == "user")
-            .collect();
+        let from_user: Vec<_> =
+            items(&body["messages"]).filter(|message| message["role"] == "user").collect();
         let turn = Turn {
             model: text(&body["model"]),
-            prompts: from_user
-                .iter()
-                .flat_map(|message| typed(message))
-                .collect(),
-            tools: items(&body["tools"])
-                .map(|tool| text(&tool["name"]))
-                .collect(),
+            prompts: from_user.iter().flat_map(|message| typed(message)).collect(),
+            tools: items(&body["tools"]).map(|tool| text(&tool["name"])).collect(),
         };
         let mut block = json!({"type": "text", "text": answers::listing(&turn.prompts)});
         if !turn.tools.is_empty() {
             self.turns.lock().unwrap().push(turn);
             // Empty when the client is only returning the result of a tool.
-            let newest = from_user
-                .last()
-                .and_then(|last| typed(last).pop())
-                .unwrap_or_default();
+            let newest = from_user.last().and_then(|last| typed(last).pop()).unwrap_or_default();
             if answers::is_slow(&newest) {
-                drop(
-                    self.release
-                        .wait_while(self.released.lock().unwrap(), |done| !*done),
-                );
+                drop(self.release.wait_while(self.released.lock().unwrap(), |done| !*done));
             }
             if let Some((name, input)) = answers::tool_call(&newest) {
                 let id = format!("toolu_{}", Uuid::new_v4().simple());
@@ -123,11 +108,7 @@ impl Shared {
             "content": [block],
             "usage": {"input_tokens": 10, "output_tokens": 1},
         });
-        if body["stream"] == true {
-            event_stream(message)
-        } else {
-            json_response(&message)
-        }
+        if body["stream"] == true { event_stream(message) } else { json_response(&message) }
     }
 }
 

@@ -38,11 +38,7 @@ pub fn cache() -> PathBuf {
 /// `target/debug` or the like: tests and examples are one level below it.
 fn profile_directory() -> PathBuf {
     let program = env::current_exe().expect("the test has a path");
-    program
-        .ancestors()
-        .nth(2)
-        .expect("the test is in a target directory")
-        .into()
+    program.ancestors().nth(2).expect("the test is in a target directory").into()
 }
 
 /// Cargo builds it for every test of the `okaeri` package.
@@ -63,18 +59,13 @@ pub fn tool(name: &str) -> PathBuf {
 fn find_tool(name: &str) -> Option<PathBuf> {
     let path = env::var_os("PATH").unwrap_or_default();
     let directories = env::split_paths(&path).chain([cache().join("tools/bin")]);
-    directories
-        .map(|directory| directory.join(name))
-        .find(|program| program.is_file())
+    directories.map(|directory| directory.join(name)).find(|program| program.is_file())
 }
 
 /// A real agent that is listed in `lab/agents.txt`.
 pub fn real_agent(name: &str, version: &str) -> PathBuf {
     let program = cache().join(format!("{name}-{version}/node_modules/.bin/{name}"));
-    assert!(
-        program.exists(),
-        "{name} {version} has not been fetched: run scripts/setup"
-    );
+    assert!(program.exists(), "{name} {version} has not been fetched: run scripts/setup");
     program
 }
 
@@ -88,17 +79,10 @@ pub fn stand_in() -> PathBuf {
     let sources = entries(&Path::new(LAB).join("stand-in"));
     if sources.map(|source| modified(&source)).max() > Some(modified(&program)) {
         let mut cargo = Command::new(env!("CARGO"));
-        cargo
-            .current_dir(LAB)
-            .args(["build", "--offline", "--workspace", "--example", "stand-in"]);
-        cargo
-            .arg("--target-dir")
-            .arg(profile.parent().expect("a profile is in a target"));
+        cargo.current_dir(LAB).args(["build", "--offline", "--workspace", "--example", "stand-in"]);
+        cargo.arg("--target-dir").arg(profile.parent().expect("a profile is in a target"));
         cargo.args(profile.ends_with("release").then_some("--release"));
-        assert!(
-            cargo.status().is_ok_and(|status| status.success()),
-            "failed: {cargo:?}"
-        );
+        assert!(cargo.status().is_ok_and(|status| status.success()), "failed: {cargo:?}");
     }
     program
 }
@@ -111,21 +95,11 @@ pub fn system_directory() -> PathBuf {
     let node = find_tool("node");
 
     let mut hasher = DefaultHasher::new();
-    (
-        sources
-            .iter()
-            .map(|source| modified(source))
-            .collect::<Vec<_>>(),
-        &node,
-    )
-        .hash(&mut hasher);
+    (sources.iter().map(|source| modified(source)).collect::<Vec<_>>(), &node).hash(&mut hasher);
     let directory = profile_directory().join(format!("system-{:x}", hasher.finish()));
     if !directory.exists() {
         let draft = tempfile::tempdir_in(profile_directory()).expect("the target is writable");
-        for program in node
-            .into_iter()
-            .chain(sources.iter().flat_map(|source| entries(source)))
-        {
+        for program in node.into_iter().chain(sources.iter().flat_map(|source| entries(source))) {
             let name = program.file_name().expect("an entry has a name");
             if !WITHHELD.iter().any(|withheld| name == *withheld) {
                 // The first of a name wins, as on PATH.
@@ -140,15 +114,9 @@ pub fn system_directory() -> PathBuf {
 
 /// What is in a directory; nothing if it does not exist.
 pub fn entries(directory: &Path) -> impl Iterator<Item = PathBuf> + use<> {
-    fs::read_dir(directory)
-        .into_iter()
-        .flatten()
-        .flatten()
-        .map(|entry| entry.path())
+    fs::read_dir(directory).into_iter().flatten().flatten().map(|entry| entry.path())
 }
 
 fn modified(path: &Path) -> Option<SystemTime> {
-    path.metadata()
-        .and_then(|metadata| metadata.modified())
-        .ok()
+    path.metadata().and_then(|metadata| metadata.modified()).ok()
 }

@@ -125,7 +125,5 @@ impl Arguments {
 }
 
 fn spellings(option: &str) -> impl Iterator<Item = &str> {
-    option
-        .split([',', ' '])
-        .filter(|word| word.starts_with('-'))
+    option.split([',', ' ']).filter(|word| word.starts_with('-'))
 }

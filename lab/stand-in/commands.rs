@@ -86,9 +86,7 @@ fn rename(state: &mut State, name: &str) -> Result<String> {
     state.transcript.title = Some(name.into());
     state.transcript.add_command("rename", name)?;
     state.transcript.add_metadata()?;
-    state
-        .registry
-        .update(json!({"name": name, "nameSource": "user", "nameSince": now_ms()}))?;
+    state.registry.update(json!({"name": name, "nameSource": "user", "nameSince": now_ms()}))?;
     Ok(format!("Session renamed to: {name}"))
 }
 
@@ -113,9 +111,7 @@ fn change_directory(state: &mut State, path: &str) -> Result<String> {
     }
     let cwd = env::current_dir()?;
     state.transcript.follow_directory()?;
-    state
-        .registry
-        .update(json!({"cwd": cwd.to_string_lossy()}))?;
+    state.registry.update(json!({"cwd": cwd.to_string_lossy()}))?;
     Ok(format!("Moved to {}", cwd.display()))
 }
 

@@ -18,9 +18,7 @@ pub fn directory() -> PathBuf {
 }
 
 fn state_file() -> PathBuf {
-    env::var_os("CLAUDE_CONFIG_DIR")
-        .map_or_else(home, PathBuf::from)
-        .join(".claude.json")
+    env::var_os("CLAUDE_CONFIG_DIR").map_or_else(home, PathBuf::from).join(".claude.json")
 }
 
 /// The content of `.claude.json`; `None` if there is no such file.
@@ -47,11 +45,7 @@ pub fn trust(mut state: Value, cwd: &Path) -> Result<()> {
 }
 
 pub fn children(directory: &Path) -> impl Iterator<Item = PathBuf> + use<> {
-    fs::read_dir(directory)
-        .into_iter()
-        .flatten()
-        .flatten()
-        .map(|entry| entry.path())
+    fs::read_dir(directory).into_iter().flatten().flatten().map(|entry| entry.path())
 }
 
 /// Deletes each transcript and side file that was last modified over 30 days ago.

@@ -29,31 +29,21 @@ pub fn before_start(switches: &Switches) -> Result<()> {
 
 /// Returns whether the summary was chosen.
 pub fn summary_menu(order: &str) -> Result<bool> {
-    let order = if order.is_empty() {
-        "summary full never"
-    } else {
-        order
-    };
+    let order = if order.is_empty() { "summary full never" } else { order };
     let words: Vec<_> = order.split_whitespace().collect();
     let label = |word| match word {
         "summary" => "Resume from summary (recommended)",
         "full" => "Resume full session as-is",
         _ => "Don't ask me again",
     };
-    let options: Vec<_> = words
-        .iter()
-        .zip(1..)
-        .map(|(word, number)| format!("{number}. {}", label(*word)))
-        .collect();
+    let options: Vec<_> =
+        words.iter().zip(1..).map(|(word, number)| format!("{number}. {}", label(*word))).collect();
     Ok(words[choose("This session is 3d old and 150k tokens.", &options)?] == "summary")
 }
 
 /// What `--resume` opens when it is given no conversation id.
 pub fn picker(search: &str) -> Result<()> {
-    choose(
-        &format!("Resume session\n No sessions match \"{search}\"."),
-        &["Cancel".into()],
-    )?;
+    choose(&format!("Resume session\n No sessions match \"{search}\"."), &["Cancel".into()])?;
     bail!("No conversation was chosen")
 }
 

@@ -17,11 +17,7 @@ pub fn now_ms() -> i64 {
 /// Appends in one write, so that lines from several processes do not mix.
 pub fn append(path: &Path, line: &Value) -> io::Result<()> {
     fs::create_dir_all(path.parent().unwrap_or(path))?;
-    let mut file = OpenOptions::new()
-        .create(true)
-        .append(true)
-        .mode(0o600)
-        .open(path)?;
+    let mut file = OpenOptions::new().create(true).append(true).mode(0o600).open(path)?;
     file.write_all(format!("{line}\n").as_bytes())
 }
 
@@ -35,16 +31,8 @@ pub fn event(name: &str, mut fields: Value) {
 
 pub fn launch(argv: &[String]) {
     let variables: Map<_, _> = env::vars_os()
-        .map(|(name, value)| {
-            (
-                name.to_string_lossy().into(),
-                value.to_string_lossy().into(),
-            )
-        })
+        .map(|(name, value)| (name.to_string_lossy().into(), value.to_string_lossy().into()))
         .collect();
     let cwd = env::current_dir().unwrap_or_default();
-    event(
-        "launch",
-        json!({"argv": argv, "cwd": cwd.to_string_lossy(), "env": variables}),
-    );
+    event("launch", json!({"argv": argv, "cwd": cwd.to_string_lossy(), "env": variables}));
 }

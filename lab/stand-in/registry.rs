@@ -20,10 +20,7 @@ pub struct Registry {
 impl Registry {
     /// Writes the first version of the file, which has no status yet.
     pub fn create(fields: Value) -> io::Result<Self> {
-        DirBuilder::new()
-            .recursive(true)
-            .mode(0o700)
-            .create(directory())?;
+        DirBuilder::new().recursive(true).mode(0o700).create(directory())?;
         let pid = process::id();
         let machine = fs::read_to_string("/etc/machine-id").unwrap_or("0".repeat(32));
         let namespace = fs::read_link("/proc/self/ns/pid").unwrap_or_default();
@@ -52,11 +49,8 @@ impl Registry {
             entry.retain(|_, value| !value.is_null());
         }
         let text = self.entry.to_string();
-        let mut file = OpenOptions::new()
-            .write(true)
-            .create(true)
-            .truncate(false)
-            .open(&self.path)?;
+        let mut file =
+            OpenOptions::new().write(true).create(true).truncate(false).open(&self.path)?;
         file.write_all(text.as_bytes())?;
         file.set_len(text.len() as u64)
     }
@@ -120,12 +114,7 @@ fn start_ticks(pid: &str) -> Option<String> {
 fn place_in_tmux() -> Option<String> {
     let pane = env::var("TMUX_PANE").ok()?;
     let format = "#{session_name}:#{window_id}.#{pane_id}";
-    let output = Command::new("tmux")
-        .args(["display", "-p", "-t", &pane, format])
-        .output()
-        .ok()?;
-    let place = String::from_utf8_lossy(&output.stdout)
-        .trim_end()
-        .to_owned();
+    let output = Command::new("tmux").args(["display", "-p", "-t", &pane, format]).output().ok()?;
+    let place = String::from_utf8_lossy(&output.stdout).trim_end().to_owned();
     output.status.success().then_some(place)
 }

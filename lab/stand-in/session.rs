@@ -27,11 +27,7 @@ impl State {
 
     /// The status between turns.
     pub fn rest(&mut self) -> io::Result<()> {
-        let status = if self.background_commands > 0 {
-            "shell"
-        } else {
-            "idle"
-        };
+        let status = if self.background_commands > 0 { "shell" } else { "idle" };
         self.registry.set_status(status, None)
     }
 }
@@ -49,10 +45,7 @@ impl Session {
     }
 
     pub fn new(state: State, switches: Switches, mut signals: Signals) -> Self {
-        let session = Self {
-            state: Arc::new(Mutex::new(state)),
-            switches,
-        };
+        let session = Self { state: Arc::new(Mutex::new(state)), switches };
         let signalled = session.clone();
         thread::spawn(move || {
             let code = match signals.forever().next() {

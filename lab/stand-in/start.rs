@@ -21,16 +21,11 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     let resumed = if arguments.has("--continue") {
         Some(transcript::newest_here().context("No conversation found to continue")?)
     } else {
-        arguments
-            .value("--resume")
-            .filter(|id| Uuid::try_parse(id).is_ok())
-            .map(str::to_owned)
+        arguments.value("--resume").filter(|id| Uuid::try_parse(id).is_ok()).map(str::to_owned)
     };
     let id = match &resumed {
         Some(id) if !arguments.has("--fork-session") => id.clone(),
-        _ => arguments
-            .value("--session-id")
-            .map_or_else(new_id, str::to_owned),
+        _ => arguments.value("--session-id").map_or_else(new_id, str::to_owned),
     };
     let switches = Switches::here()
         .scoped(arguments.value("--remote-control"))
@@ -54,12 +49,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     let signals = Session::signals()?;
     let version = switches.version();
     let registry = Registry::create(first_entry(&id, &version, arguments)?)?;
-    let state = State {
-        registry,
-        transcript,
-        version,
-        background_commands: 0,
-    };
+    let state = State { registry, transcript, version, background_commands: 0 };
     let session = Session::new(state, switches, signals);
 
     let result = open(&session, arguments, resumed.as_deref());
@@ -78,10 +68,7 @@ fn check(arguments: &Arguments) -> Result<()> {
             !resumes || arguments.has("--fork-session"),
             "Error: --session-id with --continue or --resume also needs --fork-session."
         );
-        ensure!(
-            transcript::find(id).is_none(),
-            "Error: Session ID {id} is already in use."
-        );
+        ensure!(transcript::find(id).is_none(), "Error: Session ID {id} is already in use.");
     }
     let is_missing = |value: &&str| !value.starts_with('{') && !Path::new(value).exists();
     if let Some(path) = arguments.value("--settings").filter(is_missing) {
@@ -103,18 +90,14 @@ fn refresh_login(switches: &Switches) -> Result<()> {
         return Ok(fs::write(switches::directory().join("logged-out"), "")?);
     }
     switches.delay("expired-token");
-    Ok(fs::remove_file(
-        switches::directory().join("expired-token"),
-    )?)
+    Ok(fs::remove_file(switches::directory().join("expired-token"))?)
 }
 
 fn new_transcript(id: &str, arguments: &Arguments) -> Result<Transcript> {
     if !arguments.has("--worktree") {
         return Ok(Transcript::new(id));
     }
-    let name = arguments
-        .value("--worktree")
-        .map_or_else(new_id, str::to_owned);
+    let name = arguments.value("--worktree").map_or_else(new_id, str::to_owned);
     let worktree = env::current_dir()?.join(".claude/worktrees").join(name);
     fs::create_dir_all(&worktree)?;
     env::set_current_dir(&worktree)?;
@@ -162,9 +145,7 @@ fn open(session: &Session, arguments: &Arguments, resumed: Option<&str>) -> Resu
         transcript.title = Some(name.into());
     }
     if let Some(title) = &transcript.title {
-        state
-            .registry
-            .update(json!({"name": title, "nameSource": "user"}))?;
+        state.registry.update(json!({"name": title, "nameSource": "user"}))?;
     }
 
     let logged_out = switches.is_set("logged-out");
@@ -179,13 +160,8 @@ fn open(session: &Session, arguments: &Arguments, resumed: Option<&str>) -> Resu
     if logged_out {
         show("Not logged in · run /login");
     }
-    let Transcript {
-        id, model, mode, ..
-    } = transcript;
-    log::event(
-        "ready",
-        json!({"conversation": id, "model": model, "mode": mode}),
-    );
+    let Transcript { id, model, mode, .. } = transcript;
+    log::event("ready", json!({"conversation": id, "model": model, "mode": mode}));
     Ok(state.rest()?)
 }
 
@@ -204,10 +180,7 @@ fn resume(session: &Session, id: &str, arguments: &Arguments) -> Result<()> {
         .with_context(|| format!("No conversation found with session ID: {id}"))?;
 
     if let Some(order) = switches.text("summary-menu") {
-        session
-            .state()
-            .registry
-            .set_status("waiting", Some("dialog open"))?;
+        session.state().registry.set_status("waiting", Some("dialog open"))?;
         if dialogs::summary_menu(&order)? {
             transcript.prompts = vec!["summary".into()];
         }
@@ -223,9 +196,7 @@ fn resume(session: &Session, id: &str, arguments: &Arguments) -> Result<()> {
         && !arguments.has("--worktree")
     {
         env::set_current_dir(worktree)?;
-        state
-            .registry
-            .update(json!({"cwd": worktree.to_string_lossy()}))?;
+        state.registry.update(json!({"cwd": worktree.to_string_lossy()}))?;
     }
     state.transcript = transcript;
     Ok(())

@@ -40,9 +40,7 @@ impl Switches {
                 fs::remove_file(&once)?;
                 Ok(text)
             });
-            claimed
-                .or_else(|_| fs::read_to_string(scope.join(name)))
-                .ok()
+            claimed.or_else(|_| fs::read_to_string(scope.join(name))).ok()
         });
         found.map(|text| text.trim().to_owned())
     }

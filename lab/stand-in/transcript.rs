@@ -44,28 +44,19 @@ fn project() -> PathBuf {
 /// Looks here first. An id that is in two other projects counts as not found.
 pub fn find(id: &str) -> Option<PathBuf> {
     let name = format!("{id}.jsonl");
-    Some(project().join(&name))
-        .filter(|path| path.exists())
-        .or_else(|| {
-            let mut found = config::children(&config::directory().join("projects"))
-                .map(|project| project.join(&name))
-                .filter(|path| path.exists());
-            found.next().filter(|_| found.next().is_none())
-        })
+    Some(project().join(&name)).filter(|path| path.exists()).or_else(|| {
+        let mut found = config::children(&config::directory().join("projects"))
+            .map(|project| project.join(&name))
+            .filter(|path| path.exists());
+        found.next().filter(|_| found.next().is_none())
+    })
 }
 
 /// The conversation that `--continue` opens.
 pub fn newest_here() -> Option<String> {
     let newest = config::children(&project())
-        .filter(|path| {
-            path.extension()
-                .is_some_and(|extension| extension == "jsonl")
-        })
-        .max_by_key(|path| {
-            path.metadata()
-                .and_then(|metadata| metadata.modified())
-                .ok()
-        })?;
+        .filter(|path| path.extension().is_some_and(|extension| extension == "jsonl"))
+        .max_by_key(|path| path.metadata().and_then(|metadata| metadata.modified()).ok())?;
     Some(newest.file_stem()?.to_str()?.to_owned())
 }
 
@@ -86,26 +77,18 @@ impl Transcript {
 
     /// Reads the chain of messages that ends in the last one. Damaged lines are skipped.
     pub fn load(id: &str) -> Option<Self> {
-        let mut transcript = Self {
-            path: find(id)?,
-            ..Self::new(id)
-        };
+        let mut transcript = Self { path: find(id)?, ..Self::new(id) };
         let mut messages = HashMap::new();
         for line in BufReader::new(File::open(&transcript.path).ok()?).split(b'\n') {
             let Ok(line) = serde_json::from_slice::<Value>(&line.ok()?) else {
                 continue;
             };
-            let text = |pointer| {
-                line.pointer(pointer)
-                    .and_then(Value::as_str)
-                    .map(str::to_owned)
-            };
+            let text = |pointer| line.pointer(pointer).and_then(Value::as_str).map(str::to_owned);
             transcript.title = text("/customTitle").or(transcript.title);
             transcript.model = text("/message/model").unwrap_or(transcript.model);
             transcript.mode = text("/permissionMode").unwrap_or(transcript.mode);
-            transcript.worktree = text("/worktreeSession/worktreePath")
-                .map(PathBuf::from)
-                .or(transcript.worktree);
+            transcript.worktree =
+                text("/worktreeSession/worktreePath").map(PathBuf::from).or(transcript.worktree);
             if let Some(uuid) = text("/uuid") {
                 let prompt = text("/message/content").filter(|text| !text.starts_with('<'));
                 messages.insert(uuid.clone(), (text("/parentUuid"), prompt));
@@ -126,10 +109,7 @@ impl Transcript {
     }
 
     fn end_torn_line(&self) -> io::Result<()> {
-        let mut file = OpenOptions::new()
-            .read(true)
-            .append(true)
-            .open(&self.path)?;
+        let mut file = OpenOptions::new().read(true).append(true).open(&self.path)?;
         let mut last = [b'\n'];
         file.read_at(&mut last, file.metadata()?.len().saturating_sub(1))?;
         if last != [b'\n'] && self.has_messages() {
@@ -191,10 +171,7 @@ impl Transcript {
         line["uuid"] = uuid.into();
         line["isSidechain"] = false.into();
         line["timestamp"] = format!("{:.3}", jiff::Timestamp::now()).into();
-        line["cwd"] = env::current_dir()
-            .unwrap_or_default()
-            .to_string_lossy()
-            .into();
+        line["cwd"] = env::current_dir().unwrap_or_default().to_string_lossy().into();
         self.add_line(line)
     }
 
@@ -207,10 +184,7 @@ impl Transcript {
         }
         if let Some(title) = &self.title {
             self.add_line(json!({"type": "custom-title", "customTitle": title}))?;
-            self.write_side_file(
-                "custom-title.json",
-                json!({"customTitle": title}).to_string(),
-            )?;
+            self.write_side_file("custom-title.json", json!({"customTitle": title}).to_string())?;
         }
         if let Some(path) = &self.worktree {
             let session = json!({"worktreePath": path.to_string_lossy()});

@@ -16,10 +16,7 @@ use crate::transcript::new_id;
 pub fn take(session: &Session, prompt: &str) -> Result<()> {
     {
         let state = &mut *session.state();
-        log::event(
-            "prompt",
-            json!({"conversation": state.transcript.id, "text": prompt}),
-        );
+        log::event("prompt", json!({"conversation": state.transcript.id, "text": prompt}));
         if !state.is_older_release() {
             state.registry.update(json!({"promptedAt": now_ms()}))?;
         }
@@ -37,9 +34,7 @@ pub fn take(session: &Session, prompt: &str) -> Result<()> {
 
     let state = &mut *session.state();
     let answer = answers::listing(&state.transcript.prompts);
-    state
-        .transcript
-        .add_assistant(json!({"type": "text", "text": answer}), "end_turn")?;
+    state.transcript.add_assistant(json!({"type": "text", "text": answer}), "end_turn")?;
     state.transcript.add_metadata()?;
     state.rest()?;
     show(&format!("● {answer}"));
@@ -53,10 +48,7 @@ fn use_bash(session: &Session, input: &Value) -> Result<()> {
 
     let mut command = Command::new("sh");
     command
-        .args([
-            "-c",
-            input["command"].as_str().context("Bash needs a command")?,
-        ])
+        .args(["-c", input["command"].as_str().context("Bash needs a command")?])
         .env("CLAUDECODE", "1")
         .env("CLAUDE_CODE_ENTRYPOINT", "cli")
         .env("CLAUDE_CODE_CHILD_SESSION", "1")
@@ -78,10 +70,7 @@ fn use_bash(session: &Session, input: &Value) -> Result<()> {
 }
 
 fn run_in_background(session: &Session, mut command: Command) -> Result<()> {
-    let mut child = command
-        .stdout(Stdio::null())
-        .stderr(Stdio::null())
-        .spawn()?;
+    let mut child = command.stdout(Stdio::null()).stderr(Stdio::null()).spawn()?;
     session.state().background_commands += 1;
     let session = session.clone();
     thread::spawn(move || {

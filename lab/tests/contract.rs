@@ -47,35 +47,16 @@ fn finished_conversation(sandbox: &Sandbox) -> String {
 }
 
 fn resume<'a>(sandbox: &'a Sandbox, conversation: &str) -> Pane<'a> {
-    sandbox.start_in(
-        "resumed",
-        &sandbox.project("app"),
-        &["--resume", conversation],
-    )
+    sandbox.start_in("resumed", &sandbox.project("app"), &["--resume", conversation])
 }
 
 /// Runs `claude` on a terminal until it ends; what it showed there is its `stdout`.
 fn run_to_its_end(sandbox: &Sandbox, arguments: &[&str]) -> Output {
-    let shell = [
-        "sh",
-        "-c",
-        r#"claude "$@"; echo "code=$?"; read -r _"#,
-        "sh",
-    ];
+    let shell = ["sh", "-c", r#"claude "$@"; echo "code=$?"; read -r _"#, "sh"];
     let name = format!("run-{}", sandbox.tmux().sessions().len());
-    let pane = sandbox.tmux().open(
-        &name,
-        &sandbox.project("app"),
-        &[&shell, arguments].concat(),
-    );
-    let code = wait_for("the exit code", || {
-        pane.screen().rsplit_once("code=")?.1.parse().ok()
-    });
-    Output {
-        code,
-        stdout: pane.screen(),
-        stderr: String::new(),
-    }
+    let pane = sandbox.tmux().open(&name, &sandbox.project("app"), &[&shell, arguments].concat());
+    let code = wait_for("the exit code", || pane.screen().rsplit_once("code=")?.1.parse().ok());
+    Output { code, stdout: pane.screen(), stderr: String::new() }
 }
 
 fn the_registry_ties_a_process_to_its_conversation(sandbox: &Sandbox) {
@@ -96,29 +77,15 @@ fn the_registry_ties_a_process_to_its_conversation(sandbox: &Sandbox) {
     assert_eq!(agent.transcript(), None);
 
     let version = entry["version"].as_str().unwrap();
-    let printed = sandbox
-        .run(sandbox.command("claude").arg("--version"))
-        .success();
+    let printed = sandbox.run(sandbox.command("claude").arg("--version")).success();
     assert_eq!(printed.stdout, format!("{version} (Claude Code)\n"));
-    let login = sandbox
-        .run(sandbox.command("claude").args(["auth", "status"]))
-        .success();
+    let login = sandbox.run(sandbox.command("claude").args(["auth", "status"])).success();
     assert_eq!(login.json()["loggedIn"], true);
 
     assert_eq!(pane.ask("apple"), "turns=1 seen=[apple]");
-    assert_eq!(
-        pane.agent().entry["promptedAt"].is_number(),
-        version != OLDER_CLAUDE
-    );
+    assert_eq!(pane.agent().entry["promptedAt"].is_number(), version != OLDER_CLAUDE);
     let transcript = agent.transcript().unwrap();
-    assert!(
-        transcript
-            .parent()
-            .unwrap()
-            .to_str()
-            .unwrap()
-            .ends_with("-home-git-a-b---")
-    );
+    assert!(transcript.parent().unwrap().to_str().unwrap().ends_with("-home-git-a-b---"));
 }
 
 fn a_conversation_resumes_under_its_id_and_forks_under_another(sandbox: &Sandbox) {
@@ -130,10 +97,7 @@ fn a_conversation_resumes_under_its_id_and_forks_under_another(sandbox: &Sandbox
     assert_eq!(fork.ask("cherry"), "turns=2 seen=[apple|cherry]");
     assert_eq!(sandbox.read(sandbox.transcript(&conversation)), before);
 
-    sandbox.write(
-        sandbox.transcript(&conversation),
-        before + r#"{"type":"user","mess"#,
-    );
+    sandbox.write(sandbox.transcript(&conversation), before + r#"{"type":"user","mess"#);
     let pane = resume(sandbox, &conversation);
     assert_eq!(pane.conversation(), conversation);
     assert_eq!(pane.ask("banana"), "turns=2 seen=[apple|banana]");
@@ -142,15 +106,9 @@ fn a_conversation_resumes_under_its_id_and_forks_under_another(sandbox: &Sandbox
 fn only_sigkill_leaves_the_registry_file(sandbox: &Sandbox) {
     sandbox.tmux().open("keeps-the-server", sandbox.home(), &[]);
     for signal in [Signal::TERM, Signal::HUP, Signal::INT, Signal::KILL] {
-        let agent = sandbox
-            .start(&format!("signal-{}", signal.as_raw()))
-            .agent();
+        let agent = sandbox.start(&format!("signal-{}", signal.as_raw())).agent();
         sandbox.kill(agent.pid, signal);
-        assert_eq!(
-            agent.registry_file.exists(),
-            signal == Signal::KILL,
-            "after {signal:?}"
-        );
+        assert_eq!(agent.registry_file.exists(), signal == Signal::KILL, "after {signal:?}");
     }
     let agent = sandbox.start("app").agent();
     sandbox.tmux().run(&["kill-session", "-t", "=app:"]);
@@ -163,9 +121,7 @@ fn a_missing_or_metadata_only_transcript_does_not_resume(sandbox: &Sandbox) {
     sandbox.reduce_to_stub(&stub);
     for id in [UNKNOWN_ID, &stub] {
         let words = format!("No conversation found with session ID: {id}");
-        run_to_its_end(sandbox, &["--resume", id])
-            .exits(1)
-            .prints(&words);
+        run_to_its_end(sandbox, &["--resume", id]).exits(1).prints(&words);
     }
 }
 
@@ -173,19 +129,10 @@ fn bad_arguments_fail_with_their_own_words(sandbox: &Sandbox) {
     let id = finished_conversation(sandbox);
     let cases: [(&[&str], &str); 5] = [
         (&["--bogus-flag"], "error: unknown option '--bogus-flag'"),
-        (
-            &["--settings", "gone.json"],
-            "Error: Settings file not found: ",
-        ),
-        (
-            &["--mcp-config", "gone.json"],
-            "MCP config file not found: ",
-        ),
+        (&["--settings", "gone.json"], "Error: Settings file not found: "),
+        (&["--mcp-config", "gone.json"], "MCP config file not found: "),
         (&["--session-id", &id], "is already in use."),
-        (
-            &["--session-id", UNKNOWN_ID, "--resume", &id],
-            "--fork-session",
-        ),
+        (&["--session-id", UNKNOWN_ID, "--resume", &id], "--fork-session"),
     ];
     for (arguments, words) in cases {
         run_to_its_end(sandbox, arguments).exits(1).prints(words);
@@ -199,23 +146,13 @@ fn commands_change_the_registry_and_exit_is_in_the_history(sandbox: &Sandbox) {
     let first = pane.conversation();
 
     pane.type_line("/rename 新しい name");
-    let agent = pane.wait_for_agent("to be renamed", |agent| {
-        agent.entry["name"] == "新しい name"
-    });
+    let agent = pane.wait_for_agent("to be renamed", |agent| agent.entry["name"] == "新しい name");
     assert_eq!(agent.entry["nameSource"], "user");
 
     pane.type_line("/cd inner");
-    pane.wait_for_agent("to move", |agent| {
-        agent.entry["cwd"] == inner.to_str().unwrap()
-    });
+    pane.wait_for_agent("to move", |agent| agent.entry["cwd"] == inner.to_str().unwrap());
     pane.wait_for_text("Moved to");
-    assert!(
-        sandbox
-            .transcript(&first)
-            .to_str()
-            .unwrap()
-            .contains("-app-inner/")
-    );
+    assert!(sandbox.transcript(&first).to_str().unwrap().contains("-app-inner/"));
 
     let second = pane.clear();
     assert_eq!(pane.ask("banana"), "turns=1 seen=[banana]");
@@ -232,9 +169,7 @@ fn commands_change_the_registry_and_exit_is_in_the_history(sandbox: &Sandbox) {
 
 fn an_untrusted_directory_blocks_without_registering(sandbox: &Sandbox) {
     let stranger = sandbox.write("stranger/file", "");
-    let pane = sandbox
-        .tmux()
-        .open("app", stranger.parent().unwrap(), &["claude"]);
+    let pane = sandbox.tmux().open("app", stranger.parent().unwrap(), &["claude"]);
     pane.wait_for_text("Yes, I trust this folder");
     assert!(pane.screen().contains("No, exit"));
     assert!(pane.try_agent().is_none());
@@ -251,16 +186,10 @@ fn a_deleted_transcript_returns_with_the_new_turns_only(sandbox: &Sandbox) {
     sandbox.reboot();
     let joined = sandbox.read(swept) + &sandbox.read(&transcript);
 
-    assert_eq!(
-        resume(sandbox, &conversation).ask("cherry"),
-        "turns=2 seen=[banana|cherry]"
-    );
+    assert_eq!(resume(sandbox, &conversation).ask("cherry"), "turns=2 seen=[banana|cherry]");
     sandbox.reboot();
     sandbox.write(transcript, joined);
-    assert_eq!(
-        resume(sandbox, &conversation).ask("date"),
-        "turns=3 seen=[apple|banana|date]"
-    );
+    assert_eq!(resume(sandbox, &conversation).ask("date"), "turns=3 seen=[apple|banana|date]");
 }
 
 fn a_turn_is_busy_and_background_work_is_shell(sandbox: &Sandbox) {
@@ -279,11 +208,7 @@ fn a_turn_is_busy_and_background_work_is_shell(sandbox: &Sandbox) {
 
 fn print_mode_registers_with_another_entrypoint(sandbox: &Sandbox) {
     let mut claude = sandbox.command("claude");
-    let job = sandbox.spawn(
-        claude
-            .current_dir(sandbox.project("app"))
-            .args(["-p", "SLOW"]),
-    );
+    let job = sandbox.spawn(claude.current_dir(sandbox.project("app")).args(["-p", "SLOW"]));
     let agent = wait_for("the registry file", || sandbox.agents().pop());
     assert_eq!(agent.entry["kind"], "interactive");
     assert_eq!(agent.entry["entrypoint"], "sdk-cli");
@@ -295,11 +220,7 @@ fn the_config_directory_can_be_moved(sandbox: &Sandbox) {
     let moved = sandbox.path("elsewhere");
     sandbox.configure_claude(Some(&moved));
     let variable = format!("CLAUDE_CONFIG_DIR={}", moved.display());
-    let pane = sandbox.tmux().open(
-        "app",
-        &sandbox.project("app"),
-        &["env", &variable, "claude"],
-    );
+    let pane = sandbox.tmux().open("app", &sandbox.project("app"), &["env", &variable, "claude"]);
     pane.ask("apple");
     assert!(pane.agent().transcript().unwrap().starts_with(&moved));
     assert!(!sandbox.path(".claude/sessions").exists());

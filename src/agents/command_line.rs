@@ -5,9 +5,8 @@ use crate::model::Text;
 /// The words that name the program, and its arguments. For `node --flag cli.js a` the first three
 /// words name the program.
 pub fn split(argv: &[Text]) -> (&[Text], &[Text]) {
-    const INTERPRETERS: &[&str] = &[
-        "node", "nodejs", "bun", "sh", "dash", "bash", "zsh", "python3",
-    ];
+    const INTERPRETERS: &[&str] =
+        &["node", "nodejs", "bun", "sh", "dash", "bash", "zsh", "python3"];
     const TAKES_A_VALUE: &[&str] = &["-r", "--require", "--import", "--loader"];
     let Some(program) = argv.first() else {
         return (argv, argv);
@@ -56,25 +55,13 @@ pub struct Argument {
 
 impl Argument {
     pub fn new(option: &str, values: Vec<Text>) -> Self {
-        let words = std::iter::once(option.into())
-            .chain(values.clone())
-            .collect();
-        Self {
-            option: option.into(),
-            values,
-            words,
-            unknown: false,
-        }
+        let words = std::iter::once(option.into()).chain(values.clone()).collect();
+        Self { option: option.into(), values, words, unknown: false }
     }
 
     fn positional(word: &Text) -> Self {
         let words = vec![word.clone()];
-        Self {
-            option: String::new(),
-            values: words.clone(),
-            words,
-            unknown: false,
-        }
+        Self { option: String::new(), values: words.clone(), words, unknown: false }
     }
 
     /// `--option=value`, the one form in which no value is taken for an option.
@@ -111,12 +98,7 @@ impl Grammar {
                 parsed.push(Argument::positional(word));
             } else if let Some((option, value)) = self.attached_value(word) {
                 let words = vec![word.clone()];
-                parsed.push(Argument {
-                    option,
-                    values: vec![value],
-                    words,
-                    unknown: false,
-                });
+                parsed.push(Argument { option, values: vec![value], words, unknown: false });
             } else if let Some((first, others)) = self.bundle(word) {
                 parsed.push(Argument::new(&first, Vec::new()));
                 parsed.extend(self.parse(&[&[others], rest].concat()));
@@ -185,10 +167,7 @@ impl Grammar {
             let known = self.value_count(str::from_utf8(short).ok()?, &["value".into()]);
             (known == Some(1) && !value.is_empty()).then_some((short, value))?
         };
-        Some((
-            String::from_utf8_lossy(option).into(),
-            Text::from_bytes(value),
-        ))
+        Some((String::from_utf8_lossy(option).into(), Text::from_bytes(value)))
     }
 
     /// `-ab` as `-a` and `-b`, where `-a` is a switch.
@@ -204,10 +183,7 @@ fn plain_words(words: &[Text]) -> usize {
 }
 
 pub fn words(arguments: impl IntoIterator<Item = Argument>) -> Vec<Text> {
-    arguments
-        .into_iter()
-        .flat_map(|argument| argument.words)
-        .collect()
+    arguments.into_iter().flat_map(|argument| argument.words).collect()
 }
 
 pub fn last<'a>(arguments: &'a [Argument], options: &[&str]) -> Option<&'a Argument> {

@@ -13,9 +13,7 @@ pub fn entries(directory: &Path) -> impl Iterator<Item = PathBuf> + use<> {
 }
 
 pub fn name(path: &Path) -> &str {
-    path.file_name()
-        .and_then(|name| name.to_str())
-        .unwrap_or_default()
+    path.file_name().and_then(|name| name.to_str()).unwrap_or_default()
 }
 
 pub fn modified(path: &Path) -> Option<Timestamp> {
@@ -25,9 +23,7 @@ pub fn modified(path: &Path) -> Option<Timestamp> {
 /// A JSON file, in which whole lines may be `//` comments.
 pub fn json<T: DeserializeOwned>(path: &Path) -> Option<T> {
     let text = fs::read_to_string(path).ok()?;
-    let lines = text
-        .lines()
-        .filter(|line| !line.trim_start().starts_with("//"));
+    let lines = text.lines().filter(|line| !line.trim_start().starts_with("//"));
     serde_json::from_str(&lines.collect::<String>()).ok()
 }
 

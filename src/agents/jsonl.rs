@@ -18,10 +18,8 @@ pub fn lines_backwards(path: &Path, limit: u64) -> impl Iterator<Item = Vec<u8>>
 /// The same, as if the file ended at the offset `end`.
 pub fn lines_before(path: &Path, end: u64, limit: u64) -> impl Iterator<Item = Vec<u8>> + use<> {
     let mut file = File::open(path).ok();
-    let length = file
-        .as_ref()
-        .and_then(|file| file.metadata().ok())
-        .map_or(0, |meta| meta.len().min(end));
+    let length =
+        file.as_ref().and_then(|file| file.metadata().ok()).map_or(0, |meta| meta.len().min(end));
     let floor = length.saturating_sub(limit);
     let mut position = length;
     let mut pending: Vec<u8> = Vec::new();

@@ -19,19 +19,11 @@ use crate::host::{Process, Processes};
 use crate::model::{Conversation, Ending, Environment, Record, Report, Text};
 
 /// Claude Code is last, since it is the only one that is known by more than its command line.
-pub static ALL: &[&dyn Agent] = &[
-    &codex::Codex,
-    &copilot::Copilot,
-    &gemini::Gemini,
-    &opencode::OpenCode,
-    &claude::Claude,
-];
+pub static ALL: &[&dyn Agent] =
+    &[&codex::Codex, &copilot::Copilot, &gemini::Gemini, &opencode::OpenCode, &claude::Claude];
 
 pub fn named(name: &str) -> Result<&'static dyn Agent> {
-    let found = ALL
-        .iter()
-        .copied()
-        .find(|agent| agent.profile().name == name);
+    let found = ALL.iter().copied().find(|agent| agent.profile().name == name);
     found.with_context(|| format!("unknown agent {name}; okaeri knows {}", names().join(", ")))
 }
 
@@ -252,9 +244,6 @@ pub struct Registered {
 fn directory(env: &Environment, variable: &str, default: &str) -> PathBuf {
     match env.get(variable).filter(|value| !value.is_empty()) {
         Some(set) => set.path().to_owned(),
-        None => env
-            .get("HOME")
-            .map_or(Path::new("/"), Text::path)
-            .join(default),
+        None => env.get("HOME").map_or(Path::new("/"), Text::path).join(default),
     }
 }

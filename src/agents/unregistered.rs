@@ -41,9 +41,7 @@ impl Program {
                 child.has_terminal && self.runs_in(child) && arguments_of(child) == args
             })
         };
-        let innermost = std::iter::successors(Some(process), relaunched)
-            .take(4)
-            .last();
+        let innermost = std::iter::successors(Some(process), relaunched).take(4).last();
         let holder = innermost.unwrap_or(process);
         let is_script = command_line::split(holder.argv()).0.len() > 1;
         // A launcher that has not started its child yet must not be recorded in its place.
@@ -78,23 +76,18 @@ impl Probe<'_> {
         // One that is found long after its start may be showing anything, such as a menu.
         let by_okaeri = |record: &Record| record.live_run().is_none_or(|run| run.by_okaeri);
         let found_late = !self.record.is_some_and(by_okaeri) && self.process.age() > START_UP;
-        !profile
-            .dialogs
-            .iter()
-            .any(|(sign, _)| screen.contains(sign))
+        !profile.dialogs.iter().any(|(sign, _)| screen.contains(sign))
             && (found_late || prompts.iter().any(|prompt| screen.contains(prompt)))
     }
 
     /// The record, if it is of this conversation.
     pub(super) fn record_of(&self, id: &str) -> Option<&Record> {
-        self.record
-            .filter(|record| record.conversation_id() == Some(id))
+        self.record.filter(|record| record.conversation_id() == Some(id))
     }
 
     /// A transcript may have been deleted, so its absence never undoes this.
     pub(super) fn is_known_prompted(&self, id: &str) -> bool {
-        self.record_of(id)
-            .is_some_and(|record| !record.never_prompted)
+        self.record_of(id).is_some_and(|record| !record.never_prompted)
     }
 }
 
@@ -108,11 +101,7 @@ pub fn certain(id: &str, transcript: Option<&Path>) -> Identity {
 pub fn doubtful(why: &str, remedy: &str, mut candidates: Vec<String>) -> Identity {
     candidates.sort();
     candidates.dedup();
-    Identity::Doubtful(Doubt {
-        why: why.into(),
-        remedy: remedy.into(),
-        candidates,
-    })
+    Identity::Doubtful(Doubt { why: why.into(), remedy: remedy.into(), candidates })
 }
 
 /// A prompt or a name as a title: one line, of a length worth storing.

@@ -22,9 +22,7 @@ pub fn run(args: Args, keeper: &Keeper) -> Result<Exit> {
     let name = args.name.map_or_else(|| choose(&survey, keeper), Ok)?;
     let named = survey.ledger.named(&name)?;
     // Agents that share a tmux session are all reached by it.
-    let record = match named
-        .iter()
-        .all(|record| record.place.workspace == named[0].place.workspace)
+    let record = match named.iter().all(|record| record.place.workspace == named[0].place.workspace)
     {
         true => named
             .iter()
@@ -38,16 +36,11 @@ pub fn run(args: Args, keeper: &Keeper) -> Result<Exit> {
             enter(record, keeper)
         }
         State::Parked => {
-            let selection = Selection {
-                names: vec![record.id.clone()],
-                ..Selection::default()
-            };
+            let selection = Selection { names: vec![record.id.clone()], ..Selection::default() };
             let woken = restore::restore(&selection, false, keeper)?
                 .pop()
                 .filter(|verdict| verdict.record.state.is_live());
-            woken.map_or(Ok(Exit::Attention), |verdict| {
-                enter(&verdict.record, keeper)
-            })
+            woken.map_or(Ok(Exit::Attention), |verdict| enter(&verdict.record, keeper))
         }
         state => bail!(
             "{name} is {}, not running here; `okaeri restore {name}` brings it back",
@@ -59,10 +52,7 @@ pub fn run(args: Args, keeper: &Keeper) -> Result<Exit> {
 /// Becomes the tmux client.
 pub fn enter(record: &Record, keeper: &Keeper) -> Result<Exit> {
     let run = record.run.as_ref().context("it is not running")?;
-    let tmux = Tmux::new(
-        &keeper.tmux_program(&keeper.store.read()?)?,
-        record.place.socket.path(),
-    );
+    let tmux = Tmux::new(&keeper.tmux_program(&keeper.store.read()?)?, record.place.socket.path());
     if !stdin().is_terminal() && !tmux.is_callers() {
         bail!("{} is running, but attaching needs a terminal", record.name);
     }
@@ -77,36 +67,22 @@ fn choose(survey: &Survey, keeper: &Keeper) -> Result<String> {
     }
     let room = table::terminal_width().unwrap_or(usize::MAX);
     let cells = |(index, row): (usize, &sessions::Row)| {
-        let state = Cell::new(
-            row.record.state.word(),
-            sessions::style_of(row.record.state),
-        );
+        let state = Cell::new(row.record.state.word(), sessions::style_of(row.record.state));
         let title = Cell::new(row.record.title.as_deref().unwrap_or_default(), FAINT);
-        vec![
-            Cell::plain((index + 1).to_string()),
-            Cell::plain(&row.label),
-            state,
-            title,
-        ]
+        vec![Cell::plain((index + 1).to_string()), Cell::plain(&row.label), state, title]
     };
     let list: Vec<_> = rows.iter().enumerate().map(cells).collect();
     let mut widths = table::widths(&list);
-    widths[3] = widths[3]
-        .saturating_sub(table::total(&widths).saturating_sub(room))
-        .max(1);
-    list.iter()
-        .for_each(|row| say!("{}", table::line(row, &widths)));
+    widths[3] = widths[3].saturating_sub(table::total(&widths).saturating_sub(room)).max(1);
+    list.iter().for_each(|row| say!("{}", table::line(row, &widths)));
     if !stdin().is_terminal() {
         bail!("say which session: okaeri attach NAME");
     }
     _ = write!(std::io::stderr(), "attach to (number or name): ");
     let mut answer = String::new();
     stdin().read_line(&mut answer)?;
-    let numbered = answer
-        .trim()
-        .parse::<usize>()
-        .ok()
-        .and_then(|number| rows.get(number.checked_sub(1)?));
+    let numbered =
+        answer.trim().parse::<usize>().ok().and_then(|number| rows.get(number.checked_sub(1)?));
     match (numbered, answer.trim()) {
         (Some(row), _) => Ok(row.record.id.clone()),
         (None, "") => bail!("nothing was chosen"),

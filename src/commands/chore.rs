@@ -9,15 +9,7 @@ use crate::report::{notify, verdicts};
 
 pub fn run(chore: Chore, keeper: &Keeper) -> Result<Exit> {
     let unasked = |names| {
-        restore::restore(
-            &Selection {
-                names,
-                unasked: true,
-                ..Selection::default()
-            },
-            false,
-            keeper,
-        )
+        restore::restore(&Selection { names, unasked: true, ..Selection::default() }, false, keeper)
     };
     let all = match chore {
         Chore::Boot => unasked(Vec::new())?,

@@ -20,10 +20,13 @@ pub struct Args {
 pub fn run(args: Args) -> Result<Exit> {
     let shells = Shells::builtins();
     let mut script = Vec::new();
-    shells
-        .completer(&args.shell)
-        .context("unknown shell")?
-        .write_registration(VARIABLE, "okaeri", "okaeri", "okaeri", &mut script)?;
+    shells.completer(&args.shell).context("unknown shell")?.write_registration(
+        VARIABLE,
+        "okaeri",
+        "okaeri",
+        "okaeri",
+        &mut script,
+    )?;
     say!("{}", String::from_utf8_lossy(&script).trim());
     Ok(Exit::Well)
 }
@@ -31,14 +34,10 @@ pub fn run(args: Args) -> Result<Exit> {
 /// Completes the names of the sessions that are not closed.
 pub fn sessions() -> ArgValueCandidates {
     ArgValueCandidates::new(|| {
-        let ledger = Store::open(host::boot_id())
-            .and_then(|store| store.read())
-            .unwrap_or_default();
+        let ledger =
+            Store::open(host::boot_id()).and_then(|store| store.read()).unwrap_or_default();
         let labels = ledger.labels();
-        let open = ledger
-            .sessions
-            .iter()
-            .filter(|record| record.state != State::Closed);
+        let open = ledger.sessions.iter().filter(|record| record.state != State::Closed);
         open.map(|record| {
             CompletionCandidate::new(&labels[record.id.as_str()])
                 .help(Some(record.state.word().into()))

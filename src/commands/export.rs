@@ -22,10 +22,7 @@ pub struct Args {
 pub fn run(args: Args, keeper: &Keeper) -> Result<Exit> {
     let output = std::path::absolute(&args.output)?;
     ensure!(
-        output
-            .symlink_metadata()
-            .ok()
-            .is_none_or(|found| found.is_file()),
+        output.symlink_metadata().ok().is_none_or(|found| found.is_file()),
         "{} is not a regular file; give --output the name of one",
         output.display()
     );
@@ -42,17 +39,9 @@ pub fn run(args: Args, keeper: &Keeper) -> Result<Exit> {
 pub fn show(transfers: &[Transfer], command: impl Fn(&Transfer) -> Option<String>) -> Exit {
     for transfer in transfers {
         say!("{}: {}", printable(&transfer.record.name), transfer.outcome);
-        for line in command(transfer)
-            .iter()
-            .chain(&transfer.problems)
-            .chain(&transfer.notes)
-        {
+        for line in command(transfer).iter().chain(&transfer.problems).chain(&transfer.notes) {
             say!("  {}", printable(line));
         }
     }
-    Exit::attention_if(
-        transfers
-            .iter()
-            .any(|transfer| !transfer.problems.is_empty()),
-    )
+    Exit::attention_if(transfers.iter().any(|transfer| !transfer.problems.is_empty()))
 }

@@ -8,9 +8,7 @@ use crate::report::{FAINT, local_time};
 
 pub fn run(keeper: &Keeper) -> Result<Exit> {
     let mut rows = vec![
-        ["GENERATION", "SAVED", "BOOT", "SESSIONS"]
-            .map(|name| Cell::new(name, FAINT))
-            .to_vec(),
+        ["GENERATION", "SAVED", "BOOT", "SESSIONS"].map(|name| Cell::new(name, FAINT)).to_vec(),
     ];
     for generation in keeper.store.generations().iter().rev() {
         let mut row = vec![Cell::plain(generation.number.to_string())];
@@ -27,11 +25,7 @@ pub fn run(keeper: &Keeper) -> Result<Exit> {
                 };
                 let sessions =
                     Cell::plain(format!("{}: {}", names.len(), names.join(" "))).within(100);
-                row.extend([
-                    Cell::plain(local_time(ledger.saved)),
-                    Cell::plain(boot),
-                    sessions,
-                ]);
+                row.extend([Cell::plain(local_time(ledger.saved)), Cell::plain(boot), sessions]);
             }
             _ => row.push(Cell::plain("unreadable")),
         }

@@ -26,20 +26,11 @@ pub fn run(args: Args, keeper: &Keeper) -> Result<Exit> {
         let survey = keeper.snapshot()?;
         keeper.tmux_program(&survey.ledger)?;
         keeper.dismiss_leftovers()?;
-        survey
-            .look
-            .troubles
-            .iter()
-            .for_each(|trouble| log::warn!("{trouble}"));
+        survey.look.troubles.iter().for_each(|trouble| log::warn!("{trouble}"));
         say!(
             "adopted {}",
             count(
-                survey
-                    .ledger
-                    .sessions
-                    .iter()
-                    .filter(|record| record.state.is_live())
-                    .count(),
+                survey.ledger.sessions.iter().filter(|record| record.state.is_live()).count(),
                 "running session"
             )
         );
@@ -66,10 +57,7 @@ pub fn uninstall() -> Result<Exit> {
 }
 
 fn report(steps: &Steps) -> Exit {
-    steps
-        .done
-        .iter()
-        .for_each(|step| say!("{}", printable(step)));
+    steps.done.iter().for_each(|step| say!("{}", printable(step)));
     steps
         .remaining
         .iter()

@@ -15,10 +15,7 @@ pub fn run<Cli: CommandFactory>() -> Result<Exit> {
     man.render_synopsis_section(&mut page)?;
     man.render_options_section(&mut page)?;
     let mut text = String::from_utf8(page)?;
-    for command in cli
-        .get_subcommands()
-        .filter(|command| !command.is_hide_set())
-    {
+    for command in cli.get_subcommands().filter(|command| !command.is_hide_set()) {
         let (man, mut section) = (Man::new(command.clone()), Vec::new());
         man.render_synopsis_section(&mut section)?;
         man.render_description_section(&mut section)?;
@@ -29,9 +26,6 @@ pub fn run<Cli: CommandFactory>() -> Result<Exit> {
             .replace(".SH DESCRIPTION", ".PP")
             .replace(".SH OPTIONS", ".PP");
     }
-    say!(
-        "{text}.SH NOTES\n{}",
-        cli.get_after_help().unwrap_or_default()
-    );
+    say!("{text}.SH NOTES\n{}", cli.get_after_help().unwrap_or_default());
     Ok(Exit::Well)
 }

@@ -22,9 +22,7 @@ pub fn find(place: Option<&Path>, roots: &[String]) -> Result<PathBuf> {
     }
 
     let mut below = Vec::new();
-    roots
-        .iter()
-        .for_each(|root| collect(&expand_home(root), DEPTH, &mut below));
+    roots.iter().for_each(|root| collect(&expand_home(root), DEPTH, &mut below));
     let lower = |path: &Path| PathBuf::from(path.to_string_lossy().to_lowercase());
     let real = |matches: &dyn Fn(&&PathBuf) -> bool| {
         below
@@ -46,10 +44,8 @@ pub fn find(place: Option<&Path>, roots: &[String]) -> Result<PathBuf> {
             roots.join(", ")
         ),
         several => {
-            let lines: String = several
-                .iter()
-                .map(|path| format!("\n  {}", short_path(path)))
-                .collect();
+            let lines: String =
+                several.iter().map(|path| format!("\n  {}", short_path(path))).collect();
             bail!("{name} could be any of these; give its path:{lines}")
         }
     }

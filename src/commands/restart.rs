@@ -31,13 +31,8 @@ pub fn run(args: Args, keeper: &Keeper) -> Result<Exit> {
         );
     }
     // The least recently used goes first: if the new version is broken, it is missed the least.
-    records.sort_by_key(|record| {
-        (
-            look.is_caller(record),
-            look.is_working(record),
-            record.last_used,
-        )
-    });
+    records
+        .sort_by_key(|record| (look.is_caller(record), look.is_working(record), record.last_used));
     if records.is_empty() {
         say!("no session is running");
     }
@@ -45,19 +40,15 @@ pub fn run(args: Args, keeper: &Keeper) -> Result<Exit> {
     for (index, record) in records.iter().enumerate() {
         if look.is_caller(record) {
             keeper.defer(Halt::Restart, &record.id)?;
-            say!(
-                "{} will be restarted when this turn is over",
-                printable(&record.name)
-            );
+            say!("{} will be restarted when this turn is over", printable(&record.name));
             continue;
         }
         if args.when_idle {
             if look.is_working(record) {
                 log::info!("waiting for {} to be idle", record.name);
             }
-            keeper.wait_until(&record.id, |activity| {
-                !activity.is_some_and(Activity::is_working)
-            })?;
+            keeper
+                .wait_until(&record.id, |activity| !activity.is_some_and(Activity::is_working))?;
         }
         let verdict = keeper.restart(&record.id, "it was asked to restart", |_, _| Ok(()));
         match &verdict {
@@ -65,15 +56,10 @@ pub fn run(args: Args, keeper: &Keeper) -> Result<Exit> {
             Err(error) => log::error!("{}: {error:#}", record.name),
         }
         if !verdict.is_ok_and(|verdict| !verdict.outcome.is_failure()) {
-            let rest: Vec<_> = records[index + 1..]
-                .iter()
-                .map(|record| record.name.as_str())
-                .collect();
+            let rest: Vec<_> =
+                records[index + 1..].iter().map(|record| record.name.as_str()).collect();
             if !rest.is_empty() {
-                say!(
-                    "stopped there; not restarted: {}",
-                    printable(&rest.join(", "))
-                );
+                say!("stopped there; not restarted: {}", printable(&rest.join(", ")));
             }
             return Ok(Exit::Attention);
         }

@@ -42,9 +42,7 @@ pub fn run(args: Args, keeper: &Keeper) -> Result<Exit> {
 /// Restores, and prints how it goes.
 pub fn restore(selection: &Selection, json: bool, keeper: &Keeper) -> Result<Vec<Verdict>> {
     let mut progress = Progress::new(json);
-    let all = keeper.restore(selection, &mut |verdict, total| {
-        progress.update(verdict, total)
-    })?;
+    let all = keeper.restore(selection, &mut |verdict, total| progress.update(verdict, total))?;
     if json {
         sessions::print_json(&all.iter().map(verdicts::row).collect::<Vec<_>>());
     } else {
@@ -75,11 +73,8 @@ fn plan(selection: &Selection, json: bool, keeper: &Keeper) -> Result<Exit> {
         say!("nothing to restore");
     } else {
         for intent in &intents {
-            let reason = intent
-                .reason
-                .as_ref()
-                .map(|reason| format!(": {reason}"))
-                .unwrap_or_default();
+            let reason =
+                intent.reason.as_ref().map(|reason| format!(": {reason}")).unwrap_or_default();
             say!(
                 "would {:6}  {}",
                 intent.action,
@@ -91,7 +86,5 @@ fn plan(selection: &Selection, json: bool, keeper: &Keeper) -> Result<Exit> {
                 .for_each(|command| say!("  {FAINT}${FAINT:#} {}", printable(command)));
         }
     }
-    Ok(Exit::attention_if(
-        intents.iter().any(|intent| intent.action == "refuse"),
-    ))
+    Ok(Exit::attention_if(intents.iter().any(|intent| intent.action == "refuse")))
 }

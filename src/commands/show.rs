@@ -20,9 +20,8 @@ pub struct Args {
 pub fn run(args: Args, keeper: &Keeper) -> Result<Exit> {
     let (survey, _) = keeper.status()?;
     let named = survey.ledger.named(&args.name)?;
-    let rows = status::rows(&survey, keeper, true)
-        .into_iter()
-        .filter(|row| named.contains(&row.record));
+    let rows =
+        status::rows(&survey, keeper, true).into_iter().filter(|row| named.contains(&row.record));
     if args.json {
         let detailed = |row| details(row, keeper);
         sessions::print_json(&rows.map(detailed).collect::<Vec<_>>());
@@ -31,9 +30,7 @@ pub fn run(args: Args, keeper: &Keeper) -> Result<Exit> {
     let mut lines = Vec::new();
     for row in rows {
         lines.extend((!lines.is_empty()).then(Vec::new));
-        let present = facts(&row, keeper)
-            .into_iter()
-            .filter(|(_, value)| !value.is_empty());
+        let present = facts(&row, keeper).into_iter().filter(|(_, value)| !value.is_empty());
         lines.extend(
             present.map(|(label, value)| vec![Cell::new(label, FAINT), Cell::plain(value)]),
         );
@@ -44,30 +41,17 @@ pub fn run(args: Args, keeper: &Keeper) -> Result<Exit> {
 
 fn details<'a>(row: Row<'a>, keeper: &Keeper) -> Row<'a> {
     let record = row.record;
-    row.with("vault_bytes", keeper.vault_size(record))
-        .with("command", keeper.resume_line(record))
+    row.with("vault_bytes", keeper.vault_size(record)).with("command", keeper.resume_line(record))
 }
 
 fn facts(row: &Row, keeper: &Keeper) -> Vec<(&'static str, String)> {
     let record: &Record = row.record;
     let (launch, run) = (&record.launch, record.live_run());
-    let earlier = record
-        .previous_conversations
-        .iter()
-        .rev()
-        .map(|conversation| {
-            let how = if conversation.displaced {
-                " (displaced by a fresh start)"
-            } else {
-                ""
-            };
-            ("earlier", format!("{}{how}", conversation.id))
-        });
-    let version = record
-        .run
-        .as_ref()
-        .and_then(|run| run.version.as_deref())
-        .unwrap_or_default();
+    let earlier = record.previous_conversations.iter().rev().map(|conversation| {
+        let how = if conversation.displaced { " (displaced by a fresh start)" } else { "" };
+        ("earlier", format!("{}{how}", conversation.id))
+    });
+    let version = record.run.as_ref().and_then(|run| run.version.as_deref()).unwrap_or_default();
     let sandbox = match launch.sandbox {
         None => "",
         Some(Sandbox::Wrapper(_)) => "comes back inside it",
@@ -76,26 +60,16 @@ fn facts(row: &Row, keeper: &Keeper) -> Vec<(&'static str, String)> {
     let mut facts = vec![
         ("name", record.name.clone()),
         ("id", record.id.clone()),
-        (
-            "state",
-            format!("{} since {}", record.state.word(), local_time(record.since)),
-        ),
+        ("state", format!("{} since {}", record.state.word(), local_time(record.since))),
         ("reason", row.reason.clone().unwrap_or_default()),
         ("doing", row.doing()),
         ("title", record.title.clone().unwrap_or_default()),
         ("agent", format!("{} {version}", record.agent)),
         ("directory", record.cwd.to_string()),
-        (
-            "conversation",
-            record.conversation_id().unwrap_or("none").into(),
-        ),
+        ("conversation", record.conversation_id().unwrap_or("none").into()),
         (
             "candidates",
-            record
-                .doubt
-                .as_ref()
-                .map(|doubt| doubt.candidates.join(", "))
-                .unwrap_or_default(),
+            record.doubt.as_ref().map(|doubt| doubt.candidates.join(", ")).unwrap_or_default(),
         ),
     ];
     facts.extend(earlier);
@@ -109,11 +83,7 @@ fn facts(row: &Row, keeper: &Keeper) -> Vec<(&'static str, String)> {
                 record.place.window, record.place.pane, record.place.socket
             ),
         ),
-        (
-            "pid",
-            run.map(|run| run.process.pid.to_string())
-                .unwrap_or_default(),
-        ),
+        ("pid", run.map(|run| run.process.pid.to_string()).unwrap_or_default()),
         ("sandbox", sandbox.into()),
         ("credentials", launch.credentials.join(", ")),
         ("command", keeper.resume_line(record).unwrap_or_default()),

@@ -20,13 +20,7 @@ pub fn run(args: Args, keeper: &Keeper) -> Result<Exit> {
         bail!("{}; the records are kept", troubles.join("; "));
     }
     troubles.iter().for_each(|trouble| log::warn!("{trouble}"));
-    let kept = || {
-        survey
-            .ledger
-            .sessions
-            .iter()
-            .filter(|record| record.state != State::Closed)
-    };
+    let kept = || survey.ledger.sessions.iter().filter(|record| record.state != State::Closed);
     for record in kept().filter(|record| record.state.is_live()) {
         if let Some(doubt) = &record.doubt {
             log::warn!(

@@ -44,11 +44,7 @@ pub fn run(args: Args, keeper: &Keeper) -> Result<Exit> {
     match verdict.outcome {
         Outcome::New => say!(
             "{GOOD}started{GOOD:#}  {}",
-            printable(&format!(
-                "{} in {}",
-                record.name,
-                short_path(record.cwd.path())
-            ))
+            printable(&format!("{} in {}", record.name, short_path(record.cwd.path())))
         ),
         _ => verdicts::print(&verdict),
     }

@@ -21,11 +21,7 @@ pub struct Args {
 
 pub fn run(args: Args, keeper: &Keeper) -> Result<Exit> {
     let (survey, unrecorded) = keeper.status()?;
-    survey
-        .look
-        .troubles
-        .iter()
-        .for_each(|trouble| log::warn!("{trouble}"));
+    survey.look.troubles.iter().for_each(|trouble| log::warn!("{trouble}"));
     let rows = rows(&survey, keeper, args.all);
     if args.json {
         sessions::print_json(&rows);
@@ -35,17 +31,10 @@ pub fn run(args: Args, keeper: &Keeper) -> Result<Exit> {
         say!("no sessions are kept; `okaeri start` starts one");
     } else {
         let mut lines = sessions::table(&rows, table::terminal_width());
-        let explained = rows
-            .iter()
-            .filter(|row| row.record.cause != Some(crate::model::Cause::Deliberate));
+        let explained =
+            rows.iter().filter(|row| row.record.cause != Some(crate::model::Cause::Deliberate));
         let reasons: Vec<_> = explained
-            .filter_map(|row| {
-                Some(printable(&format!(
-                    "{}: {}",
-                    row.label,
-                    row.reason.as_ref()?
-                )))
-            })
+            .filter_map(|row| Some(printable(&format!("{}: {}", row.label, row.reason.as_ref()?))))
             .collect();
         lines.extend((!reasons.is_empty()).then(|| format!("\n{}", reasons.join("\n"))));
         say!("{}", lines.join("\n"));
@@ -58,28 +47,19 @@ pub fn run(args: Args, keeper: &Keeper) -> Result<Exit> {
     }
     let needs_attention = |row: &Row| {
         row.record.machine == keeper.machine
-            && matches!(
-                row.record.state,
-                State::Blocked | State::Waiting | State::Failed
-            )
+            && matches!(row.record.state, State::Blocked | State::Waiting | State::Failed)
     };
-    Ok(Exit::attention_if(
-        rows.iter().any(needs_attention) || !survey.look.troubles.is_empty(),
-    ))
+    Ok(Exit::attention_if(rows.iter().any(needs_attention) || !survey.look.troubles.is_empty()))
 }
 
 /// By name.
 pub fn rows<'a>(survey: &'a Survey, keeper: &Keeper, closed_too: bool) -> Vec<Row<'a>> {
     let mut labels = survey.ledger.labels();
     let outdated = keeper.outdated(survey);
-    let records = survey
-        .ledger
-        .sessions
-        .iter()
-        .filter(|record| closed_too || record.state != State::Closed);
-    let mut rows: Vec<_> = records
-        .map(|record| Row::new(record, survey.look.sighting(record)))
-        .collect();
+    let records =
+        survey.ledger.sessions.iter().filter(|record| closed_too || record.state != State::Closed);
+    let mut rows: Vec<_> =
+        records.map(|record| Row::new(record, survey.look.sighting(record))).collect();
     for row in &mut rows {
         row.label = labels.remove(row.record.id.as_str()).unwrap_or_default();
         row.outdated = outdated.contains(row.record.id.as_str());

@@ -92,9 +92,7 @@ pub struct Workspace {
 
 impl Default for Config {
     fn default() -> Self {
-        let roots = [
-            "git", "src", "code", "dev", "projects", "repos", "work", "ghq",
-        ];
+        let roots = ["git", "src", "code", "dev", "projects", "repos", "work", "ghq"];
         Self {
             roots: roots.map(|name| format!("~/{name}")).into(),
             default_agent: "claude".into(),
@@ -154,11 +152,7 @@ impl Default for Workspace {
 
 impl Ignore {
     pub fn covers(&self, name: &str, directory: &Path) -> bool {
-        let holds = |glob: &Glob| {
-            directory
-                .ancestors()
-                .any(|above| glob.0.matches_path(above))
-        };
+        let holds = |glob: &Glob| directory.ancestors().any(|above| glob.0.matches_path(above));
         self.names.iter().any(|glob| glob.0.matches(name)) || self.directories.iter().any(holds)
     }
 }
@@ -186,13 +180,11 @@ impl TryFrom<String> for Glob {
 
     fn try_from(text: String) -> Result<Self, Self::Error> {
         let text = text.trim_end_matches('/');
-        let pattern = match text
-            .strip_prefix('~')
-            .filter(|rest| rest.is_empty() || rest.starts_with('/'))
-        {
-            Some(rest) => Pattern::escape(&expand_home("~").to_string_lossy()) + rest,
-            None => text.into(),
-        };
+        let pattern =
+            match text.strip_prefix('~').filter(|rest| rest.is_empty() || rest.starts_with('/')) {
+                Some(rest) => Pattern::escape(&expand_home("~").to_string_lossy()) + rest,
+                None => text.into(),
+            };
         Pattern::new(&pattern).map(Self)
     }
 }
@@ -208,19 +200,10 @@ impl TryFrom<String> for TopicUrl {
     type Error = &'static str;
 
     fn try_from(url: String) -> Result<Self, Self::Error> {
-        let (server, topic) = url
-            .trim()
-            .trim_end_matches('/')
-            .rsplit_once('/')
-            .unwrap_or_default();
+        let (server, topic) = url.trim().trim_end_matches('/').rsplit_once('/').unwrap_or_default();
         let on_the_web = server.starts_with("https://") || server.starts_with("http://");
-        let plain = topic
-            .chars()
-            .all(|c| c.is_ascii_alphanumeric() || c == '-' || c == '_');
-        let url = Self {
-            server: server.into(),
-            topic: topic.into(),
-        };
+        let plain = topic.chars().all(|c| c.is_ascii_alphanumeric() || c == '-' || c == '_');
+        let url = Self { server: server.into(), topic: topic.into() };
         (on_the_web && plain)
             .then_some(url)
             .ok_or("expected a topic's address, such as \"https://ntfy.sh/my-topic\"")
@@ -238,9 +221,7 @@ impl<'de> Deserialize<'de> for Span {
             toml::Value::String(text) => humantime::parse_duration(&text).ok(),
             _ => None,
         };
-        let span = span
-            .filter(|span| span.as_secs() <= 366 * 24 * 3600)
-            .map(Self);
+        let span = span.filter(|span| span.as_secs() <= 366 * 24 * 3600).map(Self);
         span.ok_or_else(|| {
             de::Error::custom("expected a length of time up to a year, such as \"90s\" or \"12h\"")
         })

@@ -44,10 +44,7 @@ impl Config {
         let path = path();
         let mut config = match read(&path) {
             Ok(text) => Self::parse(&text, agents),
-            Err(problem) => Self {
-                problems: vec![problem],
-                ..Self::default()
-            },
+            Err(problem) => Self { problems: vec![problem], ..Self::default() },
         };
         for problem in &mut config.problems {
             *problem = format!("{}: {problem}", path.display());
@@ -58,15 +55,8 @@ impl Config {
     fn parse(text: &str, agents: &[&str]) -> Self {
         let (table, errors) = toml::de::DeTable::parse_recoverable(text);
         let line = |error: &toml::de::Error| {
-            let before = error
-                .span()
-                .and_then(|span| text.get(..span.start))
-                .unwrap_or_default();
-            format!(
-                "line {}: {}",
-                before.matches('\n').count() + 1,
-                error.message()
-            )
+            let before = error.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
+            format!("line {}: {}", before.matches('\n').count() + 1, error.message())
         };
         let mut problems: Vec<_> = errors.iter().take(3).map(line).collect();
         let table: Table = serde::Deserialize::deserialize(toml::de::Deserializer::from(table))
@@ -75,16 +65,9 @@ impl Config {
         let per_agent = agents
             .iter()
             .flat_map(|agent| ["program", "args"].map(|key| format!("agents.{agent}.{key}")));
-        let known: Vec<_> = KEYS
-            .iter()
-            .map(|key| key.to_string())
-            .chain(per_agent)
-            .collect();
+        let known: Vec<_> = KEYS.iter().map(|key| key.to_string()).chain(per_agent).collect();
         let usable = keep_usable(table, "", &known, &mut problems);
-        Self {
-            problems,
-            ..usable.try_into().unwrap_or_default()
-        }
+        Self { problems, ..usable.try_into().unwrap_or_default() }
     }
 }
 
@@ -114,10 +97,8 @@ fn keep_usable(table: Table, prefix: &str, known: &[String], problems: &mut Vec<
                 let inner = keep_usable(inner, &format!("{key}."), known, problems);
                 usable.extend((!inner.is_empty()).then_some((name, Value::Table(inner))));
             }
-            _ => problems.push(format!(
-                "unknown key `{key}`; did you mean `{}`?",
-                nearest(&key, known)
-            )),
+            _ => problems
+                .push(format!("unknown key `{key}`; did you mean `{}`?", nearest(&key, known))),
         }
     }
     usable
@@ -127,10 +108,7 @@ fn keep_usable(table: Table, prefix: &str, known: &[String], problems: &mut Vec<
 fn fault(key: &str, value: &Value) -> Option<String> {
     let nest = |value, name: &str| Value::Table(Table::from_iter([(name.to_owned(), value)]));
     let alone = key.rsplit('.').fold(value.clone(), nest);
-    alone
-        .try_into::<Config>()
-        .err()
-        .map(|error| error.message().into())
+    alone.try_into::<Config>().err().map(|error| error.message().into())
 }
 
 /// A key may be misspelt, or right but in the wrong section.
@@ -175,11 +153,7 @@ mod tests {
             parse("[vault]\nenabled = false\n[watch]\nclose_after = 'soon'\nrevive_limit = = 3\n");
         assert!(!config.vault.enabled);
         assert_eq!(config.watch.close_after.0, Duration::from_secs(30));
-        assert!(
-            config.problems[0].starts_with("line 5: "),
-            "{:?}",
-            config.problems
-        );
+        assert!(config.problems[0].starts_with("line 5: "), "{:?}", config.problems);
         assert!(
             config
                 .problems

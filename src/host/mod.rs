@@ -94,8 +94,6 @@ pub fn own_program() -> Result<PathBuf> {
 }
 
 fn without_deleted_mark(path: PathBuf) -> PathBuf {
-    let replaced = path
-        .to_str()
-        .and_then(|path| path.strip_suffix(" (deleted)"));
+    let replaced = path.to_str().and_then(|path| path.strip_suffix(" (deleted)"));
     replaced.map(PathBuf::from).unwrap_or(path)
 }

@@ -36,17 +36,11 @@ impl Process {
     /// The very process that `id` names, not one that has its pid now.
     pub fn identified(id: &ProcessId) -> Option<Self> {
         let this_boot = id.boot == super::boot_id();
-        this_boot
-            .then(|| Self::find(id.pid))?
-            .filter(|found| found.start == id.start)
+        this_boot.then(|| Self::find(id.pid))?.filter(|found| found.start == id.start)
     }
 
     pub fn id(&self) -> ProcessId {
-        ProcessId {
-            boot: super::boot_id().into(),
-            pid: self.pid,
-            start: self.start,
-        }
+        ProcessId { boot: super::boot_id().into(), pid: self.pid, start: self.start }
     }
 
     pub fn argv(&self) -> &[Text] {
@@ -154,10 +148,7 @@ impl Processes {
         processes.sort_by_key(|process| (process.start, process.pid));
         let mut tree = Self::default();
         for process in processes {
-            tree.children
-                .entry(process.parent)
-                .or_default()
-                .push(process.pid);
+            tree.children.entry(process.parent).or_default().push(process.pid);
             tree.by_pid.insert(process.pid, process);
         }
         tree
@@ -168,8 +159,7 @@ impl Processes {
     }
 
     pub fn identified(&self, id: &ProcessId) -> Option<&Process> {
-        self.get(id.pid)
-            .filter(|found| found.start == id.start && id.boot == super::boot_id())
+        self.get(id.pid).filter(|found| found.start == id.start && id.boot == super::boot_id())
     }
 
     pub fn iter(&self) -> impl Iterator<Item = &Process> {

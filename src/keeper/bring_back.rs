@@ -36,21 +36,8 @@ impl<'a> Job<'a> {
         record: Record,
     ) -> Self {
         let mut notes = std::mem::take(&mut recipe.notes);
-        notes.extend(
-            record
-                .reason
-                .clone()
-                .filter(|_| record.cause == Some(Cause::Leftover)),
-        );
-        Self {
-            keeper,
-            desk,
-            manner,
-            recipe,
-            record,
-            pane: None,
-            notes,
-        }
+        notes.extend(record.reason.clone().filter(|_| record.cause == Some(Cause::Leftover)));
+        Self { keeper, desk, manner, recipe, record, pane: None, notes }
     }
 
     pub fn run(mut self) -> Verdict {
@@ -64,10 +51,7 @@ impl<'a> Job<'a> {
             verdict
         });
         verdict.notes.append(&mut self.notes);
-        Verdict {
-            cut_off_mid_turn,
-            ..verdict
-        }
+        Verdict { cut_off_mid_turn, ..verdict }
     }
 
     fn open(&mut self) -> Result<Verdict> {
@@ -75,10 +59,8 @@ impl<'a> Job<'a> {
             let launched = self.attempt(args, None)?;
             return Ok(self.conclude(launched, Outcome::New, None));
         }
-        let conversation = self
-            .keeper
-            .conversation_to_resume(self.recipe.agent, &self.record)
-            .cloned();
+        let conversation =
+            self.keeper.conversation_to_resume(self.recipe.agent, &self.record).cloned();
         if let Some(pane) = self.desk.unfinished_launch(&self.record) {
             self.pane = Some(pane.clone());
             let launched = self.await_verdict(pane, conversation.as_ref());
@@ -108,11 +90,8 @@ impl<'a> Job<'a> {
                     ),
                     None => "its conversation was never seen".into(),
                 };
-                let candidate = self
-                    .record
-                    .doubt
-                    .as_ref()
-                    .and_then(|doubt| doubt.candidates.first().cloned());
+                let candidate =
+                    self.record.doubt.as_ref().and_then(|doubt| doubt.candidates.first().cloned());
                 let verdict = self.start_afresh(Outcome::Fresh, Some(reason))?;
                 Ok(suggest_conversation(verdict, candidate.as_deref()))
             }
@@ -129,17 +108,10 @@ impl<'a> Job<'a> {
             .as_deref()
             .filter(|_| self.record.mid_turn && agent.takes_prompt_on_resume());
         let mut retried = false;
-        self.notes
-            .extend(self.keeper.repair(agent, &self.record, conversation));
+        self.notes.extend(self.keeper.repair(agent, &self.record, conversation));
         let exit = loop {
             let hollow = self.keeper.is_hollow(agent, &self.record, conversation);
-            let args = agent.arguments(
-                &self.record,
-                Opening::Resume {
-                    conversation,
-                    prompt,
-                },
-            );
+            let args = agent.arguments(&self.record, Opening::Resume { conversation, prompt });
             let exit = match self.attempt(args, Some(conversation))? {
                 Launched::Dead(exit) => exit,
                 launched @ Launched::Ready(_) if hollow => {
@@ -147,17 +119,13 @@ impl<'a> Job<'a> {
                     return Ok(self.conclude(launched, Outcome::Fresh, Some(reason.into())));
                 }
                 launched => {
-                    self.notes
-                        .extend(prompt.map(|_| "it was prompted to go on".into()));
+                    self.notes.extend(prompt.map(|_| "it was prompted to go on".into()));
                     return Ok(self.conclude_resume(launched, conversation));
                 }
             };
             let said = exit.last_words.join(" ");
-            let not_found = agent
-                .profile()
-                .missing_conversation
-                .iter()
-                .any(|sign| said.contains(sign));
+            let not_found =
+                agent.profile().missing_conversation.iter().any(|sign| said.contains(sign));
             // Another agent's start may have swept it away since it was put back.
             let repairs = self.keeper.repair(agent, &self.record, conversation);
             if retried || exit.killed || (not_found && repairs.is_empty()) {
@@ -205,10 +173,7 @@ impl<'a> Job<'a> {
             cwd: self.record.cwd.path(),
             env: &self.manner.env,
         };
-        let again = self
-            .pane
-            .take()
-            .map(|pane| Target::Respawn { pane: pane.id });
+        let again = self.pane.take().map(|pane| Target::Respawn { pane: pane.id });
         let pane = match again
             .and_then(|target| self.desk.tmux.open(&target, &how, &self.record.id).ok())
         {
@@ -260,10 +225,9 @@ impl<'a> Job<'a> {
         reason: Option<String>,
     ) -> Verdict {
         match launched {
-            Launched::Ready(sighting) => Verdict {
-                reason,
-                ..Verdict::new(self.occupied_by(&sighting), outcome)
-            },
+            Launched::Ready(sighting) => {
+                Verdict { reason, ..Verdict::new(self.occupied_by(&sighting), outcome) }
+            }
             Launched::Dead(exit) => self.failed(describe("the agent", &exit), exit),
             Launched::Blocked(sighting, why) => {
                 let mut record = self.record.clone();
@@ -294,12 +258,10 @@ impl<'a> Job<'a> {
         if record.launch.sandbox.is_none() {
             record.launch.command.clone_from(&self.recipe.command);
         }
-        record.launch.env.extend(
-            self.recipe
-                .env
-                .get("PATH")
-                .map(|path| ("PATH".into(), path.clone())),
-        );
+        record
+            .launch
+            .env
+            .extend(self.recipe.env.get("PATH").map(|path| ("PATH".into(), path.clone())));
         record
     }
 
@@ -317,10 +279,7 @@ impl<'a> Job<'a> {
         let record = &mut verdict.record;
         if exit.killed && record.cause == Some(Cause::Crashed) {
             life_cycle::crashed(record, self.keeper.config.watch.revive_limit, clock.now);
-            record
-                .run
-                .iter_mut()
-                .for_each(|run| run.ended = Some(clock.uptime_ms));
+            record.run.iter_mut().for_each(|run| run.ended = Some(clock.uptime_ms));
         } else {
             record.enter(State::Failed, Cause::LaunchFailed, explanation, clock.now);
         }
@@ -338,14 +297,7 @@ fn describe(what: &str, exit: &Exit) -> String {
 /// An okaeri command about one session, for the user to paste.
 pub fn okaeri(verb: &str, name: &str, options: &[&str]) -> String {
     let end_of_options = name.starts_with('-').then_some("--");
-    shell_line(
-        ["okaeri", verb]
-            .iter()
-            .chain(options)
-            .copied()
-            .chain(end_of_options)
-            .chain([name]),
-    )
+    shell_line(["okaeri", verb].iter().chain(options).copied().chain(end_of_options).chain([name]))
 }
 
 fn suggest_conversation(mut verdict: Verdict, id: Option<&str>) -> Verdict {

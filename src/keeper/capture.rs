@@ -10,31 +10,16 @@ use crate::agents::command_line;
 use crate::host::{Process, Processes};
 use crate::model::{Environment, Launch, Record, Sandbox, Text};
 
-const SANDBOXES: &[&str] = &[
-    "bwrap",
-    "firejail",
-    "nsjail",
-    "unshare",
-    "nsenter",
-    "proot",
-    "sandbox-exec",
-];
+const SANDBOXES: &[&str] =
+    &["bwrap", "firejail", "nsjail", "unshare", "nsenter", "proot", "sandbox-exec"];
 
 pub fn launch_of(found: &Found, processes: &Processes, server: &Process, at: Timestamp) -> Launch {
     let launcher = found.launcher;
     // Nearest first, as far as the pane's own process.
-    let chain: Vec<_> = processes
-        .ancestors(launcher)
-        .take_while(|p| p.pid != server.pid)
-        .collect();
+    let chain: Vec<_> = processes.ancestors(launcher).take_while(|p| p.pid != server.pid).collect();
     let mut env = launcher.env().clone();
     for name in ["HOME", "PATH"] {
-        let inherited = || {
-            chain
-                .iter()
-                .chain([&server])
-                .find_map(|above| above.env().get(name))
-        };
+        let inherited = || chain.iter().chain([&server]).find_map(|above| above.env().get(name));
         if !env.contains_key(name) {
             env.extend(inherited().map(|value| (name.into(), value.clone())));
         }
@@ -59,30 +44,16 @@ pub fn launch_of(found: &Found, processes: &Processes, server: &Process, at: Tim
 
 /// Where it was started. The agent may have moved since, and PWD may never have been true.
 fn directory(found: &Found, launch: &Launch) -> Text {
-    let pwd = found
-        .launcher
-        .env()
-        .get("PWD")
-        .and_then(|pwd| pwd.path().canonicalize().ok());
+    let pwd = found.launcher.env().get("PWD").and_then(|pwd| pwd.path().canonicalize().ok());
     let has_its_files = |directory: &PathBuf| {
-        let launch = Launch {
-            directory: Text::new(directory),
-            ..launch.clone()
-        };
+        let launch = Launch { directory: Text::new(directory), ..launch.clone() };
         found
             .agent
-            .required_files(&Record {
-                launch,
-                ..Record::default()
-            })
+            .required_files(&Record { launch, ..Record::default() })
             .iter()
             .all(|file| file.exists())
     };
-    Text::new(
-        pwd.filter(has_its_files)
-            .or_else(|| found.launcher.cwd())
-            .unwrap_or_default(),
-    )
+    Text::new(pwd.filter(has_its_files).or_else(|| found.launcher.cwd()).unwrap_or_default())
 }
 
 fn command(found: &Found, words: &[Text], env: &Environment, directory: &Path) -> Vec<Text> {
@@ -104,10 +75,7 @@ fn command(found: &Found, words: &[Text], env: &Environment, directory: &Path) -
     // So may a versioned file, which the name on PATH outlasts.
     let on_path = resolve(&found.agent.profile().name.into(), env, directory);
     if let ([program], Some(on_path)) = (&mut command[..], on_path)
-        && program
-            .path()
-            .canonicalize()
-            .is_ok_and(|real| Some(real) == on_path.canonicalize().ok())
+        && program.path().canonicalize().is_ok_and(|real| Some(real) == on_path.canonicalize().ok())
         && !program.path().is_symlink()
     {
         *program = Text::new(on_path);
@@ -117,12 +85,7 @@ fn command(found: &Found, words: &[Text], env: &Environment, directory: &Path) -
 
 /// A program as a shell with this environment would find it, links left as they are.
 pub fn resolve(program: &Text, env: &Environment, directory: &Path) -> Option<PathBuf> {
-    which::which_in(
-        program,
-        Some(env.get("PATH").cloned().unwrap_or_default()),
-        directory,
-    )
-    .ok()
+    which::which_in(program, Some(env.get("PATH").cloned().unwrap_or_default()), directory).ok()
 }
 
 fn sandbox(
@@ -132,14 +95,8 @@ fn sandbox(
     server: &Process,
     directory: &Path,
 ) -> Option<Sandbox> {
-    let Some(wrapper) = chain
-        .iter()
-        .rfind(|above| SANDBOXES.contains(&above.name.as_str()))
-    else {
-        return found
-            .launcher
-            .is_confined_below(server)
-            .then_some(Sandbox::Unknown);
+    let Some(wrapper) = chain.iter().rfind(|above| SANDBOXES.contains(&above.name.as_str())) else {
+        return found.launcher.is_confined_below(server).then_some(Sandbox::Unknown);
     };
     // It can be done again only if the wrapper's words end in the agent's, and nothing confined the
     // wrapper itself.

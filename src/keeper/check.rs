@@ -70,12 +70,7 @@ impl Severity {
         what: impl Into<String>,
         fix: impl Into<String>,
     ) -> Finding {
-        Finding {
-            kind,
-            severity: self,
-            what: what.into(),
-            fix: fix.into(),
-        }
+        Finding { kind, severity: self, what: what.into(), fix: fix.into() }
     }
 }
 
@@ -143,12 +138,7 @@ impl Keeper {
             let fix = format!("make {} writable", self.store.root().display());
             Severity::Problem.finding("state", format!("{error:#}"), fix)
         }));
-        Ok(Checkup {
-            survey,
-            sessions,
-            findings,
-            env,
-        })
+        Ok(Checkup { survey, sessions, findings, env })
     }
 
     /// Returns when no session but the caller's is working, and says who is whenever that changes.

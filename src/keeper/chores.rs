@@ -47,23 +47,14 @@ impl Chore {
             Self::Later { .. } => "later",
         });
         if let Self::Later { halt, .. } = self {
-            command.args(
-                halt.to_possible_value()
-                    .map(|value| value.get_name().to_owned()),
-            );
+            command.args(halt.to_possible_value().map(|value| value.get_name().to_owned()));
         }
-        command
-            .args(self.ids())
-            .stdin(Stdio::null())
-            .current_dir("/");
+        command.args(self.ids()).stdin(Stdio::null()).current_dir("/");
         Ok(command)
     }
 
     pub fn spawn(&self) -> Result<Child> {
-        self.command()?
-            .env_remove("NOTIFY_SOCKET")
-            .spawn()
-            .context("cannot run okaeri again")
+        self.command()?.env_remove("NOTIFY_SOCKET").spawn().context("cannot run okaeri again")
     }
 
     /// Runs it so that it outlives this command and holds none of its pipes.

@@ -44,11 +44,7 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 
 /// Starts a server outside the service and the login, where the system has a way to.
 fn start_server(tmux: &Tmux, holder: &Handoff, env: &Environment) -> Result<Started> {
-    let how = Opened {
-        command: &holder.command()?,
-        cwd: Path::new("/"),
-        env,
-    };
+    let how = Opened { command: &holder.command()?, cwd: Path::new("/"), env };
     let scoped = service::manager()
         .server_prefixes()
         .iter()
@@ -83,10 +79,7 @@ impl Desk {
                 let holder = Handoff::new(&keeper.store)?;
                 let started = start_server(&tmux, &holder, env)?;
                 has_resurrect = Some(started.has_resurrect);
-                (
-                    started.panes.map_or_else(|| tmux.list(), Ok)?,
-                    Some((holder, started.holder.id)),
-                )
+                (started.panes.map_or_else(|| tmux.list(), Ok)?, Some((holder, started.holder.id)))
             }
         };
         let server = panes
@@ -98,14 +91,12 @@ impl Desk {
         let from_elsewhere =
             |record: &Record| record.run.as_ref().is_some_and(|run| run.server != server);
         let ledger = &survey.ledger;
-        let any_to_rebuild = ledger
-            .sessions
-            .iter()
-            .any(|record| record.state.is_lost() && from_elsewhere(record))
-            || ledger
-                .workspaces
-                .iter()
-                .any(|stored| stored.session.is_some() && stored.server != server);
+        let any_to_rebuild =
+            ledger.sessions.iter().any(|record| record.state.is_lost() && from_elsewhere(record))
+                || ledger
+                    .workspaces
+                    .iter()
+                    .any(|stored| stored.session.is_some() && stored.server != server);
         let beside_resurrect =
             any_to_rebuild && has_resurrect.unwrap_or_else(|| tmux.has_resurrect());
         if beside_resurrect {
@@ -126,11 +117,7 @@ impl Desk {
                 .filter(|run| run.server == server && existing.contains(&run.session));
             let session: &mut Mutex<Option<String>> =
                 sessions.entry(record.place.workspace.clone()).or_default();
-            if let Some(found) = by_tag
-                .get(&record.id)
-                .copied()
-                .or(own.map(|run| &run.session))
-            {
+            if let Some(found) = by_tag.get(&record.id).copied().or(own.map(|run| &run.session)) {
                 *session = Mutex::new(Some(found.clone()));
             } else if beside_resurrect
                 && from_elsewhere(record)
@@ -140,11 +127,7 @@ impl Desk {
             }
         }
         // One that came back with no agent in it.
-        for stored in ledger
-            .workspaces
-            .iter()
-            .filter(|stored| stored.server == server)
-        {
+        for stored in ledger.workspaces.iter().filter(|stored| stored.server == server) {
             if let Some(found) = stored.session.as_ref().filter(|id| existing.contains(id))
                 && let Some(session) = sessions.get(&stored.id)
             {
@@ -177,10 +160,8 @@ impl Desk {
 
     /// A launch that an earlier restore did not live to record.
     pub fn unfinished_launch(&self, record: &Record) -> Option<&Pane> {
-        let tagged = self
-            .panes
-            .iter()
-            .find(|pane| pane.launched_for.as_ref() == Some(&record.id))?;
+        let tagged =
+            self.panes.iter().find(|pane| pane.launched_for.as_ref() == Some(&record.id))?;
         (!tagged.dead && !Process::find(tagged.pid)?.is_interactive_shell()).then_some(tagged)
     }
 
@@ -191,19 +172,13 @@ impl Desk {
                 || own.is_some_and(|run| run.pane == pane.id)
         };
         // A pane that was alive when it was listed may have been emptied since, for a restart.
-        self.panes
-            .iter()
-            .filter(is_its)
-            .find(|pane| pane.dead || Process::find(pane.pid).is_none())
+        self.panes.iter().filter(is_its).find(|pane| pane.dead || Process::find(pane.pid).is_none())
     }
 
     /// Opens a pane for a record: its own old one, a window in its session, or a new session.
     pub fn seat(&self, record: &Record, how: &Opened, notes: &mut Vec<String>) -> Result<Pane> {
-        let mut session = lock(
-            self.sessions
-                .get(&record.place.workspace)
-                .context("it has no workspace")?,
-        );
+        let mut session =
+            lock(self.sessions.get(&record.place.workspace).context("it has no workspace")?);
         let note_name = |wanted: &str, pane: &Pane, notes: &mut Vec<String>| {
             if wanted != record.name {
                 notes.push(format!(
@@ -216,12 +191,8 @@ impl Desk {
             && let Some(workspace) = self.workspaces.get(&record.place.workspace)
         {
             let name = self.reserve_name(&record.name);
-            let site = Site {
-                tmux: &self.tmux,
-                name: &name,
-                env: how.env,
-                record: Some(&record.id),
-            };
+            let site =
+                Site { tmux: &self.tmux, name: &name, env: how.env, record: Some(&record.id) };
             match self.builder.build(workspace, &site, notes) {
                 Some(built) => {
                     note_name(&name, &built.first, notes);
@@ -232,9 +203,8 @@ impl Desk {
             }
         }
         let resurrected = || {
-            let pane = self
-                .beside_resurrect
-                .then(|| resurrect::old_pane(record, &self.panes))??;
+            let pane =
+                self.beside_resurrect.then(|| resurrect::old_pane(record, &self.panes))??;
             (session.as_ref() == Some(&pane.session)).then_some(pane)
         };
         let slot = lock(&self.slots).get(&record.id).cloned();
@@ -253,10 +223,7 @@ impl Desk {
         loop {
             let name = self.reserve_name(&record.name);
             let pane =
-                match self
-                    .tmux
-                    .open(&Target::NewSession { name: name.clone() }, how, &record.id)
-                {
+                match self.tmux.open(&Target::NewSession { name: name.clone() }, how, &record.id) {
                     Err(tmux::Error::NameTaken) => continue,
                     opened => opened?,
                 };
@@ -277,19 +244,9 @@ impl Desk {
         notes: &mut Vec<String>,
     ) -> Option<String> {
         let name = &workspace.name;
-        let site = Site {
-            tmux: &self.tmux,
-            name,
-            env,
-            record: None,
-        };
+        let site = Site { tmux: &self.tmux, name, env, record: None };
         let is_free = lock(&self.names_in_use).insert(name.clone());
-        Some(
-            is_free
-                .then(|| self.builder.build(workspace, &site, notes))??
-                .first
-                .session,
-        )
+        Some(is_free.then(|| self.builder.build(workspace, &site, notes))??.first.session)
     }
 
     fn reserve_name(&self, wanted: &str) -> String {

@@ -24,22 +24,14 @@ pub fn agents_below<'p>(
     known: &dyn Fn(&Process) -> Option<&'static dyn Agent>,
 ) -> Vec<Found<'p>> {
     if let Some(agent) = known(root) {
-        return vec![Found {
-            agent,
-            launcher: root,
-            process: root,
-        }];
+        return vec![Found { agent, launcher: root, process: root }];
     }
     for &agent in agents {
         match agent.recognise(root, processes) {
             Recognition::No => {}
             Recognition::NotInteractive => return Vec::new(),
             Recognition::Interactive(process) => {
-                return vec![Found {
-                    agent,
-                    launcher: root,
-                    process,
-                }];
+                return vec![Found { agent, launcher: root, process }];
             }
         }
     }
@@ -56,10 +48,7 @@ pub struct View<'a> {
 }
 
 impl View<'_> {
-    pub const NONE: View<'static> = View {
-        title: &|| None,
-        screen: &|| None,
-    };
+    pub const NONE: View<'static> = View { title: &|| None, screen: &|| None };
 }
 
 impl Found<'_> {
@@ -102,10 +91,6 @@ impl Found<'_> {
 }
 
 pub fn dialog_in(agent: &dyn Agent, screen: &str) -> Option<String> {
-    let (_, name) = agent
-        .profile()
-        .dialogs
-        .iter()
-        .find(|(sign, _)| screen.contains(sign))?;
+    let (_, name) = agent.profile().dialogs.iter().find(|(sign, _)| screen.contains(sign))?;
     Some((*name).into())
 }

@@ -28,13 +28,8 @@ const SETTINGS: &[&str] = &[
 ];
 
 /// What tmux sets for each pane.
-pub const OF_THE_PANE: &[&str] = &[
-    "TMUX",
-    "TMUX_PANE",
-    "TERM",
-    "TERM_PROGRAM",
-    "TERM_PROGRAM_VERSION",
-];
+pub const OF_THE_PANE: &[&str] =
+    &["TMUX", "TMUX_PANE", "TERM", "TERM_PROGRAM", "TERM_PROGRAM_VERSION"];
 
 /// What an enclosing service or shell has set for itself.
 const OF_THE_CALLER: &[&str] = &[
@@ -55,12 +50,10 @@ const OF_THE_CALLER: &[&str] = &[
 ];
 
 fn is_among(patterns: &[&str], name: &str) -> bool {
-    patterns
-        .iter()
-        .any(|pattern| match pattern.split_once('*') {
-            Some((start, end)) => name.starts_with(start) && name.ends_with(end),
-            None => *pattern == name,
-        })
+    patterns.iter().any(|pattern| match pattern.split_once('*') {
+        Some((start, end)) => name.starts_with(start) && name.ends_with(end),
+        None => *pattern == name,
+    })
 }
 
 fn is_setting(profile: &Profile, name: &str) -> bool {
@@ -90,11 +83,8 @@ pub fn recordable(profile: &Profile, env: &Environment) -> (Environment, Vec<Str
 
 /// Without the marks of the agent, tmux or service that it comes from.
 pub fn unmarked(mut env: Environment) -> Environment {
-    let is_agents = |name: &str| {
-        agents::ALL
-            .iter()
-            .any(|agent| is_among(agent.profile().markers, name))
-    };
+    let is_agents =
+        |name: &str| agents::ALL.iter().any(|agent| is_among(agent.profile().markers, name));
     // Agents set this for their tools, so that git never waits for an editor.
     if env.keys().any(|name| is_agents(name))
         && env.get("GIT_EDITOR").is_some_and(|editor| editor == "true")
@@ -144,9 +134,7 @@ mod tests {
 
     fn env(variables: &str) -> Environment {
         let pairs = variables.split(' ').filter_map(|pair| pair.split_once('='));
-        pairs
-            .map(|(name, value)| (name.into(), value.into()))
-            .collect()
+        pairs.map(|(name, value)| (name.into(), value.into())).collect()
     }
 
     #[test]
@@ -159,15 +147,8 @@ mod tests {
         assert_eq!(recorded, env("PATH=/old"));
 
         let login = "PATH=/new LANG=C ANTHROPIC_AUTH_TOKEN=t ANTHROPIC_API_KEY=k HTTPS_PROXY=p NVM_DIR=n CLAUDECODE=1 TMUX=x";
-        let launch = Launch {
-            env: recorded,
-            credentials,
-            ..Launch::default()
-        };
+        let launch = Launch { env: recorded, credentials, ..Launch::default() };
         let given = for_launch(profile, &launch, &unmarked(env(login)));
-        assert_eq!(
-            given,
-            env("PATH=/old ANTHROPIC_AUTH_TOKEN=t HTTPS_PROXY=p NVM_DIR=n")
-        );
+        assert_eq!(given, env("PATH=/old ANTHROPIC_AUTH_TOKEN=t HTTPS_PROXY=p NVM_DIR=n"));
     }
 }

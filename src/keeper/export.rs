@@ -39,13 +39,7 @@ impl Keeper {
             [] => record.machine == self.machine && record.state != State::Closed,
             _ => ids.contains(&&record.id),
         };
-        let records: Vec<_> = survey
-            .ledger
-            .sessions
-            .iter()
-            .filter(chosen)
-            .cloned()
-            .collect();
+        let records: Vec<_> = survey.ledger.sessions.iter().filter(chosen).cloned().collect();
         ensure!(
             !records.is_empty(),
             "there is no session to export; `okaeri status --all` lists them"
@@ -68,24 +62,15 @@ impl Keeper {
                 is_working,
             ) {
                 Ok(()) => transfer.outcome = "moved",
-                Err(error) => transfer
-                    .problems
-                    .push(format!("{error:#}, so it was not closed")),
+                Err(error) => transfer.problems.push(format!("{error:#}, so it was not closed")),
             }
         }
-        let callers: Vec<_> = callers
-            .iter()
-            .map(|caller| caller.record.id.clone())
-            .collect();
+        let callers: Vec<_> = callers.iter().map(|caller| caller.record.id.clone()).collect();
 
         // Written again, with whatever they added before they ended.
         let ledger = self.store.read()?;
-        let latest = |first: &Transfer| {
-            ledger
-                .get(&first.record.id)
-                .unwrap_or(&first.record)
-                .clone()
-        };
+        let latest =
+            |first: &Transfer| ledger.get(&first.record.id).unwrap_or(&first.record).clone();
         let again = self.write_archive(transfers.iter().map(latest).collect(), output);
         let again = again.context("the sessions are closed, and the archive may lack their last turns; export them again by name")?;
         for (transfer, again) in transfers.iter_mut().zip(again) {
@@ -119,19 +104,11 @@ impl Keeper {
                     .with_context(|| format!("cannot copy the conversation of {}", record.name))?;
                 problems.extend(missing.filter(|_| needed == Some(conversation)));
             }
-            transfers.push(Transfer {
-                record,
-                outcome: "exported",
-                notes: Vec::new(),
-                problems,
-            });
+            transfers.push(Transfer { record, outcome: "exported", notes: Vec::new(), problems });
         }
         let records = transfers
             .iter()
-            .map(|transfer| Record {
-                run: None,
-                ..transfer.record.clone()
-            })
+            .map(|transfer| Record { run: None, ..transfer.record.clone() })
             .collect();
         let packed = staging.pack(Text::new(host::home()?), records, output);
         packed.with_context(|| format!("cannot write {}", output.display()))?;
@@ -158,15 +135,11 @@ impl Keeper {
             if copy.dump().exists() {
                 return Ok(place(&copy.dump(), &dump).map(|_| None)?);
             }
-            let errand = Errand::Dump {
-                id: &conversation.id,
-            };
-            return Ok(run(record, errand, archive::create(&dump)?)
-                .err()
-                .map(|error| {
-                    _ = fs::remove_dir_all(&directory);
-                    format!("its conversation is not in the archive: {error:#}")
-                }));
+            let errand = Errand::Dump { id: &conversation.id };
+            return Ok(run(record, errand, archive::create(&dump)?).err().map(|error| {
+                _ = fs::remove_dir_all(&directory);
+                format!("its conversation is not in the archive: {error:#}")
+            }));
         };
         if self.is_lost(agent, record, conversation) {
             return Ok(Some("its transcript is gone, and there is no copy".into()));
@@ -176,10 +149,7 @@ impl Keeper {
         for (name, live) in &of.side {
             for source in [live, &copy.side(name)] {
                 for (path, _) in files::below(source) {
-                    match place(
-                        &source.join(&path),
-                        &directory.join(SIDE).join(name).join(&path),
-                    ) {
+                    match place(&source.join(&path), &directory.join(SIDE).join(name).join(&path)) {
                         Err(error)
                             if matches!(
                                 error.kind(),
@@ -200,15 +170,7 @@ impl Keeper {
             return Ok(());
         }
         let nowhere = || File::options().write(true).open("/dev/null");
-        if run(
-            record,
-            Errand::Dump {
-                id: &conversation.id,
-            },
-            nowhere()?,
-        )
-        .is_ok()
-        {
+        if run(record, Errand::Dump { id: &conversation.id }, nowhere()?).is_ok() {
             log::warn!(
                 "{} has its conversation here already, so the imported one is not used",
                 record.name
@@ -226,17 +188,10 @@ fn run(record: &Record, errand: Errand, output: File) -> Result<()> {
         Ok(recipe) => recipe,
         Err(obstacle) => bail!(obstacle.sentence()),
     };
-    let args = recipe
-        .agent
-        .errand(errand)
-        .context("its agent cannot export conversations")?;
+    let args = recipe.agent.errand(errand).context("its agent cannot export conversations")?;
     let mut command = recipe.errand(record, &args);
     let null = std::process::Stdio::null;
-    let mut agent = command
-        .stdin(null())
-        .stdout(output)
-        .stderr(null())
-        .spawn()?;
+    let mut agent = command.stdin(null()).stdout(output).stderr(null()).spawn()?;
     if child::wait_for(ERRAND_PATIENCE, || agent.try_wait().transpose()).is_none() {
         agent.kill()?;
     }

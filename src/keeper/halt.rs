@@ -16,18 +16,12 @@ const GRACE: Duration = Duration::from_secs(10);
 pub(super) fn end(process: &ProcessId) -> Result<()> {
     for signal in [Signal::TERM, Signal::KILL] {
         Process::signal(process, signal)?;
-        if child::wait_for(GRACE, || {
-            Process::identified(process).is_none().then_some(())
-        })
-        .is_some()
+        if child::wait_for(GRACE, || Process::identified(process).is_none().then_some(())).is_some()
         {
             return Ok(());
         }
     }
-    bail!(
-        "process {} will not end; is it stuck on a disk or a mount?",
-        process.pid
-    )
+    bail!("process {} will not end; is it stuck on a disk or a mount?", process.pid)
 }
 
 impl Keeper {
@@ -51,11 +45,7 @@ impl Keeper {
 
     pub fn park_if_still_idle(&self, id: &str) -> Result<()> {
         let survey = self.preview(self.store.read()?)?;
-        match survey
-            .ledger
-            .get(id)
-            .and_then(|record| self.time_to_park(record, &survey))
-        {
+        match survey.ledger.get(id).and_then(|record| self.time_to_park(record, &survey)) {
             Some(Duration::ZERO) => self.park(id, "it had been idle for long"),
             _ => Ok(()),
         }
@@ -93,10 +83,9 @@ impl Keeper {
             self.secure(record);
             let look = &taken.survey.look;
             // A dead pane that stays would hold on to the name.
-            if let (Some(tmux), Some(pane)) = (
-                look.tmux(record),
-                record.run.as_ref().and_then(|run| look.pane(run)),
-            ) && (pane.dead || Process::find(pane.pid).is_none())
+            if let (Some(tmux), Some(pane)) =
+                (look.tmux(record), record.run.as_ref().and_then(|run| look.pane(run)))
+                && (pane.dead || Process::find(pane.pid).is_none())
             {
                 _ = tmux.close(&pane.id);
             }
@@ -110,16 +99,11 @@ impl Keeper {
         let mut edit = self.store.edit()?;
         // Should its process leave a registry file, that is not to be taken for an unknown session.
         let leftovers = taken.records.iter().filter_map(|record| {
-            Some(leftovers::key(
-                record.conversation_id()?,
-                record.process()?.pid,
-            ))
+            Some(leftovers::key(record.conversation_id()?, record.process()?.pid))
         });
         edit.ledger.seen_leftovers.extend(leftovers);
         edit.ledger.erase(&[id]);
-        edit.ledger
-            .forgotten
-            .extend(taken.records.iter().filter_map(Record::process).cloned());
+        edit.ledger.forgotten.extend(taken.records.iter().filter_map(Record::process).cloned());
         let now = jiff::Timestamp::now();
         edit.commit(
             &taken

@@ -52,19 +52,13 @@ pub struct Handoff {
 }
 
 fn open(path: &Path, write: bool) -> io::Result<File> {
-    File::options()
-        .read(true)
-        .write(write)
-        .custom_flags(libc::O_NONBLOCK)
-        .open(path)
+    File::options().read(true).write(write).custom_flags(libc::O_NONBLOCK).open(path)
 }
 
 impl Handoff {
     pub fn new(store: &Store) -> Result<Self> {
         let path =
-            store
-                .directory("pipes")?
-                .join(format!("{}-{:08x}", process::id(), fastrand::u32(..)));
+            store.directory("pipes")?.join(format!("{}-{:08x}", process::id(), fastrand::u32(..)));
         let made =
             nix::unistd::mkfifo(&path, Mode::S_IRUSR | Mode::S_IWUSR).map_err(io::Error::from);
         let pipe = made
@@ -75,11 +69,7 @@ impl Handoff {
 
     /// Removes the pipes of senders that were killed.
     pub fn tidy(store: &Store) {
-        for entry in fs::read_dir(store.root().join("pipes"))
-            .into_iter()
-            .flatten()
-            .flatten()
-        {
+        for entry in fs::read_dir(store.root().join("pipes")).into_iter().flatten().flatten() {
             let age = entry
                 .metadata()
                 .and_then(|metadata| metadata.modified())
@@ -92,11 +82,7 @@ impl Handoff {
 
     /// What the pane is to run.
     pub fn command(&self) -> Result<Vec<Text>> {
-        Ok(vec![
-            Text::new(host::own_program()?),
-            "exec".into(),
-            Text::new(&self.path),
-        ])
+        Ok(vec![Text::new(host::own_program()?), "exec".into(), Text::new(&self.path)])
     }
 
     pub fn send(&self, order: &Order) -> Result<()> {
@@ -146,13 +132,8 @@ fn obey(path: &Path) -> Result<Infallible> {
     rustix::io::ioctl_fionbio(&pipe, false)?;
     let mut line = Vec::new();
     BufReader::new(&pipe).read_until(b'\n', &mut line)?;
-    let Order {
-        argv,
-        cwd,
-        mut env,
-        banner,
-        then,
-    } = serde_json::from_slice(&line).ok().context(gone)?;
+    let Order { argv, cwd, mut env, banner, then } =
+        serde_json::from_slice(&line).ok().context(gone)?;
 
     env.extend(
         OF_THE_PANE

@@ -25,18 +25,12 @@ impl Keeper {
         let manifest = staging.unpack(input).with_context(refusal)?;
         let homes = (manifest.home.path().to_owned(), host::home()?);
         let map = PathMap([&[homes], given].concat());
-        let localised = manifest
-            .sessions
-            .iter()
-            .map(|record| self.localise(record, &map));
-        let mut transfers = localised
-            .collect::<Result<Vec<_>>>()
-            .with_context(refusal)?;
+        let localised = manifest.sessions.iter().map(|record| self.localise(record, &map));
+        let mut transfers = localised.collect::<Result<Vec<_>>>().with_context(refusal)?;
 
         let survey = self.preview(self.store.read()?)?;
-        let new = transfers
-            .iter()
-            .filter(|transfer| holder(&survey.ledger, &transfer.record).is_none());
+        let new =
+            transfers.iter().filter(|transfer| holder(&survey.ledger, &transfer.record).is_none());
         ensure!(
             survey.ledger.sessions.len() + new.count() <= Ledger::MAX_RECORDS,
             "{}: it would pass the limit of 2,000 records; make room with `okaeri forget`",
@@ -64,10 +58,7 @@ impl Keeper {
             }
             record.id = edit.ledger.new_id();
             let workspace = workspaces.entry(record.place.workspace.clone());
-            record
-                .place
-                .workspace
-                .clone_from(workspace.or_insert_with(|| edit.ledger.new_id()));
+            record.place.workspace.clone_from(workspace.or_insert_with(|| edit.ledger.new_id()));
             events.push(Event::entered(record));
             edit.ledger.add(record.clone())?;
         }
@@ -84,14 +75,8 @@ impl Keeper {
         open_in: Option<&String>,
     ) -> Result<Option<String>> {
         let (agent, id) = (agents::named(&record.agent)?, &conversation.id);
-        let (staged, copy) = (
-            staging.of(&record.agent, id),
-            self.store.copy_of(&record.agent, id),
-        );
-        let known = record
-            .conversations()
-            .find(|known| known.id == *id)
-            .unwrap_or(conversation);
+        let (staged, copy) = (staging.of(&record.agent, id), self.store.copy_of(&record.agent, id));
+        let known = record.conversations().find(|known| known.id == *id).unwrap_or(conversation);
         let arrival = match agent.files(record, known) {
             Some(files) => copy.compare(&files.transcript, &staged, &|line| agent.is_turn(line))?,
             None if staged.exists() && open_in.is_none() => Arrival::Ahead,
@@ -137,10 +122,7 @@ impl Keeper {
             never_prompted: old.never_prompted,
             had_link: old.had_link,
             machine: self.machine.clone(),
-            place: Place {
-                socket: Text::new(tmux::default_socket()),
-                ..old.place.clone()
-            },
+            place: Place { socket: Text::new(tmux::default_socket()), ..old.place.clone() },
             launch: Launch {
                 command: vec![self.program_for(&old.agent)],
                 args: agent.replayable(&words(&old.launch.args)),
@@ -164,33 +146,21 @@ impl Keeper {
             old.conversation.as_ref().map(placed),
             old.previous_conversations.iter().map(placed).collect(),
         );
-        record.enter(
-            State::Waiting,
-            Cause::Imported,
-            "it was imported",
-            Timestamp::now(),
-        );
+        record.enter(State::Waiting, Cause::Imported, "it was imported", Timestamp::now());
         if !record.cwd.path().is_dir() {
             notes.push(format!(
                 "its directory {} is missing; copy it here before the restore",
                 record.cwd
             ));
         }
-        Ok(Transfer {
-            record,
-            outcome: "imported",
-            notes,
-            problems: Vec::new(),
-        })
+        Ok(Transfer { record, outcome: "imported", notes, problems: Vec::new() })
     }
 }
 
 /// The record that is this session already.
 fn holder<'a>(ledger: &'a Ledger, new: &Record) -> Option<&'a Record> {
     let is_same = |known: &Record| match new.conversation_id().filter(|_| !new.never_prompted) {
-        Some(id) => known
-            .conversations()
-            .any(|conversation| conversation.id == id),
+        Some(id) => known.conversations().any(|conversation| conversation.id == id),
         None => (known.created, &known.name) == (new.created, &new.name),
     };
     let holds = |known: &&Record| {
@@ -220,9 +190,7 @@ fn variables(
     for (name, value) in recordable(old) {
         let value = map.path(&value);
         let setting = format!("{name}={}", shell_line([&value]));
-        let is_plain = name
-            .bytes()
-            .all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
+        let is_plain = name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
         if !is_plain || matches!(name.as_str(), "HOME" | "PATH") {
             continue;
         } else if moves_home(&name) && !is_own_place(&value) {
@@ -253,9 +221,5 @@ fn transcript(
     let is_its_own = ends_in(&conversation.id) || conversation.id.get(..8).is_some_and(ends_in);
     let was = path.path().strip_prefix(agent.home(&old.launch.env)).ok();
     let was = was.filter(|was| is_its_own && stays_below(was))?;
-    Some(Text::new(
-        agent
-            .home(&new.launch.env)
-            .join(agent.import_path(new, was)),
-    ))
+    Some(Text::new(agent.home(&new.launch.env).join(agent.import_path(new, was))))
 }

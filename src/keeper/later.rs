@@ -20,11 +20,7 @@ pub enum Halt {
 impl Keeper {
     /// Leaves a halt to a process of its own, for when the session that asked has had its say.
     pub fn defer(&self, halt: Halt, id: &str) -> Result<()> {
-        Chore::Later {
-            halt,
-            id: id.into(),
-        }
-        .detach()
+        Chore::Later { halt, id: id.into() }.detach()
     }
 
     /// Carries out what [`Keeper::defer`] has put off. Nobody is listening, so a refusal is logged.
@@ -41,9 +37,7 @@ impl Keeper {
         let done = match halt {
             Halt::Stop => self.stop(id),
             Halt::Park => self.park(id, "it was parked"),
-            Halt::Restart => self
-                .restart(id, "it was asked to restart", |_, _| Ok(()))
-                .map(drop),
+            Halt::Restart => self.restart(id, "it was asked to restart", |_, _| Ok(())).map(drop),
         };
         if let (Err(error), Some(record)) = (&done, self.store.read()?.get(id)) {
             self.store.log(&[Event::new(
@@ -60,10 +54,7 @@ impl Keeper {
     pub fn wait_until(&self, id: &str, is_done: impl Fn(Option<Activity>) -> bool) -> Result<()> {
         let look = || -> Result<bool> {
             let survey = self.preview(self.store.read()?)?;
-            Ok(survey
-                .ledger
-                .get(id)
-                .is_none_or(|record| is_done(survey.look.activity(record))))
+            Ok(survey.ledger.get(id).is_none_or(|record| is_done(survey.look.activity(record))))
         };
         while !look()? {
             std::thread::sleep(Duration::from_millis(300));

@@ -41,13 +41,7 @@ pub struct Starting<'a> {
 
 impl Keeper {
     pub(super) fn await_verdict(&self, starting: &Starting, notes: &mut Vec<String>) -> Launched {
-        let Starting {
-            agent,
-            record,
-            tmux,
-            pane,
-            ..
-        } = *starting;
+        let Starting { agent, record, tmux, pane, .. } = *starting;
         let root_start = Process::find(pane.pid).map(|root| root.start);
         let next_capture = Cell::new(Instant::now() + SCREEN_INTERVAL);
         let captured = Cell::new(false);
@@ -59,18 +53,13 @@ impl Keeper {
             next_capture.set(Instant::now() + SCREEN_INTERVAL.max(began.elapsed() * 4));
             text
         };
-        let view = View {
-            title: &|| Some(tmux.pane(&pane.id).ok()?.title),
-            screen: &screen,
-        };
+        let view = View { title: &|| Some(tmux.pane(&pane.id).ok()?.title), screen: &screen };
         let (mut latest, mut last_dialog) = (None, None);
 
         let timeout = self.config.restore.timeout.0;
         let verdict = child::wait_for(timeout, || {
             let processes = Processes::below(pane.pid).ok()?;
-            let Some(root) = processes
-                .get(pane.pid)
-                .filter(|root| Some(root.start) == root_start)
+            let Some(root) = processes.get(pane.pid).filter(|root| Some(root.start) == root_start)
             else {
                 return Some(Launched::Dead(exit_of(tmux, pane)));
             };
@@ -83,10 +72,8 @@ impl Keeper {
                 return Some(Launched::Ready(sighting));
             }
             if captured.get() {
-                let dialog = sighting
-                    .dialog
-                    .clone()
-                    .or_else(|| menu_open.then(|| "a dialog".into()));
+                let dialog =
+                    sighting.dialog.clone().or_else(|| menu_open.then(|| "a dialog".into()));
                 if dialog.is_some()
                     && let Some(note) =
                         menu::answer(agent, self.config.restore.resume_menu, tmux, &pane.id)
@@ -110,10 +97,7 @@ impl Keeper {
         verdict.unwrap_or_else(|| {
             Launched::Blocked(
                 latest,
-                format!(
-                    "it is not ready after {}",
-                    humantime::format_duration(timeout)
-                ),
+                format!("it is not ready after {}", humantime::format_duration(timeout)),
             )
         })
     }
@@ -141,13 +125,9 @@ fn exit_of(tmux: &Tmux, pane: &Pane) -> Exit {
 /// The end of what a pane shows, less tmux's own notice, which may be glued to the last line.
 pub fn last_words(tmux: &Tmux, pane: &str) -> Vec<String> {
     let text = tmux.scrollback(pane, 100).unwrap_or_default();
-    let lines = text
-        .lines()
-        .filter_map(|line| Some(line.split("Pane is dead").next()?.trim()));
-    let mut words: Vec<_> = lines
-        .filter(|line| line.chars().any(char::is_alphanumeric))
-        .map(str::to_owned)
-        .collect();
+    let lines = text.lines().filter_map(|line| Some(line.split("Pane is dead").next()?.trim()));
+    let mut words: Vec<_> =
+        lines.filter(|line| line.chars().any(char::is_alphanumeric)).map(str::to_owned).collect();
     words.drain(..words.len().saturating_sub(6));
     words
 }

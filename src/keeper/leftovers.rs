@@ -25,10 +25,8 @@ impl Keeper {
         let own = environment::of_caller();
         let mut homes = HashMap::new();
         for &agent in agents::ALL {
-            let recorded = ledger
-                .sessions
-                .iter()
-                .filter(|record| record.agent == agent.profile().name);
+            let recorded =
+                ledger.sessions.iter().filter(|record| record.agent == agent.profile().name);
             for env in recorded.map(|record| &record.launch.env).chain([&own]) {
                 homes
                     .entry((agent.profile().name, agent.home(env)))
@@ -53,23 +51,11 @@ impl Keeper {
         adopt: bool,
     ) {
         let now = Timestamp::now();
-        let mut known: HashSet<_> = ledger
-            .sessions
-            .iter()
-            .flat_map(Record::conversations)
-            .map(|c| c.id.clone())
-            .collect();
-        let processes = ledger
-            .sessions
-            .iter()
-            .filter_map(Record::process)
-            .chain(&ledger.forgotten);
-        let processes: HashSet<_> = processes
-            .map(|process| (process.pid, process.start))
-            .collect();
-        let counted: HashSet<_> = std::mem::take(&mut ledger.seen_leftovers)
-            .into_iter()
-            .collect();
+        let mut known: HashSet<_> =
+            ledger.sessions.iter().flat_map(Record::conversations).map(|c| c.id.clone()).collect();
+        let processes = ledger.sessions.iter().filter_map(Record::process).chain(&ledger.forgotten);
+        let processes: HashSet<_> = processes.map(|process| (process.pid, process.start)).collect();
+        let counted: HashSet<_> = std::mem::take(&mut ledger.seen_leftovers).into_iter().collect();
         for (agent, env) in self.homes(ledger) {
             for entry in agent.registered(&env) {
                 let Some(id) = entry.report.conversation_id() else {
@@ -80,11 +66,8 @@ impl Keeper {
                     ledger.seen_leftovers.extend(counted.get(&key).cloned());
                     continue;
                 }
-                let last_sign = entry
-                    .report
-                    .last_used
-                    .max(entry.report.started)
-                    .unwrap_or_default();
+                let last_sign =
+                    entry.report.last_used.max(entry.report.started).unwrap_or_default();
                 let is_new = !counted.contains(&key)
                     && !processes.contains(&(entry.pid, entry.start))
                     && known.insert(id.into());
@@ -95,9 +78,7 @@ impl Keeper {
                     && let Some(record) = self.record_of(agent, &env, &entry, ledger, now)
                 {
                     events.push(Event::entered(&record));
-                    _ = ledger
-                        .add(record)
-                        .inspect_err(|refusal| log::warn!("{refusal}"));
+                    _ = ledger.add(record).inspect_err(|refusal| log::warn!("{refusal}"));
                 }
             }
         }
@@ -162,11 +143,7 @@ impl Keeper {
 
     /// The program that the config names for an agent.
     pub(super) fn program_for(&self, agent: &str) -> Text {
-        let configured = self
-            .config
-            .agents
-            .get(agent)
-            .and_then(|agent| agent.program.as_deref());
+        let configured = self.config.agents.get(agent).and_then(|agent| agent.program.as_deref());
         Text::new(crate::config::expand_home(configured.unwrap_or(agent)))
     }
 }

@@ -18,9 +18,8 @@ impl Keeper {
     ) -> Vec<&'r Record> {
         let (mut base, mut asked) = (None, HashSet::new());
         let mut is_logged_out = |record: &Record| {
-            let agent = agents::named(&record.agent)
-                .ok()
-                .filter(|agent| agent.needs_login(record))?;
+            let agent =
+                agents::named(&record.agent).ok().filter(|agent| agent.needs_login(record))?;
             let args: Vec<_> = agent.profile().login_check?.iter().map(Text::new).collect();
             let base = base.get_or_insert_with(|| environment::of_login(environment::of_caller()));
             let recipe = Recipe::new(record, base).ok()?;
@@ -30,9 +29,6 @@ impl Keeper {
             let output = child::output(&mut recipe.errand(record, &args), PATIENCE).ok()?;
             Some(matches!(output.status.code()?, 1..126))
         };
-        records
-            .into_iter()
-            .filter(|record| is_logged_out(record) == Some(true))
-            .collect()
+        records.into_iter().filter(|record| is_logged_out(record) == Some(true)).collect()
     }
 }

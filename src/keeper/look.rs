@@ -46,10 +46,7 @@ impl Look {
     }
 
     pub(super) fn pane(&self, run: &Run) -> Option<&Pane> {
-        self.server(&run.server)?
-            .listed()
-            .iter()
-            .find(|pane| pane.id == run.pane)
+        self.server(&run.server)?.listed().iter().find(|pane| pane.id == run.pane)
     }
 
     pub(super) fn is_unreachable(&self, id: &ProcessId) -> bool {
@@ -60,16 +57,11 @@ impl Look {
     /// Whether there was tmux to look at and none of it could be.
     pub fn is_blind(&self) -> bool {
         !self.servers.is_empty()
-            && self
-                .servers
-                .iter()
-                .all(|server| self.is_unreachable(&server.id))
+            && self.servers.iter().all(|server| self.is_unreachable(&server.id))
     }
 
     pub(super) fn death_of(&self, record: &Record, run: &Run, vantage: &Vantage) -> Death {
-        let server_alive = self
-            .server(&run.server)
-            .is_some_and(|server| server.panes.is_ok());
+        let server_alive = self.server(&run.server).is_some_and(|server| server.panes.is_ok());
         let Ok(agent) = agents::named(&record.agent) else {
             return Death::default();
         };
@@ -87,10 +79,7 @@ impl Look {
                 None => Trace::Unclear,
             };
         }
-        Death {
-            ending,
-            server_alive,
-        }
+        Death { ending, server_alive }
     }
 
     /// Finishes for a restore that was killed: its panes would stay when their agents quit.
@@ -98,22 +87,12 @@ impl Look {
         for server in &self.servers {
             let recorded = |pane: &Pane| {
                 let record = ledger.get(
-                    pane.launched_for
-                        .as_ref()
-                        .filter(|id| !self.seen.claimed.contains(*id))?,
+                    pane.launched_for.as_ref().filter(|id| !self.seen.claimed.contains(*id))?,
                 )?;
-                record
-                    .live_run()
-                    .filter(|run| run.server == server.id && run.pane == pane.id)?;
+                record.live_run().filter(|run| run.server == server.id && run.pane == pane.id)?;
                 Some((pane.id.clone(), shows_crash_by_pane(record)))
             };
-            server.tmux.release(
-                &server
-                    .listed()
-                    .iter()
-                    .filter_map(recorded)
-                    .collect::<Vec<_>>(),
-            );
+            server.tmux.release(&server.listed().iter().filter_map(recorded).collect::<Vec<_>>());
         }
     }
 
@@ -121,23 +100,14 @@ impl Look {
     pub fn is_caller(&self, record: &Record) -> bool {
         let own = self.processes.get(std::process::id());
         let below = |agent: &Process| {
-            own.is_some_and(|own| {
-                self.processes
-                    .ancestors(own)
-                    .any(|above| above.pid == agent.pid)
-            })
+            own.is_some_and(|own| self.processes.ancestors(own).any(|above| above.pid == agent.pid))
         };
         // Some agents run their tools in a daemon.
         let marked = || {
-            let marker = agents::named(&record.agent)
-                .ok()?
-                .profile()
-                .conversation_marker?;
+            let marker = agents::named(&record.agent).ok()?.profile().conversation_marker?;
             Some(std::env::var(marker).ok()? == record.conversation_id()? && record.mid_turn)
         };
-        let agent = record
-            .live_run()
-            .and_then(|run| self.processes.identified(&run.process));
+        let agent = record.live_run().and_then(|run| self.processes.identified(&run.process));
         agent.is_some_and(|agent| below(agent) || marked() == Some(true))
     }
 

@@ -26,9 +26,7 @@ pub fn answer(agent: &dyn Agent, choice: MenuChoice, tmux: &Tmux, pane: &str) ->
         };
         tmux.press(pane, key).ok()?;
         // A key that has not been seen to work may still arrive, so no other may follow it.
-        child::wait_for(Duration::from_secs(5), || {
-            (distance() != Some(before)).then_some(())
-        })?;
+        child::wait_for(Duration::from_secs(5), || (distance() != Some(before)).then_some(()))?;
         if before == 0 {
             return Some(format!("chose \"{wanted}\""));
         }
@@ -56,11 +54,8 @@ fn lines_to(wanted: &str, menu: &ResumeMenu, screen: &str) -> Option<isize> {
 mod tests {
     use super::*;
 
-    const MENU: ResumeMenu = ResumeMenu {
-        full: "Resume full",
-        summary: "Resume from",
-        cursor: "❯",
-    };
+    const MENU: ResumeMenu =
+        ResumeMenu { full: "Resume full", summary: "Resume from", cursor: "❯" };
 
     #[test]
     fn a_menu_that_is_only_quoted_is_not_answered() {

@@ -94,45 +94,26 @@ impl Keeper {
     }
 
     fn vantage(&self) -> Vantage {
-        Vantage {
-            watched: self.has_watcher(),
-            ..Vantage::default()
-        }
+        Vantage { watched: self.has_watcher(), ..Vantage::default() }
     }
 
     pub fn tmux_program(&self, ledger: &Ledger) -> Result<PathBuf> {
-        tmux::locate(
-            ledger
-                .sessions
-                .iter()
-                .filter_map(|record| record.launch.env.get("PATH")),
-        )
+        tmux::locate(ledger.sessions.iter().filter_map(|record| record.launch.env.get("PATH")))
     }
 
     /// What a snapshot would record. Nothing is written.
     pub fn preview(&self, mut ledger: Ledger) -> Result<Survey> {
         let (look, changes) = self.reconcile(&mut ledger, &self.vantage())?;
-        Ok(Survey {
-            ledger,
-            look,
-            events: changes.events,
-        })
+        Ok(Survey { ledger, look, events: changes.events })
     }
 
     /// The recorded sessions as they are now, and how many agents have no record yet.
     pub fn status(&self) -> Result<(Survey, usize)> {
         let ledger = self.store.read()?;
-        let recorded: HashSet<_> = ledger
-            .sessions
-            .iter()
-            .map(|record| record.id.clone())
-            .collect();
+        let recorded: HashSet<_> = ledger.sessions.iter().map(|record| record.id.clone()).collect();
         let mut survey = self.preview(ledger)?;
-        let unrecorded = survey
-            .ledger
-            .sessions
-            .extract_if(.., |record| !recorded.contains(&record.id))
-            .count();
+        let unrecorded =
+            survey.ledger.sessions.extract_if(.., |record| !recorded.contains(&record.id)).count();
         Ok((survey, unrecorded))
     }
 
@@ -151,11 +132,7 @@ impl Keeper {
         let mut edit = self.store.edit()?;
         let (look, changes) = self.reconcile(&mut edit.ledger, vantage)?;
         self.commit(&mut edit, &look, &changes)?;
-        Ok(Survey {
-            ledger: edit.ledger,
-            look,
-            events: changes.events,
-        })
+        Ok(Survey { ledger: edit.ledger, look, events: changes.events })
     }
 
     fn reconcile(&self, ledger: &mut Ledger, vantage: &Vantage) -> Result<(Look, Changes)> {
@@ -171,9 +148,7 @@ impl Keeper {
         ledger.forgotten.retain(|id| {
             id.boot != look.seen.clock.boot || look.processes.identified(id).is_some()
         });
-        ledger
-            .forgotten
-            .drain(..ledger.forgotten.len().saturating_sub(100));
+        ledger.forgotten.drain(..ledger.forgotten.len().saturating_sub(100));
         look.troubles.append(&mut changes.refusals);
         Ok((look, changes))
     }
@@ -201,10 +176,7 @@ impl Keeper {
             if std::mem::take(&mut patient) && !look.paneless.is_empty() {
                 drop(edit);
                 let all_gone = || {
-                    look.paneless
-                        .iter()
-                        .all(|id| Process::identified(id).is_none())
-                        .then_some(())
+                    look.paneless.iter().all(|id| Process::identified(id).is_none()).then_some(())
                 };
                 child::wait_for(Duration::from_secs(5), all_gone);
                 continue;
@@ -231,16 +203,8 @@ impl Keeper {
                 .collect();
             let claims = self.store.claim(&edit, ids)?;
             self.commit(&mut edit, &look, &changes).or_else(unsaved)?;
-            let survey = Survey {
-                ledger: edit.ledger,
-                look,
-                events: changes.events,
-            };
-            return Ok(Taken {
-                survey,
-                records,
-                claims,
-            });
+            let survey = Survey { ledger: edit.ledger, look, events: changes.events };
+            return Ok(Taken { survey, records, claims });
         }
     }
 }

@@ -17,12 +17,7 @@ impl Keeper {
         // Claims are read first: a launch is on record before its claim is given up.
         let claimed = self.store.claimed();
         let (processes, servers) = self.processes_and_servers(ledger)?;
-        let ours = || {
-            ledger
-                .sessions
-                .iter()
-                .filter(|record| record.machine == self.machine)
-        };
+        let ours = || ledger.sessions.iter().filter(|record| record.machine == self.machine);
         let alive: HashMap<u32, &Record> = ours()
             .filter_map(|record| Some((processes.identified(record.process()?)?.pid, record)))
             .collect();
@@ -62,15 +57,10 @@ impl Keeper {
             ours().filter(|record| record.state.is_live() || record.cause == Some(Cause::Quiet))
         {
             let Some(run) = &record.run else { continue };
-            if alive
-                .get(&run.process.pid)
-                .is_none_or(|living| living.id != record.id)
-            {
+            if alive.get(&run.process.pid).is_none_or(|living| living.id != record.id) {
                 let death = look.death_of(record, run, vantage);
                 look.seen.deaths.insert(record.id.clone(), death);
-            } else if look
-                .sighting(record)
-                .is_none_or(|sighting| sighting.seat.is_none())
+            } else if look.sighting(record).is_none_or(|sighting| sighting.seat.is_none())
                 && !look.is_unreachable(&run.server)
             {
                 look.paneless.push(run.process.clone());
@@ -79,9 +69,7 @@ impl Keeper {
         let died_in_this_boot: Vec<_> = ours()
             .filter(|record| look.seen.deaths.contains_key(&record.id))
             .filter(|record| {
-                record
-                    .process()
-                    .is_some_and(|process| process.boot == look.seen.clock.boot)
+                record.process().is_some_and(|process| process.boot == look.seen.clock.boot)
             })
             .collect();
         if !died_in_this_boot.is_empty() {
@@ -106,19 +94,13 @@ impl Keeper {
             },
         };
         let (processes, mut servers) = std::thread::scope(|scope| {
-            let running = recorded
-                .iter()
-                .filter(|(id, _)| Process::identified(id).is_some());
-            let listings: Vec<_> = running
-                .map(|(id, socket)| scope.spawn(|| list(id, socket)))
-                .collect();
+            let running = recorded.iter().filter(|(id, _)| Process::identified(id).is_some());
+            let listings: Vec<_> =
+                running.map(|(id, socket)| scope.spawn(|| list(id, socket))).collect();
             let processes = Processes::all();
             (
                 processes,
-                listings
-                    .into_iter()
-                    .filter_map(|listing| listing.join().ok())
-                    .collect::<Vec<_>>(),
+                listings.into_iter().filter_map(|listing| listing.join().ok()).collect::<Vec<_>>(),
             )
         });
         let processes = processes?;
@@ -143,9 +125,7 @@ impl Keeper {
             let Ok(program) = self.tmux_program(ledger) else {
                 break;
             };
-            let panes = Tmux::new(&program, socket.path())
-                .list()
-                .unwrap_or_default();
+            let panes = Tmux::new(&program, socket.path()).list().unwrap_or_default();
             if panes.iter().any(|pane| pane.server_pid == pid)
                 && !Process::find(pid).is_some_and(|p| servers::is_server(&p))
             {
@@ -166,12 +146,8 @@ fn sight_all(
     let Some(server_process) = processes.identified(&server.id) else {
         return Vec::new();
     };
-    let panes: HashMap<u32, &Pane> = server
-        .listed()
-        .iter()
-        .filter(|pane| !pane.dead)
-        .map(|pane| (pane.pid, pane))
-        .collect();
+    let panes: HashMap<u32, &Pane> =
+        server.listed().iter().filter(|pane| !pane.dead).map(|pane| (pane.pid, pane)).collect();
     let known = |process: &Process| agents::named(&alive.get(&process.pid)?.agent).ok();
     let mut sightings = Vec::new();
     for root in processes.children(server_process) {
@@ -189,12 +165,8 @@ fn sight_all(
                 sighting.launched_for = pane
                     .and_then(|pane| pane.launched_for.clone())
                     .filter(|_| !root.is_interactive_shell());
-                sighting.launch = Some(capture::launch_of(
-                    &found,
-                    processes,
-                    server_process,
-                    sighting.started,
-                ));
+                sighting.launch =
+                    Some(capture::launch_of(&found, processes, server_process, sighting.started));
             }
             // One that has died meanwhile has been only half read.
             if record.is_some() || Process::identified(&sighting.process).is_some() {

@@ -25,11 +25,7 @@ pub struct Obstacle {
 
 impl Obstacle {
     fn new(what: String, fix: impl Into<String>) -> Self {
-        Self {
-            cause: Cause::LaunchFailed,
-            what,
-            fix: fix.into(),
-        }
+        Self { cause: Cause::LaunchFailed, what, fix: fix.into() }
     }
 
     pub fn sentence(&self) -> String {
@@ -48,16 +44,10 @@ impl Recipe {
                 format!("its directory {} is missing", record.cwd),
                 "mount it or make it again",
             );
-            return Err(Obstacle {
-                cause: Cause::NoDirectory,
-                ..missing
-            });
+            return Err(Obstacle { cause: Cause::NoDirectory, ..missing });
         }
         let mut env = environment::for_launch(agent.profile(), launch, base);
-        let unset = launch
-            .credentials
-            .iter()
-            .filter(|name| !env.contains_key(*name));
+        let unset = launch.credentials.iter().filter(|name| !env.contains_key(*name));
         let mut notes: Vec<_> = unset
             .map(|name| format!("it had {name}, which the login shell does not set"))
             .collect();
@@ -73,18 +63,12 @@ impl Recipe {
         let script_is_gone = launch.sandbox.is_none()
             && matches!(&command[..], [_, .., script] if !script.path().exists());
         if script_is_gone
-            || command
-                .first()
-                .is_none_or(|program| capture::resolve(program, &env, cwd).is_none())
+            || command.first().is_none_or(|program| capture::resolve(program, &env, cwd).is_none())
         {
             let recorded = command_name(&command, launch.sandbox.is_some())
                 .unwrap_or(agent.profile().name.into());
             // An upgrade of a version manager moves everything, and the login shell knows where to.
-            let name = if script_is_gone {
-                agent.profile().name
-            } else {
-                recorded.file_name()
-            };
+            let name = if script_is_gone { agent.profile().name } else { recorded.file_name() };
             let find = |env: &Environment| {
                 capture::resolve(&name.into(), env, cwd).or_else(|| {
                     launch
@@ -102,29 +86,16 @@ impl Recipe {
                     "install it, or put it on the login shell's PATH",
                 )
             })?;
-            notes.push(format!(
-                "{recorded} is gone, so {} is used",
-                found.display()
-            ));
-            let rest = if launch.sandbox.is_some() {
-                command.split_off(1)
-            } else {
-                Vec::new()
-            };
+            notes.push(format!("{recorded} is gone, so {} is used", found.display()));
+            let rest = if launch.sandbox.is_some() { command.split_off(1) } else { Vec::new() };
             command = [vec![Text::new(found)], rest].concat();
         }
-        if let Some(program) = command
-            .first()
-            .and_then(|program| capture::resolve(program, &env, cwd))
+        if let Some(program) =
+            command.first().and_then(|program| capture::resolve(program, &env, cwd))
         {
             command[0] = Text::new(program);
         }
-        Ok(Self {
-            agent,
-            command,
-            env,
-            notes,
-        })
+        Ok(Self { agent, command, env, notes })
     }
 
     pub fn order(&self, record: &Record, args: Vec<Text>) -> Order {
@@ -133,11 +104,7 @@ impl Recipe {
             cwd: record.cwd.clone(),
             env: self.env.clone(),
             banner: String::new(),
-            then: if record.launch.from_shell {
-                Then::ShellOnceStarted
-            } else {
-                Then::Exit
-            },
+            then: if record.launch.from_shell { Then::ShellOnceStarted } else { Then::Exit },
         }
     }
 
@@ -156,12 +123,7 @@ impl Recipe {
 
 /// The word that says what runs: a wrapper's first, or else the program or its script.
 fn command_name(command: &[Text], wrapped: bool) -> Option<Text> {
-    if wrapped {
-        command.first()
-    } else {
-        command.last()
-    }
-    .cloned()
+    if wrapped { command.first() } else { command.last() }.cloned()
 }
 
 impl Keeper {
@@ -191,10 +153,7 @@ impl Keeper {
             _ => &record.launch.command,
         };
         let opening = match self.conversation_to_resume(agent, record) {
-            Some(conversation) => Opening::Resume {
-                conversation,
-                prompt: None,
-            },
+            Some(conversation) => Opening::Resume { conversation, prompt: None },
             None => Opening::Fresh,
         };
         let own = record
@@ -202,18 +161,10 @@ impl Keeper {
             .env
             .iter()
             .filter(|(name, _)| agent.profile().settings.contains(&name.as_str()));
-        let variables: String = own
-            .map(|(name, value)| format!("{name}={} ", shell_line([value])))
-            .collect();
-        let words = command
-            .iter()
-            .cloned()
-            .chain(agent.arguments(record, opening));
-        Some(format!(
-            "cd {} && {variables}{}",
-            shell_line([&record.cwd]),
-            shell_line(words)
-        ))
+        let variables: String =
+            own.map(|(name, value)| format!("{name}={} ", shell_line([value]))).collect();
+        let words = command.iter().cloned().chain(agent.arguments(record, opening));
+        Some(format!("cd {} && {variables}{}", shell_line([&record.cwd]), shell_line(words)))
     }
 }
 

@@ -87,18 +87,11 @@ impl<'a> Stage<'a> {
             .tempdir_in("/tmp")
             .context("cannot create a directory in /tmp")?;
         let ledger = &checkup.survey.ledger;
-        let tmux = Tmux::new(
-            &keeper.tmux_program(ledger)?,
-            &directory.path().join("tmux"),
-        );
+        let tmux = Tmux::new(&keeper.tmux_program(ledger)?, &directory.path().join("tmux"));
         let holder = Handoff::new(&keeper.store)?;
         let mut env = checkup.env.clone();
         env.insert(servers::PRIVATE_MARK.into(), "1".into());
-        let how = Opened {
-            command: &holder.command()?,
-            cwd: Path::new("/"),
-            env: &env,
-        };
+        let how = Opened { command: &holder.command()?, cwd: Path::new("/"), env: &env };
         let pid = tmux.start(&[], &how, false)?.holder.server_pid;
         let server = Process::find(pid).context("the rehearsal's tmux server has gone")?;
         let mut config = Config::default();
@@ -109,11 +102,7 @@ impl<'a> Stage<'a> {
         }
         let conversations = ledger.sessions.iter().flat_map(Record::conversations);
         Ok(Self {
-            keeper: Keeper {
-                store: keeper.store.clone(),
-                config,
-                machine: keeper.machine.clone(),
-            },
+            keeper: Keeper { store: keeper.store.clone(), config, machine: keeper.machine.clone() },
             env: &checkup.env,
             real: conversations.map(|known| known.id.as_str()).collect(),
             tmux,
@@ -145,11 +134,7 @@ impl<'a> Stage<'a> {
                 if child::wait_for(LAST_CALL, || done().then_some(())).is_none() {
                     self.end_all();
                 }
-                rehearsed.extend(
-                    workers
-                        .into_iter()
-                        .flat_map(|w| w.join().unwrap_or_default()),
-                );
+                rehearsed.extend(workers.into_iter().flat_map(|w| w.join().unwrap_or_default()));
             });
         }
         rehearsed
@@ -174,10 +159,7 @@ impl<'a> Stage<'a> {
         let mut recipe =
             Recipe::new(record, self.env).map_err(|obstacle| anyhow::anyhow!(obstacle.what))?;
         let agent = recipe.agent;
-        let conversation = record
-            .conversation
-            .as_ref()
-            .context("it has no conversation")?;
+        let conversation = record.conversation.as_ref().context("it has no conversation")?;
         let args = agent.arguments(record, Opening::Rehearsal(conversation));
         let scratch = self.directory.path().join(&record.id);
         fs::create_dir(&scratch)?;
@@ -192,24 +174,13 @@ impl<'a> Stage<'a> {
 
         let began = SystemTime::now() - Duration::from_secs(1);
         let handoff = Handoff::new(&self.keeper.store)?;
-        let how = Opened {
-            command: &handoff.command()?,
-            cwd: record.cwd.path(),
-            env: self.env,
-        };
+        let how = Opened { command: &handoff.command()?, cwd: record.cwd.path(), env: self.env };
         // tmux would start another server, which would not be marked as private.
         Process::identified(&self.server).context("its tmux server has gone")?;
         let name = format!("okaeri-rehearsal-{}", record.id);
-        let pane = self
-            .tmux
-            .open(&Target::NewSession { name }, &how, &record.id)?;
-        let root = Process::find(pane.pid)
-            .context("its pane closed at once")?
-            .id();
-        handoff.send(&Order {
-            then: Then::Exit,
-            ..recipe.order(record, args)
-        })?;
+        let pane = self.tmux.open(&Target::NewSession { name }, &how, &record.id)?;
+        let root = Process::find(pane.pid).context("its pane closed at once")?.id();
+        handoff.send(&Order { then: Then::Exit, ..recipe.order(record, args) })?;
         let starting = Starting {
             agent,
             record: &double,
@@ -221,10 +192,7 @@ impl<'a> Stage<'a> {
             Launched::Ready(sighting) => (Some(sighting), None),
             Launched::Blocked(sighting, why) => (sighting, Some(why)),
             Launched::Dead(exit) if exit.last_words.is_empty() => (None, Some("it died".into())),
-            Launched::Dead(exit) => (
-                None,
-                Some(format!("it died: {}", exit.last_words.join(" "))),
-            ),
+            Launched::Dead(exit) => (None, Some(format!("it died: {}", exit.last_words.join(" ")))),
         };
         end(family(&root));
         if let Some(fork) = sighting.as_ref().and_then(|s| s.report.conversation_id()) {
@@ -246,15 +214,10 @@ impl<'a> Stage<'a> {
         }
         if let Some(args) = recipe.agent.errand(Errand::Discard { id }) {
             let mut errand = recipe.errand(record, &args);
-            let done = child::output(
-                host::terminal::leave_behind(&mut errand),
-                Duration::from_secs(60),
-            );
+            let done =
+                child::output(host::terminal::leave_behind(&mut errand), Duration::from_secs(60));
             if !done.is_ok_and(|output| output.status.success()) {
-                log::warn!(
-                    "cannot delete {id}, the rehearsal's fork of {}",
-                    record.name
-                );
+                log::warn!("cannot delete {id}, the rehearsal's fork of {}", record.name);
             }
         } else if let Some(files) = files {
             _ = fs::remove_file(&files.transcript);
@@ -287,9 +250,7 @@ fn family(root: &ProcessId) -> Vec<ProcessId> {
 
 fn end(mut processes: Vec<ProcessId>) {
     for signal in [Signal::TERM, Signal::KILL] {
-        processes
-            .iter()
-            .for_each(|id| _ = Process::signal(id, signal));
+        processes.iter().for_each(|id| _ = Process::signal(id, signal));
         child::wait_for(Duration::from_secs(10), || {
             processes.retain(|id| Process::identified(id).is_some());
             processes.is_empty().then_some(())

@@ -29,22 +29,18 @@ impl Keeper {
             if look.seen.claimed.contains(id) {
                 return Ok(vec![id.to_owned()]);
             }
-            let process = record
-                .live_run()
-                .and_then(|run| look.processes.identified(&run.process));
+            let process = record.live_run().and_then(|run| look.processes.identified(&run.process));
             let process = process
                 .with_context(|| format!("it is {}, not running here", record.state.word()))?;
             // What was exported by hand is in no file, but the running agent still has it.
             env = login
                 .clone()
                 .into_iter()
-                .chain(
-                    environment::unmarked(process.env().clone())
-                        .into_iter()
-                        .filter(|(name, _)| {
-                            !login.contains_key(name) || record.launch.credentials.contains(name)
-                        }),
-                )
+                .chain(environment::unmarked(process.env().clone()).into_iter().filter(
+                    |(name, _)| {
+                        !login.contains_key(name) || record.launch.credentials.contains(name)
+                    },
+                ))
                 .collect();
             if let Some(risk) = self.risk_to_conversation(record, &env) {
                 bail!("{risk}, so it was left running");
@@ -59,31 +55,21 @@ impl Keeper {
             self.empty_pane(&taken.survey.look, record)?;
         }
         taken.survey.look = self.observe(&taken.survey.ledger, &self.vantage())?;
-        let manner = Manner {
-            env,
-            fall_back: false,
-            first_arguments: None,
-        };
+        let manner = Manner { env, fall_back: false, first_arguments: None };
         let verdict = self
             .bring_back(taken, &manner, &mut |_, _| {})
             .pop()
             .context("it has been forgotten")?;
         Ok(match verdict.outcome {
             // Its conversation had gone to the background, and the old process there goes on.
-            Outcome::Running => Verdict {
-                outcome: Outcome::Failed,
-                ..verdict
-            },
+            Outcome::Running => Verdict { outcome: Outcome::Failed, ..verdict },
             _ => verdict,
         })
     }
 
     pub fn relink(&self, id: &str) -> Result<Verdict> {
         self.restart(id, "it had no Remote Control link", |record, look| {
-            let unwanted = record
-                .run
-                .as_ref()
-                .is_some_and(|run| run.used || run.was_linked)
+            let unwanted = record.run.as_ref().is_some_and(|run| run.used || run.was_linked)
                 || look.is_working(record);
             ensure!(!unwanted, "it has been used or linked meanwhile");
             record.relinks += 1;
@@ -94,14 +80,9 @@ impl Keeper {
     /// Ends a record's agent and keeps its pane for the next, unless that is the user's own shell.
     pub(super) fn empty_pane(&self, look: &Look, record: &Record) -> Result<()> {
         let run = record.run.as_ref().context("it is not running")?;
-        let (tmux, pane) = look
-            .tmux(record)
-            .zip(look.pane(run))
-            .context("its tmux server cannot be reached")?;
-        let root = look
-            .processes
-            .get(pane.pid)
-            .filter(|root| !root.is_interactive_shell());
+        let (tmux, pane) =
+            look.tmux(record).zip(look.pane(run)).context("its tmux server cannot be reached")?;
+        let root = look.processes.get(pane.pid).filter(|root| !root.is_interactive_shell());
         let stand_in_shell = root.filter(|root| handoff::is_waiting_parent(root));
         if root.is_some() {
             tmux.keep(&pane.id, &record.id)?;
@@ -133,15 +114,8 @@ impl Keeper {
         if let Some(doubt) = &record.doubt {
             return Some(format!("its conversation is not known: {}", doubt.why));
         }
-        if let Some(file) = agent
-            .required_files(record)
-            .iter()
-            .find(|file| !file.exists())
-        {
-            return Some(format!(
-                "{}, which its flags name, is missing",
-                file.display()
-            ));
+        if let Some(file) = agent.required_files(record).iter().find(|file| !file.exists()) {
+            return Some(format!("{}, which its flags name, is missing", file.display()));
         }
         self.secure(record);
         let conversation = self.conversation_to_resume(agent, record)?;

@@ -27,30 +27,22 @@ pub fn let_finish(server: &ProcessId) {
     let wait = |limit, is_over: &dyn Fn(&Processes) -> bool| {
         child::wait_for(limit, || Processes::all().ok().filter(is_over)).is_some()
     };
-    if !wait(DEADLINE, &|all| {
-        !all.iter().any(|process| is_restoring(process, server))
-    }) {
+    if !wait(DEADLINE, &|all| !all.iter().any(|process| is_restoring(process, server))) {
         log::warn!("tmux-resurrect is still restoring after 60 s; going on beside it");
     }
     wait(QUIET_DEADLINE, &|all| {
         let below = all.identified(server).map(|server| all.descendants(server));
-        below
-            .into_iter()
-            .flatten()
-            .all(|process| process.age() >= QUIET)
+        below.into_iter().flatten().all(|process| process.age() >= QUIET)
     });
 }
 
 /// The pane that the plugin has made in the place of a record's, if nobody can have used it.
 pub fn old_pane<'a>(record: &Record, panes: &'a [Pane]) -> Option<&'a Pane> {
     let place = (&record.name, record.place.window, record.place.pane);
-    let pane = panes
-        .iter()
-        .find(|pane| (&pane.session_name, pane.window_index, pane.index) == place)?;
+    let pane =
+        panes.iter().find(|pane| (&pane.session_name, pane.window_index, pane.index) == place)?;
     let processes = Processes::below(pane.pid).ok()?;
-    let shell = processes
-        .get(pane.pid)
-        .filter(|root| root.is_interactive_shell())?;
+    let shell = processes.get(pane.pid).filter(|root| root.is_interactive_shell())?;
     // A prompt's helper may stay in the background; a job has a group of its own on the terminal.
     let is_job = |child: &Process| child.has_terminal && child.group != shell.group;
     (!pane.session_ever_attached && !processes.children(shell).any(is_job)).then_some(pane)

@@ -21,10 +21,8 @@ pub struct Selection {
 impl Selection {
     /// Points a record at the conversation that was asked for.
     pub(super) fn redirect(&self, record: &mut Record) {
-        if let Some(id) = self
-            .conversation
-            .as_ref()
-            .filter(|id| record.conversation_id() != Some(id))
+        if let Some(id) =
+            self.conversation.as_ref().filter(|id| record.conversation_id() != Some(id))
         {
             if record.never_prompted {
                 record.conversation = None;
@@ -83,11 +81,7 @@ impl Keeper {
             check_redirection(ledger, &selection.names, id)?;
             return Ok(vec![ledger.one_named(&selection.names[0])?.id.clone()]);
         }
-        for record in ledger
-            .sessions
-            .iter_mut()
-            .filter(|record| ids.contains(&record.id))
-        {
+        for record in ledger.sessions.iter_mut().filter(|record| ids.contains(&record.id)) {
             if record.machine != self.machine {
                 record.machine.clone_from(&self.machine);
                 record.place.socket = crate::model::Text::new(tmux::default_socket());
@@ -124,19 +118,13 @@ impl Keeper {
                 .collect(),
             names => ids_named(&past, names)?,
         };
-        for mut record in past
-            .sessions
-            .into_iter()
-            .filter(|record| ids.contains(&record.id))
-        {
+        for mut record in past.sessions.into_iter().filter(|record| ids.contains(&record.id)) {
             match ledger.get(&record.id) {
                 Some(present) if present.state.is_live() => continue,
                 Some(present) => {
                     let then =
                         std::mem::replace(&mut record.conversation, present.conversation.clone());
-                    record
-                        .previous_conversations
-                        .clone_from(&present.previous_conversations);
+                    record.previous_conversations.clone_from(&present.previous_conversations);
                     record.switch_conversation(then, false);
                     record.run.clone_from(&present.run);
                 }
@@ -160,10 +148,7 @@ impl Keeper {
             return Ok(());
         };
         let open = self.open_conversations(&taken.survey);
-        for record in taken
-            .records
-            .iter_mut()
-            .filter(|record| record.conversation_id() != Some(id))
+        for record in taken.records.iter_mut().filter(|record| record.conversation_id() != Some(id))
         {
             let look = &taken.survey.look;
             if let Some(place) = open.get(id) {
@@ -204,9 +189,7 @@ fn check_redirection(ledger: &Ledger, names: &[String], id: &str) -> Result<()> 
     let record = ledger.one_named(name)?;
     let agent = crate::agents::named(&record.agent)?;
     let on_disk = || {
-        agent
-            .files(record, &Conversation::new(id))
-            .is_none_or(|files| files.transcript.exists())
+        agent.files(record, &Conversation::new(id)).is_none_or(|files| files.transcript.exists())
     };
     if !Conversation::is_valid_id(id)
         || !(record.conversations().any(|known| known.id == id) || on_disk())
@@ -217,10 +200,9 @@ fn check_redirection(ledger: &Ledger, names: &[String], id: &str) -> Result<()> 
         other.id != record.id && other.state != State::Closed && other.conversation_id() == Some(id)
     };
     match ledger.sessions.iter().find(holds) {
-        Some(owner) => bail!(
-            "conversation {id} belongs to {0}; `okaeri stop {0}` frees it",
-            owner.name
-        ),
+        Some(owner) => {
+            bail!("conversation {id} belongs to {0}; `okaeri stop {0}` frees it", owner.name)
+        }
         None => Ok(()),
     }
 }

@@ -52,14 +52,10 @@ pub fn find(processes: &Processes, ledger: &Ledger) -> Vec<(ProcessId, PathBuf)>
         let homeless =
             !process.env().contains_key("HOME") && processes.children(process).any(shares_home);
         let ours = (shares_home(process) || homeless) && !process.env().contains_key(PRIVATE_MARK);
-        ours.then(|| socket(process, processes))?
-            .map(|socket| (id, socket))
+        ours.then(|| socket(process, processes))?.map(|socket| (id, socket))
     };
-    let mut found: Vec<_> = processes
-        .iter()
-        .filter(|process| is_server(process))
-        .filter_map(locate)
-        .collect();
+    let mut found: Vec<_> =
+        processes.iter().filter(|process| is_server(process)).filter_map(locate).collect();
     found.sort_by_key(|(id, _)| id.start);
     found
 }
@@ -71,23 +67,13 @@ fn socket(server: &Process, processes: &Processes) -> Option<PathBuf> {
         (pid == server.pid).then_some(socket)
     });
     let path = told.unwrap_or_else(|| socket_by_arguments(server));
-    Some(if path.is_absolute() {
-        path
-    } else {
-        server.cwd()?.join(path)
-    })
+    Some(if path.is_absolute() { path } else { server.cwd()?.join(path) })
 }
 
 /// For a server whose every pane has cleared its environment.
 fn socket_by_arguments(server: &Process) -> PathBuf {
-    let value = |option: &str| {
-        server
-            .argv()
-            .iter()
-            .take(8)
-            .skip_while(|word| *word != option)
-            .nth(1)
-    };
+    let value =
+        |option: &str| server.argv().iter().take(8).skip_while(|word| *word != option).nth(1);
     match (value("-S"), value("-L")) {
         (Some(path), _) => path.path().into(),
         (None, Some(name)) => tmux::standard_socket().with_file_name(name),

@@ -36,22 +36,12 @@ impl Keeper {
                         profile.name
                     )
                 };
-                (
-                    capture::resolve(&program, &env, &new.directory).with_context(advice)?,
-                    env,
-                )
+                (capture::resolve(&program, &env, &new.directory).with_context(advice)?, env)
             }
         };
-        let configured = self
-            .config
-            .agents
-            .get(profile.name)
-            .into_iter()
-            .flat_map(|agent| &agent.args);
-        let given: Vec<_> = configured
-            .map(Text::new)
-            .chain(new.args.iter().cloned())
-            .collect();
+        let configured =
+            self.config.agents.get(profile.name).into_iter().flat_map(|agent| &agent.args);
+        let given: Vec<_> = configured.map(Text::new).chain(new.args.iter().cloned()).collect();
         let (recorded, credentials) = environment::recordable(profile, &env);
         let socket = Text::new(tmux::default_socket());
 
@@ -64,11 +54,7 @@ impl Keeper {
             let holds = |record: &&Record| {
                 record.state != State::Closed && record.conversation_id() == requested.as_deref()
             };
-            if let Some(owner) = ledger
-                .sessions
-                .iter()
-                .filter(|_| requested.is_some())
-                .find(holds)
+            if let Some(owner) = ledger.sessions.iter().filter(|_| requested.is_some()).find(holds)
             {
                 bail!(
                     "that conversation belongs to {0}; `okaeri restore {0}` or `okaeri attach {0}` opens it",
@@ -102,29 +88,15 @@ impl Keeper {
                 },
                 ..Record::default()
             };
-            record.enter(
-                State::Waiting,
-                Cause::Interrupted,
-                "it is being started",
-                now,
-            );
-            events.push(Event::new(
-                &record,
-                "started",
-                format!("in {}", record.cwd),
-                now,
-            ));
+            record.enter(State::Waiting, Cause::Interrupted, "it is being started", now);
+            events.push(Event::new(&record, "started", format!("in {}", record.cwd), now));
             let id = record.id.clone();
             ledger.add(record)?;
             Ok(vec![id])
         };
         let taken = self.take(add, Err)?;
         self.secure_all(&taken.survey.ledger);
-        let manner = Manner {
-            env,
-            fall_back: false,
-            first_arguments: Some(args),
-        };
+        let manner = Manner { env, fall_back: false, first_arguments: Some(args) };
         let verdict = self
             .bring_back(taken, &manner, &mut |_, _| {})
             .pop()
@@ -132,9 +104,7 @@ impl Keeper {
         if matches!(verdict.outcome, Outcome::Failed | Outcome::Running) {
             // It never ran, so there is nothing to bring back at the next boot.
             let mut edit = self.store.edit()?;
-            edit.ledger
-                .sessions
-                .retain(|record| record.id != verdict.record.id);
+            edit.ledger.sessions.retain(|record| record.id != verdict.record.id);
             edit.commit(&[])?;
         }
         self.secure(&verdict.record);
@@ -143,20 +113,12 @@ impl Keeper {
 }
 
 fn choose_name(new: &NewSession, socket: &Text, ledger: &Ledger, look: &Look) -> Result<String> {
-    let here = look
-        .servers
-        .iter()
-        .filter(|server| server.tmux.socket() == socket.path());
+    let here = look.servers.iter().filter(|server| server.tmux.socket() == socket.path());
     let in_tmux = |name: &str| {
-        here.clone()
-            .flat_map(|server| server.listed())
-            .any(|pane| pane.session_name == name)
+        here.clone().flat_map(|server| server.listed()).any(|pane| pane.session_name == name)
     };
     let on_record = |name: &str| {
-        ledger
-            .sessions
-            .iter()
-            .any(|record| record.name == name && record.state != State::Closed)
+        ledger.sessions.iter().any(|record| record.name == name && record.state != State::Closed)
     };
     // tmux would change these two itself, and Remote Control would then show another name.
     let for_tmux = |name: &str| name.replace(['.', ':'], "_");
@@ -169,16 +131,9 @@ fn choose_name(new: &NewSession, socket: &Text, ledger: &Ledger, look: &Look) ->
         }
         return Ok(name);
     }
-    let directory = new
-        .directory
-        .file_name()
-        .map_or("root".into(), |name| name.to_string_lossy());
-    let stem: String = for_tmux(directory.trim_start_matches(['.', '-']))
-        .chars()
-        .take(40)
-        .collect();
+    let directory = new.directory.file_name().map_or("root".into(), |name| name.to_string_lossy());
+    let stem: String =
+        for_tmux(directory.trim_start_matches(['.', '-'])).chars().take(40).collect();
     let mut names = std::iter::repeat_with(|| format!("{stem}-{:04x}", fastrand::u16(..)));
-    names
-        .find(|name| !in_tmux(name) && !on_record(name))
-        .context("no name is free")
+    names.find(|name| !in_tmux(name) && !on_record(name)).context("no name is free")
 }

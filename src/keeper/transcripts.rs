@@ -24,11 +24,7 @@ impl Keeper {
             record.machine == self.machine
                 && (record.state != State::Closed || record.since > just_closed)
         };
-        ledger
-            .sessions
-            .iter()
-            .filter(kept)
-            .for_each(|record| self.secure(record));
+        ledger.sessions.iter().filter(kept).for_each(|record| self.secure(record));
     }
 
     /// Copies what is new, and refreshes what the agent's sweep would soon take.
@@ -41,10 +37,8 @@ impl Keeper {
             .conversation
             .iter()
             .filter(|_| !(record.never_prompted && record.state.is_live()));
-        let displaced = record
-            .previous_conversations
-            .iter()
-            .filter(|conversation| conversation.displaced);
+        let displaced =
+            record.previous_conversations.iter().filter(|conversation| conversation.displaced);
         // The one before a `/clear` may have had turns since the last look.
         let cleared = record
             .previous_conversations
@@ -81,17 +75,13 @@ impl Keeper {
             .collect();
         if from_sweep {
             let side_files = side.iter().flat_map(|(_, directory, found)| {
-                found
-                    .iter()
-                    .map(|(path, metadata)| (directory.join(path), metadata))
+                found.iter().map(|(path, metadata)| (directory.join(path), metadata))
             });
             let all = transcript
                 .iter()
                 .map(|metadata| (of.transcript.clone(), metadata))
                 .chain(side_files);
-            let aging: Vec<_> = all
-                .filter(|(_, metadata)| age(metadata) > SURELY_FRESH)
-                .collect();
+            let aging: Vec<_> = all.filter(|(_, metadata)| age(metadata) > SURELY_FRESH).collect();
             if !aging.is_empty()
                 && let Some(days) = agent.retention_days(&record.launch.env)
             {
@@ -101,9 +91,7 @@ impl Keeper {
                     path.ancestors()
                         .take_while(|path| {
                             **path == of.transcript
-                                || side
-                                    .iter()
-                                    .any(|(_, directory, _)| path.starts_with(directory))
+                                || side.iter().any(|(_, directory, _)| path.starts_with(directory))
                         })
                         .for_each(touch);
                 }
@@ -136,20 +124,14 @@ impl Keeper {
                 let copy = self.store.copy_of(&record.agent, &conversation.id);
                 let repair = copy.repair(&files.transcript, &|line| agent.is_turn(line))?;
                 notes.extend(repair.map(|repair| {
-                    format!(
-                        "its transcript {}, and was repaired from the vault",
-                        describe(repair)
-                    )
+                    format!("its transcript {}, and was repaired from the vault", describe(repair))
                 }));
-                let side = files
-                    .side
-                    .iter()
-                    .map(|(name, directory)| copy.repair_side(name, directory));
+                let side =
+                    files.side.iter().map(|(name, directory)| copy.repair_side(name, directory));
                 let count: usize = side.sum::<io::Result<_>>()?;
                 notes.extend((count > 0).then(|| format!("side files put back: {count}")));
             }
-            self.load_dump(record, conversation)
-                .map_err(io::Error::other)?;
+            self.load_dump(record, conversation).map_err(io::Error::other)?;
             agent.prepare_resume(record, conversation)
         };
         if let Err(error) = put_back() {
@@ -167,13 +149,8 @@ impl Keeper {
     ) -> Option<String> {
         let files = agent.files(record, conversation)?;
         let copy = self.store.copy_of(&record.agent, &conversation.id);
-        let repair = copy
-            .damage(&files.transcript, &|line| agent.is_turn(line))
-            .ok()??;
-        Some(format!(
-            "its transcript {}, and will be repaired from the vault",
-            describe(repair)
-        ))
+        let repair = copy.damage(&files.transcript, &|line| agent.is_turn(line)).ok()??;
+        Some(format!("its transcript {}, and will be repaired from the vault", describe(repair)))
     }
 
     /// Whether its transcript is there, and holds nothing but metadata.
@@ -196,9 +173,8 @@ impl Keeper {
         record: &Record,
         conversation: &Conversation,
     ) -> bool {
-        let missing = agent
-            .files(record, conversation)
-            .is_some_and(|files| !files.transcript.exists());
+        let missing =
+            agent.files(record, conversation).is_some_and(|files| !files.transcript.exists());
         (missing || self.is_hollow(agent, record, conversation))
             && self.damage(agent, record, conversation).is_none()
     }
@@ -214,15 +190,10 @@ impl Keeper {
     pub(super) fn erase_copies(&self, gone: &[Record], ledger: &Ledger) {
         for record in gone {
             let shared = |id: &str| {
-                ledger
-                    .sessions
-                    .iter()
-                    .flat_map(Record::conversations)
-                    .any(|other| other.id == id)
+                ledger.sessions.iter().flat_map(Record::conversations).any(|other| other.id == id)
             };
-            for conversation in record
-                .conversations()
-                .filter(|conversation| !shared(&conversation.id))
+            for conversation in
+                record.conversations().filter(|conversation| !shared(&conversation.id))
             {
                 if let Err(error) = self.store.copy_of(&record.agent, &conversation.id).erase() {
                     log::warn!(
@@ -245,18 +216,11 @@ fn describe(repair: Repair) -> &'static str {
 }
 
 fn age(metadata: &Metadata) -> Duration {
-    metadata
-        .modified()
-        .ok()
-        .and_then(|time| time.elapsed().ok())
-        .unwrap_or_default()
+    metadata.modified().ok().and_then(|time| time.elapsed().ok()).unwrap_or_default()
 }
 
 fn touch(path: &Path) {
     if let Err(error) = File::open(path).and_then(|file| file.set_modified(SystemTime::now())) {
-        log::warn!(
-            "cannot keep {} from the agent's sweep: {error}",
-            path.display()
-        );
+        log::warn!("cannot keep {} from the agent's sweep: {error}", path.display());
     }
 }

@@ -29,9 +29,6 @@ impl Event {
     /// That `record` has just entered the state it is in.
     pub fn entered(record: &Record) -> Self {
         let why = record.reason.clone().unwrap_or_default();
-        Self {
-            cause: record.cause,
-            ..Self::new(record, record.state.word(), why, record.since)
-        }
+        Self { cause: record.cause, ..Self::new(record, record.state.word(), why, record.since) }
     }
 }

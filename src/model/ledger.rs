@@ -66,10 +66,8 @@ impl Ledger {
 
     /// Removes records, and each workspace that they were the last of. False if there were none.
     pub fn erase(&mut self, ids: &[&str]) -> bool {
-        let erased: Vec<_> = self
-            .sessions
-            .extract_if(.., |record| ids.contains(&record.id.as_str()))
-            .collect();
+        let erased: Vec<_> =
+            self.sessions.extract_if(.., |record| ids.contains(&record.id.as_str())).collect();
         self.workspaces.retain(|workspace| {
             let is_in_it = |record: &Record| record.place.workspace == workspace.id;
             !erased.iter().any(is_in_it) || self.sessions.iter().any(is_in_it)
@@ -108,10 +106,7 @@ impl Ledger {
         }
         let likeness = |name: &&String| (strsim::jaro_winkler(word, name) * 1000.0) as u32;
         let names = self.sessions.iter().map(|record| &record.name);
-        match names
-            .filter(|name| likeness(name) > 800)
-            .max_by_key(likeness)
-        {
+        match names.filter(|name| likeness(name) > 800).max_by_key(likeness) {
             Some(near) => bail!("no session is named {word}; did you mean {near}?"),
             None => bail!("no session is named {word}; `okaeri status --all` lists them"),
         }
@@ -129,10 +124,7 @@ impl Ledger {
         let choices: Vec<_> = (found.iter())
             .map(|record| format!("\n  {}  {}", record.full_name(), record.cwd))
             .collect();
-        bail!(
-            "{word} means several sessions; name one:{}",
-            choices.concat()
-        )
+        bail!("{word} means several sessions; name one:{}", choices.concat())
     }
 }
 

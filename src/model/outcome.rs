@@ -56,18 +56,14 @@ impl Verdict {
     }
 
     pub fn because(self, reason: impl Into<String>) -> Self {
-        Self {
-            reason: Some(reason.into()),
-            ..self
-        }
+        Self { reason: Some(reason.into()), ..self }
     }
 
     /// The reason, the agent's last words and the notes, as one line.
     pub fn explanation(&self) -> String {
         let words = (!self.last_words.is_empty()).then(|| self.last_words.join(" "));
-        let parts: Vec<&str> = (self.reason.iter().chain(&words).chain(&self.notes))
-            .map(String::as_str)
-            .collect();
+        let parts: Vec<&str> =
+            (self.reason.iter().chain(&words).chain(&self.notes)).map(String::as_str).collect();
         parts.join("; ")
     }
 }

@@ -23,10 +23,8 @@ impl PathMap {
     /// An argument that is a path, or ends in one after `=`.
     pub fn argument(&self, word: &Text) -> Text {
         let bytes = word.bytes();
-        let value = bytes
-            .iter()
-            .position(|&byte| byte == b'=')
-            .filter(|_| !bytes.starts_with(b"/"));
+        let value =
+            bytes.iter().position(|&byte| byte == b'=').filter(|_| !bytes.starts_with(b"/"));
         let (option, value) = bytes.split_at(value.map_or(0, |at| at + 1));
         Text::from_bytes(&[option, self.path(&Text::from_bytes(value)).bytes()].concat())
     }

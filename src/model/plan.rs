@@ -55,9 +55,8 @@ pub fn free_name(name: &str, is_taken: impl Fn(&str) -> bool) -> String {
 
 /// How many agents may be starting at once.
 pub fn pace(cores: usize, available_memory: Option<u64>, memory_mb: u64) -> usize {
-    let fit = available_memory.map_or(usize::MAX, |bytes| {
-        ((bytes >> 20) / (2 * memory_mb)) as usize
-    });
+    let fit =
+        available_memory.map_or(usize::MAX, |bytes| ((bytes >> 20) / (2 * memory_mb)) as usize);
     (cores * 4).min(fit).max(1)
 }
 
@@ -70,23 +69,13 @@ mod tests {
 
     #[test]
     fn a_conversation_is_launched_once_and_the_latest_first() {
-        let used = |name, second| Record {
-            last_used: Timestamp::constant(second, 0),
-            ..record(name)
-        };
-        let twin = Record {
-            name: "twin".into(),
-            ..used("new", 2)
-        };
+        let used =
+            |name, second| Record { last_used: Timestamp::constant(second, 0), ..record(name) };
+        let twin = Record { name: "twin".into(), ..used("new", 2) };
         let open = HashMap::from([("talk-open".into(), "process 7".into())]);
-        let planned = steps(
-            vec![used("old", 1), twin, used("new", 3), used("open", 0)],
-            open,
-        );
-        let planned: Vec<_> = planned
-            .iter()
-            .map(|(record, step)| (record.name.as_str(), step.clone()))
-            .collect();
+        let planned = steps(vec![used("old", 1), twin, used("new", 3), used("open", 0)], open);
+        let planned: Vec<_> =
+            planned.iter().map(|(record, step)| (record.name.as_str(), step.clone())).collect();
         let elsewhere = |place: &str| Step::OpenElsewhere(place.into());
         assert_eq!(
             planned,

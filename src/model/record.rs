@@ -181,10 +181,7 @@ impl State {
 
 impl Conversation {
     pub fn new(id: impl Into<String>) -> Self {
-        Self {
-            id: id.into(),
-            ..Self::default()
-        }
+        Self { id: id.into(), ..Self::default() }
     }
 
     /// An id becomes a file name and an argument, so it may be neither a path nor an option.
@@ -222,9 +219,7 @@ impl Record {
             return;
         }
         let next = next.map(|next| {
-            let mut known = self
-                .previous_conversations
-                .extract_if(.., |c| c.id == next.id);
+            let mut known = self.previous_conversations.extract_if(.., |c| c.id == next.id);
             let transcript = known.next().and_then(|known| known.transcript);
             Conversation {
                 transcript: next.transcript.clone().or(transcript),
@@ -232,8 +227,7 @@ impl Record {
             }
         });
         if let Some(old) = std::mem::replace(&mut self.conversation, next) {
-            self.previous_conversations
-                .push(Conversation { displaced, ..old });
+            self.previous_conversations.push(Conversation { displaced, ..old });
         }
         self.title = None;
     }

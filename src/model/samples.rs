@@ -12,14 +12,8 @@ pub fn record(name: &str) -> Record {
         agent: "claude".into(),
         cwd: "/work".into(),
         conversation: Some(Conversation::new(format!("talk-{name}"))),
-        place: Place {
-            workspace: format!("desk-{name}"),
-            ..Place::default()
-        },
-        launch: Launch {
-            directory: "/work".into(),
-            ..Launch::default()
-        },
+        place: Place { workspace: format!("desk-{name}"), ..Place::default() },
+        launch: Launch { directory: "/work".into(), ..Launch::default() },
         ..Record::default()
     }
 }
@@ -29,9 +23,5 @@ pub fn words(line: &str) -> Vec<Text> {
 }
 
 pub fn seeded() -> Config {
-    Config {
-        rng_seed: RngSeed::Fixed(20261225),
-        failure_persistence: None,
-        ..Config::default()
-    }
+    Config { rng_seed: RngSeed::Fixed(20261225), failure_persistence: None, ..Config::default() }
 }

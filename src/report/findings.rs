@@ -45,11 +45,7 @@ pub fn text(checkup: &Checkup) {
         say!("{} no sessions are kept", mark(None));
     }
     for finding in &checkup.findings {
-        say!(
-            "{} {}",
-            mark(Some(finding.severity)),
-            printable(&finding.what)
-        );
+        say!("{} {}", mark(Some(finding.severity)), printable(&finding.what));
         say_fix(finding);
     }
     match [Severity::Problem, Severity::Wait].map(|severity| checkup.count(severity)) {
@@ -61,10 +57,7 @@ pub fn text(checkup: &Checkup) {
 
 pub fn json(checkup: &Checkup) {
     let rows = checkup.sessions.iter().map(|session| {
-        let mut row = Row::new(
-            &session.record,
-            checkup.survey.look.sighting(&session.record),
-        );
+        let mut row = Row::new(&session.record, checkup.survey.look.sighting(&session.record));
         row.label.clone_from(&session.label);
         row.with("plan", json!(session.plan))
             .with("rehearsed", session.rehearsed)

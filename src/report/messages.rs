@@ -28,13 +28,8 @@ impl Log for Messages {
             return;
         }
         // An indented line is part of the message; any other newline is a user's text.
-        let text = record
-            .args()
-            .to_string()
-            .split("\n  ")
-            .map(printable)
-            .collect::<Vec<_>>()
-            .join("\n  ");
+        let text =
+            record.args().to_string().split("\n  ").map(printable).collect::<Vec<_>>().join("\n  ");
         let label = match record.level() {
             Level::Error => format!("{BAD}error:{BAD:#} "),
             Level::Warn => {

@@ -30,13 +30,8 @@ pub fn printable(text: &str) -> String {
     let is_active =
         |c: char| c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
     let mut plain = String::with_capacity(text.len());
-    text.chars().for_each(|c| {
-        if is_active(c) {
-            plain.extend(c.escape_default())
-        } else {
-            plain.push(c)
-        }
-    });
+    text.chars()
+        .for_each(|c| if is_active(c) { plain.extend(c.escape_default()) } else { plain.push(c) });
     plain
 }
 
@@ -44,13 +39,7 @@ pub fn printable(text: &str) -> String {
 pub fn short_path(path: &Path) -> String {
     let in_home = std::env::home_dir()
         .and_then(|home| Some(Path::new("~").join(path.strip_prefix(home).ok()?)));
-    in_home
-        .as_deref()
-        .unwrap_or(path)
-        .components()
-        .as_path()
-        .display()
-        .to_string()
+    in_home.as_deref().unwrap_or(path).components().as_path().display().to_string()
 }
 
 pub fn age(since: Timestamp) -> String {
@@ -63,9 +52,7 @@ pub fn age(since: Timestamp) -> String {
 }
 
 pub fn local_time(at: Timestamp) -> String {
-    at.to_zoned_datetime(jiff::tz::TimeZone::system())
-        .strftime("%F %T")
-        .to_string()
+    at.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime("%F %T").to_string()
 }
 
 pub fn size(bytes: u64) -> String {

@@ -43,12 +43,10 @@ pub struct Row<'a> {
 impl<'a> Row<'a> {
     pub fn new(record: &'a Record, sighting: Option<&Sighting>) -> Self {
         let run = record.live_run();
-        let doubt = record.doubt.as_ref().map(|doubt| {
-            format!(
-                "its conversation is not known: {}; {}",
-                doubt.why, doubt.remedy
-            )
-        });
+        let doubt = record
+            .doubt
+            .as_ref()
+            .map(|doubt| format!("its conversation is not known: {}; {}", doubt.why, doubt.remedy));
         Self {
             id: &record.id,
             name: &record.name,
@@ -64,14 +62,11 @@ impl<'a> Row<'a> {
             candidates: record.doubt.as_ref().map_or(&[], |doubt| &doubt.candidates),
             state: record.state,
             reason: record.reason.clone().or(doubt),
-            activity: sighting
-                .and_then(|sighting| sighting.report.activity)
-                .map(Activity::word),
+            activity: sighting.and_then(|sighting| sighting.report.activity).map(Activity::word),
             title: record.title.as_deref(),
             mid_turn: record.mid_turn,
-            linked: sighting.map_or(run.is_some_and(|run| run.was_linked), |sighting| {
-                sighting.report.linked
-            }),
+            linked: sighting
+                .map_or(run.is_some_and(|run| run.was_linked), |sighting| sighting.report.linked),
             pid: run.map(|run| run.process.pid),
             version: record.run.as_ref().and_then(|run| run.version.as_deref()),
             outdated: false,
@@ -125,10 +120,8 @@ pub fn print_json(rows: &[Row]) {
 pub fn print_tsv(rows: &[Row]) {
     let escape = |field: &str| super::printable(&field.replace('\\', "\\\\"));
     let line = |row: &Row| {
-        let (activity, conversation) = (
-            row.activity.unwrap_or_default(),
-            row.conversation.unwrap_or_default(),
-        );
+        let (activity, conversation) =
+            (row.activity.unwrap_or_default(), row.conversation.unwrap_or_default());
         [
             row.name,
             row.state.word(),
@@ -143,13 +136,7 @@ pub fn print_tsv(rows: &[Row]) {
         .join("\t")
     };
     let header = "name\tstate\tactivity\tcwd\tagent\tconversation\ttitle\tid".to_owned();
-    say!(
-        "{}",
-        std::iter::once(header)
-            .chain(rows.iter().map(line))
-            .collect::<Vec<_>>()
-            .join("\n")
-    );
+    say!("{}", std::iter::once(header).chain(rows.iter().map(line)).collect::<Vec<_>>().join("\n"));
 }
 
 pub fn table(rows: &[Row], width: Option<usize>) -> Vec<String> {
@@ -167,33 +154,21 @@ pub fn table(rows: &[Row], width: Option<usize>) -> Vec<String> {
     };
     let header =
         ["NAME", "STATE", "DOING", "DIRECTORY", "AGE", "TITLE"].map(|name| Cell::new(name, FAINT));
-    let all: Vec<_> = std::iter::once(header.into())
-        .chain(rows.iter().map(cells))
-        .collect();
+    let all: Vec<_> = std::iter::once(header.into()).chain(rows.iter().map(cells)).collect();
     let mut widths = table::widths(&all);
     let width = width.unwrap_or(usize::MAX);
     for column in [TITLE, DIRECTORY] {
         let excess = table::total(&widths).saturating_sub(width);
-        widths[column] = widths[column]
-            .saturating_sub(excess)
-            .max(widths[column].min(16));
+        widths[column] = widths[column].saturating_sub(excess).max(widths[column].min(16));
     }
     if table::total(&widths) <= width {
         return all.iter().map(|row| table::line(row, &widths)).collect();
     }
 
     // Too narrow for columns: a few short lines for each session.
-    let name = widths[0].min(
-        width
-            .saturating_sub(table::total(&[0, widths[1], widths[4]]))
-            .max(4),
-    );
-    let indented = |cell: &Cell| {
-        table::line(
-            &[Cell::default(), cell.clone()],
-            &[0, width.saturating_sub(2)],
-        )
-    };
+    let name = widths[0].min(width.saturating_sub(table::total(&[0, widths[1], widths[4]])).max(4));
+    let indented =
+        |cell: &Cell| table::line(&[Cell::default(), cell.clone()], &[0, width.saturating_sub(2)]);
     let card = |(cells, row): (&Vec<Cell>, &Row)| {
         let first = table::line(
             &[cells[0].clone(), cells[1].clone(), cells[4].clone()],
@@ -203,12 +178,9 @@ pub fn table(rows: &[Row], width: Option<usize>) -> Vec<String> {
             .into_iter()
             .filter(|part| !part.is_empty());
         let title = row.title.map(|title| indented(&Cell::new(title, FAINT)));
-        [
-            first,
-            indented(&Cell::plain(place.collect::<Vec<_>>().join("  "))),
-        ]
-        .into_iter()
-        .chain(title)
+        [first, indented(&Cell::plain(place.collect::<Vec<_>>().join("  ")))]
+            .into_iter()
+            .chain(title)
     };
     all[1..].iter().zip(rows).flat_map(card).collect()
 }

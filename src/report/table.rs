@@ -15,10 +15,7 @@ pub struct Cell {
 
 impl Cell {
     pub fn new(text: impl AsRef<str>, style: Style) -> Self {
-        Self {
-            text: printable(text.as_ref()),
-            style,
-        }
+        Self { text: printable(text.as_ref()), style }
     }
 
     pub fn plain(text: impl AsRef<str>) -> Self {
@@ -40,8 +37,7 @@ impl Cell {
             used <= width
         };
         Self {
-            text: self.text.chars().take_while(fits).chain(['…']).collect(),
-            style: self.style,
+            text: self.text.chars().take_while(fits).chain(['…']).collect(), style: self.style
         }
     }
 }
@@ -49,9 +45,7 @@ impl Cell {
 /// Nothing if the output is not for a terminal, and `COLUMNS` does not say.
 pub fn terminal_width() -> Option<usize> {
     let asked = || {
-        rustix::termios::tcgetwinsize(std::io::stdout())
-            .ok()
-            .map(|size| usize::from(size.ws_col))
+        rustix::termios::tcgetwinsize(std::io::stdout()).ok().map(|size| usize::from(size.ws_col))
     };
     std::env::var("COLUMNS")
         .ok()
@@ -64,11 +58,7 @@ pub fn widths(rows: &[Vec<Cell>]) -> Vec<usize> {
     let columns = rows.iter().map(Vec::len).max().unwrap_or_default();
     (0..columns)
         .map(|column| {
-            rows.iter()
-                .filter_map(|row| row.get(column))
-                .map(Cell::width)
-                .max()
-                .unwrap_or_default()
+            rows.iter().filter_map(|row| row.get(column)).map(Cell::width).max().unwrap_or_default()
         })
         .collect()
 }
@@ -81,11 +71,7 @@ pub fn line(row: &[Cell], widths: &[usize]) -> String {
     let mut line = String::new();
     for (cell, &width) in row.iter().zip(widths) {
         let cell = cell.within(width);
-        let style = if cell.text.is_empty() {
-            Style::new()
-        } else {
-            cell.style
-        };
+        let style = if cell.text.is_empty() { Style::new() } else { cell.style };
         line.push_str(&format!(
             "{style}{}{style:#}{}",
             cell.text,

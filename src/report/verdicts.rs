@@ -21,54 +21,37 @@ pub fn print(verdict: &Verdict) {
         .chain(&verdict.notes)
         .map(|remark| printable(remark))
         .collect();
-    let remarks = if remarks.is_empty() {
-        String::new()
-    } else {
-        format!(": {}", remarks.join("; "))
-    };
+    let remarks =
+        if remarks.is_empty() { String::new() } else { format!(": {}", remarks.join("; ")) };
     let mut lines = vec![format!(
         "{style}{:7}{style:#}  {}{remarks}",
         verdict.outcome.word(),
         printable(&verdict.record.name)
     )];
     lines.extend(
-        verdict
-            .last_words
-            .iter()
-            .map(|words| format!("  {FAINT}|{FAINT:#} {}", printable(words))),
+        verdict.last_words.iter().map(|words| format!("  {FAINT}|{FAINT:#} {}", printable(words))),
     );
     lines.extend(
-        verdict
-            .command
-            .iter()
-            .map(|command| format!("  {FAINT}${FAINT:#} {}", printable(command))),
+        verdict.command.iter().map(|command| format!("  {FAINT}${FAINT:#} {}", printable(command))),
     );
     say!("{}", lines.join("\n"));
 }
 
 pub fn failures(verdicts: &[Verdict]) -> usize {
-    verdicts
-        .iter()
-        .filter(|verdict| verdict.outcome.is_failure())
-        .count()
+    verdicts.iter().filter(|verdict| verdict.outcome.is_failure()).count()
 }
 
 pub fn print_summary(verdicts: &[Verdict]) {
     match (verdicts.len(), failures(verdicts)) {
         (0, _) => say!("nothing to restore"),
-        (total, failed) => say!(
-            "{} of {total} back, {}",
-            total - failed,
-            count(failed, "failure")
-        ),
+        (total, failed) => say!("{} of {total} back, {}", total - failed, count(failed, "failure")),
     }
 }
 
 pub fn row(verdict: &Verdict) -> Row<'_> {
     let mut row = Row::new(&verdict.record, None).with("outcome", verdict.outcome.word());
     row.reason = Some(verdict.explanation()).filter(|explanation| !explanation.is_empty());
-    row.with("command", verdict.command.clone())
-        .with("cut_off_mid_turn", verdict.cut_off_mid_turn)
+    row.with("command", verdict.command.clone()).with("cut_off_mid_turn", verdict.cut_off_mid_turn)
 }
 
 /// Prints verdicts as they arrive and, on a terminal, how many are still to come.

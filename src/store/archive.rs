@@ -47,8 +47,7 @@ pub struct Staging {
 
 /// Whether a path stays below the directory that it is joined to.
 pub fn stays_below(path: &Path) -> bool {
-    path.components()
-        .all(|part| matches!(part, Component::Normal(_)))
+    path.components().all(|part| matches!(part, Component::Normal(_)))
 }
 
 impl Store {
@@ -57,10 +56,7 @@ impl Store {
         lock.lock()?;
         // One that was killed has left its files.
         _ = fs::remove_dir_all(self.root.join("staging"));
-        Ok(Staging {
-            directory: self.directory("staging")?,
-            _lock: lock,
-        })
+        Ok(Staging { directory: self.directory("staging")?, _lock: lock })
     }
 }
 
@@ -76,14 +72,8 @@ impl Manifest {
             self.sessions.len() <= Ledger::MAX_RECORDS,
             "it is over the limit of 2,000 sessions"
         );
-        ensure!(
-            self.files <= MAX_FILES,
-            "it is over the limit of 200,000 files"
-        );
-        ensure!(
-            self.bytes <= MAX_BYTES,
-            "it is over the limit of 64 GiB unpacked"
-        );
+        ensure!(self.files <= MAX_FILES, "it is over the limit of 200,000 files");
+        ensure!(self.bytes <= MAX_BYTES, "it is over the limit of 64 GiB unpacked");
         Ok(())
     }
 
@@ -93,10 +83,7 @@ impl Manifest {
             format: u32,
         }
         ensure!(*entry.path_bytes() == *MANIFEST.as_bytes(), DAMAGED);
-        ensure!(
-            entry.size() <= MAX_MANIFEST,
-            "its manifest is over the limit of 64 MiB"
-        );
+        ensure!(entry.size() <= MAX_MANIFEST, "its manifest is over the limit of 64 MiB");
         let text = io::read_to_string(entry).context(DAMAGED)?;
         let Versioned { format } = serde_json::from_str(&text).context(DAMAGED)?;
         ensure!(
@@ -124,21 +111,14 @@ impl Staging {
     pub fn pack(&self, home: Text, sessions: Vec<Record>, output: &Path) -> Result<()> {
         let staged = files::below(&self.directory);
         let bytes = staged.iter().map(|(_, metadata)| metadata.len()).sum();
-        let manifest = Manifest {
-            format: FORMAT,
-            files: staged.len() as u64,
-            bytes,
-            home,
-            sessions,
-        };
+        let manifest =
+            Manifest { format: FORMAT, files: staged.len() as u64, bytes, home, sessions };
         manifest.check_limits()?;
         let manifest = serde_json::to_vec_pretty(&manifest)?;
 
         let file = tempfile::NamedTempFile::new_in(output.parent().unwrap_or(output))?;
-        let mut tar = tar::Builder::new(GzEncoder::new(
-            BufWriter::new(file.as_file()),
-            Compression::fast(),
-        ));
+        let mut tar =
+            tar::Builder::new(GzEncoder::new(BufWriter::new(file.as_file()), Compression::fast()));
         let mut append = |name: &Path, size, content: &mut dyn Read| {
             let mut header = tar::Header::new_gnu();
             header.set_entry_type(tar::EntryType::Regular);
@@ -149,17 +129,9 @@ impl Staging {
         };
         append(MANIFEST.as_ref(), manifest.len() as u64, &mut &manifest[..])?;
         for (name, metadata) in &staged {
-            append(
-                name,
-                metadata.len(),
-                &mut File::open(self.directory.join(name))?,
-            )?;
+            append(name, metadata.len(), &mut File::open(self.directory.join(name))?)?;
         }
-        tar.into_inner()?
-            .finish()?
-            .into_inner()
-            .map_err(io::Error::from)?
-            .sync_all()?;
+        tar.into_inner()?.finish()?.into_inner().map_err(io::Error::from)?.sync_all()?;
         file.persist(output)?;
         Ok(files::sync_parent(output)?)
     }
@@ -191,18 +163,12 @@ impl Staging {
                     && name.iter().count() <= 32,
                 "it holds {name:?}, which is a link, a special file or out of its place"
             );
-            ensure!(
-                files_left > 0 && size <= bytes_left,
-                "it holds more than its manifest says"
-            );
+            ensure!(files_left > 0 && size <= bytes_left, "it holds more than its manifest says");
             (files_left, bytes_left) = (files_left - 1, bytes_left - size);
             allowance.set(size);
             let mut file = create(&self.directory.join(&name))
                 .with_context(|| format!("cannot unpack {name:?}"))?;
-            ensure!(
-                io::copy(&mut entry, &mut file).context(DAMAGED)? == size,
-                DAMAGED
-            );
+            ensure!(io::copy(&mut entry, &mut file).context(DAMAGED)? == size, DAMAGED);
             allowance.set(MAX_OVERHEAD);
         }
         io::copy(&mut tar.into_inner(), &mut io::sink()).context(DAMAGED)?;
@@ -218,8 +184,7 @@ impl<R: Read> Read for Rationed<'_, R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let length = self.0.read(buffer)?;
         let left = self.1.get().checked_sub(length as u64);
-        self.1
-            .set(left.ok_or_else(|| io::Error::other("a header is too long"))?);
+        self.1.set(left.ok_or_else(|| io::Error::other("a header is too long"))?);
         Ok(length)
     }
 }

@@ -23,13 +23,9 @@ impl Store {
     }
 
     pub fn claimed(&self) -> HashSet<String> {
-        let entries = fs::read_dir(self.claims_directory())
-            .into_iter()
-            .flatten()
-            .flatten();
+        let entries = fs::read_dir(self.claims_directory()).into_iter().flatten().flatten();
         let held = entries.filter(|entry| is_locked(&entry.path()));
-        held.filter_map(|entry| entry.file_name().into_string().ok())
-            .collect()
+        held.filter_map(|entry| entry.file_name().into_string().ok()).collect()
     }
 
     /// None of `ids` may be claimed already, which stays true for as long as `_edit` is held.
@@ -38,10 +34,7 @@ impl Store {
         let claim = || -> Result<Claims> {
             let original = directory.join(".new");
             _ = fs::remove_file(&original);
-            let lock = files::private()
-                .write(true)
-                .create_new(true)
-                .open(&original)?;
+            let lock = files::private().write(true).create_new(true).open(&original)?;
             lock.lock()?;
             let claims = Claims {
                 directory: directory.clone(),
@@ -56,10 +49,7 @@ impl Store {
             Ok(claims)
         };
         claim().with_context(|| {
-            format!(
-                "cannot write in {}; is the state directory writable?",
-                directory.display()
-            )
+            format!("cannot write in {}; is the state directory writable?", directory.display())
         })
     }
 }

@@ -18,10 +18,7 @@ impl Store {
         if !events.is_empty()
             && let Err(error) = self.append(events)
         {
-            log::warn!(
-                "cannot write {}: {error:#}",
-                self.root.join(CURRENT).display()
-            );
+            log::warn!("cannot write {}: {error:#}", self.root.join(CURRENT).display());
         }
     }
 
@@ -36,11 +33,7 @@ impl Store {
             lines.push(b'\n');
             serde_json::to_writer(&mut lines, event)?;
         }
-        Ok(files::private()
-            .append(true)
-            .create(true)
-            .open(path)?
-            .write_all(&lines)?)
+        Ok(files::private().append(true).create(true).open(path)?.write_all(&lines)?)
     }
 
     /// Oldest first.

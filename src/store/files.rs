@@ -23,8 +23,7 @@ pub fn make_directory(path: &Path) -> io::Result<()> {
 }
 
 pub fn sync_parent(path: &Path) -> io::Result<()> {
-    path.parent()
-        .map_or(Ok(()), |parent| File::open(parent)?.sync_all())
+    path.parent().map_or(Ok(()), |parent| File::open(parent)?.sync_all())
 }
 
 /// Afterwards the file is the old one or the new one, whatever happens. The caller holds a lock:
@@ -35,11 +34,7 @@ pub fn replace_with(
 ) -> io::Result<()> {
     let temporary = path.with_added_extension("okaeri-new");
     let replace = || {
-        let mut file = private()
-            .write(true)
-            .create(true)
-            .truncate(true)
-            .open(&temporary)?;
+        let mut file = private().write(true).create(true).truncate(true).open(&temporary)?;
         write(&mut file)?;
         file.sync_all()?;
         fs::rename(&temporary, path)
@@ -74,8 +69,6 @@ pub fn below(directory: &Path) -> Vec<(PathBuf, fs::Metadata)> {
 
 /// Of the file system that holds `path`, or will.
 pub fn free_space(path: &Path) -> Option<u64> {
-    let stats = path
-        .ancestors()
-        .find_map(|path| rustix::fs::statvfs(path).ok())?;
+    let stats = path.ancestors().find_map(|path| rustix::fs::statvfs(path).ok())?;
     Some(stats.f_bavail.saturating_mul(stats.f_frsize))
 }

@@ -32,18 +32,11 @@ impl Generation {
 impl Store {
     /// Newest first.
     pub fn generations(&self) -> Vec<Generation> {
-        let entries = fs::read_dir(self.root.join("generations"))
-            .into_iter()
-            .flatten()
-            .flatten();
+        let entries = fs::read_dir(self.root.join("generations")).into_iter().flatten().flatten();
         let parse = |entry: fs::DirEntry| {
             let name = entry.file_name().into_string().ok()?;
             let (number, boot) = name.strip_suffix(".json")?.split_once('-')?;
-            Some(Generation {
-                number: number.parse().ok()?,
-                boot: boot.into(),
-                path: entry.path(),
-            })
+            Some(Generation { number: number.parse().ok()?, boot: boot.into(), path: entry.path() })
         };
         let mut generations: Vec<_> = entries.filter_map(parse).collect();
         generations.sort_by_key(|generation| std::cmp::Reverse(generation.number));
@@ -51,10 +44,8 @@ impl Store {
     }
 
     pub fn generation(&self, number: u64) -> Result<Ledger> {
-        let Some(found) = self
-            .generations()
-            .into_iter()
-            .find(|generation| generation.number == number)
+        let Some(found) =
+            self.generations().into_iter().find(|generation| generation.number == number)
         else {
             bail!("there is no generation {number}; `okaeri history` lists them");
         };
@@ -65,20 +56,13 @@ impl Store {
     }
 
     pub(super) fn last_whole_generation(&self) -> Result<Option<Ledger>> {
-        self.generations()
-            .iter()
-            .find_map(|generation| generation.read().transpose())
-            .transpose()
+        self.generations().iter().find_map(|generation| generation.read().transpose()).transpose()
     }
 
     /// A failure costs only the copy, so it is a warning.
     pub(super) fn keep_generation(&self, ledger: &Ledger, bytes: &[u8]) {
-        let boot: String = ledger
-            .boot
-            .chars()
-            .filter(char::is_ascii_alphanumeric)
-            .take(32)
-            .collect();
+        let boot: String =
+            ledger.boot.chars().filter(char::is_ascii_alphanumeric).take(32).collect();
         let write = || -> Result<()> {
             let directory = self.directory("generations")?;
             // Renamed into place, since a reader may be falling back on it.
@@ -110,9 +94,7 @@ impl Store {
 
     /// On a full disk the present matters more than the past. False if there is none left.
     pub(super) fn give_up_a_generation(&self) -> bool {
-        self.generations()
-            .last()
-            .is_some_and(|oldest| fs::remove_file(&oldest.path).is_ok())
+        self.generations().last().is_some_and(|oldest| fs::remove_file(&oldest.path).is_ok())
     }
 
     /// Takes forgotten records out of the past too, so that no fallback brings them back.

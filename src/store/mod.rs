@@ -31,17 +31,12 @@ impl Store {
     pub fn open(boot: &str) -> Result<Self> {
         let directories =
             etcetera::choose_base_strategy().context("cannot tell the home directory; set HOME")?;
-        let state = directories
-            .state_dir()
-            .unwrap_or_else(|| directories.data_dir());
+        let state = directories.state_dir().unwrap_or_else(|| directories.data_dir());
         Ok(Self::at(&state.join("okaeri"), boot))
     }
 
     pub fn at(root: &Path, boot: &str) -> Self {
-        Self {
-            root: root.into(),
-            boot: boot.into(),
-        }
+        Self { root: root.into(), boot: boot.into() }
     }
 
     pub fn root(&self) -> &Path {
@@ -61,10 +56,7 @@ impl Store {
         let path = self.directory("")?.join(name);
         let opened = files::private().write(true).create(true).open(&path);
         opened.with_context(|| {
-            format!(
-                "cannot write to {}; is the state directory writable?",
-                path.display()
-            )
+            format!("cannot write to {}; is the state directory writable?", path.display())
         })
     }
 

@@ -70,8 +70,7 @@ impl Queue {
     }
 
     pub fn drop_stale(&mut self, now: Timestamp) {
-        self.messages
-            .retain(|message| now.duration_since(message.at) < MAX_AGE);
+        self.messages.retain(|message| now.duration_since(message.at) < MAX_AGE);
     }
 
     /// The time until the next try, if there is anything to send.
@@ -86,8 +85,7 @@ impl Queue {
 
 impl Store {
     fn outbox_path(&self, machine: &str) -> PathBuf {
-        self.root
-            .join(format!("outbox/{}.json", machine.replace('/', "-")))
+        self.root.join(format!("outbox/{}.json", machine.replace('/', "-")))
     }
 
     /// An unreadable one counts as empty: it holds nothing that cannot be done without.
@@ -134,10 +132,7 @@ mod tests {
     }
 
     fn message(seconds: i64) -> Message {
-        Message {
-            at: at(seconds),
-            ..Message::default()
-        }
+        Message { at: at(seconds), ..Message::default() }
     }
 
     #[test]

@@ -125,20 +125,12 @@ impl Store {
         child::wait_for(Duration::from_secs(90), || lock.try_lock().ok())
             .context("another okaeri has held the records for 90 s; is it suspended?")?;
         let (ledger, recovered) = self.read_or_recover()?;
-        Ok(Edit {
-            saved: ledger.clone(),
-            ledger,
-            recovered,
-            store: self,
-            _lock: lock,
-        })
+        Ok(Edit { saved: ledger.clone(), ledger, recovered, store: self, _lock: lock })
     }
 
     fn set_damaged_records_aside(&self) -> io::Result<()> {
-        let aside = self.root.join(format!(
-            "records.damaged-{}.json",
-            Timestamp::now().as_millisecond()
-        ));
+        let aside =
+            self.root.join(format!("records.damaged-{}.json", Timestamp::now().as_millisecond()));
         match fs::rename(self.records_path(), &aside) {
             Ok(()) => log::warn!("the damaged file is kept as {}", aside.display()),
             Err(error) if error.kind() == ErrorKind::NotFound => {}
@@ -153,10 +145,7 @@ impl Edit<'_> {
         if self.recovered || self.ledger != self.saved {
             let path = self.store.records_path();
             self.write(&path).with_context(|| {
-                format!(
-                    "cannot write {}; the earlier records are intact",
-                    path.display()
-                )
+                format!("cannot write {}; the earlier records are intact", path.display())
             })?;
         }
         self.store.log(events);
@@ -180,10 +169,7 @@ impl Edit<'_> {
             store.keep_generation(&self.saved, &serialise(&self.saved)?);
         }
         while let Err(error) = files::replace(path, &bytes) {
-            let full = matches!(
-                error.kind(),
-                ErrorKind::StorageFull | ErrorKind::QuotaExceeded
-            );
+            let full = matches!(error.kind(), ErrorKind::StorageFull | ErrorKind::QuotaExceeded);
             if !(full && store.give_up_a_generation()) {
                 return Err(error.into());
             }
@@ -207,8 +193,5 @@ fn same_sessions(a: &Ledger, b: &Ledger) -> bool {
             &record.launch,
         )
     }
-    a.sessions
-        .iter()
-        .map(outline)
-        .eq(b.sessions.iter().map(outline))
+    a.sessions.iter().map(outline).eq(b.sessions.iter().map(outline))
 }

@@ -19,10 +19,7 @@ pub fn literal(text: &str) -> String {
     let mut rest = text;
     while let Some(start) = rest.find('#') {
         let after = rest[start..].trim_start_matches('#');
-        let (through, hashes) = (
-            rest.len() - after.len(),
-            &rest[start..rest.len() - after.len()],
-        );
+        let (through, hashes) = (rest.len() - after.len(), &rest[start..rest.len() - after.len()]);
         escaped.push_str(&rest[..through]);
         // A run that starts a style is left as it is.
         if !after.starts_with('[') {

@@ -24,8 +24,7 @@ fn size(layout: &str) -> Option<(u16, u16)> {
 impl Tmux {
     pub fn add_pane(&self, spot: &Spot, how: &Opened) -> Result<Pane, Error> {
         let opening = |call: Call| {
-            call.and(["-d", "-P", "-F", &listing::format(true), "--"])
-                .and(how.command)
+            call.and(["-d", "-P", "-F", &listing::format(true), "--"]).and(how.command)
         };
         let call = match *spot {
             Spot::Session(name, window) => {
@@ -56,14 +55,7 @@ impl Tmux {
     pub fn move_window(&self, pane: &Pane, index: u32) {
         if pane.window_index != index {
             let to = format!("{}:{index}", pane.session);
-            _ = self.run(Call::new([
-                "move-window",
-                "-d",
-                "-s",
-                &pane.window,
-                "-t",
-                &to,
-            ]));
+            _ = self.run(Call::new(["move-window", "-d", "-s", &pane.window, "-t", &to]));
         }
     }
 
@@ -73,13 +65,8 @@ impl Tmux {
         let Some(first) = panes.first() else {
             return Ok(());
         };
-        let laid_out = self.run(Call::new([
-            "select-layout",
-            "-t",
-            &first.id,
-            "--",
-            &window.layout,
-        ]));
+        let laid_out =
+            self.run(Call::new(["select-layout", "-t", &first.id, "--", &window.layout]));
         let active = window.panes.iter().position(|tile| tile.active);
         let active = &active.and_then(|at| panes.get(at)).unwrap_or(first).id;
         let mut call = Call::new(["select-pane", "-t", active]);

@@ -36,10 +36,7 @@ pub struct Pane {
 impl Pane {
     /// The signal that killed its command, or the command's own child.
     pub fn fatal_signal(&self) -> Option<i32> {
-        let relayed = self
-            .exit_status
-            .filter(|&status| status > 128)
-            .map(|status| status - 128);
+        let relayed = self.exit_status.filter(|&status| status > 128).map(|status| status - 128);
         let named = (self.exit_signal == "kill").then_some(libc::SIGKILL);
         self.exit_signal.parse().ok().or(named).or(relayed)
     }
@@ -54,11 +51,7 @@ const TEXT_FIELDS: [&str; 3] = ["session_name", "window_name", "pane_title"];
 /// Having tmux encode the names is exact but slow, and needed only for unusual ones.
 pub(super) fn format(encoded: bool) -> String {
     let field = |name| {
-        if encoded {
-            escape::encoded(name)
-        } else {
-            format!("#{{{name}}}")
-        }
+        if encoded { escape::encoded(name) } else { format!("#{{{name}}}") }
     };
     format!("{PLAIN_FIELDS}\t{}", TEXT_FIELDS.map(field).join("\t"))
 }
@@ -67,9 +60,7 @@ pub(super) fn parse(output: &[u8], encoded: bool) -> Option<Vec<Pane>> {
     if !encoded && output.contains(&b'\\') {
         return None;
     }
-    let lines = output
-        .split(|&byte| byte == b'\n')
-        .filter(|line| !line.is_empty());
+    let lines = output.split(|&byte| byte == b'\n').filter(|line| !line.is_empty());
     lines.map(|line| parse_line(line, encoded)).collect()
 }
 
@@ -97,20 +88,10 @@ fn parse_line(line: &[u8], encoded: bool) -> Option<Pane> {
         (pane.dead, pane.exit_status, pane.exit_signal) =
             (true, status.parse().ok(), signal.into());
     }
-    pane.launched_for = Some(plain()?)
-        .filter(|id| !id.is_empty())
-        .map(str::to_owned);
-    for text in [
-        &mut pane.session_name,
-        &mut pane.window_name,
-        &mut pane.title,
-    ] {
+    pane.launched_for = Some(plain()?).filter(|id| !id.is_empty()).map(str::to_owned);
+    for text in [&mut pane.session_name, &mut pane.window_name, &mut pane.title] {
         let field = fields.next()?;
-        let bytes = if encoded {
-            escape::unvis(&escape::decode(field))
-        } else {
-            field.to_vec()
-        };
+        let bytes = if encoded { escape::unvis(&escape::decode(field)) } else { field.to_vec() };
         *text = String::from_utf8_lossy(&bytes).into();
     }
     fields.next().is_none().then_some(pane)
@@ -124,9 +105,7 @@ impl Tmux {
             listed => listed?,
         };
         panes.sort_by_key(|pane| {
-            pane.session
-                .get(1..)
-                .and_then(|number| number.parse::<u32>().ok())
+            pane.session.get(1..).and_then(|number| number.parse::<u32>().ok())
         });
         let mut seen = std::collections::HashSet::new();
         panes.retain(|pane| seen.insert(pane.id.clone()));
@@ -134,17 +113,13 @@ impl Tmux {
     }
 
     pub fn pane(&self, id: &str) -> Result<Pane, Error> {
-        let found = self
-            .list_with(&["-t", id])?
-            .into_iter()
-            .find(|pane| pane.id == id);
+        let found = self.list_with(&["-t", id])?.into_iter().find(|pane| pane.id == id);
         found.ok_or_else(|| Error::Failed(format!("tmux has no pane {id}")))
     }
 
     /// None if the session has gone.
     pub fn pane_count(&self, session: &str) -> usize {
-        self.list_with(&["-s", "-t", &format!("{session}:")])
-            .map_or(0, |panes| panes.len())
+        self.list_with(&["-s", "-t", &format!("{session}:")]).map_or(0, |panes| panes.len())
     }
 
     fn list_with(&self, scope: &[&str]) -> Result<Vec<Pane>, Error> {
@@ -163,9 +138,6 @@ impl Tmux {
     /// The terminals that people are attached from.
     pub fn client_terminals(&self) -> Result<Vec<String>, Error> {
         let output = self.run(Call::new(["list-clients", "-F", "#{client_tty}"]))?;
-        Ok(String::from_utf8_lossy(&output)
-            .split_whitespace()
-            .map(str::to_owned)
-            .collect())
+        Ok(String::from_utf8_lossy(&output).split_whitespace().map(str::to_owned).collect())
     }
 }

@@ -54,9 +54,8 @@ impl std::error::Error for Error {}
 
 /// Finds tmux on PATH or, since a service's PATH is short, on those that the sessions had.
 pub fn locate<'a>(other_paths: impl Iterator<Item = &'a Text>) -> Result<PathBuf> {
-    let mut paths = env::var_os("PATH")
-        .into_iter()
-        .chain(other_paths.map(|path| path.to_os_string()));
+    let mut paths =
+        env::var_os("PATH").into_iter().chain(other_paths.map(|path| path.to_os_string()));
     paths
         .find_map(|path| which::which_in("tmux", Some(path), "/").ok())
         .context("tmux is not on PATH; install tmux 3.2 or later")
@@ -71,11 +70,8 @@ pub fn default_socket() -> PathBuf {
 /// The socket that a plain `tmux` would use outside tmux.
 pub fn standard_socket() -> PathBuf {
     let base = env::var_os("TMUX_TMPDIR").and_then(|base| Path::new(&base).canonicalize().ok());
-    let base = base
-        .or_else(|| Path::new("/tmp").canonicalize().ok())
-        .unwrap_or_default();
-    base.join(format!("tmux-{}", rustix::process::getuid().as_raw()))
-        .join("default")
+    let base = base.or_else(|| Path::new("/tmp").canonicalize().ok()).unwrap_or_default();
+    base.join(format!("tmux-{}", rustix::process::getuid().as_raw())).join("default")
 }
 
 /// The socket and the server's pid in a pane's `TMUX` variable.
@@ -105,21 +101,14 @@ impl Call {
 
     /// More words for the last command.
     fn and<W: AsRef<OsStr>>(mut self, words: impl IntoIterator<Item = W>) -> Self {
-        self.words.extend(
-            words
-                .into_iter()
-                .map(|word| escape::argument(word.as_ref())),
-        );
+        self.words.extend(words.into_iter().map(|word| escape::argument(word.as_ref())));
         self
     }
 }
 
 impl Tmux {
     pub fn new(program: &Path, socket: &Path) -> Self {
-        Self {
-            program: program.into(),
-            socket: socket.into(),
-        }
+        Self { program: program.into(), socket: socket.into() }
     }
 
     pub fn socket(&self) -> &Path {
@@ -140,11 +129,7 @@ impl Tmux {
         }
         // Without -u and a locale tmux prints tabs and Japanese as `_`. With TMUX set, a command
         // could reach the caller's own pane.
-        command
-            .args(&words[1..])
-            .args(["-u", "-S"])
-            .arg(&self.socket)
-            .args(&call.words);
+        command.args(&words[1..]).args(["-u", "-S"]).arg(&self.socket).args(&call.words);
         command.env_remove("TMUX").env_remove("TMUX_PANE");
         command
     }
@@ -161,15 +146,13 @@ impl Tmux {
         }
         let complaint = child::complaint(&output);
         let unconnected = complaint.starts_with("error connecting") && !self.socket.exists();
-        Err(
-            if unconnected || complaint.starts_with("no server running") {
-                Error::NoServer
-            } else if complaint.starts_with("duplicate session") {
-                Error::NameTaken
-            } else {
-                failed(complaint)
-            },
-        )
+        Err(if unconnected || complaint.starts_with("no server running") {
+            Error::NoServer
+        } else if complaint.starts_with("duplicate session") {
+            Error::NameTaken
+        } else {
+            failed(complaint)
+        })
     }
 
     /// Whether this command runs inside this server.
@@ -180,11 +163,7 @@ impl Tmux {
     /// What puts the user in front of a pane: from inside this server it switches the client.
     pub fn attach_command(&self, session: &str, pane: &str) -> Command {
         let inside = env::var_os("TMUX").filter(|_| self.is_callers());
-        let verb = if inside.is_some() {
-            "switch-client"
-        } else {
-            "attach-session"
-        };
+        let verb = if inside.is_some() { "switch-client" } else { "attach-session" };
         let call = Call::new(["select-window", "-t", pane])
             .then(["select-pane", "-t", pane])
             .then([verb, "-t", session]);

@@ -65,10 +65,7 @@ impl Tmux {
                     .then(["clear-history", "-t", pane])
                     .then(["respawn-pane", "-k", "-t", pane, "--"])
                     .and(how.command);
-                (
-                    call.then(["display-message", "-p", "-t", pane, &format]),
-                    true,
-                )
+                (call.then(["display-message", "-p", "-t", pane, &format]), true)
             }
         };
         let pane = self.create(call, how)?;
@@ -87,19 +84,16 @@ impl Tmux {
     /// `-c` is expanded as a format and falls back to HOME without a word.
     pub(super) fn create(&self, call: Call, how: &Opened) -> Result<Pane, Error> {
         let mut command = self.command(&[], Some(how.env), &call);
-        let output = self.finish(
-            command.current_dir(how.cwd).env("PWD", how.cwd),
-            DEADLINE * 12,
-        )?;
+        let output =
+            self.finish(command.current_dir(how.cwd).env("PWD", how.cwd), DEADLINE * 12)?;
         printed_pane(&output)
     }
 
     /// Makes panes ordinary ones. Those marked `true` will still stay if their command fails.
     pub fn release(&self, panes: &[(String, bool)]) {
         let release = |call: Call, (pane, keep_failure): &(String, bool)| {
-            let call = call
-                .then(["set", "-p", "-u", "-t", pane, TAG])
-                .then(["set", "-p", "-t", pane]);
+            let call =
+                call.then(["set", "-p", "-u", "-t", pane, TAG]).then(["set", "-p", "-t", pane]);
             call.and(if *keep_failure {
                 ["remain-on-exit", "failed"]
             } else {
@@ -108,11 +102,7 @@ impl Tmux {
         };
         // tmux takes about 16 kB and 1,000 words at a time, and stops at a pane that has gone.
         for batch in panes.chunks(50) {
-            if self
-                .run(batch.iter().fold(Call::default(), release))
-                .is_err()
-                && batch.len() > 1
-            {
+            if self.run(batch.iter().fold(Call::default(), release)).is_err() && batch.len() > 1 {
                 batch.chunks(1).for_each(|pane| self.release(pane));
             }
         }

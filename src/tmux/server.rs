@@ -28,44 +28,23 @@ impl Tmux {
     ) -> Result<Started, Error> {
         // /tmp is empty after a boot, and tmux makes only its own default directory.
         if let Some(directory) = self.socket.parent() {
-            let made = DirBuilder::new()
-                .recursive(true)
-                .mode(0o700)
-                .create(directory);
+            let made = DirBuilder::new().recursive(true).mode(0o700).create(directory);
             made.map_err(|error| {
                 Error::Failed(format!("cannot create {}: {error}", directory.display()))
             })?;
         }
         let name = format!("okaeri-starting-{:06x}", fastrand::u32(..1 << 24));
-        let config: &[&str] = if read_config {
-            &[]
-        } else {
-            &["-f", "/dev/null"]
-        };
+        let config: &[&str] = if read_config { &[] } else { &["-f", "/dev/null"] };
         let call = Call::new(config)
-            .and([
-                "new-session",
-                "-d",
-                "-P",
-                "-F",
-                &listing::format(true),
-                "-s",
-                &name,
-                "--",
-            ])
+            .and(["new-session", "-d", "-P", "-F", &listing::format(true), "-s", &name, "--"])
             .and(how.command);
         let call = survive_unattached(call, &format!("={name}:"))
-            .then([
-                "display-message",
-                "-p",
-                &format!("#{{exit-unattached}} {RESURRECT}"),
-            ])
+            .then(["display-message", "-p", &format!("#{{exit-unattached}} {RESURRECT}")])
             .then(["list-panes", "-a", "-F", &listing::format(false)]);
         // The first command waits for all of tmux.conf.
         let start = || {
             self.finish(
-                self.command(prefix, Some(how.env), &call)
-                    .current_dir(how.cwd),
+                self.command(prefix, Some(how.env), &call).current_dir(how.cwd),
                 DEADLINE * 12,
             )
         };

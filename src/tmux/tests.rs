@@ -26,11 +26,7 @@ fn with_server<S: Strategy>(values: S, test: impl Fn(&Sandbox, &Tmux, &Environme
     let env = (sandbox.command("tmux").get_envs())
         .filter_map(|(name, value)| Some((name.to_str()?.into(), Text::new(value?))))
         .collect();
-    let config = Config {
-        cases: 48,
-        max_shrink_iters: 64,
-        ..seeded()
-    };
+    let config = Config { cases: 48, max_shrink_iters: 64, ..seeded() };
     let result = TestRunner::new(config).run(&values, |value| {
         test(&sandbox, &tmux, &env, value);
         Ok(())
@@ -48,16 +44,10 @@ fn directories_and_arguments_reach_the_command_exactly() {
         let words = ["sh", "-c", script, "sh"].into_iter();
         let arguments = arguments.iter().map(String::as_str);
         let command: Vec<_> = words.chain(arguments.clone()).map(Text::from).collect();
-        let how = Opened {
-            command: &command,
-            cwd: &cwd,
-            env,
-        };
+        let how = Opened { command: &command, cwd: &cwd, env };
         let name = format!("app-{}", fastrand::u64(..));
         let pane = tmux.open(&Target::NewSession { name }, &how, "id").unwrap();
-        let seen = wait_for("the command", || {
-            fs::read_to_string(sandbox.path("seen")).ok()
-        });
+        let seen = wait_for("the command", || fs::read_to_string(sandbox.path("seen")).ok());
         fs::remove_file(sandbox.path("seen")).unwrap();
         tmux.close(&pane.id).unwrap();
 
@@ -71,11 +61,7 @@ fn directories_and_arguments_reach_the_command_exactly() {
 fn a_session_is_listed_under_the_name_it_was_given() {
     // Dots and colons are left out: tmux rewrites or refuses them, by version.
     with_server(text(AWKWARD, 1..6), |sandbox, tmux, env, name| {
-        let how = Opened {
-            command: &["cat".into(), "-".into()],
-            cwd: sandbox.home(),
-            env,
-        };
+        let how = Opened { command: &["cat".into(), "-".into()], cwd: sandbox.home(), env };
         let target = Target::NewSession { name: name.clone() };
         let opened = match tmux.open(&target, &how, "id") {
             // From 3.7 on a name cannot hold control characters.

@@ -16,18 +16,10 @@ const EIGHT: [(&str, &str, &[&str]); 8] = [
     ("api-1", "api", &[]),
     ("api-2", "api", &["--effort", "high"]),
     ("api-3", "api", &["--disallowedTools", "Bash", "Edit"]),
-    (
-        "blog",
-        "my blog",
-        &["--append-system-prompt", "Say \"hi\"; be brief"],
-    ),
+    ("blog", "my blog", &["--append-system-prompt", "Say \"hi\"; be brief"]),
     ("家計簿", "家計簿", &[]),
     ("docs", "docs.site", &["--verbose"]),
-    (
-        "infra",
-        "infra",
-        &["--settings", r#"{"spinnerTipsEnabled": false}"#],
-    ),
+    ("infra", "infra", &["--settings", r#"{"spinnerTipsEnabled": false}"#]),
     ("game", "C#/game", &[]),
 ];
 
@@ -46,11 +38,7 @@ fn eight_sessions_come_back_and_a_ninth_without_a_conversation_is_fresh(sandbox:
             let agent = pane.agent();
             assert_eq!(agent.conversation(), was.conversation());
             assert_eq!((&agent.cwd, agent.flags()), (&was.cwd, was.flags()));
-            let expected = format!(
-                "turns={} seen=[{name}|{}]",
-                turns.len() + 1,
-                turns.join("|")
-            );
+            let expected = format!("turns={} seen=[{name}|{}]", turns.len() + 1, turns.join("|"));
             assert_eq!(pane.ask(turns[turns.len() - 1]), expected);
         }
     };
@@ -64,10 +52,7 @@ fn eight_sessions_come_back_and_a_ninth_without_a_conversation_is_fresh(sandbox:
     sandbox.reboot();
     let restored = sandbox.restore().exits(1);
     assert_eq!(restored.row("ninth")["outcome"], "fresh");
-    assert_eq!(
-        restored.row("ninth")["previous_conversations"],
-        json!([ninth.conversation()])
-    );
+    assert_eq!(restored.row("ninth")["previous_conversations"], json!([ninth.conversation()]));
     assert_eq!(sandbox.pane("ninth").agent().cwd, ninth.cwd);
     assert_eq!(sandbox.pane("ninth").ask("anew"), "turns=1 seen=[anew]");
     assert_eight_back(&restored, &["again", "and again"]);
@@ -101,10 +86,7 @@ fn a_session_from_start_is_new_until_its_first_prompt(sandbox: &Sandbox) {
     sandbox.pane("app").ask("apple");
     sandbox.reboot();
     assert_eq!(sandbox.restore().success().row("app")["outcome"], "resumed");
-    assert_eq!(
-        sandbox.pane("app").ask("banana"),
-        "turns=2 seen=[apple|banana]"
-    );
+    assert_eq!(sandbox.pane("app").ask("banana"), "turns=2 seen=[apple|banana]");
 }
 
 fn a_clear_is_followed_and_an_exit_stays_closed(sandbox: &Sandbox) {
@@ -113,19 +95,14 @@ fn a_clear_is_followed_and_an_exit_stays_closed(sandbox: &Sandbox) {
     cleared.ask("apple");
     let conversation = cleared.clear();
     cleared.ask("cherry");
-    sandbox.wait_for_record("cleared", |record| {
-        record["conversation"]["id"] == conversation
-    });
+    sandbox.wait_for_record("cleared", |record| record["conversation"]["id"] == conversation);
     sandbox.wait_for_record("quit", |record| record["state"] == "running");
     quit.quit();
     sandbox.reboot();
 
     let _watcher = sandbox.watch();
     sandbox.wait_for_state("cleared", "running");
-    assert_eq!(
-        sandbox.pane("cleared").ask("date"),
-        "turns=2 seen=[cherry|date]"
-    );
+    assert_eq!(sandbox.pane("cleared").ask("date"), "turns=2 seen=[cherry|date]");
     assert_eq!(sandbox.tmux().sessions(), ["cleared"]);
     assert_eq!(sandbox.status().row("quit")["state"], "closed");
 }

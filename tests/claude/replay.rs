@@ -10,11 +10,7 @@ on_both_releases![
 ];
 
 fn start<'a>(sandbox: &'a Sandbox, name: &str, arguments: &str) -> Pane<'a> {
-    sandbox.start_in(
-        name,
-        &sandbox.project("app"),
-        &arguments.split(' ').collect::<Vec<_>>(),
-    )
+    sandbox.start_in(name, &sandbox.project("app"), &arguments.split(' ').collect::<Vec<_>>())
 }
 
 fn reboot_and_restore(sandbox: &Sandbox) {
@@ -30,11 +26,7 @@ fn request(sandbox: &Sandbox, name: &str, prompt: &str) -> Turn {
 }
 
 fn a_denied_tool_stays_denied_and_the_first_prompt_is_not_sent_again(sandbox: &Sandbox) {
-    let pane = start(
-        sandbox,
-        "app",
-        "--verbose apple --model haiku --disallowedTools Bash",
-    );
+    let pane = start(sandbox, "app", "--verbose apple --model haiku --disallowedTools Bash");
     pane.wait_for_text("turns=1");
     pane.wait_for_status("idle");
     reboot_and_restore(sandbox);
@@ -60,23 +52,13 @@ fn flags_that_chose_the_conversation_do_not_choose_another(sandbox: &Sandbox) {
     reboot_and_restore(sandbox);
 
     assert_eq!(sandbox.pane("fork").conversation(), forked);
-    assert_eq!(
-        request(sandbox, "continued", "end").prompts,
-        ["one", "two", "end"]
-    );
+    assert_eq!(request(sandbox, "continued", "end").prompts, ["one", "two", "end"]);
     assert_eq!(request(sandbox, "given", "end").prompts, ["three", "end"]);
-    assert_eq!(
-        request(sandbox, "fork", "end").prompts,
-        ["three", "four", "end"]
-    );
+    assert_eq!(request(sandbox, "fork", "end").prompts, ["three", "four", "end"]);
 }
 
 fn a_model_and_a_narrower_mode_chosen_in_the_session_are_not_undone(sandbox: &Sandbox) {
-    let pane = start(
-        sandbox,
-        "app",
-        "--model haiku --permission-mode acceptEdits",
-    );
+    let pane = start(sandbox, "app", "--model haiku --permission-mode acceptEdits");
     pane.type_line("/model sonnet");
     pane.wait_for_text("Set model to");
     pane.press("BTab");

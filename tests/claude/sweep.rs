@@ -12,12 +12,7 @@ on_both_releases![
 fn wait_until_copied(sandbox: &Sandbox, answer: &str) {
     wait_until(&format!("{answer} to be in the vault"), || {
         let mut grep = sandbox.command("grep");
-        sandbox
-            .run(
-                grep.args(["-rqF", answer])
-                    .arg(sandbox.state_directory().join("vault")),
-            )
-            .code
+        sandbox.run(grep.args(["-rqF", answer]).arg(sandbox.state_directory().join("vault"))).code
             == 0
     });
 }
@@ -32,10 +27,7 @@ fn every_turn_survives_a_deletion_a_further_prompt_and_a_power_cut(sandbox: &San
     sandbox.power_cycle();
 
     assert_eq!(sandbox.restore().success().row("app")["outcome"], "resumed");
-    assert_eq!(
-        sandbox.pane("app").ask("date"),
-        "turns=4 seen=[apple|banana|cherry|date]"
-    );
+    assert_eq!(sandbox.pane("app").ask("date"), "turns=4 seen=[apple|banana|cherry|date]");
 }
 
 fn a_session_that_is_shut_down_after_the_deletion_is_resumed(sandbox: &Sandbox) {
@@ -46,8 +38,5 @@ fn a_session_that_is_shut_down_after_the_deletion_is_resumed(sandbox: &Sandbox) 
     sandbox.reboot();
 
     assert_eq!(sandbox.restore().success().row("app")["outcome"], "resumed");
-    assert_eq!(
-        sandbox.pane("app").ask("banana"),
-        "turns=2 seen=[apple|banana]"
-    );
+    assert_eq!(sandbox.pane("app").ask("banana"), "turns=2 seen=[apple|banana]");
 }

@@ -7,32 +7,15 @@ use crate::{
 #[test]
 fn windows_panes_and_directories_come_back_boot_after_boot() {
     let sandbox = Sandbox::new();
-    sandbox.write(
-        ".tmux.conf",
-        "set -g base-index 1\nset -g pane-base-index 1\n",
-    );
+    sandbox.write(".tmux.conf", "set -g base-index 1\nset -g pane-base-index 1\n");
     let tmux = sandbox.tmux();
     let (agent, shell) = agent_and_shell(&sandbox);
     let awkward = sandbox.project("C# #(touch ran) 日本 $x;");
-    let third = tmux.new_pane(
-        &["split-window", "-h", "-l", "37", "-t", &shell.id],
-        &awkward,
-        &[],
-    );
+    let third = tmux.new_pane(&["split-window", "-h", "-l", "37", "-t", &shell.id], &awkward, &[]);
     tmux.run(&["swap-pane", "-d", "-s", &agent.id, "-t", &shell.id]);
     tmux.run(&["select-pane", "-t", &third.id]);
-    tmux.run(&[
-        "rename-window",
-        "-t",
-        &agent.id,
-        "--",
-        "-a ##(touch ran) 日本 b\\c",
-    ]);
-    let other = tmux.new_pane(
-        &["new-window", "-t", "app:7"],
-        &sandbox.project("lib"),
-        &["claude"],
-    );
+    tmux.run(&["rename-window", "-t", &agent.id, "--", "-a ##(touch ran) 日本 b\\c"]);
+    let other = tmux.new_pane(&["new-window", "-t", "app:7"], &sandbox.project("lib"), &["claude"]);
     other.ask("banana");
     let zoomed = split(&sandbox, &other, sandbox.home(), &[]);
     tmux.run(&["resize-pane", "-Z", "-t", &zoomed.id]);
@@ -61,9 +44,7 @@ fn an_agent_alone_needs_no_workspace_and_keeps_its_window_index() {
     sandbox.snapshot();
     assert_eq!(stored_panes(&sandbox), 2);
     sandbox.tmux().run(&["kill-pane", "-t", &shell.id]);
-    sandbox
-        .tmux()
-        .run(&["move-window", "-s", &agent.id, "-t", "app:3"]);
+    sandbox.tmux().run(&["move-window", "-s", &agent.id, "-t", "app:3"]);
     save_and_reboot(&sandbox);
     assert_eq!(stored_panes(&sandbox), 0);
     sandbox.restore().success();
@@ -76,9 +57,7 @@ fn the_watcher_records_a_layout_with_no_client_attached() {
     let _watcher = sandbox.watch();
     let (_, shell) = agent_and_shell(&sandbox);
     wait_until("the split", || stored_panes(&sandbox) == 2);
-    sandbox
-        .tmux()
-        .run(&["resize-pane", "-t", &shell.id, "-y", "9"]);
+    sandbox.tmux().run(&["resize-pane", "-t", &shell.id, "-y", "9"]);
     let layout = shell.format("#{window_layout}");
     wait_until("the new size", || {
         stored_state(&sandbox)["workspaces"][0]["windows"][0]["layout"] == layout
@@ -121,10 +100,7 @@ fn a_layout_that_tmux_refuses_costs_no_agent() {
     let mut state = stored_state(&sandbox);
     state["workspaces"][0]["windows"][0]["layout"] = "0000,1x1,nonsense".into();
     sandbox.write(sandbox.records_file(), state.to_string());
-    let restored = sandbox
-        .restore()
-        .success()
-        .says("layout is not quite as it was");
+    let restored = sandbox.restore().success().says("layout is not quite as it was");
     assert_eq!(restored.row("app")["outcome"], "resumed");
     assert!(pane_at(&sandbox, "app:0.0").ask("again").contains("apple"));
 }

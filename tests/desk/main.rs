@@ -11,23 +11,14 @@ use okaeri_lab::{Pane, Sandbox, Value, wait_until};
 
 /// Splits the window of `pane`. With no command the new pane holds a shell.
 fn split<'a>(sandbox: &'a Sandbox, pane: &Pane, cwd: &Path, command: &[&str]) -> Pane<'a> {
-    sandbox
-        .tmux()
-        .new_pane(&["split-window", "-t", &pane.id], cwd, command)
+    sandbox.tmux().new_pane(&["split-window", "-t", &pane.id], cwd, command)
 }
 
 /// One line for each pane of a session, with all that should survive a reboot.
 fn picture(sandbox: &Sandbox, session: &str) -> String {
     let format = "#I #{?automatic-rename,,#W} #{window_active}#{window_zoomed_flag} #P #{pane_active} \
         #{pane_left},#{pane_top} #{pane_width}x#{pane_height} #{pane_dead} #{pane_current_path}";
-    sandbox.tmux().run(&[
-        "list-panes",
-        "-s",
-        "-t",
-        &format!("={session}:"),
-        "-F",
-        format,
-    ])
+    sandbox.tmux().run(&["list-panes", "-s", "-t", &format!("={session}:"), "-F", format])
 }
 
 /// The pane at a place like `app:0.1`.
@@ -37,24 +28,16 @@ fn pane_at<'a>(sandbox: &'a Sandbox, place: &str) -> Pane<'a> {
 }
 
 fn wait_for_command(pane: &Pane, command: &str) {
-    wait_until(command, || {
-        pane.format("#{pane_current_command}") == command
-    });
+    wait_until(command, || pane.format("#{pane_current_command}") == command);
 }
 
 fn stored_state(sandbox: &Sandbox) -> Value {
-    sandbox
-        .read(sandbox.records_file())
-        .parse()
-        .unwrap_or_default()
+    sandbox.read(sandbox.records_file()).parse().unwrap_or_default()
 }
 
 /// The number of panes in all the workspaces on record.
 fn stored_panes(sandbox: &Sandbox) -> usize {
-    sandbox
-        .read(sandbox.records_file())
-        .matches("\"holds\"")
-        .count()
+    sandbox.read(sandbox.records_file()).matches("\"holds\"").count()
 }
 
 /// A session `app` in which an agent has taken a turn, beside a shell.

@@ -48,14 +48,8 @@ fn the_list_is_the_one_in_the_config_at_the_restore() {
     let sandbox = Sandbox::new();
     sandbox.configure("workspace.programs", json!(["sleep", "cat"]));
     let agent = sandbox.start("app");
-    wait_for_command(
-        &split(&sandbox, &agent, sandbox.home(), &["cat", "-"]),
-        "cat",
-    );
-    wait_for_command(
-        &split(&sandbox, &agent, sandbox.home(), &["sleep", "600"]),
-        "sleep",
-    );
+    wait_for_command(&split(&sandbox, &agent, sandbox.home(), &["cat", "-"]), "cat");
+    wait_for_command(&split(&sandbox, &agent, sandbox.home(), &["sleep", "600"]), "sleep");
     save_and_reboot(&sandbox);
     sandbox.configure("workspace.programs", json!(["sleep"]));
     sandbox.restore().success();
@@ -78,16 +72,11 @@ fn scrollback_is_kept_only_when_asked_for_and_goes_with_its_record() {
 
     sandbox.configure("workspace.scrollback", true);
     save_and_reboot(&sandbox);
-    assert_eq!(
-        files()[0].metadata().unwrap().permissions().mode() & 0o777,
-        0o600
-    );
+    assert_eq!(files()[0].metadata().unwrap().permissions().mode() & 0o777, 0o600);
     sandbox.restore().success();
     let pane = pane_at(&sandbox, "app:0.1");
     wait_until("the scrollback", || {
-        ["line-1.", "line-200."]
-            .iter()
-            .all(|line| pane.screen().contains(line))
+        ["line-1.", "line-200."].iter().all(|line| pane.screen().contains(line))
     });
 
     sandbox.okaeri(&["forget", "app"]).success();

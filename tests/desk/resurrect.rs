@@ -18,10 +18,8 @@ fn reboot_into_plugins(sandbox: &Sandbox, then: impl Fn(&str) -> String) {
         ),
     );
     let restore = restore.display();
-    let continuum = sandbox.script(
-        "continuum/continuum_restore.sh",
-        &format!("sleep 1; {restore}"),
-    );
+    let continuum =
+        sandbox.script("continuum/continuum_restore.sh", &format!("sleep 1; {restore}"));
     let config = format!(
         "set -g @resurrect-restore-script-path {restore}\nrun-shell '{} >/dev/null 2>&1 &'\n",
         continuum.display()
@@ -35,10 +33,7 @@ fn assert_one_agent(sandbox: &Sandbox, place: &str, panes: usize) {
     assert!(pane_at(sandbox, place).ask("again").contains("apple"));
     assert_eq!(sandbox.agents().len(), 1);
     assert_eq!(sandbox.tmux().sessions(), ["app"]);
-    assert_eq!(
-        sandbox.tmux().run(&["list-panes", "-a"]).lines().count(),
-        panes
-    );
+    assert_eq!(sandbox.tmux().run(&["list-panes", "-a"]).lines().count(), panes);
 }
 
 #[test]
@@ -70,10 +65,7 @@ fn a_pane_that_is_busy_when_the_plugin_has_gone_first_is_left_alone() {
     crate::wait_for_command(&pane_at(&sandbox, "app:0.0"), "sleep");
     sandbox.restore().success();
     assert_one_agent(&sandbox, "app:1.0", 3);
-    assert_eq!(
-        pane_at(&sandbox, "app:0.0").format("#{pane_current_command}"),
-        "sleep"
-    );
+    assert_eq!(pane_at(&sandbox, "app:0.0").format("#{pane_current_command}"), "sleep");
 }
 
 #[test]
@@ -84,8 +76,6 @@ fn a_restore_by_the_plugin_afterwards_finds_the_session_there() {
     });
     sandbox.script("continuum/continuum_restore.sh", ":");
     sandbox.restore().success();
-    sandbox
-        .tmux()
-        .run(&["run-shell", "#{@resurrect-restore-script-path}"]);
+    sandbox.tmux().run(&["run-shell", "#{@resurrect-restore-script-path}"]);
     assert_one_agent(&sandbox, "app:0.0", 2);
 }

@@ -18,9 +18,7 @@ fn sound_sessions_are_safe_and_are_recorded_by_the_check() {
     sandbox.start("app").ask("apple");
     sandbox.start("unused");
     let said = sandbox.okaeri(&["doctor"]).success();
-    said.prints("app: will resume")
-        .prints("unused: will start")
-        .prints("Safe to reboot");
+    said.prints("app: will resume").prints("unused: will start").prints("Safe to reboot");
     sandbox.reboot();
     assert_eq!(sandbox.restore().success().row("app")["outcome"], "resumed");
 }
@@ -29,10 +27,7 @@ fn sound_sessions_are_safe_and_are_recorded_by_the_check() {
 fn a_service_that_would_not_start_is_reported_with_its_fixes() {
     let sandbox = installed();
     sandbox.shim("loginctl", "echo Linger=no");
-    sandbox.shim(
-        "systemctl",
-        r#"[ "$*" = is-system-running ] && echo running"#,
-    );
+    sandbox.shim("systemctl", r#"[ "$*" = is-system-running ] && echo running"#);
     let said = sandbox.okaeri(&["check"]).exits(1);
     said.prints("fix: okaeri install")
         .prints("fix: sudo loginctl enable-linger")
@@ -57,10 +52,7 @@ fn a_missing_directory_or_program_is_found() {
     sandbox.project("app");
     assert_finds(&sandbox, 0, &[]);
     fs::remove_file(sandbox.path(".local/bin/claude")).unwrap();
-    assert_eq!(
-        assert_finds(&sandbox, 1, &["launch"]).row("app")["plan"],
-        "fail"
-    );
+    assert_eq!(assert_finds(&sandbox, 1, &["launch"]).row("app")["plan"], "fail");
 }
 
 #[test]
@@ -91,9 +83,7 @@ fn a_trust_dialog_is_foreseen_and_is_certain_in_the_home_directory() {
     sandbox.set_trust(&elsewhere, true);
     sandbox.start_in("app", &elsewhere, &[]);
     sandbox.set_trust(&elsewhere, false);
-    let pane = sandbox
-        .tmux()
-        .open("home", sandbox.home(), &["claude", "--verbose"]);
+    let pane = sandbox.tmux().open("home", sandbox.home(), &["claude", "--verbose"]);
     pane.choose("Yes");
     pane.agent();
     // Claude Code does not save the answer for HOME.
@@ -130,22 +120,14 @@ fn a_login_that_has_lapsed_is_reported_once() {
 fn a_key_that_was_exported_by_hand_is_missed_until_the_profile_sets_it() {
     let sandbox = installed();
     let command = ["env", "ANTHROPIC_AUTH_TOKEN=hush", "claude"];
-    sandbox
-        .tmux()
-        .open("app", &sandbox.project("app"), &command)
-        .agent();
+    sandbox.tmux().open("app", &sandbox.project("app"), &command).agent();
     let mut check = sandbox.command("okaeri");
-    check
-        .args(["check", "--json"])
-        .env("ANTHROPIC_AUTH_TOKEN", "hush");
+    check.args(["check", "--json"]).env("ANTHROPIC_AUTH_TOKEN", "hush");
     let found = sandbox.run(&mut check).exits(1);
     assert_eq!(kinds(&found), ["credential"]);
     assert!(!found.stdout.contains("hush"));
 
-    sandbox.write(
-        ".profile",
-        sandbox.read(".profile") + "export ANTHROPIC_AUTH_TOKEN=hush\n",
-    );
+    sandbox.write(".profile", sandbox.read(".profile") + "export ANTHROPIC_AUTH_TOKEN=hush\n");
     assert_finds(&sandbox, 0, &[]);
 }
 
@@ -153,9 +135,7 @@ fn a_key_that_was_exported_by_hand_is_missed_until_the_profile_sets_it() {
 fn an_agent_outside_tmux_is_reported() {
     let sandbox = installed();
     let mut terminal = sandbox.command("script");
-    terminal
-        .args(["-qc", "claude", "/dev/null"])
-        .current_dir(sandbox.project("app"));
+    terminal.args(["-qc", "claude", "/dev/null"]).current_dir(sandbox.project("app"));
     let _job = sandbox.spawn(terminal.stdin(std::process::Stdio::piped()));
     okaeri_lab::wait_until("the agent", || !sandbox.events("ready").is_empty());
     assert_finds(&sandbox, 1, &["stray"]).prints(&sandbox.agents()[0].conversation());
@@ -182,11 +162,7 @@ fn waiting_lasts_until_turns_and_background_work_are_over() {
     check.wait_for_text("waiting for build (background)\n");
     assert!(check.is_running());
     sandbox.write("done", "");
-    check
-        .wait()
-        .success()
-        .warns("waiting for")
-        .prints("Safe to reboot");
+    check.wait().success().warns("waiting for").prints("Safe to reboot");
 }
 
 #[test]
@@ -194,10 +170,7 @@ fn nothing_is_waited_for_when_it_would_be_unsafe_anyway() {
     let sandbox = installed();
     kept(&sandbox, "app").begin_slow_turn();
     sandbox.switch("logged-out", "");
-    sandbox
-        .okaeri(&["check", "--wait"])
-        .exits(1)
-        .prints("mid-turn");
+    sandbox.okaeri(&["check", "--wait"]).exits(1).prints("mid-turn");
 }
 
 #[test]
@@ -229,8 +202,7 @@ fn a_doubtful_conversation_comes_with_its_candidates_and_remedy() {
             json!({"why": "two fit", "remedy": "send a prompt", "candidates": ["a", "b"]});
     });
     let said = sandbox.okaeri(&["check"]).exits(1);
-    said.prints("two fit; candidates: a, b")
-        .prints("fix: send a prompt");
+    said.prints("two fit; candidates: a, b").prints("fix: send a prompt");
 }
 
 #[test]
@@ -238,7 +210,6 @@ fn a_sandbox_that_cannot_be_built_again_is_reported_and_not_rehearsed() {
     let sandbox = rebooted_with(|record| record["launch"]["sandbox"] = "unknown".into());
     sandbox.clear_stand_in_log();
     let said = sandbox.okaeri(&["check", "--rehearse"]).exits(1);
-    said.prints("app: will not come back")
-        .prints("inside its sandbox");
+    said.prints("app: will not come back").prints("inside its sandbox");
     assert!(sandbox.launches().is_empty());
 }

@@ -8,13 +8,9 @@ use crate::scenes::{installed, kept, tool};
 fn run_inside(sandbox: &Sandbox, arguments: &str) -> Agent {
     let pane = kept(sandbox, "phone");
     let agent = pane.agent();
-    pane.type_line(&tool(&format!(
-        "okaeri {arguments} >~/said 2>&1; echo $? >~/code"
-    )));
+    pane.type_line(&tool(&format!("okaeri {arguments} >~/said 2>&1; echo $? >~/code")));
     let transcript = agent.transcript().unwrap();
-    wait_until("the answer", || {
-        sandbox.read(&transcript).contains("turns=2")
-    });
+    wait_until("the answer", || sandbox.read(&transcript).contains("turns=2"));
     assert_eq!(sandbox.read("code"), "0\n", "{}", sandbox.read("said"));
     agent
 }
@@ -23,11 +19,7 @@ fn run_inside(sandbox: &Sandbox, arguments: &str) -> Agent {
 fn check_neither_waits_for_its_caller_nor_warns_of_it() {
     let sandbox = installed();
     run_inside(&sandbox, "check --wait --rehearse");
-    assert!(
-        sandbox
-            .read("said")
-            .contains("phone: will resume (rehearsed)")
-    );
+    assert!(sandbox.read("said").contains("phone: will resume (rehearsed)"));
 }
 
 #[test]

@@ -22,9 +22,7 @@ fn attaching_wakes_a_parked_session() {
     kept(&sandbox, "app");
     sandbox.okaeri(&["park", "app"]).success();
     let attach = ["env", "-u", "TMUX", "okaeri", "attach", "app"];
-    let terminal = sandbox
-        .tmux_named("terminal")
-        .open("t", sandbox.home(), &attach);
+    let terminal = sandbox.tmux_named("terminal").open("t", sandbox.home(), &attach);
     terminal.wait_for_text("[app]");
     assert_remembers(&sandbox, "app");
 }

@@ -13,12 +13,7 @@ fn a_rehearsal_leaves_the_transcripts_byte_for_byte() {
     let rehearse = || sandbox.okaeri(&["check", "--rehearse", "--json"]).success();
     assert_eq!(rehearse().row("stopped")["rehearsed"], true);
     let after = (conversation_files(&sandbox), sandbox.api().turns().len());
-    assert!(
-        before == after,
-        "{:?}\n{:?}",
-        before.0.keys(),
-        after.0.keys()
-    );
+    assert!(before == after, "{:?}\n{:?}", before.0.keys(), after.0.keys());
     assert!(registry(&sandbox).is_empty());
 
     sandbox.restore().success();

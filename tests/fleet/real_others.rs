@@ -14,8 +14,7 @@ fn assert_rehearses(build: &Build, arguments: &[&str], listing: &str) {
     agent.ask(&pane, "apple");
     wait_until("its conversation to be known", || {
         let rows = sandbox.snapshot().rows();
-        rows.iter()
-            .any(|row| row["conversation"].is_string() && row["mid_turn"] == false)
+        rows.iter().any(|row| row["conversation"].is_string() && row["mid_turn"] == false)
     });
     let before = list(&sandbox, listing);
     assert_ne!(before, "");
@@ -26,19 +25,12 @@ fn assert_rehearses(build: &Build, arguments: &[&str], listing: &str) {
 }
 
 fn list(sandbox: &Sandbox, line: &str) -> String {
-    sandbox
-        .run(sandbox.command("sh").args(["-c", line]))
-        .success()
-        .stdout
+    sandbox.run(sandbox.command("sh").args(["-c", line])).success().stdout
 }
 
 #[test]
 fn a_codex_fork_is_deleted() {
-    assert_rehearses(
-        &CODEX,
-        &["--no-daemon"],
-        "find .codex/sessions -type f -exec cksum {} +",
-    );
+    assert_rehearses(&CODEX, &["--no-daemon"], "find .codex/sessions -type f -exec cksum {} +");
 }
 
 #[test]

@@ -21,9 +21,7 @@ fn each_conversation_opens_as_a_fork_and_nothing_is_left() {
     sandbox.clear_stand_in_log();
 
     let mut check = sandbox.command("okaeri");
-    check
-        .args(["check", "--rehearse", "--json"])
-        .env("BY_HAND", "1");
+    check.args(["check", "--rehearse", "--json"]).env("BY_HAND", "1");
     let rows = sandbox.run(&mut check).success().rows();
     assert!(rows.iter().all(|row| row["rehearsed"] == true));
 

@@ -22,10 +22,7 @@ fn restarting_all_moves_outdated_sessions_to_the_new_version() {
     assert!(!old.into_iter().any(is_alive));
     for name in ["one", "two"] {
         let row = sandbox.status().row(name);
-        assert!(
-            row["version"] == "2.1.358" && row["outdated"] == false,
-            "{row}"
-        );
+        assert!(row["version"] == "2.1.358" && row["outdated"] == false, "{row}");
         assert_remembers(&sandbox, name);
     }
 }
@@ -35,10 +32,7 @@ fn restarting_stops_at_the_first_that_does_not_come_back() {
     let sandbox = Sandbox::new();
     let old = ["one", "two", "three"].map(|name| kept(&sandbox, name).agent());
     sandbox.switch("die-on-resume", "broken upgrade");
-    sandbox
-        .okaeri(&["restart", "--all"])
-        .exits(1)
-        .says("broken upgrade");
+    sandbox.okaeri(&["restart", "--all"]).exits(1).says("broken upgrade");
     assert_eq!(old.iter().filter(|agent| is_alive(agent.pid)).count(), 2);
 
     sandbox.switch_off("die-on-resume");
@@ -54,21 +48,13 @@ fn when_idle_lets_a_turn_end_first() {
     let pane = kept(&sandbox, "app");
     pane.begin_slow_turn();
     let old = pane.agent();
-    let restart = sandbox.spawn(
-        sandbox
-            .command("okaeri")
-            .args(["restart", "app", "--when-idle"]),
-    );
+    let restart = sandbox.spawn(sandbox.command("okaeri").args(["restart", "app", "--when-idle"]));
     restart.wait_for_text("waiting");
     assert!(is_alive(old.pid));
     sandbox.release_turns();
     restart.wait().success();
     assert!(!is_alive(old.pid));
-    assert!(
-        sandbox
-            .read(old.transcript().unwrap())
-            .contains("seen=[apple|SLOW]")
-    );
+    assert!(sandbox.read(old.transcript().unwrap()).contains("seen=[apple|SLOW]"));
     assert_eq!(sandbox.pane("app").conversation(), old.conversation());
 }
 

@@ -53,10 +53,7 @@ pub fn kinds(output: &Output) -> Vec<String> {
         assert_ne!(finding["fix"].as_str().unwrap(), "");
         finding["kind"].as_str().unwrap().to_owned()
     };
-    holders
-        .flat_map(|holder| holder["findings"].as_array().unwrap().clone())
-        .map(kind)
-        .collect()
+    holders.flat_map(|holder| holder["findings"].as_array().unwrap().clone()).map(kind).collect()
 }
 
 /// Every file of Claude Code's that belongs to a conversation, with its content.

@@ -15,11 +15,7 @@ fn a_terminal_gets_colour_unless_no_color_is_set() {
         ("okaeri check | cat", false),
     ] {
         let shown = sandbox.run(sandbox.command("script").args(["-qc", line, "/dev/null"]));
-        assert_eq!(
-            shown.prints("app").stdout.contains('\x1b'),
-            coloured,
-            "{line}"
-        );
+        assert_eq!(shown.prints("app").stdout.contains('\x1b'), coloured, "{line}");
     }
 }
 
@@ -27,22 +23,11 @@ fn a_terminal_gets_colour_unless_no_color_is_set() {
 fn a_closed_pipe_is_met_quietly() {
     let sandbox = installed();
     kept(&sandbox, "app");
-    for line in [
-        "status",
-        "status --json",
-        "status --tsv",
-        "check",
-        "log",
-        "completions bash",
-    ] {
+    for line in ["status", "status --json", "status --tsv", "check", "log", "completions bash"] {
         let (reader, writer) = std::io::pipe().unwrap();
         drop(reader);
         let mut okaeri = sandbox.command("okaeri");
-        let output = okaeri
-            .args(line.split(' '))
-            .stdout(writer)
-            .output()
-            .unwrap();
+        let output = okaeri.args(line.split(' ')).stdout(writer).output().unwrap();
         assert_eq!(String::from_utf8_lossy(&output.stderr), "", "{line}");
     }
 }

@@ -5,9 +5,9 @@ use okaeri_lab::{Sandbox, Value};
 /// Whether `now` has every value that `then` had, in the same place.
 fn holds(now: &Value, then: &Value) -> bool {
     match (now, then) {
-        (Value::Object(now), Value::Object(then)) => then
-            .iter()
-            .all(|(key, value)| holds(now.get(key).unwrap_or(&Value::Null), value)),
+        (Value::Object(now), Value::Object(then)) => {
+            then.iter().all(|(key, value)| holds(now.get(key).unwrap_or(&Value::Null), value))
+        }
         (Value::Array(now), Value::Array(then)) => {
             now.len() == then.len() && now.iter().zip(then).all(|(now, then)| holds(now, then))
         }
@@ -35,12 +35,6 @@ fn records_of_format_1_survive_being_written_again() {
         .collect();
     assert_eq!(
         states,
-        [
-            "api running",
-            "idle parked",
-            "newer running",
-            "old closed",
-            "家計簿 running"
-        ]
+        ["api running", "idle parked", "newer running", "old closed", "家計簿 running"]
     );
 }

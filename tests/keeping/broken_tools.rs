@@ -39,10 +39,7 @@ fn without_tmux_a_restore_says_so_and_keeps_the_records() {
 #[test]
 fn a_tmux_that_fails_harms_nothing() {
     let (sandbox, _) = recorded(["app"]);
-    sandbox.shim(
-        "tmux",
-        "echo 'protocol version mismatch (client 9, server 8)' >&2; exit 1",
-    );
+    sandbox.shim("tmux", "echo 'protocol version mismatch (client 9, server 8)' >&2; exit 1");
     assert_no_harm(&sandbox, "protocol version mismatch");
 }
 

@@ -33,25 +33,16 @@ fn a_service_restores_the_sessions_path_locale_and_terminal() {
 #[test]
 fn a_key_comes_back_from_the_login_shell_and_is_never_stored() {
     let sandbox = Sandbox::new();
-    add_to_profile(
-        &sandbox,
-        &format!("export ANTHROPIC_API_KEY={SECRET} GITHUB_TOKEN={SECRET}"),
-    );
+    add_to_profile(&sandbox, &format!("export ANTHROPIC_API_KEY={SECRET} GITHUB_TOKEN={SECRET}"));
     type_into_shell(&sandbox, "app", "claude").ask("apple");
     round_trip(&sandbox);
     assert_eq!(variables(&sandbox, "app")["ANTHROPIC_API_KEY"], SECRET);
     assert_eq!(variables(&sandbox, "app")["GITHUB_TOKEN"], SECRET);
 
     let mut grep = sandbox.command("grep");
-    sandbox
-        .run(grep.args(["-r", SECRET]).arg(sandbox.state_directory()))
-        .exits(1);
+    sandbox.run(grep.args(["-r", SECRET]).arg(sandbox.state_directory())).exits(1);
     for pid in sandbox.pids() {
-        assert!(
-            !sandbox
-                .read(format!("/proc/{pid}/cmdline"))
-                .contains(SECRET)
-        );
+        assert!(!sandbox.read(format!("/proc/{pid}/cmdline")).contains(SECRET));
     }
 }
 
@@ -71,12 +62,7 @@ fn a_session_that_had_no_key_or_config_directory_is_given_none() {
 #[test]
 fn the_markers_of_an_enclosing_agent_or_service_are_dropped() {
     let (sandbox, _) = rebooted(["app"]);
-    let markers = [
-        "CLAUDECODE",
-        "CLAUDE_CODE_CHILD_SESSION",
-        "INVOCATION_ID",
-        "NOTIFY_SOCKET",
-    ];
+    let markers = ["CLAUDECODE", "CLAUDE_CODE_CHILD_SESSION", "INVOCATION_ID", "NOTIFY_SOCKET"];
     let mut okaeri = sandbox.service_command("okaeri");
     okaeri.envs(markers.map(|marker| (marker, sandbox.path("marker"))));
     sandbox.run(okaeri.arg("restore")).success();
@@ -118,9 +104,7 @@ fn zsh_and_fish_serve_as_the_login_shell() {
         let (sandbox, _) = rebooted(["app"]);
         sandbox.write(file, line);
         let mut okaeri = sandbox.service_command("okaeri");
-        sandbox
-            .run(okaeri.env("SHELL", programs::tool(shell)).arg("restore"))
-            .success();
+        sandbox.run(okaeri.env("SHELL", programs::tool(shell)).arg("restore")).success();
         assert_eq!(variables(&sandbox, "app")["FROM_RC"], "yes", "{shell}");
     }
 }

@@ -20,43 +20,22 @@ fn unit_file(sandbox: &Sandbox) -> PathBuf {
 #[track_caller]
 fn assert_called(sandbox: &Sandbox, words: &[&str]) {
     let calls = sandbox.systemd_calls();
-    let has_all = |call: &str| {
-        words
-            .iter()
-            .all(|word| call.split(' ').any(|part| part == *word))
-    };
-    assert!(
-        calls.lines().any(has_all),
-        "no call with {words:?} in:\n{calls}"
-    );
+    let has_all = |call: &str| words.iter().all(|word| call.split(' ').any(|part| part == *word));
+    assert!(calls.lines().any(has_all), "no call with {words:?} in:\n{calls}");
 }
 
 #[test]
 fn print_shows_a_user_unit_and_changes_nothing() {
     let sandbox = with_systemd();
     let unit = sandbox.okaeri(&["install", "--print"]).success().stdout;
-    for line in [
-        "Type=notify",
-        "Restart=always",
-        "OOMPolicy=continue",
-        "WantedBy=default.target",
-    ] {
-        assert!(
-            unit.lines().any(|found| found == line),
-            "no {line} in:\n{unit}"
-        );
+    for line in ["Type=notify", "Restart=always", "OOMPolicy=continue", "WantedBy=default.target"] {
+        assert!(unit.lines().any(|found| found == line), "no {line} in:\n{unit}");
     }
-    let start = unit
-        .lines()
-        .find_map(|line| line.strip_prefix("ExecStart="))
-        .unwrap();
+    let start = unit.lines().find_map(|line| line.strip_prefix("ExecStart=")).unwrap();
     let words = shlex::split(start).unwrap();
     assert_eq!(fs::canonicalize(&words[0]).unwrap(), programs::okaeri());
     assert_eq!(words[1..], ["watch"]);
-    assert!(
-        !unit.contains("ExecStop") && !unit.contains("User="),
-        "{unit}"
-    );
+    assert!(!unit.contains("ExecStop") && !unit.contains("User="), "{unit}");
 
     assert!(!unit_file(&sandbox).exists());
     assert!(!sandbox.systemd_calls().contains("enable"));
@@ -65,12 +44,8 @@ fn print_shows_a_user_unit_and_changes_nothing() {
 #[test]
 fn the_system_unit_names_its_user() {
     let sandbox = with_systemd();
-    let output = sandbox
-        .okaeri(&["install", "--system", "--print"])
-        .success();
-    output
-        .prints("\nUser=")
-        .prints("WantedBy=multi-user.target");
+    let output = sandbox.okaeri(&["install", "--system", "--print"]).success();
+    output.prints("\nUser=").prints("WantedBy=multi-user.target");
 }
 
 #[test]
@@ -87,11 +62,7 @@ fn it_enables_the_unit_and_lingering_and_adopts_what_is_running() {
     let sandbox = with_systemd();
     converse(&sandbox, "app");
     let pids = agent_pids(&sandbox);
-    sandbox
-        .okaeri(&["install"])
-        .success()
-        .says("okaeri.service")
-        .says("1 running session");
+    sandbox.okaeri(&["install"]).success().says("okaeri.service").says("1 running session");
 
     let printed = sandbox.okaeri(&["install", "--print"]).stdout;
     assert_eq!(sandbox.read(unit_file(&sandbox)), printed);
@@ -107,14 +78,8 @@ fn it_enables_the_unit_and_lingering_and_adopts_what_is_running() {
 #[test]
 fn it_says_what_needs_root_when_lingering_is_denied() {
     let sandbox = with_systemd();
-    sandbox.shim(
-        "loginctl",
-        "echo 'Could not enable linger: Access denied' >&2; exit 1",
-    );
-    sandbox
-        .okaeri(&["install"])
-        .exits(1)
-        .says("sudo loginctl enable-linger");
+    sandbox.shim("loginctl", "echo 'Could not enable linger: Access denied' >&2; exit 1");
+    sandbox.okaeri(&["install"]).exits(1).says("sudo loginctl enable-linger");
     assert!(unit_file(&sandbox).exists());
 }
 
@@ -175,10 +140,7 @@ fn a_tmux_server_is_started_in_a_scope_of_its_own() {
 #[test]
 fn a_scope_that_is_refused_does_not_cost_the_restore() {
     let sandbox = rebooted_with_lingering();
-    sandbox.shim(
-        "systemd-run",
-        "echo 'Failed to connect to bus' | tee ~/refused >&2; exit 1",
-    );
+    sandbox.shim("systemd-run", "echo 'Failed to connect to bus' | tee ~/refused >&2; exit 1");
     sandbox.restore().success();
     assert!(sandbox.path("refused").exists());
     assert_remembers(&sandbox.pane("app"));

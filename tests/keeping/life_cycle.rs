@@ -24,9 +24,7 @@ fn wait_for_stored(sandbox: &Sandbox, name: &str, state: &str) {
 fn outlast_grace(sandbox: &Sandbox) {
     let start = Instant::now();
     wait_until("the grace period to pass", || start.elapsed() > GRACE * 2);
-    let witness = sandbox
-        .tmux_named("witness")
-        .open("witness", &sandbox.project("x"), &["claude"]);
+    let witness = sandbox.tmux_named("witness").open("witness", &sandbox.project("x"), &["claude"]);
     wait_for_stored(sandbox, "witness", "running");
     witness.quit();
     wait_for_stored(sandbox, "witness", "closed");
@@ -95,10 +93,7 @@ fn unwatched_a_tidy_death_under_a_living_server_closes() {
 fn unwatched_a_crash_is_kept() {
     let (sandbox, _) = recorded(["app", "blog"]);
     sandbox.pane("app").kill_agent(Signal::KILL);
-    assert_eq!(
-        sandbox.okaeri(&["snapshot", "--json"]).row("app")["state"],
-        "waiting"
-    );
+    assert_eq!(sandbox.okaeri(&["snapshot", "--json"]).row("app")["state"], "waiting");
     assert_next_boot_restores(&sandbox, &["app", "blog"]);
 }
 
@@ -106,13 +101,8 @@ fn unwatched_a_crash_is_kept() {
 fn unwatched_a_death_along_with_the_server_is_kept() {
     let (sandbox, _) = recorded(["app"]);
     sandbox.tmux().kill_server();
-    sandbox
-        .tmux()
-        .open("another-server", sandbox.home(), &["cat"]);
-    assert_eq!(
-        sandbox.okaeri(&["snapshot", "--json"]).row("app")["state"],
-        "waiting"
-    );
+    sandbox.tmux().open("another-server", sandbox.home(), &["cat"]);
+    assert_eq!(sandbox.okaeri(&["snapshot", "--json"]).row("app")["state"], "waiting");
     assert_next_boot_restores(&sandbox, &["app"]);
 }
 
@@ -151,10 +141,7 @@ fn sessions_that_go_with_their_server_are_kept_and_not_restarted_unasked() {
     assert!(sandbox.agents().is_empty());
     watcher.wait_for_text("together");
     assert_eq!(sandbox.status().exits(1).row("blog")["state"], "waiting");
-    assert_eq!(
-        column(&sandbox.restore().success(), "outcome"),
-        ["resumed"; 2]
-    );
+    assert_eq!(column(&sandbox.restore().success(), "outcome"), ["resumed"; 2]);
 }
 
 #[test]
@@ -192,10 +179,7 @@ fn a_closed_session_is_reopened_by_name() {
     let (sandbox, _) = recorded(["app"]);
     sandbox.pane("app").quit();
     assert_next_boot_restores(&sandbox, &[]);
-    sandbox
-        .okaeri(&["restore", "app"])
-        .success()
-        .prints("resumed");
+    sandbox.okaeri(&["restore", "app"]).success().prints("resumed");
     assert_remembers(&sandbox.pane("app"));
     assert_next_boot_restores(&sandbox, &["app"]);
 }

@@ -38,22 +38,14 @@ fn two_thousand_records_work_and_one_more_is_refused() {
     assert_eq!(sandbox.stored().len(), 2000);
 
     sandbox.okaeri(&["forget", "app-7"]).success();
-    assert_eq!(
-        sandbox.okaeri(&["snapshot", "--json"]).row("by-hand")["state"],
-        "running"
-    );
+    assert_eq!(sandbox.okaeri(&["snapshot", "--json"]).row("by-hand")["state"], "running");
 }
 
 #[test]
 fn records_over_64_mib_are_refused_untouched() {
     let (sandbox, _) = rebooted(["app"]);
     let size = 64 * MIB as u64 + 1;
-    OpenOptions::new()
-        .write(true)
-        .open(sandbox.records_file())
-        .unwrap()
-        .set_len(size)
-        .unwrap();
+    OpenOptions::new().write(true).open(sandbox.records_file()).unwrap().set_len(size).unwrap();
     sandbox.okaeri(&["snapshot"]).exits(2).warns("64 MiB");
     assert_eq!(sandbox.records_file().metadata().unwrap().len(), size);
 }
@@ -62,10 +54,7 @@ fn records_over_64_mib_are_refused_untouched() {
 fn a_registry_file_over_1_mib_is_refused_and_its_session_kept() {
     let (sandbox, [conversation]) = recorded(["app"]);
     let agent = sandbox.pane("app").agent();
-    sandbox.write(
-        agent.registry_file,
-        agent.entry.to_string() + &" ".repeat(MIB),
-    );
+    sandbox.write(agent.registry_file, agent.entry.to_string() + &" ".repeat(MIB));
     let row = sandbox.snapshot().warns("1 MiB").row("app");
     assert_eq!(row["state"], "running");
     assert_eq!(row["conversation"], conversation);
@@ -84,18 +73,10 @@ fn a_config_over_1_mib_is_refused_but_does_not_stop_a_restore() {
 fn a_transcript_larger_than_the_memory_allowed_is_copied() {
     let (sandbox, [conversation]) = recorded(["app"]);
     let transcript = sandbox.transcript(&conversation);
-    let padding = format!(
-        "{{\"type\":\"progress\",\"data\":\"{}\"}}\n",
-        "x".repeat(MIB / 16)
-    );
-    sandbox.write(
-        &transcript,
-        padding.repeat(16 * 48) + &sandbox.read(&transcript),
-    );
+    let padding = format!("{{\"type\":\"progress\",\"data\":\"{}\"}}\n", "x".repeat(MIB / 16));
+    sandbox.write(&transcript, padding.repeat(16 * 48) + &sandbox.read(&transcript));
     let limited = "ulimit -d 32768 && exec okaeri snapshot";
-    sandbox
-        .run(sandbox.command("bash").args(["-c", limited]))
-        .success();
+    sandbox.run(sandbox.command("bash").args(["-c", limited])).success();
 
     let mut find = sandbox.command("find");
     let copies = sandbox.run(find.arg(sandbox.state_directory()).args(["-size", "+48M"]));

@@ -9,9 +9,7 @@ use crate::scenes::{
 /// Runs a command on a terminal that is not in any tmux, as far as the command can tell.
 fn on_a_terminal(sandbox: &Sandbox, command: &[&str]) {
     let command = [&["env", "-u", "TMUX", "-u", "TMUX_PANE"], command].concat();
-    sandbox
-        .tmux_named("terminal")
-        .open("terminal", sandbox.home(), &command);
+    sandbox.tmux_named("terminal").open("terminal", sandbox.home(), &command);
 }
 
 fn wait_for_client(server: &Tmux, session: &str) {
@@ -25,18 +23,13 @@ fn attach_goes_to_the_agents_pane_on_its_own_server() {
     let sandbox = Sandbox::new();
     let server = sandbox.tmux_named("other");
     server.open("app", sandbox.home(), &["cat"]);
-    let pane = server.new_pane(
-        &["new-window", "-t", "=app:"],
-        &sandbox.project("app"),
-        &["claude"],
-    );
+    let pane =
+        server.new_pane(&["new-window", "-t", "=app:"], &sandbox.project("app"), &["claude"]);
     pane.agent();
     sandbox.snapshot();
     on_a_terminal(&sandbox, &["okaeri", "attach", "app"]);
     wait_for_client(&server, "app");
-    wait_until("the agent's pane to be shown", || {
-        server.pane("app").id == pane.id
-    });
+    wait_until("the agent's pane to be shown", || server.pane("app").id == pane.id);
 }
 
 #[test]
@@ -59,9 +52,7 @@ fn stop_leaves_the_users_shell_and_other_panes() {
     let sandbox = Sandbox::new();
     let pane = type_into_shell(&sandbox, "app", "claude");
     pane.agent();
-    sandbox
-        .tmux()
-        .new_pane(&["split-window", "-t", &pane.id], sandbox.home(), &["cat"]);
+    sandbox.tmux().new_pane(&["split-window", "-t", &pane.id], sandbox.home(), &["cat"]);
     sandbox.snapshot();
     sandbox.okaeri(&["stop", "app"]).success();
     assert!(sandbox.agents().is_empty());
@@ -90,10 +81,7 @@ fn stop_closes_a_session_that_is_waiting() {
 #[test]
 fn an_unknown_name_does_not_keep_the_others_from_being_stopped() {
     let (sandbox, _) = recorded(["app"]);
-    sandbox
-        .okaeri(&["stop", "nobody", "app"])
-        .exits(1)
-        .warns("nobody");
+    sandbox.okaeri(&["stop", "nobody", "app"]).exits(1).warns("nobody");
     assert!(sandbox.agents().is_empty());
 }
 
@@ -112,20 +100,11 @@ fn a_name_means_the_live_record_first() {
 #[test]
 fn a_name_that_two_live_sessions_share_needs_its_id() {
     let (sandbox, _) = recorded(["app"]);
-    let id = sandbox.status().row("app")["id"]
-        .as_str()
-        .unwrap()
-        .to_owned();
+    let id = sandbox.status().row("app")["id"].as_str().unwrap().to_owned();
     let how = ["new-window", "-t", "=app:"];
-    let second = sandbox
-        .tmux()
-        .new_pane(&how, &sandbox.project("app"), &["claude"])
-        .agent();
+    let second = sandbox.tmux().new_pane(&how, &sandbox.project("app"), &["claude"]).agent();
     sandbox.snapshot();
-    sandbox
-        .okaeri(&["stop", "app"])
-        .exits(2)
-        .warns(&format!("app@{id}"));
+    sandbox.okaeri(&["stop", "app"]).exits(2).warns(&format!("app@{id}"));
     assert_eq!(sandbox.agents().len(), 2);
     sandbox.okaeri(&["stop", &format!("app@{id}")]).success();
     assert_eq!(agent_pids(&sandbox), [second.pid]);
@@ -137,11 +116,7 @@ fn forget_erases_the_record_and_leaves_the_agents_own_transcript() {
     sandbox.okaeri(&["forget", "app"]).success();
     assert_eq!(column(&sandbox.status(), "name"), ["blog"]);
     assert_eq!(column(&sandbox.restore().success(), "name"), ["blog"]);
-    assert!(
-        sandbox
-            .read(sandbox.transcript(&conversation))
-            .contains("apple")
-    );
+    assert!(sandbox.read(sandbox.transcript(&conversation)).contains("apple"));
 }
 
 #[test]
@@ -162,21 +137,14 @@ fn show_gives_all_that_a_restore_would_use() {
     let second = sandbox.pane("app").clear();
     sandbox.snapshot();
     let shown = sandbox.okaeri(&["show", "app"]).success();
-    shown
-        .prints("git/app")
-        .prints("--remote-control app")
-        .prints(&second)
-        .prints(&first);
+    shown.prints("git/app").prints("--remote-control app").prints(&second).prints(&first);
 }
 
 #[test]
 fn an_unknown_name_is_an_error_that_names_it() {
     let (sandbox, _) = recorded(["app"]);
     for command in ["attach", "stop", "forget", "show"] {
-        let output = sandbox
-            .okaeri(&[command, "nobody"])
-            .exits(2)
-            .warns("nobody");
+        let output = sandbox.okaeri(&[command, "nobody"]).exits(2).warns("nobody");
         assert_eq!(output.stdout, "");
     }
 }

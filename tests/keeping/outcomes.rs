@@ -16,11 +16,7 @@ fn rebooted_without_first<const N: usize>(names: [&str; N]) -> (Sandbox, String)
 
 /// For each launch so far, the conversation it was asked to resume.
 fn attempts(sandbox: &Sandbox) -> Vec<Option<String>> {
-    sandbox
-        .launches()
-        .iter()
-        .map(|launch| launch.resumes().map(str::to_owned))
-        .collect()
+    sandbox.launches().iter().map(|launch| launch.resumes().map(str::to_owned)).collect()
 }
 
 #[test]
@@ -48,10 +44,7 @@ fn new_is_a_session_that_never_had_a_prompt() {
     let sandbox = Sandbox::new();
     sandbox.start("app");
     assert_eq!(round_trip(&sandbox).row("app")["outcome"], "new");
-    assert_eq!(
-        sandbox.pane("app").agent().flags(),
-        ["--remote-control", "app"]
-    );
+    assert_eq!(sandbox.pane("app").agent().flags(), ["--remote-control", "app"]);
     assert_eq!(sandbox.pane("app").ask("apple"), "turns=1 seen=[apple]");
 }
 
@@ -76,11 +69,7 @@ fn a_transcript_swept_before_the_first_snapshot_is_fresh_and_not_new() {
         fs::remove_file(sandbox.transcript(&pane.conversation())).unwrap();
         sandbox.snapshot();
         sandbox.power_cycle();
-        assert_eq!(
-            sandbox.restore().row("app")["outcome"],
-            "fresh",
-            "on {version}"
-        );
+        assert_eq!(sandbox.restore().row("app")["outcome"], "fresh", "on {version}");
     }
 }
 
@@ -93,18 +82,12 @@ fn fresh_has_the_name_directory_and_flags_and_keeps_the_old_id() {
     assert_eq!(row["outcome"], "fresh");
     assert_eq!(row["conversation"], agent.conversation());
     assert_eq!(row["previous_conversations"], json!([lost]));
-    assert!(
-        row["reason"].as_str().unwrap().contains("onversation"),
-        "{row}"
-    );
+    assert!(row["reason"].as_str().unwrap().contains("onversation"), "{row}");
     assert_eq!(agent.argv[1..], ["--remote-control", "app"]);
     assert_eq!(agent.cwd, sandbox.project("app"));
 
     assert_eq!(restored.row("blog")["outcome"], "resumed");
-    assert_eq!(
-        sandbox.snapshot().row("app")["previous_conversations"],
-        json!([lost])
-    );
+    assert_eq!(sandbox.snapshot().row("app")["previous_conversations"], json!([lost]));
 }
 
 #[test]
@@ -112,38 +95,23 @@ fn a_death_that_names_no_missing_conversation_earns_a_second_resume() {
     let (sandbox, [conversation]) = rebooted(["app"]);
     sandbox.switch("die-on-resume.once", "Error: EAGAIN");
     assert_eq!(sandbox.restore().success().row("app")["outcome"], "resumed");
-    assert_eq!(
-        attempts(&sandbox),
-        [Some(conversation.clone()), Some(conversation)]
-    );
+    assert_eq!(attempts(&sandbox), [Some(conversation.clone()), Some(conversation)]);
 }
 
 #[test]
 fn a_resume_that_dies_twice_falls_back_and_says_why() {
     let (sandbox, [conversation]) = rebooted(["app"]);
     sandbox.switch("die-on-resume", "Error: cannot parse the transcript");
-    sandbox
-        .service(&["restore"])
-        .exits(1)
-        .prints("fresh")
-        .says("cannot parse the transcript");
-    assert_eq!(
-        attempts(&sandbox),
-        [Some(conversation.clone()), Some(conversation.clone()), None]
-    );
-    assert_eq!(
-        sandbox.status().row("app")["previous_conversations"],
-        json!([conversation])
-    );
+    sandbox.service(&["restore"]).exits(1).prints("fresh").says("cannot parse the transcript");
+    assert_eq!(attempts(&sandbox), [Some(conversation.clone()), Some(conversation.clone()), None]);
+    assert_eq!(sandbox.status().row("app")["previous_conversations"], json!([conversation]));
 }
 
 #[test]
 fn a_resume_that_registers_and_then_dies_is_not_taken_for_ready() {
     let (sandbox, [conversation]) = rebooted(["app"]);
-    sandbox.switch(
-        "die-on-resume",
-        &format!("No conversation found with session ID: {conversation}"),
-    );
+    sandbox
+        .switch("die-on-resume", &format!("No conversation found with session ID: {conversation}"));
     sandbox.switch("slow-death", "1");
     assert_eq!(sandbox.restore().exits(1).row("app")["outcome"], "fresh");
     assert_eq!(attempts(&sandbox), [Some(conversation), None]);
@@ -153,12 +121,7 @@ fn a_resume_that_registers_and_then_dies_is_not_taken_for_ready() {
 fn blocked_names_the_dialog_and_the_attach_command_and_presses_no_key() {
     let (sandbox, [conversation, _]) = rebooted(["app", "blog"]);
     sandbox.write("git/app/.git/HEAD", "");
-    sandbox
-        .service(&["restore"])
-        .exits(1)
-        .prints("blocked")
-        .says("rust")
-        .says("attach app");
+    sandbox.service(&["restore"]).exits(1).prints("blocked").says("rust").says("attach app");
     assert_eq!(sandbox.status().row("app")["state"], "blocked");
     assert_eq!(sandbox.status().row("app")["conversation"], conversation);
     assert_remembers(&sandbox.pane("blog"));
@@ -199,10 +162,7 @@ fn failed_gives_last_words_and_a_command_and_leaves_the_record_as_it_was() {
     let (sandbox, [conversation, _]) = rebooted(["app", "blog"]);
     sandbox.switch("app/die", "Error: the licence has run out");
     let output = sandbox.service(&["restore"]).exits(1).prints("failed");
-    output
-        .says("the licence has run out")
-        .says(&format!("--resume {conversation}"))
-        .says("1 ");
+    output.says("the licence has run out").says(&format!("--resume {conversation}")).says("1 ");
     assert_eq!(sandbox.tmux().sessions(), ["blog"]);
 
     let row = sandbox.okaeri(&["snapshot", "--json"]).row("app");
@@ -212,10 +172,7 @@ fn failed_gives_last_words_and_a_command_and_leaves_the_record_as_it_was() {
 
     sandbox.switch_off("app/die");
     sandbox.reboot();
-    assert_eq!(
-        column(&sandbox.restore().success(), "outcome"),
-        ["resumed"; 2]
-    );
+    assert_eq!(column(&sandbox.restore().success(), "outcome"), ["resumed"; 2]);
     assert_remembers(&sandbox.pane("app"));
 }
 
@@ -223,9 +180,7 @@ fn failed_gives_last_words_and_a_command_and_leaves_the_record_as_it_was() {
 fn the_command_to_paste_reopens_the_conversation() {
     let sandbox = Sandbox::new();
     let cwd = sandbox.project("it's here");
-    sandbox
-        .start_in("app", &cwd, &["--append-system-prompt", "a \"b\" $c"])
-        .ask("apple");
+    sandbox.start_in("app", &cwd, &["--append-system-prompt", "a \"b\" $c"]).ask("apple");
     sandbox.snapshot();
     sandbox.reboot();
     sandbox.switch("die", "Error: not today");
@@ -235,15 +190,10 @@ fn the_command_to_paste_reopens_the_conversation() {
     let text = output.stdout + &output.stderr;
     let line = text.lines().find(|line| line.contains("--resume")).unwrap();
     let command = &line[line.find("cd ").unwrap()..];
-    let pane = sandbox
-        .tmux()
-        .open("pasted", sandbox.home(), &["bash", "-c", command]);
+    let pane = sandbox.tmux().open("pasted", sandbox.home(), &["bash", "-c", command]);
     assert_remembers(&pane);
     assert_eq!(pane.agent().cwd, cwd);
-    assert_eq!(
-        pane.agent().flags(),
-        ["--append-system-prompt", "a \"b\" $c"]
-    );
+    assert_eq!(pane.agent().flags(), ["--append-system-prompt", "a \"b\" $c"]);
 }
 
 #[test]

@@ -10,14 +10,9 @@ use crate::scenes::recorded;
 fn a_torn_registry_file_is_still_read() {
     let sandbox = Sandbox::new();
     let agent = sandbox.start("app").agent();
-    sandbox.write(
-        &agent.registry_file,
-        format!(r#"{}02,"waitingFor":"dialog open"}}"#, agent.entry),
-    );
-    assert_eq!(
-        sandbox.snapshot().row("app")["conversation"],
-        agent.conversation()
-    );
+    sandbox
+        .write(&agent.registry_file, format!(r#"{}02,"waitingFor":"dialog open"}}"#, agent.entry));
+    assert_eq!(sandbox.snapshot().row("app")["conversation"], agent.conversation());
 }
 
 #[test]
@@ -29,13 +24,7 @@ fn an_unreadable_or_missing_registry_file_costs_a_live_session_nothing() {
         assert_eq!(row["state"], "running");
         assert_eq!(row["conversation"], conversation);
     };
-    for content in [
-        "",
-        "{\"pid\":",
-        "\0\0\0\0",
-        "[1, 2]",
-        r#"{"format": 2, "session": {}}"#,
-    ] {
+    for content in ["", "{\"pid\":", "\0\0\0\0", "[1, 2]", r#"{"format": 2, "session": {}}"#] {
         sandbox.write(&file, content);
         assert_kept();
     }
@@ -51,8 +40,5 @@ fn fields_and_statuses_it_has_never_heard_of_do_no_harm() {
     agent.entry["novel"] = json!({"nested": [1]});
     sandbox.write(&agent.registry_file, agent.entry.to_string());
     sandbox.write(".claude/sessions/notes.json", "not a session");
-    assert_eq!(
-        sandbox.snapshot().row("app")["conversation"],
-        agent.conversation()
-    );
+    assert_eq!(sandbox.snapshot().row("app")["conversation"], agent.conversation());
 }

@@ -58,9 +58,7 @@ fn the_first_prompt_is_not_sent_again() {
         let sandbox = Sandbox::new();
         sandbox.switch("options", "--plain");
         let arguments: Vec<_> = original.split(' ').collect();
-        sandbox
-            .start_in("app", &sandbox.project("app"), &arguments)
-            .wait_for_text("turns=1");
+        sandbox.start_in("app", &sandbox.project("app"), &arguments).wait_for_text("turns=1");
         assert_eq!(replayed(&sandbox), expected, "from {original}");
         assert_remembers(&sandbox.pane("app"));
     }
@@ -143,37 +141,22 @@ fn where_launch_and_session_disagree_the_narrower_mode_wins() {
         ("--permission-mode plan", "acceptEdits", "plan"),
         ("--dangerously-skip-permissions", "plan", "plan"),
         ("--verbose", "plan", "plan"),
-        (
-            "--dangerously-skip-permissions",
-            "bypassPermissions",
-            "bypassPermissions",
-        ),
-        (
-            "--permission-mode acceptEdits",
-            "acceptEdits",
-            "acceptEdits",
-        ),
+        ("--dangerously-skip-permissions", "bypassPermissions", "bypassPermissions"),
+        ("--permission-mode acceptEdits", "acceptEdits", "acceptEdits"),
     ];
     for (flags, chosen, expected) in cases {
         let sandbox = Sandbox::new();
         let pane = launch(&sandbox, flags);
         pane.type_line(&format!("/mode {chosen}"));
         pane.ask("banana");
-        assert_eq!(
-            restored_settings(&sandbox)["mode"],
-            expected,
-            "{flags}, then {chosen}"
-        );
+        assert_eq!(restored_settings(&sandbox)["mode"], expected, "{flags}, then {chosen}");
     }
 }
 
 #[test]
 fn a_fresh_start_keeps_the_restrictions_and_the_model() {
     let sandbox = Sandbox::new();
-    launch(
-        &sandbox,
-        "--model haiku --permission-mode plan --disallowedTools Bash",
-    );
+    launch(&sandbox, "--model haiku --permission-mode plan --disallowedTools Bash");
     sandbox.snapshot();
     sandbox.reboot();
     sandbox.switch("die-on-resume", "Error: no");
@@ -181,14 +164,7 @@ fn a_fresh_start_keeps_the_restrictions_and_the_model() {
     let settings = sandbox.events("ready").pop().unwrap();
     assert_eq!(settings["model"], "claude-haiku-5-6");
     assert_eq!(settings["mode"], "plan");
-    assert!(
-        sandbox
-            .pane("app")
-            .agent()
-            .flags()
-            .join(" ")
-            .contains("--disallowedTools Bash")
-    );
+    assert!(sandbox.pane("app").agent().flags().join(" ").contains("--disallowedTools Bash"));
 }
 
 #[test]
@@ -199,11 +175,7 @@ fn a_missing_settings_file_fails_rather_than_being_dropped() {
     sandbox.snapshot();
     sandbox.reboot();
     fs::remove_file(settings).unwrap();
-    sandbox
-        .service(&["restore"])
-        .exits(1)
-        .prints("failed")
-        .says("strict.json");
+    sandbox.service(&["restore"]).exits(1).prints("failed").says("strict.json");
     assert!(sandbox.agents().is_empty());
     assert_eq!(sandbox.status().row("app")["conversation"], conversation);
 }

@@ -19,10 +19,7 @@ fn sessions_survive_one_boot_after_another() {
         sandbox.restore().success();
         sandbox.pane("app").ask(turn);
     }
-    assert_eq!(
-        sandbox.pane("app").ask("four"),
-        "turns=5 seen=[apple|one|two|three|four]"
-    );
+    assert_eq!(sandbox.pane("app").ask("four"), "turns=5 seen=[apple|one|two|three|four]");
     assert_eq!(
         sandbox.pane("app").agent().argv[1..],
         ["--remote-control", "app", "--resume", &conversation]
@@ -34,14 +31,8 @@ fn sessions_survive_one_boot_after_another() {
 fn a_dry_run_shows_the_plan_and_changes_nothing() {
     let (sandbox, _) = rebooted(["app", "blog"]);
     let before = sandbox.read(sandbox.records_file());
-    sandbox
-        .okaeri(&["restore", "--dry-run"])
-        .success()
-        .prints("app")
-        .prints("blog");
-    let plan = sandbox
-        .okaeri(&["restore", "--dry-run", "--json"])
-        .success();
+    sandbox.okaeri(&["restore", "--dry-run"]).success().prints("app").prints("blog");
+    let plan = sandbox.okaeri(&["restore", "--dry-run", "--json"]).success();
     assert_eq!(column(&plan, "name"), ["app", "blog"]);
     assert!(sandbox.pids().is_empty());
     assert_eq!(sandbox.read(sandbox.records_file()), before);
@@ -61,10 +52,7 @@ fn names_choose_what_is_restored_and_are_matched_exactly() {
 fn running_it_again_opens_nothing_twice() {
     let (sandbox, _) = rebooted(["app", "blog"]);
     sandbox.restore().success();
-    assert_eq!(
-        column(&sandbox.restore().success(), "outcome"),
-        ["running"; 2]
-    );
+    assert_eq!(column(&sandbox.restore().success(), "outcome"), ["running"; 2]);
     assert_eq!(sandbox.launches().len(), 2);
 }
 
@@ -98,11 +86,7 @@ fn one_that_is_killed_halfway_is_finished_by_the_next() {
 #[test]
 fn a_conversation_reopened_by_hand_is_not_opened_again() {
     let (sandbox, [conversation]) = rebooted(["app"]);
-    sandbox.start_in(
-        "by-hand",
-        &sandbox.project("app"),
-        &["--resume", &conversation],
-    );
+    sandbox.start_in("by-hand", &sandbox.project("app"), &["--resume", &conversation]);
     assert_eq!(column(&sandbox.restore().success(), "outcome"), ["running"]);
     assert_eq!(sandbox.launches().len(), 1);
     assert_eq!(sandbox.stored().len(), 1);
@@ -113,11 +97,7 @@ fn a_conversation_that_is_open_outside_tmux_is_not_opened_again() {
     let (sandbox, [conversation]) = rebooted(["app"]);
     let script = format!("sleep 600 | claude --resume {conversation}");
     let mut shell = sandbox.command("sh");
-    let _job = sandbox.spawn(
-        shell
-            .current_dir(sandbox.project("app"))
-            .args(["-c", &script]),
-    );
+    let _job = sandbox.spawn(shell.current_dir(sandbox.project("app")).args(["-c", &script]));
     wait_for("the agent to register", || sandbox.agents().pop());
     assert_eq!(sandbox.restore().success().row("app")["outcome"], "running");
     assert_eq!(sandbox.launches().len(), 1);
@@ -126,24 +106,14 @@ fn a_conversation_that_is_open_outside_tmux_is_not_opened_again() {
 #[test]
 fn a_conversation_that_was_open_twice_comes_back_once() {
     let (sandbox, [conversation]) = recorded(["app"]);
-    sandbox.start_in(
-        "twin",
-        &sandbox.project("app"),
-        &["--resume", &conversation],
-    );
+    sandbox.start_in("twin", &sandbox.project("app"), &["--resume", &conversation]);
     sandbox.okaeri(&["snapshot"]);
     sandbox.reboot();
     let restored = sandbox.restore().exits(1);
     assert_eq!(restored.row("app")["outcome"], "resumed");
     assert_eq!(restored.row("twin")["outcome"], "fresh");
     let agents = sandbox.agents();
-    assert_eq!(
-        agents
-            .iter()
-            .filter(|agent| agent.conversation() == conversation)
-            .count(),
-        1
-    );
+    assert_eq!(agents.iter().filter(|agent| agent.conversation() == conversation).count(), 1);
 }
 
 #[test]
@@ -154,9 +124,7 @@ fn a_name_taken_by_something_else_gets_a_variant() {
     let output = sandbox.service(&["restore"]).success();
 
     let sessions = sandbox.tmux().sessions();
-    let [original, variant] = &sessions[..] else {
-        panic!("{sessions:?}")
-    };
+    let [original, variant] = &sessions[..] else { panic!("{sessions:?}") };
     assert_eq!(original, "app");
     assert!(is_alive(pid));
     output.says(variant).says("taken");
@@ -174,14 +142,8 @@ fn the_most_recently_used_session_is_ready_before_the_rest_start() {
     sandbox.restore().success();
 
     let log = sandbox.stand_in_log();
-    let events: Vec<_> = log
-        .iter()
-        .map(|event| event["event"].as_str().unwrap())
-        .collect();
-    assert_eq!(
-        events,
-        ["launch", "ready", "launch", "launch", "ready", "ready"]
-    );
+    let events: Vec<_> = log.iter().map(|event| event["event"].as_str().unwrap()).collect();
+    assert_eq!(events, ["launch", "ready", "launch", "launch", "ready", "ready"]);
     assert_eq!(log[1]["conversation"], latest);
 }
 
@@ -196,10 +158,7 @@ fn a_clear_after_the_last_snapshot_is_read_from_what_the_power_cut_left() {
     let row = sandbox.restore().success().row("app");
     assert_eq!(row["conversation"], new);
     assert_eq!(row["previous_conversations"][0], old);
-    assert_eq!(
-        sandbox.pane("app").ask("date"),
-        "turns=2 seen=[cherry|date]"
-    );
+    assert_eq!(sandbox.pane("app").ask("date"), "turns=2 seen=[cherry|date]");
 }
 
 #[test]
@@ -241,12 +200,7 @@ fn run_from_inside_tmux_it_leaves_the_callers_pane_alone() {
     caller.wait_for_text("$");
     caller.type_line("okaeri restore; echo code=$?");
     caller.wait_for_text("code=0");
-    assert_eq!(
-        sandbox
-            .tmux()
-            .run(&["show-options", "-p", "-t", &caller.id]),
-        ""
-    );
+    assert_eq!(sandbox.tmux().run(&["show-options", "-p", "-t", &caller.id]), "");
     assert_remembers(&sandbox.pane("app"));
 }
 
@@ -255,9 +209,7 @@ fn a_restored_session_ends_when_its_agent_quits() {
     let (sandbox, _) = rebooted(["app", "blog"]);
     sandbox.restore().success();
     sandbox.pane("app").quit();
-    wait_until("the session to end", || {
-        sandbox.tmux().sessions() == ["blog"]
-    });
+    wait_until("the session to end", || sandbox.tmux().sessions() == ["blog"]);
 }
 
 #[test]
@@ -272,8 +224,5 @@ fn snapshot_and_restore_serve_a_oneshot_unit() {
     assert!(sandbox.service(&["snapshot"]).code <= 1);
     sandbox.set_system_state("offline");
     sandbox.reboot();
-    assert_eq!(
-        column(&sandbox.restore().success(), "outcome"),
-        ["resumed"; 2]
-    );
+    assert_eq!(column(&sandbox.restore().success(), "outcome"), ["resumed"; 2]);
 }

@@ -46,11 +46,8 @@ fn an_agent_in_bwrap_comes_back_in_it_boot_after_boot() {
 #[test]
 fn an_agent_with_a_process_table_of_its_own_does_too() {
     let sandbox = with_private_file();
-    let pane = type_into_shell(
-        &sandbox,
-        "app",
-        &format!("{BWRAP} --unshare-pid --proc /proc claude"),
-    );
+    let pane =
+        type_into_shell(&sandbox, "app", &format!("{BWRAP} --unshare-pid --proc /proc claude"));
     take_turn(&pane, "apple", "seen=[apple]");
     assert_back_and_confined(&sandbox);
 }
@@ -67,20 +64,13 @@ fn a_script_that_sets_up_bwrap_is_seen_through() {
 fn if_bwrap_fails_the_agent_is_not_started_without_it() {
     let sandbox = with_private_file();
     let tools = sandbox.write("tools", "");
-    type_into_shell(
-        &sandbox,
-        "app",
-        &format!("{BWRAP} --ro-bind ~/tools ~/tools claude"),
-    )
-    .ask("apple");
+    type_into_shell(&sandbox, "app", &format!("{BWRAP} --ro-bind ~/tools ~/tools claude"))
+        .ask("apple");
     sandbox.snapshot();
     sandbox.reboot();
     sandbox.clear_stand_in_log();
     fs::remove_file(tools).unwrap();
-    assert_eq!(
-        sandbox.restore().exits(1).says("bwrap: ").row("app")["outcome"],
-        "failed"
-    );
+    assert_eq!(sandbox.restore().exits(1).says("bwrap: ").row("app")["outcome"], "failed");
     assert!(sandbox.launches().is_empty());
 }
 

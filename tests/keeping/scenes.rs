@@ -42,10 +42,7 @@ pub fn assert_remembers(pane: &Pane) {
 #[track_caller]
 pub fn column(output: &Output, key: &str) -> Vec<String> {
     let rows = output.rows();
-    let mut values: Vec<_> = rows
-        .iter()
-        .map(|row| row[key].as_str().unwrap().to_owned())
-        .collect();
+    let mut values: Vec<_> = rows.iter().map(|row| row[key].as_str().unwrap().to_owned()).collect();
     values.sort();
     values
 }

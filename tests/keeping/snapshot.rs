@@ -38,10 +38,7 @@ fn adopts_an_agent_behind_node() {
                     {stdio: 'inherit'})";
     let launcher = sandbox.write("launcher.js", launcher);
     let command = ["node", launcher.to_str().unwrap(), "--effort", "high"];
-    sandbox
-        .tmux()
-        .open("app", &sandbox.project("app"), &command)
-        .ask("apple");
+    sandbox.tmux().open("app", &sandbox.project("app"), &command).ask("apple");
     round_trip(&sandbox);
     assert_eq!(sandbox.pane("app").agent().flags(), ["--effort", "high"]);
     assert_remembers(&sandbox.pane("app"));
@@ -52,16 +49,11 @@ fn tells_apart_several_in_one_directory() {
     let sandbox = Sandbox::new();
     let names = ["one", "two", "three"];
     for name in names {
-        sandbox
-            .start_in(name, &sandbox.project("app"), &[])
-            .ask(name);
+        sandbox.start_in(name, &sandbox.project("app"), &[]).ask(name);
     }
     round_trip(&sandbox);
     for name in names {
-        assert_eq!(
-            sandbox.pane(name).ask("again"),
-            format!("turns=2 seen=[{name}|again]")
-        );
+        assert_eq!(sandbox.pane(name).ask("again"), format!("turns=2 seen=[{name}|again]"));
     }
 }
 
@@ -70,20 +62,14 @@ fn keeps_several_in_one_tmux_session_together() {
     let sandbox = Sandbox::new();
     sandbox.start("app").ask("app");
     for how in ["split-window", "new-window"] {
-        sandbox
-            .tmux()
-            .new_pane(&[how, "-t", "=app:"], &sandbox.project(how), &["claude"])
-            .ask(how);
+        sandbox.tmux().new_pane(&[how, "-t", "=app:"], &sandbox.project(how), &["claude"]).ask(how);
     }
     let restored = round_trip(&sandbox);
     assert_eq!(column(&restored, "outcome"), ["resumed"; 3]);
     assert_eq!(sandbox.tmux().sessions(), ["app"]);
     for row in sandbox.status().rows() {
         let first = row["cwd"].as_str().unwrap().rsplit('/').next().unwrap();
-        assert_eq!(
-            sandbox.pane_of(&row).ask("again"),
-            format!("turns=2 seen=[{first}|again]")
-        );
+        assert_eq!(sandbox.pane_of(&row).ask("again"), format!("turns=2 seen=[{first}|again]"));
     }
 }
 
@@ -91,9 +77,7 @@ fn keeps_several_in_one_tmux_session_together() {
 fn a_pane_that_two_grouped_sessions_show_is_one_record() {
     let sandbox = Sandbox::new();
     converse(&sandbox, "app");
-    sandbox
-        .tmux()
-        .run(&["new-session", "-d", "-s", "view", "-t", "=app:"]);
+    sandbox.tmux().run(&["new-session", "-d", "-s", "view", "-t", "=app:"]);
     assert_eq!(column(&sandbox.snapshot(), "name"), ["app"]);
 }
 
@@ -106,35 +90,20 @@ fn follows_claude_config_dir() {
     converse(&sandbox, "private");
     round_trip(&sandbox);
     assert_eq!(sandbox.pane("work").agent().config_directory, config);
-    assert!(
-        !sandbox
-            .pane("private")
-            .agent()
-            .environment
-            .contains_key("CLAUDE_CONFIG_DIR")
-    );
+    assert!(!sandbox.pane("private").agent().environment.contains_key("CLAUDE_CONFIG_DIR"));
     assert_remembers(&sandbox.pane("work"));
 }
 
 #[test]
 fn finds_every_socket_and_restores_to_it() {
     let sandbox = Sandbox::new();
-    let servers = [
-        sandbox.tmux(),
-        sandbox.tmux_named("other"),
-        sandbox.tmux_at("sockets/a,b"),
-    ];
+    let servers = [sandbox.tmux(), sandbox.tmux_named("other"), sandbox.tmux_at("sockets/a,b")];
     for (server, prompt) in servers.iter().zip(["one", "two", "three"]) {
-        server
-            .open("app", &sandbox.project("app"), &["claude"])
-            .ask(prompt);
+        server.open("app", &sandbox.project("app"), &["claude"]).ask(prompt);
     }
     assert_eq!(column(&round_trip(&sandbox), "name"), ["app"; 3]);
     for (server, prompt) in servers.iter().zip(["one", "two", "three"]) {
-        assert_eq!(
-            server.pane("app").ask("again"),
-            format!("turns=2 seen=[{prompt}|again]")
-        );
+        assert_eq!(server.pane("app").ask("again"), format!("turns=2 seen=[{prompt}|again]"));
     }
 }
 
@@ -142,9 +111,7 @@ fn finds_every_socket_and_restores_to_it() {
 fn takes_the_present_name_and_not_the_one_in_the_registry() {
     let (sandbox, _) = recorded(["before"]);
     let id = sandbox.status().row("before")["id"].clone();
-    sandbox
-        .tmux()
-        .run(&["rename-session", "-t", "=before:", "after"]);
+    sandbox.tmux().run(&["rename-session", "-t", "=before:", "after"]);
     assert_eq!(round_trip(&sandbox).row("after")["id"], id);
     assert_eq!(sandbox.tmux().sessions(), ["after"]);
 }
@@ -152,9 +119,7 @@ fn takes_the_present_name_and_not_the_one_in_the_registry() {
 #[test]
 fn leaves_out_print_mode() {
     let sandbox = Sandbox::new();
-    let pane = sandbox
-        .tmux()
-        .open("job", &sandbox.project("job"), &["claude", "-p", "SLOW"]);
+    let pane = sandbox.tmux().open("job", &sandbox.project("job"), &["claude", "-p", "SLOW"]);
     pane.wait_for_status("busy");
     converse(&sandbox, "app");
     assert_eq!(column(&sandbox.snapshot(), "name"), ["app"]);
@@ -166,19 +131,13 @@ fn leaves_out_an_agent_that_is_another_agents_child() {
     let parent = sandbox.start("app");
     parent.ask(r#"TOOL Bash {"command": "sleep 600 | claude", "run_in_background": true}"#);
     wait_until("the child to register", || sandbox.agents().len() == 2);
-    assert_eq!(
-        column(&sandbox.snapshot(), "conversation"),
-        [parent.conversation()]
-    );
+    assert_eq!(column(&sandbox.snapshot(), "conversation"), [parent.conversation()]);
 }
 
 #[test]
 fn leaves_out_background_workers() {
     let sandbox = Sandbox::new();
-    sandbox
-        .tmux()
-        .open("job", &sandbox.project("job"), &["claude", "--bg"])
-        .agent();
+    sandbox.tmux().open("job", &sandbox.project("job"), &["claude", "--bg"]).agent();
     converse(&sandbox, "app");
     assert_eq!(column(&sandbox.snapshot(), "name"), ["app"]);
 }
@@ -187,11 +146,8 @@ fn leaves_out_background_workers() {
 fn leaves_out_an_agent_outside_tmux() {
     let sandbox = Sandbox::new();
     let mut shell = sandbox.command("sh");
-    let _job = sandbox.spawn(
-        shell
-            .current_dir(sandbox.project("x"))
-            .args(["-c", "sleep 600 | claude"]),
-    );
+    let _job =
+        sandbox.spawn(shell.current_dir(sandbox.project("x")).args(["-c", "sleep 600 | claude"]));
     wait_for("the agent to register", || sandbox.agents().pop());
     converse(&sandbox, "app");
     assert_eq!(column(&sandbox.snapshot(), "name"), ["app"]);
@@ -209,10 +165,7 @@ fn leaves_out_a_stale_registry_file_whose_pid_is_in_use_again() {
     entry["tmux"] = bystander.format("bystander:#{window_id}.#{pane_id}").into();
     sandbox.write(format!(".claude/sessions/{pid}.json"), entry.to_string());
     let rows = sandbox.snapshot().rows();
-    let running: Vec<_> = rows
-        .iter()
-        .filter(|row| row["state"] == "running")
-        .collect();
+    let running: Vec<_> = rows.iter().filter(|row| row["state"] == "running").collect();
     assert_eq!(running.len(), 1, "{rows:?}");
     assert_eq!(running[0]["name"], "app");
 }
@@ -232,10 +185,7 @@ fn one_that_sees_nothing_erases_nothing() {
         sandbox.okaeri(&["snapshot"]);
         sandbox.reboot();
     }
-    assert_eq!(
-        column(&sandbox.restore().success(), "outcome"),
-        ["resumed"; 2]
-    );
+    assert_eq!(column(&sandbox.restore().success(), "outcome"), ["resumed"; 2]);
 }
 
 #[test]
@@ -252,9 +202,7 @@ fn one_that_finds_no_change_writes_nothing() {
 #[test]
 fn a_dead_pane_that_remains_is_not_running() {
     let (sandbox, _) = recorded(["app"]);
-    sandbox
-        .tmux()
-        .run(&["set-option", "-g", "remain-on-exit", "on"]);
+    sandbox.tmux().run(&["set-option", "-g", "remain-on-exit", "on"]);
     sandbox.pane("app").kill_agent(Signal::KILL);
     assert_eq!(sandbox.status().row("app")["state"], "waiting");
     assert_eq!(sandbox.restore().success().row("app")["outcome"], "resumed");

@@ -17,14 +17,9 @@ fn opens_a_repository_under_a_generated_name_with_remote_control() {
     let directory = trusted(&sandbox, "git/app");
     let output = sandbox.okaeri(&["start", "app"]).success();
 
-    let [name] = &sandbox.tmux().sessions()[..] else {
-        panic!("not one session")
-    };
+    let [name] = &sandbox.tmux().sessions()[..] else { panic!("not one session") };
     let suffix = name.strip_prefix("app-").unwrap();
-    assert!(
-        suffix.len() == 4 && suffix.chars().all(|digit| digit.is_ascii_hexdigit()),
-        "{name}"
-    );
+    assert!(suffix.len() == 4 && suffix.chars().all(|digit| digit.is_ascii_hexdigit()), "{name}");
     output.prints(name);
     let agent = sandbox.pane(name).try_agent().unwrap();
     assert_eq!(agent.entry["status"], "idle");
@@ -61,20 +56,10 @@ fn code_is_an_alias_and_each_start_is_a_session_of_its_own() {
 fn takes_a_path_or_else_the_current_directory() {
     let sandbox = Sandbox::new();
     let directory = trusted(&sandbox, "elsewhere/tool");
-    sandbox
-        .okaeri(&["start", &directory, "--name", "absolute"])
-        .success();
-    sandbox
-        .okaeri(&["start", "./elsewhere/tool", "--name", "relative"])
-        .success();
+    sandbox.okaeri(&["start", &directory, "--name", "absolute"]).success();
+    sandbox.okaeri(&["start", "./elsewhere/tool", "--name", "relative"]).success();
     let mut okaeri = sandbox.command("okaeri");
-    sandbox
-        .run(
-            okaeri
-                .current_dir(&directory)
-                .args(["start", "--name", "here"]),
-        )
-        .success();
+    sandbox.run(okaeri.current_dir(&directory).args(["start", "--name", "here"])).success();
     for name in ["absolute", "relative", "here"] {
         assert_eq!(sandbox.pane(name).agent().entry["cwd"], directory);
     }
@@ -95,21 +80,14 @@ fn an_ambiguous_name_lists_its_candidates_and_starts_nothing() {
     let sandbox = Sandbox::new();
     trusted(&sandbox, "git/app");
     trusted(&sandbox, "src/app");
-    sandbox
-        .okaeri(&["start", "app"])
-        .exits(2)
-        .warns("git/app")
-        .warns("src/app");
+    sandbox.okaeri(&["start", "app"]).exits(2).warns("git/app").warns("src/app");
     assert!(sandbox.launches().is_empty());
 }
 
 #[test]
 fn an_unknown_repository_starts_nothing() {
     let sandbox = Sandbox::new();
-    sandbox
-        .okaeri(&["start", "nowhere"])
-        .exits(2)
-        .warns("nowhere");
+    sandbox.okaeri(&["start", "nowhere"]).exits(2).warns("nowhere");
     assert!(sandbox.launches().is_empty());
     assert!(sandbox.stored().is_empty());
 }
@@ -119,17 +97,8 @@ fn arguments_come_from_the_config_and_from_after_the_dashes() {
     let sandbox = Sandbox::new();
     sandbox.project("app");
     sandbox.configure("agents.claude.args", json!(["--effort", "high"]));
-    sandbox
-        .okaeri(&["start", "app", "--name", "app", "--", "--model", "opus"])
-        .success();
-    let expected = [
-        "--remote-control",
-        "app",
-        "--effort",
-        "high",
-        "--model",
-        "opus",
-    ];
+    sandbox.okaeri(&["start", "app", "--name", "app", "--", "--model", "opus"]).success();
+    let expected = ["--remote-control", "app", "--effort", "high", "--model", "opus"];
     assert_eq!(sandbox.pane("app").agent().flags(), expected);
 }
 
@@ -137,9 +106,7 @@ fn arguments_come_from_the_config_and_from_after_the_dashes() {
 fn a_first_prompt_is_sent_once_and_not_again_at_boot() {
     let sandbox = Sandbox::new();
     sandbox.project("app");
-    sandbox
-        .okaeri(&["start", "app", "--name", "app", "--", "apple"])
-        .success();
+    sandbox.okaeri(&["start", "app", "--name", "app", "--", "apple"]).success();
     sandbox.pane("app").wait_for_text("turns=1 seen=[apple]");
     sandbox.reboot();
     sandbox.restore().success();
@@ -149,14 +116,9 @@ fn a_first_prompt_is_sent_once_and_not_again_at_boot() {
 #[test]
 fn a_taken_name_is_refused_and_its_owner_left_alone() {
     let sandbox = Sandbox::new();
-    let owner = sandbox
-        .tmux()
-        .open("app", &sandbox.project("app"), &["cat"]);
+    let owner = sandbox.tmux().open("app", &sandbox.project("app"), &["cat"]);
     let pid = owner.format("#{pane_pid}");
-    sandbox
-        .okaeri(&["start", "app", "--name", "app"])
-        .exits(2)
-        .warns("app");
+    sandbox.okaeri(&["start", "app", "--name", "app"]).exits(2).warns("app");
     assert_eq!(sandbox.pane("app").format("#{pane_pid}"), pid);
     assert!(sandbox.launches().is_empty());
 }
@@ -192,29 +154,17 @@ fn an_agent_that_dies_gives_its_last_words_and_is_not_restored() {
 fn an_unknown_agent_is_refused_with_the_known_ones() {
     let sandbox = Sandbox::new();
     sandbox.project("app");
-    sandbox
-        .okaeri(&["start", "app", "--agent", "hal"])
-        .exits(2)
-        .warns("hal")
-        .warns("claude");
+    sandbox.okaeri(&["start", "app", "--agent", "hal"]).exits(2).warns("hal").warns("claude");
 }
 
 #[test]
 fn attach_puts_the_terminal_in_the_new_session() {
     let sandbox = Sandbox::new();
     sandbox.project("app");
-    let command = [
-        "env", "-u", "TMUX", "okaeri", "start", "app", "--name", "app", "--attach",
-    ];
-    sandbox
-        .tmux_named("terminal")
-        .open("terminal", sandbox.home(), &command);
+    let command = ["env", "-u", "TMUX", "okaeri", "start", "app", "--name", "app", "--attach"];
+    sandbox.tmux_named("terminal").open("terminal", sandbox.home(), &command);
     wait_until("a client in the session", || {
-        sandbox
-            .tmux()
-            .try_run(&["list-clients", "-F", "#{session_name}"])
-            .as_deref()
-            == Ok("app")
+        sandbox.tmux().try_run(&["list-clients", "-F", "#{session_name}"]).as_deref() == Ok("app")
     });
 }
 
@@ -223,8 +173,5 @@ fn the_server_it_starts_does_not_hold_its_output_open() {
     let sandbox = Sandbox::new();
     sandbox.project("app");
     let pipeline = "okaeri start app --name app 2>&1 | cat";
-    sandbox
-        .run(sandbox.command("sh").args(["-c", pipeline]))
-        .success()
-        .prints("app");
+    sandbox.run(sandbox.command("sh").args(["-c", pipeline])).success().prints("app");
 }

@@ -27,13 +27,7 @@ fn xdg_state_home_moves_the_state() {
     converse(&sandbox, "app");
     let okaeri = |command| {
         let mut okaeri = sandbox.command("okaeri");
-        sandbox
-            .run(
-                okaeri
-                    .env("XDG_STATE_HOME", sandbox.path("state"))
-                    .arg(command),
-            )
-            .success()
+        sandbox.run(okaeri.env("XDG_STATE_HOME", sandbox.path("state")).arg(command)).success()
     };
     okaeri("snapshot");
     sandbox.reboot();
@@ -45,20 +39,13 @@ fn xdg_state_home_moves_the_state() {
 
 #[test]
 fn damaged_records_are_set_aside_and_the_last_generation_is_used() {
-    for damage in [
-        "",
-        "\0\0\0\0",
-        r#"{"version": 1, "sessions": [{"id"#,
-        r#"{"version": 1, "sessions": 7}"#,
-    ] {
+    for damage in
+        ["", "\0\0\0\0", r#"{"version": 1, "sessions": [{"id"#, r#"{"version": 1, "sessions": 7}"#]
+    {
         let (sandbox, _) = rebooted(["app", "blog"]);
         sandbox.write(sandbox.records_file(), damage);
         let restored = sandbox.restore().success().warns("records.json");
-        assert_eq!(
-            column(&restored, "outcome"),
-            ["resumed"; 2],
-            "after {damage:?}"
-        );
+        assert_eq!(column(&restored, "outcome"), ["resumed"; 2], "after {damage:?}");
         let is_the_damage = |path: std::path::PathBuf| {
             path.to_str().unwrap().contains("records") && sandbox.read(&path) == damage
         };
@@ -92,31 +79,19 @@ fn generations_are_bounded_and_keep_the_end_of_the_last_boot() {
     let changes = 150;
     let pane = sandbox.pane("last-boot");
     for change in 0..changes {
-        sandbox
-            .tmux()
-            .run(&["rename-session", "-t", &pane.id, &format!("name-{change}")]);
+        sandbox.tmux().run(&["rename-session", "-t", &pane.id, &format!("name-{change}")]);
         sandbox.snapshot();
     }
     let generations: Vec<_> =
         programs::entries(&sandbox.state_directory().join("generations")).collect();
-    assert!(
-        generations.len() < changes,
-        "{} generations",
-        generations.len()
-    );
-    assert!(
-        generations
-            .iter()
-            .any(|path| sandbox.read(path).contains(r#""name": "last-boot""#))
-    );
+    assert!(generations.len() < changes, "{} generations", generations.len());
+    assert!(generations.iter().any(|path| sandbox.read(path).contains(r#""name": "last-boot""#)));
 }
 
 #[test]
 fn another_machines_records_are_restored_only_by_name() {
     let (sandbox, _) = rebooted(["app"]);
-    edit_records(&sandbox, |state| {
-        state["sessions"][0]["machine"] = "another".into()
-    });
+    edit_records(&sandbox, |state| state["sessions"][0]["machine"] = "another".into());
     sandbox.restore().success();
     assert!(sandbox.launches().is_empty());
     sandbox.okaeri(&["restore", "app"]).success();

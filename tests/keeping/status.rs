@@ -13,22 +13,14 @@ fn table(sandbox: &Sandbox, columns: usize) -> String {
     let how = ["new-session", "-s", &name, "-x", &columns.to_string()];
     let command = ["sh", "-c", "okaeri status 2>/dev/null; echo END; read -r _"];
     // A server of its own, since tmux 3.2 ignores the size in any later session.
-    let pane = sandbox
-        .tmux_named(&name)
-        .new_pane(&how, sandbox.home(), &command);
-    wait_for("the table", || {
-        Some(pane.screen().strip_suffix("\nEND")?.to_owned())
-    })
+    let pane = sandbox.tmux_named(&name).new_pane(&how, sandbox.home(), &command);
+    wait_for("the table", || Some(pane.screen().strip_suffix("\nEND")?.to_owned()))
 }
 
 #[test]
 fn shows_name_state_activity_directory_and_title() {
     let sandbox = Sandbox::new();
-    let pane = sandbox.start_in(
-        "phone",
-        &sandbox.project("app"),
-        &["--name", "Fix the login"],
-    );
+    let pane = sandbox.start_in("phone", &sandbox.project("app"), &["--name", "Fix the login"]);
     pane.ask("apple");
     sandbox.snapshot();
     for arguments in [&["status"][..], &[]] {
@@ -70,10 +62,7 @@ fn sees_a_reboot_without_writing_and_exits_1() {
 fn closed_sessions_appear_only_with_all() {
     let (sandbox, _) = recorded(["app", "blog"]);
     sandbox.okaeri(&["stop", "app"]).success();
-    assert_eq!(
-        column(&sandbox.okaeri(&["status", "--json"]).success(), "name"),
-        ["blog"]
-    );
+    assert_eq!(column(&sandbox.okaeri(&["status", "--json"]).success(), "name"), ["blog"]);
     assert_eq!(column(&sandbox.status().success(), "name"), ["app", "blog"]);
 }
 
@@ -81,10 +70,8 @@ fn closed_sessions_appear_only_with_all() {
 fn columns_stay_aligned_with_japanese_names() {
     let (sandbox, _) = recorded(["app", "家計簿アプリ"]);
     let table = table(&sandbox, 120);
-    let offsets: Vec<_> = table
-        .lines()
-        .filter_map(|line| Some(line.split_once("~/git/")?.0.width()))
-        .collect();
+    let offsets: Vec<_> =
+        table.lines().filter_map(|line| Some(line.split_once("~/git/")?.0.width())).collect();
     assert!(offsets.len() == 2 && offsets[0] == offsets[1], "{table}");
 }
 
@@ -93,17 +80,13 @@ fn a_phones_terminal_gets_names_and_states_without_wrapping() {
     let sandbox = Sandbox::new();
     let cwd = sandbox.project("clients/a-company-with-a-long-name/backend");
     let title = "とても長い会話のタイトルがここに入ります and it goes on";
-    sandbox
-        .start_in("家計簿-a1b2", &cwd, &["--name", title])
-        .ask("apple");
+    sandbox.start_in("家計簿-a1b2", &cwd, &["--name", title]).ask("apple");
     converse(&sandbox, "app");
     sandbox.snapshot();
     let table = table(&sandbox, 40);
     assert!(table.lines().all(|line| line.width() <= 40), "{table}");
     assert!(
-        table
-            .lines()
-            .any(|line| line.contains("家計簿-a1b2") && line.contains("running")),
+        table.lines().any(|line| line.contains("家計簿-a1b2") && line.contains("running")),
         "{table}"
     );
 }
@@ -112,9 +95,7 @@ fn a_phones_terminal_gets_names_and_states_without_wrapping() {
 fn control_characters_in_a_title_or_path_do_not_reach_the_terminal() {
     let sandbox = Sandbox::new();
     let cwd = sandbox.project("line\nbreak\x1b[7m");
-    sandbox
-        .start_in("app", &cwd, &["--name", "one\ntwo\x1b[7m"])
-        .ask("apple");
+    sandbox.start_in("app", &cwd, &["--name", "one\ntwo\x1b[7m"]).ask("apple");
     sandbox.snapshot();
     let output = sandbox.okaeri(&["status"]).success();
     assert!(!output.stdout.contains('\x1b'));
@@ -140,8 +121,5 @@ fn tsv_has_a_header_and_keeps_awkward_fields_whole() {
 
 #[test]
 fn json_and_tsv_together_are_refused() {
-    Sandbox::new()
-        .okaeri(&["status", "--json", "--tsv"])
-        .exits(2)
-        .warns("--tsv");
+    Sandbox::new().okaeri(&["status", "--json", "--tsv"]).exits(2).warns("--tsv");
 }

@@ -73,14 +73,8 @@ fn notices_a_new_socket_with_a_new_config_directory() {
     let _watcher = sandbox.watch();
     let config = sandbox.path("work-account");
     sandbox.configure_claude(Some(&config));
-    let command = [
-        "env",
-        &format!("CLAUDE_CONFIG_DIR={}", config.display()),
-        "claude",
-    ];
-    let pane = sandbox
-        .tmux_named("other")
-        .open("app", &sandbox.project("app"), &command);
+    let command = ["env", &format!("CLAUDE_CONFIG_DIR={}", config.display()), "claude"];
+    let pane = sandbox.tmux_named("other").open("app", &sandbox.project("app"), &command);
     let conversation = pane.conversation();
     sandbox.wait_for_record("app", |record| record["conversation"]["id"] == conversation);
 }
@@ -91,10 +85,7 @@ fn follows_a_clear_and_a_resume_within_the_session() {
     let _watcher = sandbox.watch();
     let second = sandbox.pane("app").clear();
     sandbox.wait_for_record("app", |record| record["conversation"]["id"] == second);
-    assert_eq!(
-        sandbox.status().row("app")["previous_conversations"][0],
-        first
-    );
+    assert_eq!(sandbox.status().row("app")["previous_conversations"][0], first);
 
     sandbox.pane("app").type_line(&format!("/resume {first}"));
     sandbox.wait_for_record("app", |record| record["conversation"]["id"] == first);
@@ -118,12 +109,8 @@ fn follows_a_change_of_directory_and_of_title() {
 fn follows_a_renamed_tmux_session() {
     let (sandbox, [conversation]) = recorded(["before"]);
     let _watcher = sandbox.watch();
-    sandbox
-        .tmux()
-        .run(&["rename-session", "-t", "=before:", "after"]);
-    sandbox.wait_for_record("after", |record| {
-        record["conversation"]["id"] == conversation
-    });
+    sandbox.tmux().run(&["rename-session", "-t", "=before:", "after"]);
+    sandbox.wait_for_record("after", |record| record["conversation"]["id"] == conversation);
     assert_eq!(sandbox.stored().len(), 1);
 }
 
@@ -134,14 +121,9 @@ fn after_a_power_cut_exactly_the_current_sessions_return() {
     sandbox.pane("replaced").quit();
     let conversation = converse(&sandbox, "added");
     sandbox.wait_for_record("replaced", |record| record["state"] == "closed");
-    sandbox.wait_for_record("added", |record| {
-        record["conversation"]["id"] == conversation
-    });
+    sandbox.wait_for_record("added", |record| record["conversation"]["id"] == conversation);
     sandbox.power_cycle();
-    assert_eq!(
-        column(&sandbox.restore().success(), "name"),
-        ["added", "kept"]
-    );
+    assert_eq!(column(&sandbox.restore().success(), "name"), ["added", "kept"]);
     assert_remembers(&sandbox.pane("added"));
 }
 

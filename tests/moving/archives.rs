@@ -14,17 +14,10 @@ type Entries = Vec<(String, EntryType, Vec<u8>)>;
 /// A copy of an archive, with changes to its manifest and to the entries after that.
 fn edited(file: &str, edit: impl FnOnce(&mut Value, &mut Entries)) -> String {
     let mut entries = Entries::new();
-    for entry in tar::Archive::new(GzDecoder::new(File::open(file).unwrap()))
-        .entries()
-        .unwrap()
-    {
+    for entry in tar::Archive::new(GzDecoder::new(File::open(file).unwrap())).entries().unwrap() {
         let (mut entry, mut content) = (entry.unwrap(), Vec::new());
         entry.read_to_end(&mut content).unwrap();
-        entries.push((
-            entry.path().unwrap().display().to_string(),
-            EntryType::Regular,
-            content,
-        ));
+        entries.push((entry.path().unwrap().display().to_string(), EntryType::Regular, content));
     }
     let (name, kind, manifest) = entries.remove(0);
     let mut manifest: Value = serde_json::from_slice(&manifest).unwrap();
@@ -32,16 +25,11 @@ fn edited(file: &str, edit: impl FnOnce(&mut Value, &mut Entries)) -> String {
     entries.insert(0, (name, kind, manifest.to_string().into()));
 
     let copy = format!("{file}.edited");
-    let mut tar = tar::Builder::new(GzEncoder::new(
-        File::create(&copy).unwrap(),
-        Compression::fast(),
-    ));
+    let mut tar =
+        tar::Builder::new(GzEncoder::new(File::create(&copy).unwrap(), Compression::fast()));
     for (name, kind, content) in entries {
         // The name goes in an entry of its own, since the library would refuse a bad one.
-        for (kind, content) in [
-            (EntryType::GNULongName, name.as_bytes()),
-            (kind, &content[..]),
-        ] {
+        for (kind, content) in [(EntryType::GNULongName, name.as_bytes()), (kind, &content[..])] {
             let mut header = tar::Header::new_gnu();
             header.set_entry_type(kind);
             header.set_size(content.len() as u64);
@@ -63,10 +51,7 @@ fn exported() -> (Sandbox, String) {
 fn assert_refused(new: &Sandbox, file: &str, why: &str) {
     import(new, file).exits(2).warns(why);
     for left in ["records.json", "vault", "staging"] {
-        assert!(
-            !new.state_directory().join(left).exists(),
-            "{left} was written"
-        );
+        assert!(!new.state_directory().join(left).exists(), "{left} was written");
     }
 }
 
@@ -97,15 +82,9 @@ fn a_manifest_that_is_newer_oversized_or_untrue_is_refused_whole() {
         ("/files", json!(200_001), "limit of 200,000 files"),
         ("/files", json!(99), "cut short"),
         ("/sessions/0/agent", json!("../x"), "unknown agent"),
-        (
-            "/sessions/0/conversation/id",
-            json!("../x"),
-            "conversation id",
-        ),
+        ("/sessions/0/conversation/id", json!("../x"), "conversation id"),
     ] {
-        let bad = edited(&file, |manifest, _| {
-            *manifest.pointer_mut(pointer).unwrap() = value
-        });
+        let bad = edited(&file, |manifest, _| *manifest.pointer_mut(pointer).unwrap() = value);
         assert_refused(&new, &bad, why);
     }
 }
@@ -115,27 +94,13 @@ fn links_and_names_that_lead_elsewhere_are_refused() {
     let ((_old, file), new) = (exported(), Sandbox::new());
     let outside = new.path("outside");
     for (name, kind, why) in [
-        (
-            "../../../../outside",
-            EntryType::Regular,
-            "out of its place",
-        ),
-        (
-            outside.to_str().unwrap(),
-            EntryType::Regular,
-            "out of its place",
-        ),
+        ("../../../../outside", EntryType::Regular, "out of its place"),
+        (outside.to_str().unwrap(), EntryType::Regular, "out of its place"),
         ("link", EntryType::Symlink, "a link"),
         ("link", EntryType::Link, "a link"),
-        (
-            &"x".repeat(1 << 20),
-            EntryType::Regular,
-            "a header is too long",
-        ),
+        (&"x".repeat(1 << 20), EntryType::Regular, "a header is too long"),
     ] {
-        let bad = edited(&file, |_, entries| {
-            (entries[0].0, entries[0].1) = (name.into(), kind)
-        });
+        let bad = edited(&file, |_, entries| (entries[0].0, entries[0].1) = (name.into(), kind));
         assert_refused(&new, &bad, why);
         assert!(!outside.exists());
     }

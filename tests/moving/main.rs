@@ -11,8 +11,7 @@ use okaeri_lab::{Output, Sandbox};
 #[track_caller]
 fn export(from: &Sandbox, arguments: &[&str]) -> String {
     let file = from.path("sessions.tar.gz").display().to_string();
-    from.okaeri(&[&["export", "--output", &file], arguments].concat())
-        .success();
+    from.okaeri(&[&["export", "--output", &file], arguments].concat()).success();
     file
 }
 

@@ -11,13 +11,8 @@ fn with_inbox() -> Sandbox {
 /// Waits until that many messages have come and the outbox is empty, and allows no more.
 #[track_caller]
 fn messages<const N: usize>(sandbox: &Sandbox) -> [String; N] {
-    let inbox = || {
-        sandbox
-            .read("inbox")
-            .split_terminator('\x0c')
-            .map(String::from)
-            .collect::<Vec<_>>()
-    };
+    let inbox =
+        || sandbox.read("inbox").split_terminator('\x0c').map(String::from).collect::<Vec<_>>();
     wait_until("the messages", || inbox().len() >= N);
     wait_until("an empty outbox", || {
         let mut files = okaeri_lab::programs::entries(&sandbox.state_directory().join("outbox"));
@@ -106,10 +101,7 @@ fn sessions_lost_together_make_one_message() {
     }
     sandbox.tmux().kill_server();
     let [message] = messages(&sandbox);
-    assert!(
-        message.contains("3 sessions were lost together: a, b, c"),
-        "{message}"
-    );
+    assert!(message.contains("3 sessions were lost together: a, b, c"), "{message}");
 }
 
 #[test]
@@ -127,10 +119,7 @@ fn a_crash_loop_is_told_and_the_next_one_is_held_back() {
     sandbox.start("third");
     watcher.wait_for_text("third");
     let [message] = messages(&sandbox);
-    assert!(
-        message.contains("first is down after a crash loop"),
-        "{message}"
-    );
+    assert!(message.contains("first is down after a crash loop"), "{message}");
 }
 
 #[test]
@@ -155,19 +144,10 @@ fn an_expired_login_is_told_once_and_costs_no_conversation() {
 
 #[test]
 fn the_test_message_says_how_each_channel_did() {
-    Sandbox::new()
-        .okaeri(&["notify"])
-        .exits(2)
-        .warns("notify.ntfy");
+    Sandbox::new().okaeri(&["notify"]).exits(2).warns("notify.ntfy");
     let sandbox = with_inbox();
-    sandbox
-        .okaeri(&["notify"])
-        .success()
-        .prints("command: sent");
+    sandbox.okaeri(&["notify"]).success().prints("command: sent");
     assert!(messages::<1>(&sandbox)[0].contains("This is a test"));
     sandbox.write("down", "");
-    sandbox
-        .okaeri(&["notify"])
-        .exits(1)
-        .prints("command: not sent");
+    sandbox.okaeri(&["notify"]).exits(1).prints("command: not sent");
 }

@@ -5,9 +5,7 @@ use okaeri_lab::{Sandbox, Value, programs, wait_until};
 const NAME: &str = r#"@a "b" 日本"#;
 
 fn restore_after_a_reboot(sandbox: &Sandbox) {
-    sandbox
-        .start_in(NAME, &sandbox.project("app"), &[])
-        .begin_slow_turn();
+    sandbox.start_in(NAME, &sandbox.project("app"), &[]).begin_slow_turn();
     sandbox.snapshot();
     sandbox.power_cycle();
     sandbox.restore().success();
@@ -15,62 +13,35 @@ fn restore_after_a_reboot(sandbox: &Sandbox) {
 
 #[test]
 fn a_report_is_published_as_json_with_no_secret_on_a_command_line() {
-    let (sandbox, server) = (
-        Sandbox::new(),
-        tiny_http::Server::http("127.0.0.1:0").unwrap(),
-    );
-    sandbox.configure(
-        "notify.ntfy",
-        format!("http://{}/secret-topic", server.server_addr()),
-    );
+    let (sandbox, server) = (Sandbox::new(), tiny_http::Server::http("127.0.0.1:0").unwrap());
+    sandbox.configure("notify.ntfy", format!("http://{}/secret-topic", server.server_addr()));
     sandbox.configure("notify.ntfy_token", "tk_secret");
     let curl = programs::tool("curl");
-    sandbox.shim(
-        "curl",
-        &format!(r#"echo "$@" >> ~/argv; exec '{}' "$@""#, curl.display()),
-    );
+    sandbox.shim("curl", &format!(r#"echo "$@" >> ~/argv; exec '{}' "$@""#, curl.display()));
     restore_after_a_reboot(&sandbox);
     for status in [429, 200] {
         let mut request = okaeri_lab::wait_for("a request", || server.try_recv().unwrap());
-        let authorization = request
-            .headers()
-            .iter()
-            .find(|header| header.field.equiv("Authorization"));
+        let authorization =
+            request.headers().iter().find(|header| header.field.equiv("Authorization"));
         assert_eq!(authorization.unwrap().value, "Bearer tk_secret");
         assert_eq!((request.method().as_str(), request.url()), ("POST", "/"));
-        let body: Value = std::io::read_to_string(request.as_reader())
-            .unwrap()
-            .parse()
-            .unwrap();
+        let body: Value = std::io::read_to_string(request.as_reader()).unwrap().parse().unwrap();
         assert_eq!(body["topic"], "secret-topic");
-        assert_eq!(
-            body["message"],
-            format!("1 of 1 session is back.\nCut off mid-turn: {NAME}")
-        );
+        assert_eq!(body["message"], format!("1 of 1 session is back.\nCut off mid-turn: {NAME}"));
         request.respond(tiny_http::Response::empty(status)).unwrap();
     }
     let argv = sandbox.read("argv");
-    assert!(
-        argv.contains("--config") && !argv.contains("secret"),
-        "{argv}"
-    );
+    assert!(argv.contains("--config") && !argv.contains("secret"), "{argv}");
 }
 
 #[test]
 #[ignore = "needs the ntfy server on PATH, which conda-forge has"]
 fn a_real_server_gets_the_report_once_it_is_up() {
     let sandbox = Sandbox::new();
-    let address = TcpListener::bind("127.0.0.1:0")
-        .unwrap()
-        .local_addr()
-        .unwrap()
-        .to_string();
+    let address = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().to_string();
     sandbox.configure("notify.ntfy", format!("http://{address}/home"));
     restore_after_a_reboot(&sandbox);
-    sandbox
-        .okaeri(&["notify"])
-        .exits(1)
-        .prints("ntfy: not sent");
+    sandbox.okaeri(&["notify"]).exits(1).prints("ntfy: not sent");
     let _server = sandbox.spawn(sandbox.command(programs::tool("ntfy")).args([
         "serve",
         "--listen-http",
@@ -79,11 +50,8 @@ fn a_real_server_gets_the_report_once_it_is_up() {
     wait_until("ntfy to listen", || TcpStream::connect(&address).is_ok());
     sandbox.okaeri(&["notify"]).success().prints("ntfy: sent");
     wait_until("the report", || {
-        let poll = sandbox.run(
-            sandbox
-                .command("curl")
-                .arg(format!("http://{address}/home/raw?poll=1")),
-        );
+        let poll =
+            sandbox.run(sandbox.command("curl").arg(format!("http://{address}/home/raw?poll=1")));
         poll.stdout.contains(NAME) && poll.stdout.contains("This is a test")
     });
 }

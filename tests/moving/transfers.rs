@@ -30,16 +30,10 @@ fn a_real_claude_code_export_opens_under_another_home_and_directory_with_its_his
     new.okaeri(&["import", &file, "--map", &map]).success();
     assert_eq!(new.restore().success().row("app")["outcome"], "resumed");
     let pane = new.pane("app");
-    assert_eq!(
-        (pane.conversation(), pane.agent().cwd),
-        (conversation, directory)
-    );
+    assert_eq!((pane.conversation(), pane.agent().cwd), (conversation, directory));
     pane.ask("which word?");
     let prompts = new.api().turns().pop().unwrap().prompts.concat();
-    assert!(
-        prompts.contains("the word is heron") && prompts.contains("which word?"),
-        "{prompts}"
-    );
+    assert!(prompts.contains("the word is heron") && prompts.contains("which word?"), "{prompts}");
 }
 
 #[test]
@@ -47,50 +41,29 @@ fn imported_sessions_wait_for_restore_and_use_this_machine() {
     let (old, new) = (Sandbox::new(), Sandbox::new());
     let extra = old.project("extra").display().to_string();
     let pane =
-        old.tmux_named("other")
-            .open("app", &old.project("app"), &["claude", "--add-dir", &extra]);
+        old.tmux_named("other").open("app", &old.project("app"), &["claude", "--add-dir", &extra]);
     pane.ask("before clear");
     old.snapshot();
     let (earlier, current) = (pane.conversation(), pane.clear());
     pane.ask("after clear");
     old.write(format!(".claude/file-history/{current}/a"), "side");
-    old.okaeri(&["export", "-o", "x.tgz"])
-        .success()
-        .warns("secrets");
+    old.okaeri(&["export", "-o", "x.tgz"]).success().warns("secrets");
     let file = export(&old, &[]);
-    assert_eq!(
-        fs::metadata(&file).unwrap().permissions().mode() & 0o777,
-        0o600
-    );
+    assert_eq!(fs::metadata(&file).unwrap().permissions().mode() & 0o777, 0o600);
     assert!(pane.try_agent().is_some());
 
-    let (directory, extra) = (
-        new.project("app"),
-        new.project("extra").display().to_string(),
-    );
-    import(&new, &file)
-        .success()
-        .prints(&format!("claude --add-dir {extra} --resume {current}"));
-    assert!(
-        !new.read(new.records_file())
-            .contains(old.root().to_str().unwrap())
-    );
+    let (directory, extra) = (new.project("app"), new.project("extra").display().to_string());
+    import(&new, &file).success().prints(&format!("claude --add-dir {extra} --resume {current}"));
+    assert!(!new.read(new.records_file()).contains(old.root().to_str().unwrap()));
     new.service(&["chore", "boot"]).success();
     assert_eq!(new.status().row("app")["state"], "waiting");
     assert!(new.launches().is_empty());
 
     assert_eq!(new.restore().success().row("app")["outcome"], "resumed");
     let agent = new.pane("app").agent();
-    assert_eq!(
-        (agent.conversation(), agent.cwd),
-        (current.clone(), directory)
-    );
-    assert_eq!(
-        new.read(format!(".claude/file-history/{current}/a")),
-        "side"
-    );
-    new.okaeri(&["restore", "app", "--conversation", &earlier])
-        .success();
+    assert_eq!((agent.conversation(), agent.cwd), (current.clone(), directory));
+    assert_eq!(new.read(format!(".claude/file-history/{current}/a")), "side");
+    new.okaeri(&["restore", "app", "--conversation", &earlier]).success();
     assert!(new.read(new.transcript(&earlier)).contains("before clear"));
 }
 
@@ -101,10 +74,7 @@ fn an_export_has_the_turns_that_only_the_vault_still_has() {
     old.reduce_to_stub(&conversation);
     import(&new, &export(&old, &[])).success();
     new.restore().success();
-    assert!(
-        new.read(new.transcript(&conversation))
-            .contains("first words")
-    );
+    assert!(new.read(new.transcript(&conversation)).contains("first words"));
 }
 
 #[test]
@@ -117,14 +87,9 @@ fn importing_again_adds_later_turns_and_no_second_session() {
     let file = export(&old, &[]);
     import(&new, &file).success().prints("app: already here");
     new.restore().success();
-    import(&new, &file)
-        .success()
-        .prints("unprompted: already here");
+    import(&new, &file).success().prints("unprompted: already here");
     assert_eq!(new.stored().len(), 2);
-    assert!(
-        new.read(new.transcript(&conversation))
-            .contains("later words")
-    );
+    assert!(new.read(new.transcript(&conversation)).contains("later words"));
 }
 
 #[test]
@@ -135,9 +100,7 @@ fn a_conversation_that_has_gone_another_way_is_not_overwritten() {
     new.pane("app").ask("said here");
     new.okaeri(&["stop", "app"]).success();
     old.pane("app").ask("said there");
-    import(&new, &export(&old, &[]))
-        .exits(1)
-        .prints("has gone another way");
+    import(&new, &export(&old, &[])).exits(1).prints("has gone another way");
     new.restore().success();
     let transcript = new.read(new.transcript(&conversation));
     assert!(transcript.contains("said here") && !transcript.contains("said there"));
@@ -160,8 +123,7 @@ fn a_session_can_move_there_and_back() {
 #[test]
 fn a_move_closes_nothing_that_is_working_or_that_it_could_not_write() {
     let (old, _new, _) = old_and_new();
-    old.okaeri(&["export", "--move", "-o", "missing/x.tgz"])
-        .exits(2);
+    old.okaeri(&["export", "--move", "-o", "missing/x.tgz"]).exits(2);
     old.pane("app").begin_slow_turn();
     old.okaeri(&["export", "--move", "-o", "x.tgz"])
         .exits(1)
@@ -172,13 +134,9 @@ fn a_move_closes_nothing_that_is_working_or_that_it_could_not_write() {
 #[test]
 fn a_session_that_moves_itself_closes_after_it_has_answered() {
     let (old, new, conversation) = old_and_new();
-    old.pane("app")
-        .type_line(r#"TOOL Bash {"command": "okaeri export --move -o ~/x.tgz"}"#);
+    old.pane("app").type_line(r#"TOOL Bash {"command": "okaeri export --move -o ~/x.tgz"}"#);
     wait_until("it to close", || old.agents().is_empty());
-    assert!(
-        old.read(old.transcript(&conversation))
-            .contains("closes when this turn is over")
-    );
+    assert!(old.read(old.transcript(&conversation)).contains("closes when this turn is over"));
     import(&new, old.path("x.tgz").to_str().unwrap()).success();
 }
 

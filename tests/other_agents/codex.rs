@@ -46,10 +46,7 @@ fn behind_the_daemon_only_a_thread_with_a_name_of_its_own_is_resumed() {
     assert_eq!(twins.len(), 2);
 
     assert_doubt_is_reported(&sandbox, &["twin-1", "twin-2"], "--no-daemon", &twins);
-    assert_eq!(
-        codex.ask(&sandbox.pane("own"), "cherry"),
-        ["apple", "cherry"]
-    );
+    assert_eq!(codex.ask(&sandbox.pane("own"), "cherry"), ["apple", "cherry"]);
 }
 
 #[test]
@@ -71,18 +68,13 @@ fn permissions_narrowed_in_the_session_stay_narrow() {
     let pane = codex.start("app", &["--no-daemon", "--yolo"]);
     codex.ask(&pane, "apple");
     let open_menu = |pane: &okaeri_lab::Pane| {
-        codex.enter(pane, "/permissions", || {
-            pane.screen().contains("(current)").then_some(())
-        });
+        codex.enter(pane, "/permissions", || pane.screen().contains("(current)").then_some(()));
     };
     open_menu(&pane);
     pane.wait_for_text("Full Access (current)");
     pane.press("4");
     okaeri_lab::wait_until("the change to be written", || {
-        rollouts(&codex)[0]
-            .lines()
-            .last()
-            .is_some_and(|line| line.contains("on-request"))
+        rollouts(&codex)[0].lines().last().is_some_and(|line| line.contains("on-request"))
     });
     adopt(&sandbox, "app");
 

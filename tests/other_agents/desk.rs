@@ -21,33 +21,15 @@ fn claude_codex_a_shell_and_a_log_come_back_in_their_places() {
     let claude_pane = sandbox.start_in("desk", &app, &[]);
     tmux.run(&["rename-window", "-t", &claude_pane.id, "write"]);
     split(&["-h", "-l", "60", "-t", &claude_pane.id], &notes, &[]);
-    let codex_pane = tmux.new_pane(
-        &["new-window", "-t", "desk:", "-n", "review"],
-        &app,
-        &["codex"],
-    );
-    let tail = split(
-        &["-v", "-l", "10", "-t", &codex_pane.id],
-        &app,
-        &["tail", "-f", "build.log"],
-    );
-    tmux.run(&[
-        "select-window",
-        "-t",
-        &tail.id,
-        ";",
-        "select-pane",
-        "-t",
-        &tail.id,
-    ]);
+    let codex_pane =
+        tmux.new_pane(&["new-window", "-t", "desk:", "-n", "review"], &app, &["codex"]);
+    let tail = split(&["-v", "-l", "10", "-t", &codex_pane.id], &app, &["tail", "-f", "build.log"]);
+    tmux.run(&["select-window", "-t", &tail.id, ";", "select-pane", "-t", &tail.id]);
     claude_pane.ask("apple");
     codex.ask(&codex_pane, "banana");
     wait_until("both agents to be recorded", || {
         let rows = sandbox.snapshot().rows();
-        rows.iter()
-            .filter(|row| row["conversation"].is_string())
-            .count()
-            == 2
+        rows.iter().filter(|row| row["conversation"].is_string()).count() == 2
     });
     let layout = || tmux.run(&["list-panes", "-s", "-t", "desk", "-F", PANES]);
     let before = layout();
@@ -62,10 +44,7 @@ fn claude_codex_a_shell_and_a_log_come_back_in_their_places() {
     };
     assert_eq!(pane_of("claude").format("#W.#P"), "write.0");
     assert_eq!(pane_of("codex").format("#W.#P"), "review.0");
-    assert_eq!(
-        pane_of("claude").ask("cherry"),
-        "turns=2 seen=[apple|cherry]"
-    );
+    assert_eq!(pane_of("claude").ask("cherry"), "turns=2 seen=[apple|cherry]");
     assert_eq!(codex.ask(&pane_of("codex"), "damson"), ["banana", "damson"]);
     std::fs::write(&log, "before the boot\nafter the boot\n").unwrap();
     sandbox.pane("desk").wait_for_text("after the boot");

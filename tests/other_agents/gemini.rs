@@ -41,10 +41,8 @@ fn two_started_together_in_one_directory_are_in_doubt() {
     gemini.ask(&panes[1], "banana");
     let typed: Vec<Value> =
         serde_json::from_str(&sandbox.read(".gemini/tmp/app/logs.json")).unwrap();
-    let ids: Vec<_> = typed
-        .iter()
-        .map(|line| line["sessionId"].as_str().unwrap().to_owned())
-        .collect();
+    let ids: Vec<_> =
+        typed.iter().map(|line| line["sessionId"].as_str().unwrap().to_owned()).collect();
     assert_eq!(ids.len(), 2);
 
     assert_doubt_is_reported(&sandbox, &["one", "two"], "gemini --resume", &ids);
@@ -57,17 +55,13 @@ fn chats_outlast_what_another_start_deletes() {
     let sandbox = Sandbox::new();
     let gemini = GEMINI.install(&sandbox);
     let start = |name| {
-        sandbox
-            .okaeri_slowly(&["start", "app", "--name", name, "--agent", "gemini"])
-            .success();
+        sandbox.okaeri_slowly(&["start", "app", "--name", name, "--agent", "gemini"]).success();
     };
     start("one");
     wait_until("its empty chat", || chats(&gemini).len() == 1);
     let empty = chats(&gemini).remove(0);
     start("two");
-    wait_until("that chat to be deleted", || {
-        !chats(&gemini).contains(&empty)
-    });
+    wait_until("that chat to be deleted", || !chats(&gemini).contains(&empty));
     gemini.ask(&sandbox.pane("one"), "apple");
     gemini.ask(&sandbox.pane("two"), "banana");
 
@@ -81,12 +75,6 @@ fn chats_outlast_what_another_start_deletes() {
     sandbox.snapshot();
     sandbox.power_cycle();
     sandbox.restore_slowly().success();
-    assert_eq!(
-        gemini.ask(&sandbox.pane("one"), "cherry"),
-        ["apple", "cherry"]
-    );
-    assert_eq!(
-        gemini.ask(&sandbox.pane("two"), "damson"),
-        ["banana", "damson"]
-    );
+    assert_eq!(gemini.ask(&sandbox.pane("one"), "cherry"), ["apple", "cherry"]);
+    assert_eq!(gemini.ask(&sandbox.pane("two"), "damson"), ["banana", "damson"]);
 }

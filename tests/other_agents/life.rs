@@ -24,10 +24,7 @@ pub fn outlives_a_reboot_a_crash_and_parking(build: &Build, flags: &[&str]) {
     let restored = sandbox.restore_slowly().success().row("app");
     assert_eq!(restored["outcome"], "resumed");
     assert_back(&restored);
-    assert_eq!(
-        agent.ask(&sandbox.pane_of(&restored), "banana"),
-        ["apple", "banana"]
-    );
+    assert_eq!(agent.ask(&sandbox.pane_of(&restored), "banana"), ["apple", "banana"]);
 
     let _watcher = sandbox.watch();
     sandbox.kill(pid(&restored), Signal::KILL);
@@ -58,9 +55,7 @@ pub fn is_started_checked_rehearsed_and_moved(
 ) {
     let sandbox = Sandbox::new();
     let agent = build.install(&sandbox);
-    sandbox
-        .okaeri_slowly(&["start", "app", "--name", "app", "--agent", build.name])
-        .success();
+    sandbox.okaeri_slowly(&["start", "app", "--name", "app", "--agent", build.name]).success();
     let pane = sandbox.pane("app");
     agent.ask(&pane, "apple");
     let started = adopt(&sandbox, "app");
@@ -80,24 +75,17 @@ pub fn is_started_checked_rehearsed_and_moved(
 
     let archive = sandbox.path("sessions.tar.gz");
     let archive = archive.to_str().unwrap();
-    sandbox
-        .okaeri_slowly(&["export", "--output", archive])
-        .success();
+    sandbox.okaeri_slowly(&["export", "--output", archive]).success();
     sandbox.cut_power();
     let target = Sandbox::with_home_named("elsewhere");
     let moved = build.install(&target);
     let map = format!("{}={}", sandbox.home().display(), target.home().display());
-    target
-        .okaeri_slowly(&["import", archive, "--map", &map])
-        .success();
+    target.okaeri_slowly(&["import", archive, "--map", &map]).success();
     let restored = target.restore_slowly().success().row("app");
     assert_eq!(restored["outcome"], "resumed");
     assert_eq!(conversation(&restored), conversation(&started));
     assert_eq!(restored["cwd"], moved.project.to_str().unwrap());
-    assert_eq!(
-        moved.ask(&target.pane("app"), "banana"),
-        ["apple", "SLOW", "banana"]
-    );
+    assert_eq!(moved.ask(&target.pane("app"), "banana"), ["apple", "SLOW", "banana"]);
 }
 
 /// A new conversation inside the process, and a transcript that is deleted before the boot.
@@ -119,19 +107,10 @@ pub fn is_followed_and_kept_in_the_vault(build: &Build, flags: &[&str], new: &st
     let record = sandbox.stored().remove(0);
     match record["conversation"]["transcript"].as_str() {
         Some(transcript) => std::fs::remove_file(transcript).unwrap(),
-        None => assert_eq!(
-            build.name, "opencode",
-            "the others' conversations are files"
-        ),
+        None => assert_eq!(build.name, "opencode", "the others' conversations are files"),
     }
-    assert_eq!(
-        sandbox.restore_slowly().success().row("app")["outcome"],
-        "resumed"
-    );
-    assert_eq!(
-        agent.ask(&sandbox.pane("app"), "cherry"),
-        ["banana", "cherry"]
-    );
+    assert_eq!(sandbox.restore_slowly().success().row("app")["outcome"], "resumed");
+    assert_eq!(agent.ask(&sandbox.pane("app"), "cherry"), ["banana", "cherry"]);
 }
 
 /// No prompt yet, then a conversation that the agent does not have.
@@ -142,17 +121,10 @@ pub fn is_new_unprompted_and_fresh_if_lost(build: &Build, flags: &[&str]) {
     agent.start("app", flags);
     snapshot_until(&sandbox, "app", |row| row["activity"] == "idle");
     sandbox.power_cycle();
-    assert_eq!(
-        sandbox.restore_slowly().success().row("app")["outcome"],
-        "new"
-    );
+    assert_eq!(sandbox.restore_slowly().success().row("app")["outcome"], "new");
 
     sandbox.power_cycle();
-    let lost = if build.name == "opencode" {
-        "ses_lost"
-    } else {
-        LOST
-    };
+    let lost = if build.name == "opencode" { "ses_lost" } else { LOST };
     let mut records: Value = serde_json::from_str(&sandbox.read(sandbox.records_file())).unwrap();
     records["sessions"][0]["conversation"] =
         json!({"id": lost, "transcript": null, "displaced": false});
@@ -160,13 +132,7 @@ pub fn is_new_unprompted_and_fresh_if_lost(build: &Build, flags: &[&str]) {
     sandbox.write(sandbox.records_file(), records.to_string());
     let row = sandbox.restore_slowly().exits(1).row("app");
     assert_eq!(row["outcome"], "fresh");
-    assert!(
-        row["previous_conversations"]
-            .as_array()
-            .unwrap()
-            .contains(&lost.into()),
-        "{row}"
-    );
+    assert!(row["previous_conversations"].as_array().unwrap().contains(&lost.into()), "{row}");
 }
 
 /// `check` foresees the trust dialog, and a start that meets it is not called a success.
@@ -174,16 +140,9 @@ pub fn is_blocked_by_the_trust_dialog(build: &Build) {
     let sandbox = Sandbox::new();
     build.install(&sandbox);
     let directory = sandbox.project("unknown");
-    sandbox
-        .run(sandbox.command("git").arg("init").arg(directory))
-        .success();
-    let start = [
-        "start", "unknown", "--name", "unknown", "--agent", build.name,
-    ];
-    sandbox
-        .okaeri_slowly(&start)
-        .exits(1)
-        .says("the trust dialog");
+    sandbox.run(sandbox.command("git").arg("init").arg(directory)).success();
+    let start = ["start", "unknown", "--name", "unknown", "--agent", build.name];
+    sandbox.okaeri_slowly(&start).exits(1).says("the trust dialog");
     sandbox.wait_for_state("unknown", "blocked");
     sandbox.okaeri(&["check"]).exits(1).prints("trust");
 }
@@ -191,7 +150,5 @@ pub fn is_blocked_by_the_trust_dialog(build: &Build) {
 /// The text of each file that a glob under HOME matches.
 pub fn files(agent: &Installed, pattern: &str) -> Vec<String> {
     let paths = glob::glob(agent.sandbox.path(pattern).to_str().unwrap()).unwrap();
-    paths
-        .map(|path| agent.sandbox.read(path.unwrap()))
-        .collect()
+    paths.map(|path| agent.sandbox.read(path.unwrap())).collect()
 }

@@ -58,9 +58,6 @@ fn assert_doubt_is_reported(
     for row in names.iter().map(|name| restored.row(name)) {
         assert_eq!(row["outcome"], "fresh", "{row}");
         let reason = row["reason"].as_str().unwrap();
-        assert!(
-            candidates.iter().all(|id| reason.contains(id)),
-            "{candidates:?}: {row}"
-        );
+        assert!(candidates.iter().all(|id| reason.contains(id)), "{candidates:?}: {row}");
     }
 }

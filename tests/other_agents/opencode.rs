@@ -6,15 +6,9 @@ use crate::{adopt, assert_doubt_is_reported, conversation, life};
 fn sessions(opencode: &Installed) -> Vec<String> {
     let sandbox = opencode.sandbox;
     let mut list = sandbox.command("opencode");
-    list.args(["session", "list", "--format", "json"])
-        .current_dir(&opencode.project);
+    list.args(["session", "list", "--format", "json"]).current_dir(&opencode.project);
     let listed = sandbox.run(&mut list).success().json();
-    listed
-        .as_array()
-        .unwrap()
-        .iter()
-        .map(ToString::to_string)
-        .collect()
+    listed.as_array().unwrap().iter().map(ToString::to_string).collect()
 }
 
 #[test]
@@ -45,10 +39,7 @@ fn two_in_one_directory_are_told_apart_but_a_continued_one_is_in_doubt() {
     opencode.ask(&second, "banana");
     opencode.ask(&first, "apple");
     let latest = adopt(&sandbox, "first");
-    assert_ne!(
-        conversation(&latest),
-        conversation(&adopt(&sandbox, "second"))
-    );
+    assert_ne!(conversation(&latest), conversation(&adopt(&sandbox, "second")));
     sandbox.okaeri(&["stop", "first"]).success();
     opencode.start("continued", &["--continue"]);
 
@@ -58,8 +49,5 @@ fn two_in_one_directory_are_told_apart_but_a_continued_one_is_in_doubt() {
         "send it a prompt",
         &[conversation(&latest).into()],
     );
-    assert_eq!(
-        opencode.ask(&sandbox.pane("second"), "cherry"),
-        ["banana", "cherry"]
-    );
+    assert_eq!(opencode.ask(&sandbox.pane("second"), "cherry"), ["banana", "cherry"]);
 }

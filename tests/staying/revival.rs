@@ -61,9 +61,8 @@ fn a_crash_loop_backs_off_gives_up_and_leaves_the_others_alone() {
     (0..3).for_each(|_| crash(&sandbox, &id));
     sandbox.wait_for_record("app", |record| record["state"] == "failed");
     sandbox.okaeri(&["status"]).exits(1).prints("3 times");
-    let times: Vec<_> = (sandbox.events("launch").iter())
-        .map(|launch| launch["time"].as_u64().unwrap())
-        .collect();
+    let times: Vec<_> =
+        (sandbox.events("launch").iter()).map(|launch| launch["time"].as_u64().unwrap()).collect();
     assert!(matches!(times[..], [first, second] if second - first >= 1000));
     assert_eq!(sandbox.pane("other").agent().pid, other);
 

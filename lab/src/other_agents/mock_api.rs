@@ -34,10 +34,7 @@ impl MockApi {
     pub fn start() -> Self {
         let server = Arc::new(Server::http("127.0.0.1:0").expect("loopback is up"));
         let shared = Arc::<Shared>::default();
-        let api = Self {
-            server: server.clone(),
-            shared: shared.clone(),
-        };
+        let api = Self { server: server.clone(), shared: shared.clone() };
         thread::spawn(move || {
             for request in server.incoming_requests() {
                 let shared = shared.clone();

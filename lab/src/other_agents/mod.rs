@@ -148,9 +148,7 @@ impl<'a> Installed<'a> {
     #[track_caller]
     pub fn start_over(&self, pane: &Pane, command: &str, word: &str) {
         let answer = mock_api::answer_to(word);
-        self.enter(pane, command, || {
-            (!visible(pane).contains(&answer)).then_some(())
-        });
+        self.enter(pane, command, || (!visible(pane).contains(&answer)).then_some(()));
     }
 
     /// Types a line and presses Enter until it has had its effect, since these agents take an

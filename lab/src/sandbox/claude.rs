@@ -27,10 +27,7 @@ pub struct Agent {
 
 impl Agent {
     pub fn conversation(&self) -> String {
-        self.entry["sessionId"]
-            .as_str()
-            .unwrap_or_default()
-            .to_owned()
+        self.entry["sessionId"].as_str().unwrap_or_default().to_owned()
     }
 
     /// The arguments after the program, without `--resume ID`.
@@ -48,9 +45,7 @@ impl Agent {
 
     pub(super) fn is_in(&self, tmux: &Tmux) -> bool {
         let socket = format!("{},", tmux.socket.display());
-        self.environment
-            .get("TMUX")
-            .is_some_and(|value| value.starts_with(&socket))
+        self.environment.get("TMUX").is_some_and(|value| value.starts_with(&socket))
     }
 }
 
@@ -65,41 +60,26 @@ impl Sandbox {
     /// Starts `claude ARGUMENTS` by hand in a new tmux session, and waits until it is ready.
     #[track_caller]
     pub fn start_in(&self, name: &str, cwd: &Path, arguments: &[&str]) -> Pane<'_> {
-        let pane = self
-            .tmux()
-            .open(name, cwd, &[&["claude"], arguments].concat());
+        let pane = self.tmux().open(name, cwd, &[&["claude"], arguments].concat());
         pane.agent();
         pane
     }
 
     pub fn agents(&self) -> Vec<Agent> {
         let agents =
-            self.processes()
-                .into_iter()
-                .filter_map(|power::Process { pid, environment }| {
-                    let config_directory = match environment.get("CLAUDE_CONFIG_DIR") {
-                        Some(directory) => PathBuf::from(directory),
-                        None => Path::new(&environment["HOME"]).join(".claude"),
-                    };
-                    let registry_file = config_directory.join(format!("sessions/{pid}.json"));
-                    // A torn read is a whole entry followed by the tail of the one before.
-                    let text = fs::read(&registry_file).ok()?;
-                    let entry = serde_json::Deserializer::from_slice(&text)
-                        .into_iter()
-                        .next()?
-                        .ok()?;
-                    let cwd = fs::read_link(format!("/proc/{pid}/cwd")).ok()?;
-                    let argv = power::words(pid, "cmdline");
-                    Some(Agent {
-                        pid,
-                        argv,
-                        cwd,
-                        environment,
-                        config_directory,
-                        registry_file,
-                        entry,
-                    })
-                });
+            self.processes().into_iter().filter_map(|power::Process { pid, environment }| {
+                let config_directory = match environment.get("CLAUDE_CONFIG_DIR") {
+                    Some(directory) => PathBuf::from(directory),
+                    None => Path::new(&environment["HOME"]).join(".claude"),
+                };
+                let registry_file = config_directory.join(format!("sessions/{pid}.json"));
+                // A torn read is a whole entry followed by the tail of the one before.
+                let text = fs::read(&registry_file).ok()?;
+                let entry = serde_json::Deserializer::from_slice(&text).into_iter().next()?.ok()?;
+                let cwd = fs::read_link(format!("/proc/{pid}/cwd")).ok()?;
+                let argv = power::words(pid, "cmdline");
+                Some(Agent { pid, argv, cwd, environment, config_directory, registry_file, entry })
+            });
         agents.collect()
     }
 
@@ -117,10 +97,7 @@ impl Sandbox {
             json!({"type": "mode", "mode": "normal", "sessionId": conversation}),
             json!({"type": "permission-mode", "permissionMode": "auto", "sessionId": conversation}),
         ];
-        self.write(
-            self.transcript(conversation),
-            lines.map(|line| format!("{line}\n")).concat(),
-        );
+        self.write(self.transcript(conversation), lines.map(|line| format!("{line}\n")).concat());
     }
 
     /// Makes `claude` the real Claude Code of that version, as an install or an upgrade would.
@@ -138,21 +115,13 @@ impl Sandbox {
 
     /// Answers the first-run questions and trusts `~/git`, in HOME or in a `CLAUDE_CONFIG_DIR`.
     pub fn configure_claude(&self, config_directory: Option<&Path>) {
-        let git = self
-            .project("")
-            .components()
-            .as_path()
-            .display()
-            .to_string();
+        let git = self.project("").components().as_path().display().to_string();
         let state = json!({
             "hasCompletedOnboarding": true,
             "customApiKeyResponses": {"approved": [MADE_UP_KEY[MADE_UP_KEY.len() - 20..]]},
             "projects": {git: {"hasTrustDialogAccepted": true}},
         });
-        self.write(
-            config_directory.unwrap_or(&self.home).join(".claude.json"),
-            state.to_string(),
-        );
+        self.write(config_directory.unwrap_or(&self.home).join(".claude.json"), state.to_string());
         if let Some(api) = self.api.get() {
             // In the settings, so that a session started at boot finds the mock too.
             let settings = json!({"env": {
@@ -186,9 +155,7 @@ impl Sandbox {
         if self.api.get().is_some() {
             let quoted = Value::from(answer).to_string();
             wait_until("the answer to reach the transcript", || {
-                agent
-                    .transcript()
-                    .is_some_and(|path| self.read(path).contains(&quoted))
+                agent.transcript().is_some_and(|path| self.read(path).contains(&quoted))
             });
         }
     }

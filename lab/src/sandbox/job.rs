@@ -25,24 +25,13 @@ impl Sandbox {
     pub fn spawn(&self, command: &mut Command) -> Job {
         let number = self.jobs.fetch_add(1, Ordering::Relaxed);
         let directory = self.root.join(format!("jobs/{number:06}"));
-        let words = [command.get_program()]
-            .into_iter()
-            .chain(command.get_args());
-        let line = words
-            .map(|word| word.to_string_lossy())
-            .collect::<Vec<_>>()
-            .join(" ");
+        let words = [command.get_program()].into_iter().chain(command.get_args());
+        let line = words.map(|word| word.to_string_lossy()).collect::<Vec<_>>().join(" ");
         self.write(directory.join("command"), &line);
         command.stdout(File::create(directory.join("stdout")).unwrap());
         command.stderr(File::create(directory.join("stderr")).unwrap());
-        let child = command
-            .spawn()
-            .unwrap_or_else(|error| panic!("cannot run {line}: {error}"));
-        Job {
-            child,
-            line,
-            directory,
-        }
+        let child = command.spawn().unwrap_or_else(|error| panic!("cannot run {line}: {error}"));
+        Job { child, line, directory }
     }
 
     pub(super) fn print_jobs(&self) {
@@ -88,9 +77,7 @@ impl Job {
     #[track_caller]
     pub fn wait_for_text(&self, text: &str) {
         let what = format!("`{}` to say {text:?}", self.line);
-        wait_until(&what, || {
-            self.stdout().contains(text) || self.stderr().contains(text)
-        });
+        wait_until(&what, || self.stdout().contains(text) || self.stderr().contains(text));
     }
 
     pub fn signal(&mut self, signal: Signal) {
@@ -107,14 +94,10 @@ impl Job {
 
     #[track_caller]
     pub fn wait(mut self) -> Output {
-        let status = wait_for(&format!("`{}` to end", self.line), || {
-            self.child.try_wait().unwrap()
-        });
+        let status =
+            wait_for(&format!("`{}` to end", self.line), || self.child.try_wait().unwrap());
         Output {
-            code: status
-                .code()
-                .or(status.signal().map(|signal| 128 + signal))
-                .unwrap(),
+            code: status.code().or(status.signal().map(|signal| 128 + signal)).unwrap(),
             stdout: self.stdout(),
             stderr: self.stderr(),
         }
@@ -141,31 +124,21 @@ impl Output {
 
     #[track_caller]
     pub fn exits(self, code: i32) -> Self {
-        assert_eq!(
-            self.code, code,
-            "wrong exit code\n{}{}",
-            self.stdout, self.stderr
-        );
+        assert_eq!(self.code, code, "wrong exit code\n{}{}", self.stdout, self.stderr);
         self
     }
 
     /// Asserts that stdout holds the text.
     #[track_caller]
     pub fn prints(self, text: &str) -> Self {
-        assert!(
-            self.stdout.contains(text),
-            "no {text:?} on stdout: {self:#?}"
-        );
+        assert!(self.stdout.contains(text), "no {text:?} on stdout: {self:#?}");
         self
     }
 
     /// Asserts that stderr holds the text.
     #[track_caller]
     pub fn warns(self, text: &str) -> Self {
-        assert!(
-            self.stderr.contains(text),
-            "no {text:?} on stderr: {self:#?}"
-        );
+        assert!(self.stderr.contains(text), "no {text:?} on stderr: {self:#?}");
         self
     }
 
@@ -185,10 +158,7 @@ impl Output {
     /// The `sessions` of okaeri's JSON output.
     #[track_caller]
     pub fn rows(&self) -> Vec<Value> {
-        self.json()["sessions"]
-            .as_array()
-            .expect("a list of sessions")
-            .clone()
+        self.json()["sessions"].as_array().expect("a list of sessions").clone()
     }
 
     /// The one row of that name.

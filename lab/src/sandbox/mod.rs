@@ -76,10 +76,7 @@ impl Sandbox {
 
     pub fn with_home_named(name: &str) -> Self {
         // Not under TMPDIR, which may be long: the path of a socket is limited to about 100 bytes.
-        let directory = tempfile::Builder::new()
-            .prefix("ok")
-            .tempdir_in("/tmp")
-            .unwrap();
+        let directory = tempfile::Builder::new().prefix("ok").tempdir_in("/tmp").unwrap();
         let root = directory.path().canonicalize().unwrap();
         let sandbox = Self {
             home: root.join(name),
@@ -93,10 +90,7 @@ impl Sandbox {
         };
         // /etc/profile resets PATH, so a login shell needs this to keep to the sandbox.
         let path = shlex::try_quote(&sandbox.user_path()).unwrap().into_owned();
-        sandbox.write(
-            ".profile",
-            format!("export PATH={path} LANG=C.UTF-8\nPS1='$ '\n"),
-        );
+        sandbox.write(".profile", format!("export PATH={path} LANG=C.UTF-8\nPS1='$ '\n"));
         sandbox.link(sandbox.bin("tmux"), programs::tmux());
         sandbox.link(sandbox.bin("okaeri"), programs::okaeri());
         sandbox.link(".local/bin/claude", programs::stand_in());
@@ -190,27 +184,16 @@ impl Sandbox {
     /// A command as the user would type it.
     pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
         let mut command = self.service_command(program);
-        command
-            .env("PATH", self.user_path())
-            .env("LANG", "C.UTF-8")
-            .env("TERM", "xterm-256color");
+        command.env("PATH", self.user_path()).env("LANG", "C.UTF-8").env("TERM", "xterm-256color");
         command
     }
 
     fn service_path(&self) -> String {
-        format!(
-            "{}:{}",
-            self.root.join("bin").display(),
-            self.system.display()
-        )
+        format!("{}:{}", self.root.join("bin").display(), self.system.display())
     }
 
     fn user_path(&self) -> String {
-        format!(
-            "{}:{}",
-            self.path(".local/bin").display(),
-            self.service_path()
-        )
+        format!("{}:{}", self.path(".local/bin").display(), self.service_path())
     }
 
     fn print_diagnosis(&self) {
@@ -218,10 +201,7 @@ impl Sandbox {
         self.print_jobs();
         for name in ["records.json", "events.jsonl"] {
             let text = self.read(self.state_directory().join(name));
-            eprintln!(
-                "--- {name}\n{}",
-                text.chars().take(6000).collect::<String>()
-            );
+            eprintln!("--- {name}\n{}", text.chars().take(6000).collect::<String>());
         }
     }
 }

@@ -44,10 +44,8 @@ impl Sandbox {
         let mut settings = self.settings.lock().unwrap();
         settings.insert(key.into(), value.into());
         // JSON's strings, numbers, booleans and arrays are TOML's too.
-        let lines: Vec<_> = settings
-            .iter()
-            .map(|(key, value)| format!("{key} = {value}\n"))
-            .collect();
+        let lines: Vec<_> =
+            settings.iter().map(|(key, value)| format!("{key} = {value}\n")).collect();
         self.write(self.config_file(), lines.concat());
     }
 
@@ -91,21 +89,14 @@ impl Sandbox {
     #[track_caller]
     pub fn wait_for_record(&self, name: &str, test: impl Fn(&Value) -> bool) -> Value {
         wait_for(&format!("the record of {name}"), || {
-            self.stored()
-                .into_iter()
-                .find(|record| record["name"] == name && test(record))
+            self.stored().into_iter().find(|record| record["name"] == name && test(record))
         })
     }
 
     /// The pane that a row of okaeri's JSON output names.
     #[track_caller]
     pub fn pane_of(&self, row: &Value) -> Pane<'_> {
-        let field = |key: &str| {
-            row[key]
-                .as_str()
-                .unwrap_or_else(|| panic!("no {key} in {row}"))
-        };
-        self.tmux_at(field("tmux_socket"))
-            .pane_with_id(field("pane"))
+        let field = |key: &str| row[key].as_str().unwrap_or_else(|| panic!("no {key} in {row}"));
+        self.tmux_at(field("tmux_socket")).pane_with_id(field("pane"))
     }
 }

@@ -18,30 +18,22 @@ pub struct Pane<'a> {
 impl Pane<'_> {
     /// What the pane shows, with its scrollback and without blank lines; empty if it is gone.
     pub fn screen(&self) -> String {
-        let text = self
-            .tmux
-            .try_run(&["capture-pane", "-p", "-J", "-S", "-", "-t", &self.id]);
+        let text = self.tmux.try_run(&["capture-pane", "-p", "-J", "-S", "-", "-t", &self.id]);
         let text = text.unwrap_or_default();
-        let lines: Vec<_> = text
-            .lines()
-            .map(str::trim_end)
-            .filter(|line| !line.is_empty())
-            .collect();
+        let lines: Vec<_> =
+            text.lines().map(str::trim_end).filter(|line| !line.is_empty()).collect();
         lines.join("\n")
     }
 
     /// Expands a tmux format for this pane.
     #[track_caller]
     pub fn format(&self, format: &str) -> String {
-        self.tmux
-            .run(&["display-message", "-p", "-t", &self.id, format])
+        self.tmux.run(&["display-message", "-p", "-t", &self.id, format])
     }
 
     #[track_caller]
     pub fn wait_for_text(&self, text: &str) {
-        wait_until(&format!("{text:?} in pane {}", self.id), || {
-            self.screen().contains(text)
-        });
+        wait_until(&format!("{text:?} in pane {}", self.id), || self.screen().contains(text));
     }
 
     /// Presses a key, by its name in tmux.
@@ -60,11 +52,7 @@ impl Pane<'_> {
             let screen = self.screen();
             let is_open = screen.contains(option);
             if is_open {
-                self.press(if screen.lines().any(is_chosen) {
-                    "Enter"
-                } else {
-                    "Down"
-                });
+                self.press(if screen.lines().any(is_chosen) { "Enter" } else { "Down" });
                 let pressed = Instant::now();
                 wait_until("a redraw", || {
                     self.screen() != screen || pressed.elapsed() > KEY_DROPPED
@@ -79,8 +67,7 @@ impl Pane<'_> {
     pub fn type_line(&self, line: &str) {
         let unwrapped = |text: &str| text.split_whitespace().collect::<String>();
         let before = self.screen();
-        self.tmux
-            .run(&["send-keys", "-t", &self.id, "-l", "--", &literal(line)]);
+        self.tmux.run(&["send-keys", "-t", &self.id, "-l", "--", &literal(line)]);
         wait_until(&format!("the echo of {line:?}"), || {
             let screen = self.screen();
             screen != before && unwrapped(&screen).contains(&unwrapped(line))
@@ -111,9 +98,7 @@ impl Pane<'_> {
     /// Waits for a status in the registry: `idle`, `busy`, `shell` or `waiting`.
     #[track_caller]
     pub fn wait_for_status(&self, status: &str) -> Agent {
-        self.wait_for_agent(&format!("to be {status}"), |agent| {
-            agent.entry["status"] == status
-        })
+        self.wait_for_agent(&format!("to be {status}"), |agent| agent.entry["status"] == status)
     }
 
     #[track_caller]
@@ -130,9 +115,7 @@ impl Pane<'_> {
         let ending = format!("{}]", answers::quote(prompt));
         let answer = wait_for(&format!("the answer to {prompt:?}"), || {
             let mut answers = self.answers();
-            (answers != before)
-                .then(|| answers.pop())?
-                .filter(|last| last.ends_with(&ending))
+            (answers != before).then(|| answers.pop())?.filter(|last| last.ends_with(&ending))
         });
         let agent = self.wait_for_agent("to finish", |agent| agent.entry["status"] != "busy");
         self.tmux.sandbox.wait_until_written(&agent, &answer);
@@ -140,10 +123,7 @@ impl Pane<'_> {
     }
 
     fn answers(&self) -> Vec<String> {
-        let answer = |line: &str| {
-            line.get(line.find("turns=")?..=line.rfind(']')?)
-                .map(From::from)
-        };
+        let answer = |line: &str| line.get(line.find("turns=")?..=line.rfind(']')?).map(From::from);
         self.screen().lines().filter_map(answer).collect()
     }
 
@@ -160,8 +140,7 @@ impl Pane<'_> {
     pub fn clear(&self) -> String {
         let old = self.conversation();
         self.type_line("/clear");
-        self.wait_for_agent("to clear", |agent| agent.conversation() != old)
-            .conversation()
+        self.wait_for_agent("to clear", |agent| agent.conversation() != old).conversation()
     }
 
     /// `/exit`, waiting until the agent is gone.

@@ -44,9 +44,7 @@ impl Sandbox {
             send(process.pid, Signal::HUP);
         }
         let start = Instant::now();
-        wait_until("the shutdown", || {
-            self.pids().is_empty() || start.elapsed() > STOP_TIMEOUT
-        });
+        wait_until("the shutdown", || self.pids().is_empty() || start.elapsed() > STOP_TIMEOUT);
         self.cut_power();
         self.set_system_state(&state);
     }
@@ -56,16 +54,12 @@ impl Sandbox {
         // A process shows no environment while it execs, so one empty look is not enough.
         let mut empty_looks = 0;
         wait_until("every process to die", || {
-            self.pids()
-                .into_iter()
-                .for_each(|pid| send(pid, Signal::STOP));
+            self.pids().into_iter().for_each(|pid| send(pid, Signal::STOP));
             let pids = self.pids();
             // Again, since tmux wakes a pane that stopped before it did.
             pids.iter().for_each(|pid| send(*pid, Signal::STOP));
             pids.iter().rev().for_each(|pid| send(*pid, Signal::KILL));
-            wait_until("the killed to go", || {
-                !pids.iter().any(|pid| is_alive(*pid))
-            });
+            wait_until("the killed to go", || !pids.iter().any(|pid| is_alive(*pid)));
             empty_looks = if pids.is_empty() { empty_looks + 1 } else { 0 };
             empty_looks == 2
         });
@@ -76,10 +70,7 @@ impl Sandbox {
         self.boots.fetch_add(1, Ordering::Relaxed);
         for name in ["tmp", "run"] {
             let _ = fs::remove_dir_all(self.root.join(name));
-            DirBuilder::new()
-                .mode(0o700)
-                .create(self.root.join(name))
-                .unwrap();
+            DirBuilder::new().mode(0o700).create(self.root.join(name)).unwrap();
         }
     }
 
@@ -90,10 +81,7 @@ impl Sandbox {
     /// Signals one process, which must be the sandbox's own.
     #[track_caller]
     pub fn signal(&self, pid: u32, signal: Signal) {
-        assert!(
-            self.pids().contains(&pid),
-            "process {pid} is not running in the sandbox"
-        );
+        assert!(self.pids().contains(&pid), "process {pid} is not running in the sandbox");
         send(pid, signal);
     }
 
@@ -118,10 +106,7 @@ impl Sandbox {
                     .filter_map(|variable| variable.split_once('='))
                     .map(|(name, value)| (name.to_owned(), value.to_owned()))
                     .collect();
-                environment
-                    .get("HOME")
-                    .is_some_and(is_ours)
-                    .then_some(Process { pid, environment })
+                environment.get("HOME").is_some_and(is_ours).then_some(Process { pid, environment })
             })
             .collect();
         processes.sort_by_key(|process| process.pid);
@@ -164,16 +149,10 @@ pub fn is_alive(pid: u32) -> bool {
 /// The NUL-separated words of `/proc/PID/cmdline` or `environ`.
 pub(super) fn words(pid: u32, file: &str) -> Vec<String> {
     let bytes = fs::read(format!("/proc/{pid}/{file}")).unwrap_or_default();
-    String::from_utf8_lossy(&bytes)
-        .split_terminator('\0')
-        .map(str::to_owned)
-        .collect()
+    String::from_utf8_lossy(&bytes).split_terminator('\0').map(str::to_owned).collect()
 }
 
 pub(super) fn send(pid: u32, signal: Signal) {
     // It may have ended by itself.
-    let _ = kill_process(
-        Pid::from_raw(pid.cast_signed()).expect("a pid is positive"),
-        signal,
-    );
+    let _ = kill_process(Pid::from_raw(pid.cast_signed()).expect("a pid is positive"), signal);
 }

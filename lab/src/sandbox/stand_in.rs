@@ -21,10 +21,7 @@ pub struct Launch {
 impl Launch {
     /// The conversation it was asked to resume.
     pub fn resumes(&self) -> Option<&str> {
-        let mut rest = self
-            .arguments
-            .iter()
-            .skip_while(|argument| *argument != "--resume");
+        let mut rest = self.arguments.iter().skip_while(|argument| *argument != "--resume");
         rest.nth(1).map(String::as_str)
     }
 }
@@ -43,25 +40,18 @@ impl Sandbox {
     /// The whole log, oldest first.
     pub fn stand_in_log(&self) -> Vec<Value> {
         let log = self.read(".stand-in/log.jsonl");
-        log.lines()
-            .filter_map(|line| serde_json::from_str(line).ok())
-            .collect()
+        log.lines().filter_map(|line| serde_json::from_str(line).ok()).collect()
     }
 
     /// The log's events of one kind: `launch`, `ready`, `prompt`, `key`, `chose` or `overlap`.
     pub fn events(&self, kind: &str) -> Vec<Value> {
-        self.stand_in_log()
-            .into_iter()
-            .filter(|event| event["event"] == kind)
-            .collect()
+        self.stand_in_log().into_iter().filter(|event| event["event"] == kind).collect()
     }
 
     pub fn launches(&self) -> Vec<Launch> {
         let launch = |mut event: Value| Launch {
             pid: from_value(event["pid"].take()).unwrap(),
-            arguments: from_value::<Vec<_>>(event["argv"].take())
-                .unwrap()
-                .split_off(1),
+            arguments: from_value::<Vec<_>>(event["argv"].take()).unwrap().split_off(1),
             cwd: from_value(event["cwd"].take()).unwrap(),
             environment: from_value(event["env"].take()).unwrap(),
         };

@@ -23,14 +23,8 @@ impl Sandbox {
     #[track_caller]
     pub fn tmux_at(&self, socket: impl AsRef<Path>) -> Tmux<'_> {
         let socket = self.path(socket);
-        assert!(
-            socket.starts_with(&self.root),
-            "{socket:?} is outside the sandbox"
-        );
-        Tmux {
-            sandbox: self,
-            socket,
-        }
+        assert!(socket.starts_with(&self.root), "{socket:?} is outside the sandbox");
+        Tmux { sandbox: self, socket }
     }
 
     /// The active pane of a session on the default server.
@@ -40,15 +34,12 @@ impl Sandbox {
     }
 
     fn socket_directory(&self) -> PathBuf {
-        self.root
-            .join(format!("tmp/tmux-{}", rustix::process::getuid().as_raw()))
+        self.root.join(format!("tmp/tmux-{}", rustix::process::getuid().as_raw()))
     }
 
     pub(super) fn print_panes(&self) {
         // A server that the test has stopped would never answer.
-        self.pids()
-            .into_iter()
-            .for_each(|pid| power::send(pid, Signal::CONT));
+        self.pids().into_iter().for_each(|pid| power::send(pid, Signal::CONT));
         for socket in programs::entries(&self.socket_directory()) {
             let tmux = self.tmux_at(socket);
             let panes = tmux.try_run(&["list-panes", "-a", "-F", "#{pane_id} #{session_name}"]);
@@ -86,28 +77,21 @@ impl<'a> Tmux<'a> {
 
     #[track_caller]
     pub fn run(&self, arguments: &[&str]) -> String {
-        self.try_run(arguments)
-            .unwrap_or_else(|error| panic!("tmux {arguments:?}: {error}"))
+        self.try_run(arguments).unwrap_or_else(|error| panic!("tmux {arguments:?}: {error}"))
     }
 
     /// Opens a detached session. With no command it holds a login shell.
     #[track_caller]
     pub fn open(&self, name: &str, cwd: &Path, command: &[&str]) -> Pane<'a> {
         let name = literal(&name.replace('#', "##"));
-        self.new_pane(
-            &["new-session", "-x", "200", "-y", "50", "-s", &name],
-            cwd,
-            command,
-        )
+        self.new_pane(&["new-session", "-x", "200", "-y", "50", "-s", &name], cwd, command)
     }
 
     /// Runs `new-session`, `new-window` or `split-window` with its options.
     #[track_caller]
     pub fn new_pane(&self, how: &[&str], cwd: &Path, command: &[&str]) -> Pane<'a> {
         let mut tmux = self.command();
-        tmux.current_dir(cwd)
-            .args(how)
-            .args(["-d", "-P", "-F", "#{pane_id}", "--"]);
+        tmux.current_dir(cwd).args(how).args(["-d", "-P", "-F", "#{pane_id}", "--"]);
         // A lone word would be handed to a shell.
         tmux.args((command.len() == 1).then_some("env"));
         tmux.args(command.iter().map(|word| literal(word)));
@@ -118,72 +102,42 @@ impl<'a> Tmux<'a> {
     #[track_caller]
     pub fn pane(&self, session: &str) -> Pane<'a> {
         let target = format!("={session}:");
-        let id = self.run(&[
-            "list-panes",
-            "-t",
-            &target,
-            "-f",
-            "#{pane_active}",
-            "-F",
-            "#D",
-        ]);
+        let id = self.run(&["list-panes", "-t", &target, "-f", "#{pane_active}", "-F", "#D"]);
         self.pane_with_id(&id)
     }
 
     pub fn pane_with_id(&self, id: &str) -> Pane<'a> {
-        Pane {
-            tmux: self.clone(),
-            id: id.to_owned(),
-        }
+        Pane { tmux: self.clone(), id: id.to_owned() }
     }
 
     /// The names of the sessions, sorted; none if the server is not running.
     pub fn sessions(&self) -> Vec<String> {
-        let names = self
-            .try_run(&["list-sessions", "-F", "#{session_name}"])
-            .unwrap_or_default();
+        let names = self.try_run(&["list-sessions", "-F", "#{session_name}"]).unwrap_or_default();
         names.lines().map(str::to_owned).collect()
     }
 
     #[track_caller]
     pub fn pid(&self) -> u32 {
-        self.run(&["display-message", "-p", "#{pid}"])
-            .parse()
-            .unwrap()
+        self.run(&["display-message", "-p", "#{pid}"]).parse().unwrap()
     }
 
     /// `kill-server`, waiting until the server and its agents are gone.
     #[track_caller]
     pub fn kill_server(&self) {
-        let agents = self
-            .sandbox
-            .agents()
-            .into_iter()
-            .filter(|agent| agent.is_in(self));
+        let agents = self.sandbox.agents().into_iter().filter(|agent| agent.is_in(self));
         let pids: Vec<_> = agents.map(|agent| agent.pid).chain([self.pid()]).collect();
         self.run(&["kill-server"]);
-        wait_until("the server to end", || {
-            !pids.iter().any(|pid| is_alive(*pid))
-        });
+        wait_until("the server to end", || !pids.iter().any(|pid| is_alive(*pid)));
     }
 }
 
 /// Keeps a final `;` from ending the tmux command.
 pub(super) fn literal(word: &str) -> String {
-    word.strip_suffix(';')
-        .map_or(word.to_owned(), |rest| format!("{rest}\\;"))
+    word.strip_suffix(';').map_or(word.to_owned(), |rest| format!("{rest}\\;"))
 }
 
 fn finish(tmux: &mut Command) -> Result<String, String> {
     let output = tmux.output().map_err(|error| error.to_string())?;
-    let text = |bytes| {
-        String::from_utf8_lossy(bytes)
-            .trim_end_matches('\n')
-            .to_owned()
-    };
-    if output.status.success() {
-        Ok(text(&output.stdout))
-    } else {
-        Err(text(&output.stderr))
-    }
+    let text = |bytes| String::from_utf8_lossy(bytes).trim_end_matches('\n').to_owned();
+    if output.status.success() { Ok(text(&output.stdout)) } else { Err(text(&output.stderr)) }
 }

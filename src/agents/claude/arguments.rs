@@ -49,22 +49,9 @@ const BYPASS: &str = "--dangerously-skip-permissions";
 const MODE: &str = "--permission-mode";
 const REMOTE_CONTROL: &[&str] = &["--remote-control", "--rc"];
 const RESUME: &[&str] = &["-r", "--resume"];
-const OPENS: &[&str] = &[
-    "-r",
-    "--resume",
-    "-c",
-    "--continue",
-    "--from-pr",
-    "--teleport",
-];
+const OPENS: &[&str] = &["-r", "--resume", "-c", "--continue", "--from-pr", "--teleport"];
 /// The record's directory is the worktree already; asking again could make another.
-const ONLY_ONCE: &[&str] = &[
-    "--session-id",
-    "--fork-session",
-    "-w",
-    "--worktree",
-    "--tmux",
-];
+const ONLY_ONCE: &[&str] = &["--session-id", "--fork-session", "-w", "--worktree", "--tmux"];
 const FILES: &[&str] = &[
     "--settings",
     "--mcp-config",
@@ -74,28 +61,13 @@ const FILES: &[&str] = &[
 ];
 
 fn has(args: &[Text], options: &[&str]) -> bool {
-    GRAMMAR
-        .parse(args)
-        .iter()
-        .any(|argument| argument.is(options))
+    GRAMMAR.parse(args).iter().any(|argument| argument.is(options))
 }
 
 pub fn is_interactive(args: &[Text]) -> bool {
-    const ONE_SHOT: &[&str] = &[
-        "-p",
-        "--print",
-        "-h",
-        "--help",
-        "-v",
-        "--version",
-        "--bg",
-        "--background",
-        "--desktop",
-    ];
-    let first_word = GRAMMAR
-        .parse(args)
-        .into_iter()
-        .find(Argument::is_positional);
+    const ONE_SHOT: &[&str] =
+        &["-p", "--print", "-h", "--help", "-v", "--version", "--bg", "--background", "--desktop"];
+    let first_word = GRAMMAR.parse(args).into_iter().find(Argument::is_positional);
     let subcommand =
         first_word.is_some_and(|word| SUBCOMMANDS.contains(&word.value().unwrap_or_default()));
     !subcommand && !has(args, ONE_SHOT) && !is_teammate(args)
@@ -117,29 +89,17 @@ pub fn requested_conversation(args: &[Text]) -> Option<String> {
     if has(args, &["-c", "--continue", "--fork-session"]) {
         return None;
     }
-    let resume = GRAMMAR
-        .parse(args)
-        .into_iter()
-        .rfind(|argument| argument.is(RESUME))?;
+    let resume = GRAMMAR.parse(args).into_iter().rfind(|argument| argument.is(RESUME))?;
     resume.value().filter(is_uuid).map(str::to_owned)
 }
 
 pub fn replayable(args: &[Text]) -> Vec<Text> {
     let once = |a: &Argument| a.is_positional() || a.is(OPENS) || a.is(ONLY_ONCE);
-    words(
-        GRAMMAR
-            .parse(args)
-            .into_iter()
-            .filter(|argument| !once(argument)),
-    )
+    words(GRAMMAR.parse(args).into_iter().filter(|argument| !once(argument)))
 }
 
 pub fn for_start(name: &str, args: Vec<Text>) -> Vec<Text> {
-    if has(&args, REMOTE_CONTROL) {
-        args
-    } else {
-        [remote_control(name), args].concat()
-    }
+    if has(&args, REMOTE_CONTROL) { args } else { [remote_control(name), args].concat() }
 }
 
 fn remote_control(name: &str) -> Vec<Text> {
@@ -153,11 +113,8 @@ fn remote_control(name: &str) -> Vec<Text> {
 
 /// The mode that asks before it acts.
 pub fn cautious(remote_name: Option<&str>) -> Vec<Text> {
-    [
-        remote_name.map(remote_control).unwrap_or_default(),
-        vec![MODE.into(), "default".into()],
-    ]
-    .concat()
+    [remote_name.map(remote_control).unwrap_or_default(), vec![MODE.into(), "default".into()]]
+        .concat()
 }
 
 pub fn for_opening(
@@ -171,10 +128,7 @@ pub fn for_opening(
     if record.launch.directory != record.cwd {
         anchor_paths(&mut arguments, &record.launch);
     }
-    if arguments
-        .iter()
-        .any(|argument| argument.is(&[MODE, BYPASS, "--model", "-n", "--name"]))
-    {
+    if arguments.iter().any(|argument| argument.is(&[MODE, BYPASS, "--model", "-n", "--name"])) {
         let chosen = chosen();
         narrow_mode(&mut arguments, chosen.mode.as_deref());
         if !matches!(opening, Opening::Fresh) {
@@ -184,29 +138,21 @@ pub fn for_opening(
     let resume = |id: &str| Argument::new("--resume", vec![id.into()]);
     match opening {
         Opening::Fresh => {}
-        Opening::Resume {
-            conversation,
-            prompt,
-        } => {
+        Opening::Resume { conversation, prompt } => {
             arguments.push(resume(&conversation.id));
             arguments.extend(prompt.map(|prompt| Argument::new("--", vec![prompt.into()])));
         }
         Opening::Rehearsal(conversation) => {
             arguments.retain(|argument| !argument.is(REMOTE_CONTROL));
             // Of two `--settings` only the last counts, so the user's cannot be added to.
-            if !arguments
-                .iter()
-                .any(|argument| argument.is(&["--settings"]))
-            {
+            if !arguments.iter().any(|argument| argument.is(&["--settings"])) {
                 arguments.push(Argument::new(
                     "--settings",
                     vec![r#"{"remoteControlAtStartup":false,"disableRemoteControl":true}"#.into()],
                 ));
             }
-            arguments.extend([
-                resume(&conversation.id),
-                Argument::new("--fork-session", Vec::new()),
-            ]);
+            arguments
+                .extend([resume(&conversation.id), Argument::new("--fork-session", Vec::new())]);
         }
     }
     words(arguments)
@@ -224,10 +170,7 @@ fn drop_first_prompt(arguments: &mut [Argument], was_prompt: impl Fn(&Text) -> b
 
 /// After `/cd`, or in a worktree, a relative path would name another file.
 fn anchor_paths(arguments: &mut [Argument], launch: &Launch) {
-    for argument in arguments
-        .iter_mut()
-        .filter(|a| a.is(FILES) || a.is(&["--add-dir"]))
-    {
+    for argument in arguments.iter_mut().filter(|a| a.is(FILES) || a.is(&["--add-dir"])) {
         let anchored = |value: &Text| path_in(launch, value).map_or(value.clone(), Text::new);
         let values: Vec<_> = argument.values.iter().map(anchored).collect();
         if values != argument.values {
@@ -243,10 +186,7 @@ fn path_in(launch: &Launch, value: &Text) -> Option<PathBuf> {
 }
 
 fn paths(launch: &Launch, options: &[&str]) -> Vec<PathBuf> {
-    let arguments = GRAMMAR
-        .parse(&launch.args)
-        .into_iter()
-        .filter(|argument| argument.is(options));
+    let arguments = GRAMMAR.parse(&launch.args).into_iter().filter(|argument| argument.is(options));
     arguments
         .flat_map(|argument| argument.values)
         .filter_map(|value| path_in(launch, &value))
@@ -258,39 +198,22 @@ pub fn required_files(launch: &Launch) -> Vec<PathBuf> {
 }
 
 pub fn added_directories(launch: &Launch) -> Vec<PathBuf> {
-    paths(launch, &["--add-dir"])
-        .into_iter()
-        .filter(|path| path.exists())
-        .collect()
+    paths(launch, &["--add-dir"]).into_iter().filter(|path| path.exists()).collect()
 }
 
 /// How much a mode allows without asking.
 fn width(mode: &str) -> Option<usize> {
     let mode = if mode == "manual" { "default" } else { mode };
-    [
-        "plan",
-        "dontAsk",
-        "default",
-        "acceptEdits",
-        "auto",
-        "bypassPermissions",
-    ]
-    .iter()
-    .position(|known| *known == mode)
+    ["plan", "dontAsk", "default", "acceptEdits", "auto", "bypassPermissions"]
+        .iter()
+        .position(|known| *known == mode)
 }
 
 /// Where launch and session disagree, the narrower mode wins.
 fn narrow_mode(arguments: &mut Vec<Argument>, session: Option<&str>) {
     let bypass = arguments.iter().any(|argument| argument.is(&[BYPASS]));
-    let flag = arguments
-        .iter()
-        .rfind(|argument| argument.is(&[MODE]))
-        .and_then(Argument::value);
-    let launch = if bypass {
-        Some("bypassPermissions")
-    } else {
-        flag
-    };
+    let flag = arguments.iter().rfind(|argument| argument.is(&[MODE])).and_then(Argument::value);
+    let launch = if bypass { Some("bypassPermissions") } else { flag };
     let (Some(session), Some(launch)) = (session, launch) else {
         return;
     };

@@ -51,11 +51,7 @@ impl Agent for Claude {
                 arguments::is_interactive(args)
             }
         };
-        if interactive {
-            Recognition::Interactive(process)
-        } else {
-            Recognition::NotInteractive
-        }
+        if interactive { Recognition::Interactive(process) } else { Recognition::NotInteractive }
     }
 
     fn report(&self, probe: &Probe) -> Report {
@@ -90,10 +86,7 @@ impl Agent for Claude {
 
     fn arguments(&self, record: &Record, opening: Opening) -> Vec<Text> {
         let home = home(&record.launch.env);
-        let path = record
-            .conversation
-            .as_ref()
-            .map(|c| transcript::locate(&home, &record.cwd, c));
+        let path = record.conversation.as_ref().map(|c| transcript::locate(&home, &record.cwd, c));
         let chosen = || path.as_deref().map(transcript::choices).unwrap_or_default();
         let was_prompt = |word: &Text| history::was_first_prompt(&home, record, word);
         arguments::for_opening(record, opening, chosen, was_prompt)
@@ -104,14 +97,8 @@ impl Agent for Claude {
         let transcript = transcript::locate(&home, &record.cwd, conversation);
         let side = vec![
             ("session", transcript.with_extension("")),
-            (
-                "file-history",
-                home.join("file-history").join(&conversation.id),
-            ),
-            (
-                "session-env",
-                home.join("session-env").join(&conversation.id),
-            ),
+            ("file-history", home.join("file-history").join(&conversation.id)),
+            ("session-env", home.join("session-env").join(&conversation.id)),
             ("tasks", home.join("tasks").join(&conversation.id)),
         ];
         Some(Files { transcript, side })

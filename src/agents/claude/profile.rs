@@ -62,18 +62,9 @@ pub static PROFILE: Profile = Profile {
         ("Choose the text style", "the first-run questions"),
         ("Select login method", "the login dialog"),
         ("Do you want to use this API key?", "the API key question"),
-        (
-            "running in Bypass Permissions mode",
-            "the bypass-permissions warning",
-        ),
-        (
-            "found in this project",
-            "the question about a new MCP server",
-        ),
-        (
-            "Adding a new directory:",
-            "the trust dialog for an added directory",
-        ),
+        ("running in Bypass Permissions mode", "the bypass-permissions warning"),
+        ("found in this project", "the question about a new MCP server"),
+        ("Adding a new directory:", "the trust dialog for an added directory"),
         ("Settings Error", "a settings error"),
         ("Configuration error", "a configuration error"),
         ("No sessions match", "the conversation picker"),

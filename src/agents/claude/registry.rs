@@ -46,28 +46,17 @@ pub enum Lookup {
 impl Entry {
     /// `claude -p` calls itself interactive too, but has another entry point.
     pub fn is_interactive(&self) -> bool {
-        self.kind
-            .as_deref()
-            .is_none_or(|kind| kind == "interactive")
-            && self
-                .entrypoint
-                .as_deref()
-                .is_none_or(|entrypoint| entrypoint == "cli")
+        self.kind.as_deref().is_none_or(|kind| kind == "interactive")
+            && self.entrypoint.as_deref().is_none_or(|entrypoint| entrypoint == "cli")
     }
 
     pub fn is_linked(&self) -> bool {
-        self.bridge_session_id
-            .as_ref()
-            .is_some_and(|id| !id.is_empty())
+        self.bridge_session_id.as_ref().is_some_and(|id| !id.is_empty())
     }
 
     /// The kernel's start time, which only Linux builds write as a number.
     pub fn start(&self) -> Option<u64> {
-        self.proc_start
-            .as_ref()?
-            .parse()
-            .ok()
-            .filter(|_| cfg!(target_os = "linux"))
+        self.proc_start.as_ref()?.parse().ok().filter(|_| cfg!(target_os = "linux"))
     }
 
     /// A file outlives a crash, and its pid may be in use again.
@@ -123,16 +112,9 @@ pub fn left_by(home: &Path, record: &Record) -> Option<Entry> {
 }
 
 pub fn entries(home: &Path) -> impl Iterator<Item = Entry> + use<> {
-    let files = fs::read_dir(directory(home))
-        .into_iter()
-        .flatten()
-        .flatten();
+    let files = fs::read_dir(directory(home)).into_iter().flatten().flatten();
     files.filter_map(|file| {
-        file.file_name()
-            .to_str()?
-            .strip_suffix(".json")?
-            .parse::<u32>()
-            .ok()?;
+        file.file_name().to_str()?.strip_suffix(".json")?.parse::<u32>().ok()?;
         match read(&file.path()) {
             Lookup::Found(entry) => Some(*entry),
             _ => None,
@@ -163,12 +145,8 @@ fn read(path: &Path) -> Lookup {
 
 /// A torn read is the whole new text with the tail of the old after it, so the first value counts.
 fn parse(bytes: &[u8]) -> Result<Entry, String> {
-    let first = serde_json::Deserializer::from_slice(bytes)
-        .into_iter::<Entry>()
-        .next();
-    let entry = first
-        .ok_or("it is empty")?
-        .map_err(|error| error.to_string())?;
+    let first = serde_json::Deserializer::from_slice(bytes).into_iter::<Entry>().next();
+    let entry = first.ok_or("it is empty")?.map_err(|error| error.to_string())?;
     if !Conversation::is_valid_id(&entry.session_id) {
         return Err("its sessionId is not a conversation id".into());
     }
@@ -183,10 +161,7 @@ mod tests {
     fn a_torn_read_gives_the_new_contents() {
         let torn = br#"{"pid":5,"sessionId":"a","status":"idle"}02,"waitingFor":"dialog open"}"#;
         let entry = parse(torn).unwrap();
-        assert_eq!(
-            (entry.status.as_deref(), entry.waiting_for),
-            (Some("idle"), None)
-        );
+        assert_eq!((entry.status.as_deref(), entry.waiting_for), (Some("idle"), None));
     }
 
     #[test]

@@ -25,10 +25,7 @@ pub fn of_live(probe: &Probe) -> Report {
     };
     if let Some(record) = probe.record {
         if let Some(problem) = problem.filter(|_| record.live_run().is_some_and(|run| run.ready)) {
-            log::warn!(
-                "{problem}; {} keeps the conversation on record",
-                record.name
-            );
+            log::warn!("{problem}; {} keeps the conversation on record", record.name);
         }
         return Report::default();
     }
@@ -44,24 +41,17 @@ pub fn of_live(probe: &Probe) -> Report {
     if problem.is_some() || (age > START_UP && !at_dialog()) {
         let doubt = Doubt {
             why: problem.unwrap_or_else(|| {
-                format!(
-                    "it has no entry in {}",
-                    registry::directory(&home).display()
-                )
+                format!("it has no entry in {}", registry::directory(&home).display())
             }),
             remedy: "quit it and start it again with `claude --resume`".into(),
             candidates: requested.into_iter().collect(),
         };
-        return Report {
-            identity: Identity::Doubtful(doubt),
-            ..Report::default()
-        };
+        return Report { identity: Identity::Doubtful(doubt), ..Report::default() };
     }
     Report {
         never_prompted: !arguments::opens_a_conversation(args),
-        identity: requested.map_or(Identity::Unknown, |id| {
-            Identity::Certain(Conversation::new(id))
-        }),
+        identity: requested
+            .map_or(Identity::Unknown, |id| Identity::Certain(Conversation::new(id))),
         ..Report::default()
     }
 }
@@ -87,10 +77,7 @@ pub fn brief(entry: &Entry) -> Report {
         ready: activity.is_some(),
         activity,
         cwd: entry.cwd.as_deref().map(Text::from),
-        title: entry
-            .name
-            .clone()
-            .filter(|_| entry.name_source.as_deref() == Some("user")),
+        title: entry.name.clone().filter(|_| entry.name_source.as_deref() == Some("user")),
         version: entry.version.clone(),
         linked: entry.is_linked(),
         used,
@@ -102,9 +89,7 @@ pub fn brief(entry: &Entry) -> Report {
 
 fn writes_prompted_at(entry: &Entry) -> bool {
     let numbers = entry.version.iter().flat_map(|version| version.split('.'));
-    numbers
-        .map_while(|number| number.parse::<u32>().ok())
-        .ge([2, 1, 358])
+    numbers.map_while(|number| number.parse::<u32>().ok()).ge([2, 1, 358])
 }
 
 /// Adds what the transcript and the history say, as far as the record does not have it already.
@@ -118,17 +103,13 @@ pub fn of_entry(home: &Path, entry: &Entry, record: Option<&Record>) -> Report {
         Some(job) => match background_conversation(home, job, record) {
             Some(id) => id,
             None => {
-                return Report {
-                    identity: Identity::Unknown,
-                    ..report
-                };
+                return Report { identity: Identity::Unknown, ..report };
             }
         },
     };
     let record = record.filter(|record| record.conversation_id() == Some(&id));
-    let mut conversation = record
-        .and_then(|r| r.conversation.clone())
-        .unwrap_or_else(|| Conversation::new(id));
+    let mut conversation =
+        record.and_then(|r| r.conversation.clone()).unwrap_or_else(|| Conversation::new(id));
 
     let cwd = report.cwd.clone().unwrap_or_default();
     let unchanged = record.is_some_and(|record| {
@@ -159,9 +140,7 @@ pub fn of_entry(home: &Path, entry: &Entry, record: Option<&Record>) -> Report {
 
 /// A conversation sent to the background goes on under a new id, which starts with the job's.
 fn background_conversation(home: &Path, job: &str, record: Option<&Record>) -> Option<String> {
-    let known = record
-        .and_then(Record::conversation_id)
-        .filter(|id| id.starts_with(job));
+    let known = record.and_then(Record::conversation_id).filter(|id| id.starts_with(job));
     let worker = || registry::entries(home).find(|entry| entry.job_id.as_deref() == Some(job));
     (known.map(str::to_owned))
         .or_else(|| Some(worker()?.session_id))

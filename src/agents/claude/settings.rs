@@ -12,9 +12,7 @@ fn read(path: &Path) -> Value {
 }
 
 pub fn retention_days(home: &Path) -> u64 {
-    read(&home.join("settings.json"))["cleanupPeriodDays"]
-        .as_u64()
-        .unwrap_or(30)
+    read(&home.join("settings.json"))["cleanupPeriodDays"].as_u64().unwrap_or(30)
 }
 
 /// Trust reaches down from a directory as far as the next repository, and is never saved for HOME.
@@ -24,9 +22,7 @@ pub fn trusts_all<'a>(env: &Environment, mut directories: impl Iterator<Item = &
         state["projects"][directory.to_string_lossy().as_ref()]["hasTrustDialogAccepted"] == true
     };
     directories.all(|directory| {
-        let directory = directory
-            .canonicalize()
-            .unwrap_or_else(|_| directory.into());
+        let directory = directory.canonicalize().unwrap_or_else(|_| directory.into());
         for above in directory.ancestors() {
             if accepted(above) {
                 return true;
@@ -42,8 +38,6 @@ pub fn trusts_all<'a>(env: &Environment, mut directories: impl Iterator<Item = &
 /// A worktree's `.git` is a file that points into `<main checkout>/.git/worktrees/`.
 fn main_checkout(worktree: &Path) -> Option<PathBuf> {
     let pointer = fs::read_to_string(worktree.join(".git")).ok()?;
-    let (main, _) = pointer
-        .strip_prefix("gitdir: ")?
-        .rsplit_once("/.git/worktrees/")?;
+    let (main, _) = pointer.strip_prefix("gitdir: ")?.rsplit_once("/.git/worktrees/")?;
     Some(main.into())
 }

@@ -36,12 +36,8 @@ pub fn is_turn(line: &[u8]) -> bool {
 
 /// A `last-prompt` line counts: it is all that is left of a conversation that was swept.
 pub fn shows_prompt(path: &Path) -> bool {
-    jsonl::lines(path).any(|line| {
-        matches!(
-            parse(&line).r#type.as_str(),
-            "user" | "assistant" | "last-prompt"
-        )
-    })
+    jsonl::lines(path)
+        .any(|line| matches!(parse(&line).r#type.as_str(), "user" | "assistant" | "last-prompt"))
 }
 
 /// The usual directory for a working directory, relative to Claude Code's home.
@@ -49,56 +45,32 @@ pub fn project(cwd: &Text) -> PathBuf {
     let plain = |unit: u16| u8::try_from(unit).ok().filter(u8::is_ascii_alphanumeric);
     let cwd = cwd.to_string_lossy();
     // A longer name also gets a hash, but a conversation is found in any project directory.
-    let name: String = cwd
-        .encode_utf16()
-        .take(200)
-        .map(|unit| plain(unit).unwrap_or(b'-') as char)
-        .collect();
+    let name: String =
+        cwd.encode_utf16().take(200).map(|unit| plain(unit).unwrap_or(b'-') as char).collect();
     Path::new("projects").join(name)
 }
 
 fn projects(home: &Path) -> impl Iterator<Item = PathBuf> {
-    fs::read_dir(home.join("projects"))
-        .into_iter()
-        .flatten()
-        .flatten()
-        .map(|entry| entry.path())
+    fs::read_dir(home.join("projects")).into_iter().flatten().flatten().map(|entry| entry.path())
 }
 
 /// Where the transcript is (`/cd` moves it, and a resume elsewhere does not), or else belongs.
 pub fn locate(home: &Path, cwd: &Text, conversation: &Conversation) -> PathBuf {
-    let last_seen = conversation
-        .transcript
-        .as_ref()
-        .map(|path| path.path().to_owned());
+    let last_seen = conversation.transcript.as_ref().map(|path| path.path().to_owned());
     let file = format!("{}.jsonl", conversation.id);
     let usual = || home.join(project(cwd)).join(&file);
-    let elsewhere = std::iter::once(())
-        .flat_map(|()| projects(home))
-        .map(|project| project.join(&file));
-    let mut candidates = last_seen
-        .clone()
-        .into_iter()
-        .chain(std::iter::once_with(usual))
-        .chain(elsewhere);
-    candidates
-        .find(|path| path.exists())
-        .or(last_seen)
-        .unwrap_or_else(usual)
+    let elsewhere =
+        std::iter::once(()).flat_map(|()| projects(home)).map(|project| project.join(&file));
+    let mut candidates =
+        last_seen.clone().into_iter().chain(std::iter::once_with(usual)).chain(elsewhere);
+    candidates.find(|path| path.exists()).or(last_seen).unwrap_or_else(usual)
 }
 
 pub fn only_id_starting_with(home: &Path, prefix: &str) -> Option<String> {
-    let files = projects(home)
-        .filter_map(|project| fs::read_dir(project).ok())
-        .flatten()
-        .flatten();
+    let files = projects(home).filter_map(|project| fs::read_dir(project).ok()).flatten().flatten();
     let mut ids = files.filter_map(|file| {
         let name = file.file_name().into_string().ok()?;
-        Some(
-            name.strip_suffix(".jsonl")
-                .filter(|id| id.starts_with(prefix))?
-                .to_owned(),
-        )
+        Some(name.strip_suffix(".jsonl").filter(|id| id.starts_with(prefix))?.to_owned())
     });
     ids.next().filter(|_| ids.next().is_none())
 }
@@ -121,20 +93,12 @@ pub fn ending(path: &Path) -> Ending {
             prompt = typed_text(&bytes).filter(|text| !text.starts_with('<'));
         }
         if line.r#type == "assistant" {
-            logged_out.get_or_insert(
-                line.error
-                    .is_some_and(|error| error == "authentication_failed"),
-            );
+            logged_out
+                .get_or_insert(line.error.is_some_and(|error| error == "authentication_failed"));
         }
     }
-    let title = custom
-        .or(generated)
-        .or(prompt)
-        .map(|title| title.chars().take(120).collect());
-    Ending {
-        title,
-        logged_out: logged_out.unwrap_or(false),
-    }
+    let title = custom.or(generated).or(prompt).map(|title| title.chars().take(120).collect());
+    Ending { title, logged_out: logged_out.unwrap_or(false) }
 }
 
 fn typed_text(line: &[u8]) -> Option<String> {
@@ -198,17 +162,12 @@ mod tests {
 
     #[test]
     fn a_project_directory_has_a_dash_for_each_other_utf16_unit() {
-        assert_eq!(
-            project(&"/a.b_c d/日本語/😀x".into()),
-            Path::new("projects/-a-b-c-d-------x")
-        );
+        assert_eq!(project(&"/a.b_c d/日本語/😀x".into()), Path::new("projects/-a-b-c-d-------x"));
     }
 
     #[test]
     fn metadata_and_damage_are_not_turns() {
-        assert!(is_turn(
-            br#"{"parentUuid":null,"type":"user","message":{"content":"apple"}}"#
-        ));
+        assert!(is_turn(br#"{"parentUuid":null,"type":"user","message":{"content":"apple"}}"#));
         for line in [
             &br#"{"type":"last-prompt","lastPrompt":"\"type\":\"user\""}"#[..],
             b"\0\0",

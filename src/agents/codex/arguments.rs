@@ -65,10 +65,9 @@ pub fn is_interactive(args: &[Text]) -> bool {
 
 pub fn requested_conversation(args: &[Text]) -> Option<String> {
     match GRAMMAR.positionals(args).as_slice() {
-        [verb, id, ..] if verb == "resume" => id
-            .to_str()
-            .filter(|id| command_line::is_uuid(id))
-            .map(str::to_owned),
+        [verb, id, ..] if verb == "resume" => {
+            id.to_str().filter(|id| command_line::is_uuid(id)).map(str::to_owned)
+        }
         _ => None,
     }
 }
@@ -105,10 +104,7 @@ pub fn for_opening(record: &Record, opening: Opening, situation: &Situation) -> 
     }
     let (verb, conversation, prompt) = match opening {
         Opening::Fresh => return words(arguments),
-        Opening::Resume {
-            conversation,
-            prompt,
-        } => ("resume", conversation, prompt),
+        Opening::Resume { conversation, prompt } => ("resume", conversation, prompt),
         Opening::Rehearsal(conversation) => ("fork", conversation, None),
     };
     if situation.in_daemon && verb == "resume" {
@@ -119,19 +115,12 @@ pub fn for_opening(record: &Record, opening: Opening, situation: &Situation) -> 
         arguments.push(Argument::new("--cd", vec![record.cwd.clone()]));
     }
     arguments.extend(prompt.map(|prompt| Argument::new("--", vec![prompt.into()])));
-    [
-        vec![verb.into(), conversation.id.as_str().into()],
-        words(arguments),
-    ]
-    .concat()
+    [vec![verb.into(), conversation.id.as_str().into()], words(arguments)].concat()
 }
 
 /// The value that `-c key=value` gives.
 fn overridden<'a>(arguments: &'a [Argument], key: &str) -> Option<&'a str> {
-    let mut given = arguments
-        .iter()
-        .rev()
-        .filter(|argument| argument.is(CONFIG));
+    let mut given = arguments.iter().rev().filter(|argument| argument.is(CONFIG));
     given.find_map(|argument| {
         let (name, value) = argument.value()?.split_once('=')?;
         (name.trim() == key).then(|| value.trim_matches([' ', '"', '\'']))
@@ -142,19 +131,14 @@ fn overridden<'a>(arguments: &'a [Argument], key: &str) -> Option<&'a str> {
 fn narrow(arguments: &mut Vec<Argument>, session: &Settings) {
     let has = |options| last(arguments, options).is_some();
     let given = |options, key| {
-        last(arguments, options)
-            .and_then(Argument::value)
-            .or(overridden(arguments, key))
+        last(arguments, options).and_then(Argument::value).or(overridden(arguments, key))
     };
     let (sandbox, approval) = if has(BYPASS) {
         (Some("danger-full-access"), Some("never"))
     } else if has(WRITES_UNASKED) {
         (Some("workspace-write"), Some("on-request"))
     } else {
-        (
-            given(SANDBOX, "sandbox_mode"),
-            given(APPROVAL, "approval_policy"),
-        )
+        (given(SANDBOX, "sandbox_mode"), given(APPROVAL, "approval_policy"))
     };
     let width = sandbox.and_then(|mode| SANDBOXES.iter().position(|known| *known == mode));
     let asks_again = approval == Some("never") && session.asks;
@@ -164,12 +148,8 @@ fn narrow(arguments: &mut Vec<Argument>, session: &Settings) {
     }
     let option = |name, value: &str| Argument::new(name, vec![value.into()]);
     let sandbox = width.map(|width| option("--sandbox", SANDBOXES[width.min(session.sandbox)]));
-    let approval = approval.map(|given| {
-        option(
-            "--ask-for-approval",
-            if asks_again { "on-request" } else { given },
-        )
-    });
+    let approval = approval
+        .map(|given| option("--ask-for-approval", if asks_again { "on-request" } else { given }));
     let replaced = [BYPASS, WRITES_UNASKED, SANDBOX, APPROVAL].concat();
     arguments.retain(|argument| !argument.is(&replaced));
     arguments.extend(sandbox.into_iter().chain(approval));
@@ -177,10 +157,7 @@ fn narrow(arguments: &mut Vec<Argument>, session: &Settings) {
 
 fn keep_chosen_model(arguments: &mut [Argument], session: &Settings) {
     let Some(model) = &session.model else { return };
-    for argument in arguments
-        .iter_mut()
-        .filter(|a| a.is(MODEL) && a.value() != Some(model))
-    {
+    for argument in arguments.iter_mut().filter(|a| a.is(MODEL) && a.value() != Some(model)) {
         *argument = Argument::attached("--model", model);
     }
 }

@@ -40,10 +40,7 @@ static PROFILE: Profile = Profile {
     dialogs: &[
         ("Trust this folder?", "the trust dialog"),
         ("Sign in with ChatGPT", "the login dialog"),
-        (
-            "Working directory · resume",
-            "the question which directory to use",
-        ),
+        ("Working directory · resume", "the question which directory to use"),
         (
             "This conversation is open in another app",
             "the notice that the conversation is open elsewhere",
@@ -75,10 +72,7 @@ fn config(record: &Record) -> toml::Table {
 }
 
 fn transcript(record: &Record) -> Option<PathBuf> {
-    Some(rollout::locate(
-        &home(&record.launch.env),
-        record.conversation.as_ref()?,
-    ))
+    Some(rollout::locate(&home(&record.launch.env), record.conversation.as_ref()?))
 }
 
 impl Agent for Codex {
@@ -117,9 +111,7 @@ impl Agent for Codex {
         let situation = arguments::Situation {
             settings: conversation
                 .and_then(|known| rollout::settings(&rollout::locate(&home, known))),
-            in_daemon: threads::of_daemon(&home)
-                .iter()
-                .any(|thread| is_it(&thread.id)),
+            in_daemon: threads::of_daemon(&home).iter().any(|thread| is_it(&thread.id)),
             was_prompt: &|word| threads::prompts(&home).any(|prompt| *word == *prompt.text),
         };
         arguments::for_opening(record, opening, &situation)
@@ -141,16 +133,12 @@ impl Agent for Codex {
     }
 
     fn watched_paths(&self, env: &Environment) -> Vec<PathBuf> {
-        [threads::LOCKS, threads::PROMPTS, threads::NAMES]
-            .map(|name| home(env).join(name))
-            .into()
+        [threads::LOCKS, threads::PROMPTS, threads::NAMES].map(|name| home(env).join(name)).into()
     }
 
     fn watched_paths_of(&self, record: &Record) -> Vec<PathBuf> {
         let conversation = record.conversation.iter();
-        conversation
-            .filter_map(|known| Some(known.transcript.as_ref()?.path().into()))
-            .collect()
+        conversation.filter_map(|known| Some(known.transcript.as_ref()?.path().into())).collect()
     }
 
     fn needs_login(&self, record: &Record) -> bool {

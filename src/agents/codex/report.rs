@@ -10,12 +10,7 @@ use crate::agents::unregistered::{arguments_of, certain, doubtful};
 use crate::model::{Activity, Identity, Report, Text};
 
 /// The hint under the input line, or the one during a turn.
-const PROMPTS: &[&str] = &[
-    "? for shortcuts",
-    "← for agents",
-    "context left",
-    "esc to interrupt",
-];
+const PROMPTS: &[&str] = &["? for shortcuts", "← for agents", "context left", "esc to interrupt"];
 
 pub fn of_live(probe: &Probe) -> Report {
     let home = super::home(probe.env);
@@ -23,11 +18,8 @@ pub fn of_live(probe: &Probe) -> Report {
     let own = threads::of(probe.process);
     let requested = arguments::requested_conversation(args);
     let is_client = own.is_empty() && !GRAMMAR.has(args, &[NO_DAEMON]);
-    let open = if is_client && !arguments::is_remote(args) {
-        threads::of_daemon(&home)
-    } else {
-        own
-    };
+    let open =
+        if is_client && !arguments::is_remote(args) { threads::of_daemon(&home) } else { own };
     // The input line is drawn before there is a thread behind it.
     let has_thread = !open.is_empty() || (is_client && probe.process.age().as_secs() > 20);
     if !has_thread || !probe.is_ready(&PROFILE, PROMPTS) {
@@ -45,13 +37,9 @@ pub fn of_live(probe: &Probe) -> Report {
         return of_thread(probe, &home, only, cwd);
     }
 
-    let candidates: Vec<_> = open
-        .into_iter()
-        .filter_map(|thread| Candidate::of(&home, thread))
-        .collect();
-    let settled = probe
-        .settled_record()
-        .and_then(|record| record.conversation_id());
+    let candidates: Vec<_> =
+        open.into_iter().filter_map(|thread| Candidate::of(&home, thread)).collect();
+    let settled = probe.settled_record().and_then(|record| record.conversation_id());
     let pane = Pane {
         title: &(probe.title)().unwrap_or_default(),
         cwd: &cwd,
@@ -96,31 +84,20 @@ fn of_thread(probe: &Probe, home: &Path, thread: &Thread, given_cwd: PathBuf) ->
     let path = thread.rollout.as_deref();
     let turn = path.and_then(rollout::last_turn);
     // A turn that an earlier process left unfinished is not going on.
-    let own_turn = turn
-        .as_ref()
-        .filter(|turn| turn.at >= probe.process.started());
+    let own_turn = turn.as_ref().filter(|turn| turn.at >= probe.process.started());
     let last_used = own_turn.map(|turn| turn.at);
     let record = probe.record_of(&thread.id);
     let unchanged = record.filter(|record| {
         !record.never_prompted && last_used.is_none_or(|used| used == record.last_used)
     });
-    let cwd = unchanged
-        .map(|record| record.cwd.clone())
-        .unwrap_or_else(|| {
-            Text::new(
-                path.and_then(rollout::settings)
-                    .map_or(given_cwd, |settings| settings.cwd),
-            )
-        });
+    let cwd = unchanged.map(|record| record.cwd.clone()).unwrap_or_else(|| {
+        Text::new(path.and_then(rollout::settings).map_or(given_cwd, |settings| settings.cwd))
+    });
     let is_busy = own_turn.is_some_and(|turn| !turn.is_over);
     Report {
         identity: certain(&thread.id, path),
         ready: true,
-        activity: Some(if is_busy {
-            Activity::Busy
-        } else {
-            Activity::Idle
-        }),
+        activity: Some(if is_busy { Activity::Busy } else { Activity::Idle }),
         cwd: Some(cwd),
         title: path.and_then(|_| threads::name(home, &thread.id)),
         never_prompted: path.is_none() && !probe.is_known_prompted(&thread.id),
@@ -141,24 +118,17 @@ struct Candidate {
 impl Candidate {
     fn of(home: &Path, thread: Thread) -> Option<Self> {
         let head = rollout::head(thread.rollout.as_ref()?);
-        head.as_ref()
-            .is_none_or(rollout::Head::is_a_persons)
-            .then(|| Self {
-                name: threads::name(home, &thread.id),
-                cwd: head.map(|head| head.cwd).unwrap_or_default(),
-                thread,
-            })
+        head.as_ref().is_none_or(rollout::Head::is_a_persons).then(|| Self {
+            name: threads::name(home, &thread.id),
+            cwd: head.map(|head| head.cwd).unwrap_or_default(),
+            thread,
+        })
     }
 
     fn is_called(&self, shown: &str) -> bool {
-        let is_cut = |name: &str| {
-            shown
-                .strip_suffix("...")
-                .is_some_and(|start| name.starts_with(start))
-        };
-        self.name
-            .as_deref()
-            .is_some_and(|name| name == shown || is_cut(name))
+        let is_cut =
+            |name: &str| shown.strip_suffix("...").is_some_and(|start| name.starts_with(start));
+        self.name.as_deref().is_some_and(|name| name == shown || is_cut(name))
     }
 }
 
@@ -187,17 +157,11 @@ impl Pane<'_> {
     fn shown<'c>(&self, candidates: &'c [Candidate]) -> Shown<'c> {
         let title = self.title.trim_start_matches(is_spinner).trim();
         let is_in = |cwd: &Path, project: &str| cwd.iter().any(|part| part == project);
-        let nearby: Vec<_> = candidates
-            .iter()
-            .filter(|c| !self.is_client || c.cwd == self.cwd)
-            .collect();
+        let nearby: Vec<_> =
+            candidates.iter().filter(|c| !self.is_client || c.cwd == self.cwd).collect();
         let mut named = Vec::new();
         if let Some((name, project)) = title.rsplit_once(" | ") {
-            named.extend(
-                candidates
-                    .iter()
-                    .filter(|candidate| candidate.is_called(name)),
-            );
+            named.extend(candidates.iter().filter(|candidate| candidate.is_called(name)));
             if named.len() > 1 && named.iter().any(|candidate| is_in(&candidate.cwd, project)) {
                 named.retain(|candidate| is_in(&candidate.cwd, project));
             }
@@ -207,9 +171,7 @@ impl Pane<'_> {
         }
         let is_told = !named.is_empty() || !self.is_client;
         let possible = if named.is_empty() { nearby } else { named };
-        let expected = possible
-            .iter()
-            .find(|c| Some(c.thread.id.as_str()) == self.expected);
+        let expected = possible.iter().find(|c| Some(c.thread.id.as_str()) == self.expected);
         match (possible.as_slice(), expected) {
             ([], _) if is_told => Shown::Nothing,
             ([only], _) if is_told => Shown::Thread(&only.thread),
@@ -233,19 +195,11 @@ mod tests {
             ("5", long, "/git/site"),
         ]
         .map(|(id, name, cwd)| Candidate {
-            thread: Thread {
-                id: id.into(),
-                rollout: None,
-            },
+            thread: Thread { id: id.into(), rollout: None },
             name: Some(name.into()),
             cwd: cwd.into(),
         });
-        let pane = Pane {
-            title,
-            cwd: Path::new("/git/app"),
-            expected,
-            is_client: true,
-        };
+        let pane = Pane { title, cwd: Path::new("/git/app"), expected, is_client: true };
         match pane.shown(&candidates) {
             Shown::Thread(thread) => thread.id.clone(),
             Shown::Nothing => "nothing".into(),

@@ -35,25 +35,18 @@ pub fn is_turn(line: &[u8]) -> bool {
 /// The thread that a rollout's name ends in. The file may have been deleted while open.
 pub fn id_in(name: &str) -> Option<&str> {
     let stem = name.strip_prefix("rollout-")?.split_once(".jsonl")?.0;
-    stem.get(stem.len().checked_sub(36)?..)
-        .filter(|id| command_line::is_uuid(id))
+    stem.get(stem.len().checked_sub(36)?..).filter(|id| command_line::is_uuid(id))
 }
 
 pub fn all(home: &Path) -> impl Iterator<Item = PathBuf> {
     let below = |directory: PathBuf| files::entries(&directory);
-    below(home.join("sessions"))
-        .flat_map(below)
-        .flat_map(below)
-        .flat_map(below)
+    below(home.join("sessions")).flat_map(below).flat_map(below).flat_map(below)
 }
 
 /// Where the rollout is, or else belongs.
 pub fn locate(home: &Path, conversation: &Conversation) -> PathBuf {
     let id = conversation.id.as_str();
-    let last_seen = conversation
-        .transcript
-        .as_ref()
-        .map(|path| path.path().to_owned());
+    let last_seen = conversation.transcript.as_ref().map(|path| path.path().to_owned());
     (last_seen.clone().filter(|path| path.exists()))
         .or_else(|| all(home).find(|path| id_in(files::name(path)) == Some(id)))
         .or(last_seen)
@@ -63,12 +56,9 @@ pub fn locate(home: &Path, conversation: &Conversation) -> PathBuf {
 /// An id starts with the time at which its thread was made, in milliseconds.
 fn usual_path(id: &str) -> String {
     let digits: String = id.chars().filter(|c| *c != '-').take(12).collect();
-    let made = i64::from_str_radix(&digits, 16)
-        .ok()
-        .and_then(|ms| Timestamp::from_millisecond(ms).ok());
-    let start = made
-        .unwrap_or_default()
-        .strftime("sessions/%Y/%m/%d/rollout-%Y-%m-%dT%H-%M-%S");
+    let made =
+        i64::from_str_radix(&digits, 16).ok().and_then(|ms| Timestamp::from_millisecond(ms).ok());
+    let start = made.unwrap_or_default().strftime("sessions/%Y/%m/%d/rollout-%Y-%m-%dT%H-%M-%S");
     format!("{start}-{id}.jsonl")
 }
 
@@ -83,9 +73,7 @@ pub struct Head {
 impl Head {
     /// As opposed to a sub-agent's or a reviewer's.
     pub fn is_a_persons(&self) -> bool {
-        self.thread_source
-            .as_ref()
-            .is_none_or(|source| source == "user")
+        self.thread_source.as_ref().is_none_or(|source| source == "user")
     }
 }
 
@@ -106,10 +94,7 @@ pub fn last_turn(path: &Path) -> Option<LastTurn> {
             "task_started" | "reasoning" | "function_call" => false,
             _ => return None,
         };
-        Some(LastTurn {
-            at: line.timestamp,
-            is_over,
-        })
+        Some(LastTurn { at: line.timestamp, is_over })
     })
 }
 
@@ -136,15 +121,10 @@ fn settings_in(line: &[u8]) -> Option<Settings> {
         "turn_context" => &line.payload,
         _ => line.payload.get("thread_settings")?,
     };
-    let named = SANDBOXES
-        .iter()
-        .position(|mode| settings["sandbox_policy"]["type"] == *mode);
+    let named = SANDBOXES.iter().position(|mode| settings["sandbox_policy"]["type"] == *mode);
     let sandbox = named.unwrap_or_else(|| {
         match settings["permission_profile"]["file_system"]["entries"].as_array() {
-            Some(entries) => entries
-                .iter()
-                .any(|entry| entry["access"] == "write")
-                .into(),
+            Some(entries) => entries.iter().any(|entry| entry["access"] == "write").into(),
             None => SANDBOXES.len() - 1,
         }
     });
@@ -167,10 +147,7 @@ mod tests {
     fn a_rollout_is_named_for_the_time_in_its_id() {
         let id = "01a2aefb-625e-74c2-9e17-c539dda8a2fb";
         let path = usual_path(id);
-        assert_eq!(
-            path,
-            format!("sessions/2026/12/25/rollout-2026-12-25T20-54-00-{id}.jsonl")
-        );
+        assert_eq!(path, format!("sessions/2026/12/25/rollout-2026-12-25T20-54-00-{id}.jsonl"));
         let open_but_deleted = format!("{} (deleted)", files::name(path.as_ref()));
         assert_eq!(id_in(&open_but_deleted), Some(id));
     }
@@ -187,9 +164,6 @@ mod tests {
             |access| json!({"file_system": {"entries": [{"access": "read"}, {"access": access}]}});
         assert_eq!(sandbox_of(with("read")), "read-only");
         assert_eq!(sandbox_of(with("write")), "workspace-write");
-        assert_eq!(
-            sandbox_of(json!({"type": "disabled"})),
-            "danger-full-access"
-        );
+        assert_eq!(sandbox_of(json!({"type": "disabled"})), "danger-full-access");
     }
 }

@@ -34,10 +34,7 @@ pub fn of(process: &Process) -> Vec<Thread> {
             rollouts.entry(id.into()).or_default();
         }
     }
-    rollouts
-        .into_iter()
-        .map(|(id, rollout)| Thread { id, rollout })
-        .collect()
+    rollouts.into_iter().map(|(id, rollout)| Thread { id, rollout }).collect()
 }
 
 pub fn of_daemon(home: &Path) -> Vec<Thread> {
@@ -48,9 +45,7 @@ pub fn of_daemon(home: &Path) -> Vec<Thread> {
     let daemon = files::json::<Daemon>(&home.join("app-server-daemon/daemon.pid"));
     // After a reboot the pid may be that of a Codex that runs by itself.
     let serves = |process: &Process| process.argv().iter().any(|word| word == "app-server");
-    let process = daemon
-        .and_then(|daemon| Process::find(daemon.pid))
-        .filter(serves);
+    let process = daemon.and_then(|daemon| Process::find(daemon.pid)).filter(serves);
     process.as_ref().map(of).unwrap_or_default()
 }
 

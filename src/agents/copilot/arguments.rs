@@ -44,20 +44,10 @@ const ONE_SHOT: &[&str] = &[
     "-v",
     "--version",
 ];
-const ALLOW_ALL: &[&str] = &[
-    "--allow-all",
-    "--yolo",
-    "--allow-all-tools",
-    "--allow-all-paths",
-    "--allow-all-urls",
-];
+const ALLOW_ALL: &[&str] =
+    &["--allow-all", "--yolo", "--allow-all-tools", "--allow-all-paths", "--allow-all-urls"];
 const MODE: &[&str] = &["--mode", "--autopilot", "--plan"];
-const REMOTE: &[&str] = &[
-    "--remote",
-    "--remote-export",
-    "--no-remote",
-    "--no-remote-export",
-];
+const REMOTE: &[&str] = &["--remote", "--remote-export", "--no-remote", "--no-remote-export"];
 
 /// Narrowest first.
 const MODES: [&str; 3] = ["plan", "interactive", "autopilot"];
@@ -87,10 +77,7 @@ pub fn required_files(record: &Record) -> Vec<PathBuf> {
         _ => None,
     };
     let arguments = GRAMMAR.parse(&record.launch.args);
-    let named = arguments
-        .iter()
-        .filter_map(file)
-        .filter(|path| !path.starts_with('~'));
+    let named = arguments.iter().filter_map(file).filter(|path| !path.starts_with('~'));
     named.map(|path| record.cwd.path().join(path)).collect()
 }
 
@@ -101,12 +88,7 @@ pub fn for_opening(record: &Record, opening: Opening, chosen: &Choices) -> Vec<T
         return words(arguments);
     };
     // A resume restores the model, so giving the old one again would undo a change.
-    let is_overruled = |given| {
-        chosen
-            .model
-            .as_deref()
-            .is_some_and(|model| Some(model) != given)
-    };
+    let is_overruled = |given| chosen.model.as_deref().is_some_and(|model| Some(model) != given);
     let stale = last(&arguments, &["--model"]).is_some_and(|model| is_overruled(model.value()));
     arguments.retain(|argument| !(stale && argument.is(&["--model"])));
     // Otherwise it moves to the directory that the session was in.
@@ -130,9 +112,7 @@ fn narrow(arguments: &mut Vec<Argument>, chosen: &Choices) {
     }
     let width = |mode: &str| MODES.iter().position(|known| *known == mode);
     let given = arguments.iter().filter(|argument| argument.is(MODE));
-    let launch = given
-        .filter_map(|mode| width(mode.value().unwrap_or(&mode.option[2..])))
-        .max();
+    let launch = given.filter_map(|mode| width(mode.value().unwrap_or(&mode.option[2..]))).max();
     if let Some(session) = chosen.mode.as_deref().and_then(width)
         && launch.is_some_and(|launch| session < launch)
     {
@@ -155,27 +135,14 @@ mod tests {
 
     fn resumed(launched: &str, chosen: Choices) -> Vec<Text> {
         let conversation = &Conversation::new("X");
-        opened(
-            launched,
-            Opening::Resume {
-                conversation,
-                prompt: None,
-            },
-            &chosen,
-        )
+        opened(launched, Opening::Resume { conversation, prompt: None }, &chosen)
     }
 
     #[test]
     fn the_prompt_the_name_and_what_picks_a_session_are_dropped() {
         for (launched, replayed) in [
-            (
-                "-i hello --deny-tool write shell -n mine",
-                "--deny-tool write shell",
-            ),
-            (
-                "--resume --deny-url=a.example -C .. --novel 3",
-                "--deny-url=a.example --novel 3",
-            ),
+            ("-i hello --deny-tool write shell -n mine", "--deny-tool write shell"),
+            ("--resume --deny-url=a.example -C .. --novel 3", "--deny-url=a.example --novel 3"),
             ("--continue --yolo --session-id=Y", "--yolo"),
         ] {
             assert_eq!(
@@ -194,27 +161,17 @@ mod tests {
         };
         for (launched, chosen, replayed) in [
             ("--yolo --autopilot", chosen(false, "plan"), "--mode=plan"),
-            (
-                "--yolo --mode autopilot",
-                chosen(true, "interactive"),
-                "--yolo --mode=interactive",
-            ),
+            ("--yolo --mode autopilot", chosen(true, "interactive"), "--yolo --mode=interactive"),
             ("--plan", chosen(true, "autopilot"), "--plan"),
         ] {
-            assert_eq!(
-                resumed(launched, chosen),
-                line(&format!("{replayed} --resume=X"))
-            );
+            assert_eq!(resumed(launched, chosen), line(&format!("{replayed} --resume=X")));
         }
     }
 
     #[test]
     fn a_model_chosen_in_the_session_stays_and_a_moved_directory_is_named() {
-        let chosen = Choices {
-            model: Some("small".into()),
-            cwd: Some("/old".into()),
-            ..Choices::default()
-        };
+        let chosen =
+            Choices { model: Some("small".into()), cwd: Some("/old".into()), ..Choices::default() };
         assert_eq!(resumed("--model big", chosen), line("-C /work --resume=X"));
     }
 
@@ -230,13 +187,7 @@ mod tests {
         for args in ["", "--resume name", "--allow-tool write", "-i hello"] {
             assert!(is_interactive(&line(args)), "{args}");
         }
-        for args in [
-            "-p hello",
-            "login",
-            "--no-color mcp list",
-            "--acp",
-            "svc deploy",
-        ] {
+        for args in ["-p hello", "login", "--no-color mcp list", "--acp", "svc deploy"] {
             assert!(!is_interactive(&line(args)), "{args}");
         }
     }

@@ -19,17 +19,10 @@ pub fn is_of(path: &Path, pid: u32) -> bool {
 /// The session that was on the screen last.
 pub fn foreground(path: &Path) -> Option<Foreground> {
     jsonl::lines_backwards(path, u64::MAX).find_map(|line| {
-        let message = str::from_utf8(&line)
-            .ok()?
-            .split_once(' ')?
-            .1
-            .strip_prefix("[INFO] ")?;
+        let message = str::from_utf8(&line).ok()?.split_once(' ')?.1.strip_prefix("[INFO] ")?;
         let (verb, id) = message.split_once(" foreground session: ")?;
         let is_known = matches!(verb, "Registering" | "Unregistering") && command_line::is_uuid(id);
-        is_known.then(|| Foreground {
-            id: id.into(),
-            was_closed: verb == "Unregistering",
-        })
+        is_known.then(|| Foreground { id: id.into(), was_closed: verb == "Unregistering" })
     })
 }
 
@@ -53,9 +46,6 @@ mod tests {
         after(format!("Registering foreground session: {new}"));
         let quoted = format!("Tool said: Registering foreground session: {old}");
         assert_eq!(after(quoted), Some((new.clone(), false)));
-        assert_eq!(
-            after(format!("Unregistering foreground session: {new}")),
-            Some((new, true))
-        );
+        assert_eq!(after(format!("Unregistering foreground session: {new}")), Some((new, true)));
     }
 }

@@ -58,10 +58,7 @@ static PROFILE: Profile = Profile {
     conversation_marker: Some("COPILOT_AGENT_SESSION_ID"),
     dialogs: &[
         ("Confirm folder trust", "the trust dialog"),
-        (
-            "Resume anyway",
-            "the notice that the conversation is open elsewhere",
-        ),
+        ("Resume anyway", "the notice that the conversation is open elsewhere"),
         ("Please use /login to sign in", "the request to log in"),
     ],
     resume_menu: None,
@@ -92,25 +89,16 @@ fn session_of(record: &Record, conversation: &Conversation) -> Session {
 /// The session on the screen, or else those that it may be.
 fn shown(process: &Process) -> Result<String, Vec<String>> {
     let open = process.open_files();
-    let logged = open
-        .iter()
-        .filter(|path| log::is_of(path, process.inner_pid()));
+    let logged = open.iter().filter(|path| log::is_of(path, process.inner_pid()));
     if let Some(foreground) = logged.into_iter().find_map(|path| log::foreground(path)) {
         return Ok(foreground.id);
     }
     // With `--log-level none` there are only the locks, which a resume takes at its first prompt.
-    let mut held: Vec<_> = open
-        .iter()
-        .filter_map(|path| session::held_through(path))
-        .collect();
+    let mut held: Vec<_> = open.iter().filter_map(|path| session::held_through(path)).collect();
     if held.is_empty() {
         held.extend(arguments::requested_conversation(arguments_of(process)));
     }
-    if held.len() == 1 {
-        Ok(held.remove(0))
-    } else {
-        Err(held)
-    }
+    if held.len() == 1 { Ok(held.remove(0)) } else { Err(held) }
 }
 
 impl Agent for Copilot {
@@ -130,11 +118,7 @@ impl Agent for Copilot {
                 let why = "its log does not say which session is on the screen";
                 let remedy = "start it again with `copilot --resume` and the default --log-level";
                 let identity = doubtful(why, remedy, candidates);
-                return Report {
-                    identity,
-                    ready,
-                    ..Report::default()
-                };
+                return Report { identity, ready, ..Report::default() };
             }
             _ => return Report::default(),
         };
@@ -146,13 +130,8 @@ impl Agent for Copilot {
         Report {
             identity: certain(&id, written.map(|_| events.as_path())),
             ready,
-            activity: ready.then(|| {
-                if session.is_working() {
-                    Activity::Busy
-                } else {
-                    Activity::Idle
-                }
-            }),
+            activity: ready
+                .then(|| if session.is_working() { Activity::Busy } else { Activity::Idle }),
             never_prompted: written.is_none()
                 && !session.was_prompted()
                 && !probe.is_known_prompted(&id),
@@ -166,21 +145,12 @@ impl Agent for Copilot {
     fn ending(&self, record: &Record) -> Ending {
         let logs = arguments::log_directory(record)
             .unwrap_or_else(|| home(&record.launch.env).join("logs"));
-        let own = |path: &PathBuf| {
-            record
-                .process()
-                .is_some_and(|process| log::is_of(path, process.pid))
-        };
+        let own =
+            |path: &PathBuf| record.process().is_some_and(|process| log::is_of(path, process.pid));
         // The names start with the time, so the greatest is that of the latest process of this pid.
-        let left = files::entries(&logs)
-            .filter(own)
-            .max()
-            .and_then(|path| log::foreground(&path));
+        let left = files::entries(&logs).filter(own).max().and_then(|path| log::foreground(&path));
         let crashed = left.is_some_and(|foreground| !foreground.was_closed);
-        Ending {
-            trace: if crashed { Trace::Crash } else { Trace::None },
-            report: None,
-        }
+        Ending { trace: if crashed { Trace::Crash } else { Trace::None }, report: None }
     }
 
     fn replayable(&self, args: &[Text]) -> Vec<Text> {
@@ -205,10 +175,7 @@ impl Agent for Copilot {
         let session = session_of(record, conversation);
         let side =
             ["checkpoints", "files", "research"].map(|name| (name, session.directory.join(name)));
-        Some(Files {
-            transcript: session.events(),
-            side: side.into(),
-        })
+        Some(Files { transcript: session.events(), side: side.into() })
     }
 
     fn is_turn(&self, line: &[u8]) -> bool {
@@ -233,8 +200,7 @@ impl Agent for Copilot {
         let env = &record.launch.env;
         let config: Value = files::json(&home(env).join("config.json")).unwrap_or_default();
         let trusted = config["trustedFolders"].as_array().into_iter().flatten();
-        env.get("COPILOT_ALLOW_ALL")
-            .is_none_or(|value| value != "true")
+        env.get("COPILOT_ALLOW_ALL").is_none_or(|value| value != "true")
             && !trusted
                 .filter_map(Value::as_str)
                 .any(|folder| record.cwd.path().starts_with(folder))

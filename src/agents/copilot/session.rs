@@ -37,10 +37,7 @@ pub fn is_turn(line: &[u8]) -> bool {
 
 impl Session {
     pub fn new(home: &Path, id: &str) -> Self {
-        Self {
-            home: home.into(),
-            directory: home.join(SESSIONS).join(id),
-        }
+        Self { home: home.into(), directory: home.join(SESSIONS).join(id) }
     }
 
     pub fn events(&self) -> PathBuf {
@@ -50,9 +47,7 @@ impl Session {
     /// A one-line value in `workspace.yaml`.
     pub fn field(&self, key: &str) -> Option<String> {
         let text = fs::read_to_string(self.directory.join("workspace.yaml")).ok()?;
-        let value = text
-            .lines()
-            .find_map(|line| line.strip_prefix(key)?.strip_prefix(": "))?;
+        let value = text.lines().find_map(|line| line.strip_prefix(key)?.strip_prefix(": "))?;
         let is_one_line = !value.starts_with(['|', '>']);
         is_one_line.then(|| unregistered::title(value.trim_matches(['"', '\''])))
     }

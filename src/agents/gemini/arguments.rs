@@ -49,17 +49,13 @@ pub fn resumes(args: &[Text]) -> bool {
 
 /// Not `latest` or a place in the list.
 pub fn resumed_id(args: &[Text]) -> Option<String> {
-    GRAMMAR
-        .value(args, RESUME)
-        .filter(|id| command_line::is_uuid(id))
+    GRAMMAR.value(args, RESUME).filter(|id| command_line::is_uuid(id))
 }
 
 /// The chat that it starts in, whether an old or a new one.
 pub fn launch_id(args: &[Text]) -> Option<String> {
     let chosen = || GRAMMAR.value(args, &[SESSION_ID]);
-    resumed_id(args)
-        .or_else(chosen)
-        .filter(|id| Conversation::is_valid_id(id))
+    resumed_id(args).or_else(chosen).filter(|id| Conversation::is_valid_id(id))
 }
 
 pub fn skips_trust(args: &[Text]) -> bool {
@@ -99,10 +95,7 @@ pub fn for_opening(
     let Some(conversation) = opening.conversation() else {
         return with_new_id(words(arguments));
     };
-    arguments.push(Argument::new(
-        "--resume",
-        vec![conversation.id.as_str().into()],
-    ));
+    arguments.push(Argument::new("--resume", vec![conversation.id.as_str().into()]));
     words(arguments)
 }
 
@@ -115,27 +108,14 @@ mod tests {
     fn the_prompt_and_what_picks_a_chat_are_dropped() {
         let conversation = &Conversation::new("X");
         for (launched, replayed) in [
-            (
-                "--approval-mode plan fix the tests -m big",
-                "--approval-mode plan -m big",
-            ),
+            ("--approval-mode plan fix the tests -m big", "--approval-mode plan -m big"),
             ("-r -sy -e one fix", "-s -y -e one"),
-            (
-                "--session-id Y -w tree -i hello --policy=a.toml",
-                "--policy=a.toml",
-            ),
-            (
-                "--yolo false --novel 3 --newer hello",
-                "--yolo=false --novel 3 --newer",
-            ),
+            ("--session-id Y -w tree -i hello --policy=a.toml", "--policy=a.toml"),
+            ("--yolo false --novel 3 --newer hello", "--yolo=false --novel 3 --newer"),
         ] {
-            let opening = Opening::Resume {
-                conversation,
-                prompt: None,
-            };
-            let resumed = for_opening(&replayable(&line(launched)), opening, |word| {
-                word == "hello"
-            });
+            let opening = Opening::Resume { conversation, prompt: None };
+            let resumed =
+                for_opening(&replayable(&line(launched)), opening, |word| word == "hello");
             assert_eq!(resumed, line(&format!("{replayed} --resume X")));
         }
     }
@@ -145,10 +125,7 @@ mod tests {
         let id = || launch_id(&for_opening(&line("-m big"), Opening::Fresh, |_| false)).unwrap();
         assert!(command_line::is_uuid(&id()));
         assert_ne!(id(), id());
-        assert_eq!(
-            with_new_id(line("--resume latest")),
-            line("--resume latest")
-        );
+        assert_eq!(with_new_id(line("--resume latest")), line("--resume latest"));
     }
 
     #[test]

@@ -72,10 +72,7 @@ pub fn make_resumable(path: &Path, id: &str) -> io::Result<()> {
     }
     // The line before may have been cut short.
     let line = format!("\n{}\n", json!({"$set": set}));
-    OpenOptions::new()
-        .append(true)
-        .open(path)?
-        .write_all(line.as_bytes())
+    OpenOptions::new().append(true).open(path)?.write_all(line.as_bytes())
 }
 
 /// Whether Gemini has loaded the chat since its last turn, and since [`make_resumable`].
@@ -86,10 +83,7 @@ pub fn was_reopened(path: &Path) -> bool {
 }
 
 fn header(path: &Path) -> Line {
-    jsonl::lines(path)
-        .next()
-        .map(Line::parse)
-        .unwrap_or_default()
+    jsonl::lines(path).next().map(Line::parse).unwrap_or_default()
 }
 
 #[derive(Clone, Debug)]
@@ -104,9 +98,7 @@ impl Chat {
     /// Without a header the id is the one in `known_ids` that fits the name, or else a new one that
     /// does, which [`make_resumable`] makes true.
     pub fn read<'a>(path: PathBuf, mut known_ids: impl Iterator<Item = &'a str>) -> Option<Self> {
-        let stem = files::name(&path)
-            .strip_prefix("session-")?
-            .strip_suffix(".jsonl")?;
+        let stem = files::name(&path).strip_prefix("session-")?.strip_suffix(".jsonl")?;
         let header = header(&path);
         if let (Some(id), Some(start)) = (header.session_id, header.start_time) {
             let begun = start..start + SignedDuration::from_millis(1);
@@ -115,9 +107,7 @@ impl Chat {
         let minute = civil::DateTime::strptime("%Y-%m-%dT%H-%M", stem.get(..16)?).ok()?;
         let minute = jiff::tz::Offset::UTC.to_timestamp(minute).ok()?;
         let start = stem.rsplit('-').next()?;
-        let id = known_ids
-            .find(|id| id.starts_with(start))
-            .map(str::to_owned);
+        let id = known_ids.find(|id| id.starts_with(start)).map(str::to_owned);
         Some(Self {
             id: id.unwrap_or_else(|| format!("{start}-0000-4000-8000-000000000000")),
             begun: minute..minute + SignedDuration::from_mins(1),
@@ -130,16 +120,11 @@ impl Chat {
     }
 
     pub fn got_prompt(&self, text: &str, span: &Range<Timestamp>) -> bool {
-        let messages = jsonl::lines_backwards(&self.path, u64::MAX)
-            .map(Line::parse)
-            .filter(Line::is_turn);
-        messages
-            .take_while(|line| line.timestamp >= span.start)
-            .any(|line| {
-                span.contains(&line.timestamp)
-                    && line
-                        .prompt()
-                        .is_some_and(|prompt| prompt.contains(text.trim()))
-            })
+        let messages =
+            jsonl::lines_backwards(&self.path, u64::MAX).map(Line::parse).filter(Line::is_turn);
+        messages.take_while(|line| line.timestamp >= span.start).any(|line| {
+            span.contains(&line.timestamp)
+                && line.prompt().is_some_and(|prompt| prompt.contains(text.trim()))
+        })
     }
 }

@@ -78,9 +78,7 @@ const PROGRAM: Program = Program {
     package: "/@google/gemini-cli/dist/index.js",
     is_interactive: arguments::is_interactive,
     runs_in_place: |process| {
-        [NO_RELAUNCH, "SANDBOX"]
-            .iter()
-            .any(|name| process.env().contains_key(*name))
+        [NO_RELAUNCH, "SANDBOX"].iter().any(|name| process.env().contains_key(*name))
     },
 };
 
@@ -94,10 +92,7 @@ fn project(record: &Record) -> Project {
 
 /// What was typed into the record's last process.
 fn typed_into(record: &Record) -> Vec<project::Typed> {
-    let started = record
-        .run
-        .as_ref()
-        .map_or(Timestamp::MAX, |run| run.started);
+    let started = record.run.as_ref().map_or(Timestamp::MAX, |run| run.started);
     let mut typed = project(record).typed_since(started);
     let launch_id = tie::launch_id(record, &typed).map(str::to_owned);
     typed.retain(|line| Some(&line.session_id) == launch_id.as_ref());
@@ -118,13 +113,8 @@ impl Agent for Gemini {
     }
 
     fn ending(&self, record: &Record) -> Ending {
-        let quit = typed_into(record)
-            .last()
-            .is_some_and(|line| line.said() == Said::Quit);
-        Ending {
-            trace: if quit { Trace::Quit } else { Trace::None },
-            report: None,
-        }
+        let quit = typed_into(record).last().is_some_and(|line| line.said() == Said::Quit);
+        Ending { trace: if quit { Trace::Quit } else { Trace::None }, report: None }
     }
 
     fn replayable(&self, args: &[Text]) -> Vec<Text> {
@@ -176,10 +166,7 @@ impl Agent for Gemini {
 
     fn was_prompted_since(&self, record: &Record) -> bool {
         let Some(conversation) = &record.conversation else {
-            let started = record
-                .run
-                .as_ref()
-                .map_or(Timestamp::MAX, |run| run.started);
+            let started = record.run.as_ref().map_or(Timestamp::MAX, |run| run.started);
             return project(record)
                 .typed_since(started)
                 .iter()
@@ -194,9 +181,7 @@ impl Agent for Gemini {
     fn will_ask_for_trust(&self, record: &Record) -> bool {
         let env = &record.launch.env;
         let settings: Value = files::json(&home(env).join("settings.json")).unwrap_or_default();
-        let list = env
-            .get("GEMINI_CLI_TRUSTED_FOLDERS_PATH")
-            .map(|path| path.path().to_owned());
+        let list = env.get("GEMINI_CLI_TRUSTED_FOLDERS_PATH").map(|path| path.path().to_owned());
         let list = list.unwrap_or_else(|| home(env).join("trustedFolders.json"));
         let decided: HashMap<PathBuf, String> = files::json(&list).unwrap_or_default();
         let covers = |(folder, rule): (&PathBuf, &String)| {
@@ -217,16 +202,10 @@ impl Agent for Gemini {
     /// in a home of its own.
     fn rehearsal_environment(&self, record: &Record, scratch: &Path) -> io::Result<Environment> {
         let twin = scratch.join(".gemini");
-        files::link_home(
-            &home(&record.launch.env),
-            &twin,
-            &["tmp", "history", "projects.json"],
-        )?;
+        files::link_home(&home(&record.launch.env), &twin, &["tmp", "history", "projects.json"])?;
         if let Some(conversation) = &record.conversation {
             let chat = project(record).locate(conversation);
-            let copy = Project::of(&twin, record.cwd.path())
-                .chats()
-                .join(files::name(&chat));
+            let copy = Project::of(&twin, record.cwd.path()).chats().join(files::name(&chat));
             files::copy(&chat, &copy)?;
             chat::make_resumable(&copy, &conversation.id)?;
         }
@@ -235,8 +214,6 @@ impl Agent for Gemini {
 
     fn import_path(&self, record: &Record, was: &Path) -> PathBuf {
         let slug = project(record).directory;
-        ["tmp", files::name(&slug), "chats", files::name(was)]
-            .iter()
-            .collect()
+        ["tmp", files::name(&slug), "chats", files::name(was)].iter().collect()
     }
 }

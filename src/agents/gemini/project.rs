@@ -59,19 +59,12 @@ impl Project {
         let is_free = |slug: &String| {
             let owner = fs::read_to_string(home.join("tmp").join(slug).join(".project_root"));
             !projects.values().any(|taken| taken == slug)
-                && owner
-                    .ok()
-                    .is_none_or(|owner| Path::new(owner.trim()) == cwd)
+                && owner.ok().is_none_or(|owner| Path::new(owner.trim()) == cwd)
         };
         let mut variants =
             std::iter::once(base.clone()).chain((1..).map(|n| format!("{base}-{n}")));
-        let slug = projects
-            .get(cwd)
-            .cloned()
-            .or_else(|| variants.find(is_free));
-        Self {
-            directory: home.join("tmp").join(slug.unwrap_or_default()),
-        }
+        let slug = projects.get(cwd).cloned().or_else(|| variants.find(is_free));
+        Self { directory: home.join("tmp").join(slug.unwrap_or_default()) }
     }
 
     pub fn chats(&self) -> PathBuf {
@@ -80,10 +73,7 @@ impl Project {
 
     /// Where the chat is, or else belongs.
     pub fn locate(&self, conversation: &Conversation) -> PathBuf {
-        let last_seen = conversation
-            .transcript
-            .as_ref()
-            .map(|path| path.path().to_owned());
+        let last_seen = conversation.transcript.as_ref().map(|path| path.path().to_owned());
         let ending = chat::name_ending(&conversation.id);
         // A resume leaves an empty chat of the same name ending for a moment.
         let found = || {
@@ -116,15 +106,8 @@ impl Project {
 fn slug(name: &str) -> String {
     let name = name.to_lowercase();
     let parts = name.split(|c: char| !c.is_ascii_alphanumeric());
-    let slug = parts
-        .filter(|part| !part.is_empty())
-        .collect::<Vec<_>>()
-        .join("-");
-    if slug.is_empty() {
-        "project".into()
-    } else {
-        slug
-    }
+    let slug = parts.filter(|part| !part.is_empty()).collect::<Vec<_>>().join("-");
+    if slug.is_empty() { "project".into() } else { slug }
 }
 
 #[cfg(test)]
@@ -136,15 +119,10 @@ mod tests {
         let home = tempfile::tempdir().unwrap();
         let list = r#"{"projects": {"/a/My App": "my-app", "/b/site": "other"}}"#;
         fs::write(home.path().join("projects.json"), list).unwrap();
-        for (cwd, slug) in [
-            ("/b/site", "other"),
-            ("/c/my_app", "my-app-1"),
-            ("/c/日本語", "project"),
-        ] {
-            assert_eq!(
-                files::name(&Project::of(home.path(), cwd.as_ref()).directory),
-                slug
-            );
+        for (cwd, slug) in
+            [("/b/site", "other"), ("/c/my_app", "my-app-1"), ("/c/日本語", "project")]
+        {
+            assert_eq!(files::name(&Project::of(home.path(), cwd.as_ref()).directory), slug);
         }
     }
 }

@@ -33,19 +33,11 @@ pub fn of_live(probe: &Probe) -> Report {
     let Some(typed) = project.try_typed_since(start.at) else {
         return report;
     };
-    let settled = probe
-        .settled_record()
-        .filter(|record| record.conversation.is_some());
+    let settled = probe.settled_record().filter(|record| record.conversation.is_some());
     if start.id.is_none() {
-        start.id = settled
-            .and_then(|record| tie::launch_id(record, &typed))
-            .map(str::to_owned);
+        start.id = settled.and_then(|record| tie::launch_id(record, &typed)).map(str::to_owned);
     }
-    let evidence = Evidence {
-        project: &project,
-        start: &start,
-        typed: &typed,
-    };
+    let evidence = Evidence { project: &project, start: &start, typed: &typed };
     let first = match &start.id {
         Some(id) => Tie::Chat(id.clone()),
         None => match others_in(&cwd, probe.process) {
@@ -56,19 +48,12 @@ pub fn of_live(probe: &Probe) -> Report {
     let first = match first {
         Tie::Chat(id) => id,
         Tie::Nothing => {
-            return Report {
-                identity: Identity::NoneYet,
-                never_prompted: true,
-                ..report
-            };
+            return Report { identity: Identity::NoneYet, never_prompted: true, ..report };
         }
         Tie::OneOf(ids) => {
             let why = "it cannot be told from another Gemini that ran in its directory";
             let remedy = "/quit, and run the `gemini --resume ID` that it prints";
-            return Report {
-                identity: doubtful(why, remedy, ids),
-                ..report
-            };
+            return Report { identity: doubtful(why, remedy, ids), ..report };
         }
     };
 
@@ -77,16 +62,12 @@ pub fn of_live(probe: &Probe) -> Report {
         Some(said) => said == Said::Clear,
         None => !start.resumes,
     };
-    let mut prompts = evidence
-        .typed_under(&first)
-        .filter(|line| line.said() == Said::Prompt);
+    let mut prompts = evidence.typed_under(&first).filter(|line| line.said() == Said::Prompt);
     report.last_used = prompts.next_back().map(|line| line.timestamp);
     report.used = report.last_used.is_some();
     report.identity = match evidence.current_chat(&first) {
         Tie::Chat(id) => {
-            let known = probe
-                .record_of(&id)
-                .and_then(|record| record.conversation.clone());
+            let known = probe.record_of(&id).and_then(|record| record.conversation.clone());
             let path = project.locate(&known.unwrap_or_else(|| Conversation::new(&id)));
             report.title = chat::first_prompt(&path);
             report.never_prompted = is_untouched && !chat::has_turns(&path);
@@ -98,11 +79,9 @@ pub fn of_live(probe: &Probe) -> Report {
         }
         // The prompt has been logged, and has not reached its chat yet.
         Tie::OneOf(ids) if ids.is_empty() && settled.is_some() => Identity::Unknown,
-        Tie::OneOf(ids) => doubtful(
-            "it may have moved to another chat with /resume",
-            "send it a prompt",
-            ids,
-        ),
+        Tie::OneOf(ids) => {
+            doubtful("it may have moved to another chat with /resume", "send it a prompt", ids)
+        }
     };
     report
 }

@@ -44,11 +44,7 @@ pub struct Evidence<'a> {
 
 /// Of a record's conversations, the one under which its process logs.
 pub fn launch_id<'r>(record: &'r Record, typed: &[Typed]) -> Option<&'r str> {
-    let logged = |line: &Typed| {
-        record
-            .conversations()
-            .find(|known| known.id == line.session_id)
-    };
+    let logged = |line: &Typed| record.conversations().find(|known| known.id == line.session_id);
     let first = typed.iter().find_map(logged).map(|known| known.id.as_str());
     first.or(record.conversation_id())
 }
@@ -90,10 +86,7 @@ impl Evidence<'_> {
         let mut paths: Vec<_> = files::entries(&self.project.chats()).collect();
         paths.retain(|path| files::modified(path).is_some_and(|modified| modified >= since));
         paths.sort();
-        paths
-            .into_iter()
-            .filter_map(|path| Chat::read(path, known_ids()))
-            .collect()
+        paths.into_iter().filter_map(|path| Chat::read(path, known_ids())).collect()
     }
 
     pub fn typed_under<'s>(&'s self, id: &'s str) -> impl DoubleEndedIterator<Item = &'s Typed> {
@@ -115,13 +108,10 @@ impl Evidence<'_> {
         let mut chats = self.chats_written_since(self.start.at);
         chats.retain(|chat| !is_taken(chat));
         let is_contested = |chat: &Chat| {
-            others
-                .iter()
-                .any(|other| other.id.is_none() && other.may_have_started_in(chat))
+            others.iter().any(|other| other.id.is_none() && other.may_have_started_in(chat))
         };
-        let (likely, unlikely): (Vec<_>, Vec<_>) = chats
-            .iter()
-            .partition(|chat| self.start.may_have_started_in(chat));
+        let (likely, unlikely): (Vec<_>, Vec<_>) =
+            chats.iter().partition(|chat| self.start.may_have_started_in(chat));
         match likely.as_slice() {
             [chat] if !is_contested(chat) => Tie::Chat(chat.id.clone()),
             [] if self.start.resumes => Tie::OneOf(ids(unlikely)),
@@ -130,9 +120,7 @@ impl Evidence<'_> {
                 let late = unlikely
                     .into_iter()
                     .filter(|chat| chat.begun.end > self.start.at && !is_contested(chat));
-                Some(ids(late))
-                    .filter(|ids| !ids.is_empty())
-                    .map_or(Tie::Nothing, Tie::OneOf)
+                Some(ids(late)).filter(|ids| !ids.is_empty()).map_or(Tie::Nothing, Tie::OneOf)
             }
             _ => Tie::OneOf(ids(likely)),
         }

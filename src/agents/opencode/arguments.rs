@@ -59,10 +59,7 @@ pub fn for_opening(args: &[Text], opening: Opening) -> Vec<Text> {
     };
     // A resume restores the session's agent, and none may do more than `build`, the default.
     arguments.retain(|argument| !(argument.is(&["--agent"]) && argument.value() == Some("build")));
-    arguments.push(Argument::new(
-        "--session",
-        vec![conversation.id.as_str().into()],
-    ));
+    arguments.push(Argument::new("--session", vec![conversation.id.as_str().into()]));
     if let Opening::Rehearsal(_) = opening {
         arguments.retain(|argument| !argument.is(LISTENS));
         arguments.push(Argument::new("--fork", Vec::new()));
@@ -80,16 +77,10 @@ mod tests {
         let conversation = &Conversation::new("X");
         for (launched, replayed) in [
             ("../app --prompt hello -m a/b --auto", "-m a/b --auto"),
-            (
-                "-s Y --fork --agent plan --port 4096",
-                "--agent plan --port 4096",
-            ),
+            ("-s Y --fork --agent plan --port 4096", "--agent plan --port 4096"),
             ("-c --agent build --novel 3", "--novel 3"),
         ] {
-            let opening = Opening::Resume {
-                conversation,
-                prompt: None,
-            };
+            let opening = Opening::Resume { conversation, prompt: None };
             let expected = line(&format!("{replayed} --session X"));
             assert_eq!(for_opening(&replayable(&line(launched)), opening), expected);
         }

@@ -26,24 +26,16 @@ impl Line {
     }
 
     fn time(&self) -> Option<Timestamp> {
-        self.0
-            .strip_prefix("timestamp=")?
-            .split(' ')
-            .next()?
-            .parse()
-            .ok()
+        self.0.strip_prefix("timestamp=")?.split(' ').next()?.parse().ok()
     }
 
     fn is_in(&self, directory: &Path) -> bool {
-        self.field("directory")
-            .is_some_and(|logged| Path::new(logged) == directory)
+        self.field("directory").is_some_and(|logged| Path::new(logged) == directory)
     }
 
     /// The session that this line says was made, and whether for a sub-agent.
     fn created(&self) -> Option<(&str, bool)> {
-        let id = self
-            .field("id")
-            .filter(|_| self.field("message") == Some("created"))?;
+        let id = self.field("id").filter(|_| self.field("message") == Some("created"))?;
         Some((id, self.field("parentID")? != "undefined"))
     }
 }
@@ -90,12 +82,7 @@ impl Run {
         };
         let id = lines(&path, end, Timestamp::MIN)
             .find_map(|line| line.field("run").map(str::to_owned))?;
-        Some(Self {
-            path,
-            id,
-            started,
-            end,
-        })
+        Some(Self { path, id, started, end })
     }
 
     /// For a system that does not tell offsets.
@@ -109,12 +96,7 @@ impl Run {
             .collect();
         ids.dedup();
         let [id] = ids.try_into().ok()?;
-        Some(Self {
-            path,
-            id,
-            started,
-            end: u64::MAX,
-        })
+        Some(Self { path, id, started, end: u64::MAX })
     }
 
     /// The session that it was last prompted in, which a sub-agent's is not.
@@ -128,20 +110,16 @@ impl Run {
                 (_, Some((id, has_parent))) => (Some(id), false, Some(has_parent)),
                 (Some("loop"), _) => (line.field("session.id"), true, None),
                 (Some("exiting loop" | "cancel"), _) => (line.field("session.id"), false, None),
-                (Some("process"), _) => (
-                    line.field("session.id"),
-                    line.field("level") != Some("ERROR"),
-                    None,
-                ),
+                (Some("process"), _) => {
+                    (line.field("session.id"), line.field("level") != Some("ERROR"), None)
+                }
                 // Titles and summaries are written by primary agents, for any session.
                 (Some("stream"), _) => match (line.field("agent"), line.field("mode")) {
                     (Some("title" | "compaction" | "summary"), _) => continue,
                     (_, Some("primary")) => (line.field("session.id"), true, Some(false)),
-                    (_, mode) => (
-                        line.field("session.id"),
-                        true,
-                        (mode == Some("subagent")).then_some(true),
-                    ),
+                    (_, mode) => {
+                        (line.field("session.id"), true, (mode == Some("subagent")).then_some(true))
+                    }
                 },
                 _ => continue,
             };
@@ -149,24 +127,17 @@ impl Run {
                 continue;
             };
             if !seen.iter().any(|work| work.session == session) {
-                seen.push(Work {
-                    session: session.into(),
-                    at: line.time()?,
-                    goes_on,
-                });
+                seen.push(Work { session: session.into(), at: line.time()?, goes_on });
             }
             if is_sub_agents == Some(true) {
                 of_sub_agents.push(session.to_owned());
             }
-            let latest = seen
-                .iter()
-                .find(|work| !of_sub_agents.contains(&work.session));
+            let latest = seen.iter().find(|work| !of_sub_agents.contains(&work.session));
             if is_sub_agents == Some(false) && latest.is_some_and(|work| work.session == session) {
                 break;
             }
         }
-        seen.into_iter()
-            .find(|work| !of_sub_agents.contains(&work.session))
+        seen.into_iter().find(|work| !of_sub_agents.contains(&work.session))
     }
 }
 
@@ -226,11 +197,7 @@ mod tests {
             "a message=\"exiting loop\" session.id=ses_2",
         ];
         for count in 1..=lines.len() {
-            assert_eq!(
-                last_work(&lines[..count]),
-                Some(("ses_1".into(), true)),
-                "{count}"
-            );
+            assert_eq!(last_work(&lines[..count]), Some(("ses_1".into(), true)), "{count}");
         }
     }
 
@@ -242,12 +209,8 @@ mod tests {
             "c message=\"creating instance\" directory=\"/my site\"",
         ]);
         let run_in = |directory: &str| {
-            Run::only_one_started(
-                file.path().into(),
-                directory.as_ref(),
-                Timestamp::UNIX_EPOCH,
-            )
-            .map(|run| run.id)
+            Run::only_one_started(file.path().into(), directory.as_ref(), Timestamp::UNIX_EPOCH)
+                .map(|run| run.id)
         };
         assert_eq!(run_in("/my site").as_deref(), Some("c"));
         assert_eq!(run_in("/app"), None);

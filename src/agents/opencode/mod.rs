@@ -79,10 +79,7 @@ impl Agent for OpenCode {
         if !probe.is_ready(&PROFILE, PROMPTS) {
             let requested = requested.filter(|_| probe.record.is_none());
             let identity = requested.map_or(Identity::Unknown, |id| certain(&id, None));
-            return Report {
-                identity,
-                ..Report::default()
-            };
+            return Report { identity, ..Report::default() };
         }
         let title = (probe.title)().and_then(|title| Some(title.strip_prefix("OC | ")?.to_owned()));
         let run = log::Run::of(probe.process, &log_file(probe.env));
@@ -93,10 +90,7 @@ impl Agent for OpenCode {
             Some(id) => certain(id, None),
             None if is_forking => return Report::default(),
             // The log may have been deleted since.
-            None if probe
-                .settled_record()
-                .is_some_and(|record| record.conversation.is_some()) =>
-            {
+            None if probe.settled_record().is_some_and(|record| record.conversation.is_some()) => {
                 Identity::Unknown
             }
             None if run.is_none() => doubtful(
@@ -120,13 +114,7 @@ impl Agent for OpenCode {
             never_prompted: identity == Identity::NoneYet,
             identity,
             ready: true,
-            activity: run.map(|_| {
-                if is_busy {
-                    Activity::Busy
-                } else {
-                    Activity::Idle
-                }
-            }),
+            activity: run.map(|_| if is_busy { Activity::Busy } else { Activity::Idle }),
             title,
             used: work.is_some(),
             last_used: work.map(|work| work.at),

@@ -17,9 +17,8 @@ use crate::host::{Interests, Process, Wakeup};
 use crate::model::ProcessId;
 
 const ARRIVAL: WatchFlags = WatchFlags::CREATE.union(WatchFlags::MOVED_TO);
-const CHANGE: WatchFlags = (ARRIVAL.union(WatchFlags::MODIFY))
-    .union(WatchFlags::DELETE)
-    .union(WatchFlags::MOVED_FROM);
+const CHANGE: WatchFlags =
+    (ARRIVAL.union(WatchFlags::MODIFY)).union(WatchFlags::DELETE).union(WatchFlags::MOVED_FROM);
 /// A program's file is closed when it exits; a terminal is read when it is typed on.
 const PROGRAM_USE: WatchFlags = WatchFlags::CLOSE_NOWRITE;
 const TERMINAL_USE: WatchFlags = WatchFlags::ACCESS;
@@ -48,37 +47,22 @@ impl Events {
 
     /// Watches these and nothing else. True if something may have been missed before now.
     pub fn watch(&mut self, interests: &Interests) -> bool {
-        let changes = interests
-            .changes
-            .iter()
-            .map(|path| (path.as_path(), CHANGE));
-        let arrivals = interests
-            .arrivals
-            .iter()
-            .map(|path| (path.as_path(), ARRIVAL));
+        let changes = interests.changes.iter().map(|path| (path.as_path(), CHANGE));
+        let arrivals = interests.arrivals.iter().map(|path| (path.as_path(), ARRIVAL));
         // Every new pane, and so every new tmux server, makes a terminal.
         let terminals = [(Path::new("/dev/pts"), ARRIVAL | WatchFlags::DELETE)];
         let nearest = |(path, flags): (&'_ Path, _)| match path.ancestors().find(|p| p.exists()) {
             Some(existing) if existing != path => (existing.to_owned(), ARRIVAL),
             _ => (path.to_owned(), flags),
         };
-        let mut missed = self
-            .changes
-            .watch(changes.chain(arrivals).chain(terminals).map(nearest));
+        let mut missed = self.changes.watch(changes.chain(arrivals).chain(terminals).map(nearest));
         self.uses.watch(interests.uses.iter().map(|path| {
-            let flags = if path.starts_with("/dev") {
-                TERMINAL_USE
-            } else {
-                PROGRAM_USE
-            };
+            let flags = if path.starts_with("/dev") { TERMINAL_USE } else { PROGRAM_USE };
             (path.clone(), flags)
         }));
 
         // Processes past the descriptor limit are left to the timer.
-        let room = getrlimit(Resource::Nofile)
-            .current
-            .unwrap_or(u64::MAX)
-            .saturating_sub(64);
+        let room = getrlimit(Resource::Nofile).current.unwrap_or(u64::MAX).saturating_sub(64);
         let mut known = std::mem::take(&mut self.pidfds);
         for id in interests.processes.iter().take(room as usize) {
             let pidfd = known.remove(id).or_else(|| {
@@ -96,21 +80,14 @@ impl Events {
     }
 
     pub fn wait(&mut self, timeout: Duration) -> Result<Wakeup> {
-        let mut fds: Vec<_> = self
-            .pidfds
-            .values()
-            .map(|fd| PollFd::new(fd, PollFlags::IN))
-            .collect();
+        let mut fds: Vec<_> =
+            self.pidfds.values().map(|fd| PollFd::new(fd, PollFlags::IN)).collect();
         // With no events asked for, only the hang-up that follows reaping is reported.
         let unreaped = self.unreaped.values();
         fds.extend(unreaped.map(|fd| PollFd::new(fd, PollFlags::empty())));
         let inotify = self.changes.fd.iter().chain(&self.uses.fd);
         fds.extend(inotify.map(|fd| PollFd::new(fd, PollFlags::IN)));
-        fds.extend(
-            self.mounts
-                .iter()
-                .map(|file| PollFd::new(file, PollFlags::PRI)),
-        );
+        fds.extend(self.mounts.iter().map(|file| PollFd::new(file, PollFlags::PRI)));
         match poll(&mut fds, Timespec::try_from(timeout).ok().as_ref()) {
             Ok(_) | Err(Errno::INTR) => {}
             Err(error) => return Err(error).context("cannot wait for events"),
@@ -122,8 +99,7 @@ impl Events {
             .collect();
         for id in &exited {
             let entry = self.pidfds.remove_entry(id);
-            self.exited
-                .extend(entry.or_else(|| self.unreaped.remove_entry(id)));
+            self.exited.extend(entry.or_else(|| self.unreaped.remove_entry(id)));
         }
         Ok(Wakeup {
             changed: self.changes.drain() || mounted || !exited.is_empty(),
@@ -173,10 +149,7 @@ impl Inotify {
         let fd = inotify::init(CreateFlags::CLOEXEC | CreateFlags::NONBLOCK).inspect_err(|error| {
             log::warn!("changes will be seen late: {error}; raise fs.inotify.max_user_instances");
         });
-        Self {
-            fd: fd.ok(),
-            watches: Vec::new(),
-        }
+        Self { fd: fd.ok(), watches: Vec::new() }
     }
 
     /// True if any watch is new.
@@ -189,16 +162,10 @@ impl Inotify {
         let add = |(path, flags)| inotify::add_watch(fd, path, flags | WatchFlags::MASK_ADD).ok();
         let mut watches: Vec<_> = merged.into_iter().filter_map(add).collect();
         watches.sort_unstable();
-        for old in self
-            .watches
-            .iter()
-            .filter(|old| watches.binary_search(old).is_err())
-        {
+        for old in self.watches.iter().filter(|old| watches.binary_search(old).is_err()) {
             _ = inotify::remove_watch(fd, *old);
         }
-        let added = watches
-            .iter()
-            .any(|new| self.watches.binary_search(new).is_err());
+        let added = watches.iter().any(|new| self.watches.binary_search(new).is_err());
         self.watches = watches;
         added
     }

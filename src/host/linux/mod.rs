@@ -19,17 +19,12 @@ fn first_line(path: &str) -> Option<String> {
 }
 
 pub fn uptime() -> Duration {
-    clock_gettime(ClockId::Boottime)
-        .try_into()
-        .unwrap_or_default()
+    clock_gettime(ClockId::Boottime).try_into().unwrap_or_default()
 }
 
 pub fn available_memory() -> Option<u64> {
-    let kilobytes: u64 = field("/proc/meminfo", "MemAvailable:")?
-        .split(' ')
-        .next()?
-        .parse()
-        .ok()?;
+    let kilobytes: u64 =
+        field("/proc/meminfo", "MemAvailable:")?.split(' ').next()?.parse().ok()?;
     Some(kilobytes * 1024)
 }
 
@@ -37,12 +32,7 @@ pub fn available_memory() -> Option<u64> {
 fn field(path: &str, label: &str) -> Option<String> {
     let bytes = fs::read(path).ok()?;
     let text = String::from_utf8_lossy(&bytes);
-    Some(
-        text.lines()
-            .find_map(|line| line.strip_prefix(label))?
-            .trim()
-            .to_owned(),
-    )
+    Some(text.lines().find_map(|line| line.strip_prefix(label))?.trim().to_owned())
 }
 
 pub fn has_default_route() -> bool {

@@ -15,11 +15,7 @@ use crate::model::{Environment, ProcessId, Text};
 pub fn all() -> io::Result<Vec<Process>> {
     let mut processes = Vec::new();
     for entry in fs::read_dir("/proc")? {
-        if let Some(pid) = entry?
-            .file_name()
-            .to_str()
-            .and_then(|name| name.parse().ok())
-        {
+        if let Some(pid) = entry?.file_name().to_str().and_then(|name| name.parse().ok()) {
             processes.extend(try_read(pid)?);
         }
     }
@@ -33,17 +29,9 @@ pub fn below(root: u32) -> Option<Vec<Process>> {
     let mut pending = vec![root];
     while let Some(pid) = pending.pop() {
         processes.extend(try_read(pid).ok()?);
-        for task in fs::read_dir(format!("/proc/{pid}/task"))
-            .into_iter()
-            .flatten()
-            .flatten()
-        {
+        for task in fs::read_dir(format!("/proc/{pid}/task")).into_iter().flatten().flatten() {
             let children = fs::read_to_string(task.path().join("children")).unwrap_or_default();
-            pending.extend(
-                children
-                    .split(' ')
-                    .filter_map(|pid| pid.parse::<u32>().ok()),
-            );
+            pending.extend(children.split(' ').filter_map(|pid| pid.parse::<u32>().ok()));
         }
     }
     Some(processes)
@@ -87,9 +75,7 @@ fn parse_stat(pid: u32, stat: &str) -> Option<Process> {
 pub fn argv(pid: u32) -> Vec<Text> {
     let bytes = fs::read(format!("/proc/{pid}/cmdline")).unwrap_or_default();
     let words = bytes.split_inclusive(|&byte| byte == 0);
-    words
-        .map(|word| Text::from_bytes(word.strip_suffix(&[0]).unwrap_or(word)))
-        .collect()
+    words.map(|word| Text::from_bytes(word.strip_suffix(&[0]).unwrap_or(word))).collect()
 }
 
 pub fn env(pid: u32) -> Environment {
@@ -107,10 +93,7 @@ pub fn executable(pid: u32) -> Option<PathBuf> {
 
 /// Each descriptor's number, and what it has open.
 fn descriptors(pid: u32) -> impl Iterator<Item = (OsString, PathBuf)> {
-    let entries = fs::read_dir(format!("/proc/{pid}/fd"))
-        .into_iter()
-        .flatten()
-        .flatten();
+    let entries = fs::read_dir(format!("/proc/{pid}/fd")).into_iter().flatten().flatten();
     entries.filter_map(|entry| Some((entry.file_name(), fs::read_link(entry.path()).ok()?)))
 }
 
@@ -121,9 +104,7 @@ pub fn open_files(pid: u32) -> Vec<PathBuf> {
 pub fn offsets_in(pid: u32, file: &Path) -> Vec<u64> {
     let offset = |fd: OsString| field(&format!("/proc/{pid}/fdinfo/{}", fd.display()), "pos:");
     let on_file = descriptors(pid).filter(|(_, path)| path == file);
-    on_file
-        .filter_map(|(fd, _)| offset(fd)?.parse().ok())
-        .collect()
+    on_file.filter_map(|(fd, _)| offset(fd)?.parse().ok()).collect()
 }
 
 pub fn age(start: u64) -> Duration {
@@ -136,11 +117,7 @@ pub fn owner(pid: u32) -> Option<u32> {
 }
 
 pub fn inner_pid(pid: u32) -> Option<u32> {
-    status(pid, "NSpid:")?
-        .split_whitespace()
-        .last()?
-        .parse()
-        .ok()
+    status(pid, "NSpid:")?.split_whitespace().last()?.parse().ok()
 }
 
 fn status(pid: u32, label: &str) -> Option<String> {
@@ -154,9 +131,7 @@ pub fn is_confined(pid: u32, parent: u32) -> bool {
     };
     // Landlock and seccomp sandboxes need no namespace, but all of them must set this flag.
     let gave_up_rights = |pid| status(pid, "NoNewPrivs:").is_some_and(|flag| flag == "1");
-    ["ns/mnt", "ns/user", "ns/pid", "ns/net", "root"]
-        .iter()
-        .any(differs)
+    ["ns/mnt", "ns/user", "ns/pid", "ns/net", "root"].iter().any(differs)
         || (gave_up_rights(pid) && !gave_up_rights(parent))
 }
 
@@ -169,12 +144,7 @@ pub fn time_run(pid: u32) -> Option<u64> {
         std::thread::sleep(Duration::from_micros(250));
     }
     let counters = fs::read_to_string(format!("/proc/{pid}/schedstat")).ok()?;
-    counters
-        .split(' ')
-        .next()?
-        .parse()
-        .ok()
-        .filter(|&nanoseconds| nanoseconds > 0)
+    counters.split(' ').next()?.parse().ok().filter(|&nanoseconds| nanoseconds > 0)
 }
 
 pub fn signal(id: &ProcessId, signal: Signal) -> io::Result<()> {

@@ -38,11 +38,7 @@ fn latest_files(directory: &Path) -> impl Iterator<Item = PathBuf> {
     let entries = fs::read_dir(directory).into_iter().flatten().flatten();
     let mut files: Vec<_> = entries.filter_map(dated).collect();
     files.sort();
-    files
-        .into_iter()
-        .rev()
-        .take(MAX_FILES)
-        .map(|(_, path)| path)
+    files.into_iter().rev().take(MAX_FILES).map(|(_, path)| path)
 }
 
 impl Events {
@@ -62,24 +58,16 @@ impl Events {
     }
 
     fn watch_files(&mut self, interests: &Interests) -> bool {
-        let nearest = |path: &PathBuf| {
-            path.ancestors()
-                .find(|path| path.exists())
-                .map(Path::to_owned)
-        };
+        let nearest =
+            |path: &PathBuf| path.ancestors().find(|path| path.exists()).map(Path::to_owned);
         let paths = (interests.changes.iter().chain(&interests.arrivals))
             .filter_map(nearest)
             .chain(interests.changes.iter().flat_map(|path| latest_files(path)));
         // Each takes a descriptor; what is past the limit is left to the timer.
-        let room = getrlimit(Resource::Nofile)
-            .current
-            .unwrap_or(u64::MAX)
-            .saturating_sub(64);
+        let room = getrlimit(Resource::Nofile).current.unwrap_or(u64::MAX).saturating_sub(64);
         let wanted: HashMap<_, _> = paths
             .filter_map(|path| {
-                fs::metadata(&path)
-                    .ok()
-                    .map(|file| ((file.dev(), file.ino()), path))
+                fs::metadata(&path).ok().map(|file| ((file.dev(), file.ino()), path))
             })
             .take(room as usize)
             .collect();
@@ -92,10 +80,7 @@ impl Events {
             let flags = libc::O_EVTONLY | libc::O_NONBLOCK;
             if !self.files.contains_key(&key)
                 && let Ok(file) = File::options().read(true).custom_flags(flags).open(path)
-                && self
-                    .queue
-                    .add_file(&file, EventFilter::EVFILT_VNODE, CHANGE)
-                    .is_ok()
+                && self.queue.add_file(&file, EventFilter::EVFILT_VNODE, CHANGE).is_ok()
             {
                 self.files.insert(key, file);
             }
@@ -106,29 +91,20 @@ impl Events {
     /// Also hands the new files to the kernel.
     fn watch_processes(&mut self, interests: &Interests) -> bool {
         // One process that has gone would make the kernel refuse all that is handed over after it.
-        let alive: Vec<_> = (interests.processes.iter())
-            .filter(|id| Process::identified(id).is_some())
-            .collect();
+        let alive: Vec<_> =
+            (interests.processes.iter()).filter(|id| Process::identified(id).is_some()).collect();
         for (pid, _) in self.processes.extract_if(|_, id| !alive.contains(&&*id)) {
             _ = self.queue.remove_pid(pid, EventFilter::EVFILT_PROC);
         }
         for &id in &alive {
             self.processes.insert(id.pid as i32, id.clone());
-            _ = self
-                .queue
-                .add_pid(id.pid as i32, EventFilter::EVFILT_PROC, EXIT);
+            _ = self.queue.add_pid(id.pid as i32, EventFilter::EVFILT_PROC, EXIT);
         }
-        let refusal = self
-            .queue
-            .watch()
-            .err()
-            .and_then(|error| error.raw_os_error());
+        let refusal = self.queue.watch().err().and_then(|error| error.raw_os_error());
         if refusal == Some(libc::EACCES) {
             // The status of a process that is not our child is not always given.
             for &pid in self.processes.keys() {
-                _ = self
-                    .queue
-                    .add_pid(pid, EventFilter::EVFILT_PROC, FilterFlag::NOTE_EXIT);
+                _ = self.queue.add_pid(pid, EventFilter::EVFILT_PROC, FilterFlag::NOTE_EXIT);
             }
             _ = self.queue.watch();
         }
@@ -145,8 +121,7 @@ impl Events {
                 (Ident::Pid(pid), EventData::Proc(Proc::Exit(status))) => {
                     let signal = Some(status as i32).filter(|&status| libc::WIFSIGNALED(status));
                     let id = self.processes.get(&pid).cloned();
-                    self.fatal_signals
-                        .extend(id.zip(signal.map(|status| libc::WTERMSIG(status))));
+                    self.fatal_signals.extend(id.zip(signal.map(|status| libc::WTERMSIG(status))));
                 }
                 _ => {}
             }

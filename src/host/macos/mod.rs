@@ -19,10 +19,7 @@ pub fn boot_id() -> String {
 /// The host name will not do: a Mac takes a new one from each network.
 pub fn machine_id() -> Option<String> {
     let mut id = [0; 16];
-    let limit = libc::timespec {
-        tv_sec: 5,
-        tv_nsec: 0,
-    };
+    let limit = libc::timespec { tv_sec: 5, tv_nsec: 0 };
     // SAFETY: it writes one UUID, which is 16 bytes.
     let found = unsafe { libc::gethostuuid(id.as_mut_ptr(), &limit) } == 0;
     found.then(|| format!("{:032x}", u128::from_be_bytes(id)))
@@ -30,9 +27,7 @@ pub fn machine_id() -> Option<String> {
 
 /// On macOS this clock goes on during sleep.
 pub fn uptime() -> Duration {
-    clock_gettime(ClockId::Monotonic)
-        .try_into()
-        .unwrap_or_default()
+    clock_gettime(ClockId::Monotonic).try_into().unwrap_or_default()
 }
 
 pub fn available_memory() -> Option<u64> {
@@ -52,9 +47,7 @@ pub fn has_default_route() -> bool {
 fn printed_by(program: &str, args: &[&str]) -> Vec<u8> {
     // In the C locale lsof would escape all that is not ASCII.
     let mut command = Command::new(program);
-    let output = child::output(
-        command.args(args).env("LC_ALL", "en_US.UTF-8"),
-        Duration::from_secs(5),
-    );
+    let output =
+        child::output(command.args(args).env("LC_ALL", "en_US.UTF-8"), Duration::from_secs(5));
     output.map(|output| output.stdout).unwrap_or_default()
 }

@@ -15,11 +15,7 @@ pub fn all() -> io::Result<Vec<Process>> {
     if system.refresh_processes_specifics(ProcessesToUpdate::All, true, Wanted::nothing()) == 0 {
         return Err(io::Error::other("the system lists none"));
     }
-    Ok(system
-        .processes()
-        .keys()
-        .filter_map(|pid| read(pid.as_u32()))
-        .collect())
+    Ok(system.processes().keys().filter_map(|pid| read(pid.as_u32())).collect())
 }
 
 /// The whole list is read instead.
@@ -33,13 +29,8 @@ fn bsd_info(pid: u32) -> Option<libc::proc_bsdinfo> {
     // SAFETY: `proc_bsdinfo` is plain integers, and no more than `size` bytes are written.
     unsafe {
         let mut info: libc::proc_bsdinfo = std::mem::zeroed();
-        let written = libc::proc_pidinfo(
-            pid as i32,
-            libc::PROC_PIDTBSDINFO,
-            0,
-            (&raw mut info).cast(),
-            size,
-        );
+        let written =
+            libc::proc_pidinfo(pid as i32, libc::PROC_PIDTBSDINFO, 0, (&raw mut info).cast(), size);
         (written == size).then_some(info)
     }
 }
@@ -77,33 +68,23 @@ pub fn argv(pid: u32) -> Vec<Text> {
 
 pub fn env(pid: u32) -> Environment {
     let variables = |process: &sysinfo::Process| {
-        Some(parse_environment(
-            process.environ().iter().map(|entry| entry.as_bytes()),
-        ))
+        Some(parse_environment(process.environ().iter().map(|entry| entry.as_bytes())))
     };
     detail(pid, Wanted::nothing().with_environ(Always), variables).unwrap_or_default()
 }
 
 pub fn cwd(pid: u32) -> Option<PathBuf> {
-    detail(pid, Wanted::nothing().with_cwd(Always), |process| {
-        process.cwd().map(Path::to_owned)
-    })
+    detail(pid, Wanted::nothing().with_cwd(Always), |process| process.cwd().map(Path::to_owned))
 }
 
 pub fn executable(pid: u32) -> Option<PathBuf> {
-    detail(pid, Wanted::nothing().with_exe(Always), |process| {
-        process.exe().map(Path::to_owned)
-    })
+    detail(pid, Wanted::nothing().with_exe(Always), |process| process.exe().map(Path::to_owned))
 }
 
 pub fn open_files(pid: u32) -> Vec<PathBuf> {
     let listed = super::printed_by("/usr/sbin/lsof", &["-nPw", "-Fn", "-p", &pid.to_string()]);
-    let names = listed
-        .split(|&byte| byte == b'\n')
-        .filter(|line| line.starts_with(b"n/"));
-    names
-        .map(|line| Text::from_bytes(&line[1..]).path().into())
-        .collect()
+    let names = listed.split(|&byte| byte == b'\n').filter(|line| line.starts_with(b"n/"));
+    names.map(|line| Text::from_bytes(&line[1..]).path().into()).collect()
 }
 
 pub fn offsets_in(_pid: u32, _file: &Path) -> Vec<u64> {

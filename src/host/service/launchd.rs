@@ -41,11 +41,8 @@ fn logs_in_automatically() -> bool {
 }
 
 fn string(text: &str) -> String {
-    let escaped = text
-        .replace('&', "&amp;")
-        .replace('<', "&lt;")
-        .replace('>', "&gt;")
-        .replace('\r', "&#13;");
+    let escaped =
+        text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('\r', "&#13;");
     format!("<string>{escaped}</string>")
 }
 
@@ -61,17 +58,10 @@ impl Manager for Launchd {
             );
         }
         let program = string(&definition.program.to_string_lossy());
-        let log = string(
-            &host::home()?
-                .join("Library/Logs/okaeri.log")
-                .to_string_lossy(),
-        );
+        let log = string(&host::home()?.join("Library/Logs/okaeri.log").to_string_lossy());
         let variables: String = (definition.env.iter())
             .map(|(name, value)| {
-                format!(
-                    "    <key>{name}</key>{}\n",
-                    string(&value.to_string_lossy())
-                )
+                format!("    <key>{name}</key>{}\n", string(&value.to_string_lossy()))
             })
             .collect();
         // AbandonProcessGroup leaves tmux alone when the watcher stops; Interactive keeps the
@@ -107,14 +97,11 @@ impl Manager for Launchd {
         // These fail when it is not loaded yet, or nobody is logged in at the screen.
         _ = run(&mut launchctl("bootout"));
         _ = run(&mut launchctl("enable"));
-        match run(Command::new("launchctl")
-            .args(["bootstrap", &domain()])
-            .arg(&path))
-        {
+        match run(Command::new("launchctl").args(["bootstrap", &domain()]).arg(&path)) {
             Ok(()) => steps.done.push(format!("loaded {LABEL}")),
-            Err(error) => steps.remaining.push(format!(
-                "it will start at the next login at the screen ({error:#})"
-            )),
+            Err(error) => steps
+                .remaining
+                .push(format!("it will start at the next login at the screen ({error:#})")),
         }
         if !logs_in_automatically() {
             steps.remaining.push(format!(
@@ -130,9 +117,7 @@ impl Manager for Launchd {
         if path.exists() {
             _ = run(&mut launchctl("bootout"));
             fs::remove_file(&path).with_context(|| format!("cannot remove {}", path.display()))?;
-            steps
-                .done
-                .push(format!("stopped {LABEL} and removed {}", path.display()));
+            steps.done.push(format!("stopped {LABEL} and removed {}", path.display()));
         }
         Ok(steps)
     }
@@ -142,17 +127,11 @@ impl Manager for Launchd {
         if !plist_path().is_ok_and(|path| path.exists()) {
             let what =
                 "the LaunchAgent is not installed, so nothing will be restored at login".into();
-            found.push(Shortcoming {
-                what,
-                fix: "okaeri install".into(),
-            });
+            found.push(Shortcoming { what, fix: "okaeri install".into() });
         }
         if !logs_in_automatically() {
             let what = "automatic login is off, so nothing starts until you log in".into();
-            found.push(Shortcoming {
-                what,
-                fix: AUTOMATIC_LOGIN.into(),
-            });
+            found.push(Shortcoming { what, fix: AUTOMATIC_LOGIN.into() });
         }
         found
     }
@@ -171,30 +150,17 @@ mod tests {
         let awkward = "/Users/a b/100% <日本> & \"x\"\t\r\n";
         let env = [("PATH".to_owned(), awkward.into())].into();
         let text = Launchd
-            .text(&Definition {
-                program: awkward.into(),
-                env,
-                ..Definition::default()
-            })
+            .text(&Definition { program: awkward.into(), env, ..Definition::default() })
             .unwrap();
         let job: plist::Dictionary = plist::from_bytes(text.as_bytes()).unwrap();
         assert_eq!(
             job["ProgramArguments"],
             plist::Value::Array(vec![awkward.into(), "watch".into()])
         );
-        assert_eq!(
-            job["EnvironmentVariables"].as_dictionary().unwrap()["PATH"],
-            awkward.into()
-        );
+        assert_eq!(job["EnvironmentVariables"].as_dictionary().unwrap()["PATH"], awkward.into());
         for key in ["RunAtLoad", "KeepAlive", "AbandonProcessGroup"] {
             assert_eq!(job[key], true.into());
         }
-        assert!(
-            plist_path()
-                .unwrap()
-                .parent()
-                .unwrap()
-                .ends_with("Library/LaunchAgents")
-        );
+        assert!(plist_path().unwrap().parent().unwrap().ends_with("Library/LaunchAgents"));
     }
 }

@@ -62,11 +62,7 @@ pub trait Manager {
 }
 
 pub fn manager() -> &'static dyn Manager {
-    if cfg!(target_os = "macos") {
-        &launchd::Launchd
-    } else {
-        &systemd::Systemd
-    }
+    if cfg!(target_os = "macos") { &launchd::Launchd } else { &systemd::Systemd }
 }
 
 impl Definition {
@@ -81,16 +77,8 @@ impl Definition {
         let is_running = |found: &PathBuf| {
             found.is_absolute() && found.canonicalize().is_ok_and(|real| real == running)
         };
-        let program = which::which("okaeri")
-            .ok()
-            .filter(is_running)
-            .unwrap_or(running);
-        Ok(Self {
-            program,
-            env,
-            system,
-            for_sudoer,
-        })
+        let program = which::which("okaeri").ok().filter(is_running).unwrap_or(running);
+        Ok(Self { program, env, system, for_sudoer })
     }
 }
 
@@ -107,11 +95,7 @@ fn run(command: &mut Command) -> Result<()> {
             .chain(command.get_args())
             .map(|word| word.to_string_lossy())
             .collect();
-        bail!(
-            "`{}` failed: {}",
-            words.join(" "),
-            child::complaint(&output)
-        );
+        bail!("`{}` failed: {}", words.join(" "), child::complaint(&output));
     }
     Ok(())
 }

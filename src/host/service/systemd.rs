@@ -26,19 +26,10 @@ fn user_name() -> String {
 
 /// Whom a system unit is for: under sudo, the user who ran it.
 fn owner() -> Result<Owner> {
-    let sudoer = env::var("SUDO_USER")
-        .ok()
-        .zip(env::var("SUDO_UID").ok())
-        .filter(|_| uid() == 0);
+    let sudoer = env::var("SUDO_USER").ok().zip(env::var("SUDO_UID").ok()).filter(|_| uid() == 0);
     Ok(match sudoer {
-        Some((name, uid)) => Owner {
-            name,
-            uid: uid.parse().context("SUDO_UID is not a number")?,
-        },
-        None => Owner {
-            name: user_name(),
-            uid: uid(),
-        },
+        Some((name, uid)) => Owner { name, uid: uid.parse().context("SUDO_UID is not a number")? },
+        None => Owner { name: user_name(), uid: uid() },
     })
 }
 
@@ -51,19 +42,15 @@ fn runtime_directory() -> PathBuf {
 fn systemctl(system: bool, args: &[&str]) -> Command {
     let mut command = Command::new("systemctl");
     if !system {
-        command
-            .arg("--user")
-            .env("XDG_RUNTIME_DIR", runtime_directory());
+        command.arg("--user").env("XDG_RUNTIME_DIR", runtime_directory());
     }
     command.args(args);
     command
 }
 
 fn system_state() -> std::io::Result<String> {
-    let output = child::output(
-        &mut systemctl(true, &["is-system-running"]),
-        Duration::from_secs(3),
-    )?;
+    let output =
+        child::output(&mut systemctl(true, &["is-system-running"]), Duration::from_secs(3))?;
     Ok(String::from_utf8_lossy(&output.stdout).trim().into())
 }
 
@@ -85,10 +72,7 @@ fn linger(user: &str, steps: &mut Steps) {
 }
 
 fn user_unit_path() -> Result<PathBuf> {
-    Ok(etcetera::choose_base_strategy()?
-        .config_dir()
-        .join("systemd/user")
-        .join(USER_UNIT))
+    Ok(etcetera::choose_base_strategy()?.config_dir().join("systemd/user").join(USER_UNIT))
 }
 
 fn system_unit(user: &str) -> (String, PathBuf) {
@@ -102,10 +86,7 @@ impl Manager for Systemd {
     }
 
     fn text(&self, definition: &Definition) -> Result<String> {
-        Ok(systemd_unit::text(
-            definition,
-            definition.system.then(owner).transpose()?.as_ref(),
-        ))
+        Ok(systemd_unit::text(definition, definition.system.then(owner).transpose()?.as_ref()))
     }
 
     fn install(&self, definition: &Definition) -> Result<Steps> {
@@ -117,22 +98,15 @@ impl Manager for Systemd {
             );
         }
         let user = if system { owner()?.name } else { user_name() };
-        let (name, path) = if system {
-            system_unit(&user)
-        } else {
-            (USER_UNIT.into(), user_unit_path()?)
-        };
+        let (name, path) =
+            if system { system_unit(&user) } else { (USER_UNIT.into(), user_unit_path()?) };
         let mut steps = Steps {
             done: vec![write_definition(&path, &self.text(definition)?)?],
             ..Steps::default()
         };
         // First, since it also starts the user's manager where nobody is logged in.
         linger(&user, &mut steps);
-        for args in [
-            &["daemon-reload"][..],
-            &["enable", &name],
-            &["restart", &name],
-        ] {
+        for args in [&["daemon-reload"][..], &["enable", &name], &["restart", &name]] {
             run(&mut systemctl(system, args))?;
         }
         // A power cut right now should find it enabled.
@@ -150,25 +124,20 @@ impl Manager for Systemd {
     fn uninstall(&self) -> Result<Steps> {
         let mut steps = Steps::default();
         let (system_name, system_path) = system_unit(&owner()?.name);
-        for (system, name, path) in [
-            (false, USER_UNIT, user_unit_path()?),
-            (true, &system_name, system_path),
-        ] {
+        for (system, name, path) in
+            [(false, USER_UNIT, user_unit_path()?), (true, &system_name, system_path)]
+        {
             if !path.exists() {
                 continue;
             }
             if system && uid() != 0 {
-                steps
-                    .remaining
-                    .push(format!("removing {name} needs root: sudo okaeri uninstall"));
+                steps.remaining.push(format!("removing {name} needs root: sudo okaeri uninstall"));
                 continue;
             }
             run(&mut systemctl(system, &["disable", "--now", name]))?;
             fs::remove_file(&path).with_context(|| format!("cannot remove {}", path.display()))?;
             run(&mut systemctl(system, &["daemon-reload"]))?;
-            steps
-                .done
-                .push(format!("stopped {name} and removed {}", path.display()));
+            steps.done.push(format!("stopped {name} and removed {}", path.display()));
         }
         Ok(steps)
     }
@@ -183,17 +152,11 @@ impl Manager for Systemd {
         }
         if !enabled(false, USER_UNIT) {
             let what = "the service is not enabled, so nothing will be restored at boot".into();
-            found.push(Shortcoming {
-                what,
-                fix: "okaeri install".into(),
-            });
+            found.push(Shortcoming { what, fix: "okaeri install".into() });
         }
         if !is_lingering(&user) {
             let what = "lingering is off, so nothing starts until you log in".into();
-            found.push(Shortcoming {
-                what,
-                fix: format!("sudo loginctl enable-linger {user}"),
-            });
+            found.push(Shortcoming { what, fix: format!("sudo loginctl enable-linger {user}") });
         }
         found
     }
@@ -238,10 +201,7 @@ impl Manager for Systemd {
                 "--description=tmux server started by okaeri",
             ];
             let words = words.iter().chain(options).map(|word| Text::from(*word));
-            ["/usr/bin/env".into(), Text::new(&variable)]
-                .into_iter()
-                .chain(words)
-                .collect()
+            ["/usr/bin/env".into(), Text::new(&variable)].into_iter().chain(words).collect()
         };
         // Scopes have an OOM policy from systemd 253 on; the default would end every session at once.
         vec![scope(&["--property=OOMPolicy=continue"]), scope(&[])]

@@ -12,10 +12,8 @@ pub struct Owner {
 
 /// With an owner it is a system unit.
 pub fn text(definition: &Definition, owner: Option<&Owner>) -> String {
-    let mut lines = vec![
-        "[Unit]".to_owned(),
-        "Description=Bring AI coding agents back after a reboot".into(),
-    ];
+    let mut lines =
+        vec!["[Unit]".to_owned(), "Description=Bring AI coding agents back after a reboot".into()];
     // The watcher must come back however often it has failed.
     lines.push("StartLimitIntervalSec=0".into());
     if let Some(Owner { uid, .. }) = owner {
@@ -48,20 +46,13 @@ pub fn text(definition: &Definition, owner: Option<&Owner>) -> String {
     );
     lines.push(format!(
         "WantedBy={}",
-        if owner.is_some() {
-            "multi-user.target"
-        } else {
-            "default.target"
-        }
+        if owner.is_some() { "multi-user.target" } else { "default.target" }
     ));
     lines.join("\n") + "\n"
 }
 
 fn command(program: &Path) -> String {
-    let is_plain = |path: &&str| {
-        path.chars()
-            .all(|c| c.is_alphanumeric() || "/._-+".contains(c))
-    };
+    let is_plain = |path: &&str| path.chars().all(|c| c.is_alphanumeric() || "/._-+".contains(c));
     match program.to_str().filter(is_plain) {
         Some(path) => format!("{path} watch"),
         // systemd refuses a program whose path holds a quote or a backslash, but not an argument.
@@ -131,10 +122,8 @@ mod tests {
 
     #[test]
     fn an_awkward_path_is_an_argument_and_not_code() {
-        let definition = Definition {
-            program: "/a b/100%/$x/okaeri".into(),
-            ..Definition::default()
-        };
+        let definition =
+            Definition { program: "/a b/100%/$x/okaeri".into(), ..Definition::default() };
         assert!(
             text(&definition, None).contains(
                 "\nExecStart=/bin/sh -c 'exec \"$$0\" watch' \"/a b/100%%/$$x/okaeri\"\n"

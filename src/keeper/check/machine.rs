@@ -41,16 +41,9 @@ impl Keeper {
         found.extend(of_logins(survey, &returning, env));
         found.extend(self.of_disks(&returning));
         found.extend(of_memory(&returning, host::available_memory()));
-        found.extend(
-            survey
-                .look
-                .strays()
-                .iter()
-                .map(|stray| self.of_stray(stray)),
-        );
-        let recorded: HashSet<_> = (survey.ledger.sessions.iter())
-            .filter_map(Record::process)
-            .collect();
+        found.extend(survey.look.strays().iter().map(|stray| self.of_stray(stray)));
+        let recorded: HashSet<_> =
+            (survey.ledger.sessions.iter()).filter_map(Record::process).collect();
         let unrecorded = (survey.look.seen.sightings.iter())
             .filter(|sighting| !recorded.contains(&sighting.process));
         found.extend(unrecorded.filter_map(|sighting| self.of_unrecorded(survey, sighting)));
@@ -109,23 +102,11 @@ impl Keeper {
         let name = &sighting.seat.as_ref()?.name;
         let cwd = sighting.report.cwd.clone().unwrap_or_default();
         let (severity, why, fix) = if self.config.ignore.covers(name, cwd.path()) {
-            (
-                Note,
-                "the config ignores it",
-                "to keep it, take it out of [ignore]",
-            )
+            (Note, "the config ignores it", "to keep it, take it out of [ignore]")
         } else if survey.ledger.forgotten.contains(&sighting.process) {
-            (
-                Note,
-                "it was forgotten",
-                "to keep it, quit the agent and resume it",
-            )
+            (Note, "it was forgotten", "to keep it, quit the agent and resume it")
         } else {
-            (
-                Problem,
-                "it is not on record yet",
-                "let it finish starting, and check again",
-            )
+            (Problem, "it is not on record yet", "let it finish starting, and check again")
         };
         Some(severity.finding("unkept", format!("{name} is not kept: {why}"), fix))
     }
@@ -140,10 +121,7 @@ fn of_logins(survey: &Survey, records: &[&Record], env: &Environment) -> Vec<Fin
         };
         let home = recipe.agent.home(&record.launch.env);
         let key = (&record.agent, home, &record.launch.credentials);
-        logins
-            .entry(key)
-            .or_insert_with(Vec::new)
-            .push((record, recipe));
+        logins.entry(key).or_insert_with(Vec::new).push((record, recipe));
     }
     let check = |users: Vec<(&Record, Recipe)>| {
         let profile = users[0].1.agent.profile();
@@ -170,16 +148,13 @@ fn of_logins(survey: &Survey, records: &[&Record], env: &Environment) -> Vec<Fin
                 Some(Problem.finding("login", what, format!("try {name} {}", shell_line(args))))
             }
             // The login may have been renewed since that turn, which only the next one will show.
-            _ => (users
-                .iter()
-                .find(|(record, _)| refused(record) == Some(true)))
-            .map(|(record, _)| {
-                let what = format!(
-                    "the last turn of {} failed for want of a login",
-                    record.name
-                );
-                Note.finding("login", what, profile.login_remedy)
-            }),
+            _ => (users.iter().find(|(record, _)| refused(record) == Some(true))).map(
+                |(record, _)| {
+                    let what =
+                        format!("the last turn of {} failed for want of a login", record.name);
+                    Note.finding("login", what, profile.login_remedy)
+                },
+            ),
         }
     };
     logins.into_values().filter_map(check).collect()

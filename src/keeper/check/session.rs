@@ -24,13 +24,7 @@ impl Keeper {
         } else {
             self.plan(record, label, env, &mut findings)
         };
-        Prospect {
-            record: record.clone(),
-            label: label.into(),
-            plan,
-            findings,
-            rehearsed: false,
-        }
+        Prospect { record: record.clone(), label: label.into(), plan, findings, rehearsed: false }
     }
 
     fn plan(
@@ -53,17 +47,13 @@ impl Keeper {
         };
         let agent = recipe.agent;
         let unset = record.launch.credentials.iter();
-        findings.extend(
-            unset
-                .filter(|name| !recipe.env.contains_key(*name))
-                .map(|name| {
-                    Problem.finding(
-                        "credential",
-                        format!("it has {name}, which the login shell does not set"),
-                        format!("export {name} in your shell's profile; okaeri stores no secrets"),
-                    )
-                }),
-        );
+        findings.extend(unset.filter(|name| !recipe.env.contains_key(*name)).map(|name| {
+            Problem.finding(
+                "credential",
+                format!("it has {name}, which the login shell does not set"),
+                format!("export {name} in your shell's profile; okaeri stores no secrets"),
+            )
+        }));
         if record.state != State::Blocked {
             findings.extend(of_trust(agent, record));
         }
@@ -92,10 +82,7 @@ impl Keeper {
                     "have the agent write what it knows to a file, then start a new conversation"
                         .into()
                 } else {
-                    format!(
-                        "put it back from a backup, or {}",
-                        okaeri("forget", label, &[])
-                    )
+                    format!("put it back from a backup, or {}", okaeri("forget", label, &[]))
                 };
                 (Some(Problem.finding("transcript", what, fix)), Plan::Fresh)
             }
@@ -109,10 +96,7 @@ impl Keeper {
                 if !doubt.candidates.is_empty() {
                     what += &format!("; candidates: {}", doubt.candidates.join(", "));
                 }
-                (
-                    Some(Problem.finding("doubt", what, &doubt.remedy)),
-                    Plan::Fresh,
-                )
+                (Some(Problem.finding("doubt", what, &doubt.remedy)), Plan::Fresh)
             }
             (None, None) if record.never_prompted => (None, Plan::New),
             // Its dialog has been reported.

@@ -20,14 +20,9 @@ impl Keeper {
     pub fn intentions(&self, selection: &Selection) -> Result<Vec<Intent>> {
         let mut survey = self.preview(self.store.read()?)?;
         let ids = self.select(selection, &mut survey.ledger, &survey.look, &mut Vec::new())?;
-        let mut records: Vec<_> = ids
-            .iter()
-            .filter_map(|id| survey.ledger.get(id))
-            .cloned()
-            .collect();
-        records
-            .iter_mut()
-            .for_each(|record| selection.redirect(record));
+        let mut records: Vec<_> =
+            ids.iter().filter_map(|id| survey.ledger.get(id)).cloned().collect();
+        records.iter_mut().for_each(|record| selection.redirect(record));
         let env = environment::of_login(environment::of_caller());
         let intend = |(record, step): (Record, Step)| {
             let (action, reason) = match (step, Recipe::new(&record, &env)) {
@@ -39,26 +34,14 @@ impl Keeper {
                         Some(conversation) => {
                             ("resume", self.damage(recipe.agent, &record, conversation))
                         }
-                        None => (
-                            "start",
-                            record.doubt.as_ref().map(|doubt| doubt.why.clone()),
-                        ),
+                        None => ("start", record.doubt.as_ref().map(|doubt| doubt.why.clone())),
                     }
                 }
             };
-            let command = matches!(action, "resume" | "start")
-                .then(|| self.resume_line(&record))
-                .flatten();
-            Intent {
-                record,
-                action,
-                reason,
-                command,
-            }
+            let command =
+                matches!(action, "resume" | "start").then(|| self.resume_line(&record)).flatten();
+            Intent { record, action, reason, command }
         };
-        Ok(plan::steps(records, self.open_conversations(&survey))
-            .into_iter()
-            .map(intend)
-            .collect())
+        Ok(plan::steps(records, self.open_conversations(&survey)).into_iter().map(intend).collect())
     }
 }

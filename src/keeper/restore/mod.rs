@@ -56,11 +56,7 @@ impl Keeper {
         let env = login.join().unwrap_or_else(|_| environment::of_caller());
         let mut taken = taken?;
         self.make_way(&mut taken, selection)?;
-        let manner = Manner {
-            env,
-            fall_back: true,
-            first_arguments: None,
-        };
+        let manner = Manner { env, fall_back: true, first_arguments: None };
         let verdicts = self.bring_back(taken, &manner, progress);
         if selection.names.is_empty()
             && let Err(error) = self.restore_other_sessions(&manner.env)
@@ -76,19 +72,11 @@ impl Keeper {
         manner: &Manner,
         progress: Progress,
     ) -> Vec<Verdict> {
-        let Taken {
-            survey,
-            records,
-            claims,
-        } = taken;
+        let Taken { survey, records, claims } = taken;
         let total = records.len();
         progress(None, total);
         let any_to_launch = records.iter().any(|record| !record.state.is_live());
-        let open = if any_to_launch {
-            self.open_conversations(&survey)
-        } else {
-            HashMap::new()
-        };
+        let open = if any_to_launch { self.open_conversations(&survey) } else { HashMap::new() };
         let (mut settled, mut queue) = (Vec::new(), VecDeque::new());
         for (record, step) in plan::steps(records, open) {
             match step {
@@ -110,18 +98,14 @@ impl Keeper {
         tally.save(&Desks::new());
         let waited = self.wait_for_network(queue.iter().map(|(record, _)| record));
         Handoff::tidy(&self.store);
-        let sockets: BTreeSet<_> = queue
-            .iter()
-            .map(|(record, _)| record.place.socket.clone())
-            .collect();
+        let sockets: BTreeSet<_> =
+            queue.iter().map(|(record, _)| record.place.socket.clone()).collect();
         let prepare = |socket: &Text| {
             Desk::prepare(self, &survey, socket.path(), &manner.env)
                 .map_err(|error| format!("{error:#}"))
         };
-        let desks: Desks = sockets
-            .into_iter()
-            .map(|socket| (socket.clone(), prepare(&socket)))
-            .collect();
+        let desks: Desks =
+            sockets.into_iter().map(|socket| (socket.clone(), prepare(&socket))).collect();
         // tmux-resurrect, or a person, may have opened some of them since the last look.
         if (waited || desks.values().flatten().any(|desk| desk.beside_resurrect))
             && let Ok(now) = self.preview(survey.ledger)
@@ -161,9 +145,7 @@ impl Keeper {
     fn wait_for_network<'a>(&self, mut launching: impl Iterator<Item = &'a Record>) -> bool {
         let limit = self.config.restore.network_wait.0;
         let first_since_boot = |record: &Record| {
-            record
-                .process()
-                .is_none_or(|process| process.boot != host::boot_id())
+            record.process().is_none_or(|process| process.boot != host::boot_id())
         };
         if limit.is_zero()
             || !launching.any(|record| record.had_link && first_since_boot(record))
@@ -171,10 +153,7 @@ impl Keeper {
         {
             return false;
         }
-        log::info!(
-            "waiting up to {} for the network",
-            humantime::format_duration(limit)
-        );
+        log::info!("waiting up to {} for the network", humantime::format_duration(limit));
         if child::wait_for(limit, || host::has_default_route().then_some(())).is_none() {
             log::warn!("there is no default route; going on without the network");
         }

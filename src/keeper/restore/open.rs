@@ -11,35 +11,19 @@ impl Keeper {
         let mut open = HashMap::new();
         let process = |pid: u32| format!("process {pid}");
         for (agent, env) in self.homes(&survey.ledger) {
-            for entry in agent
-                .registered(&env)
-                .into_iter()
-                .filter(|entry| entry.alive)
-            {
+            for entry in agent.registered(&env).into_iter().filter(|entry| entry.alive) {
                 open.extend(
-                    entry
-                        .report
-                        .conversation_id()
-                        .map(|id| (id.into(), process(entry.pid))),
+                    entry.report.conversation_id().map(|id| (id.into(), process(entry.pid))),
                 );
             }
         }
-        for sighting in survey
-            .look
-            .strays()
-            .iter()
-            .chain(&survey.look.seen.sightings)
-        {
+        for sighting in survey.look.strays().iter().chain(&survey.look.seen.sightings) {
             let place = sighting.seat.as_ref().map_or_else(
                 || process(sighting.process.pid),
                 |seat| format!("tmux session {}", seat.name),
             );
-            let mut ids: Vec<String> = sighting
-                .report
-                .conversation_id()
-                .map(Into::into)
-                .into_iter()
-                .collect();
+            let mut ids: Vec<String> =
+                sighting.report.conversation_id().map(Into::into).into_iter().collect();
             // One that is still starting has not said what it has open, but its arguments do.
             if !sighting.report.ready
                 && let Ok(agent) = agents::named(&sighting.agent)

@@ -38,10 +38,7 @@ impl Keeper {
                             recipe.agent.profile().memory_mb,
                         )
                     };
-                    let busy = starting
-                        .values()
-                        .filter(|since| since.elapsed() < PATIENCE)
-                        .count();
+                    let busy = starting.values().filter(|since| since.elapsed() < PATIENCE).count();
                     if busy > 0 && (tries_alone > 0 || busy >= pace()) {
                         break;
                     }
@@ -61,11 +58,8 @@ impl Keeper {
                 tally.save_if_due(desks);
                 if let Ok(verdict) = verdicts.recv_timeout(SAVE_INTERVAL) {
                     starting.remove(&verdict.record.id);
-                    tries_alone = if verdict.record.state == State::Running {
-                        0
-                    } else {
-                        tries_alone - 1
-                    };
+                    tries_alone =
+                        if verdict.record.state == State::Running { 0 } else { tries_alone - 1 };
                     tally.add(verdict);
                 }
             }

@@ -62,10 +62,7 @@ impl<'a> Tally<'a> {
                         verdict.explanation(),
                         Timestamp::now(),
                     );
-                    events.push(Event {
-                        cause: verdict.record.cause,
-                        ..event
-                    });
+                    events.push(Event { cause: verdict.record.cause, ..event });
                 }
             }
             edit.commit(&events)
@@ -85,14 +82,11 @@ impl<'a> Tally<'a> {
                             .filter(|run| run.server == desk.server && run.by_okaeri)?;
                         Some((run.pane.clone(), look::shows_crash_by_pane(&verdict.record)))
                     };
-                    desk.tmux
-                        .release(&batch.iter().filter_map(here).collect::<Vec<_>>());
+                    desk.tmux.release(&batch.iter().filter_map(here).collect::<Vec<_>>());
                 }
             }
         }
-        batch
-            .iter()
-            .for_each(|verdict| self.claims.release(&verdict.record.id));
+        batch.iter().for_each(|verdict| self.claims.release(&verdict.record.id));
         self.last_save = Instant::now();
     }
 }

@@ -20,12 +20,7 @@ pub struct Agenda {
 
 impl Agenda {
     pub fn add(&mut self, chore: Chore, wait: Duration) {
-        match (
-            chore,
-            self.due
-                .iter_mut()
-                .find(|due| matches!(due, Chore::Revive { .. })),
-        ) {
+        match (chore, self.due.iter_mut().find(|due| matches!(due, Chore::Revive { .. }))) {
             _ if !wait.is_zero() => self.look_in(wait),
             // Together, so that they are paced.
             (Chore::Revive { ids }, Some(Chore::Revive { ids: others })) => others.extend(ids),
@@ -45,11 +40,7 @@ fn since(then: Timestamp, now: Timestamp) -> Duration {
 pub fn of(keeper: &Keeper, survey: &Survey) -> Agenda {
     let (seen, config) = (&survey.look.seen, &keeper.config);
     let mut agenda = Agenda::default();
-    for sighting in seen
-        .sightings
-        .iter()
-        .filter(|sighting| !sighting.is_settled())
-    {
+    for sighting in seen.sightings.iter().filter(|sighting| !sighting.is_settled()) {
         let age = since(sighting.started, seen.clock.now);
         if age < START_UP {
             agenda.look_in((age / 4).max(Duration::from_millis(400)));
@@ -64,11 +55,7 @@ pub fn of(keeper: &Keeper, survey: &Survey) -> Agenda {
         .iter()
         .filter(|r| r.machine == keeper.machine && !seen.claimed.contains(&r.id))
     {
-        let ended = record
-            .run
-            .as_ref()
-            .and_then(|run| run.ended)
-            .unwrap_or_default();
+        let ended = record.run.as_ref().and_then(|run| run.ended).unwrap_or_default();
         let dead_for = Duration::from_millis(seen.clock.uptime_ms.saturating_sub(ended));
         let id = record.id.clone();
         match record.cause {
@@ -97,11 +84,7 @@ pub fn of(keeper: &Keeper, survey: &Survey) -> Agenda {
                     agenda.add(Chore::Relink { id }, wait);
                 } else if let Some(wait) = keeper.time_to_park(record, survey) {
                     // One at a time: each may be what keeps another from being the last.
-                    if !agenda
-                        .due
-                        .iter()
-                        .any(|due| matches!(due, Chore::Park { .. }))
-                    {
+                    if !agenda.due.iter().any(|due| matches!(due, Chore::Park { .. })) {
                         agenda.add(Chore::Park { id }, wait);
                     }
                 }
@@ -142,24 +125,18 @@ impl Keeper {
                 .iter()
                 .filter(|r| r.state == State::Running && r.machine == self.machine)
         };
-        let is_linked = |record: &Record| {
-            look.sighting(record)
-                .is_some_and(|sighting| sighting.report.linked)
-        };
+        let is_linked =
+            |record: &Record| look.sighting(record).is_some_and(|sighting| sighting.report.linked);
         // Where no link shows, any session may be the one that is reached.
         let any_linked = running().any(is_linked);
-        let last_reachable = running()
-            .filter(|r| is_linked(r) || !any_linked)
-            .max_by_key(|r| r.last_used)?;
+        let last_reachable =
+            running().filter(|r| is_linked(r) || !any_linked).max_by_key(|r| r.last_used)?;
         let spared = last_reachable.id == record.id
             || look.pane(run)?.session_attached
             || record.doubt.is_some();
         let idle = record.state == State::Running && look.activity(record) == Some(Activity::Idle);
         (idle && !spared).then(|| {
-            after.saturating_sub(since(
-                record.last_used.max(record.since),
-                look.seen.clock.now,
-            ))
+            after.saturating_sub(since(record.last_used.max(record.since), look.seen.clock.now))
         })
     }
 }

@@ -10,17 +10,9 @@ use crate::model::Cause;
 
 pub fn of(keeper: &Keeper, survey: &Survey) -> Interests {
     let look = &survey.look;
-    let ours = || {
-        survey
-            .ledger
-            .sessions
-            .iter()
-            .filter(|record| record.machine == keeper.machine)
-    };
-    let mut changes = BTreeSet::from([
-        keeper.store.root().to_owned(),
-        keeper.store.claims_directory(),
-    ]);
+    let ours = || survey.ledger.sessions.iter().filter(|record| record.machine == keeper.machine);
+    let mut changes =
+        BTreeSet::from([keeper.store.root().to_owned(), keeper.store.claims_directory()]);
     changes.extend(crate::config::path().parent().map(PathBuf::from));
     for (agent, env) in keeper.homes(&survey.ledger) {
         changes.extend(agent.watched_paths(&env));
@@ -36,10 +28,7 @@ pub fn of(keeper: &Keeper, survey: &Survey) -> Interests {
             continue;
         };
         changes.extend(agent.watched_paths_of(record));
-        let prompted = record
-            .conversation
-            .as_ref()
-            .filter(|_| !record.never_prompted);
+        let prompted = record.conversation.as_ref().filter(|_| !record.never_prompted);
         let files = prompted.and_then(|conversation| agent.files(record, conversation));
         changes.extend(files.and_then(|files| Some(files.transcript.parent()?.to_owned())));
     }
@@ -47,21 +36,10 @@ pub fn of(keeper: &Keeper, survey: &Survey) -> Interests {
     // tmux tells nobody of a rename or a new layout, but either takes a tmux command or a key press.
     let mut uses = BTreeSet::new();
     for server in &look.servers {
-        uses.extend(
-            look.processes
-                .identified(&server.id)
-                .and_then(|process| process.executable()),
-        );
+        uses.extend(look.processes.identified(&server.id).and_then(|process| process.executable()));
         uses.insert(server.tmux.program().to_owned());
         if server.listed().iter().any(|pane| pane.session_attached) {
-            uses.extend(
-                server
-                    .tmux
-                    .client_terminals()
-                    .into_iter()
-                    .flatten()
-                    .map(PathBuf::from),
-            );
+            uses.extend(server.tmux.client_terminals().into_iter().flatten().map(PathBuf::from));
         }
     }
     let servers = look
@@ -77,9 +55,7 @@ pub fn of(keeper: &Keeper, survey: &Survey) -> Interests {
     Interests {
         processes: servers.chain(agents).cloned().collect(),
         changes: changes.into_iter().collect(),
-        arrivals: homeless
-            .map(|record| record.cwd.path().to_owned())
-            .collect(),
+        arrivals: homeless.map(|record| record.cwd.path().to_owned()).collect(),
         uses: uses.into_iter().collect(),
     }
 }

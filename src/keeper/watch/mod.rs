@@ -79,16 +79,9 @@ impl Watcher {
     fn look(&mut self, listener: Listener) -> Result<Duration> {
         self.last_look = Instant::now();
         self.keeper.config = Config::load(&agents::names());
-        self.keeper
-            .config
-            .problems
-            .iter()
-            .for_each(|problem| log::warn!("{problem}"));
+        self.keeper.config.problems.iter().for_each(|problem| log::warn!("{problem}"));
         self.reap();
-        let vantage = Vantage {
-            watched: true,
-            fatal_signals: self.events.take_fatal_signals(),
-        };
+        let vantage = Vantage { watched: true, fatal_signals: self.events.take_fatal_signals() };
         self.events.forget_uses();
         let survey = self.keeper.record(&vantage)?;
         let mut interests = interests::of(&self.keeper, &survey);
@@ -99,11 +92,7 @@ impl Watcher {
             .map(|server| (server.id.clone(), time_run(&server.id)))
             .collect();
 
-        survey
-            .look
-            .troubles
-            .iter()
-            .for_each(|trouble| log::warn!("{trouble}"));
+        survey.look.troubles.iter().for_each(|trouble| log::warn!("{trouble}"));
         for event in &survey.events {
             log::info!("{}: {} ({})", event.name, event.what, event.why);
         }
@@ -114,11 +103,7 @@ impl Watcher {
         for chore in std::mem::take(&mut agenda.due) {
             let since_failure = chore_keys(&chore)
                 .filter_map(|key| {
-                    Some(
-                        self.failed
-                            .get(&(key.into(), discriminant(&chore)))?
-                            .elapsed(),
-                    )
+                    Some(self.failed.get(&(key.into(), discriminant(&chore)))?.elapsed())
                 })
                 .min();
             let retry = if matches!(chore, Chore::Park { .. } | Chore::Relink { .. }) {
@@ -155,28 +140,18 @@ impl Watcher {
             let wakeup = self.events.wait(left)?;
             // tmux runs for other users too, and for the watcher's own looks.
             let server_has_run = || {
-                self.servers
-                    .iter()
-                    .any(|(id, before)| before.is_none() || time_run(id) != *before)
+                self.servers.iter().any(|(id, before)| before.is_none() || time_run(id) != *before)
             };
             if wakeup.changed || (wakeup.used && server_has_run()) {
                 break;
             }
         }
-        std::thread::sleep(
-            LEAST_INTERVAL
-                .saturating_sub(self.last_look.elapsed())
-                .max(SETTLE),
-        );
+        std::thread::sleep(LEAST_INTERVAL.saturating_sub(self.last_look.elapsed()).max(SETTLE));
         self.events.wait(Duration::ZERO).map(drop)
     }
 
     fn hand_out(&mut self, mut chore: Chore) {
-        let busy: Vec<_> = self
-            .running
-            .iter()
-            .flat_map(|(chore, _)| chore_keys(chore))
-            .collect();
+        let busy: Vec<_> = self.running.iter().flat_map(|(chore, _)| chore_keys(chore)).collect();
         if let Chore::Revive { ids } = &mut chore {
             ids.retain(|id| !busy.contains(&id.as_str()));
         }
@@ -191,19 +166,18 @@ impl Watcher {
 
     fn reap(&mut self) {
         self.failed.retain(|_, at| at.elapsed() < LONG_RETRY);
-        self.running
-            .retain_mut(|(chore, child)| match child.try_wait() {
-                Ok(None) => true,
-                // 1 is a verdict, and is on record.
-                Ok(Some(status)) if matches!(status.code(), Some(0 | 1)) => false,
-                _ => {
-                    self.failed.extend(
-                        chore_keys(chore)
-                            .map(|key| ((key.to_owned(), discriminant(chore)), Instant::now())),
-                    );
-                    false
-                }
-            });
+        self.running.retain_mut(|(chore, child)| match child.try_wait() {
+            Ok(None) => true,
+            // 1 is a verdict, and is on record.
+            Ok(Some(status)) if matches!(status.code(), Some(0 | 1)) => false,
+            _ => {
+                self.failed.extend(
+                    chore_keys(chore)
+                        .map(|key| ((key.to_owned(), discriminant(chore)), Instant::now())),
+                );
+                false
+            }
+        });
     }
 
     /// The menu may open just after the agent has called itself ready.
@@ -217,17 +191,10 @@ impl Watcher {
             if let Some(run) = record.live_run().filter(|run| run.by_okaeri && !run.used)
                 && let (Ok(agent), Some(tmux)) =
                     (agents::named(&record.agent), survey.look.tmux(record))
-                && survey
-                    .look
-                    .pane(run)
-                    .is_some_and(|pane| !pane.session_attached)
+                && survey.look.pane(run).is_some_and(|pane| !pane.session_attached)
                 && survey.look.activity(record).is_some()
-                && let Some(note) = menu::answer(
-                    agent,
-                    self.keeper.config.restore.resume_menu,
-                    tmux,
-                    &run.pane,
-                )
+                && let Some(note) =
+                    menu::answer(agent, self.keeper.config.restore.resume_menu, tmux, &run.pane)
             {
                 log::info!("{}: {note}", record.name);
             }

@@ -42,10 +42,7 @@ fn printable(text: &str) -> String {
 
 impl Builder {
     pub fn new(keeper: &Keeper, ledger: &Ledger) -> Self {
-        let lost = ledger
-            .sessions
-            .iter()
-            .filter(|record| record.state.is_lost());
+        let lost = ledger.sessions.iter().filter(|record| record.state.is_lost());
         Self {
             store: keeper.store.clone(),
             config: keeper.config.workspace.clone(),
@@ -103,14 +100,9 @@ impl Builder {
         for (handoff, order) in &orders {
             trouble = trouble.or(handoff.send(order).err());
         }
-        orders
-            .iter()
-            .for_each(|(handoff, _)| handoff.wait_until_read());
+        orders.iter().for_each(|(handoff, _)| handoff.wait_until_read());
         notes.extend(trouble.map(|error| format!("its layout is not quite as it was: {error:#}")));
-        Some(Built {
-            first: first?,
-            slots,
-        })
+        Some(Built { first: first?, slots })
     }
 
     fn open(
@@ -121,11 +113,7 @@ impl Builder {
         tmux: &Tmux,
     ) -> Result<(Pane, Handoff)> {
         let handoff = Handoff::new(&self.store)?;
-        let how = Opened {
-            command: &handoff.command()?,
-            cwd: order.cwd.path(),
-            env: &order.env,
-        };
+        let how = Opened { command: &handoff.command()?, cwd: order.cwd.path(), env: &order.env };
         let pane = tmux.add_pane(spot, &how)?;
         if let Some(record) = slot {
             tmux.keep(&pane.id, record)?;
@@ -141,22 +129,12 @@ impl Builder {
         env: &Environment,
     ) -> Order {
         // `x/.` is found only if `x` can be entered.
-        let usable = tile
-            .cwd
-            .path()
-            .ancestors()
-            .find(|directory| directory.join(".").is_dir());
+        let usable = tile.cwd.path().ancestors().find(|directory| directory.join(".").is_dir());
         let cwd = Text::new(usable.unwrap_or(Path::new("/")));
-        let mut lines: Vec<_> = shown
-            .filter(|text| !text.is_empty())
-            .cloned()
-            .into_iter()
-            .collect();
+        let mut lines: Vec<_> =
+            shown.filter(|text| !text.is_empty()).cloned().into_iter().collect();
         if cwd != tile.cwd {
-            lines.push(format!(
-                "okaeri: this pane was in {}, which is gone",
-                tile.cwd
-            ));
+            lines.push(format!("okaeri: this pane was in {}, which is gone", tile.cwd));
         }
         let not_run =
             |name| format!("okaeri: this pane was running {name}, which was not started again");

@@ -8,12 +8,8 @@ use crate::keeper::handoff;
 use crate::model::{Content, Text};
 
 pub fn is_allowed(argv: &[Text], config: &config::Workspace) -> bool {
-    argv.first().is_some_and(|program| {
-        config
-            .programs
-            .iter()
-            .any(|name| name == program.file_name())
-    })
+    argv.first()
+        .is_some_and(|program| config.programs.iter().any(|name| name == program.file_name()))
 }
 
 /// `root` is the pane's own process.
@@ -30,9 +26,7 @@ pub fn of(
         let children = processes.children(only);
         if only.is_interactive_shell() {
             let group = only.foreground.filter(|&group| group != only.group);
-            job = children
-                .filter(|child| Some(child.group) == group)
-                .collect();
+            job = children.filter(|child| Some(child.group) == group).collect();
             headless = job.first().is_some_and(|first| Some(first.pid) != group);
         } else if handoff::is_waiting_parent(only)
             || (only.is_shell() && only.argv().iter().any(|word| word == "-c"))

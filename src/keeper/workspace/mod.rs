@@ -38,12 +38,7 @@ impl Keeper {
             record.state == State::Waiting || look.seen.claimed.contains(&record.id)
         };
         let workspace_of = |record: &Record| record.place.workspace.clone();
-        let frozen: HashSet<_> = ledger
-            .sessions
-            .iter()
-            .filter(in_flux)
-            .map(workspace_of)
-            .collect();
+        let frozen: HashSet<_> = ledger.sessions.iter().filter(in_flux).map(workspace_of).collect();
         let mut stored: HashMap<_, _> = (ledger.workspaces.drain(..))
             .map(|workspace| (workspace.id.clone(), workspace))
             .collect();
@@ -53,9 +48,7 @@ impl Keeper {
         for server in &look.servers {
             let occupants = occupants(ledger, server);
             for panes in server.listed().chunk_by(|a, b| a.session == b.session) {
-                let records = panes
-                    .iter()
-                    .filter_map(|pane| occupants.get(pane.id.as_str()));
+                let records = panes.iter().filter_map(|pane| occupants.get(pane.id.as_str()));
                 let record = records.min_by_key(|record| !record.state.is_live());
                 let id = record.map(|record| workspace_of(record)).or_else(|| {
                     self.id_without_agents(&stored, &with_records, server, panes, look)
@@ -156,10 +149,7 @@ impl Keeper {
     ) -> Option<Workspace> {
         let tile = |pane: &Pane| {
             let (cwd, holds) = match occupants.get(pane.id.as_str()) {
-                Some(record) => (
-                    Some(record.cwd.path().into()),
-                    Content::Agent(record.id.clone()),
-                ),
+                Some(record) => (Some(record.cwd.path().into()), Content::Agent(record.id.clone())),
                 None if pane.dead => (None, Content::Shell),
                 None => foreground::of(
                     look.processes.get(pane.pid)?,

@@ -27,11 +27,8 @@ impl Keeper {
             for workspace in on_socket {
                 // Under the lock, so that no look takes half of it for the whole.
                 let mut edit = self.store.edit()?;
-                let Some(stored) = edit
-                    .ledger
-                    .workspaces
-                    .iter_mut()
-                    .find(|stored| stored == workspace)
+                let Some(stored) =
+                    edit.ledger.workspaces.iter_mut().find(|stored| stored == workspace)
                 else {
                     continue;
                 };
@@ -41,9 +38,7 @@ impl Keeper {
                     (stored.server, stored.session) = (desk.server.clone(), Some(session));
                     edit.commit(&[])?;
                 }
-                notes
-                    .iter()
-                    .for_each(|note| log::warn!("{}: {note}", workspace.name));
+                notes.iter().for_each(|note| log::warn!("{}: {note}", workspace.name));
             }
         }
         Ok(())

@@ -26,35 +26,22 @@ struct Saved {
 }
 
 fn path(store: &Store, workspace: &Workspace) -> PathBuf {
-    store
-        .root()
-        .join(DIRECTORY)
-        .join(format!("{}.json", workspace.id))
+    store.root().join(DIRECTORY).join(format!("{}.json", workspace.id))
 }
 
 /// By pane id.
 pub fn read(store: &Store, workspace: &Workspace) -> BTreeMap<String, String> {
     let bytes = fs::read(path(store, workspace)).unwrap_or_default();
     let saved = serde_json::from_slice::<Saved>(&bytes).ok();
-    saved
-        .filter(|saved| saved.server == workspace.server)
-        .unwrap_or_default()
-        .panes
+    saved.filter(|saved| saved.server == workspace.server).unwrap_or_default().panes
 }
 
 fn save(store: &Store, workspace: &Workspace, tmux: &Tmux) -> Result<()> {
     let before = read(store, workspace);
     let mut panes = BTreeMap::new();
-    for tile in workspace
-        .tiles()
-        .filter(|tile| !matches!(tile.holds, Content::Agent(_)))
-    {
+    for tile in workspace.tiles().filter(|tile| !matches!(tile.holds, Content::Agent(_))) {
         let captured = tmux.scrollback(&tile.id, MAX_LINES).ok();
-        if let Some(text) = captured
-            .as_ref()
-            .or(before.get(&tile.id))
-            .map(|text| text.trim_end())
-        {
+        if let Some(text) = captured.as_ref().or(before.get(&tile.id)).map(|text| text.trim_end()) {
             let start = text.ceil_char_boundary(text.len().saturating_sub(MAX_BYTES));
             panes.insert(tile.id.clone(), text[start..].to_owned());
         }
@@ -65,10 +52,7 @@ fn save(store: &Store, workspace: &Workspace, tmux: &Tmux) -> Result<()> {
     }
     store.directory(DIRECTORY)?;
     let server = workspace.server.clone();
-    Ok(files::replace(
-        &path,
-        &serde_json::to_vec(&Saved { server, panes })?,
-    )?)
+    Ok(files::replace(&path, &serde_json::to_vec(&Saved { server, panes })?)?)
 }
 
 impl Keeper {
@@ -81,10 +65,7 @@ impl Keeper {
 
     /// Erases what has no workspace any more, or is no longer asked for.
     pub(in crate::keeper) fn erase_stray_scrollback(&self, ledger: &Ledger) {
-        for entry in fs::read_dir(self.store.root().join(DIRECTORY))
-            .into_iter()
-            .flatten()
-            .flatten()
+        for entry in fs::read_dir(self.store.root().join(DIRECTORY)).into_iter().flatten().flatten()
         {
             if !self
                 .with_scrollback(ledger)
@@ -103,21 +84,16 @@ impl Keeper {
         interval: Duration,
     ) {
         self.erase_stray_scrollback(ledger);
-        for workspace in self
-            .with_scrollback(ledger)
-            .filter(|workspace| workspace.session.is_some())
+        for workspace in
+            self.with_scrollback(ledger).filter(|workspace| workspace.session.is_some())
         {
             let saved = fs::metadata(path(&self.store, workspace)).and_then(|file| file.modified());
             let recent = saved.is_ok_and(|at| at.elapsed().is_ok_and(|age| age < interval));
-            if let Some(server) = look
-                .server(&workspace.server)
-                .filter(|server| !recent && server.panes.is_ok())
+            if let Some(server) =
+                look.server(&workspace.server).filter(|server| !recent && server.panes.is_ok())
                 && let Err(error) = save(&self.store, workspace, &server.tmux)
             {
-                log::warn!(
-                    "cannot save the scrollback of {}: {error:#}",
-                    workspace.name
-                );
+                log::warn!("cannot save the scrollback of {}: {error:#}", workspace.name);
             }
         }
     }

@@ -12,15 +12,11 @@ use crate::model::{
 
 pub fn bind_all(ledger: &mut Ledger, seen: &Observation, policy: &Policy, changes: &mut Changes) {
     let indexed = ledger.sessions.iter().enumerate();
-    let by_process: HashMap<_, _> = indexed
-        .filter_map(|(index, record)| Some((record.process()?.clone(), index)))
-        .collect();
+    let by_process: HashMap<_, _> =
+        indexed.filter_map(|(index, record)| Some((record.process()?.clone(), index))).collect();
     // Known processes go first, and then the oldest: they have the better claim to a conversation.
-    let mut sightings: Vec<_> = seen
-        .sightings
-        .iter()
-        .map(|s| (by_process.get(&s.process), s))
-        .collect();
+    let mut sightings: Vec<_> =
+        seen.sightings.iter().map(|s| (by_process.get(&s.process), s)).collect();
     sightings.sort_by_key(|(known, sighting)| (known.is_none(), sighting.process.start));
 
     let now = seen.clock.now;
@@ -33,12 +29,7 @@ pub fn bind_all(ledger: &mut Ledger, seen: &Observation, policy: &Policy, change
             Some(record) if !seen.may_change(record) => {}
             Some(record) if ignored => {
                 if record.state != State::Closed {
-                    record.enter(
-                        State::Closed,
-                        Cause::Deliberate,
-                        "the config ignores it",
-                        now,
-                    );
+                    record.enter(State::Closed, Cause::Deliberate, "the config ignores it", now);
                     changes.events.push(Event::entered(record));
                 }
             }
@@ -63,13 +54,8 @@ fn take_in(
 ) -> Option<usize> {
     let (seat, launch) = (sighting.seat.as_ref()?, sighting.launch.as_ref()?);
     let now = seen.clock.now;
-    let vacant = || {
-        ledger
-            .sessions
-            .iter()
-            .enumerate()
-            .filter(|(_, record)| !record.state.is_live())
-    };
+    let vacant =
+        || ledger.sessions.iter().enumerate().filter(|(_, record)| !record.state.is_live());
     let launched = vacant().find(|(_, record)| sighting.launched_for.as_ref() == Some(&record.id));
     let conversation = sighting.report.conversation_id();
     let holders = vacant()
@@ -126,12 +112,7 @@ fn take_in(
             && seen.may_change(other)
             && other.run.as_ref().is_some_and(in_its_pane)
         {
-            other.enter(
-                State::Closed,
-                Cause::Deliberate,
-                "a new agent has taken its pane",
-                now,
-            );
+            other.enter(State::Closed, Cause::Deliberate, "a new agent has taken its pane", now);
             changes.events.push(Event::entered(other));
         }
     }
@@ -141,10 +122,7 @@ fn take_in(
 /// The workspace of whatever else has been in that tmux session, or a new one.
 fn workspace_at(ledger: &Ledger, seat: &Seat) -> String {
     let there = |run: &Run| run.server == seat.server && run.session == seat.session;
-    let neighbour = ledger
-        .sessions
-        .iter()
-        .find(|record| record.run.as_ref().is_some_and(there));
+    let neighbour = ledger.sessions.iter().find(|record| record.run.as_ref().is_some_and(there));
     neighbour.map_or_else(|| ledger.new_id(), |record| record.place.workspace.clone())
 }
 
@@ -171,10 +149,8 @@ fn update(
     }
 
     let run = ledger.sessions[index].run.as_ref();
-    let moved = sighting
-        .seat
-        .as_ref()
-        .filter(|seat| run.is_some_and(|run| run.session != seat.session));
+    let moved =
+        sighting.seat.as_ref().filter(|seat| run.is_some_and(|run| run.session != seat.session));
     if let Some(workspace) = moved.map(|seat| workspace_at(ledger, seat)) {
         ledger.sessions[index].place.workspace = workspace;
     }
@@ -190,11 +166,7 @@ fn update(
     events.extend(absorb(record, &report, now));
     match &sighting.dialog {
         Some(dialog) => {
-            let since = if before == State::Blocked {
-                record.since
-            } else {
-                now
-            };
+            let since = if before == State::Blocked { record.since } else { now };
             (record.state, record.since) = (State::Blocked, since);
             record.reason = Some(format!("it is waiting at {dialog}"));
         }
@@ -217,20 +189,14 @@ fn take_conversation(
     seen: &Observation,
     events: &mut Vec<Event>,
 ) -> Option<String> {
-    let reason = format!(
-        "its conversation has been opened in {}",
-        ledger.sessions[taker].name
-    );
+    let reason = format!("its conversation has been opened in {}", ledger.sessions[taker].name);
     let holds = |record: &&mut Record| {
         record.state != State::Closed && record.conversation_id() == Some(id)
     };
     let owner = ledger.sessions.iter_mut().find(holds)?;
     let moving_on = |sighting: &Sighting| {
         owner.process() == Some(&sighting.process)
-            && sighting
-                .report
-                .conversation_id()
-                .is_some_and(|now| now != id)
+            && sighting.report.conversation_id().is_some_and(|now| now != id)
     };
     if seen.sightings.iter().any(moving_on) {
         return None;

@@ -20,11 +20,7 @@ pub fn settle_all(
 ) {
     let mut dead = Vec::new();
     for (index, record) in ledger.sessions.iter_mut().enumerate() {
-        let Some(death) = seen
-            .deaths
-            .get(&record.id)
-            .filter(|_| seen.may_change(record))
-        else {
+        let Some(death) = seen.deaths.get(&record.id).filter(|_| seen.may_change(record)) else {
             continue;
         };
         dead.push((index, death, record.state, record.cause));
@@ -39,19 +35,10 @@ pub fn settle_all(
     }
 
     let unexplained = |record: &&Record| {
-        matches!(
-            record.cause,
-            Some(Cause::Quiet | Cause::Together | Cause::Crashed)
-        ) && record
-            .process()
-            .is_some_and(|process| process.boot == seen.clock.boot)
+        matches!(record.cause, Some(Cause::Quiet | Cause::Together | Cause::Crashed))
+            && record.process().is_some_and(|process| process.boot == seen.clock.boot)
     };
-    let endings: Vec<_> = ledger
-        .sessions
-        .iter()
-        .filter(unexplained)
-        .filter_map(ended)
-        .collect();
+    let endings: Vec<_> = ledger.sessions.iter().filter(unexplained).filter_map(ended).collect();
     for (index, death, state, cause) in dead {
         let record = &mut ledger.sessions[index];
         if record.cause == Some(Cause::Quiet) {
@@ -89,29 +76,13 @@ fn settle(
     } else if !same_boot {
         (State::Waiting, Cause::Interrupted, "the machine went down")
     } else if seen.stopping {
-        (
-            State::Waiting,
-            Cause::Interrupted,
-            "the system was shutting down",
-        )
+        (State::Waiting, Cause::Interrupted, "the system was shutting down")
     } else if never_came_up {
-        (
-            State::Failed,
-            Cause::LaunchFailed,
-            "it ended before it was ready",
-        )
+        (State::Failed, Cause::LaunchFailed, "it ended before it was ready")
     } else if !seen.watched && death.server_alive && trace == Trace::None {
-        (
-            State::Closed,
-            Cause::Deliberate,
-            "it ended tidily while its tmux server ran on",
-        )
+        (State::Closed, Cause::Deliberate, "it ended tidily while its tmux server ran on")
     } else if !seen.watched {
-        (
-            State::Waiting,
-            Cause::Interrupted,
-            "it ended while nothing was watching",
-        )
+        (State::Waiting, Cause::Interrupted, "it ended while nothing was watching")
     } else if trace == Trace::Crash {
         return crashed(record, policy.revive_limit, now);
     } else {
@@ -132,38 +103,16 @@ fn review_quiet(
     policy: &Policy,
 ) {
     let at = ended(record).unwrap_or_default();
-    let same_boot = record
-        .process()
-        .is_some_and(|process| process.boot == seen.clock.boot);
-    let company = endings
-        .iter()
-        .filter(|other| other.abs_diff(at) <= TOGETHER_MS)
-        .count()
-        > 1;
+    let same_boot = record.process().is_some_and(|process| process.boot == seen.clock.boot);
+    let company = endings.iter().filter(|other| other.abs_diff(at) <= TOGETHER_MS).count() > 1;
     let (state, cause, reason) = if !same_boot || seen.stopping {
-        (
-            State::Waiting,
-            Cause::Interrupted,
-            "it ended just before the machine went down",
-        )
+        (State::Waiting, Cause::Interrupted, "it ended just before the machine went down")
     } else if company {
-        (
-            State::Waiting,
-            Cause::Together,
-            "it ended together with other sessions",
-        )
+        (State::Waiting, Cause::Together, "it ended together with other sessions")
     } else if !death.server_alive {
-        (
-            State::Waiting,
-            Cause::Together,
-            "it ended with its tmux server",
-        )
+        (State::Waiting, Cause::Together, "it ended with its tmux server")
     } else if seen.clock.uptime_ms.saturating_sub(at) >= policy.close_after.as_millis() as u64 {
-        (
-            State::Closed,
-            Cause::Deliberate,
-            "it ended quietly and alone",
-        )
+        (State::Closed, Cause::Deliberate, "it ended quietly and alone")
     } else {
         return;
     };
@@ -173,10 +122,7 @@ fn review_quiet(
 /// Counts a crash, and gives up once there have been too many in a row.
 pub fn crashed(record: &mut Record, revive_limit: u32, now: Timestamp) {
     let lasted = record.state.is_live()
-        && record
-            .run
-            .as_ref()
-            .is_some_and(|run| now.duration_since(run.started) > STABLE);
+        && record.run.as_ref().is_some_and(|run| now.duration_since(run.started) > STABLE);
     record.crashes = if lasted { 1 } else { record.crashes + 1 };
     if record.crashes > revive_limit {
         let reason = match record.crashes {
@@ -191,8 +137,6 @@ pub fn crashed(record: &mut Record, revive_limit: u32, now: Timestamp) {
 
 /// None after the first crash, then 1 s, 2 s, 4 s and so on, up to a minute.
 pub fn revival_delay(crashes: u32) -> Duration {
-    let seconds = crashes
-        .checked_sub(2)
-        .map_or(0, |doublings| 2u64.saturating_pow(doublings));
+    let seconds = crashes.checked_sub(2).map_or(0, |doublings| 2u64.saturating_pow(doublings));
     Duration::from_secs(seconds.min(60))
 }

@@ -75,10 +75,7 @@ impl Machine {
         let mut agent = sighting(&self.clock.boot, self.last_number, conversation);
         agent.started = self.clock.now;
         agent.seat.as_mut().unwrap().server = self.server.clone();
-        agent.launch = Some(Launch {
-            args,
-            ..Launch::default()
-        });
+        agent.launch = Some(Launch { args, ..Launch::default() });
         self.agents.push(agent.clone());
         agent
     }

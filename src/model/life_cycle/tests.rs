@@ -6,20 +6,13 @@ use crate::model::{
     Trace, plan,
 };
 
-pub const POLICY: Policy = Policy {
-    close_after: Duration::from_secs(30),
-    revive_limit: 2,
-    is_ignored: &|_, _| false,
-};
+pub const POLICY: Policy =
+    Policy { close_after: Duration::from_secs(30), revive_limit: 2, is_ignored: &|_, _| false };
 
 /// A ready agent in a pane and a tmux session of its own.
 pub fn sighting(boot: &str, pid: u32, conversation: &str) -> Sighting {
     Sighting {
-        process: ProcessId {
-            boot: boot.into(),
-            pid,
-            start: pid.into(),
-        },
+        process: ProcessId { boot: boot.into(), pid, start: pid.into() },
         seat: Some(Seat {
             name: format!("app-{pid}"),
             session: format!("${pid}"),
@@ -38,10 +31,7 @@ pub fn sighting(boot: &str, pid: u32, conversation: &str) -> Sighting {
 
 pub fn death(trace: Trace, server_alive: bool) -> Death {
     let report = None;
-    Death {
-        ending: Ending { trace, report },
-        server_alive,
-    }
+    Death { ending: Ending { trace, report }, server_alive }
 }
 
 pub fn pass(clock: &mut Clock, seconds: u64) {
@@ -131,10 +121,7 @@ fn a_quit_closes_even_during_a_shutdown_or_in_an_earlier_boot() {
 
 #[test]
 fn a_new_agent_in_its_pane_closes_it() {
-    let successor = Sighting {
-        seat: sighting("", 1, "one").seat,
-        ..sighting("", 3, "three")
-    };
+    let successor = Sighting { seat: sighting("", 1, "one").seat, ..sighting("", 3, "three") };
     let scene = Scene::new().with(|seen| seen.sightings.push(successor));
     let scene = scene.ends(Trace::Crash);
     scene.is(State::Closed, Cause::Deliberate);
@@ -179,10 +166,9 @@ fn a_death_while_the_system_is_stopping_waits() {
 
 #[test]
 fn crashes_in_a_row_end_in_failure_unless_it_ran_well_between_them() {
-    for (lifetime, state, cause) in [
-        (1, State::Failed, Cause::CrashLoop),
-        (3600, State::Waiting, Cause::Crashed),
-    ] {
+    for (lifetime, state, cause) in
+        [(1, State::Failed, Cause::CrashLoop), (3600, State::Waiting, Cause::Crashed)]
+    {
         let mut scene = Scene::new().ends(Trace::Crash);
         for pid in [3, 4] {
             scene = scene.is(State::Waiting, Cause::Crashed);

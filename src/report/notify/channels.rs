@@ -67,10 +67,7 @@ impl<'a> Channel<'a> {
                     "429" => "it has had too many messages",
                     _ => "check notify.ntfy",
                 };
-                ensure!(
-                    status.starts_with('2'),
-                    "the server answered HTTP {status}; {advice}"
-                );
+                ensure!(status.starts_with('2'), "the server answered HTTP {status}; {advice}");
                 Ok(())
             }
         }
@@ -82,20 +79,13 @@ fn run(command: &mut Command, input: String) -> Result<String> {
     let program = command.get_program().display().to_string();
     let output = child::output_with_input(command, input.into(), PATIENCE)
         .with_context(|| format!("cannot run {program}"))?;
-    ensure!(
-        output.status.success(),
-        "{program} failed: {}",
-        child::complaint(&output)
-    );
+    ensure!(output.status.success(), "{program} failed: {}", child::complaint(&output));
     Ok(String::from_utf8_lossy(&output.stdout).into_owned())
 }
 
 /// One line of a curl config file.
 fn option(name: &str, value: &str) -> String {
-    let value = value
-        .replace(['\n', '\r'], "")
-        .replace('\\', r"\\")
-        .replace('"', "\\\"");
+    let value = value.replace(['\n', '\r'], "").replace('\\', r"\\").replace('"', "\\\"");
     format!("{name} = \"{value}\"\n")
 }
 

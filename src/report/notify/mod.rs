@@ -55,11 +55,7 @@ pub fn after_restore(keeper: &Keeper, verdicts: &[Verdict]) {
             (first && verdicts.iter().any(was_restored)).then(|| wording::boot(verdicts)),
         )
     };
-    let dispatch = || {
-        Chore::Deliver
-            .detach()
-            .unwrap_or_else(|error| log::warn!("{error:#}"))
-    };
+    let dispatch = || Chore::Deliver.detach().unwrap_or_else(|error| log::warn!("{error:#}"));
     if !keeper.config.notify.has_channel() || !post(keeper, report) {
         return;
     }
@@ -93,10 +89,7 @@ fn on_every_channel(
     work: impl Fn(&Channel) -> Result<()> + Sync,
 ) -> Vec<(&'static str, Result<()>)> {
     let channels = Channel::all(&keeper.config);
-    let mut results: Vec<_> = channels
-        .iter()
-        .map(|channel| (channel.name(), Ok(())))
-        .collect();
+    let mut results: Vec<_> = channels.iter().map(|channel| (channel.name(), Ok(()))).collect();
     std::thread::scope(|scope| {
         for (channel, (_, result)) in channels.iter().zip(&mut results) {
             scope.spawn(|| *result = work(channel));
@@ -135,11 +128,7 @@ fn drain(keeper: &Keeper, channel: &Channel) -> Result<()> {
             break;
         }
         store.edit_outbox(&keeper.machine, |outbox| {
-            outbox
-                .queues
-                .entry(name.into())
-                .or_default()
-                .note_sent(&message)
+            outbox.queues.entry(name.into()).or_default().note_sent(&message)
         })?;
     }
     Ok(())

@@ -49,9 +49,7 @@ pub struct Trouble<'a> {
 pub fn of<'a>(keeper: &Keeper, survey: &'a Survey) -> Vec<Trouble<'a>> {
     let look = &survey.look;
     let trouble = |record: &'a Record| {
-        record
-            .process()
-            .filter(|process| process.boot == look.seen.clock.boot)?;
+        record.process().filter(|process| process.boot == look.seen.clock.boot)?;
         let key = format!("{} {}", record.id, record.since);
         let (kind, key) = match record.cause.filter(|_| record.state.is_lost()) {
             Some(Cause::CrashLoop) => (&CRASH_LOOP, key),
@@ -61,11 +59,7 @@ pub fn of<'a>(keeper: &Keeper, survey: &'a Survey) -> Vec<Trouble<'a>> {
         };
         Some(Trouble { kind, key, record })
     };
-    let own = survey
-        .ledger
-        .sessions
-        .iter()
-        .filter(|record| record.machine == keeper.machine);
+    let own = survey.ledger.sessions.iter().filter(|record| record.machine == keeper.machine);
     own.filter_map(trouble).collect()
 }
 
@@ -132,24 +126,13 @@ mod tests {
         });
         let mut outbox = Outbox::default();
         let mut at = |second, count| {
-            let (messages, wait) = review(
-                &troubles[..count],
-                &mut outbox,
-                Timestamp::from_second(second).unwrap(),
-            );
-            let headlines = messages
-                .iter()
-                .filter_map(|message| message.text.lines().next());
-            (
-                headlines.collect::<String>(),
-                wait.map(|wait| wait.as_secs()),
-            )
+            let (messages, wait) =
+                review(&troubles[..count], &mut outbox, Timestamp::from_second(second).unwrap());
+            let headlines = messages.iter().filter_map(|message| message.text.lines().next());
+            (headlines.collect::<String>(), wait.map(|wait| wait.as_secs()))
         };
         assert_eq!(at(1, 1), ("".into(), Some(4)));
-        assert_eq!(
-            at(5, 2),
-            ("2 sessions were lost together: a, b.".into(), None)
-        );
+        assert_eq!(at(5, 2), ("2 sessions were lost together: a, b.".into(), None));
         assert_eq!(at(6, 2), ("".into(), None));
         assert_eq!(at(105, 3), ("".into(), Some(800)));
         assert!(at(905, 3).0.starts_with("c was lost"));

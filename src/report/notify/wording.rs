@@ -11,33 +11,20 @@ use crate::store::outbox::Message;
 
 fn message(lines: impl IntoIterator<Item = String>, needs_attention: bool) -> Message {
     let lines: Vec<_> = lines.into_iter().map(|line| printable(&line)).collect();
-    Message {
-        at: Timestamp::now(),
-        text: lines.join("\n"),
-        needs_attention,
-    }
+    Message { at: Timestamp::now(), text: lines.join("\n"), needs_attention }
 }
 
 fn names<'a>(records: impl IntoIterator<Item = &'a Record>) -> String {
-    let names: Vec<_> = records
-        .into_iter()
-        .map(|record| record.name.as_str())
-        .collect();
+    let names: Vec<_> = records.into_iter().map(|record| record.name.as_str()).collect();
     names.join(", ")
 }
 
 pub fn test() -> Message {
-    message(
-        ["This is a test. The report after a reboot will come this way.".into()],
-        false,
-    )
+    message(["This is a test. The report after a reboot will come this way.".into()], false)
 }
 
 pub fn boot(verdicts: &[Verdict]) -> Message {
-    let failures: Vec<_> = verdicts
-        .iter()
-        .filter(|verdict| verdict.outcome.is_failure())
-        .collect();
+    let failures: Vec<_> = verdicts.iter().filter(|verdict| verdict.outcome.is_failure()).collect();
     let (total, back) = (verdicts.len(), verdicts.len() - failures.len());
     let mut lines = vec![match total {
         1 => format!("{back} of 1 session is back."),
@@ -47,15 +34,8 @@ pub fn boot(verdicts: &[Verdict]) -> Message {
     let cut_off = names(cut_off.map(|verdict| &verdict.record));
     lines.extend((!cut_off.is_empty()).then(|| format!("Cut off mid-turn: {cut_off}")));
     lines.extend(failures.iter().map(|verdict| {
-        let reason = verdict
-            .reason
-            .as_deref()
-            .unwrap_or("`okaeri status` says why");
-        format!(
-            "{} ({}): {reason}",
-            verdict.record.name,
-            verdict.outcome.word()
-        )
+        let reason = verdict.reason.as_deref().unwrap_or("`okaeri status` says why");
+        format!("{} ({}): {reason}", verdict.record.name, verdict.outcome.word())
     }));
     message(lines, !failures.is_empty())
 }
@@ -71,42 +51,25 @@ pub fn crash_loop(records: &[&Record]) -> Message {
 
 pub fn lost_together(records: &[&Record]) -> Message {
     let what = match records {
-        [only] => format!(
-            "{} was lost: {}.",
-            only.name,
-            only.reason.as_deref().unwrap_or_default()
-        ),
+        [only] => {
+            format!("{} was lost: {}.", only.name, only.reason.as_deref().unwrap_or_default())
+        }
         _ => format!(
             "{} sessions were lost together: {}.",
             records.len(),
             names(records.iter().copied())
         ),
     };
-    message(
-        [
-            what,
-            "Nothing was restarted; `okaeri restore` does that.".into(),
-        ],
-        true,
-    )
+    message([what, "Nothing was restarted; `okaeri restore` does that.".into()], true)
 }
 
 pub fn logged_out(records: &[&Record]) -> Message {
-    let agents = records
-        .iter()
-        .filter_map(|record| agents::named(&record.agent).ok());
+    let agents = records.iter().filter_map(|record| agents::named(&record.agent).ok());
     let each: BTreeSet<_> = agents
         .map(|agent| agent.profile())
         .map(|agent| {
-            format!(
-                "The login of {} has expired. To log in: {}",
-                agent.name, agent.login_remedy
-            )
+            format!("The login of {} has expired. To log in: {}", agent.name, agent.login_remedy)
         })
         .collect();
-    message(
-        each.into_iter()
-            .chain(["Every conversation is kept.".into()]),
-        true,
-    )
+    message(each.into_iter().chain(["Every conversation is kept.".into()]), true)
 }

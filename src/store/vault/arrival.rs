@@ -51,9 +51,8 @@ impl Copy {
         let _lock = self.lock()?;
         let side = files::below(&staged.join(SIDE)).into_iter();
         let side = side.map(|(path, _)| Path::new(SIDE).join(path));
-        let mut moves: Vec<_> = side
-            .map(|path| (staged.join(&path), self.directory.join(path)))
-            .collect();
+        let mut moves: Vec<_> =
+            side.map(|path| (staged.join(&path), self.directory.join(path))).collect();
         moves.retain(|(_, to)| !to.exists());
         // Last, so that an import that is interrupted and run again does not take itself for done.
         moves.push((staged.join(TRANSCRIPT), self.segment(self.segments().len())));

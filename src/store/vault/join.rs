@@ -21,10 +21,7 @@ fn for_each_line(path: &Path, mut visit: impl FnMut(&[u8]) -> io::Result<()>) ->
     for line in BufReader::new(File::open(path)?).split(b'\n') {
         let mut line = line?;
         // A power cut leaves NULs where a write was lost, and the next line follows them.
-        let start = line
-            .iter()
-            .rposition(|&byte| byte == 0)
-            .map_or(0, |last| last + 1);
+        let start = line.iter().rposition(|&byte| byte == 0).map_or(0, |last| last + 1);
         line.push(b'\n');
         if serde_json::Deserializer::from_slice(&line[start..])
             .into_iter::<IgnoredAny>()

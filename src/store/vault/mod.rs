@@ -50,18 +50,13 @@ enum Relation {
 
 impl Store {
     pub fn copy_of(&self, agent: &str, conversation: &str) -> Copy {
-        Copy {
-            directory: self.root.join(format!("vault/{agent}-{conversation}")),
-        }
+        Copy { directory: self.root.join(format!("vault/{agent}-{conversation}")) }
     }
 }
 
 impl Copy {
     pub fn size(&self) -> u64 {
-        files::below(&self.directory)
-            .iter()
-            .map(|(_, metadata)| metadata.len())
-            .sum()
+        files::below(&self.directory).iter().map(|(_, metadata)| metadata.len()).sum()
     }
 
     pub fn erase(&self) -> io::Result<()> {
@@ -77,18 +72,12 @@ impl Copy {
 
     fn segments(&self) -> Vec<(PathBuf, Metadata)> {
         let existing = |path: PathBuf| fs::metadata(&path).ok().map(|metadata| (path, metadata));
-        (0..)
-            .map(|number| self.segment(number))
-            .map_while(existing)
-            .collect()
+        (0..).map(|number| self.segment(number)).map_while(existing).collect()
     }
 
     fn lock(&self) -> io::Result<File> {
         files::make_directory(&self.directory)?;
-        let lock = files::private()
-            .write(true)
-            .create(true)
-            .open(self.directory.join("lock"))?;
+        let lock = files::private().write(true).create(true).open(self.directory.join("lock"))?;
         lock.lock().map(|()| lock)
     }
 
@@ -118,10 +107,9 @@ impl Copy {
         let (path, from) = match segments.last() {
             None => (self.segment(0), 0),
             Some((last, _)) => match relation(&source, &File::open(last)?)? {
-                Relation::Continues => segments
-                    .pop()
-                    .map(|(path, copy)| (path, copy.len()))
-                    .unwrap_or_default(),
+                Relation::Continues => {
+                    segments.pop().map(|(path, copy)| (path, copy.len())).unwrap_or_default()
+                }
                 Relation::FallsShort => return Ok(()),
                 Relation::Differs => (self.segment(segments.len()), 0),
             },
@@ -137,11 +125,7 @@ impl Copy {
         io::copy(&mut source.take(to - from), &mut segment)?;
         segment.set_modified(metadata.modified()?)?;
         segment.sync_data()?;
-        if from == 0 {
-            files::sync_parent(&path)
-        } else {
-            Ok(())
-        }
+        if from == 0 { files::sync_parent(&path) } else { Ok(()) }
     }
 
     /// The segments and then the transcript itself, unless that is all there is to it.
@@ -184,18 +168,15 @@ impl Copy {
         };
         let _lock = self.lock()?;
         if repair != Repair::Missing {
-            let kept = self.directory.join(format!(
-                "replaced-{}.jsonl",
-                jiff::Timestamp::now().as_millisecond()
-            ));
+            let kept = self
+                .directory
+                .join(format!("replaced-{}.jsonl", jiff::Timestamp::now().as_millisecond()));
             files::replace_with(&kept, |file| {
                 io::copy(&mut File::open(transcript)?, file).map(drop)
             })?;
         }
         files::make_directory(transcript.parent().unwrap_or(transcript))?;
-        files::replace_with(transcript, |file| {
-            self.write_whole(transcript, is_turn, file)
-        })?;
+        files::replace_with(transcript, |file| self.write_whole(transcript, is_turn, file))?;
         // Failing here leaves more segments than needed, and nothing worse.
         _ = self.restart_from(transcript);
         Ok(Some(repair))
@@ -222,11 +203,7 @@ impl Copy {
         files::replace_with(&self.segment(0), |file| {
             io::copy(&mut File::open(transcript)?, file).map(drop)
         })?;
-        self.segments()
-            .iter()
-            .skip(1)
-            .rev()
-            .try_for_each(|(path, _)| fs::remove_file(path))
+        self.segments().iter().skip(1).rev().try_for_each(|(path, _)| fs::remove_file(path))
     }
 }
 
@@ -239,11 +216,7 @@ fn relation(source: &File, segment: &File) -> io::Result<Relation> {
             return Ok(Relation::Differs);
         }
     }
-    Ok(if source_length >= segment_length {
-        Relation::Continues
-    } else {
-        Relation::FallsShort
-    })
+    Ok(if source_length >= segment_length { Relation::Continues } else { Relation::FallsShort })
 }
 
 /// Reads every byte, since a power cut can leave a hole of NULs in the middle of a file.

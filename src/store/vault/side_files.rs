@@ -25,9 +25,7 @@ impl Copy {
             let target = self.side(name).join(relative);
             let modified = metadata.modified()?;
             let copy = fs::metadata(&target).ok();
-            let is_log = relative
-                .extension()
-                .is_some_and(|extension| extension == "jsonl");
+            let is_log = relative.extension().is_some_and(|extension| extension == "jsonl");
             let settled = |copy: &Metadata| match copy.len().cmp(&metadata.len()) {
                 std::cmp::Ordering::Equal => is_log || copy.modified().ok() == Some(modified),
                 std::cmp::Ordering::Greater => is_log,
@@ -53,11 +51,7 @@ impl Copy {
         let mut gone = files::below(&self.side(name));
         gone.retain(|(relative, _)| !source.join(relative).exists());
         for (relative, _) in &gone {
-            transfer(
-                &self.side(name).join(relative),
-                &source.join(relative),
-                None,
-            )?;
+            transfer(&self.side(name).join(relative), &source.join(relative), None)?;
         }
         Ok(gone.len())
     }

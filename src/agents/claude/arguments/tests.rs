@@ -7,18 +7,12 @@ use crate::model::samples::{self, seeded, words as line};
 fn resumed(launched: &str, chosen: Choices) -> Vec<Text> {
     let mut record = samples::record("a");
     record.launch.args = replayable(&line(launched));
-    let opening = Opening::Resume {
-        conversation: &Conversation::new("X"),
-        prompt: None,
-    };
+    let opening = Opening::Resume { conversation: &Conversation::new("X"), prompt: None };
     for_opening(&record, opening, || chosen, |word| word == "hello")
 }
 
 fn in_mode(mode: &str) -> Choices {
-    Choices {
-        mode: Some(mode.into()),
-        ..Choices::default()
-    }
+    Choices { mode: Some(mode.into()), ..Choices::default() }
 }
 
 #[test]
@@ -28,86 +22,42 @@ fn the_prompt_and_what_picks_a_conversation_are_dropped() {
             "--dangerously-skip-permissions build --model opus --session-id U --add-dir a b",
             "--dangerously-skip-permissions --model opus --add-dir a b",
         ),
-        (
-            "--remote-control app -c --fork-session -w",
-            "--remote-control app",
-        ),
-        (
-            "--resume=U --tmux=classic -rU -cd --verbose -- --model",
-            "-d --verbose",
-        ),
-        (
-            "--append-system-prompt --continue",
-            "--append-system-prompt --continue",
-        ),
-        (
-            "--never-heard-of a b --other=1 hello",
-            "--never-heard-of a b --other=1",
-        ),
+        ("--remote-control app -c --fork-session -w", "--remote-control app"),
+        ("--resume=U --tmux=classic -rU -cd --verbose -- --model", "-d --verbose"),
+        ("--append-system-prompt --continue", "--append-system-prompt --continue"),
+        ("--never-heard-of a b --other=1 hello", "--never-heard-of a b --other=1"),
         ("--new-switch hello", "--new-switch"),
         ("--new-option value hello", "--new-option value"),
     ] {
-        assert_eq!(
-            resumed(launched, Choices::default()),
-            line(&format!("{replayed} --resume X"))
-        );
+        assert_eq!(resumed(launched, Choices::default()), line(&format!("{replayed} --resume X")));
     }
 }
 
 #[test]
 fn the_narrower_mode_wins() {
     for (launched, session, replayed) in [
-        (
-            "--permission-mode acceptEdits",
-            "plan",
-            "--permission-mode plan",
-        ),
+        ("--permission-mode acceptEdits", "plan", "--permission-mode plan"),
         ("--permission-mode plan", "auto", "--permission-mode plan"),
-        (
-            "--permission-mode manual",
-            "default",
-            "--permission-mode manual",
-        ),
-        (
-            "--dangerously-skip-permissions",
-            "default",
-            "--permission-mode default",
-        ),
-        (
-            "--dangerously-skip-permissions",
-            "bypassPermissions",
-            "--dangerously-skip-permissions",
-        ),
+        ("--permission-mode manual", "default", "--permission-mode manual"),
+        ("--dangerously-skip-permissions", "default", "--permission-mode default"),
+        ("--dangerously-skip-permissions", "bypassPermissions", "--dangerously-skip-permissions"),
         ("--verbose", "bypassPermissions", "--verbose"),
     ] {
-        assert_eq!(
-            resumed(launched, in_mode(session)),
-            line(&format!("{replayed} --resume X"))
-        );
+        assert_eq!(resumed(launched, in_mode(session)), line(&format!("{replayed} --resume X")));
     }
 }
 
 #[test]
 fn a_model_or_name_chosen_inside_is_not_undone() {
-    let chose = |model, name: &str| Choices {
-        model,
-        name: Some(name.into()),
-        mode: None,
-    };
+    let chose = |model, name: &str| Choices { model, name: Some(name.into()), mode: None };
     let answered = |model: &str| Model::Answered(model.into());
     let launched = "--model opus --name a";
     assert_eq!(
         resumed(launched, chose(answered("claude-opus-5"), "a")),
         line("--model opus --name a --resume X")
     );
-    assert_eq!(
-        resumed(launched, chose(answered("claude-haiku-5"), "b")),
-        line("--resume X")
-    );
-    assert_eq!(
-        resumed(launched, chose(Model::Changed, "a")),
-        line("--name a --resume X")
-    );
+    assert_eq!(resumed(launched, chose(answered("claude-haiku-5"), "b")), line("--resume X"));
+    assert_eq!(resumed(launched, chose(Model::Changed, "a")), line("--name a --resume X"));
 }
 
 #[test]
@@ -116,21 +66,12 @@ fn relative_paths_keep_their_meaning_after_a_change_of_directory() {
     record.launch.directory = "/start".into();
     record.launch.args = line("--settings=s.json --mcp-config {} m.json");
     let replayed = for_opening(&record, Opening::Fresh, Choices::default, |_| false);
-    assert_eq!(
-        replayed,
-        line("--settings /start/s.json --mcp-config {} /start/m.json")
-    );
+    assert_eq!(replayed, line("--settings /start/s.json --mcp-config {} /start/m.json"));
 }
 
 #[test]
 fn only_sessions_are_interactive() {
-    for args in [
-        "-p hi",
-        "mcp serve",
-        "--verbose remote-control",
-        "--version",
-        "--agent-id x",
-    ] {
+    for args in ["-p hi", "mcp serve", "--verbose remote-control", "--version", "--agent-id x"] {
         assert!(!is_interactive(&line(args)), "{args}");
     }
     assert!(is_interactive(&line("--remote-control mcp hello")));
@@ -140,10 +81,7 @@ fn only_sessions_are_interactive() {
 fn argument() -> impl Strategy<Value = (Vec<String>, bool)> {
     let plain = "[a-z 日本;#'\"\n][-a-z ;#$]{0,6}";
     let with = |options: &[&'static str], values: std::ops::RangeInclusive<usize>, kept| {
-        (
-            prop::sample::select(options.to_vec()),
-            prop::collection::vec(plain, values),
-        )
+        (prop::sample::select(options.to_vec()), prop::collection::vec(plain, values))
             .prop_map(move |(option, values)| ([vec![option.to_owned()], values].concat(), kept))
     };
     prop_oneof![

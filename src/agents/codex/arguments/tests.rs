@@ -5,55 +5,33 @@ use crate::model::samples::{self, words as line};
 fn resumed(launched: &str, settings: Option<Settings>, in_daemon: bool) -> Vec<Text> {
     let mut record = samples::record("a");
     record.launch.args = replayable(&line(launched));
-    let opening = Opening::Resume {
-        conversation: &Conversation::new("X"),
-        prompt: None,
-    };
-    let situation = Situation {
-        settings,
-        in_daemon,
-        was_prompt: &|word| word == "hello",
-    };
+    let opening = Opening::Resume { conversation: &Conversation::new("X"), prompt: None };
+    let situation = Situation { settings, in_daemon, was_prompt: &|word| word == "hello" };
     for_opening(&record, opening, &situation)
 }
 
 fn session(sandbox: usize, asks: bool) -> Settings {
-    Settings {
-        cwd: "/work".into(),
-        sandbox,
-        asks,
-        ..Settings::default()
-    }
+    Settings { cwd: "/work".into(), sandbox, asks, ..Settings::default() }
 }
 
 #[test]
 fn the_prompt_and_what_picks_a_thread_or_a_directory_are_dropped() {
     for (launched, replayed) in [
         ("-m big hello --search", "--no-daemon -m big --search"),
-        (
-            "-c a=1 resume --last -sread-only",
-            "--no-daemon -c a=1 -sread-only",
-        ),
+        ("-c a=1 resume --last -sread-only", "--no-daemon -c a=1 -sread-only"),
         ("fork Y --no-daemon --add-dir d", "--no-daemon --add-dir d"),
         ("-C ../x --worktree hello -i a.png b.png", "--no-daemon"),
         ("--novel 3 --newer hello", "--no-daemon --novel 3 --newer"),
         ("--remote unix://", "--remote unix://"),
     ] {
-        assert_eq!(
-            resumed(launched, None, false),
-            line(&format!("resume X {replayed}"))
-        );
+        assert_eq!(resumed(launched, None, false), line(&format!("resume X {replayed}")));
     }
 }
 
 #[test]
 fn the_narrower_of_launch_and_session_wins() {
     for (launched, session, replayed) in [
-        (
-            "--yolo",
-            session(0, true),
-            "--sandbox read-only --ask-for-approval on-request",
-        ),
+        ("--yolo", session(0, true), "--sandbox read-only --ask-for-approval on-request"),
         ("--yolo", session(2, false), "--yolo"),
         ("-s read-only", session(2, false), "-s read-only"),
         (
@@ -79,21 +57,14 @@ fn the_narrower_of_launch_and_session_wins() {
 
 #[test]
 fn a_model_chosen_in_the_session_stays_and_a_moved_directory_is_named() {
-    let settings = Settings {
-        model: Some("small".into()),
-        cwd: "/old".into(),
-        ..session(0, true)
-    };
+    let settings = Settings { model: Some("small".into()), cwd: "/old".into(), ..session(0, true) };
     let expected = line("resume X --no-daemon --model=small --cd /work");
     assert_eq!(resumed("-m big", Some(settings), false), expected);
 }
 
 #[test]
 fn a_thread_that_the_daemon_still_holds_is_reopened_through_it() {
-    assert_eq!(
-        resumed("--no-daemon --search", None, true),
-        line("resume X --search")
-    );
+    assert_eq!(resumed("--no-daemon --search", None, true), line("resume X --search"));
 }
 
 #[test]
@@ -101,12 +72,7 @@ fn only_the_terminal_interface_is_a_session() {
     for args in ["", "resume", "fork --last", "-m exec", "hello"] {
         assert!(is_interactive(&line(args)), "{args}");
     }
-    for args in [
-        "exec hello",
-        "-m big e hello",
-        "app-server --listen unix://",
-        "-V",
-    ] {
+    for args in ["exec hello", "-m big e hello", "app-server --listen unix://", "-V"] {
         assert!(!is_interactive(&line(args)), "{args}");
     }
 }
@@ -115,10 +81,7 @@ fn only_the_terminal_interface_is_a_session() {
 fn only_a_resume_by_id_names_the_thread() {
     let id = "01a2aefb-625e-74c2-9e17-c539dda8a2fb";
     let requested = |args: &str| requested_conversation(&line(&args.replace("ID", id)));
-    assert_eq!(
-        requested("--no-daemon resume -m big ID hello").as_deref(),
-        Some(id)
-    );
+    assert_eq!(requested("--no-daemon resume -m big ID hello").as_deref(), Some(id));
     for args in ["fork ID", "resume --last", "resume a-name", "ID"] {
         assert_eq!(requested(args), None, "{args}");
     }

@@ -11,17 +11,11 @@ fn at(second: i64) -> Timestamp {
 }
 
 fn id(letter: char) -> String {
-    format!(
-        "{}-1111-4111-8111-111111111111",
-        letter.to_string().repeat(8)
-    )
+    format!("{}-1111-4111-8111-111111111111", letter.to_string().repeat(8))
 }
 
 fn fresh(second: i64) -> Start {
-    Start {
-        at: at(second),
-        ..Start::default()
-    }
+    Start { at: at(second), ..Start::default() }
 }
 
 /// A project's files, written as Gemini writes them.
@@ -34,10 +28,7 @@ impl Directory {
     fn new() -> Self {
         let root = tempfile::tempdir().unwrap();
         fs::create_dir(root.path().join("chats")).unwrap();
-        Self {
-            root,
-            typed: Vec::new(),
-        }
+        Self { root, typed: Vec::new() }
     }
 
     fn append(&self, chat: char, second: i64, line: &Value) {
@@ -46,21 +37,13 @@ impl Directory {
         let existing = files::entries(&chats).find(|path| files::name(path).ends_with(&ending));
         let minute = at(second).strftime("%Y-%m-%dT%H-%M");
         let path = existing.unwrap_or_else(|| chats.join(format!("session-{minute}{ending}")));
-        let mut file = File::options()
-            .create(true)
-            .append(true)
-            .open(path)
-            .unwrap();
+        let mut file = File::options().create(true).append(true).open(path).unwrap();
         writeln!(file, "{line}").unwrap();
         file.set_modified(at(second).try_into().unwrap()).unwrap();
     }
 
     fn begin(&self, chat: char, second: i64) {
-        self.append(
-            chat,
-            second,
-            &json!({"sessionId": id(chat), "startTime": at(second)}),
-        );
+        self.append(chat, second, &json!({"sessionId": id(chat), "startTime": at(second)}));
     }
 
     fn reopen(&self, chat: char, second: i64) {
@@ -83,15 +66,9 @@ impl Directory {
     }
 
     fn look(&self, start: &Start, ask: impl Fn(&Evidence) -> Tie) -> Tie {
-        let project = &Project {
-            directory: self.root.path().into(),
-        };
+        let project = &Project { directory: self.root.path().into() };
         let since = self.typed.iter().filter(|line| line.timestamp >= start.at);
-        ask(&Evidence {
-            project,
-            start,
-            typed: &since.cloned().collect::<Vec<_>>(),
-        })
+        ask(&Evidence { project, start, typed: &since.cloned().collect::<Vec<_>>() })
     }
 
     fn first_chat(&self, start: &Start, others: &[Start]) -> Tie {
@@ -112,14 +89,8 @@ fn a_gemini_that_started_alone_is_in_the_chat_that_it_began() {
     directory.begin('b', 21);
     directory.begin('c', 603);
     directory.prompt('c', 'c', 610);
-    assert_eq!(
-        directory.first_chat(&fresh(0), &[fresh(600)]),
-        Tie::Chat(id('a'))
-    );
-    assert_eq!(
-        directory.first_chat(&fresh(600), &[fresh(0)]),
-        Tie::Chat(id('c'))
-    );
+    assert_eq!(directory.first_chat(&fresh(0), &[fresh(600)]), Tie::Chat(id('a')));
+    assert_eq!(directory.first_chat(&fresh(600), &[fresh(0)]), Tie::Chat(id('c')));
 }
 
 #[test]
@@ -127,19 +98,10 @@ fn two_that_started_together_are_in_doubt_unless_one_was_given_its_id() {
     let directory = Directory::new();
     directory.begin('b', 4);
     // The second has deleted the first one's empty chat.
-    assert_eq!(
-        directory.first_chat(&fresh(0), &[fresh(1)]),
-        Tie::OneOf(vec![id('b')])
-    );
+    assert_eq!(directory.first_chat(&fresh(0), &[fresh(1)]), Tie::OneOf(vec![id('b')]));
     directory.begin('a', 3);
-    assert_eq!(
-        directory.first_chat(&fresh(0), &[fresh(1)]),
-        Tie::OneOf(vec![id('a'), id('b')])
-    );
-    let told = Start {
-        id: Some(id('b')),
-        ..fresh(1)
-    };
+    assert_eq!(directory.first_chat(&fresh(0), &[fresh(1)]), Tie::OneOf(vec![id('a'), id('b')]));
+    let told = Start { id: Some(id('b')), ..fresh(1) };
     assert_eq!(directory.first_chat(&fresh(0), &[told]), Tie::Chat(id('a')));
 }
 
@@ -151,10 +113,7 @@ fn the_chat_of_one_that_came_and_went_is_not_taken() {
     directory.type_line('b', 20, "/quit");
     assert_eq!(directory.first_chat(&fresh(0), &[]), Tie::Nothing);
     directory.begin('c', 600);
-    assert_eq!(
-        directory.first_chat(&fresh(0), &[]),
-        Tie::OneOf(vec![id('c')])
-    );
+    assert_eq!(directory.first_chat(&fresh(0), &[]), Tie::OneOf(vec![id('c')]));
 }
 
 #[test]
@@ -171,10 +130,7 @@ fn a_resume_of_the_latest_is_in_the_reopened_chat_not_the_summarised_one() {
     directory.begin('b', -600);
     directory.reopen('a', 3);
     directory.append('b', 4, &json!({"$set": {"summary": "old"}}));
-    let start = Start {
-        resumes: true,
-        ..fresh(0)
-    };
+    let start = Start { resumes: true, ..fresh(0) };
     assert_eq!(directory.first_chat(&start, &[]), Tie::Chat(id('a')));
 }
 
