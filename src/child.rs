@@ -95,23 +95,6 @@ impl Pipe {
     }
 }
 
-/// Asks until `ready` gives an answer or `limit` has passed: often at first, then less so.
-pub fn wait_for<T>(limit: Duration, mut ready: impl FnMut() -> Option<T>) -> Option<T> {
-    let started = Instant::now();
-    loop {
-        if let Some(answer) = ready() {
-            return Some(answer);
-        }
-        let waited = started.elapsed();
-        if waited >= limit {
-            return None;
-        }
-        std::thread::sleep(
-            (waited / 25).clamp(Duration::from_millis(1), Duration::from_millis(250)),
-        );
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;

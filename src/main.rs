@@ -11,6 +11,7 @@ mod keeper;
 mod model;
 mod store;
 mod tmux;
+mod wait;
 
 use std::process::ExitCode;
 

@@ -2,9 +2,11 @@
 
 pub mod answers;
 pub mod mock_api;
+pub mod mock_server;
 pub mod other_agents;
 pub mod programs;
 pub mod sandbox;
+pub mod scenes;
 pub mod wait;
 
 pub use sandbox::{Agent, Job, Launch, Output, Pane, Sandbox, Signal, Tmux, is_alive};

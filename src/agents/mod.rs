@@ -175,8 +175,7 @@ pub enum Recognition<'p> {
 
 pub struct Probe<'a> {
     pub process: &'a Process,
-    /// At least the process's own pane.
-    pub processes: &'a Processes,
+
     /// At least the variables in [`Profile::settings`], and HOME.
     pub env: &'a Environment,
     /// The record of this process, or the one that it has just been launched for.

@@ -4,7 +4,7 @@ use std::os::unix::process::CommandExt;
 use anyhow::{Context, Result, bail};
 
 use super::{Exit, completions, restore, status};
-use crate::keeper::{Keeper, Selection, Survey};
+use crate::keeper::{Keeper, Selection, Survey, paste};
 use crate::model::{Record, State};
 use crate::report::table::{self, Cell};
 use crate::report::{FAINT, sessions};
@@ -43,8 +43,9 @@ pub fn run(args: Args, keeper: &Keeper) -> Result<Exit> {
             woken.map_or(Ok(Exit::Attention), |verdict| enter(&verdict.record, keeper))
         }
         state => bail!(
-            "{name} is {}, not running here; `okaeri restore {name}` brings it back",
-            state.word()
+            "{name} is {}, not running here; `{}` brings it back",
+            state.word(),
+            paste::okaeri("restore", &name, &[])
         ),
     }
 }

@@ -2,7 +2,7 @@ use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 
-use super::{Exit, completions};
+use super::{Exit, completions, keep_known};
 use crate::keeper::{Keeper, Transfer};
 use crate::report::printable;
 
@@ -19,20 +19,21 @@ pub struct Args {
     close: bool,
 }
 
-pub fn run(args: Args, keeper: &Keeper) -> Result<Exit> {
+pub fn run(mut args: Args, keeper: &Keeper) -> Result<Exit> {
     let output = std::path::absolute(&args.output)?;
     ensure!(
         output.symlink_metadata().ok().is_none_or(|found| found.is_file()),
         "{} is not a regular file; give --output the name of one",
         output.display()
     );
+    let any_unknown = keep_known(&mut args.names, || Ok(keeper.snapshot()?.ledger))?;
     let transfers = keeper.export(&args.names, &output, args.close)?;
     let exit = show(&transfers, |_| None);
     log::warn!(
         "{} holds whole transcripts, which may hold secrets; send it privately, and delete it after `okaeri import`",
         args.output.display()
     );
-    Ok(exit)
+    Ok(exit.max(Exit::attention_if(any_unknown)))
 }
 
 /// A line for each session, and below it the command that `command` gives and what else is to say.

@@ -2,7 +2,8 @@ use anyhow::{Result, bail};
 
 use super::Exit;
 use crate::host::service::{self, Definition, Steps};
-use crate::keeper::{Keeper, shell_line};
+use crate::keeper::Keeper;
+use crate::keeper::paste::shell_line;
 use crate::report::{DOUBTFUL, count, printable};
 
 #[derive(clap::Args)]

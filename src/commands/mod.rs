@@ -26,9 +26,9 @@ pub mod watch;
 use anyhow::Result;
 
 use crate::keeper::{Keeper, Look};
-use crate::model::Record;
+use crate::model::{Ledger, Record};
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Exit {
     Well,
     /// It ran, and some session needs attention.
@@ -56,20 +56,8 @@ impl Names {
         mut act: impl FnMut(&Record, &Look) -> Result<()>,
     ) -> Result<Exit> {
         let survey = keeper.snapshot()?;
-        let (mut records, mut unknown) = (Vec::new(), Vec::new());
-        for name in &self.names {
-            match survey.ledger.one_named(name) {
-                Ok(record) if records.contains(&record) => {}
-                Ok(record) => records.push(record),
-                Err(error) => unknown.push(error),
-            }
-        }
-        let last = records.is_empty().then(|| unknown.pop()).flatten();
-        unknown.iter().for_each(|error| ::log::error!("{error:#}"));
-        last.map_or(Ok(()), Err)?;
-
+        let (mut records, mut failed) = look_up(&self.names, |name| survey.ledger.one_named(name))?;
         records.sort_by_key(|record| survey.look.is_caller(record));
-        let mut failed = !unknown.is_empty();
         for record in records {
             failed |= act(record, &survey.look)
                 .inspect_err(|error| ::log::error!("{}: {error:#}", record.name))
@@ -77,4 +65,33 @@ impl Names {
         }
         Ok(Exit::attention_if(failed))
     }
+}
+
+/// What each name means, once, and whether any meant nothing. That is an error only if all did.
+fn look_up<'n, T: PartialEq>(
+    names: &'n [String],
+    find: impl Fn(&'n String) -> Result<T>,
+) -> Result<(Vec<T>, bool)> {
+    let (mut found, mut unknown) = (Vec::new(), Vec::new());
+    for name in names {
+        match find(name) {
+            Ok(meant) if found.contains(&meant) => {}
+            Ok(meant) => found.push(meant),
+            Err(error) => unknown.push(error),
+        }
+    }
+    let last = found.is_empty().then(|| unknown.pop()).flatten();
+    unknown.iter().for_each(|error| ::log::error!("{error:#}"));
+    last.map_or(Ok((found, !unknown.is_empty())), Err)
+}
+
+/// Drops the names that mean nothing, and says whether there were any. One name is left to the command itself.
+fn keep_known(names: &mut Vec<String>, ledger: impl FnOnce() -> Result<Ledger>) -> Result<bool> {
+    if names.len() < 2 {
+        return Ok(false);
+    }
+    let ledger = ledger()?;
+    let (known, any_unknown) = look_up(names, |name| ledger.named(name).map(|_| name.clone()))?;
+    *names = known;
+    Ok(any_unknown)
 }

@@ -1,6 +1,6 @@
 use anyhow::Result;
 
-use super::{Exit, completions};
+use super::{Exit, completions, look_up};
 use crate::keeper::{Halt, Keeper};
 use crate::model::{Activity, Record, State};
 use crate::report::{printable, verdicts};
@@ -24,12 +24,8 @@ pub fn run(args: Args, keeper: &Keeper) -> Result<Exit> {
     let running = |record: &&Record| {
         args.all && record.state == State::Running && record.machine == keeper.machine
     };
-    let mut records: Vec<_> = survey.ledger.sessions.iter().filter(running).collect();
-    for name in &args.names {
-        records.extend(
-            Some(survey.ledger.one_named(name)?).filter(|record| !records.contains(record)),
-        );
-    }
+    let (mut records, any_unknown) = look_up(&args.names, |name| survey.ledger.one_named(name))?;
+    records.extend(survey.ledger.sessions.iter().filter(running));
     // The least recently used goes first: if the new version is broken, it is missed the least.
     records
         .sort_by_key(|record| (look.is_caller(record), look.is_working(record), record.last_used));
@@ -64,5 +60,5 @@ pub fn run(args: Args, keeper: &Keeper) -> Result<Exit> {
             return Ok(Exit::Attention);
         }
     }
-    Ok(Exit::Well)
+    Ok(Exit::attention_if(any_unknown))
 }

@@ -1,6 +1,6 @@
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
-use super::{Exit, completions};
+use super::{Exit, completions, keep_known};
 use crate::keeper::{Keeper, Selection};
 use crate::model::Verdict;
 use crate::report::sessions::{self, Row};
@@ -26,17 +26,28 @@ pub struct Args {
     from: Option<u64>,
 }
 
-pub fn run(args: Args, keeper: &Keeper) -> Result<Exit> {
+pub fn run(mut args: Args, keeper: &Keeper) -> Result<Exit> {
+    let several = args.names.len() > 1;
+    ensure!(
+        !(several && args.conversation.is_some()),
+        "--conversation needs exactly one session name"
+    );
+    let any_unknown = keep_known(&mut args.names, || match args.from {
+        Some(number) => keeper.store.generation(number),
+        None => Ok(keeper.preview(keeper.store.read()?)?.ledger),
+    })?;
     let selection = Selection {
         names: args.names,
         unasked: false,
         generation: args.from,
         conversation: args.conversation,
     };
-    if args.dry_run {
-        return plan(&selection, args.json, keeper);
-    }
-    Ok(exit_for(&restore(&selection, args.json, keeper)?))
+    let exit = if args.dry_run {
+        plan(&selection, args.json, keeper)?
+    } else {
+        exit_for(&restore(&selection, args.json, keeper)?)
+    };
+    Ok(exit.max(Exit::attention_if(any_unknown)))
 }
 
 /// Restores, and prints how it goes.

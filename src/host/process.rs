@@ -3,12 +3,16 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use jiff::Timestamp;
 use rustix::process::Signal;
 
 use super::os::processes as os;
 use crate::model::{Environment, ProcessId, Text};
+use crate::wait;
+
+/// How long a process gets to end after each signal.
+const GRACE: Duration = Duration::from_secs(10);
 
 /// A live process. What costs a further read is read when first asked for, and is empty if the
 /// process has gone by then.
@@ -99,6 +103,20 @@ impl Process {
     /// Signals the process, unless it has gone.
     pub fn signal(id: &ProcessId, signal: Signal) -> Result<()> {
         os::signal(id, signal).with_context(|| format!("cannot signal process {}", id.pid))
+    }
+
+    /// Asks processes to end, and then makes them.
+    pub fn end(processes: &[ProcessId]) -> Result<()> {
+        let survivor = || processes.iter().find(|id| Self::identified(id).is_some());
+        for signal in [Signal::TERM, Signal::KILL] {
+            // All are signalled, even if one refuses.
+            processes.iter().map(|id| Self::signal(id, signal)).fold(Ok(()), Result::and)?;
+            wait::until(GRACE, || survivor().is_none());
+        }
+        match survivor() {
+            Some(id) => bail!("process {} will not end; is it stuck on a disk or a mount?", id.pid),
+            None => Ok(()),
+        }
     }
 
     pub fn is_shell(&self) -> bool {

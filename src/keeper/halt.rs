@@ -3,26 +3,12 @@
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
-use rustix::process::Signal;
 
-use super::{Keeper, Look, environment, leftovers};
-use crate::child;
+use super::launch::environment;
+use super::restore::leftovers;
+use super::{Keeper, Look};
 use crate::host::Process;
-use crate::model::{Cause, Event, Ledger, ProcessId, Record, State};
-
-const GRACE: Duration = Duration::from_secs(10);
-
-/// Asks a process to end, and then makes it.
-pub(super) fn end(process: &ProcessId) -> Result<()> {
-    for signal in [Signal::TERM, Signal::KILL] {
-        Process::signal(process, signal)?;
-        if child::wait_for(GRACE, || Process::identified(process).is_none().then_some(())).is_some()
-        {
-            return Ok(());
-        }
-    }
-    bail!("process {} will not end; is it stuck on a disk or a mount?", process.pid)
-}
+use crate::model::{Cause, Event, Ledger, Record, State};
 
 impl Keeper {
     pub fn stop(&self, id: &str) -> Result<()> {
@@ -77,7 +63,7 @@ impl Keeper {
         };
         let taken = self.take(mark, Err)?;
         if let Some(run) = &run {
-            end(&run.process)?;
+            Process::end(std::slice::from_ref(&run.process))?;
         }
         for record in &taken.records {
             self.secure(record);

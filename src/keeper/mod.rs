@@ -1,33 +1,17 @@
 //! Observe, decide, act: where agents, tmux, the host and the store meet.
 
-mod bring_back;
-mod capture;
 pub mod check;
 pub mod chores;
-mod desk;
-mod discover;
-mod environment;
-mod export;
 mod halt;
-pub mod handoff;
-mod import;
 mod later;
 mod launch;
-mod leftovers;
-mod login;
-mod look;
-mod menu;
 mod observe;
-mod recipe;
-mod rehearsal;
+pub mod paste;
 mod restart;
 mod restore;
-mod resurrect;
-mod selection;
-mod servers;
 mod start;
 mod transcripts;
-mod versions;
+mod transfer;
 pub mod watch;
 mod workspace;
 
@@ -36,19 +20,19 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::Result;
-pub use export::Transfer;
 pub use later::Halt;
-pub use look::Look;
-pub use recipe::shell_line;
-pub use selection::Selection;
+pub use launch::handoff;
+pub use observe::look::Look;
+pub use restore::selection::Selection;
 pub use start::NewSession;
+pub use transfer::Transfer;
 
 use crate::config::Config;
 use crate::host::{self, Process};
 use crate::model::life_cycle::{self, Changes, Policy};
 use crate::model::{Event, Ledger, ProcessId, Record, Text};
 use crate::store::{Claims, Edit, Store};
-use crate::{agents, child, tmux};
+use crate::{agents, tmux, wait};
 
 /// A little under the watcher's timer.
 const SCROLLBACK_INTERVAL: Duration = Duration::from_secs(55);
@@ -175,10 +159,8 @@ impl Keeper {
             // An agent whose pane has just been killed takes a moment to follow it.
             if std::mem::take(&mut patient) && !look.paneless.is_empty() {
                 drop(edit);
-                let all_gone = || {
-                    look.paneless.iter().all(|id| Process::identified(id).is_none()).then_some(())
-                };
-                child::wait_for(Duration::from_secs(5), all_gone);
+                let all_gone = || look.paneless.iter().all(|id| Process::identified(id).is_none());
+                wait::until(Duration::from_secs(5), all_gone);
                 continue;
             }
             let ids = choose(&mut edit.ledger, &look, &mut changes.events)?;
@@ -186,11 +168,11 @@ impl Keeper {
                 drop(edit);
                 let free = || {
                     let claimed = self.store.claimed();
-                    (!ids.iter().any(|id| claimed.contains(id))).then_some(())
+                    !ids.iter().any(|id| claimed.contains(id))
                 };
-                if child::wait_for(Duration::from_secs(2), free).is_none() {
+                if !wait::until(Duration::from_secs(2), free) {
                     log::info!("waiting for another okaeri that is working on the same sessions");
-                    child::wait_for(Duration::MAX, free);
+                    wait::until(Duration::MAX, free);
                 }
                 continue;
             }

@@ -5,13 +5,13 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail, ensure};
 use rustix::process::Signal;
 
-use super::halt::end;
-use super::recipe::Recipe;
+use super::launch::recipe::Recipe;
+use super::launch::{environment, handoff};
 use super::restore::Manner;
-use super::{Keeper, Look, environment, handoff};
-use crate::child;
+use super::{Keeper, Look};
 use crate::host::Process;
 use crate::model::{Cause, Environment, Event, Ledger, Outcome, Record, State, Verdict};
+use crate::wait;
 
 impl Keeper {
     /// Ends a session's agent and opens its conversation again. One that could not come back is
@@ -87,15 +87,13 @@ impl Keeper {
         if root.is_some() {
             tmux.keep(&pane.id, &record.id)?;
         }
-        end(&run.process)?;
+        Process::end(std::slice::from_ref(&run.process))?;
         if let Some(root) = root {
             // It is about to become a shell that nobody has asked for.
             if stand_in_shell.is_some() {
                 Process::signal(&root.id(), Signal::KILL)?;
             }
-            child::wait_for(Duration::from_secs(2), || {
-                Process::identified(&root.id()).is_none().then_some(())
-            });
+            wait::until(Duration::from_secs(2), || Process::identified(&root.id()).is_none());
         }
         self.secure(record);
         Ok(())

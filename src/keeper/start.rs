@@ -4,13 +4,15 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail};
 
+use super::launch::environment;
+use super::observe::capture;
+use super::paste::okaeri;
 use super::restore::Manner;
-use super::{Keeper, Look, capture, environment};
-use crate::agents;
+use super::{Keeper, Look};
 use crate::model::{
     Cause, Conversation, Event, Launch, Ledger, Outcome, Place, Record, State, Text, Verdict,
 };
-use crate::tmux;
+use crate::{agents, tmux};
 
 pub struct NewSession {
     pub directory: PathBuf,
@@ -57,8 +59,13 @@ impl Keeper {
             if let Some(owner) = ledger.sessions.iter().filter(|_| requested.is_some()).find(holds)
             {
                 bail!(
-                    "that conversation belongs to {0}; `okaeri restore {0}` or `okaeri attach {0}` opens it",
-                    owner.name
+                    "that conversation belongs to {}; `{}` opens it",
+                    owner.name,
+                    okaeri(
+                        if owner.state.is_live() { "attach" } else { "restore" },
+                        &owner.name,
+                        &[]
+                    )
                 );
             }
             let now = look.seen.clock.now;

@@ -10,8 +10,8 @@ use jiff::Timestamp;
 use serde::Deserialize;
 
 use super::{Store, files};
-use crate::child;
 use crate::model::{Conversation, Event, Ledger, Record};
+use crate::wait;
 
 const FORMAT: u32 = 1;
 const MAX_BYTES: u64 = 64 << 20;
@@ -122,7 +122,7 @@ impl Store {
 
     pub fn edit(&self) -> Result<Edit<'_>> {
         let lock = self.lock_file("records.lock")?;
-        child::wait_for(Duration::from_secs(90), || lock.try_lock().ok())
+        wait::for_answer(Duration::from_secs(90), || lock.try_lock().ok())
             .context("another okaeri has held the records for 90 s; is it suspended?")?;
         let (ledger, recovered) = self.read_or_recover()?;
         Ok(Edit { saved: ledger.clone(), ledger, recovered, store: self, _lock: lock })

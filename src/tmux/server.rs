@@ -16,7 +16,15 @@ pub struct Started {
     pub has_resurrect: bool,
 }
 
+const HOLDER_PREFIX: &str = "okaeri-starting-";
 const RESURRECT: &str = "#{?@resurrect-restore-script-path,resurrect,}";
+
+impl Pane {
+    /// Whether it only keeps a new server up.
+    pub fn is_holder(&self) -> bool {
+        self.session_name.starts_with(HOLDER_PREFIX)
+    }
+}
 
 impl Tmux {
     /// `prefix` is a program that runs tmux. `how.env` becomes the server's global environment.
@@ -33,7 +41,7 @@ impl Tmux {
                 Error::Failed(format!("cannot create {}: {error}", directory.display()))
             })?;
         }
-        let name = format!("okaeri-starting-{:06x}", fastrand::u32(..1 << 24));
+        let name = format!("{HOLDER_PREFIX}{:06x}", fastrand::u32(..1 << 24));
         let config: &[&str] = if read_config { &[] } else { &["-f", "/dev/null"] };
         let call = Call::new(config)
             .and(["new-session", "-d", "-P", "-F", &listing::format(true), "-s", &name, "--"])

@@ -5,7 +5,7 @@ mod config;
 mod from_inside;
 mod parking;
 mod real_claude;
-mod real_others;
+
 mod rehearsal;
 mod restart;
 mod scenes;

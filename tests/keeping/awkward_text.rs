@@ -4,8 +4,7 @@ use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 
 use okaeri_lab::Sandbox;
-
-use crate::scenes::{assert_remembers, column, converse, round_trip};
+use okaeri_lab::scenes::{assert_remembers, column, converse, round_trip};
 
 const TEXTS: [&str; 16] = [
     "two words",

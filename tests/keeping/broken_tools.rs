@@ -2,9 +2,8 @@
 
 use std::fs;
 
+use okaeri_lab::scenes::{agent_pids, assert_remembers, rebooted, recorded};
 use okaeri_lab::{Sandbox, Signal, programs};
-
-use crate::scenes::{agent_pids, assert_remembers, rebooted, recorded};
 
 fn mend_tmux(sandbox: &Sandbox) {
     sandbox.link(sandbox.bin("tmux"), programs::tmux());

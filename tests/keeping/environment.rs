@@ -3,9 +3,8 @@
 use std::collections::HashMap;
 use std::fs;
 
+use okaeri_lab::scenes::{assert_remembers, converse, rebooted, round_trip, type_into_shell};
 use okaeri_lab::{Sandbox, programs};
-
-use crate::scenes::{assert_remembers, converse, rebooted, round_trip, type_into_shell};
 
 const SECRET: &str = "made-up-secret-value";
 

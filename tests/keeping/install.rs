@@ -3,9 +3,8 @@
 use std::fs;
 use std::path::PathBuf;
 
+use okaeri_lab::scenes::{agent_pids, assert_remembers, converse, rebooted};
 use okaeri_lab::{Sandbox, programs};
-
-use crate::scenes::{agent_pids, assert_remembers, converse, rebooted};
 
 fn with_systemd() -> Sandbox {
     let sandbox = Sandbox::new();

@@ -2,9 +2,8 @@
 
 use std::time::{Duration, Instant};
 
+use okaeri_lab::scenes::{assert_remembers, column, converse, recorded, type_into_shell};
 use okaeri_lab::{Job, Sandbox, Signal, wait_until};
-
-use crate::scenes::{assert_remembers, column, converse, recorded, type_into_shell};
 
 const GRACE: Duration = Duration::from_secs(1);
 

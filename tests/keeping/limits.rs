@@ -2,9 +2,9 @@
 
 use std::fs::OpenOptions;
 
+use okaeri_lab::scenes::{assert_remembers, converse, rebooted, recorded};
 use okaeri_lab::{Sandbox, Value};
 
-use crate::scenes::{assert_remembers, converse, rebooted, recorded};
 use crate::state::edit_records;
 
 const MIB: usize = 1 << 20;

@@ -12,7 +12,7 @@ mod registry;
 mod replay;
 mod restore;
 mod sandboxed;
-mod scenes;
+
 mod snapshot;
 mod start;
 mod state;

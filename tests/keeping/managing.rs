@@ -1,10 +1,9 @@
 //! `attach`, `stop`, `forget` and `show`.
 
-use okaeri_lab::{Sandbox, Tmux, is_alive, wait_until};
-
-use crate::scenes::{
+use okaeri_lab::scenes::{
     agent_pids, assert_remembers, column, converse, rebooted, recorded, type_into_shell,
 };
+use okaeri_lab::{Sandbox, Tmux, is_alive, wait_until};
 
 /// Runs a command on a terminal that is not in any tmux, as far as the command can tell.
 fn on_a_terminal(sandbox: &Sandbox, command: &[&str]) {
@@ -83,6 +82,27 @@ fn an_unknown_name_does_not_keep_the_others_from_being_stopped() {
     let (sandbox, _) = recorded(["app"]);
     sandbox.okaeri(&["stop", "nobody", "app"]).exits(1).warns("nobody");
     assert!(sandbox.agents().is_empty());
+}
+
+#[test]
+fn an_unknown_name_does_not_keep_the_others_from_being_restored_restarted_or_exported() {
+    let (sandbox, _) = rebooted(["app"]);
+    let with_a_typo = |words: &[&str]| {
+        sandbox
+            .okaeri(&[words, &["nowhere", "app"]].concat())
+            .exits(1)
+            .warns("no session is named nowhere")
+    };
+    with_a_typo(&["restore"]).prints("resumed  app");
+    with_a_typo(&["restart"]).prints("resumed  app");
+    with_a_typo(&["export", "--output", "app.tar.gz"]).prints("app: exported");
+    sandbox.okaeri(&["restore", "nowhere", "neither"]).exits(2);
+}
+
+#[test]
+fn a_command_in_a_message_quotes_the_name() {
+    let (sandbox, _) = rebooted(["a b"]);
+    sandbox.okaeri(&["attach", "a b"]).exits(2).warns("`okaeri restore 'a b'`");
 }
 
 #[test]

@@ -2,9 +2,8 @@
 
 use std::fs;
 
+use okaeri_lab::scenes::{agent_pids, assert_remembers, column, rebooted, recorded, round_trip};
 use okaeri_lab::{Sandbox, json};
-
-use crate::scenes::{agent_pids, assert_remembers, column, rebooted, recorded, round_trip};
 
 /// Reboots after losing the first session's conversation beyond repair.
 fn rebooted_without_first<const N: usize>(names: [&str; N]) -> (Sandbox, String) {

@@ -2,9 +2,8 @@
 
 use std::fs;
 
+use okaeri_lab::scenes::recorded;
 use okaeri_lab::{Sandbox, json};
-
-use crate::scenes::recorded;
 
 #[test]
 fn a_torn_registry_file_is_still_read() {

@@ -2,9 +2,8 @@
 
 use std::fs;
 
+use okaeri_lab::scenes::{assert_remembers, converse, round_trip, type_into_shell};
 use okaeri_lab::{Pane, Sandbox, Signal, Value, programs};
-
-use crate::scenes::{assert_remembers, converse, round_trip, type_into_shell};
 
 const SOME_ID: &str = "11111111-2222-4333-8444-555555555555";
 

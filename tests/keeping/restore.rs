@@ -1,8 +1,7 @@
 //! What a restore starts, in which order, and what it never starts twice.
 
+use okaeri_lab::scenes::{assert_remembers, column, converse, rebooted, recorded, round_trip};
 use okaeri_lab::{Job, Sandbox, Signal, is_alive, wait_for, wait_until};
-
-use crate::scenes::{assert_remembers, column, converse, rebooted, recorded, round_trip};
 
 #[test]
 fn with_nothing_recorded_it_succeeds_and_starts_nothing() {

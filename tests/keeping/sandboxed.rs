@@ -2,9 +2,8 @@
 
 use std::fs;
 
+use okaeri_lab::scenes::{round_trip, type_into_shell};
 use okaeri_lab::{Pane, Sandbox};
-
-use crate::scenes::{round_trip, type_into_shell};
 
 /// Confines the agent so that `~/private` looks empty.
 const BWRAP: &str = "bwrap --dev-bind / / --tmpfs ~/private";

@@ -3,11 +3,10 @@
 use std::fs;
 use std::os::unix::fs::MetadataExt;
 
-use okaeri_lab::{Sandbox, Signal, json, wait_for, wait_until};
-
-use crate::scenes::{
+use okaeri_lab::scenes::{
     assert_remembers, column, converse, rebooted, recorded, round_trip, type_into_shell,
 };
+use okaeri_lab::{Sandbox, Signal, json, wait_for, wait_until};
 
 #[test]
 fn records_name_directory_and_conversation() {

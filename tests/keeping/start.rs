@@ -1,8 +1,7 @@
 //! `okaeri start`
 
+use okaeri_lab::scenes::assert_remembers;
 use okaeri_lab::{Sandbox, json, wait_until};
-
-use crate::scenes::assert_remembers;
 
 /// Makes a directory under HOME that agents may start in, and returns its path.
 fn trusted(sandbox: &Sandbox, path: &str) -> String {

@@ -2,9 +2,8 @@
 
 use std::fs;
 
+use okaeri_lab::scenes::{assert_remembers, column, converse, rebooted, recorded};
 use okaeri_lab::{Sandbox, Value, programs};
-
-use crate::scenes::{assert_remembers, column, converse, rebooted, recorded};
 
 pub fn edit_records(sandbox: &Sandbox, edit: impl FnOnce(&mut Value)) {
     let mut state = serde_json::from_str(&sandbox.read(sandbox.records_file())).unwrap();

@@ -2,10 +2,9 @@
 
 use std::collections::HashMap;
 
+use okaeri_lab::scenes::{column, converse, rebooted, recorded};
 use okaeri_lab::{Sandbox, wait_for};
 use unicode_width::UnicodeWidthStr;
-
-use crate::scenes::{column, converse, rebooted, recorded};
 
 /// The table as it appears on a terminal that many columns wide.
 fn table(sandbox: &Sandbox, columns: usize) -> String {

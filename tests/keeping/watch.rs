@@ -1,10 +1,9 @@
 //! `okaeri watch` as a service: starting, stopping, and noticing changes.
 
-use okaeri_lab::{Sandbox, Signal};
-
-use crate::scenes::{
+use okaeri_lab::scenes::{
     agent_pids, assert_remembers, column, converse, rebooted, recorded, type_into_shell,
 };
+use okaeri_lab::{Sandbox, Signal};
 
 #[test]
 fn restores_what_is_waiting_when_it_starts() {

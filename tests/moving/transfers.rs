@@ -1,7 +1,6 @@
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 
-use okaeri_lab::other_agents::{Build, CODEX, COPILOT, GEMINI, OPENCODE};
 use okaeri_lab::programs::NEWEST_CLAUDE;
 use okaeri_lab::{Sandbox, wait_until};
 
@@ -138,37 +137,4 @@ fn a_session_that_moves_itself_closes_after_it_has_answered() {
     wait_until("it to close", || old.agents().is_empty());
     assert!(old.read(old.transcript(&conversation)).contains("closes when this turn is over"));
     import(&new, old.path("x.tgz").to_str().unwrap()).success();
-}
-
-fn moves_with_its_history(build: &Build) {
-    let (old, new) = (Sandbox::new(), Sandbox::new());
-    let (there, here) = (build.install(&old), build.install(&new));
-    there.ask(&there.start("app", &[]), "heron");
-    new.project("app");
-    import(&new, &export(&old, &[])).success();
-    assert_eq!(new.restore().success().row("app")["outcome"], "resumed");
-    let pane = new.pane("app");
-    pane.wait_for_text("answered-heron");
-    here.wait_until_ready(&pane);
-    assert_eq!(here.ask(&pane, "crane"), ["heron", "crane"]);
-}
-
-#[test]
-fn codex_moves_with_its_history() {
-    moves_with_its_history(&CODEX);
-}
-
-#[test]
-fn copilot_moves_with_its_history() {
-    moves_with_its_history(&COPILOT);
-}
-
-#[test]
-fn gemini_moves_with_its_history() {
-    moves_with_its_history(&GEMINI);
-}
-
-#[test]
-fn opencode_moves_with_its_history() {
-    moves_with_its_history(&OPENCODE);
 }

@@ -56,7 +56,7 @@ fn a_thread_that_the_daemon_still_holds_is_woken() {
     codex.ask(&codex.start("app", &[]), "apple");
     adopt(&sandbox, "app");
     sandbox.okaeri(&["park", "app"]).success();
-    sandbox.okaeri_slowly(&["wake", "app"]).success();
+    sandbox.okaeri_in_login(&["wake", "app"]).success();
     let pane = sandbox.pane_of(&adopt(&sandbox, "app"));
     assert_eq!(codex.ask(&pane, "banana"), ["apple", "banana"]);
 }
@@ -79,7 +79,7 @@ fn permissions_narrowed_in_the_session_stay_narrow() {
     adopt(&sandbox, "app");
 
     sandbox.power_cycle();
-    sandbox.restore_slowly().success();
+    sandbox.restore().success();
     open_menu(&sandbox.pane("app"));
     sandbox.pane("app").wait_for_text("Read Only (current)");
 }

@@ -35,7 +35,7 @@ fn claude_codex_a_shell_and_a_log_come_back_in_their_places() {
     let before = layout();
 
     sandbox.power_cycle();
-    let restored = sandbox.restore_slowly().success().rows();
+    let restored = sandbox.restore().success().rows();
     assert_eq!(layout(), before);
     let pane_of = |agent: &str| {
         let row = restored.iter().find(|row| row["agent"] == agent).unwrap();

@@ -55,7 +55,7 @@ fn chats_outlast_what_another_start_deletes() {
     let sandbox = Sandbox::new();
     let gemini = GEMINI.install(&sandbox);
     let start = |name| {
-        sandbox.okaeri_slowly(&["start", "app", "--name", name, "--agent", "gemini"]).success();
+        sandbox.okaeri_in_login(&["start", "app", "--name", name, "--agent", "gemini"]).success();
     };
     start("one");
     wait_until("its empty chat", || chats(&gemini).len() == 1);
@@ -74,7 +74,7 @@ fn chats_outlast_what_another_start_deletes() {
     }
     sandbox.snapshot();
     sandbox.power_cycle();
-    sandbox.restore_slowly().success();
+    sandbox.restore().success();
     assert_eq!(gemini.ask(&sandbox.pane("one"), "cherry"), ["apple", "cherry"]);
     assert_eq!(gemini.ask(&sandbox.pane("two"), "damson"), ["banana", "damson"]);
 }

@@ -1,7 +1,7 @@
 //! What holds for every agent. Launches are slow, so each test takes many steps.
 
-use okaeri_lab::other_agents::{Build, Installed, wait_long};
-use okaeri_lab::{Sandbox, Signal, Value, is_alive, json, wait_until};
+use okaeri_lab::other_agents::{Build, Installed};
+use okaeri_lab::{Sandbox, Signal, Value, is_alive, json, wait_for, wait_until};
 
 use crate::{adopt, conversation, pid, snapshot_until};
 
@@ -21,14 +21,14 @@ pub fn outlives_a_reboot_a_crash_and_parking(build: &Build, flags: &[&str]) {
     };
 
     sandbox.power_cycle();
-    let restored = sandbox.restore_slowly().success().row("app");
+    let restored = sandbox.restore().success().row("app");
     assert_eq!(restored["outcome"], "resumed");
     assert_back(&restored);
     assert_eq!(agent.ask(&sandbox.pane_of(&restored), "banana"), ["apple", "banana"]);
 
     let _watcher = sandbox.watch();
     sandbox.kill(pid(&restored), Signal::KILL);
-    let revived = wait_long("the revival", || {
+    let revived = wait_for("the revival", || {
         let row = sandbox.status().row("app");
         (row["pid"] != restored["pid"] && row["activity"] == "idle").then_some(row)
     });
@@ -37,7 +37,7 @@ pub fn outlives_a_reboot_a_crash_and_parking(build: &Build, flags: &[&str]) {
     sandbox.okaeri(&["park", "app"]).success();
     wait_until("its last thread to end", || !is_alive(pid(&revived)));
     sandbox.wait_for_state("app", "parked");
-    sandbox.okaeri_slowly(&["wake", "app"]).success();
+    sandbox.okaeri_in_login(&["wake", "app"]).success();
     let woken = sandbox.wait_for_state("app", "running");
     assert_back(&woken);
     let pane = sandbox.pane_of(&woken);
@@ -55,11 +55,11 @@ pub fn is_started_checked_rehearsed_and_moved(
 ) {
     let sandbox = Sandbox::new();
     let agent = build.install(&sandbox);
-    sandbox.okaeri_slowly(&["start", "app", "--name", "app", "--agent", build.name]).success();
+    sandbox.okaeri_in_login(&["start", "app", "--name", "app", "--agent", build.name]).success();
     let pane = sandbox.pane("app");
     agent.ask(&pane, "apple");
     let started = adopt(&sandbox, "app");
-    let findings = |arguments: &[&str]| sandbox.okaeri_slowly(&[&["check"], arguments].concat());
+    let findings = |arguments: &[&str]| sandbox.okaeri_in_login(&[&["check"], arguments].concat());
 
     agent.begin_turn(&pane, "SLOW");
     snapshot_until(&sandbox, "app", |row| row["activity"] == "busy");
@@ -75,13 +75,13 @@ pub fn is_started_checked_rehearsed_and_moved(
 
     let archive = sandbox.path("sessions.tar.gz");
     let archive = archive.to_str().unwrap();
-    sandbox.okaeri_slowly(&["export", "--output", archive]).success();
+    sandbox.okaeri_in_login(&["export", "--output", archive]).success();
     sandbox.cut_power();
     let target = Sandbox::with_home_named("elsewhere");
     let moved = build.install(&target);
     let map = format!("{}={}", sandbox.home().display(), target.home().display());
-    target.okaeri_slowly(&["import", archive, "--map", &map]).success();
-    let restored = target.restore_slowly().success().row("app");
+    target.okaeri_in_login(&["import", archive, "--map", &map]).success();
+    let restored = target.restore().success().row("app");
     assert_eq!(restored["outcome"], "resumed");
     assert_eq!(conversation(&restored), conversation(&started));
     assert_eq!(restored["cwd"], moved.project.to_str().unwrap());
@@ -109,7 +109,7 @@ pub fn is_followed_and_kept_in_the_vault(build: &Build, flags: &[&str], new: &st
         Some(transcript) => std::fs::remove_file(transcript).unwrap(),
         None => assert_eq!(build.name, "opencode", "the others' conversations are files"),
     }
-    assert_eq!(sandbox.restore_slowly().success().row("app")["outcome"], "resumed");
+    assert_eq!(sandbox.restore().success().row("app")["outcome"], "resumed");
     assert_eq!(agent.ask(&sandbox.pane("app"), "cherry"), ["banana", "cherry"]);
 }
 
@@ -121,7 +121,7 @@ pub fn is_new_unprompted_and_fresh_if_lost(build: &Build, flags: &[&str]) {
     agent.start("app", flags);
     snapshot_until(&sandbox, "app", |row| row["activity"] == "idle");
     sandbox.power_cycle();
-    assert_eq!(sandbox.restore_slowly().success().row("app")["outcome"], "new");
+    assert_eq!(sandbox.restore().success().row("app")["outcome"], "new");
 
     sandbox.power_cycle();
     let lost = if build.name == "opencode" { "ses_lost" } else { LOST };
@@ -130,7 +130,7 @@ pub fn is_new_unprompted_and_fresh_if_lost(build: &Build, flags: &[&str]) {
         json!({"id": lost, "transcript": null, "displaced": false});
     records["sessions"][0]["never_prompted"] = false.into();
     sandbox.write(sandbox.records_file(), records.to_string());
-    let row = sandbox.restore_slowly().exits(1).row("app");
+    let row = sandbox.restore().exits(1).row("app");
     assert_eq!(row["outcome"], "fresh");
     assert!(row["previous_conversations"].as_array().unwrap().contains(&lost.into()), "{row}");
 }
@@ -142,7 +142,7 @@ pub fn is_blocked_by_the_trust_dialog(build: &Build) {
     let directory = sandbox.project("unknown");
     sandbox.run(sandbox.command("git").arg("init").arg(directory)).success();
     let start = ["start", "unknown", "--name", "unknown", "--agent", build.name];
-    sandbox.okaeri_slowly(&start).exits(1).says("the trust dialog");
+    sandbox.okaeri_in_login(&start).exits(1).says("the trust dialog");
     sandbox.wait_for_state("unknown", "blocked");
     sandbox.okaeri(&["check"]).exits(1).prints("trust");
 }

@@ -7,14 +7,13 @@ mod gemini;
 mod life;
 mod opencode;
 
-use okaeri_lab::other_agents::wait_long;
-use okaeri_lab::{Sandbox, Value};
+use okaeri_lab::{Sandbox, Value, wait_for};
 
 /// Takes snapshots until the session's row passes the test, since an agent's files may lag
 /// behind its screen.
 #[track_caller]
 fn snapshot_until(sandbox: &Sandbox, name: &str, test: impl Fn(&Value) -> bool) -> Value {
-    wait_long(&format!("a snapshot to show {name} as expected"), || {
+    wait_for(&format!("a snapshot to show {name} as expected"), || {
         sandbox.okaeri(&["snapshot"]);
         let mut rows = sandbox.status().rows().into_iter();
         rows.find(|row| row["name"] == name && test(row))
@@ -54,7 +53,7 @@ fn assert_doubt_is_reported(
     sandbox.okaeri(&["check"]).exits(1).prints(remedy);
 
     sandbox.power_cycle();
-    let restored = sandbox.restore_slowly().exits(1);
+    let restored = sandbox.restore().exits(1);
     for row in names.iter().map(|name| restored.row(name)) {
         assert_eq!(row["outcome"], "fresh", "{row}");
         let reason = row["reason"].as_str().unwrap();

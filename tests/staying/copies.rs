@@ -3,9 +3,9 @@
 use std::fs;
 use std::os::unix::fs::MetadataExt;
 
+use okaeri_lab::scenes::{converse, recorded};
 use okaeri_lab::{Sandbox, Value};
 
-use crate::scenes::{converse, recorded};
 use crate::vault::{self, ask_and_await_copy};
 
 #[test]

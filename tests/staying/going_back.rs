@@ -2,9 +2,8 @@
 
 use std::fs;
 
+use okaeri_lab::scenes::{assert_remembers, rebooted, recorded};
 use okaeri_lab::{Sandbox, Value};
-
-use crate::scenes::{assert_remembers, rebooted, recorded};
 
 fn newest_generation(sandbox: &Sandbox) -> String {
     let state: Value = sandbox.read(sandbox.records_file()).parse().unwrap();

@@ -2,9 +2,8 @@
 
 use std::fs;
 
+use okaeri_lab::scenes::{assert_remembers, rebooted, recorded, round_trip};
 use okaeri_lab::{Sandbox, wait_for};
-
-use crate::scenes::{assert_remembers, rebooted, recorded, round_trip};
 
 #[test]
 fn a_conversation_sent_to_the_background_is_followed() {

@@ -1,8 +1,7 @@
 //! Remote Control: waiting for the network, and regaining a link that a start missed.
 
+use okaeri_lab::scenes::{assert_remembers, converse};
 use okaeri_lab::{Sandbox, wait_until};
-
-use crate::scenes::{assert_remembers, converse};
 
 /// These sessions had a link, and the machine has booted without a network.
 fn offline<const N: usize>(names: [&str; N]) -> (Sandbox, [String; N]) {

@@ -7,8 +7,5 @@ mod links;
 mod menus;
 mod repairs;
 mod revival;
-#[allow(dead_code, reason = "its own suite uses the rest")]
-#[path = "../keeping/scenes.rs"]
-mod scenes;
 mod sweep;
 mod vault;

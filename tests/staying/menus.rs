@@ -1,6 +1,6 @@
 //! The one menu that is answered, and the dialogs that are not.
 
-use crate::scenes::{assert_remembers, rebooted};
+use okaeri_lab::scenes::{assert_remembers, rebooted};
 
 #[test]
 fn the_full_session_is_chosen_wherever_it_stands_in_the_menu() {

@@ -2,9 +2,9 @@
 
 use std::fs;
 
+use okaeri_lab::scenes::{assert_remembers, converse, rebooted, recorded};
 use okaeri_lab::{Sandbox, programs};
 
-use crate::scenes::{assert_remembers, converse, rebooted, recorded};
 use crate::vault::{self, ask_and_await_copy};
 
 /// Damages the transcript while the machine is off, and expects the repair to be named.

@@ -2,9 +2,8 @@
 
 use std::fs;
 
+use okaeri_lab::scenes::{assert_remembers, rebooted, recorded, type_into_shell};
 use okaeri_lab::{Agent, Sandbox, Signal, wait_for};
-
-use crate::scenes::{assert_remembers, rebooted, recorded, type_into_shell};
 
 /// Kills the agent of a conversation once it is on record.
 #[track_caller]

@@ -4,9 +4,9 @@ use std::fs::{self, File};
 use std::path::Path;
 use std::time::{Duration, SystemTime};
 
+use okaeri_lab::scenes::{assert_remembers, converse, rebooted, recorded};
 use okaeri_lab::{Sandbox, wait_until};
 
-use crate::scenes::{assert_remembers, converse, rebooted, recorded};
 use crate::vault;
 
 const DAY: Duration = Duration::from_secs(24 * 3600);

@@ -10,15 +10,15 @@
 //! ```
 
 mod mock_api;
-mod patience;
+
 mod settings;
 
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
 
-use crate::{Pane, Sandbox, programs};
+use crate::{Pane, Sandbox, programs, wait, wait_for};
 use mock_api::{MARK, MockApi};
-pub use patience::wait_long;
 
 /// An agent as npm has it. `lab/agents.txt` must list the same version.
 pub struct Build {
@@ -74,11 +74,11 @@ impl Build {
     pub fn install<'a>(&'a self, sandbox: &'a Sandbox) -> Installed<'a> {
         let program = programs::real_agent(self.name, self.version);
         sandbox.link(Path::new(".local/bin").join(self.name), program);
-        sandbox.configure("restore.timeout", patience::DEADLINE.as_secs() - 10);
+        sandbox.configure("restore.timeout", wait::DEADLINE.as_secs() - 10);
         let installed = Installed {
             build: self,
             sandbox,
-            api: MockApi::start(),
+            api: mock_api::start(),
             project: sandbox.project("app"),
         };
         (self.configure)(sandbox, &installed.api.url(), &installed.project);
@@ -114,7 +114,7 @@ impl<'a> Installed<'a> {
 
     #[track_caller]
     pub fn wait_until_ready(&self, pane: &Pane) {
-        wait_long(&format!("{} to be ready", self.build.name), || {
+        wait_for(&format!("{} to be ready", self.build.name), || {
             let screen = visible(pane);
             (screen.contains(self.build.prompt) && !screen.contains(self.build.busy)).then_some(())
         });
@@ -155,15 +155,15 @@ impl<'a> Installed<'a> {
     /// early Enter for part of a paste.
     #[track_caller]
     pub fn enter<T>(&self, pane: &Pane, line: &str, mut effect: impl FnMut() -> Option<T>) -> T {
-        const LOOKS_PER_PRESS: usize = 10;
+        const PRESS_EVERY: Duration = Duration::from_secs(2);
         self.wait_until_ready(pane);
         pane.type_line(line);
-        let mut looks = 0;
-        wait_long(&format!("the effect of {line:?}"), || {
-            looks += 1;
+        let mut pressed = Instant::now();
+        wait_for(&format!("the effect of {line:?}"), || {
             effect().or_else(|| {
-                if looks % LOOKS_PER_PRESS == 0 {
+                if pressed.elapsed() > PRESS_EVERY {
                     pane.press("Enter");
+                    pressed = Instant::now();
                 }
                 None
             })
@@ -173,7 +173,7 @@ impl<'a> Installed<'a> {
     #[track_caller]
     fn wait_for_answer(&self, pane: &Pane, word: &str) {
         let answer = mock_api::answer_to(word);
-        wait_long(&answer, || visible(pane).contains(&answer).then_some(()));
+        wait_for(&answer, || visible(pane).contains(&answer).then_some(()));
         self.wait_until_ready(pane);
     }
 

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use serde_json::{Value, json};
 
 use super::{Pane, Sandbox, Tmux, power};
-use crate::mock_api::MockApi;
+use crate::mock_api::{self, MockApi};
 use crate::{programs, wait_until};
 
 const MADE_UP_KEY: &str = "made-up-key-for-the-mock-api";
@@ -103,7 +103,7 @@ impl Sandbox {
     /// Makes `claude` the real Claude Code of that version, as an install or an upgrade would.
     pub fn install_claude(&self, version: &str) {
         self.link(".local/bin/claude", programs::real_agent("claude", version));
-        if self.api.set(MockApi::start()).is_ok() {
+        if self.api.set(mock_api::start()).is_ok() {
             self.configure_claude(None);
         }
     }

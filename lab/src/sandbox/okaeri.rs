@@ -14,6 +14,14 @@ impl Sandbox {
         self.run(self.command("okaeri").args(arguments))
     }
 
+    /// Runs okaeri from a login shell, which has the variables that some agents need.
+    #[track_caller]
+    pub fn okaeri_in_login(&self, arguments: &[&str]) -> Output {
+        self.run(
+            self.command("bash").args(["-l", "-c", r#"exec okaeri "$@""#, "bash"]).args(arguments),
+        )
+    }
+
     /// Runs okaeri in the bare environment of a service.
     #[track_caller]
     pub fn service(&self, arguments: &[&str]) -> Output {

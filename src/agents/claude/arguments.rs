@@ -7,7 +7,7 @@ use std::path::PathBuf;
 
 use super::transcript::{Choices, Model};
 use crate::agents::Opening;
-use crate::agents::command_line::{Argument, Grammar, words};
+use crate::agents::command_line::{self, Argument, Grammar, last, words};
 use crate::model::{Launch, Record, Text};
 
 #[rustfmt::skip]
@@ -60,46 +60,38 @@ const FILES: &[&str] = &[
     "--append-system-prompt-file",
 ];
 
-fn has(args: &[Text], options: &[&str]) -> bool {
-    GRAMMAR.parse(args).iter().any(|argument| argument.is(options))
-}
-
 pub fn is_interactive(args: &[Text]) -> bool {
     const ONE_SHOT: &[&str] =
         &["-p", "--print", "-h", "--help", "-v", "--version", "--bg", "--background", "--desktop"];
     let first_word = GRAMMAR.parse(args).into_iter().find(Argument::is_positional);
     let subcommand =
         first_word.is_some_and(|word| SUBCOMMANDS.contains(&word.value().unwrap_or_default()));
-    !subcommand && !has(args, ONE_SHOT) && !is_teammate(args)
+    !subcommand && !GRAMMAR.has(args, ONE_SHOT) && !is_teammate(args)
 }
 
 /// A member of an agent team: another agent's child, in a pane of its own.
 pub fn is_teammate(args: &[Text]) -> bool {
-    has(args, &["--agent-id", "--parent-session-id"])
+    GRAMMAR.has(args, &["--agent-id", "--parent-session-id"])
 }
 
 pub fn opens_a_conversation(args: &[Text]) -> bool {
-    has(args, OPENS)
+    GRAMMAR.has(args, OPENS)
 }
 
 pub fn requested_conversation(args: &[Text]) -> Option<String> {
-    let is_uuid =
-        |id: &&str| id.len() == 36 && id.chars().all(|c| c.is_ascii_hexdigit() || c == '-');
     // `--continue` wins over `--resume`, and a fork is another conversation.
-    if has(args, &["-c", "--continue", "--fork-session"]) {
+    if GRAMMAR.has(args, &["-c", "--continue", "--fork-session"]) {
         return None;
     }
-    let resume = GRAMMAR.parse(args).into_iter().rfind(|argument| argument.is(RESUME))?;
-    resume.value().filter(is_uuid).map(str::to_owned)
+    GRAMMAR.value(args, RESUME).filter(|id| command_line::is_uuid(id))
 }
 
 pub fn replayable(args: &[Text]) -> Vec<Text> {
-    let once = |a: &Argument| a.is_positional() || a.is(OPENS) || a.is(ONLY_ONCE);
-    words(GRAMMAR.parse(args).into_iter().filter(|argument| !once(argument)))
+    GRAMMAR.options_except(args, &[OPENS, ONLY_ONCE].concat())
 }
 
 pub fn for_start(name: &str, args: Vec<Text>) -> Vec<Text> {
-    if has(&args, REMOTE_CONTROL) { args } else { [remote_control(name), args].concat() }
+    if GRAMMAR.has(&args, REMOTE_CONTROL) { args } else { [remote_control(name), args].concat() }
 }
 
 fn remote_control(name: &str) -> Vec<Text> {
@@ -124,7 +116,7 @@ pub fn for_opening(
     was_prompt: impl Fn(&Text) -> bool,
 ) -> Vec<Text> {
     let mut arguments = GRAMMAR.parse(&record.launch.args);
-    drop_first_prompt(&mut arguments, was_prompt);
+    command_line::drop_first_prompt(&mut arguments, was_prompt);
     if record.launch.directory != record.cwd {
         anchor_paths(&mut arguments, &record.launch);
     }
@@ -156,16 +148,6 @@ pub fn for_opening(
         }
     }
     words(arguments)
-}
-
-/// The word after an option that okaeri does not know may be its value, or may have been the prompt.
-fn drop_first_prompt(arguments: &mut [Argument], was_prompt: impl Fn(&Text) -> bool) {
-    for argument in arguments.iter_mut().filter(|argument| argument.unknown) {
-        if let Some(at) = argument.values.iter().position(&was_prompt) {
-            argument.values.truncate(at);
-            argument.words.truncate(at + 1);
-        }
-    }
 }
 
 /// After `/cd`, or in a worktree, a relative path would name another file.
@@ -211,8 +193,8 @@ fn width(mode: &str) -> Option<usize> {
 
 /// Where launch and session disagree, the narrower mode wins.
 fn narrow_mode(arguments: &mut Vec<Argument>, session: Option<&str>) {
-    let bypass = arguments.iter().any(|argument| argument.is(&[BYPASS]));
-    let flag = arguments.iter().rfind(|argument| argument.is(&[MODE])).and_then(Argument::value);
+    let bypass = last(arguments, &[BYPASS]).is_some();
+    let flag = last(arguments, &[MODE]).and_then(Argument::value);
     let launch = if bypass { Some("bypassPermissions") } else { flag };
     let (Some(session), Some(launch)) = (session, launch) else {
         return;

@@ -36,8 +36,8 @@ pub fn shows_quit(home: &Path, record: &Record) -> bool {
 }
 
 pub fn shows_prompt(home: &Path, id: &str) -> bool {
-    let mentions = |line: &Vec<u8>| str::from_utf8(line).is_ok_and(|line| line.contains(id));
-    (jsonl::lines(&path(home)).filter(mentions))
+    jsonl::lines(&path(home))
+        .filter(|line| jsonl::mentions(line, id))
         .filter_map(|line| serde_json::from_slice::<Typed>(&line).ok())
         .any(|typed| typed.session_id == id && !typed.display.starts_with('/'))
 }

@@ -8,6 +8,7 @@ mod report;
 mod settings;
 mod transcript;
 
+use std::io;
 use std::path::{Path, PathBuf};
 
 use super::{Agent, Files, Opening, Probe, Profile, Recognition, Registered, command_line};
@@ -150,6 +151,11 @@ impl Agent for Claude {
 
     fn required_files(&self, record: &Record) -> Vec<PathBuf> {
         arguments::required_files(&record.launch)
+    }
+
+    /// The user's settings may turn Remote Control on for every session; this keeps it off.
+    fn rehearsal_environment(&self, _record: &Record, _scratch: &Path) -> io::Result<Environment> {
+        Ok([("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC".into(), "1".into())].into())
     }
 
     fn import_path(&self, record: &Record, was: &Path) -> PathBuf {

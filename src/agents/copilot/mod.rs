@@ -12,9 +12,7 @@ use serde_json::Value;
 use super::unregistered::{Program, arguments_of, certain, doubtful};
 use super::{Agent, Files, Opening, Probe, Profile, Recognition, files};
 use crate::host::{Process, Processes};
-use crate::model::{
-    Activity, Conversation, Ending, Environment, Identity, Record, Report, Text, Trace,
-};
+use crate::model::{Activity, Conversation, Ending, Environment, Record, Report, Text, Trace};
 use session::Session;
 
 pub struct Copilot;

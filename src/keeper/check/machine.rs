@@ -1,15 +1,14 @@
 //! What would keep every session from coming back, and the agents that are not kept at all.
 
-use std::collections::{BTreeMap, HashSet};
-use std::time::Duration;
+use std::collections::HashSet;
 
 use super::Severity::{Note, Problem};
+use super::login::{self, Login};
 use super::{Finding, Plan, Prospect};
 use crate::host::{self, service};
-use crate::keeper::recipe::Recipe;
-use crate::keeper::{Keeper, Survey, shell_line};
-use crate::model::{Environment, Record, Sighting, Text};
-use crate::{agents, child, config};
+use crate::keeper::{Keeper, Survey};
+use crate::model::{Environment, Record, Sighting};
+use crate::{agents, config};
 
 /// Room for the records, and for what agents write as they start.
 const DISK_MB: u64 = 100;
@@ -38,7 +37,8 @@ impl Keeper {
         if survey.look.troubles.is_empty() && self.tmux_program(&survey.ledger).is_err() {
             found.push(Problem.finding("tmux", "tmux is not on PATH", "install tmux 3.2 or later"));
         }
-        found.extend(of_logins(survey, &returning, env));
+        let logins = login::all(returning.iter().copied(), env);
+        found.extend(logins.iter().filter_map(|login| of_login(survey, login)));
         found.extend(self.of_disks(&returning));
         found.extend(of_memory(&returning, host::available_memory()));
         found.extend(survey.look.strays().iter().map(|stray| self.of_stray(stray)));
@@ -112,52 +112,29 @@ impl Keeper {
     }
 }
 
-/// Each login is asked about once, however many sessions use it.
-fn of_logins(survey: &Survey, records: &[&Record], env: &Environment) -> Vec<Finding> {
-    let mut logins = BTreeMap::new();
-    for &record in records {
-        let Ok(recipe) = Recipe::new(record, env) else {
-            continue;
-        };
-        let home = recipe.agent.home(&record.launch.env);
-        let key = (&record.agent, home, &record.launch.credentials);
-        logins.entry(key).or_insert_with(Vec::new).push((record, recipe));
-    }
-    let check = |users: Vec<(&Record, Recipe)>| {
-        let profile = users[0].1.agent.profile();
-        let refused = |record: &Record| Some(survey.look.sighting(record)?.report.logged_out);
-        let asked = users
-            .iter()
-            .find(|(record, recipe)| recipe.agent.needs_login(record))
-            .zip(profile.login_check)
-            .map(|((record, recipe), args)| {
-                let args: Vec<_> = args.iter().copied().map(Text::from).collect();
-                let answer =
-                    child::output(&mut recipe.errand(record, &args), Duration::from_secs(30));
-                (answer, args)
-            });
-        let names: Vec<_> = users.iter().map(|(record, _)| &*record.name).collect();
-        let (name, names) = (profile.name, names.join(", "));
-        match asked {
-            Some((Ok(output), _)) if !output.status.success() => {
-                let what = format!("{name} is not logged in (used by {names})");
-                Some(Problem.finding("login", what, profile.login_remedy))
-            }
-            Some((Err(error), args)) => {
-                let what = format!("cannot tell whether {name} is logged in: {error}");
-                Some(Problem.finding("login", what, format!("try {name} {}", shell_line(args))))
-            }
-            // The login may have been renewed since that turn, which only the next one will show.
-            _ => (users.iter().find(|(record, _)| refused(record) == Some(true))).map(
-                |(record, _)| {
-                    let what =
-                        format!("the last turn of {} failed for want of a login", record.name);
-                    Note.finding("login", what, profile.login_remedy)
-                },
-            ),
+fn of_login(survey: &Survey, login: &Login) -> Option<Finding> {
+    let (name, remedy) = (login.profile.name, login.profile.login_remedy);
+    match &login.is_valid {
+        Some(Ok(false)) => {
+            let users: Vec<_> = login.users.iter().map(|record| &*record.name).collect();
+            let what = format!("{name} is not logged in (used by {})", users.join(", "));
+            Some(Problem.finding("login", what, remedy))
         }
-    };
-    logins.into_values().filter_map(check).collect()
+        Some(Err(error)) => {
+            let what = format!("cannot tell whether {name} is logged in: {error}");
+            let args = login.profile.login_check?.join(" ");
+            Some(Problem.finding("login", what, format!("try {name} {args}")))
+        }
+        // The login may have been renewed since that turn, which only the next one will show.
+        _ => {
+            let was_refused = |record: &&&Record| {
+                survey.look.sighting(record).is_some_and(|seen| seen.report.logged_out)
+            };
+            let refused = login.users.iter().find(was_refused)?;
+            let what = format!("the last turn of {} failed for want of a login", refused.name);
+            Some(Note.finding("login", what, remedy))
+        }
+    }
 }
 
 /// Those that run now have the memory that they will need.

@@ -4,8 +4,8 @@ use super::Severity::{Note, Problem, Wait};
 use super::{Finding, Plan, Prospect};
 use crate::agents::Agent;
 use crate::host;
-use crate::keeper::bring_back::okaeri;
-use crate::keeper::recipe::Recipe;
+use crate::keeper::launch::recipe::Recipe;
+use crate::keeper::paste::okaeri;
 use crate::keeper::{Keeper, Survey};
 use crate::model::{Activity, Cause, Environment, Record, State};
 

@@ -3,8 +3,9 @@
 use anyhow::Result;
 
 use super::open_in;
-use crate::keeper::recipe::Recipe;
-use crate::keeper::{Keeper, Selection, environment};
+use crate::keeper::launch::environment;
+use crate::keeper::launch::recipe::Recipe;
+use crate::keeper::{Keeper, Selection};
 use crate::model::Record;
 use crate::model::plan::{self, Step};
 

@@ -1,8 +1,10 @@
 //! Bringing many sessions back.
 
 mod dry_run;
+pub mod leftovers;
 mod open;
 mod pacing;
+pub mod selection;
 mod tally;
 
 use std::collections::{BTreeSet, HashMap, VecDeque};
@@ -11,14 +13,15 @@ use anyhow::Result;
 use jiff::Timestamp;
 use tally::Tally;
 
-use super::bring_back::okaeri;
-use super::desk::Desk;
-use super::handoff::Handoff;
-use super::recipe::Recipe;
-use super::{Keeper, Selection, Taken, environment};
+use super::launch::desk::Desk;
+use super::launch::environment;
+use super::launch::handoff::Handoff;
+use super::launch::recipe::Recipe;
+use super::paste::okaeri;
+use super::{Keeper, Selection, Taken};
 use crate::model::plan::{self, Step};
 use crate::model::{Cause, Environment, Outcome, Record, State, Text, Verdict};
-use crate::{child, host};
+use crate::{host, wait};
 
 pub struct Manner {
     /// What goes under the recorded variables, and what a new tmux server gets.
@@ -154,7 +157,7 @@ impl Keeper {
             return false;
         }
         log::info!("waiting up to {} for the network", humantime::format_duration(limit));
-        if child::wait_for(limit, || host::has_default_route().then_some(())).is_none() {
+        if !wait::until(limit, host::has_default_route) {
             log::warn!("there is no default route; going on without the network");
         }
         true

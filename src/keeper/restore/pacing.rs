@@ -8,8 +8,8 @@ use super::tally::{SAVE_INTERVAL, Tally};
 use super::{Desks, Manner};
 use crate::host;
 use crate::keeper::Keeper;
-use crate::keeper::bring_back::Job;
-use crate::keeper::recipe::Recipe;
+use crate::keeper::launch::job::Job;
+use crate::keeper::launch::recipe::Recipe;
 use crate::model::{Cause, Record, State, plan};
 
 /// A start that has taken this long no longer holds the others up.

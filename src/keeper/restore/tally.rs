@@ -6,7 +6,8 @@ use anyhow::Result;
 use jiff::Timestamp;
 
 use super::{Desks, Progress};
-use crate::keeper::{Keeper, look};
+use crate::keeper::Keeper;
+use crate::keeper::observe::look;
 use crate::model::{Event, Outcome, Verdict};
 use crate::store::Claims;
 

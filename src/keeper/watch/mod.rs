@@ -11,7 +11,8 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, bail};
 
 use super::chores::Chore;
-use super::{Keeper, Survey, Vantage, menu};
+use super::launch::menu;
+use super::{Keeper, Survey, Vantage};
 use crate::agents;
 use crate::config::Config;
 use crate::host::{Events, Process, service};

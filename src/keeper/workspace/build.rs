@@ -8,7 +8,7 @@ use anyhow::Result;
 use super::{foreground, scrollback};
 use crate::config;
 use crate::keeper::Keeper;
-use crate::keeper::handoff::{Handoff, Order, Then};
+use crate::keeper::launch::handoff::{Handoff, Order, Then};
 use crate::model::{Content, Environment, Ledger, Text, Tile, Workspace};
 use crate::store::Store;
 use crate::tmux::{Opened, Pane, Spot, Tmux};

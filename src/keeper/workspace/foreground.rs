@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use crate::config;
 use crate::host::{Process, Processes};
-use crate::keeper::handoff;
+use crate::keeper::launch::handoff;
 use crate::model::{Content, Text};
 
 pub fn is_allowed(argv: &[Text], config: &config::Workspace) -> bool {

@@ -3,6 +3,7 @@
 mod build;
 mod foreground;
 mod other_sessions;
+pub mod resurrect;
 mod scrollback;
 
 use std::cell::LazyCell;
@@ -10,8 +11,8 @@ use std::collections::{HashMap, HashSet};
 
 pub use build::{Builder, Site};
 
-use super::servers::Server;
-use super::{Keeper, Look, desk};
+use super::observe::servers::Server;
+use super::{Keeper, Look};
 use crate::host::{self, Process, service};
 use crate::model::{Content, Conversation, Ledger, Record, State, Text, Tile, Window, Workspace};
 use crate::tmux::Pane;
@@ -112,7 +113,7 @@ impl Keeper {
         }
         let is_launching = |pane: &Pane| pane.launched_for.is_some();
         if !self.config.workspace.all_sessions
-            || desk::is_holder(first)
+            || first.is_holder()
             || panes.iter().any(is_launching)
         {
             return None;

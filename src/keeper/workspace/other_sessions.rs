@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use crate::keeper::Keeper;
-use crate::keeper::desk::Desk;
+use crate::keeper::launch::desk::Desk;
 use crate::model::{Environment, Record, Workspace};
 
 impl Keeper {

@@ -3,14 +3,15 @@
 use anyhow::Result;
 use jiff::Timestamp;
 
-use super::Keeper;
 use super::desk::Desk;
 use super::handoff::Handoff;
-use super::launch::{self, Exit, Launched, Starting};
-use super::recipe::{Recipe, shell_line};
-use super::restore::Manner;
+use super::recipe::Recipe;
+use super::verdict::{self, Exit, Launched, Starting};
 use crate::agents::Opening;
 use crate::host::{self, service};
+use crate::keeper::Keeper;
+use crate::keeper::paste::okaeri;
+use crate::keeper::restore::Manner;
 use crate::model::{
     Cause, Conversation, Outcome, Record, Sighting, State, Text, Verdict, life_cycle,
 };
@@ -240,7 +241,7 @@ impl<'a> Job<'a> {
                 let pane = self.pane.as_ref().filter(|_| !at_a_known_dialog);
                 Verdict {
                     last_words: pane
-                        .map(|pane| launch::last_words(&self.desk.tmux, &pane.id))
+                        .map(|pane| verdict::last_words(&self.desk.tmux, &pane.id))
                         .unwrap_or_default(),
                     command: Some(okaeri("attach", &record.name, &[])),
                     notes: reason.into_iter().collect(),
@@ -292,12 +293,6 @@ fn describe(what: &str, exit: &Exit) -> String {
         Some(status) if !exit.killed => format!("{what} exited with status {status}"),
         _ => format!("{what} was killed"),
     }
-}
-
-/// An okaeri command about one session, for the user to paste.
-pub fn okaeri(verb: &str, name: &str, options: &[&str]) -> String {
-    let end_of_options = name.starts_with('-').then_some("--");
-    shell_line(["okaeri", verb].iter().chain(options).copied().chain(end_of_options).chain([name]))
 }
 
 fn suggest_conversation(mut verdict: Verdict, id: Option<&str>) -> Verdict {

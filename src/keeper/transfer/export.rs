@@ -7,25 +7,18 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::recipe::Recipe;
-use super::{Halt, Keeper, Look, environment};
+use super::Transfer;
 use crate::agents::{self, Agent, Errand};
+use crate::keeper::launch::environment;
+use crate::keeper::launch::recipe::Recipe;
+use crate::keeper::paste::shell_line;
+use crate::keeper::{Halt, Keeper, Look};
 use crate::model::{Conversation, Record, State, Text};
 use crate::store::archive::{self, DUMP, SIDE, Staging, TRANSCRIPT};
 use crate::store::files;
-use crate::{child, host};
+use crate::{host, wait};
 
 const ERRAND_PATIENCE: Duration = Duration::from_secs(120);
-
-/// What became of one session in an export or an import.
-#[derive(Default)]
-pub struct Transfer {
-    pub record: Record,
-    pub outcome: &'static str,
-    pub notes: Vec<String>,
-    /// What needs attention.
-    pub problems: Vec<String>,
-}
 
 impl Keeper {
     /// No names means all that are not closed. `output` is absolute.
@@ -164,7 +157,11 @@ impl Keeper {
     }
 
     /// Hands an imported dump to its agent, unless that has the conversation already.
-    pub(super) fn load_dump(&self, record: &Record, conversation: &Conversation) -> Result<()> {
+    pub(in crate::keeper) fn load_dump(
+        &self,
+        record: &Record,
+        conversation: &Conversation,
+    ) -> Result<()> {
         let file = &self.store.copy_of(&record.agent, &conversation.id).dump();
         if !file.exists() {
             return Ok(());
@@ -192,15 +189,10 @@ fn run(record: &Record, errand: Errand, output: File) -> Result<()> {
     let mut command = recipe.errand(record, &args);
     let null = std::process::Stdio::null;
     let mut agent = command.stdin(null()).stdout(output).stderr(null()).spawn()?;
-    if child::wait_for(ERRAND_PATIENCE, || agent.try_wait().transpose()).is_none() {
+    if wait::for_answer(ERRAND_PATIENCE, || agent.try_wait().transpose()).is_none() {
         agent.kill()?;
     }
     let status = agent.wait()?;
-    ensure!(
-        status.success(),
-        "`{} {}` ended with {status}",
-        record.agent,
-        super::shell_line(&args)
-    );
+    ensure!(status.success(), "`{} {}` ended with {status}", record.agent, shell_line(&args));
     Ok(())
 }

@@ -2,11 +2,11 @@
 
 use std::collections::HashMap;
 
-use super::Vantage;
 use super::discover::{self, View};
 use super::servers::{self, Server};
 use crate::agents;
 use crate::host::{Process, Processes};
+use crate::keeper::Vantage;
 use crate::model::{Activity, Death, Ledger, Observation, ProcessId, Record, Run, Sighting, Trace};
 use crate::tmux::{Pane, Tmux};
 
@@ -14,11 +14,11 @@ pub struct Look {
     pub seen: Observation,
     /// What could not be looked at or kept, and what to do about it.
     pub troubles: Vec<String>,
-    pub(super) processes: Processes,
-    pub(super) servers: Vec<Server>,
+    pub(in crate::keeper) processes: Processes,
+    pub(in crate::keeper) servers: Vec<Server>,
     /// Recorded agents that are alive though their pane is gone.
-    pub(super) paneless: Vec<ProcessId>,
-    pub(super) sighting_by_pid: HashMap<u32, usize>,
+    pub(in crate::keeper) paneless: Vec<ProcessId>,
+    pub(in crate::keeper) sighting_by_pid: HashMap<u32, usize>,
 }
 
 impl Look {
@@ -36,7 +36,7 @@ impl Look {
         (sighting.process == *process).then_some(sighting)
     }
 
-    pub(super) fn server(&self, id: &ProcessId) -> Option<&Server> {
+    pub(in crate::keeper) fn server(&self, id: &ProcessId) -> Option<&Server> {
         self.servers.iter().find(|server| server.id == *id)
     }
 
@@ -45,11 +45,11 @@ impl Look {
         Some(&self.server(&record.run.as_ref()?.server)?.tmux)
     }
 
-    pub(super) fn pane(&self, run: &Run) -> Option<&Pane> {
+    pub(in crate::keeper) fn pane(&self, run: &Run) -> Option<&Pane> {
         self.server(&run.server)?.listed().iter().find(|pane| pane.id == run.pane)
     }
 
-    pub(super) fn is_unreachable(&self, id: &ProcessId) -> bool {
+    pub(in crate::keeper) fn is_unreachable(&self, id: &ProcessId) -> bool {
         self.server(id).is_some_and(|server| server.panes.is_err())
             && Process::identified(id).is_some()
     }
@@ -60,7 +60,12 @@ impl Look {
             && self.servers.iter().all(|server| self.is_unreachable(&server.id))
     }
 
-    pub(super) fn death_of(&self, record: &Record, run: &Run, vantage: &Vantage) -> Death {
+    pub(in crate::keeper) fn death_of(
+        &self,
+        record: &Record,
+        run: &Run,
+        vantage: &Vantage,
+    ) -> Death {
         let server_alive = self.server(&run.server).is_some_and(|server| server.panes.is_ok());
         let Ok(agent) = agents::named(&record.agent) else {
             return Death::default();
@@ -83,7 +88,7 @@ impl Look {
     }
 
     /// Finishes for a restore that was killed: its panes would stay when their agents quit.
-    pub(super) fn release_recorded_launches(&self, ledger: &Ledger) {
+    pub(in crate::keeper) fn release_recorded_launches(&self, ledger: &Ledger) {
         for server in &self.servers {
             let recorded = |pane: &Pane| {
                 let record = ledger.get(
@@ -128,7 +133,7 @@ impl Look {
             .flat_map(|root| discover::agents_below(root, processes, agents::ALL, &|_| None));
         found
             .filter(|found| servers::shares_home(found.process))
-            .map(|found| found.sight(processes, None, &View::NONE))
+            .map(|found| found.sight(None, &View::NONE))
             .collect()
     }
 }

@@ -8,22 +8,26 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, Result, bail};
-use rustix::process::Signal;
+
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use tempfile::TempDir;
 
-use super::check::{Checkup, Finding, Plan, Prospect, Severity};
-use super::handoff::{Handoff, Order, Then};
-use super::launch::{Launched, Starting};
-use super::recipe::Recipe;
-use super::{Keeper, servers};
+use super::{Checkup, Finding, Plan, Prospect, Severity};
 use crate::agents::{Errand, Opening};
-use crate::child;
 use crate::config::{Config, MenuChoice};
 use crate::host::{self, Process, Processes};
+use crate::keeper::Keeper;
+use crate::keeper::launch::handoff::{Handoff, Order, Then};
+use crate::keeper::launch::recipe::Recipe;
+use crate::keeper::launch::verdict::{Launched, Starting};
+use crate::keeper::observe::servers;
+use crate::keeper::paste::okaeri;
 use crate::model::{Conversation, Environment, ProcessId, Record, State, plan};
 use crate::tmux::{Opened, Target, Tmux};
+use crate::{child, wait};
 
+/// Starts the name of each tmux session of a rehearsal.
+pub const SESSION_PREFIX: &str = "okaeri-rehearsal-";
 /// After Ctrl-C, how long a start may take to name its fork, which could not be deleted otherwise.
 const LAST_CALL: Duration = Duration::from_secs(3);
 
@@ -130,8 +134,8 @@ impl<'a> Stage<'a> {
             std::thread::scope(|scope| {
                 let workers: Vec<_> = (0..pace).map(|_| scope.spawn(work)).collect();
                 let done = || workers.iter().all(|worker| worker.is_finished());
-                child::wait_for(Duration::MAX, || (done() || is_interrupted()).then_some(()));
-                if child::wait_for(LAST_CALL, || done().then_some(())).is_none() {
+                wait::until(Duration::MAX, || done() || is_interrupted());
+                if !wait::until(LAST_CALL, done) {
                     self.end_all();
                 }
                 rehearsed.extend(workers.into_iter().flat_map(|w| w.join().unwrap_or_default()));
@@ -144,7 +148,7 @@ impl<'a> Stage<'a> {
         // Its transcript is in use, so it cannot be repaired before the agent has ended.
         if session.findings.iter().any(|found| found.kind == "repair") {
             let what = "it cannot be rehearsed until its transcript has been repaired";
-            let fix = super::bring_back::okaeri("restart", &session.label, &[]);
+            let fix = okaeri("restart", &session.label, &[]);
             return Err(Severity::Note.finding("rehearsal", what, fix));
         }
         log::info!("rehearsing {}", session.label);
@@ -177,7 +181,7 @@ impl<'a> Stage<'a> {
         let how = Opened { command: &handoff.command()?, cwd: record.cwd.path(), env: self.env };
         // tmux would start another server, which would not be marked as private.
         Process::identified(&self.server).context("its tmux server has gone")?;
-        let name = format!("okaeri-rehearsal-{}", record.id);
+        let name = format!("{SESSION_PREFIX}{}", record.id);
         let pane = self.tmux.open(&Target::NewSession { name }, &how, &record.id)?;
         let root = Process::find(pane.pid).context("its pane closed at once")?.id();
         handoff.send(&Order { then: Then::Exit, ..recipe.order(record, args) })?;
@@ -194,7 +198,7 @@ impl<'a> Stage<'a> {
             Launched::Dead(exit) if exit.last_words.is_empty() => (None, Some("it died".into())),
             Launched::Dead(exit) => (None, Some(format!("it died: {}", exit.last_words.join(" ")))),
         };
-        end(family(&root));
+        Process::end(&family(&root))?;
         if let Some(fork) = sighting.as_ref().and_then(|s| s.report.conversation_id()) {
             self.discard(&recipe, &double, fork, began);
         }
@@ -229,8 +233,11 @@ impl<'a> Stage<'a> {
 
     fn end_all(&self) {
         // The agents go first, to tidy up while they still have a terminal.
-        end(family(&self.server).into_iter().skip(1).collect());
-        end(vec![self.server.clone()]);
+        let all = family(&self.server);
+        let (server, agents) = all.split_at(all.len().min(1));
+        for processes in [agents, server] {
+            Process::end(processes).unwrap_or_else(|error| log::warn!("{error:#}"));
+        }
     }
 }
 
@@ -246,14 +253,4 @@ fn family(root: &ProcessId) -> Vec<ProcessId> {
     let members = |root| std::iter::once(root).chain(processes.descendants(root));
     let root = processes.identified(root).into_iter();
     root.flat_map(members).map(Process::id).collect()
-}
-
-fn end(mut processes: Vec<ProcessId>) {
-    for signal in [Signal::TERM, Signal::KILL] {
-        processes.iter().for_each(|id| _ = Process::signal(id, signal));
-        child::wait_for(Duration::from_secs(10), || {
-            processes.retain(|id| Process::identified(id).is_some());
-            processes.is_empty().then_some(())
-        });
-    }
 }

@@ -17,10 +17,10 @@ use nix::sys::stat::Mode;
 use serde::{Deserialize, Serialize};
 
 use super::environment::OF_THE_PANE;
-use crate::child;
 use crate::host::{self, Process, login_shell, terminal};
 use crate::model::{Environment, Text};
 use crate::store::Store;
+use crate::wait;
 
 const DEADLINE: Duration = Duration::from_secs(20);
 const CANNOT_RUN: i32 = 127;
@@ -97,14 +97,12 @@ impl Handoff {
                 Err(error) => return Some(Err(error)),
             }
         };
-        Ok(child::wait_for(DEADLINE, write).context("the pane did not take its command")??)
+        Ok(wait::for_answer(DEADLINE, write).context("the pane did not take its command")??)
     }
 
     /// For a sender that will not wait for a verdict: what is unread is lost with this end.
     pub fn wait_until_read(&self) {
-        child::wait_for(DEADLINE, || {
-            matches!(rustix::io::ioctl_fionread(&self.pipe), Ok(0) | Err(_)).then_some(())
-        });
+        wait::until(DEADLINE, || matches!(rustix::io::ioctl_fionread(&self.pipe), Ok(0) | Err(_)));
     }
 }
 

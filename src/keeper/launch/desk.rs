@@ -7,9 +7,9 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use anyhow::{Context, Result, anyhow};
 
 use super::handoff::Handoff;
-use super::workspace::{Builder, Site};
-use super::{Keeper, Survey, resurrect};
 use crate::host::{Process, service};
+use crate::keeper::workspace::{Builder, Site, resurrect};
+use crate::keeper::{Keeper, Survey};
 use crate::model::{Environment, ProcessId, Record, Workspace, plan};
 use crate::tmux::{self, Opened, Pane, Started, Target, Tmux};
 
@@ -31,11 +31,6 @@ pub struct Desk {
     workspaces: HashMap<String, Workspace>,
     /// By record: the pane that a rebuilt workspace keeps for it.
     slots: Mutex<HashMap<String, String>>,
-}
-
-/// Whether this pane only keeps a new server up.
-pub fn is_holder(pane: &Pane) -> bool {
-    pane.session_name.starts_with("okaeri-starting-")
 }
 
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {

@@ -5,8 +5,8 @@ use std::os::unix::fs::MetadataExt;
 use std::process::Command;
 use std::time::Duration;
 
-use super::{Keeper, Survey};
 use crate::child;
+use crate::keeper::{Keeper, Survey};
 use crate::model::Record;
 
 impl Keeper {

@@ -2,7 +2,8 @@
 
 use anyhow::{Result, bail};
 
-use super::{Keeper, Look, Taken};
+use crate::keeper::paste::okaeri;
+use crate::keeper::{Keeper, Look, Taken};
 use crate::model::{Cause, Conversation, Event, Ledger, Record, State, plan};
 use crate::tmux;
 
@@ -14,13 +15,13 @@ pub struct Selection {
     pub unasked: bool,
     /// Go back to the sessions of this generation.
     pub generation: Option<u64>,
-    /// Go back to this conversation.
+    /// Go back to this conversation, in the one session that is named.
     pub conversation: Option<String>,
 }
 
 impl Selection {
     /// Points a record at the conversation that was asked for.
-    pub(super) fn redirect(&self, record: &mut Record) {
+    pub(in crate::keeper) fn redirect(&self, record: &mut Record) {
         if let Some(id) =
             self.conversation.as_ref().filter(|id| record.conversation_id() != Some(id))
         {
@@ -41,7 +42,7 @@ impl Selection {
 
 impl Keeper {
     /// The ids of the records to restore.
-    pub(super) fn select(
+    pub(in crate::keeper) fn select(
         &self,
         selection: &Selection,
         ledger: &mut Ledger,
@@ -77,9 +78,9 @@ impl Keeper {
                 .collect(),
             None => ids_named(ledger, &selection.names)?,
         };
-        if let Some(id) = &selection.conversation {
-            check_redirection(ledger, &selection.names, id)?;
-            return Ok(vec![ledger.one_named(&selection.names[0])?.id.clone()]);
+        if let (Some(id), [name]) = (&selection.conversation, &selection.names[..]) {
+            check_redirection(ledger, name, id)?;
+            return Ok(vec![ledger.one_named(name)?.id.clone()]);
         }
         for record in ledger.sessions.iter_mut().filter(|record| ids.contains(&record.id)) {
             if record.machine != self.machine {
@@ -143,7 +144,11 @@ impl Keeper {
     }
 
     /// Ends the agent that is in the way of `--conversation`.
-    pub(super) fn make_way(&self, taken: &mut Taken, selection: &Selection) -> Result<()> {
+    pub(in crate::keeper) fn make_way(
+        &self,
+        taken: &mut Taken,
+        selection: &Selection,
+    ) -> Result<()> {
         let Some(id) = &selection.conversation else {
             return Ok(());
         };
@@ -182,10 +187,7 @@ fn ids_named(ledger: &Ledger, names: &[String]) -> Result<Vec<String>> {
     Ok(ids)
 }
 
-fn check_redirection(ledger: &Ledger, names: &[String], id: &str) -> Result<()> {
-    let [name] = names else {
-        bail!("--conversation needs exactly one session name");
-    };
+fn check_redirection(ledger: &Ledger, name: &str, id: &str) -> Result<()> {
     let record = ledger.one_named(name)?;
     let agent = crate::agents::named(&record.agent)?;
     let on_disk = || {
@@ -194,14 +196,16 @@ fn check_redirection(ledger: &Ledger, names: &[String], id: &str) -> Result<()> 
     if !Conversation::is_valid_id(id)
         || !(record.conversations().any(|known| known.id == id) || on_disk())
     {
-        bail!("{name} has no conversation {id}; `okaeri show {name}` lists those it has had");
+        let show = okaeri("show", name, &[]);
+        bail!("{name} has no conversation {id}; `{show}` lists those it has had");
     }
     let holds = |other: &&Record| {
         other.id != record.id && other.state != State::Closed && other.conversation_id() == Some(id)
     };
     match ledger.sessions.iter().find(holds) {
         Some(owner) => {
-            bail!("conversation {id} belongs to {0}; `okaeri stop {0}` frees it", owner.name)
+            let stop = okaeri("stop", &owner.name, &[]);
+            bail!("conversation {id} belongs to {}; `{stop}` frees it", owner.name)
         }
         None => Ok(()),
     }

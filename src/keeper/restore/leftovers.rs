@@ -5,8 +5,10 @@ use std::collections::{HashMap, HashSet};
 use anyhow::Result;
 use jiff::{SignedDuration, Timestamp};
 
-use super::{Keeper, environment};
 use crate::agents::{self, Agent, Registered};
+use crate::keeper::Keeper;
+use crate::keeper::check::rehearsal;
+use crate::keeper::launch::environment;
 use crate::model::{
     Cause, Environment, Event, Launch, Ledger, Place, Record, State, Text, life_cycle,
 };
@@ -21,7 +23,10 @@ pub fn key(conversation: &str, pid: u32) -> String {
 
 impl Keeper {
     /// Each agent with each home that it is known to use.
-    pub(super) fn homes(&self, ledger: &Ledger) -> Vec<(&'static dyn Agent, Environment)> {
+    pub(in crate::keeper) fn homes(
+        &self,
+        ledger: &Ledger,
+    ) -> Vec<(&'static dyn Agent, Environment)> {
         let own = environment::of_caller();
         let mut homes = HashMap::new();
         for &agent in agents::ALL {
@@ -44,7 +49,7 @@ impl Keeper {
     }
 
     /// Each leftover counts once, and only if no record knows its conversation or its process.
-    pub(super) fn count_leftovers(
+    pub(in crate::keeper) fn count_leftovers(
         &self,
         ledger: &mut Ledger,
         events: &mut Vec<Event>,
@@ -102,7 +107,7 @@ impl Keeper {
                     || (record.state == State::Closed && record.since > started))
         };
         if ledger.sessions.iter().any(outranks)
-            || name.starts_with("okaeri-rehearsal")
+            || name.starts_with(rehearsal::SESSION_PREFIX)
             || self.config.ignore.covers(&name, cwd.path())
         {
             return None;
@@ -142,7 +147,7 @@ impl Keeper {
     }
 
     /// The program that the config names for an agent.
-    pub(super) fn program_for(&self, agent: &str) -> Text {
+    pub(in crate::keeper) fn program_for(&self, agent: &str) -> Text {
         let configured = self.config.agents.get(agent).and_then(|agent| agent.program.as_deref());
         Text::new(crate::config::expand_home(configured.unwrap_or(agent)))
     }

@@ -1,6 +1,6 @@
 //! The beginnings and endings that most tests share.
 
-use okaeri_lab::{Output, Pane, Sandbox};
+use crate::{Output, Pane, Sandbox};
 
 /// Starts a session by hand, gives it the turn `apple`, and returns its conversation id.
 pub fn converse(sandbox: &Sandbox, name: &str) -> String {

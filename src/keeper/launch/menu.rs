@@ -4,9 +4,9 @@ use std::cmp::Ordering;
 use std::time::Duration;
 
 use crate::agents::{Agent, ResumeMenu};
-use crate::child;
 use crate::config::MenuChoice;
 use crate::tmux::Tmux;
+use crate::wait;
 
 /// Says what was chosen, if the menu was there and the config allows an answer.
 pub fn answer(agent: &dyn Agent, choice: MenuChoice, tmux: &Tmux, pane: &str) -> Option<String> {
@@ -26,7 +26,9 @@ pub fn answer(agent: &dyn Agent, choice: MenuChoice, tmux: &Tmux, pane: &str) ->
         };
         tmux.press(pane, key).ok()?;
         // A key that has not been seen to work may still arrive, so no other may follow it.
-        child::wait_for(Duration::from_secs(5), || (distance() != Some(before)).then_some(()))?;
+        if !wait::until(Duration::from_secs(5), || distance() != Some(before)) {
+            return None;
+        }
         if before == 0 {
             return Some(format!("chose \"{wanted}\""));
         }

@@ -2,10 +2,10 @@
 
 use std::time::Duration;
 
-use crate::child;
 use crate::host::{Process, Processes};
 use crate::model::{ProcessId, Record};
 use crate::tmux::{self, Pane};
+use crate::wait;
 
 const DEADLINE: Duration = Duration::from_secs(60);
 /// The plugin types commands into shells that are still starting, and does not wait for them.
@@ -25,7 +25,7 @@ fn is_restoring(process: &Process, server: &ProcessId) -> bool {
 /// Waits until the plugins have done what they are doing on that server.
 pub fn let_finish(server: &ProcessId) {
     let wait = |limit, is_over: &dyn Fn(&Processes) -> bool| {
-        child::wait_for(limit, || Processes::all().ok().filter(is_over)).is_some()
+        wait::for_answer(limit, || Processes::all().ok().filter(is_over)).is_some()
     };
     if !wait(DEADLINE, &|all| !all.iter().any(|process| is_restoring(process, server))) {
         log::warn!("tmux-resurrect is still restoring after 60 s; going on beside it");

@@ -3,13 +3,15 @@
 use std::cell::Cell;
 use std::time::{Duration, Instant};
 
-use super::discover::{self, View};
-use super::{Keeper, menu, servers};
+use super::menu;
 use crate::agents::Agent;
-use crate::child;
 use crate::host::{Process, Processes};
+use crate::keeper::Keeper;
+use crate::keeper::observe::discover::{self, View};
+use crate::keeper::observe::servers;
 use crate::model::{Activity, ProcessId, Record, Sighting};
 use crate::tmux::{Pane, Tmux};
+use crate::wait;
 
 /// Most starts are over before the screen is first read, which spares tmux the call.
 const SCREEN_INTERVAL: Duration = Duration::from_millis(350);
@@ -40,7 +42,11 @@ pub struct Starting<'a> {
 }
 
 impl Keeper {
-    pub(super) fn await_verdict(&self, starting: &Starting, notes: &mut Vec<String>) -> Launched {
+    pub(in crate::keeper) fn await_verdict(
+        &self,
+        starting: &Starting,
+        notes: &mut Vec<String>,
+    ) -> Launched {
         let Starting { agent, record, tmux, pane, .. } = *starting;
         let root_start = Process::find(pane.pid).map(|root| root.start);
         let next_capture = Cell::new(Instant::now() + SCREEN_INTERVAL);
@@ -57,7 +63,7 @@ impl Keeper {
         let (mut latest, mut last_dialog) = (None, None);
 
         let timeout = self.config.restore.timeout.0;
-        let verdict = child::wait_for(timeout, || {
+        let verdict = wait::for_answer(timeout, || {
             let processes = Processes::below(pane.pid).ok()?;
             let Some(root) = processes.get(pane.pid).filter(|root| Some(root.start) == root_start)
             else {
@@ -65,7 +71,7 @@ impl Keeper {
             };
             captured.set(false);
             let found = discover::agents_below(root, &processes, &[agent], &|_| None).pop()?;
-            let mut sighting = Box::new(found.sight(&processes, Some(record), &view));
+            let mut sighting = Box::new(found.sight(Some(record), &view));
             sighting.seat = Some(servers::seat(tmux, starting.server, pane));
             let menu_open = sighting.report.activity == Some(Activity::Dialog);
             if sighting.report.ready && !menu_open {
@@ -105,7 +111,7 @@ impl Keeper {
 
 fn exit_of(tmux: &Tmux, pane: &Pane) -> Exit {
     let mut reaped = false;
-    let dead = child::wait_for(Duration::from_secs(2), || match tmux.pane(&pane.id) {
+    let dead = wait::for_answer(Duration::from_secs(2), || match tmux.pane(&pane.id) {
         Ok(pane) if !pane.dead => None,
         Ok(pane) if pane.exit_status.is_none() && pane.exit_signal.is_empty() && !reaped => {
             tmux.reap();

@@ -1,10 +1,10 @@
 //! What exactly a record will be launched with, or why it cannot be.
 
-use std::path::Path;
-
+use super::environment;
 use super::handoff::{Order, Then};
-use super::{Keeper, capture, environment};
-use crate::agents::{self, Agent, Opening};
+use crate::agents::{self, Agent};
+use crate::keeper::Keeper;
+use crate::keeper::observe::capture;
 use crate::model::{Cause, Conversation, Environment, Record, Sandbox, Text};
 
 pub struct Recipe {
@@ -128,7 +128,7 @@ fn command_name(command: &[Text], wrapped: bool) -> Option<Text> {
 
 impl Keeper {
     /// Nothing if there is none, or it is known to hold nothing.
-    pub(super) fn conversation_to_resume<'r>(
+    pub(in crate::keeper) fn conversation_to_resume<'r>(
         &self,
         agent: &dyn Agent,
         record: &'r Record,
@@ -138,44 +138,10 @@ impl Keeper {
     }
 
     /// The record may be older than the first prompt, so the agent and the vault are asked too.
-    pub(super) fn had_no_prompt(&self, agent: &dyn Agent, record: &Record) -> bool {
+    pub(in crate::keeper) fn had_no_prompt(&self, agent: &dyn Agent, record: &Record) -> bool {
         let has_copied_turns = |known| self.damage(agent, record, known).is_some();
         record.never_prompted
             && !agent.was_prompted_since(record)
             && !record.conversation.as_ref().is_some_and(has_copied_turns)
     }
-
-    /// What a person would type to open the record's conversation by hand.
-    pub fn resume_line(&self, record: &Record) -> Option<String> {
-        let agent = agents::named(&record.agent).ok()?;
-        let command = match &record.launch.sandbox {
-            Some(Sandbox::Wrapper(words)) => words,
-            _ => &record.launch.command,
-        };
-        let opening = match self.conversation_to_resume(agent, record) {
-            Some(conversation) => Opening::Resume { conversation, prompt: None },
-            None => Opening::Fresh,
-        };
-        let own = record
-            .launch
-            .env
-            .iter()
-            .filter(|(name, _)| agent.profile().settings.contains(&name.as_str()));
-        let variables: String =
-            own.map(|(name, value)| format!("{name}={} ", shell_line([value]))).collect();
-        let words = command.iter().cloned().chain(agent.arguments(record, opening));
-        Some(format!("cd {} && {variables}{}", shell_line([&record.cwd]), shell_line(words)))
-    }
-}
-
-/// Words as a shell takes them. `$'…'` keeps control characters and stray bytes off the terminal.
-pub fn shell_line<W: AsRef<std::ffi::OsStr>>(words: impl IntoIterator<Item = W>) -> String {
-    let quote = |word: W| match Path::new(word.as_ref())
-        .to_str()
-        .filter(|word| !word.contains(char::is_control))
-    {
-        Some(word) => shlex::try_quote(word).unwrap_or_default().into_owned(),
-        None => format!("$'{}'", word.as_ref().as_encoded_bytes().escape_ascii()),
-    };
-    words.into_iter().map(quote).collect::<Vec<_>>().join(" ")
 }

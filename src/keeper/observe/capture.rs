@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 use jiff::Timestamp;
 
 use super::discover::Found;
-use super::{environment, handoff};
 use crate::agents::command_line;
 use crate::host::{Process, Processes};
+use crate::keeper::launch::{environment, handoff};
 use crate::model::{Environment, Launch, Record, Sandbox, Text};
 
 const SANDBOXES: &[&str] =

@@ -7,9 +7,11 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use jiff::Timestamp;
 
-use super::export::Transfer;
-use super::{Keeper, environment, shell_line};
+use super::Transfer;
 use crate::agents::{self, Agent};
+use crate::keeper::Keeper;
+use crate::keeper::launch::environment;
+use crate::keeper::paste::shell_line;
 use crate::model::{
     Cause, Conversation, Environment, Event, Launch, Ledger, PathMap, Place, Record, Sandbox,
     State, Text,

@@ -1,6 +1,8 @@
 //! Whether it is safe to reboot now: what would not come back, and what would be cut short.
 
+mod login;
 mod machine;
+pub(super) mod rehearsal;
 mod session;
 
 use std::time::Duration;
@@ -8,7 +10,8 @@ use std::time::Duration;
 use anyhow::Result;
 use serde::Serialize;
 
-use super::{Keeper, Survey, environment};
+use super::launch::environment;
+use super::{Keeper, Survey};
 use crate::host::{self, service};
 use crate::model::{Activity, Environment, Record, State};
 

@@ -1,16 +1,22 @@
 //! One look at tmux, the processes and the agents' files.
 
+pub mod capture;
+pub mod discover;
+pub mod look;
+pub mod servers;
+mod versions;
+
 use std::collections::{HashMap, HashSet};
 
 use anyhow::{Result, bail};
 
-use super::discover::{self, View};
-use super::servers::{self, Server};
-use super::{Keeper, Look, Vantage, capture};
+use super::{Keeper, Look, Vantage};
 use crate::agents;
 use crate::host::{self, Process, Processes, service};
 use crate::model::{Cause, Ledger, Observation, ProcessId, Record, Sighting};
 use crate::tmux::{Pane, Tmux};
+use discover::View;
+use servers::Server;
 
 impl Keeper {
     pub(super) fn observe(&self, ledger: &Ledger, vantage: &Vantage) -> Result<Look> {
@@ -158,7 +164,7 @@ fn sight_all(
         };
         for found in discover::agents_below(root, processes, agents::ALL, &known) {
             let record = alive.get(&found.process.pid).copied();
-            let mut sighting = found.sight(processes, record, &view);
+            let mut sighting = found.sight(record, &view);
             sighting.seat = pane.map(|pane| servers::seat(&server.tmux, &server.id, pane));
             if record.is_none() {
                 // What is typed into the shell that an agent has left behind is not that launch.

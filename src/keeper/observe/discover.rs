@@ -53,18 +53,12 @@ impl View<'_> {
 
 impl Found<'_> {
     /// `seat`, `launch` and `launched_for` are left to the caller.
-    pub fn sight(&self, processes: &Processes, record: Option<&Record>, view: &View) -> Sighting {
+    pub fn sight(&self, record: Option<&Record>, view: &View) -> Sighting {
         let captured = OnceCell::new();
         let screen = || captured.get_or_init(view.screen).clone();
         let env = record.map_or_else(|| self.process.env(), |record| &record.launch.env);
-        let probe = Probe {
-            process: self.process,
-            processes,
-            env,
-            record,
-            title: view.title,
-            screen: &screen,
-        };
+        let probe =
+            Probe { process: self.process, env, record, title: view.title, screen: &screen };
         let mut report = self.agent.report(&probe);
 
         // Once it has been used, the words of a dialog may be part of its conversation.
