@@ -30,6 +30,7 @@ fn each_conversation_opens_as_a_fork_and_nothing_is_left() {
         let has = |flag: &str| launch.arguments.iter().any(|word| word == flag);
         assert!(has("--fork-session") && !has("--remote-control"));
         assert!(!launch.environment.contains_key("BY_HAND"));
+        assert_eq!(launch.environment["CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC"], "1");
         opened.push(launch.resumes().unwrap().to_owned());
     }
     opened.sort();

@@ -78,7 +78,7 @@ pub fn is_started_checked_rehearsed_and_moved(
     sandbox.okaeri_in_login(&["export", "--output", archive]).success();
     sandbox.cut_power();
     let target = Sandbox::with_home_named("elsewhere");
-    let moved = build.install(&target);
+    let moved = agent.install_on(&target);
     let map = format!("{}={}", sandbox.home().display(), target.home().display());
     target.okaeri_in_login(&["import", archive, "--map", &map]).success();
     let restored = target.restore().success().row("app");

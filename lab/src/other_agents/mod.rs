@@ -10,11 +10,11 @@
 //! ```
 
 mod mock_api;
-
 mod settings;
 
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 use std::time::{Duration, Instant};
 
 use crate::{Pane, Sandbox, programs, wait, wait_for};
@@ -72,15 +72,14 @@ pub const OPENCODE: Build = Build {
 impl Build {
     /// Puts it on the user's PATH, with a mock API of its own and trust in `~/git/app`.
     pub fn install<'a>(&'a self, sandbox: &'a Sandbox) -> Installed<'a> {
+        self.install_with(sandbox, Rc::new(mock_api::start()))
+    }
+
+    fn install_with<'a>(&'a self, sandbox: &'a Sandbox, api: Rc<MockApi>) -> Installed<'a> {
         let program = programs::real_agent(self.name, self.version);
         sandbox.link(Path::new(".local/bin").join(self.name), program);
         sandbox.configure("restore.timeout", wait::DEADLINE.as_secs() - 10);
-        let installed = Installed {
-            build: self,
-            sandbox,
-            api: mock_api::start(),
-            project: sandbox.project("app"),
-        };
+        let installed = Installed { build: self, sandbox, api, project: sandbox.project("app") };
         (self.configure)(sandbox, &installed.api.url(), &installed.project);
         installed
     }
@@ -91,10 +90,15 @@ pub struct Installed<'a> {
     pub sandbox: &'a Sandbox,
     /// The directory that it trusts.
     pub project: PathBuf,
-    api: MockApi,
+    api: Rc<MockApi>,
 }
 
 impl<'a> Installed<'a> {
+    /// The same on another machine, with the same API: a session takes its provider's address along.
+    pub fn install_on(&self, other: &'a Sandbox) -> Self {
+        self.build.install_with(other, self.api.clone())
+    }
+
     /// Types it into a shell in a new tmux session, and waits until it is ready.
     #[track_caller]
     pub fn start(&self, session: &str, arguments: &[&str]) -> Pane<'a> {
