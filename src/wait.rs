@@ -1,6 +1,13 @@
 //! Waiting for what the kernel sends no event for.
 
+use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::{Duration, Instant};
+
+const SHORTEST_PAUSE: Duration = Duration::from_millis(1);
+const LONGEST_PAUSE: Duration = Duration::from_millis(250);
+
+/// The more threads wait, the less often each asks, so that asking does not slow what they wait for.
+static WAITING: AtomicU32 = AtomicU32::new(0);
 
 /// Asks until `ready` gives an answer or `limit` has passed: often at first, then less so.
 pub fn for_answer<T>(limit: Duration, mut ready: impl FnMut() -> Option<T>) -> Option<T> {
@@ -13,9 +20,9 @@ pub fn for_answer<T>(limit: Duration, mut ready: impl FnMut() -> Option<T>) -> O
         if waited >= limit {
             return None;
         }
-        std::thread::sleep(
-            (waited / 25).clamp(Duration::from_millis(1), Duration::from_millis(250)),
-        );
+        let waiting = WAITING.fetch_add(1, Ordering::Relaxed) + 1;
+        std::thread::sleep((waited / 25).max(SHORTEST_PAUSE * waiting).min(LONGEST_PAUSE));
+        WAITING.fetch_sub(1, Ordering::Relaxed);
     }
 }
 

@@ -17,8 +17,8 @@ use okaeri_lab::{Sandbox, wait_until};
 type Part = (&'static str, fn(&mut Figures));
 
 const PARTS: [Part; 6] = [
-    ("8", |figures| stand_ins(figures, 8, 15)),
-    ("80", |figures| stand_ins(figures, 80, 5)),
+    ("8", |figures| stand_ins(figures, 8, 41)),
+    ("80", |figures| stand_ins(figures, 80, 9)),
     ("800", |figures| stand_ins(figures, 800, 3)),
     ("real", real_agents),
     ("copy", copying),
@@ -42,13 +42,14 @@ fn main() -> ExitCode {
 
 fn stand_ins(figures: &mut Figures, count: usize, restores: usize) {
     let fleet = Fleet::start(Sandbox::new(), count);
+    let times = alternate(restores, || fleet.restore().all, || fleet.relaunch_bare(count));
+    figures.times(&format!("restore, {count} stand-ins"), times, 1.5);
+    fleet.restore();
     for command in ["snapshot", "status"] {
         let list = || time(fleet.sandbox.tmux().command().args(["list-panes", "-a"]));
         let look = || time(fleet.sandbox.command("okaeri").arg(command));
         figures.times(&format!("`{command}`, {count} sessions"), alternate(41, look, list), 3.0);
     }
-    let times = alternate(restores, || fleet.restore().all, || fleet.relaunch_bare(count));
-    figures.times(&format!("restore, {count} stand-ins"), times, 1.5);
 }
 
 fn real_agents(figures: &mut Figures) {

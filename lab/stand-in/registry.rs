@@ -78,10 +78,16 @@ impl Registry {
     }
 }
 
+/// Reading every entry at every resume would slow the benchmark's floor, so a worker leaves a mark.
+pub fn background_mark(conversation: &str) -> PathBuf {
+    config::directory().join("jobs").join(conversation)
+}
+
 pub fn runs_in_background(conversation: &str) -> bool {
-    entries().any(|(_, entry)| {
-        entry["kind"] == "bg" && entry["sessionId"] == conversation && is_alive(&entry)
-    })
+    background_mark(conversation).exists()
+        && entries().any(|(_, entry)| {
+            entry["kind"] == "bg" && entry["sessionId"] == conversation && is_alive(&entry)
+        })
 }
 
 pub fn remove_leftovers() {

@@ -44,6 +44,9 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     if !arguments.has("--print") && !arguments.has("--bg") {
         dialogs::before_start(&switches)?;
     }
+    if arguments.has("--bg") {
+        fs::create_dir_all(registry::background_mark(&id))?;
+    }
     let transcript = new_transcript(&id, arguments)?;
 
     let signals = Session::signals()?;

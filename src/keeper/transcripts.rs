@@ -24,7 +24,15 @@ impl Keeper {
             record.machine == self.machine
                 && (record.state != State::Closed || record.since > just_closed)
         };
-        ledger.sessions.iter().filter(kept).for_each(|record| self.secure(record));
+        let secure =
+            |records: &[Record]| records.iter().filter(kept).for_each(|record| self.secure(record));
+        // It is mostly waiting for the disk, so many records are shared out.
+        let mut shares = ledger.sessions.chunks(ledger.sessions.len().div_ceil(4).max(32));
+        let own = shares.next().unwrap_or_default();
+        std::thread::scope(|scope| {
+            shares.for_each(|share| _ = scope.spawn(|| secure(share)));
+            secure(own);
+        });
     }
 
     /// Copies what is new, and refreshes what the agent's sweep would soon take.

@@ -5,12 +5,13 @@ mod layout;
 mod listing;
 mod panes;
 mod server;
+mod sessions;
 #[cfg(test)]
 mod tests;
 
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Command, Output};
 use std::time::Duration;
 use std::{env, fmt};
 
@@ -19,6 +20,7 @@ pub use layout::Spot;
 pub use listing::Pane;
 pub use panes::{Opened, Target};
 pub use server::Started;
+pub use sessions::SessionQueue;
 
 use crate::child;
 use crate::model::{Environment, Text};
@@ -99,6 +101,12 @@ impl Call {
         self.and(command)
     }
 
+    fn followed_by(self, other: &Self) -> Self {
+        let mut joined = self.then::<&str>([]);
+        joined.words.extend_from_slice(&other.words);
+        joined
+    }
+
     /// More words for the last command.
     fn and<W: AsRef<OsStr>>(mut self, words: impl IntoIterator<Item = W>) -> Self {
         self.words.extend(words.into_iter().map(|word| escape::argument(word.as_ref())));
@@ -138,9 +146,16 @@ impl Tmux {
         self.finish(&mut self.command(&[], None, &call), DEADLINE)
     }
 
+    fn failure(&self, why: impl fmt::Display) -> Error {
+        Error::Failed(format!("tmux on {}: {why}", self.socket.display()))
+    }
+
+    fn output(&self, command: &mut Command, deadline: Duration) -> Result<Output, Error> {
+        child::output(command, deadline).map_err(|error| self.failure(error))
+    }
+
     fn finish(&self, command: &mut Command, deadline: Duration) -> Result<Vec<u8>, Error> {
-        let failed = |why| Error::Failed(format!("tmux on {}: {why}", self.socket.display()));
-        let output = child::output(command, deadline).map_err(|error| failed(error.to_string()))?;
+        let output = self.output(command, deadline)?;
         if output.status.success() {
             return Ok(output.stdout);
         }
@@ -151,7 +166,7 @@ impl Tmux {
         } else if complaint.starts_with("duplicate session") {
             Error::NameTaken
         } else {
-            failed(complaint)
+            self.failure(complaint)
         })
     }
 

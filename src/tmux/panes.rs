@@ -1,10 +1,14 @@
 //! Opening, reading and closing panes.
 
 use std::path::Path;
+use std::time::Duration;
 
 use super::listing::{self, TAG};
-use super::{Call, DEADLINE, Error, Pane, Tmux, escape};
+use super::{Call, Error, Pane, Tmux, escape};
 use crate::model::{Environment, Text};
+
+/// Long, since opening a pane waits for tmux.conf and the user's hooks.
+pub(super) const OPENING_DEADLINE: Duration = Duration::from_secs(60);
 
 /// Where a command is to run.
 #[derive(Clone, Debug, PartialEq)]
@@ -33,24 +37,9 @@ impl Tmux {
     /// Opens a pane for a record. It stays when its command dies, until it is released.
     pub fn open(&self, target: &Target, how: &Opened, record: &str) -> Result<Pane, Error> {
         let format = listing::format(true);
-        let keep = |call, pane: &str| keep_for(call, pane, record);
         let (call, kept) = match target {
             Target::NewSession { name } => {
-                let call = Call::new([
-                    "new-session",
-                    "-d",
-                    "-P",
-                    "-F",
-                    &format,
-                    "-s",
-                    &escape::literal(name),
-                    "--",
-                ])
-                .and(how.command);
-                match escape::exact_target(name) {
-                    Some(target) => (keep(survive_unattached(call, &target), &target), true),
-                    None => (call, false),
-                }
+                (new_session(name, &[], how.command, record), escape::exact_target(name).is_some())
             }
             Target::NewWindow { session } => {
                 let target = format!("{session}:");
@@ -61,7 +50,7 @@ impl Tmux {
                 )
             }
             Target::Respawn { pane } => {
-                let call = keep(Call::default(), pane)
+                let call = keep_for(Call::default(), pane, record)
                     .then(["clear-history", "-t", pane])
                     .then(["respawn-pane", "-k", "-t", pane, "--"])
                     .and(how.command);
@@ -85,7 +74,7 @@ impl Tmux {
     pub(super) fn create(&self, call: Call, how: &Opened) -> Result<Pane, Error> {
         let mut command = self.command(&[], Some(how.env), &call);
         let output =
-            self.finish(command.current_dir(how.cwd).env("PWD", how.cwd), DEADLINE * 12)?;
+            self.finish(command.current_dir(how.cwd).env("PWD", how.cwd), OPENING_DEADLINE)?;
         printed_pane(&output)
     }
 
@@ -139,6 +128,18 @@ impl Tmux {
     }
 }
 
+/// The pane is kept for the record only if tmux leaves the name as it is.
+pub(super) fn new_session(name: &str, options: &[&str], command: &[Text], record: &str) -> Call {
+    let call = Call::new(["new-session", "-d", "-P", "-F", &listing::format(true)])
+        .and(options)
+        .and(["-s", &escape::literal(name), "--"])
+        .and(command);
+    match escape::exact_target(name) {
+        Some(target) => keep_for(survive_unattached(call, &target), &target, record),
+        None => call,
+    }
+}
+
 pub(super) fn keep_for(call: Call, pane: &str, record: &str) -> Call {
     call.then(["set", "-p", "-t", pane, "remain-on-exit", "on"])
         .then(["set", "-p", "-t", pane, TAG, record])
@@ -148,11 +149,13 @@ pub(super) fn survive_unattached(call: Call, session: &str) -> Call {
     call.then(["set", "-t", session, "destroy-unattached", "off"])
 }
 
+/// The user's hooks may print, too.
+pub(super) fn printed_panes(output: &[u8]) -> impl Iterator<Item = Pane> {
+    output.split(|&byte| byte == b'\n').filter_map(|line| listing::parse(line, true)?.pop())
+}
+
 pub(super) fn printed_pane(output: &[u8]) -> Result<Pane, Error> {
-    // The user's hooks may print, too.
-    let mut lines = output.split(|&byte| byte == b'\n');
-    let pane = lines.find_map(|line| listing::parse(line, true)?.pop());
-    pane.ok_or_else(|| {
+    printed_panes(output).next().ok_or_else(|| {
         Error::Failed(
             "tmux did not say which pane it opened; okaeri needs tmux 3.2 or later".into(),
         )

@@ -3,8 +3,8 @@
 use std::fs::DirBuilder;
 use std::os::unix::fs::DirBuilderExt;
 
-use super::panes::{printed_pane, survive_unattached};
-use super::{Call, DEADLINE, Error, Opened, Pane, Tmux, listing};
+use super::panes::{OPENING_DEADLINE, printed_pane, survive_unattached};
+use super::{Call, Error, Opened, Pane, Tmux, listing};
 use crate::model::Text;
 
 /// A server that has just been started.
@@ -49,11 +49,10 @@ impl Tmux {
         let call = survive_unattached(call, &format!("={name}:"))
             .then(["display-message", "-p", &format!("#{{exit-unattached}} {RESURRECT}")])
             .then(["list-panes", "-a", "-F", &listing::format(false)]);
-        // The first command waits for all of tmux.conf.
         let start = || {
             self.finish(
                 self.command(prefix, Some(how.env), &call).current_dir(how.cwd),
-                DEADLINE * 12,
+                OPENING_DEADLINE,
             )
         };
         let output = match start() {

@@ -11,7 +11,7 @@ use crate::host::{Process, service};
 use crate::keeper::workspace::{Builder, Site, resurrect};
 use crate::keeper::{Keeper, Survey};
 use crate::model::{Environment, ProcessId, Record, Workspace, plan};
-use crate::tmux::{self, Opened, Pane, Started, Target, Tmux};
+use crate::tmux::{self, Opened, Pane, SessionQueue, Started, Target, Tmux};
 
 pub struct Desk {
     pub tmux: Tmux,
@@ -21,7 +21,8 @@ pub struct Desk {
     /// As they were before anything was launched.
     panes: Vec<Pane>,
     /// Keeps a new server up until it has sessions of its own.
-    holder: Option<(Handoff, String)>,
+    holder: Mutex<Option<(Handoff, String)>>,
+    new_sessions: SessionQueue,
     names_in_use: Mutex<HashSet<String>>,
     /// Not to be handed out as a variant of another name.
     names_on_record: HashSet<String>,
@@ -140,7 +141,7 @@ impl Desk {
             tmux,
             server,
             panes,
-            holder,
+            holder: Mutex::new(holder),
             sessions,
             beside_resurrect,
             builder: Builder::new(keeper, ledger),
@@ -150,6 +151,7 @@ impl Desk {
                 .map(|stored| (stored.id.clone(), stored.clone()))
                 .collect(),
             slots: Mutex::default(),
+            new_sessions: SessionQueue::default(),
         })
     }
 
@@ -217,11 +219,10 @@ impl Desk {
         }
         loop {
             let name = self.reserve_name(&record.name);
-            let pane =
-                match self.tmux.open(&Target::NewSession { name: name.clone() }, how, &record.id) {
-                    Err(tmux::Error::NameTaken) => continue,
-                    opened => opened?,
-                };
+            let pane = match self.new_sessions.open(&self.tmux, &name, how, &record.id) {
+                Err(tmux::Error::NameTaken) => continue,
+                opened => opened?,
+            };
             note_name(&name, &pane, notes);
             if record.run.is_some() {
                 self.tmux.move_window(&pane, record.place.window);
@@ -271,12 +272,17 @@ impl Desk {
             lock(&self.names_in_use).remove(&pane.session_name);
         }
     }
+
+    /// For when nothing more will be opened.
+    pub fn dismiss_holder(&self) {
+        if let Some((_handoff, pane)) = lock(&self.holder).take() {
+            _ = self.tmux.close(&pane);
+        }
+    }
 }
 
 impl Drop for Desk {
     fn drop(&mut self) {
-        if let Some((_, pane)) = &self.holder {
-            _ = self.tmux.close(pane);
-        }
+        self.dismiss_holder();
     }
 }

@@ -126,7 +126,10 @@ impl Keeper {
             });
         }
         self.launch_all(queue, &desks, manner, &mut tally);
-        tally.save(&desks);
+        std::thread::scope(|scope| {
+            scope.spawn(|| desks.values().flatten().for_each(Desk::dismiss_holder));
+            tally.save(&desks);
+        });
         tally.verdicts
     }
 

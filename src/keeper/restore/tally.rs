@@ -21,7 +21,7 @@ pub struct Tally<'a> {
     total: usize,
     pub verdicts: Vec<Verdict>,
     saved: usize,
-    last_save: Instant,
+    next_save: Instant,
 }
 
 impl<'a> Tally<'a> {
@@ -33,12 +33,12 @@ impl<'a> Tally<'a> {
             total,
             verdicts: Vec::new(),
             saved: 0,
-            last_save: Instant::now(),
+            next_save: Instant::now() + SAVE_INTERVAL,
         }
     }
 
     pub fn save_if_due(&mut self, desks: &Desks) {
-        if self.last_save.elapsed() >= SAVE_INTERVAL {
+        if Instant::now() >= self.next_save {
             self.save(desks);
         }
     }
@@ -49,6 +49,7 @@ impl<'a> Tally<'a> {
     }
 
     pub fn save(&mut self, desks: &Desks) {
+        let began = Instant::now();
         let batch = &self.verdicts[self.saved..];
         self.saved = self.verdicts.len();
         let write = || -> Result<()> {
@@ -88,6 +89,8 @@ impl<'a> Tally<'a> {
             }
         }
         batch.iter().for_each(|verdict| self.claims.release(&verdict.record.id));
-        self.last_save = Instant::now();
+        // Nothing is launched during a save, so with many records it is done less often.
+        let pause = (began.elapsed() * 20).clamp(SAVE_INTERVAL, SAVE_INTERVAL * 8);
+        self.next_save = Instant::now() + pause;
     }
 }
