@@ -1,8 +1,9 @@
 //! Opening many sessions. Running tmux costs more than what it does, so threads that ask at the
 //! same time share one run.
 
+use std::collections::VecDeque;
 use std::sync::mpsc::{self, Sender};
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use super::panes::{OPENING_DEADLINE, new_session, printed_panes};
@@ -10,70 +11,83 @@ use super::{Call, Error, Opened, Pane, Target, Tmux, escape};
 
 /// tmux takes about 16 kB at a time.
 const MOST_AT_ONCE: usize = 8;
+/// Threads that were started together are about this far apart.
+const GATHERING: Duration = Duration::from_micros(500);
 
 struct Request {
     call: Call,
-    /// Dropped unanswered if tmux did not get to it.
-    answer: Sender<Result<Pane, Error>>,
+    reply: Sender<Reply>,
 }
 
-/// For one server, and one environment.
-#[derive(Default)]
-pub struct SessionQueue {
-    waiting: Mutex<Vec<Request>>,
-    running: Mutex<()>,
+enum Reply {
+    /// Run tmux for all that wait.
+    Lead,
+    /// Nothing if tmux did not get to it.
+    Done(Option<Result<Box<Pane>, Error>>),
 }
+
+/// For one server, and one environment. A request stays in it until it has been served, and the
+/// first one leads.
+#[derive(Default)]
+pub struct SessionQueue(Mutex<VecDeque<Request>>);
 
 impl SessionQueue {
     /// As [`Tmux::open`] with [`Target::NewSession`].
     pub fn open(&self, tmux: &Tmux, name: &str, how: &Opened, record: &str) -> Result<Pane, Error> {
-        self.open_together(tmux, name, how, record)
-            .unwrap_or_else(|| tmux.open(&Target::NewSession { name: name.into() }, how, record))
+        match self.open_with_others(tmux, name, how, record) {
+            Some(opened) => Ok(*opened?),
+            None => tmux.open(&Target::NewSession { name: name.into() }, how, record),
+        }
     }
 
-    fn open_together(
+    fn requests(&self) -> MutexGuard<'_, VecDeque<Request>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn open_with_others(
         &self,
         tmux: &Tmux,
         name: &str,
         how: &Opened,
         record: &str,
-    ) -> Option<Result<Pane, Error>> {
+    ) -> Option<Result<Box<Pane>, Error>> {
         // One run has one directory, so each is named by `-c`, which tmux expands as a format.
         let directory = how.cwd.to_str().filter(|path| !path.contains('#'))?;
         escape::exact_target(name)?;
-        let (answer, answered) = mpsc::channel();
         let call = new_session(name, &["-c", directory], how.command, record);
-        let waiting = || self.waiting.lock().unwrap_or_else(PoisonError::into_inner);
-        waiting().push(Request { call, answer });
-
-        let _running = self.running.lock();
+        let (reply, replies) = mpsc::channel();
+        let mut requests = self.requests();
+        if requests.is_empty() {
+            _ = reply.send(Reply::Lead);
+        }
+        requests.push_back(Request { call, reply });
+        drop(requests);
         loop {
-            match answered.try_recv() {
-                Err(mpsc::TryRecvError::Empty) => {}
-                settled => return settled.ok(),
+            match replies.recv().ok()? {
+                Reply::Lead => self.serve(tmux, how),
+                Reply::Done(opened) => return opened,
             }
-            // Those that were started along with this one are a moment behind.
-            std::thread::sleep(Duration::from_micros(500));
-            let batch = {
-                let mut waiting = waiting();
-                let count = waiting.len().min(MOST_AT_ONCE);
-                waiting.drain(..count).collect()
-            };
-            serve(tmux, how, batch);
         }
     }
-}
 
-fn serve(tmux: &Tmux, how: &Opened, batch: Vec<Request>) {
-    let call = batch.iter().fold(Call::default(), |all, request| all.followed_by(&request.call));
-    let mut command = tmux.command(&[], Some(how.env), &call);
-    match tmux.output(&mut command, OPENING_DEADLINE) {
-        // tmux stops at the first that fails, which is then tried alone to learn why.
-        Ok(output) => {
-            for (request, pane) in batch.iter().zip(printed_panes(&output.stdout)) {
-                _ = request.answer.send(Ok(pane));
-            }
+    fn serve(&self, tmux: &Tmux, how: &Opened) {
+        std::thread::sleep(GATHERING);
+        let (mut call, mut count) = (Call::default(), 0);
+        for request in self.requests().iter().take(MOST_AT_ONCE) {
+            (call, count) = (call.followed_by(&request.call), count + 1);
         }
-        Err(error) => batch.iter().for_each(|request| _ = request.answer.send(Err(error.clone()))),
+        let output = tmux.output(&mut tmux.command(&[], Some(how.env), &call), OPENING_DEADLINE);
+        // tmux stops at the first that fails. That one is then tried alone, to learn why.
+        let mut opened = output.as_ref().map(|output| printed_panes(&output.stdout));
+        let mut requests = self.requests();
+        for request in requests.drain(..count) {
+            _ = request.reply.send(Reply::Done(match &mut opened {
+                Ok(panes) => panes.next().map(|pane| Ok(Box::new(pane))),
+                Err(error) => Some(Err(error.clone())),
+            }));
+        }
+        if let Some(next) = requests.front() {
+            _ = next.reply.send(Reply::Lead);
+        }
     }
 }
