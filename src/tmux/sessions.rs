@@ -4,15 +4,12 @@
 use std::collections::VecDeque;
 use std::sync::mpsc::{self, Sender};
 use std::sync::{Mutex, MutexGuard, PoisonError};
-use std::time::Duration;
 
 use super::panes::{OPENING_DEADLINE, new_session, printed_panes};
 use super::{Call, Error, Opened, Pane, Target, Tmux, escape};
 
 /// tmux takes about 16 kB at a time.
 const MOST_AT_ONCE: usize = 8;
-/// Threads that were started together are about this far apart.
-const GATHERING: Duration = Duration::from_micros(500);
 
 struct Request {
     call: Call,
@@ -71,7 +68,6 @@ impl SessionQueue {
     }
 
     fn serve(&self, tmux: &Tmux, how: &Opened) {
-        std::thread::sleep(GATHERING);
         let (mut call, mut count) = (Call::default(), 0);
         for request in self.requests().iter().take(MOST_AT_ONCE) {
             (call, count) = (call.followed_by(&request.call), count + 1);

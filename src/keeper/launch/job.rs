@@ -1,5 +1,7 @@
 //! Bringing one session back: resume, try once more, fall back, and say which it was.
 
+use std::sync::mpsc::Receiver;
+
 use anyhow::Result;
 use jiff::Timestamp;
 
@@ -26,6 +28,8 @@ pub struct Job<'a> {
     record: Record,
     pane: Option<Pane>,
     notes: Vec<String>,
+    /// Hangs up when the agent may start.
+    turn: Receiver<()>,
 }
 
 impl<'a> Job<'a> {
@@ -35,10 +39,11 @@ impl<'a> Job<'a> {
         manner: &'a Manner,
         mut recipe: Recipe,
         record: Record,
+        turn: Receiver<()>,
     ) -> Self {
         let mut notes = std::mem::take(&mut recipe.notes);
         notes.extend(record.reason.clone().filter(|_| record.cause == Some(Cause::Leftover)));
-        Self { keeper, desk, manner, recipe, record, pane: None, notes }
+        Self { keeper, desk, manner, recipe, record, pane: None, notes, turn }
     }
 
     pub fn run(mut self) -> Verdict {
@@ -182,6 +187,7 @@ impl<'a> Job<'a> {
             None => self.desk.seat(&self.record, &how, &mut self.notes)?,
         };
         self.pane = Some(pane.clone());
+        _ = self.turn.recv();
         handoff.send(&self.recipe.order(&self.record, args))?;
         Ok(self.await_verdict(&pane, conversation))
     }
