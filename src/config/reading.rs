@@ -54,11 +54,7 @@ impl Config {
 
     fn parse(text: &str, agents: &[&str]) -> Self {
         let (table, errors) = toml::de::DeTable::parse_recoverable(text);
-        let line = |error: &toml::de::Error| {
-            let before = error.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
-            format!("line {}: {}", before.matches('\n').count() + 1, error.message())
-        };
-        let mut problems: Vec<_> = errors.iter().take(3).map(line).collect();
+        let mut problems: Vec<_> = errors.iter().take(3).map(|error| locate(error, text)).collect();
         let table: Table = serde::Deserialize::deserialize(toml::de::Deserializer::from(table))
             .unwrap_or_default();
 
@@ -82,6 +78,16 @@ fn read(path: &Path) -> Result<String, String> {
         }
         read => read.map_err(|error| error.to_string()),
     }
+}
+
+/// Shows one character, which may be an invisible one. The rest of the line may be a secret.
+fn locate(error: &toml::de::Error, text: &str) -> String {
+    let halves = error.span().and_then(|span| text.split_at_checked(span.start));
+    let (before, after) = halves.unwrap_or_default();
+    let line = before.matches('\n').count() + 1;
+    let culprit = after.lines().next().and_then(|rest| rest.chars().next());
+    let at = culprit.map(|character| format!(", at {character:?}")).unwrap_or_default();
+    format!("line {line}{at}: {}", error.message())
 }
 
 fn keep_usable(table: Table, prefix: &str, known: &[String], problems: &mut Vec<String>) -> Table {
@@ -108,7 +114,7 @@ fn keep_usable(table: Table, prefix: &str, known: &[String], problems: &mut Vec<
 fn fault(key: &str, value: &Value) -> Option<String> {
     let nest = |value, name: &str| Value::Table(Table::from_iter([(name.to_owned(), value)]));
     let alone = key.rsplit('.').fold(value.clone(), nest);
-    alone.try_into::<Config>().err().map(|error| error.message().into())
+    alone.try_into::<Config>().err().map(|error| error.message().replace("u32", "a whole number"))
 }
 
 /// A key may be misspelt, or right but in the wrong section.
@@ -153,13 +159,22 @@ mod tests {
             parse("[vault]\nenabled = false\n[watch]\nclose_after = 'soon'\nrevive_limit = = 3\n");
         assert!(!config.vault.enabled);
         assert_eq!(config.watch.close_after.0, Duration::from_secs(30));
-        assert!(config.problems[0].starts_with("line 5: "), "{:?}", config.problems);
+        assert!(config.problems[0].starts_with("line 5"), "{:?}", config.problems);
         assert!(
             config
                 .problems
                 .iter()
                 .any(|problem| problem.starts_with("`watch.close_after`: expected a length"))
         );
+    }
+
+    #[test]
+    fn what_was_pasted_in_by_mistake_is_shown_but_no_secret_is() {
+        let problems = |text| parse(text).problems.join("\n");
+        assert!(problems("restore.timeout =\u{a0}'45s'").starts_with("line 1, at '\\u{a0}': "));
+        assert!(problems("```toml\nroots = []\n```").contains("line 1, at '`': "));
+        assert!(problems("watch.revive_limit = '3'").ends_with("expected a whole number"));
+        assert!(!problems("notify.ntfy_token = tk_secret").contains("secret"));
     }
 
     #[test]
