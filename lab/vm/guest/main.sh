@@ -13,6 +13,9 @@ create_user() {
   install -D /lab/stand-in ~ops/.local/bin/claude
   install -D /dev/null ~ops/.stand-in/network-up
   mkdir -p ~ops/git/{app,site,日本語}/.git ~ops/.config/okaeri
+  local trusted
+  printf -v trusted '"%s": {"hasTrustDialogAccepted": true},' ~ops/git/*
+  echo "{\"projects\": {${trusted%,}}}" >~ops/.claude.json
   chown -R ops: ~ops
   mkdir /var/lab
 }
