@@ -8,11 +8,9 @@ use unicode_width::UnicodeWidthStr;
 
 /// The table as it appears on a terminal that many columns wide.
 fn table(sandbox: &Sandbox, columns: usize) -> String {
-    let name = format!("terminal-{columns}");
-    let how = ["new-session", "-s", &name, "-x", &columns.to_string()];
-    let command = ["sh", "-c", "okaeri status 2>/dev/null; echo END; read -r _"];
-    // A server of its own, since tmux 3.2 ignores the size in any later session.
-    let pane = sandbox.tmux_named(&name).new_pane(&how, sandbox.home(), &command);
+    // With stty, since tmux 3.2a ignores the size that a detached session is given.
+    let script = format!("stty cols {columns}; okaeri status 2>/dev/null; echo END; read -r _");
+    let pane = sandbox.tmux().new_pane(&["new-session"], sandbox.home(), &["sh", "-c", &script]);
     wait_for("the table", || Some(pane.screen().strip_suffix("\nEND")?.to_owned()))
 }
 
