@@ -33,6 +33,15 @@ fn is_blocked_by_the_trust_dialog() {
 }
 
 #[test]
+fn a_prompt_that_the_trust_dialog_is_about_to_cover_is_not_taken_for_ready() {
+    let sandbox = Sandbox::new();
+    sandbox.project("app");
+    let draw = "echo Type your message; sleep 1; echo 'Do you trust the files in this folder?'";
+    sandbox.shim("gemini", &format!("({draw}) &\nexec bash -c 'exec -a gemini cat'"));
+    sandbox.okaeri(&["start", "app", "--agent", "gemini"]).exits(1).says("the trust dialog");
+}
+
+#[test]
 fn two_started_together_in_one_directory_are_in_doubt() {
     let sandbox = Sandbox::new();
     let gemini = GEMINI.install(&sandbox);

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use serde_json::Value;
 
 use super::{Job, Output, Pane, Sandbox};
-use crate::wait_for;
+use crate::{wait_for, wait_until};
 
 impl Sandbox {
     /// Runs okaeri as the user would.
@@ -39,11 +39,19 @@ impl Sandbox {
         self.service(&["restore", "--json"])
     }
 
-    /// Starts a watcher as a service, and waits until it is watching.
+    /// Starts a watcher as a service, and waits until it is watching. If nothing is waiting, that
+    /// includes the end of its first restore, which would bring back what a test kills too soon.
     #[track_caller]
     pub fn watch(&self) -> Job {
         let watcher = self.spawn(self.service_command("okaeri").arg("watch"));
         watcher.wait_for_text("watching");
+        let is_restoring = || {
+            let children = self.read(format!("/proc/{0}/task/{0}/children", watcher.pid()));
+            let mut pids = children.split_whitespace();
+            pids.any(|pid| self.read(format!("/proc/{pid}/cmdline")).ends_with("chore\0boot\0"))
+        };
+        let any_waiting = || self.stored().iter().any(|record| record["state"] == "waiting");
+        wait_until("the watcher's first restore", || !is_restoring() || any_waiting());
         watcher
     }
 

@@ -15,6 +15,8 @@ use crate::wait;
 
 /// Most starts are over before the screen is first read, which spares tmux the call.
 const SCREEN_INTERVAL: Duration = Duration::from_millis(350);
+/// An agent may draw its prompt first, and cover it with the trust dialog within this time.
+const DIALOG_DELAY: Duration = Duration::from_secs(3);
 
 pub enum Launched {
     Ready(Box<Sighting>),
@@ -60,7 +62,7 @@ impl Keeper {
             text
         };
         let view = View { title: &|| Some(tmux.pane(&pane.id).ok()?.title), screen: &screen };
-        let (mut latest, mut last_dialog) = (None, None);
+        let (mut latest, mut last_dialog, mut first_prompt) = (None, None, None);
 
         let timeout = self.config.restore.timeout.0;
         let verdict = wait::for_answer(timeout, || {
@@ -75,7 +77,10 @@ impl Keeper {
             sighting.seat = Some(servers::seat(tmux, starting.server, pane));
             let menu_open = sighting.report.activity == Some(Activity::Dialog);
             if sighting.report.ready && !menu_open {
-                return Some(Launched::Ready(sighting));
+                let may_be_covered = captured.get()
+                    && first_prompt.get_or_insert_with(Instant::now).elapsed() < DIALOG_DELAY
+                    && agent.will_ask_for_trust(record);
+                return (!may_be_covered).then_some(Launched::Ready(sighting));
             }
             if captured.get() {
                 let dialog =
