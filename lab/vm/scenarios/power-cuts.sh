@@ -90,11 +90,12 @@ verify() {
 }
 
 report() {
-  local rescued
+  local rescued oldest
   rescued=$(notes rescued | awk '{ sum += $2 } END { print sum + 0 }')
+  oldest=$(notes oldest-lost | cut -d ' ' -f 2 | sort -n | tail -n 1)
   say "$cuts power cuts, $(notes opened | wc -l) sessions, $(notes turn | wc -l) turns"
   say "turns that only the vault had: $rescued"
-  say "oldest turn lost: $(notes oldest-lost | cut -d ' ' -f 2 | sort -n | tail -n 1)0 ms before its cut"
+  say "oldest turn lost: $((oldest * 10)) ms before its cut"
   ((rescued > 0)) || fail 'no cut cost a transcript anything, so nothing was shown'
 }
 
