@@ -4,11 +4,12 @@
 use okaeri_lab::Sandbox;
 use okaeri_lab::programs::NEWEST_CLAUDE;
 
+/// Wide characters go last in a line, since an SVG does not give them exactly two cells.
 const SESSIONS: [(&str, &str); 4] = [
     ("api", "fix the login bug"),
     ("blog", "draft the release post"),
     ("infra", "why is the backup slow?"),
-    ("家計簿", "月ごとのグラフを追加して"),
+    ("kakeibo", "月ごとのグラフを追加して"),
 ];
 
 fn main() {
