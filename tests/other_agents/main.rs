@@ -14,8 +14,7 @@ use okaeri_lab::{Sandbox, Value, wait_for};
 #[track_caller]
 fn snapshot_until(sandbox: &Sandbox, name: &str, test: impl Fn(&Value) -> bool) -> Value {
     wait_for(&format!("a snapshot to show {name} as expected"), || {
-        sandbox.okaeri(&["snapshot"]);
-        let mut rows = sandbox.status().rows().into_iter();
+        let mut rows = sandbox.snapshot().rows().into_iter();
         rows.find(|row| row["name"] == name && test(row))
     })
 }
