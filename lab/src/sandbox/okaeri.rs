@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use serde_json::Value;
 
+use super::power::words;
 use super::{Job, Output, Pane, Sandbox};
 use crate::{wait_for, wait_until};
 
@@ -45,11 +46,8 @@ impl Sandbox {
     pub fn watch(&self) -> Job {
         let watcher = self.spawn(self.service_command("okaeri").arg("watch"));
         watcher.wait_for_text("watching");
-        let is_restoring = || {
-            let children = self.read(format!("/proc/{0}/task/{0}/children", watcher.pid()));
-            let mut pids = children.split_whitespace();
-            pids.any(|pid| self.read(format!("/proc/{pid}/cmdline")).ends_with("chore\0boot\0"))
-        };
+        let restores = |pid| words(pid, "cmdline").ends_with(&["chore".into(), "boot".into()]);
+        let is_restoring = || self.pids().into_iter().any(restores);
         let any_waiting = || self.stored().iter().any(|record| record["state"] == "waiting");
         wait_until("the watcher's first restore", || !is_restoring() || any_waiting());
         watcher
