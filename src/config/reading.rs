@@ -159,7 +159,7 @@ mod tests {
             parse("[vault]\nenabled = false\n[watch]\nclose_after = 'soon'\nrevive_limit = = 3\n");
         assert!(!config.vault.enabled);
         assert_eq!(config.watch.close_after.0, Duration::from_secs(30));
-        assert!(config.problems[0].starts_with("line 5"), "{:?}", config.problems);
+        assert!(config.problems[0].starts_with("line 5, at '=': "), "{:?}", config.problems);
         assert!(
             config
                 .problems
