@@ -27,7 +27,7 @@ pub fn output_with_input(
 }
 
 /// The first thing that a failed program said, or else its exit status.
-pub fn complaint(output: &Output) -> String {
+pub fn error_message(output: &Output) -> String {
     let stderr = String::from_utf8_lossy(&output.stderr);
     let line = stderr.lines().map(str::trim).find(|line| !line.is_empty());
     line.map_or_else(|| output.status.to_string(), str::to_owned)
@@ -119,6 +119,6 @@ mod tests {
             output_with_input(&mut shell("cat; echo no >&2; exit 3"), input.clone(), limit)
                 .unwrap();
         assert!(output.stdout == input);
-        assert_eq!((complaint(&output).as_str(), output.status.code()), ("no", Some(3)));
+        assert_eq!((error_message(&output).as_str(), output.status.code()), ("no", Some(3)));
     }
 }

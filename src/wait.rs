@@ -10,7 +10,7 @@ const LONGEST_PAUSE: Duration = Duration::from_millis(250);
 static WAITING: AtomicU32 = AtomicU32::new(0);
 
 /// Asks until `ready` gives an answer or `limit` has passed: often at first, then less so.
-pub fn for_answer<T>(limit: Duration, mut ready: impl FnMut() -> Option<T>) -> Option<T> {
+pub fn poll<T>(limit: Duration, mut ready: impl FnMut() -> Option<T>) -> Option<T> {
     let started = Instant::now();
     loop {
         if let Some(answer) = ready() {
@@ -28,5 +28,5 @@ pub fn for_answer<T>(limit: Duration, mut ready: impl FnMut() -> Option<T>) -> O
 
 /// False if `limit` has passed first.
 pub fn until(limit: Duration, mut holds: impl FnMut() -> bool) -> bool {
-    for_answer(limit, || holds().then_some(())).is_some()
+    poll(limit, || holds().then_some(())).is_some()
 }

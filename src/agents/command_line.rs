@@ -1,10 +1,10 @@
 //! Taking an agent's command line apart.
 
-use crate::model::Text;
+use crate::model::OsText;
 
 /// The words that name the program, and its arguments. For `node --flag cli.js a` the first three
 /// words name the program.
-pub fn split(argv: &[Text]) -> (&[Text], &[Text]) {
+pub fn split(argv: &[OsText]) -> (&[OsText], &[OsText]) {
     const INTERPRETERS: &[&str] =
         &["node", "nodejs", "bun", "sh", "dash", "bash", "zsh", "python3"];
     const TAKES_A_VALUE: &[&str] = &["-r", "--require", "--import", "--loader"];
@@ -25,11 +25,11 @@ pub fn split(argv: &[Text]) -> (&[Text], &[Text]) {
 }
 
 /// The program or script that a command line runs.
-pub fn program(argv: &[Text]) -> Option<&Text> {
+pub fn program(argv: &[OsText]) -> Option<&OsText> {
     split(argv).0.last()
 }
 
-fn is_option(word: &Text) -> bool {
+fn is_option(word: &OsText) -> bool {
     word.len() > 1 && word.bytes().starts_with(b"-")
 }
 
@@ -46,20 +46,20 @@ pub struct Grammar {
 pub struct Argument {
     /// Without any `=value`. Empty for a positional word.
     pub option: String,
-    pub values: Vec<Text>,
+    pub values: Vec<OsText>,
     /// As they were given.
-    pub words: Vec<Text>,
+    pub words: Vec<OsText>,
     /// Not in the grammar: all the words up to the next option are taken for its values.
     pub unknown: bool,
 }
 
 impl Argument {
-    pub fn new(option: &str, values: Vec<Text>) -> Self {
+    pub fn new(option: &str, values: Vec<OsText>) -> Self {
         let words = std::iter::once(option.into()).chain(values.clone()).collect();
         Self { option: option.into(), values, words, unknown: false }
     }
 
-    fn positional(word: &Text) -> Self {
+    fn positional(word: &OsText) -> Self {
         let words = vec![word.clone()];
         Self { option: String::new(), values: words.clone(), words, unknown: false }
     }
@@ -67,7 +67,7 @@ impl Argument {
     /// `--option=value`, the one form in which no value is taken for an option.
     pub fn attached(option: &str, value: &str) -> Self {
         Self {
-            words: vec![Text::new(format!("{option}={value}"))],
+            words: vec![OsText::new(format!("{option}={value}"))],
             ..Self::new(option, vec![value.into()])
         }
     }
@@ -86,7 +86,7 @@ impl Argument {
 }
 
 impl Grammar {
-    pub fn parse(&self, args: &[Text]) -> Vec<Argument> {
+    pub fn parse(&self, args: &[OsText]) -> Vec<Argument> {
         let mut parsed = Vec::new();
         let mut rest = args;
         while let Some((word, after)) = rest.split_first() {
@@ -120,28 +120,28 @@ impl Grammar {
         parsed
     }
 
-    pub fn has(&self, args: &[Text], options: &[&str]) -> bool {
+    pub fn has(&self, args: &[OsText], options: &[&str]) -> bool {
         last(&self.parse(args), options).is_some()
     }
 
     /// The value of the last of these options.
-    pub fn value(&self, args: &[Text], options: &[&str]) -> Option<String> {
+    pub fn value(&self, args: &[OsText], options: &[&str]) -> Option<String> {
         Some(last(&self.parse(args), options)?.value()?.to_owned())
     }
 
     /// The words that belong to no option.
-    pub fn positionals(&self, args: &[Text]) -> Vec<Text> {
+    pub fn positionals(&self, args: &[OsText]) -> Vec<OsText> {
         words(self.parse(args).into_iter().filter(Argument::is_positional))
     }
 
     /// All but these options and the words that belong to no option.
-    pub fn options_except(&self, args: &[Text], options: &[&str]) -> Vec<Text> {
+    pub fn options_except(&self, args: &[OsText], options: &[&str]) -> Vec<OsText> {
         let kept = |argument: &Argument| !argument.is_positional() && !argument.is(options);
         words(self.parse(args).into_iter().filter(kept))
     }
 
     /// How many of the following words a known option takes.
-    fn value_count(&self, option: &str, rest: &[Text]) -> Option<usize> {
+    fn value_count(&self, option: &str, rest: &[OsText]) -> Option<usize> {
         let first = rest.len().min(1);
         if self.switches.contains(&option) {
             Some(0)
@@ -157,7 +157,7 @@ impl Grammar {
     }
 
     /// `--option=value`, or `-ovalue`.
-    fn attached_value(&self, word: &Text) -> Option<(String, Text)> {
+    fn attached_value(&self, word: &OsText) -> Option<(String, OsText)> {
         let bytes = word.bytes();
         let (option, value) = if bytes.starts_with(b"--") {
             let equals = bytes.iter().position(|&byte| byte == b'=')?;
@@ -167,22 +167,22 @@ impl Grammar {
             let known = self.value_count(str::from_utf8(short).ok()?, &["value".into()]);
             (known == Some(1) && !value.is_empty()).then_some((short, value))?
         };
-        Some((String::from_utf8_lossy(option).into(), Text::from_bytes(value)))
+        Some((String::from_utf8_lossy(option).into(), OsText::from_bytes(value)))
     }
 
     /// `-ab` as `-a` and `-b`, where `-a` is a switch.
-    fn bundle(&self, word: &Text) -> Option<(String, Text)> {
+    fn bundle(&self, word: &OsText) -> Option<(String, OsText)> {
         let (first, others) = word.to_str()?.split_at_checked(2)?;
         (self.switches.contains(&first) && !others.is_empty())
-            .then(|| (first.into(), Text::new(format!("-{others}"))))
+            .then(|| (first.into(), OsText::new(format!("-{others}"))))
     }
 }
 
-fn plain_words(words: &[Text]) -> usize {
+fn plain_words(words: &[OsText]) -> usize {
     words.iter().take_while(|word| !is_option(word)).count()
 }
 
-pub fn words(arguments: impl IntoIterator<Item = Argument>) -> Vec<Text> {
+pub fn words(arguments: impl IntoIterator<Item = Argument>) -> Vec<OsText> {
     arguments.into_iter().flat_map(|argument| argument.words).collect()
 }
 
@@ -191,7 +191,7 @@ pub fn last<'a>(arguments: &'a [Argument], options: &[&str]) -> Option<&'a Argum
 }
 
 /// The word after an option that okaeri does not know may be its value, or may have been the prompt.
-pub fn drop_first_prompt(arguments: &mut [Argument], was_prompt: impl Fn(&Text) -> bool) {
+pub fn drop_first_prompt(arguments: &mut [Argument], was_prompt: impl Fn(&OsText) -> bool) {
     for argument in arguments.iter_mut().filter(|argument| argument.unknown) {
         if let Some(at) = argument.values.iter().position(&was_prompt) {
             argument.values.truncate(at);

@@ -16,7 +16,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 
 use crate::host::{Process, Processes};
-use crate::model::{Conversation, Ending, Environment, Record, Report, Text};
+use crate::model::{Conversation, Ending, Environment, OsText, Record, Report};
 
 /// Claude Code is last, since it is the only one that is known by more than its command line.
 pub static ALL: &[&dyn Agent] =
@@ -44,16 +44,16 @@ pub trait Agent: Sync {
     fn ending(&self, record: &Record) -> Ending;
 
     /// The arguments worth recording: all but a first prompt and what picks a conversation.
-    fn replayable(&self, args: &[Text]) -> Vec<Text>;
+    fn replayable(&self, args: &[OsText]) -> Vec<OsText>;
 
     /// The conversation that these arguments open, if they name one.
-    fn requested_conversation(&self, args: &[Text]) -> Option<String>;
+    fn requested_conversation(&self, args: &[OsText]) -> Option<String>;
 
     /// The arguments for `okaeri start`, given the user's.
-    fn start_arguments(&self, name: &str, args: Vec<Text>) -> Vec<Text>;
+    fn start_arguments(&self, name: &str, args: Vec<OsText>) -> Vec<OsText>;
 
     /// The arguments that bring a record back.
-    fn arguments(&self, record: &Record, opening: Opening) -> Vec<Text>;
+    fn arguments(&self, record: &Record, opening: Opening) -> Vec<OsText>;
 
     /// Where a conversation's files are, or belong if they are gone. Nothing if it is not files.
     fn files(&self, record: &Record, conversation: &Conversation) -> Option<Files>;
@@ -118,7 +118,7 @@ pub trait Agent: Sync {
     }
 
     /// The arguments with which the agent does a chore itself, where files will not do.
-    fn errand(&self, _errand: Errand) -> Option<Vec<Text>> {
+    fn errand(&self, _errand: Errand) -> Option<Vec<OsText>> {
         None
     }
 
@@ -235,7 +235,7 @@ pub struct Registered {
     /// The tmux session that it started in, if it was interactive and in one.
     pub session_name: Option<String>,
     /// The most cautious arguments, for when the real ones were never seen.
-    pub cautious_args: Vec<Text>,
+    pub cautious_args: Vec<OsText>,
     pub report: Report,
 }
 
@@ -243,6 +243,6 @@ pub struct Registered {
 fn directory(env: &Environment, variable: &str, default: &str) -> PathBuf {
     match env.get(variable).filter(|value| !value.is_empty()) {
         Some(set) => set.path().to_owned(),
-        None => env.get("HOME").map_or(Path::new("/"), Text::path).join(default),
+        None => env.get("HOME").map_or(Path::new("/"), OsText::path).join(default),
     }
 }

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use super::{Probe, Profile, Recognition, command_line};
 use crate::host::{Process, Processes};
-use crate::model::{Conversation, Doubt, Identity, Record, Text};
+use crate::model::{Conversation, Doubt, Identity, OsText, Record};
 
 /// A process of this age is not merely starting.
 const START_UP: Duration = Duration::from_secs(30);
@@ -16,7 +16,7 @@ pub struct Program {
     pub name: &'static str,
     /// Part of the path of its npm launcher, which may be run under another name.
     pub package: &'static str,
-    pub is_interactive: fn(&[Text]) -> bool,
+    pub is_interactive: fn(&[OsText]) -> bool,
     /// Whether this script is the agent itself, and will not start it as a child.
     pub runs_in_place: fn(&Process) -> bool,
 }
@@ -53,7 +53,7 @@ impl Program {
     }
 }
 
-pub fn arguments_of(process: &Process) -> &[Text] {
+pub fn arguments_of(process: &Process) -> &[OsText] {
     command_line::split(process.argv()).1
 }
 
@@ -93,7 +93,7 @@ impl Probe<'_> {
 
 pub fn certain(id: &str, transcript: Option<&Path>) -> Identity {
     Identity::Certain(Conversation {
-        transcript: transcript.map(Text::new),
+        transcript: transcript.map(OsText::new),
         ..Conversation::new(id)
     })
 }

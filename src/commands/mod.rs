@@ -26,7 +26,7 @@ pub mod watch;
 use anyhow::Result;
 
 use crate::keeper::{Keeper, Look};
-use crate::model::{Ledger, Record};
+use crate::model::{Record, Records};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Exit {
@@ -86,7 +86,7 @@ fn look_up<'n, T: PartialEq>(
 }
 
 /// Drops the names that mean nothing, and says whether there were any. One name is left to the command itself.
-fn keep_known(names: &mut Vec<String>, ledger: impl FnOnce() -> Result<Ledger>) -> Result<bool> {
+fn keep_known(names: &mut Vec<String>, ledger: impl FnOnce() -> Result<Records>) -> Result<bool> {
     if names.len() < 2 {
         return Ok(false);
     }

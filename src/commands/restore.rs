@@ -2,7 +2,7 @@ use anyhow::{Result, ensure};
 
 use super::{Exit, completions, keep_known};
 use crate::keeper::{Keeper, Selection};
-use crate::model::Verdict;
+use crate::model::LaunchResult;
 use crate::report::sessions::{self, Row};
 use crate::report::verdicts::{self, Progress};
 use crate::report::{FAINT, notify, printable};
@@ -51,7 +51,7 @@ pub fn run(mut args: Args, keeper: &Keeper) -> Result<Exit> {
 }
 
 /// Restores, and prints how it goes.
-pub fn restore(selection: &Selection, json: bool, keeper: &Keeper) -> Result<Vec<Verdict>> {
+pub fn restore(selection: &Selection, json: bool, keeper: &Keeper) -> Result<Vec<LaunchResult>> {
     let mut progress = Progress::new(json);
     let all = keeper.restore(selection, &mut |verdict, total| progress.update(verdict, total))?;
     if json {
@@ -65,7 +65,7 @@ pub fn restore(selection: &Selection, json: bool, keeper: &Keeper) -> Result<Vec
     Ok(all)
 }
 
-pub fn exit_for(all: &[Verdict]) -> Exit {
+pub fn exit_for(all: &[LaunchResult]) -> Exit {
     Exit::attention_if(verdicts::failures(all) > 0)
 }
 

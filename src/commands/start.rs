@@ -5,7 +5,7 @@ use anyhow::{Result, bail};
 
 use super::{Exit, attach, repository};
 use crate::keeper::{Keeper, NewSession};
-use crate::model::{Outcome, Text};
+use crate::model::{OsText, Outcome};
 use crate::report::{GOOD, printable, short_path, verdicts};
 
 #[derive(clap::Args)]
@@ -37,7 +37,7 @@ pub fn run(args: Args, keeper: &Keeper) -> Result<Exit> {
         directory,
         name: args.name,
         agent: args.agent,
-        args: args.args.into_iter().map(Text::new).collect(),
+        args: args.args.into_iter().map(OsText::new).collect(),
     };
     let verdict = keeper.start(new)?;
     let record = &verdict.record;

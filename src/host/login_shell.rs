@@ -7,25 +7,25 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 
 use crate::child;
-use crate::model::{Environment, Text};
+use crate::model::{Environment, OsText};
 
 const DEADLINE: Duration = Duration::from_secs(8);
 const MARK: &[u8] = b"okaeri-environment";
 
-pub fn program(env: &Environment) -> Text {
+pub fn program(env: &Environment) -> OsText {
     let chosen = env.get("SHELL").filter(|shell| shell.path().is_file()).cloned();
     chosen.or_else(|| Some(account()?.shell)).unwrap_or_else(|| "/bin/sh".into())
 }
 
 pub struct Account {
     pub name: String,
-    pub shell: Text,
+    pub shell: OsText,
 }
 
 /// The user's entry in the password database.
 pub fn account() -> Option<Account> {
     let user = nix::unistd::User::from_uid(nix::unistd::getuid()).ok()??;
-    Some(Account { name: user.name, shell: Text::new(user.shell) })
+    Some(Account { name: user.name, shell: OsText::new(user.shell) })
 }
 
 /// The environment that a login shell makes of `base`, or `base` itself if it will not say.
@@ -46,17 +46,17 @@ pub fn environment(mut base: Environment) -> Environment {
     })
 }
 
-fn ask(shell: &Text, options: &[&str], base: &Environment) -> Result<Environment> {
+fn ask(shell: &OsText, options: &[&str], base: &Environment) -> Result<Environment> {
     let mut command = Command::new(shell);
     command.args(options).arg("printf '\\0okaeri-environment\\0'; exec /usr/bin/env -0");
     command
         .env_clear()
         .envs(base)
         .current_dir(super::home().ok().filter(|home| home.is_dir()).unwrap_or("/".into()));
-    super::terminal::leave_behind(&mut command);
+    super::terminal::setsid(&mut command);
     let output = child::output(&mut command, DEADLINE)?;
     let mut entries = output.stdout.split(|&byte| byte == 0);
-    entries.find(|entry| *entry == MARK).with_context(|| child::complaint(&output))?;
+    entries.find(|entry| *entry == MARK).with_context(|| child::error_message(&output))?;
     Ok(super::parse_environment(entries))
 }
 

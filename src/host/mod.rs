@@ -23,11 +23,11 @@ pub use os::events::Events;
 pub use os::{available_memory, has_default_route};
 pub use process::{Process, Processes};
 
-use crate::model::{Clock, Environment, ProcessId, Text};
+use crate::model::{Clock, Environment, OsText, ProcessId};
 
 /// What a watcher wants to be woken by.
 #[derive(Debug, Default, PartialEq)]
-pub struct Interests {
+pub struct WatchList {
     /// Exits.
     pub processes: Vec<ProcessId>,
     /// Files and directories whose contents change. A missing one is waited for.
@@ -72,8 +72,9 @@ pub fn home() -> Result<PathBuf> {
 }
 
 pub fn own_environment() -> Environment {
-    let named =
-        |(name, value): (std::ffi::OsString, _)| Some((name.into_string().ok()?, Text::new(value)));
+    let named = |(name, value): (std::ffi::OsString, _)| {
+        Some((name.into_string().ok()?, OsText::new(value)))
+    };
     env::vars_os().filter_map(named).collect()
 }
 
@@ -82,13 +83,13 @@ fn parse_environment<'a>(entries: impl Iterator<Item = &'a [u8]>) -> Environment
     let variable = |entry: &[u8]| {
         let equals = entry.iter().position(|&byte| byte == b'=')?;
         let name = str::from_utf8(&entry[..equals]).ok()?;
-        Some((name.to_owned(), Text::from_bytes(&entry[equals + 1..])))
+        Some((name.to_owned(), OsText::from_bytes(&entry[equals + 1..])))
     };
     entries.filter_map(variable).collect()
 }
 
 /// This program's path, which still holds after an upgrade has replaced the file.
-pub fn own_program() -> Result<PathBuf> {
+pub fn current_program() -> Result<PathBuf> {
     let path = env::current_exe().context("cannot tell where okaeri is installed")?;
     Ok(without_deleted_mark(path))
 }

@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use rustix::process::Signal;
 
 use super::os::processes as os;
-use crate::model::{Environment, ProcessId, Text};
+use crate::model::{Environment, OsText, ProcessId};
 use crate::wait;
 
 /// How long a process gets to end after each signal.
@@ -28,7 +28,7 @@ pub struct Process {
     pub start: u64,
     /// The kernel's short name for it.
     pub name: String,
-    pub(super) argv: OnceCell<Vec<Text>>,
+    pub(super) argv: OnceCell<Vec<OsText>>,
     pub(super) env: OnceCell<Environment>,
 }
 
@@ -47,7 +47,7 @@ impl Process {
         ProcessId { boot: super::boot_id().into(), pid: self.pid, start: self.start }
     }
 
-    pub fn argv(&self) -> &[Text] {
+    pub fn argv(&self) -> &[OsText] {
         self.argv.get_or_init(|| os::argv(self.pid))
     }
 
@@ -81,7 +81,7 @@ impl Process {
         Timestamp::now() - self.age()
     }
 
-    pub fn is_own_users(&self) -> bool {
+    pub fn has_our_uid(&self) -> bool {
         os::owner(self.pid) == Some(rustix::process::getuid().as_raw())
     }
 
@@ -96,8 +96,8 @@ impl Process {
     }
 
     /// A number that grows whenever the process runs.
-    pub fn time_run(&self) -> Option<u64> {
-        os::time_run(self.pid)
+    pub fn cpu_time(&self) -> Option<u64> {
+        os::cpu_time(self.pid)
     }
 
     /// Signals the process, unless it has gone.
@@ -124,7 +124,7 @@ impl Process {
             "sh", "ash", "dash", "bash", "zsh", "fish", "ksh", "mksh", "csh", "tcsh", "nu",
             "xonsh", "elvish", "pwsh",
         ];
-        let program = self.argv().first().map(Text::file_name).unwrap_or_default();
+        let program = self.argv().first().map(OsText::file_name).unwrap_or_default();
         SHELLS.contains(&program.trim_start_matches('-'))
     }
 

@@ -9,7 +9,7 @@ use rustix::process::{Pid, Signal, WaitOptions, getpgrp, kill_process_group, wai
 use rustix::termios::{OptionalActions, tcgetattr, tcsetattr, tcsetpgrp};
 
 /// Gives a command a session of its own: it cannot take over the terminal, nor die with it.
-pub fn leave_behind(command: &mut Command) -> &mut Command {
+pub fn setsid(command: &mut Command) -> &mut Command {
     // SAFETY: setsid is async-signal-safe, and the closure does nothing else.
     unsafe { command.pre_exec(|| Ok(rustix::process::setsid().map(drop)?)) }
 }

@@ -37,7 +37,7 @@ impl Chore {
     }
 
     fn command(&self) -> Result<Command> {
-        let mut command = Command::new(host::own_program()?);
+        let mut command = Command::new(host::current_program()?);
         command.arg("chore").arg(match self {
             Self::Boot => "boot",
             Self::Revive { .. } => "revive",
@@ -60,7 +60,7 @@ impl Chore {
     /// Runs it so that it outlives this command and holds none of its pipes.
     pub fn detach(&self) -> Result<()> {
         let mut command = self.command()?;
-        terminal::leave_behind(command.stdout(Stdio::null()).stderr(Stdio::null()));
+        terminal::setsid(command.stdout(Stdio::null()).stderr(Stdio::null()));
         command.spawn().map(drop).context("cannot run okaeri again")
     }
 }

@@ -8,7 +8,7 @@ use super::launch::environment;
 use super::restore::leftovers;
 use super::{Keeper, Look};
 use crate::host::Process;
-use crate::model::{Cause, Event, Ledger, Record, State};
+use crate::model::{Cause, Event, Record, Records, State};
 
 impl Keeper {
     pub fn stop(&self, id: &str) -> Result<()> {
@@ -47,7 +47,7 @@ impl Keeper {
     ) -> Result<()> {
         let mut run = None;
         // The record says so first: a power cut in between then leaves it closed, as was meant.
-        let mark = |ledger: &mut Ledger, look: &Look, events: &mut Vec<Event>| {
+        let mark = |ledger: &mut Records, look: &Look, events: &mut Vec<Event>| {
             let record = ledger.get_mut(id).context("it has been forgotten")?;
             if record.machine != self.machine && record.state.is_live() {
                 bail!("it runs on another machine; do this there");

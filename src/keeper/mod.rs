@@ -30,7 +30,7 @@ pub use transfer::Transfer;
 use crate::config::Config;
 use crate::host::{self, Process};
 use crate::model::life_cycle::{self, Changes, Policy};
-use crate::model::{Event, Ledger, ProcessId, Record, Text};
+use crate::model::{Event, OsText, ProcessId, Record, Records};
 use crate::store::{Claims, Edit, Store};
 use crate::{agents, tmux, wait};
 
@@ -45,7 +45,7 @@ pub struct Keeper {
 
 /// The records, made true by a look at the machine.
 pub struct Survey {
-    pub ledger: Ledger,
+    pub ledger: Records,
     pub look: Look,
     pub events: Vec<Event>,
 }
@@ -81,12 +81,12 @@ impl Keeper {
         Vantage { watched: self.has_watcher(), ..Vantage::default() }
     }
 
-    pub fn tmux_program(&self, ledger: &Ledger) -> Result<PathBuf> {
+    pub fn tmux_program(&self, ledger: &Records) -> Result<PathBuf> {
         tmux::locate(ledger.sessions.iter().filter_map(|record| record.launch.env.get("PATH")))
     }
 
     /// What a snapshot would record. Nothing is written.
-    pub fn preview(&self, mut ledger: Ledger) -> Result<Survey> {
+    pub fn preview(&self, mut ledger: Records) -> Result<Survey> {
         let (look, changes) = self.reconcile(&mut ledger, &self.vantage())?;
         Ok(Survey { ledger, look, events: changes.events })
     }
@@ -119,12 +119,12 @@ impl Keeper {
         Ok(Survey { ledger: edit.ledger, look, events: changes.events })
     }
 
-    fn reconcile(&self, ledger: &mut Ledger, vantage: &Vantage) -> Result<(Look, Changes)> {
+    fn reconcile(&self, ledger: &mut Records, vantage: &Vantage) -> Result<(Look, Changes)> {
         let mut look = self.observe(ledger, vantage)?;
         let policy = Policy {
             close_after: self.config.watch.close_after.0,
             revive_limit: self.config.watch.revive_limit,
-            is_ignored: &|name: &str, cwd: &Text| self.config.ignore.covers(name, cwd.path()),
+            is_ignored: &|name: &str, cwd: &OsText| self.config.ignore.covers(name, cwd.path()),
         };
         let mut changes = life_cycle::reconcile(ledger, &look.seen, &policy);
         self.track_workspaces(ledger, &look);
@@ -149,7 +149,7 @@ impl Keeper {
     /// What `choose` changes is saved; `unsaved` says what becomes of a failure to save.
     fn take(
         &self,
-        mut choose: impl FnMut(&mut Ledger, &Look, &mut Vec<Event>) -> Result<Vec<String>>,
+        mut choose: impl FnMut(&mut Records, &Look, &mut Vec<Event>) -> Result<Vec<String>>,
         unsaved: fn(anyhow::Error) -> Result<()>,
     ) -> Result<Taken> {
         let mut patient = true;

@@ -10,7 +10,7 @@ use super::launch::{environment, handoff};
 use super::restore::Manner;
 use super::{Keeper, Look};
 use crate::host::Process;
-use crate::model::{Cause, Environment, Event, Ledger, Outcome, Record, State, Verdict};
+use crate::model::{Cause, Environment, Event, LaunchResult, Outcome, Record, Records, State};
 use crate::wait;
 
 impl Keeper {
@@ -21,10 +21,10 @@ impl Keeper {
         id: &str,
         why: &str,
         prepare: impl Fn(&mut Record, &Look) -> Result<()>,
-    ) -> Result<Verdict> {
+    ) -> Result<LaunchResult> {
         let login = environment::of_login(environment::of_caller());
         let mut env = login.clone();
-        let mark = |ledger: &mut Ledger, look: &Look, events: &mut Vec<Event>| {
+        let mark = |ledger: &mut Records, look: &Look, events: &mut Vec<Event>| {
             let record = ledger.get_mut(id).context("it has been forgotten")?;
             if look.seen.claimed.contains(id) {
                 return Ok(vec![id.to_owned()]);
@@ -62,12 +62,12 @@ impl Keeper {
             .context("it has been forgotten")?;
         Ok(match verdict.outcome {
             // Its conversation had gone to the background, and the old process there goes on.
-            Outcome::Running => Verdict { outcome: Outcome::Failed, ..verdict },
+            Outcome::Running => LaunchResult { outcome: Outcome::Failed, ..verdict },
             _ => verdict,
         })
     }
 
-    pub fn relink(&self, id: &str) -> Result<Verdict> {
+    pub fn relink(&self, id: &str) -> Result<LaunchResult> {
         self.restart(id, "it had no Remote Control link", |record, look| {
             let unwanted = record.run.as_ref().is_some_and(|run| run.used || run.was_linked)
                 || look.is_working(record);

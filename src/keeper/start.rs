@@ -10,7 +10,8 @@ use super::paste::okaeri;
 use super::restore::Manner;
 use super::{Keeper, Look};
 use crate::model::{
-    Cause, Conversation, Event, Launch, Ledger, Outcome, Place, Record, State, Text, Verdict,
+    Cause, Conversation, Event, Launch, LaunchResult, OsText, Outcome, Place, Record, Records,
+    State,
 };
 use crate::{agents, tmux};
 
@@ -18,11 +19,11 @@ pub struct NewSession {
     pub directory: PathBuf,
     pub name: Option<String>,
     pub agent: Option<String>,
-    pub args: Vec<Text>,
+    pub args: Vec<OsText>,
 }
 
 impl Keeper {
-    pub fn start(&self, new: NewSession) -> Result<Verdict> {
+    pub fn start(&self, new: NewSession) -> Result<LaunchResult> {
         let agent = agents::named(new.agent.as_ref().unwrap_or(&self.config.default_agent))?;
         let profile = agent.profile();
         let env = environment::of_caller();
@@ -43,12 +44,12 @@ impl Keeper {
         };
         let configured =
             self.config.agents.get(profile.name).into_iter().flat_map(|agent| &agent.args);
-        let given: Vec<_> = configured.map(Text::new).chain(new.args.iter().cloned()).collect();
+        let given: Vec<_> = configured.map(OsText::new).chain(new.args.iter().cloned()).collect();
         let (recorded, credentials) = environment::recordable(profile, &env);
-        let socket = Text::new(tmux::default_socket());
+        let socket = OsText::new(tmux::default_socket());
 
         let mut args = Vec::new();
-        let add = |ledger: &mut Ledger, look: &Look, events: &mut Vec<Event>| {
+        let add = |ledger: &mut Records, look: &Look, events: &mut Vec<Event>| {
             self.tmux_program(ledger)?;
             let name = choose_name(&new, &socket, ledger, look)?;
             args = agent.start_arguments(&name, given.clone());
@@ -73,7 +74,7 @@ impl Keeper {
                 id: ledger.new_id(),
                 name,
                 agent: profile.name.into(),
-                cwd: Text::new(&new.directory),
+                cwd: OsText::new(&new.directory),
                 created: now,
                 last_used: now,
                 never_prompted: requested.is_none(),
@@ -85,9 +86,9 @@ impl Keeper {
                     ..Place::default()
                 },
                 launch: Launch {
-                    command: vec![Text::new(&program)],
+                    command: vec![OsText::new(&program)],
                     args: agent.replayable(&args),
-                    directory: Text::new(&new.directory),
+                    directory: OsText::new(&new.directory),
                     at: now,
                     env: recorded.clone(),
                     credentials: credentials.clone(),
@@ -119,7 +120,7 @@ impl Keeper {
     }
 }
 
-fn choose_name(new: &NewSession, socket: &Text, ledger: &Ledger, look: &Look) -> Result<String> {
+fn choose_name(new: &NewSession, socket: &OsText, ledger: &Records, look: &Look) -> Result<String> {
     let here = look.servers.iter().filter(|server| server.tmux.socket() == socket.path());
     let in_tmux = |name: &str| {
         here.clone().flat_map(|server| server.listed()).any(|pane| pane.session_name == name)

@@ -9,7 +9,7 @@ use jiff::{SignedDuration, Timestamp};
 
 use super::Keeper;
 use crate::agents::{self, Agent, Files, jsonl};
-use crate::model::{Conversation, Ledger, Record, State};
+use crate::model::{Conversation, Record, Records, State};
 use crate::store::files;
 use crate::store::vault::Repair;
 
@@ -18,7 +18,7 @@ const DAY: Duration = Duration::from_secs(24 * 3600);
 const SURELY_FRESH: Duration = Duration::from_secs(6 * 3600);
 
 impl Keeper {
-    pub(super) fn secure_all(&self, ledger: &Ledger) {
+    pub(super) fn secure_all(&self, ledger: &Records) {
         let just_closed = Timestamp::now() - SignedDuration::from_mins(2);
         let kept = |record: &&Record| {
             record.machine == self.machine
@@ -108,7 +108,7 @@ impl Keeper {
         if !self.config.vault.enabled {
             return Ok(());
         }
-        let copy = self.store.copy_of(&record.agent, &conversation.id);
+        let copy = self.store.vault_entry(&record.agent, &conversation.id);
         if transcript.is_some_and(|metadata| metadata.len() > 0 && !copy.is_current(&metadata)) {
             match copy.update(&of.transcript) {
                 Err(error) if error.kind() == io::ErrorKind::NotFound => {}
@@ -129,7 +129,7 @@ impl Keeper {
         let mut notes = Vec::new();
         let mut put_back = || -> io::Result<()> {
             if let Some(files) = agent.files(record, conversation) {
-                let copy = self.store.copy_of(&record.agent, &conversation.id);
+                let copy = self.store.vault_entry(&record.agent, &conversation.id);
                 let repair = copy.repair(&files.transcript, &|line| agent.is_turn(line))?;
                 notes.extend(repair.map(|repair| {
                     format!("its transcript {}, and was repaired from the vault", describe(repair))
@@ -156,7 +156,7 @@ impl Keeper {
         conversation: &Conversation,
     ) -> Option<String> {
         let files = agent.files(record, conversation)?;
-        let copy = self.store.copy_of(&record.agent, &conversation.id);
+        let copy = self.store.vault_entry(&record.agent, &conversation.id);
         let repair = copy.damage(&files.transcript, &|line| agent.is_turn(line)).ok()??;
         Some(format!("its transcript {}, and will be repaired from the vault", describe(repair)))
     }
@@ -190,12 +190,12 @@ impl Keeper {
     pub fn vault_size(&self, record: &Record) -> u64 {
         record
             .conversations()
-            .map(|conversation| self.store.copy_of(&record.agent, &conversation.id).size())
+            .map(|conversation| self.store.vault_entry(&record.agent, &conversation.id).size())
             .sum()
     }
 
     /// Erases the copies of records that are gone, unless another record has the conversation too.
-    pub(super) fn erase_copies(&self, gone: &[Record], ledger: &Ledger) {
+    pub(super) fn erase_copies(&self, gone: &[Record], ledger: &Records) {
         for record in gone {
             let shared = |id: &str| {
                 ledger.sessions.iter().flat_map(Record::conversations).any(|other| other.id == id)
@@ -203,7 +203,8 @@ impl Keeper {
             for conversation in
                 record.conversations().filter(|conversation| !shared(&conversation.id))
             {
-                if let Err(error) = self.store.copy_of(&record.agent, &conversation.id).erase() {
+                if let Err(error) = self.store.vault_entry(&record.agent, &conversation.id).erase()
+                {
                     log::warn!(
                         "cannot erase the copy of conversation {}: {error}",
                         conversation.id

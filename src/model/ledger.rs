@@ -8,7 +8,7 @@ use super::{ProcessId, Record, State, Workspace};
 
 /// All the records.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Ledger {
+pub struct Records {
     pub version: u32,
     pub generation: u64,
     /// The boot in which this generation was written, and when.
@@ -24,7 +24,7 @@ pub struct Ledger {
     pub seen_leftovers: Vec<String>,
 }
 
-impl Ledger {
+impl Records {
     pub const MAX_RECORDS: usize = 2000;
 
     pub fn get(&self, id: &str) -> Option<&Record> {

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use jiff::Timestamp;
 
-use super::{Conversation, Doubt, Launch, ProcessId, Text};
+use super::{Conversation, Doubt, Launch, OsText, ProcessId};
 
 #[derive(Clone, Debug, Default)]
 pub struct Clock {
@@ -17,7 +17,7 @@ pub struct Clock {
 pub struct Observation {
     pub clock: Clock,
     pub machine: String,
-    pub sightings: Vec<Sighting>,
+    pub sightings: Vec<LiveAgent>,
     /// By record id: the records whose process is gone.
     pub deaths: HashMap<String, Death>,
     /// Ids of the records that some command is working on, and that are its business alone.
@@ -30,12 +30,12 @@ pub struct Observation {
 
 /// One live interactive agent.
 #[derive(Clone, Debug, Default)]
-pub struct Sighting {
+pub struct LiveAgent {
     pub process: ProcessId,
     pub agent: String,
     pub started: Timestamp,
     /// Missing when tmux could not be asked.
-    pub seat: Option<Seat>,
+    pub seat: Option<PaneLocation>,
     /// Read only for a process that has no record yet.
     pub launch: Option<Launch>,
     /// The record for which okaeri opened this pane, until that launch has been recorded.
@@ -46,8 +46,8 @@ pub struct Sighting {
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Seat {
-    pub socket: Text,
+pub struct PaneLocation {
+    pub socket: OsText,
     pub server: ProcessId,
     pub name: String,
     pub session: String,
@@ -63,7 +63,7 @@ pub struct Report {
     /// It has opened its conversation and takes prompts.
     pub ready: bool,
     pub activity: Option<Activity>,
-    pub cwd: Option<Text>,
+    pub cwd: Option<OsText>,
     pub title: Option<String>,
     pub version: Option<String>,
     pub linked: bool,
@@ -159,7 +159,7 @@ impl Report {
     }
 }
 
-impl Sighting {
+impl LiveAgent {
     /// A process that is still starting may yet turn out to be anything, or fail.
     pub fn is_settled(&self) -> bool {
         let doubtful = matches!(self.report.identity, Identity::Doubtful(_));

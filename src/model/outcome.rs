@@ -29,7 +29,7 @@ impl Outcome {
 
 /// How bringing one session back ended.
 #[derive(Clone, Debug)]
-pub struct Verdict {
+pub struct LaunchResult {
     /// The record as it is afterwards.
     pub record: Record,
     pub outcome: Outcome,
@@ -42,7 +42,7 @@ pub struct Verdict {
     pub cut_off_mid_turn: bool,
 }
 
-impl Verdict {
+impl LaunchResult {
     pub fn new(record: Record, outcome: Outcome) -> Self {
         Self {
             record,

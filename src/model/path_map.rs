@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::Text;
+use super::OsText;
 
 /// Pairs of old and new. The longest old one that fits wins, and of equals the last.
 #[derive(Clone, Debug, Default)]
@@ -10,23 +10,23 @@ pub struct PathMap(pub Vec<(PathBuf, PathBuf)>);
 
 impl PathMap {
     /// Only whole components match: `/a/b` is not a start of `/a/bc`.
-    pub fn path(&self, text: &Text) -> Text {
+    pub fn path(&self, text: &OsText) -> OsText {
         let fitting = (self.0.iter())
             .filter_map(|(old, new)| Some((old, new, text.path().strip_prefix(old).ok()?)));
         match fitting.max_by_key(|(old, ..)| old.components().count()) {
-            Some((_, new, rest)) if rest == Path::new("") => Text::new(new),
-            Some((_, new, rest)) => Text::new(new.join(rest)),
+            Some((_, new, rest)) if rest == Path::new("") => OsText::new(new),
+            Some((_, new, rest)) => OsText::new(new.join(rest)),
             None => text.clone(),
         }
     }
 
     /// An argument that is a path, or ends in one after `=`.
-    pub fn argument(&self, word: &Text) -> Text {
+    pub fn argument(&self, word: &OsText) -> OsText {
         let bytes = word.bytes();
         let value =
             bytes.iter().position(|&byte| byte == b'=').filter(|_| !bytes.starts_with(b"/"));
         let (option, value) = bytes.split_at(value.map_or(0, |at| at + 1));
-        Text::from_bytes(&[option, self.path(&Text::from_bytes(value)).bytes()].concat())
+        OsText::from_bytes(&[option, self.path(&OsText::from_bytes(value)).bytes()].concat())
     }
 }
 

@@ -3,10 +3,10 @@
 use std::cmp::Reverse;
 use std::collections::HashMap;
 
-use super::{Cause, Ledger, Record, State};
+use super::{Cause, Record, Records, State};
 
 /// What a restore that was given no names takes on.
-pub fn due<'a>(ledger: &'a Ledger, machine: &str, unasked: bool) -> Vec<&'a Record> {
+pub fn due<'a>(ledger: &'a Records, machine: &str, unasked: bool) -> Vec<&'a Record> {
     let is_due = |record: &&Record| {
         // The source of an import may still be running it, and a quiet death may have been meant.
         let held_back = unasked && matches!(record.cause, Some(Cause::Imported | Cause::Quiet));

@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::Text;
+use super::OsText;
 
-pub type Environment = BTreeMap<String, Text>;
+pub type Environment = BTreeMap<String, OsText>;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Record {
@@ -15,7 +15,7 @@ pub struct Record {
     /// The tmux session's name, which several records may share.
     pub name: String,
     pub agent: String,
-    pub cwd: Text,
+    pub cwd: OsText,
     pub state: State,
     /// How it came to be not running.
     pub cause: Option<Cause>,
@@ -84,7 +84,7 @@ pub enum Cause {
 pub struct Conversation {
     pub id: String,
     /// Where its transcript was last seen.
-    pub transcript: Option<Text>,
+    pub transcript: Option<OsText>,
     /// A fresh start took its place, which the user did not choose.
     pub displaced: bool,
 }
@@ -98,7 +98,7 @@ pub struct Doubt {
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Place {
-    pub socket: Text,
+    pub socket: OsText,
     /// Shared by the records of one tmux session, across boots and renames.
     pub workspace: String,
     pub window: u32,
@@ -108,11 +108,11 @@ pub struct Place {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Launch {
     /// The program as found on PATH; an interpreter is followed by its options and script.
-    pub command: Vec<Text>,
+    pub command: Vec<OsText>,
     /// The arguments to replay.
-    pub args: Vec<Text>,
+    pub args: Vec<OsText>,
     /// What relative paths in `args` refer to.
-    pub directory: Text,
+    pub directory: OsText,
     /// When these arguments were first given.
     pub at: Timestamp,
     /// Allow-listed variables only. One that is on the list and not here was unset.
@@ -127,7 +127,7 @@ pub struct Launch {
 #[serde(rename_all = "snake_case")]
 pub enum Sandbox {
     /// The words that start the agent inside it, the agent's own name included.
-    Wrapper(Vec<Text>),
+    Wrapper(Vec<OsText>),
     /// Confined in a way that cannot be done again.
     Unknown,
 }

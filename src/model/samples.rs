@@ -2,7 +2,7 @@
 
 use proptest::test_runner::{Config, RngSeed};
 
-use super::{Conversation, Launch, Place, Record, Text};
+use super::{Conversation, Launch, OsText, Place, Record};
 
 /// A waiting record whose id, name, workspace and conversation all derive from `name`.
 pub fn record(name: &str) -> Record {
@@ -18,8 +18,8 @@ pub fn record(name: &str) -> Record {
     }
 }
 
-pub fn words(line: &str) -> Vec<Text> {
-    line.split_whitespace().map(Text::from).collect()
+pub fn words(line: &str) -> Vec<OsText> {
+    line.split_whitespace().map(OsText::from).collect()
 }
 
 pub fn seeded() -> Config {

@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use super::table::{self, Cell};
 use super::{BAD, DOUBTFUL, FAINT, GOOD, age, short_path};
-use crate::model::{Activity, Record, Sighting, State};
+use crate::model::{Activity, LiveAgent, Record, State};
 
 #[derive(Serialize)]
 pub struct Row<'a> {
@@ -41,7 +41,7 @@ pub struct Row<'a> {
 }
 
 impl<'a> Row<'a> {
-    pub fn new(record: &'a Record, sighting: Option<&Sighting>) -> Self {
+    pub fn new(record: &'a Record, sighting: Option<&LiveAgent>) -> Self {
         let run = record.live_run();
         let doubt = record
             .doubt

@@ -4,9 +4,9 @@ use std::io::{IsTerminal, Write};
 
 use super::sessions::Row;
 use super::{BAD, DOUBTFUL, FAINT, GOOD, count, printable};
-use crate::model::{Outcome, Verdict};
+use crate::model::{LaunchResult, Outcome};
 
-pub fn print(verdict: &Verdict) {
+pub fn print(verdict: &LaunchResult) {
     let style = match verdict.outcome {
         Outcome::Failed => BAD,
         Outcome::Fresh | Outcome::Blocked => DOUBTFUL,
@@ -37,18 +37,18 @@ pub fn print(verdict: &Verdict) {
     say!("{}", lines.join("\n"));
 }
 
-pub fn failures(verdicts: &[Verdict]) -> usize {
+pub fn failures(verdicts: &[LaunchResult]) -> usize {
     verdicts.iter().filter(|verdict| verdict.outcome.is_failure()).count()
 }
 
-pub fn print_summary(verdicts: &[Verdict]) {
+pub fn print_summary(verdicts: &[LaunchResult]) {
     match (verdicts.len(), failures(verdicts)) {
         (0, _) => say!("nothing to restore"),
         (total, failed) => say!("{} of {total} back, {}", total - failed, count(failed, "failure")),
     }
 }
 
-pub fn row(verdict: &Verdict) -> Row<'_> {
+pub fn row(verdict: &LaunchResult) -> Row<'_> {
     let mut row = Row::new(&verdict.record, None).with("outcome", verdict.outcome.word());
     row.reason = Some(verdict.explanation()).filter(|explanation| !explanation.is_empty());
     row.with("command", verdict.command.clone()).with("cut_off_mid_turn", verdict.cut_off_mid_turn)
@@ -68,7 +68,7 @@ impl Progress {
     }
 
     /// With no verdict, it is the start.
-    pub fn update(&mut self, verdict: Option<&Verdict>, total: usize) {
+    pub fn update(&mut self, verdict: Option<&LaunchResult>, total: usize) {
         show_count("");
         if let Some(verdict) = verdict {
             self.done += 1;

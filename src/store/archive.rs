@@ -13,7 +13,7 @@ use flate2::{Compression, read::GzDecoder, write::GzEncoder};
 use serde::{Deserialize, Serialize};
 
 use super::{Store, files};
-use crate::model::{Ledger, Record, Text};
+use crate::model::{OsText, Record, Records};
 
 pub const TRANSCRIPT: &str = "transcript.jsonl";
 pub const DUMP: &str = "dump.json";
@@ -35,7 +35,7 @@ pub struct Manifest {
     files: u64,
     bytes: u64,
     /// The HOME that they come from.
-    pub home: Text,
+    pub home: OsText,
     pub sessions: Vec<Record>,
 }
 
@@ -69,7 +69,7 @@ impl Drop for Staging {
 impl Manifest {
     fn check_limits(&self) -> Result<()> {
         ensure!(
-            self.sessions.len() <= Ledger::MAX_RECORDS,
+            self.sessions.len() <= Records::MAX_RECORDS,
             "it is over the limit of 2,000 sessions"
         );
         ensure!(self.files <= MAX_FILES, "it is over the limit of 200,000 files");
@@ -108,7 +108,7 @@ impl Staging {
     }
 
     /// Afterwards `output` is as it was, or the whole archive.
-    pub fn pack(&self, home: Text, sessions: Vec<Record>, output: &Path) -> Result<()> {
+    pub fn pack(&self, home: OsText, sessions: Vec<Record>, output: &Path) -> Result<()> {
         let staged = files::below(&self.directory);
         let bytes = staged.iter().map(|(_, metadata)| metadata.len()).sum();
         let manifest =
@@ -139,7 +139,7 @@ impl Staging {
     /// Reads an archive to its checksum. Only regular files are made, and only in here.
     pub fn unpack(&self, input: &Path) -> Result<Manifest> {
         let allowance = Cell::new(MAX_OVERHEAD);
-        let mut tar = tar::Archive::new(Rationed(GzDecoder::new(File::open(input)?), &allowance));
+        let mut tar = tar::Archive::new(Limited(GzDecoder::new(File::open(input)?), &allowance));
         let mut entries = tar.entries()?;
         let first = entries.next().context(DAMAGED)?.context(DAMAGED)?;
         allowance.set(MAX_MANIFEST);
@@ -178,9 +178,9 @@ impl Staging {
 }
 
 /// Gives no more than is allowed, since tar reads a long name into memory whatever its length.
-struct Rationed<'a, R>(R, &'a Cell<u64>);
+struct Limited<'a, R>(R, &'a Cell<u64>);
 
-impl<R: Read> Read for Rationed<'_, R> {
+impl<R: Read> Read for Limited<'_, R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let length = self.0.read(buffer)?;
         let left = self.1.get().checked_sub(length as u64);

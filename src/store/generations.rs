@@ -8,7 +8,7 @@ use anyhow::{Result, bail};
 
 use super::records::{self, Loaded};
 use super::{Store, files};
-use crate::model::Ledger;
+use crate::model::Records;
 
 const RECENT: usize = 30;
 const BOOTS: usize = 10;
@@ -21,7 +21,7 @@ pub struct Generation {
 
 impl Generation {
     /// Nothing if it is damaged.
-    pub fn read(&self) -> Result<Option<Ledger>> {
+    pub fn read(&self) -> Result<Option<Records>> {
         Ok(match records::load(&self.path)? {
             Loaded::Whole(ledger) => Some(*ledger),
             Loaded::Absent | Loaded::Damaged(_) => None,
@@ -43,7 +43,7 @@ impl Store {
         generations
     }
 
-    pub fn generation(&self, number: u64) -> Result<Ledger> {
+    pub fn generation(&self, number: u64) -> Result<Records> {
         let Some(found) =
             self.generations().into_iter().find(|generation| generation.number == number)
         else {
@@ -55,12 +55,12 @@ impl Store {
         }
     }
 
-    pub(super) fn last_whole_generation(&self) -> Result<Option<Ledger>> {
+    pub(super) fn last_whole_generation(&self) -> Result<Option<Records>> {
         self.generations().iter().find_map(|generation| generation.read().transpose()).transpose()
     }
 
     /// A failure costs only the copy, so it is a warning.
-    pub(super) fn keep_generation(&self, ledger: &Ledger, bytes: &[u8]) {
+    pub(super) fn keep_generation(&self, ledger: &Records, bytes: &[u8]) {
         let boot: String =
             ledger.boot.chars().filter(char::is_ascii_alphanumeric).take(32).collect();
         let write = || -> Result<()> {

@@ -69,7 +69,7 @@ impl Store {
     pub fn become_watcher(&self, machine: &str) -> Result<Option<File>> {
         let file = self.lock_file(&Self::watcher_lock_name(machine))?;
         // Whoever asks if there is a watcher holds the lock for an instant.
-        let locked = wait::for_answer(Duration::from_millis(500), || file.try_lock().ok());
+        let locked = wait::poll(Duration::from_millis(500), || file.try_lock().ok());
         Ok(locked.map(|()| file))
     }
 

@@ -10,22 +10,22 @@ use jiff::Timestamp;
 use serde::Deserialize;
 
 use super::{Store, files};
-use crate::model::{Conversation, Event, Ledger, Record};
+use crate::model::{Conversation, Event, Record, Records};
 use crate::wait;
 
 const FORMAT: u32 = 1;
 const MAX_BYTES: u64 = 64 << 20;
 
 pub(super) enum Loaded {
-    Whole(Box<Ledger>),
+    Whole(Box<Records>),
     Absent,
     Damaged(String),
 }
 
 /// The records, with the lock on them.
 pub struct Edit<'a> {
-    pub ledger: Ledger,
-    saved: Ledger,
+    pub ledger: Records,
+    saved: Records,
     /// `records.json` is not what `saved` was read from.
     recovered: bool,
     store: &'a Store,
@@ -49,7 +49,7 @@ pub(super) fn load(path: &Path) -> Result<Loaded> {
     };
     // People mend this file by hand, and some editors add a byte order mark.
     let json = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes);
-    let parsed = serde_json::from_slice::<Ledger>(json);
+    let parsed = serde_json::from_slice::<Records>(json);
     let version = match &parsed {
         Ok(ledger) => ledger.version,
         Err(_) => serde_json::from_slice::<Versioned>(json).map_or(FORMAT, |file| file.version),
@@ -58,7 +58,7 @@ pub(super) fn load(path: &Path) -> Result<Loaded> {
         bail!("{shown} has format {version}, from a newer okaeri; it is untouched: upgrade okaeri");
     }
     Ok(match parsed {
-        Ok(ledger) if ledger.sessions.len() > Ledger::MAX_RECORDS => {
+        Ok(ledger) if ledger.sessions.len() > Records::MAX_RECORDS => {
             bail!("{shown} is over the limit of 2,000 records; remove some from it")
         }
         Ok(ledger) => match ledger.sessions.iter().find(|record| !has_plain_ids(record)) {
@@ -77,7 +77,7 @@ fn has_plain_ids(record: &Record) -> bool {
         .all(|id| Conversation::is_valid_id(id))
 }
 
-pub(super) fn serialise(ledger: &Ledger) -> Result<Vec<u8>> {
+pub(super) fn serialise(ledger: &Records) -> Result<Vec<u8>> {
     let mut bytes = serde_json::to_vec_pretty(ledger)?;
     bytes.push(b'\n');
     if bytes.len() as u64 > MAX_BYTES {
@@ -91,12 +91,12 @@ impl Store {
         self.root.join("records.json")
     }
 
-    pub fn read(&self) -> Result<Ledger> {
+    pub fn read(&self) -> Result<Records> {
         Ok(self.read_or_recover()?.0)
     }
 
     /// Also says whether a generation had to stand in.
-    fn read_or_recover(&self) -> Result<(Ledger, bool)> {
+    fn read_or_recover(&self) -> Result<(Records, bool)> {
         let path = self.records_path();
         let problem = match load(&path)? {
             Loaded::Whole(ledger) => return Ok((*ledger, false)),
@@ -105,12 +105,12 @@ impl Store {
         };
         let shown = path.display();
         match (self.last_whole_generation()?, problem) {
-            (None, None) => Ok((Ledger::default(), false)),
+            (None, None) => Ok((Records::default(), false)),
             (None, Some(problem)) => {
                 log::warn!(
                     "{shown} {problem}, and there is no earlier generation; starting with no records"
                 );
-                Ok((Ledger::default(), true))
+                Ok((Records::default(), true))
             }
             (Some(ledger), problem) => {
                 let problem = problem.unwrap_or_else(|| "is missing".into());
@@ -122,7 +122,7 @@ impl Store {
 
     pub fn edit(&self) -> Result<Edit<'_>> {
         let lock = self.lock_file("records.lock")?;
-        wait::for_answer(Duration::from_secs(90), || lock.try_lock().ok())
+        wait::poll(Duration::from_secs(90), || lock.try_lock().ok())
             .context("another okaeri has held the records for 90 s; is it suspended?")?;
         let (ledger, recovered) = self.read_or_recover()?;
         Ok(Edit { saved: ledger.clone(), ledger, recovered, store: self, _lock: lock })
@@ -182,7 +182,7 @@ impl Edit<'_> {
 }
 
 /// A turn that starts or ends changes the file, but is not worth a generation.
-fn same_sessions(a: &Ledger, b: &Ledger) -> bool {
+fn same_sessions(a: &Records, b: &Records) -> bool {
     fn outline(record: &Record) -> impl PartialEq {
         (
             &record.id,

@@ -2,13 +2,13 @@
 
 use std::ffi::OsStr;
 
-use crate::model::Text;
+use crate::model::OsText;
 
 /// Any argument that ends in `;` ends the command, even after `--`.
-pub fn argument(word: &OsStr) -> Text {
-    let word = Text::new(word);
+pub fn argument(word: &OsStr) -> OsText {
+    let word = OsText::new(word);
     match word.bytes().strip_suffix(b";") {
-        Some(start) => Text::from_bytes(&[start, b"\\;"].concat()),
+        Some(start) => OsText::from_bytes(&[start, b"\\;"].concat()),
         None => word,
     }
 }

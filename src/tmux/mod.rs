@@ -23,7 +23,7 @@ pub use server::Started;
 pub use sessions::SessionQueue;
 
 use crate::child;
-use crate::model::{Environment, Text};
+use crate::model::{Environment, OsText};
 
 const DEADLINE: Duration = Duration::from_secs(5);
 
@@ -55,7 +55,7 @@ impl fmt::Display for Error {
 impl std::error::Error for Error {}
 
 /// Finds tmux on PATH or, since a service's PATH is short, on those that the sessions had.
-pub fn locate<'a>(other_paths: impl Iterator<Item = &'a Text>) -> Result<PathBuf> {
+pub fn locate<'a>(other_paths: impl Iterator<Item = &'a OsText>) -> Result<PathBuf> {
     let mut paths =
         env::var_os("PATH").into_iter().chain(other_paths.map(|path| path.to_os_string()));
     paths
@@ -65,7 +65,7 @@ pub fn locate<'a>(other_paths: impl Iterator<Item = &'a Text>) -> Result<PathBuf
 
 /// The socket that a plain `tmux` would use.
 pub fn default_socket() -> PathBuf {
-    let inside = env::var_os("TMUX").and_then(|value| parse_variable(&Text::new(value)));
+    let inside = env::var_os("TMUX").and_then(|value| parse_variable(&OsText::new(value)));
     inside.map_or_else(standard_socket, |(socket, _)| socket)
 }
 
@@ -77,16 +77,16 @@ pub fn standard_socket() -> PathBuf {
 }
 
 /// The socket and the server's pid in a pane's `TMUX` variable.
-pub fn parse_variable(value: &Text) -> Option<(PathBuf, u32)> {
+pub fn parse_variable(value: &OsText) -> Option<(PathBuf, u32)> {
     let mut fields = value.bytes().rsplitn(3, |&byte| byte == b',').skip(1);
     let pid = str::from_utf8(fields.next()?).ok()?.parse().ok()?;
-    Some((Text::from_bytes(fields.next()?).path().into(), pid))
+    Some((OsText::from_bytes(fields.next()?).path().into(), pid))
 }
 
 /// Commands that tmux runs one after another, stopping at the first that fails.
 #[derive(Debug, Default)]
 struct Call {
-    words: Vec<Text>,
+    words: Vec<OsText>,
 }
 
 impl Call {
@@ -128,8 +128,8 @@ impl Tmux {
     }
 
     /// `prefix` is a program that runs tmux; `env` replaces okaeri's own environment.
-    fn command(&self, prefix: &[Text], env: Option<&Environment>, call: &Call) -> Command {
-        let program = [Text::new(&self.program)];
+    fn command(&self, prefix: &[OsText], env: Option<&Environment>, call: &Call) -> Command {
+        let program = [OsText::new(&self.program)];
         let words = [prefix, &program].concat();
         let mut command = Command::new(&words[0]);
         if let Some(env) = env {
@@ -159,14 +159,14 @@ impl Tmux {
         if output.status.success() {
             return Ok(output.stdout);
         }
-        let complaint = child::complaint(&output);
-        let unconnected = complaint.starts_with("error connecting") && !self.socket.exists();
-        Err(if unconnected || complaint.starts_with("no server running") {
+        let error_message = child::error_message(&output);
+        let unconnected = error_message.starts_with("error connecting") && !self.socket.exists();
+        Err(if unconnected || error_message.starts_with("no server running") {
             Error::NoServer
-        } else if complaint.starts_with("duplicate session") {
+        } else if error_message.starts_with("duplicate session") {
             Error::NameTaken
         } else {
-            self.failure(complaint)
+            self.failure(error_message)
         })
     }
 

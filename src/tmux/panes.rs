@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::listing::{self, TAG};
 use super::{Call, Error, Pane, Tmux, escape};
-use crate::model::{Environment, Text};
+use crate::model::{Environment, OsText};
 
 /// Long, since opening a pane waits for tmux.conf and the user's hooks.
 pub(super) const OPENING_DEADLINE: Duration = Duration::from_secs(60);
@@ -27,7 +27,7 @@ pub enum Target {
 
 /// How a pane is opened. `command` needs two words or more, or tmux gives it to a shell.
 pub struct Opened<'a> {
-    pub command: &'a [Text],
+    pub command: &'a [OsText],
     pub cwd: &'a Path,
     /// tmux takes PATH and the like from its client.
     pub env: &'a Environment,
@@ -129,7 +129,7 @@ impl Tmux {
 }
 
 /// The pane is kept for the record only if tmux leaves the name as it is.
-pub(super) fn new_session(name: &str, options: &[&str], command: &[Text], record: &str) -> Call {
+pub(super) fn new_session(name: &str, options: &[&str], command: &[OsText], record: &str) -> Call {
     let call = Call::new(["new-session", "-d", "-P", "-F", &listing::format(true)])
         .and(options)
         .and(["-s", &escape::literal(name), "--"])

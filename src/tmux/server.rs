@@ -5,7 +5,7 @@ use std::os::unix::fs::DirBuilderExt;
 
 use super::panes::{OPENING_DEADLINE, printed_pane, survive_unattached};
 use super::{Call, Error, Opened, Pane, Tmux, listing};
-use crate::model::Text;
+use crate::model::OsText;
 
 /// A server that has just been started.
 pub struct Started {
@@ -30,7 +30,7 @@ impl Tmux {
     /// `prefix` is a program that runs tmux. `how.env` becomes the server's global environment.
     pub fn start(
         &self,
-        prefix: &[Text],
+        prefix: &[OsText],
         how: &Opened,
         read_config: bool,
     ) -> Result<Started, Error> {

@@ -25,7 +25,7 @@ fn with_server<S: Strategy>(values: S, test: impl Fn(&Sandbox, &Tmux, &Environme
     sandbox.tmux().open("holder", sandbox.home(), &["cat"]);
     let tmux = Tmux::new(&programs::tmux(), &sandbox.tmux().socket);
     let env = (sandbox.command("tmux").get_envs())
-        .filter_map(|(name, value)| Some((name.to_str()?.into(), Text::new(value?))))
+        .filter_map(|(name, value)| Some((name.to_str()?.into(), OsText::new(value?))))
         .collect();
     let config = Config { cases: 48, max_shrink_iters: 64, ..seeded() };
     let result = TestRunner::new(config).run(&values, |value| {
@@ -44,7 +44,7 @@ fn directories_and_arguments_reach_the_command_exactly() {
         let script = r#"printf '%s\0' "$PWD" "$@" >~/draft && mv ~/draft ~/seen"#;
         let words = ["sh", "-c", script, "sh"].into_iter();
         let arguments = arguments.iter().map(String::as_str);
-        let command: Vec<_> = words.chain(arguments.clone()).map(Text::from).collect();
+        let command: Vec<_> = words.chain(arguments.clone()).map(OsText::from).collect();
         let how = Opened { command: &command, cwd: &cwd, env };
         let name = format!("app-{}", fastrand::u64(..));
         let pane = tmux.open(&Target::NewSession { name }, &how, "id").unwrap();

@@ -2,10 +2,11 @@
 
 mod codex;
 mod copilot;
-mod desk;
+
 mod gemini;
 mod life;
 mod opencode;
+mod workspace;
 
 use okaeri_lab::{Sandbox, Value, wait_for};
 

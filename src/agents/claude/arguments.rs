@@ -8,7 +8,7 @@ use std::path::PathBuf;
 use super::transcript::{Choices, Model};
 use crate::agents::Opening;
 use crate::agents::command_line::{self, Argument, Grammar, last, words};
-use crate::model::{Launch, Record, Text};
+use crate::model::{Launch, OsText, Record};
 
 #[rustfmt::skip]
 const GRAMMAR: Grammar = Grammar {
@@ -60,7 +60,7 @@ const FILES: &[&str] = &[
     "--append-system-prompt-file",
 ];
 
-pub fn is_interactive(args: &[Text]) -> bool {
+pub fn is_interactive(args: &[OsText]) -> bool {
     const ONE_SHOT: &[&str] =
         &["-p", "--print", "-h", "--help", "-v", "--version", "--bg", "--background", "--desktop"];
     let first_word = GRAMMAR.parse(args).into_iter().find(Argument::is_positional);
@@ -70,15 +70,15 @@ pub fn is_interactive(args: &[Text]) -> bool {
 }
 
 /// A member of an agent team: another agent's child, in a pane of its own.
-pub fn is_teammate(args: &[Text]) -> bool {
+pub fn is_teammate(args: &[OsText]) -> bool {
     GRAMMAR.has(args, &["--agent-id", "--parent-session-id"])
 }
 
-pub fn opens_a_conversation(args: &[Text]) -> bool {
+pub fn opens_a_conversation(args: &[OsText]) -> bool {
     GRAMMAR.has(args, OPENS)
 }
 
-pub fn requested_conversation(args: &[Text]) -> Option<String> {
+pub fn requested_conversation(args: &[OsText]) -> Option<String> {
     // `--continue` wins over `--resume`, and a fork is another conversation.
     if GRAMMAR.has(args, &["-c", "--continue", "--fork-session"]) {
         return None;
@@ -86,25 +86,25 @@ pub fn requested_conversation(args: &[Text]) -> Option<String> {
     GRAMMAR.value(args, RESUME).filter(|id| command_line::is_uuid(id))
 }
 
-pub fn replayable(args: &[Text]) -> Vec<Text> {
+pub fn replayable(args: &[OsText]) -> Vec<OsText> {
     GRAMMAR.options_except(args, &[OPENS, ONLY_ONCE].concat())
 }
 
-pub fn for_start(name: &str, args: Vec<Text>) -> Vec<Text> {
+pub fn for_start(name: &str, args: Vec<OsText>) -> Vec<OsText> {
     if GRAMMAR.has(&args, REMOTE_CONTROL) { args } else { [remote_control(name), args].concat() }
 }
 
-fn remote_control(name: &str) -> Vec<Text> {
+fn remote_control(name: &str) -> Vec<OsText> {
     // The value is optional, so one that looks like an option has to be attached.
     if name.starts_with('-') {
-        vec![Text::new(format!("--remote-control={name}"))]
+        vec![OsText::new(format!("--remote-control={name}"))]
     } else {
         vec!["--remote-control".into(), name.into()]
     }
 }
 
 /// The mode that asks before it acts.
-pub fn cautious(remote_name: Option<&str>) -> Vec<Text> {
+pub fn cautious(remote_name: Option<&str>) -> Vec<OsText> {
     [remote_name.map(remote_control).unwrap_or_default(), vec![MODE.into(), "default".into()]]
         .concat()
 }
@@ -113,8 +113,8 @@ pub fn for_opening(
     record: &Record,
     opening: Opening,
     chosen: impl FnOnce() -> Choices,
-    was_prompt: impl Fn(&Text) -> bool,
-) -> Vec<Text> {
+    was_prompt: impl Fn(&OsText) -> bool,
+) -> Vec<OsText> {
     let mut arguments = GRAMMAR.parse(&record.launch.args);
     command_line::drop_first_prompt(&mut arguments, was_prompt);
     if record.launch.directory != record.cwd {
@@ -153,7 +153,7 @@ pub fn for_opening(
 /// After `/cd`, or in a worktree, a relative path would name another file.
 fn anchor_paths(arguments: &mut [Argument], launch: &Launch) {
     for argument in arguments.iter_mut().filter(|a| a.is(FILES) || a.is(&["--add-dir"])) {
-        let anchored = |value: &Text| path_in(launch, value).map_or(value.clone(), Text::new);
+        let anchored = |value: &OsText| path_in(launch, value).map_or(value.clone(), OsText::new);
         let values: Vec<_> = argument.values.iter().map(anchored).collect();
         if values != argument.values {
             *argument = Argument::new(&argument.option, values);
@@ -162,7 +162,7 @@ fn anchor_paths(arguments: &mut [Argument], launch: &Launch) {
 }
 
 /// The file that a value names, unless it is JSON.
-fn path_in(launch: &Launch, value: &Text) -> Option<PathBuf> {
+fn path_in(launch: &Launch, value: &OsText) -> Option<PathBuf> {
     let is_json = value.bytes().trim_ascii_start().starts_with(b"{");
     (!is_json).then(|| launch.directory.path().join(value.path()))
 }

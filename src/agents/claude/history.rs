@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 
 use crate::agents::jsonl;
-use crate::model::{Record, Text};
+use crate::model::{OsText, Record};
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -43,7 +43,7 @@ pub fn shows_prompt(home: &Path, id: &str) -> bool {
 }
 
 /// Whether `word` was sent as a prompt as the agent started, and so is no option's value.
-pub fn was_first_prompt(home: &Path, record: &Record, word: &Text) -> bool {
+pub fn was_first_prompt(home: &Path, record: &Record, word: &OsText) -> bool {
     let ours = |typed: &Typed| record.conversations().any(|c| c.id == typed.session_id);
     let launched = record.launch.at.as_millisecond();
     let since_launch = newest_first(home).take_while(|typed| typed.timestamp > launched - 30_000);

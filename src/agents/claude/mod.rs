@@ -13,7 +13,7 @@ use std::path::{Path, PathBuf};
 
 use super::{Agent, Files, Opening, Probe, Profile, Recognition, Registered, command_line};
 use crate::host::{Process, Processes};
-use crate::model::{Conversation, Ending, Environment, Record, Report, Text, Trace};
+use crate::model::{Conversation, Ending, Environment, OsText, Record, Report, Trace};
 use registry::Lookup;
 
 pub struct Claude;
@@ -73,23 +73,23 @@ impl Agent for Claude {
         Ending { trace, report }
     }
 
-    fn replayable(&self, args: &[Text]) -> Vec<Text> {
+    fn replayable(&self, args: &[OsText]) -> Vec<OsText> {
         arguments::replayable(args)
     }
 
-    fn requested_conversation(&self, args: &[Text]) -> Option<String> {
+    fn requested_conversation(&self, args: &[OsText]) -> Option<String> {
         arguments::requested_conversation(args)
     }
 
-    fn start_arguments(&self, name: &str, args: Vec<Text>) -> Vec<Text> {
+    fn start_arguments(&self, name: &str, args: Vec<OsText>) -> Vec<OsText> {
         arguments::for_start(name, args)
     }
 
-    fn arguments(&self, record: &Record, opening: Opening) -> Vec<Text> {
+    fn arguments(&self, record: &Record, opening: Opening) -> Vec<OsText> {
         let home = home(&record.launch.env);
         let path = record.conversation.as_ref().map(|c| transcript::locate(&home, &record.cwd, c));
         let chosen = || path.as_deref().map(transcript::choices).unwrap_or_default();
-        let was_prompt = |word: &Text| history::was_first_prompt(&home, record, word);
+        let was_prompt = |word: &OsText| history::was_first_prompt(&home, record, word);
         arguments::for_opening(record, opening, chosen, was_prompt)
     }
 

@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use super::registry::{self, Entry, Lookup};
 use super::{arguments, history, transcript};
 use crate::agents::{Probe, command_line};
-use crate::model::{Activity, Conversation, Doubt, Identity, Record, Report, Text};
+use crate::model::{Activity, Conversation, Doubt, Identity, OsText, Record, Report};
 
 /// A process that has not registered by this age is not merely starting.
 const START_UP: Duration = Duration::from_secs(20);
@@ -76,7 +76,7 @@ pub fn brief(entry: &Entry) -> Report {
         identity: Identity::Certain(Conversation::new(&entry.session_id)),
         ready: activity.is_some(),
         activity,
-        cwd: entry.cwd.as_deref().map(Text::from),
+        cwd: entry.cwd.as_deref().map(OsText::from),
         title: entry.name.clone().filter(|_| entry.name_source.as_deref() == Some("user")),
         version: entry.version.clone(),
         linked: entry.is_linked(),
@@ -131,7 +131,7 @@ pub fn of_entry(home: &Path, entry: &Entry, record: Option<&Record>) -> Report {
             && !transcript::shows_prompt(&path)
             && (record.is_some() || !history::shows_prompt(home, &conversation.id));
         if path.exists() {
-            conversation.transcript = Some(Text::new(path));
+            conversation.transcript = Some(OsText::new(path));
         }
     }
     report.identity = Identity::Certain(conversation);

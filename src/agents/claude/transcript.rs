@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 
 use crate::agents::jsonl;
-use crate::model::{Conversation, Text};
+use crate::model::{Conversation, OsText};
 
 #[derive(Default, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
@@ -41,7 +41,7 @@ pub fn shows_prompt(path: &Path) -> bool {
 }
 
 /// The usual directory for a working directory, relative to Claude Code's home.
-pub fn project(cwd: &Text) -> PathBuf {
+pub fn project(cwd: &OsText) -> PathBuf {
     let plain = |unit: u16| u8::try_from(unit).ok().filter(u8::is_ascii_alphanumeric);
     let cwd = cwd.to_string_lossy();
     // A longer name also gets a hash, but a conversation is found in any project directory.
@@ -55,7 +55,7 @@ fn projects(home: &Path) -> impl Iterator<Item = PathBuf> {
 }
 
 /// Where the transcript is (`/cd` moves it, and a resume elsewhere does not), or else belongs.
-pub fn locate(home: &Path, cwd: &Text, conversation: &Conversation) -> PathBuf {
+pub fn locate(home: &Path, cwd: &OsText, conversation: &Conversation) -> PathBuf {
     let last_seen = conversation.transcript.as_ref().map(|path| path.path().to_owned());
     let file = format!("{}.jsonl", conversation.id);
     let usual = || home.join(project(cwd)).join(&file);

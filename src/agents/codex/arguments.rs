@@ -6,7 +6,7 @@ mod tests;
 use super::rollout::{SANDBOXES, Settings};
 use crate::agents::Opening;
 use crate::agents::command_line::{self, Argument, Grammar, last, words};
-use crate::model::{Record, Text};
+use crate::model::{OsText, Record};
 
 #[rustfmt::skip]
 pub const GRAMMAR: Grammar = Grammar {
@@ -54,16 +54,16 @@ pub struct Situation<'a> {
     pub settings: Option<Settings>,
     /// The daemon keeps a thread locked for a while after its client has gone.
     pub in_daemon: bool,
-    pub was_prompt: &'a dyn Fn(&Text) -> bool,
+    pub was_prompt: &'a dyn Fn(&OsText) -> bool,
 }
 
-pub fn is_interactive(args: &[Text]) -> bool {
-    let is_subcommand = |word: &Text| SUBCOMMANDS.iter().any(|known| word == known);
+pub fn is_interactive(args: &[OsText]) -> bool {
+    let is_subcommand = |word: &OsText| SUBCOMMANDS.iter().any(|known| word == known);
     !GRAMMAR.positionals(args).first().is_some_and(is_subcommand)
         && !GRAMMAR.has(args, &["-h", "--help", "-V", "--version"])
 }
 
-pub fn requested_conversation(args: &[Text]) -> Option<String> {
+pub fn requested_conversation(args: &[OsText]) -> Option<String> {
     match GRAMMAR.positionals(args).as_slice() {
         [verb, id, ..] if verb == "resume" => {
             id.to_str().filter(|id| command_line::is_uuid(id)).map(str::to_owned)
@@ -72,21 +72,21 @@ pub fn requested_conversation(args: &[Text]) -> Option<String> {
     }
 }
 
-pub fn replayable(args: &[Text]) -> Vec<Text> {
+pub fn replayable(args: &[OsText]) -> Vec<OsText> {
     GRAMMAR.options_except(args, ONLY_ONCE)
 }
 
-pub fn may_choose_provider(args: &[Text]) -> bool {
+pub fn may_choose_provider(args: &[OsText]) -> bool {
     GRAMMAR.has(args, &["--oss", "-p", "--profile", "--remote"])
         || overridden(&GRAMMAR.parse(args), "model_provider").is_some()
 }
 
-pub fn is_remote(args: &[Text]) -> bool {
+pub fn is_remote(args: &[OsText]) -> bool {
     GRAMMAR.has(args, &["--remote", "--cloud"])
 }
 
 /// A Codex that runs its own thread can be tied to it.
-pub fn without_daemon(args: Vec<Text>) -> Vec<Text> {
+pub fn without_daemon(args: Vec<OsText>) -> Vec<OsText> {
     if is_remote(&args) || GRAMMAR.has(&args, &[NO_DAEMON]) {
         args
     } else {
@@ -94,7 +94,7 @@ pub fn without_daemon(args: Vec<Text>) -> Vec<Text> {
     }
 }
 
-pub fn for_opening(record: &Record, opening: Opening, situation: &Situation) -> Vec<Text> {
+pub fn for_opening(record: &Record, opening: Opening, situation: &Situation) -> Vec<OsText> {
     let mut arguments = GRAMMAR.parse(&without_daemon(record.launch.args.clone()));
     command_line::drop_first_prompt(&mut arguments, situation.was_prompt);
     let settings = situation.settings.as_ref();

@@ -12,7 +12,7 @@ use std::path::PathBuf;
 use super::unregistered::Program;
 use super::{Agent, Errand, Files, Opening, Probe, Profile, Recognition};
 use crate::host::{Process, Processes};
-use crate::model::{Conversation, Ending, Environment, Record, Report, Text};
+use crate::model::{Conversation, Ending, Environment, OsText, Record, Report};
 
 pub struct Codex;
 
@@ -92,19 +92,19 @@ impl Agent for Codex {
         Ending::default()
     }
 
-    fn replayable(&self, args: &[Text]) -> Vec<Text> {
+    fn replayable(&self, args: &[OsText]) -> Vec<OsText> {
         arguments::replayable(args)
     }
 
-    fn requested_conversation(&self, args: &[Text]) -> Option<String> {
+    fn requested_conversation(&self, args: &[OsText]) -> Option<String> {
         arguments::requested_conversation(args)
     }
 
-    fn start_arguments(&self, _name: &str, args: Vec<Text>) -> Vec<Text> {
+    fn start_arguments(&self, _name: &str, args: Vec<OsText>) -> Vec<OsText> {
         arguments::without_daemon(args)
     }
 
-    fn arguments(&self, record: &Record, opening: Opening) -> Vec<Text> {
+    fn arguments(&self, record: &Record, opening: Opening) -> Vec<OsText> {
         let home = home(&record.launch.env);
         let conversation = opening.conversation().or(record.conversation.as_ref());
         let is_it = |id: &str| conversation.is_some_and(|known| known.id == id);
@@ -173,9 +173,9 @@ impl Agent for Codex {
             && !decided.any(|project| record.cwd.path().starts_with(project))
     }
 
-    fn errand(&self, errand: Errand) -> Option<Vec<Text>> {
+    fn errand(&self, errand: Errand) -> Option<Vec<OsText>> {
         match errand {
-            Errand::Discard { id } => Some(["delete", "--force", id].map(Text::from).into()),
+            Errand::Discard { id } => Some(["delete", "--force", id].map(OsText::from).into()),
             Errand::Dump { .. } | Errand::Load { .. } => None,
         }
     }

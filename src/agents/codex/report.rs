@@ -7,7 +7,7 @@ use super::threads::{self, Thread};
 use super::{PROFILE, rollout};
 use crate::agents::Probe;
 use crate::agents::unregistered::{arguments_of, certain, doubtful};
-use crate::model::{Activity, Identity, Report, Text};
+use crate::model::{Activity, Identity, OsText, Report};
 
 /// The hint under the input line, or the one during a turn.
 const PROMPTS: &[&str] = &["? for shortcuts", "← for agents", "context left", "esc to interrupt"];
@@ -75,7 +75,7 @@ pub fn of_live(probe: &Probe) -> Report {
         }),
         identity,
         ready: true,
-        cwd: Some(Text::new(cwd)),
+        cwd: Some(OsText::new(cwd)),
         ..Report::default()
     }
 }
@@ -91,7 +91,7 @@ fn of_thread(probe: &Probe, home: &Path, thread: &Thread, given_cwd: PathBuf) ->
         !record.never_prompted && last_used.is_none_or(|used| used == record.last_used)
     });
     let cwd = unchanged.map(|record| record.cwd.clone()).unwrap_or_else(|| {
-        Text::new(path.and_then(rollout::settings).map_or(given_cwd, |settings| settings.cwd))
+        OsText::new(path.and_then(rollout::settings).map_or(given_cwd, |settings| settings.cwd))
     });
     let is_busy = own_turn.is_some_and(|turn| !turn.is_over);
     Report {

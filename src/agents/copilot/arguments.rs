@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use super::session::Choices;
 use crate::agents::Opening;
 use crate::agents::command_line::{self, Argument, Grammar, last, words};
-use crate::model::{Record, Text};
+use crate::model::{OsText, Record};
 
 /// It takes no prompt by position, so a switch needs listing only if a subcommand may follow it.
 #[rustfmt::skip]
@@ -52,16 +52,16 @@ const REMOTE: &[&str] = &["--remote", "--remote-export", "--no-remote", "--no-re
 /// Narrowest first.
 const MODES: [&str; 3] = ["plan", "interactive", "autopilot"];
 
-pub fn is_interactive(args: &[Text]) -> bool {
+pub fn is_interactive(args: &[OsText]) -> bool {
     GRAMMAR.positionals(args).is_empty() && !GRAMMAR.has(args, ONE_SHOT)
 }
 
-pub fn requested_conversation(args: &[Text]) -> Option<String> {
+pub fn requested_conversation(args: &[OsText]) -> Option<String> {
     let id = GRAMMAR.value(args, &["-r", "--resume", "--session-id"]);
     id.filter(|id| command_line::is_uuid(id))
 }
 
-pub fn replayable(args: &[Text]) -> Vec<Text> {
+pub fn replayable(args: &[OsText]) -> Vec<OsText> {
     GRAMMAR.options_except(args, ONLY_ONCE)
 }
 
@@ -81,7 +81,7 @@ pub fn required_files(record: &Record) -> Vec<PathBuf> {
     named.map(|path| record.cwd.path().join(path)).collect()
 }
 
-pub fn for_opening(record: &Record, opening: Opening, chosen: &Choices) -> Vec<Text> {
+pub fn for_opening(record: &Record, opening: Opening, chosen: &Choices) -> Vec<OsText> {
     let mut arguments = GRAMMAR.parse(&record.launch.args);
     narrow(&mut arguments, chosen);
     let Some(conversation) = opening.conversation() else {
@@ -127,13 +127,13 @@ mod tests {
     use crate::model::Conversation;
     use crate::model::samples::{self, words as line};
 
-    fn opened(launched: &str, opening: Opening, chosen: &Choices) -> Vec<Text> {
+    fn opened(launched: &str, opening: Opening, chosen: &Choices) -> Vec<OsText> {
         let mut record = samples::record("a");
         record.launch.args = replayable(&line(launched));
         for_opening(&record, opening, chosen)
     }
 
-    fn resumed(launched: &str, chosen: Choices) -> Vec<Text> {
+    fn resumed(launched: &str, chosen: Choices) -> Vec<OsText> {
         let conversation = &Conversation::new("X");
         opened(launched, Opening::Resume { conversation, prompt: None }, &chosen)
     }

@@ -12,7 +12,7 @@ use serde_json::Value;
 use super::unregistered::{Program, arguments_of, certain, doubtful};
 use super::{Agent, Files, Opening, Probe, Profile, Recognition, files};
 use crate::host::{Process, Processes};
-use crate::model::{Activity, Conversation, Ending, Environment, Record, Report, Text, Trace};
+use crate::model::{Activity, Conversation, Ending, Environment, OsText, Record, Report, Trace};
 use session::Session;
 
 pub struct Copilot;
@@ -151,19 +151,19 @@ impl Agent for Copilot {
         Ending { trace: if crashed { Trace::Crash } else { Trace::None }, report: None }
     }
 
-    fn replayable(&self, args: &[Text]) -> Vec<Text> {
+    fn replayable(&self, args: &[OsText]) -> Vec<OsText> {
         arguments::replayable(args)
     }
 
-    fn requested_conversation(&self, args: &[Text]) -> Option<String> {
+    fn requested_conversation(&self, args: &[OsText]) -> Option<String> {
         arguments::requested_conversation(args)
     }
 
-    fn start_arguments(&self, _name: &str, args: Vec<Text>) -> Vec<Text> {
+    fn start_arguments(&self, _name: &str, args: Vec<OsText>) -> Vec<OsText> {
         args
     }
 
-    fn arguments(&self, record: &Record, opening: Opening) -> Vec<Text> {
+    fn arguments(&self, record: &Record, opening: Opening) -> Vec<OsText> {
         let conversation = opening.conversation().or(record.conversation.as_ref());
         let choices = conversation.map(|known| session_of(record, known).choices());
         arguments::for_opening(record, opening, &choices.unwrap_or_default())
@@ -217,6 +217,6 @@ impl Agent for Copilot {
             let copy = Session::new(&twin, &conversation.id);
             files::copy(&session_of(record, conversation).events(), &copy.events())?;
         }
-        Ok([("COPILOT_HOME".into(), Text::new(twin))].into())
+        Ok([("COPILOT_HOME".into(), OsText::new(twin))].into())
     }
 }

@@ -2,7 +2,7 @@
 
 use crate::agents::Opening;
 use crate::agents::command_line::{self, Argument, Grammar, words};
-use crate::model::{Conversation, Text};
+use crate::model::{Conversation, OsText};
 
 #[rustfmt::skip]
 const GRAMMAR: Grammar = Grammar {
@@ -38,37 +38,37 @@ const ONLY_ONCE: &[&str] = &[
 const SESSION_ID: &str = "--session-id";
 const RESUME: &[&str] = &["-r", "--resume"];
 
-pub fn is_interactive(args: &[Text]) -> bool {
-    let is_subcommand = |word: &Text| SUBCOMMANDS.iter().any(|known| word == known);
+pub fn is_interactive(args: &[OsText]) -> bool {
+    let is_subcommand = |word: &OsText| SUBCOMMANDS.iter().any(|known| word == known);
     !GRAMMAR.positionals(args).first().is_some_and(is_subcommand) && !GRAMMAR.has(args, ONE_SHOT)
 }
 
-pub fn resumes(args: &[Text]) -> bool {
+pub fn resumes(args: &[OsText]) -> bool {
     GRAMMAR.has(args, RESUME)
 }
 
 /// Not `latest` or a place in the list.
-pub fn resumed_id(args: &[Text]) -> Option<String> {
+pub fn resumed_id(args: &[OsText]) -> Option<String> {
     GRAMMAR.value(args, RESUME).filter(|id| command_line::is_uuid(id))
 }
 
 /// The chat that it starts in, whether an old or a new one.
-pub fn launch_id(args: &[Text]) -> Option<String> {
+pub fn launch_id(args: &[OsText]) -> Option<String> {
     let chosen = || GRAMMAR.value(args, &[SESSION_ID]);
     resumed_id(args).or_else(chosen).filter(|id| Conversation::is_valid_id(id))
 }
 
-pub fn skips_trust(args: &[Text]) -> bool {
+pub fn skips_trust(args: &[OsText]) -> bool {
     GRAMMAR.has(args, &["--skip-trust"])
 }
 
-pub fn replayable(args: &[Text]) -> Vec<Text> {
+pub fn replayable(args: &[OsText]) -> Vec<OsText> {
     // A switch may be followed by its value, and `--yolo false` must not become `--yolo`.
-    let mut joined: Vec<Text> = Vec::new();
+    let mut joined: Vec<OsText> = Vec::new();
     for word in args {
-        let is_switch = |last: &&mut Text| GRAMMAR.switches.iter().any(|known| **last == *known);
+        let is_switch = |last: &&mut OsText| GRAMMAR.switches.iter().any(|known| **last == *known);
         match joined.last_mut().filter(is_switch) {
-            Some(switch) if word == "false" => *switch = Text::new(format!("{switch}=false")),
+            Some(switch) if word == "false" => *switch = OsText::new(format!("{switch}=false")),
             _ => joined.push(word.clone()),
         }
     }
@@ -76,20 +76,20 @@ pub fn replayable(args: &[Text]) -> Vec<Text> {
 }
 
 /// A Gemini whose id is on its command line can be told from others in its directory.
-pub fn with_new_id(args: Vec<Text>) -> Vec<Text> {
+pub fn with_new_id(args: Vec<OsText>) -> Vec<OsText> {
     if resumes(&args) || GRAMMAR.has(&args, &[SESSION_ID, "--session-file"]) {
         return args;
     }
     let hex = |count| -> String { (0..count).map(|_| fastrand::digit(16)).collect() };
     let id = format!("{}-{}-4{}-8{}-{}", hex(8), hex(4), hex(3), hex(3), hex(12));
-    [vec![SESSION_ID.into(), Text::new(id)], args].concat()
+    [vec![SESSION_ID.into(), OsText::new(id)], args].concat()
 }
 
 pub fn for_opening(
-    args: &[Text],
+    args: &[OsText],
     opening: Opening,
-    was_prompt: impl Fn(&Text) -> bool,
-) -> Vec<Text> {
+    was_prompt: impl Fn(&OsText) -> bool,
+) -> Vec<OsText> {
     let mut arguments = GRAMMAR.parse(args);
     command_line::drop_first_prompt(&mut arguments, was_prompt);
     let Some(conversation) = opening.conversation() else {

@@ -17,7 +17,7 @@ use serde_json::Value;
 use super::unregistered::Program;
 use super::{Agent, Files, Opening, Probe, Profile, Recognition, files};
 use crate::host::{Process, Processes};
-use crate::model::{Conversation, Ending, Environment, Record, Report, Text, Trace};
+use crate::model::{Conversation, Ending, Environment, OsText, Record, Report, Trace};
 use project::{Project, Said};
 
 pub struct Gemini;
@@ -117,21 +117,21 @@ impl Agent for Gemini {
         Ending { trace: if quit { Trace::Quit } else { Trace::None }, report: None }
     }
 
-    fn replayable(&self, args: &[Text]) -> Vec<Text> {
+    fn replayable(&self, args: &[OsText]) -> Vec<OsText> {
         arguments::replayable(args)
     }
 
-    fn requested_conversation(&self, args: &[Text]) -> Option<String> {
+    fn requested_conversation(&self, args: &[OsText]) -> Option<String> {
         arguments::resumed_id(args)
     }
 
-    fn start_arguments(&self, _name: &str, args: Vec<Text>) -> Vec<Text> {
+    fn start_arguments(&self, _name: &str, args: Vec<OsText>) -> Vec<OsText> {
         arguments::with_new_id(args)
     }
 
-    fn arguments(&self, record: &Record, opening: Opening) -> Vec<Text> {
+    fn arguments(&self, record: &Record, opening: Opening) -> Vec<OsText> {
         let typed = project(record).typed_since(record.launch.at);
-        let was_prompt = |word: &Text| typed.iter().any(|line| *word == *line.message);
+        let was_prompt = |word: &OsText| typed.iter().any(|line| *word == *line.message);
         arguments::for_opening(&record.launch.args, opening, was_prompt)
     }
 
@@ -209,7 +209,7 @@ impl Agent for Gemini {
             files::copy(&chat, &copy)?;
             chat::make_resumable(&copy, &conversation.id)?;
         }
-        Ok([("GEMINI_CLI_HOME".into(), Text::new(scratch))].into())
+        Ok([("GEMINI_CLI_HOME".into(), OsText::new(scratch))].into())
     }
 
     fn import_path(&self, record: &Record, was: &Path) -> PathBuf {

@@ -2,7 +2,7 @@
 
 use crate::agents::Opening;
 use crate::agents::command_line::{Argument, Grammar, words};
-use crate::model::{Conversation, Text};
+use crate::model::{Conversation, OsText};
 
 #[rustfmt::skip]
 const GRAMMAR: Grammar = Grammar {
@@ -29,30 +29,30 @@ const SUBCOMMANDS: &[&str] = &[
 const ONLY_ONCE: &[&str] = &["-s", "--session", "-c", "--continue", "--fork", "--prompt"];
 const LISTENS: &[&str] = &["--port", "--hostname", "--mdns", "--mdns-domain"];
 
-pub fn is_interactive(args: &[Text]) -> bool {
-    let is_subcommand = |word: &Text| SUBCOMMANDS.iter().any(|known| word == known);
+pub fn is_interactive(args: &[OsText]) -> bool {
+    let is_subcommand = |word: &OsText| SUBCOMMANDS.iter().any(|known| word == known);
     !GRAMMAR.positionals(args).first().is_some_and(is_subcommand)
         && !GRAMMAR.has(args, &["-h", "--help", "-v", "--version"])
 }
 
-pub fn is_fork(args: &[Text]) -> bool {
+pub fn is_fork(args: &[OsText]) -> bool {
     GRAMMAR.has(args, &["--fork"])
 }
 
-pub fn continues(args: &[Text]) -> bool {
+pub fn continues(args: &[OsText]) -> bool {
     GRAMMAR.has(args, &["-c", "--continue"])
 }
 
-pub fn requested_conversation(args: &[Text]) -> Option<String> {
+pub fn requested_conversation(args: &[OsText]) -> Option<String> {
     let id = GRAMMAR.value(args, &["-s", "--session"]);
     id.filter(|id| Conversation::is_valid_id(id) && !is_fork(args) && !continues(args))
 }
 
-pub fn replayable(args: &[Text]) -> Vec<Text> {
+pub fn replayable(args: &[OsText]) -> Vec<OsText> {
     GRAMMAR.options_except(args, ONLY_ONCE)
 }
 
-pub fn for_opening(args: &[Text], opening: Opening) -> Vec<Text> {
+pub fn for_opening(args: &[OsText], opening: Opening) -> Vec<OsText> {
     let mut arguments = GRAMMAR.parse(args);
     let Some(conversation) = opening.conversation() else {
         return words(arguments);

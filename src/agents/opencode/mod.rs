@@ -9,7 +9,7 @@ use std::path::PathBuf;
 use super::unregistered::{Program, arguments_of, certain, doubtful};
 use super::{Agent, Errand, Files, Opening, Probe, Profile, Recognition};
 use crate::host::{Process, Processes};
-use crate::model::{Activity, Conversation, Ending, Environment, Identity, Record, Report, Text};
+use crate::model::{Activity, Conversation, Ending, Environment, Identity, OsText, Record, Report};
 
 pub struct OpenCode;
 
@@ -126,19 +126,19 @@ impl Agent for OpenCode {
         Ending::default()
     }
 
-    fn replayable(&self, args: &[Text]) -> Vec<Text> {
+    fn replayable(&self, args: &[OsText]) -> Vec<OsText> {
         arguments::replayable(args)
     }
 
-    fn requested_conversation(&self, args: &[Text]) -> Option<String> {
+    fn requested_conversation(&self, args: &[OsText]) -> Option<String> {
         arguments::requested_conversation(args)
     }
 
-    fn start_arguments(&self, _name: &str, args: Vec<Text>) -> Vec<Text> {
+    fn start_arguments(&self, _name: &str, args: Vec<OsText>) -> Vec<OsText> {
         args
     }
 
-    fn arguments(&self, record: &Record, opening: Opening) -> Vec<Text> {
+    fn arguments(&self, record: &Record, opening: Opening) -> Vec<OsText> {
         arguments::for_opening(&record.launch.args, opening)
     }
 
@@ -169,10 +169,10 @@ impl Agent for OpenCode {
         started.is_some() && !log::sessions_in(&log, record.cwd.path(), started).is_empty()
     }
 
-    fn errand(&self, errand: Errand) -> Option<Vec<Text>> {
+    fn errand(&self, errand: Errand) -> Option<Vec<OsText>> {
         Some(match errand {
             Errand::Dump { id } => vec!["export".into(), id.into()],
-            Errand::Load { file } => vec!["import".into(), Text::new(file)],
+            Errand::Load { file } => vec!["import".into(), OsText::new(file)],
             Errand::Discard { id } => vec!["session".into(), "delete".into(), id.into()],
         })
     }

@@ -13,7 +13,7 @@ use rustix::fs::inotify::{self, CreateFlags, ReadFlags, WatchFlags};
 use rustix::io::Errno;
 use rustix::process::{Pid, PidfdFlags, Resource, getrlimit, pidfd_open};
 
-use crate::host::{Interests, Process, Wakeup};
+use crate::host::{Process, Wakeup, WatchList};
 use crate::model::ProcessId;
 
 const ARRIVAL: WatchFlags = WatchFlags::CREATE.union(WatchFlags::MOVED_TO);
@@ -46,7 +46,7 @@ impl Events {
     }
 
     /// Watches these and nothing else. True if something may have been missed before now.
-    pub fn watch(&mut self, interests: &Interests) -> bool {
+    pub fn watch(&mut self, interests: &WatchList) -> bool {
         let changes = interests.changes.iter().map(|path| (path.as_path(), CHANGE));
         let arrivals = interests.arrivals.iter().map(|path| (path.as_path(), ARRIVAL));
         // Every new pane, and so every new tmux server, makes a terminal.

@@ -10,7 +10,7 @@ use rustix::process::{Pid, PidfdFlags, Signal};
 
 use super::field;
 use crate::host::{Process, parse_environment};
-use crate::model::{Environment, ProcessId, Text};
+use crate::model::{Environment, OsText, ProcessId};
 
 pub fn all() -> io::Result<Vec<Process>> {
     let mut processes = Vec::new();
@@ -72,10 +72,10 @@ fn parse_stat(pid: u32, stat: &str) -> Option<Process> {
     })
 }
 
-pub fn argv(pid: u32) -> Vec<Text> {
+pub fn argv(pid: u32) -> Vec<OsText> {
     let bytes = fs::read(format!("/proc/{pid}/cmdline")).unwrap_or_default();
     let words = bytes.split_inclusive(|&byte| byte == 0);
-    words.map(|word| Text::from_bytes(word.strip_suffix(&[0]).unwrap_or(word))).collect()
+    words.map(|word| OsText::from_bytes(word.strip_suffix(&[0]).unwrap_or(word))).collect()
 }
 
 pub fn env(pid: u32) -> Environment {
@@ -135,7 +135,7 @@ pub fn is_confined(pid: u32, parent: u32) -> bool {
         || (gave_up_rights(pid) && !gave_up_rights(parent))
 }
 
-pub fn time_run(pid: u32) -> Option<u64> {
+pub fn cpu_time(pid: u32) -> Option<u64> {
     // A process that is running now has not been charged for it yet.
     for _ in 0..20 {
         if !status(pid, "State:")?.starts_with('R') {

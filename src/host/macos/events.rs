@@ -11,7 +11,7 @@ use anyhow::{Context, Result};
 use kqueue::{EventData, EventFilter, FilterFlag, Ident, Proc, Watcher};
 use rustix::process::{Resource, getrlimit};
 
-use crate::host::{Interests, Process, Wakeup};
+use crate::host::{Process, Wakeup, WatchList};
 use crate::model::ProcessId;
 
 const CHANGE: FilterFlag = (FilterFlag::NOTE_WRITE.union(FilterFlag::NOTE_EXTEND))
@@ -53,11 +53,11 @@ impl Events {
     }
 
     /// Watches these and nothing else. True if something may have been missed before now.
-    pub fn watch(&mut self, interests: &Interests) -> bool {
+    pub fn watch(&mut self, interests: &WatchList) -> bool {
         self.watch_files(interests) | self.watch_processes(interests)
     }
 
-    fn watch_files(&mut self, interests: &Interests) -> bool {
+    fn watch_files(&mut self, interests: &WatchList) -> bool {
         let nearest =
             |path: &PathBuf| path.ancestors().find(|path| path.exists()).map(Path::to_owned);
         let paths = (interests.changes.iter().chain(&interests.arrivals))
@@ -89,7 +89,7 @@ impl Events {
     }
 
     /// Also hands the new files to the kernel.
-    fn watch_processes(&mut self, interests: &Interests) -> bool {
+    fn watch_processes(&mut self, interests: &WatchList) -> bool {
         // One process that has gone would make the kernel refuse all that is handed over after it.
         let alive: Vec<_> =
             (interests.processes.iter()).filter(|id| Process::identified(id).is_some()).collect();

@@ -8,7 +8,7 @@ use rustix::process::{Pid, Signal};
 use sysinfo::{ProcessRefreshKind as Wanted, ProcessesToUpdate, System, UpdateKind::Always};
 
 use crate::host::{Process, parse_environment};
-use crate::model::{Environment, ProcessId, Text};
+use crate::model::{Environment, OsText, ProcessId};
 
 pub fn all() -> io::Result<Vec<Process>> {
     let mut system = System::new().map_err(|error| io::Error::other(error.to_string()))?;
@@ -61,8 +61,8 @@ fn detail<T>(
     take(system.process(pid)?)
 }
 
-pub fn argv(pid: u32) -> Vec<Text> {
-    let words = |process: &sysinfo::Process| Some(process.cmd().iter().map(Text::new).collect());
+pub fn argv(pid: u32) -> Vec<OsText> {
+    let words = |process: &sysinfo::Process| Some(process.cmd().iter().map(OsText::new).collect());
     detail(pid, Wanted::nothing().with_cmd(Always), words).unwrap_or_default()
 }
 
@@ -84,7 +84,7 @@ pub fn executable(pid: u32) -> Option<PathBuf> {
 pub fn open_files(pid: u32) -> Vec<PathBuf> {
     let listed = super::printed_by("/usr/sbin/lsof", &["-nPw", "-Fn", "-p", &pid.to_string()]);
     let names = listed.split(|&byte| byte == b'\n').filter(|line| line.starts_with(b"n/"));
-    names.map(|line| Text::from_bytes(&line[1..]).path().into()).collect()
+    names.map(|line| OsText::from_bytes(&line[1..]).path().into()).collect()
 }
 
 pub fn offsets_in(_pid: u32, _file: &Path) -> Vec<u64> {
@@ -117,7 +117,7 @@ pub fn is_confined(pid: u32, parent: u32) -> bool {
 }
 
 /// Only asked for after a use, which kqueue does not report.
-pub fn time_run(_pid: u32) -> Option<u64> {
+pub fn cpu_time(_pid: u32) -> Option<u64> {
     None
 }
 

@@ -6,7 +6,7 @@ use std::process::Command;
 
 use anyhow::{Context, Result, bail};
 
-use super::{Definition, Manager, Shortcoming, Steps, ask, run, write_definition};
+use super::{Definition, Manager, ServiceProblem, Steps, ask, run, write_definition};
 use crate::host;
 
 const LABEL: &str = "dev.okaeri.watch";
@@ -122,16 +122,16 @@ impl Manager for Launchd {
         Ok(steps)
     }
 
-    fn shortcomings(&self) -> Vec<Shortcoming> {
+    fn problems(&self) -> Vec<ServiceProblem> {
         let mut found = Vec::new();
         if !plist_path().is_ok_and(|path| path.exists()) {
             let what =
                 "the LaunchAgent is not installed, so nothing will be restored at login".into();
-            found.push(Shortcoming { what, fix: "okaeri install".into() });
+            found.push(ServiceProblem { what, fix: "okaeri install".into() });
         }
         if !logs_in_automatically() {
             let what = "automatic login is off, so nothing starts until you log in".into();
-            found.push(Shortcoming { what, fix: AUTOMATIC_LOGIN.into() });
+            found.push(ServiceProblem { what, fix: AUTOMATIC_LOGIN.into() });
         }
         found
     }

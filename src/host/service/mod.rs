@@ -11,7 +11,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail};
 
 use crate::child;
-use crate::model::{Environment, Text};
+use crate::model::{Environment, OsText};
 
 /// What a service definition is made from.
 #[derive(Default)]
@@ -33,7 +33,7 @@ pub struct Steps {
 }
 
 /// Something about the service that would keep it from starting at boot.
-pub struct Shortcoming {
+pub struct ServiceProblem {
     pub what: String,
     pub fix: String,
 }
@@ -43,7 +43,7 @@ pub trait Manager {
     fn text(&self, definition: &Definition) -> Result<String>;
     fn install(&self, definition: &Definition) -> Result<Steps>;
     fn uninstall(&self) -> Result<Steps>;
-    fn shortcomings(&self) -> Vec<Shortcoming>;
+    fn problems(&self) -> Vec<ServiceProblem>;
     /// What the service's environment would be, before the login shell has added to it.
     fn bare_path(&self) -> &'static str;
 
@@ -53,7 +53,7 @@ pub trait Manager {
     }
 
     /// Ways to run a tmux server so that it outlives both the service and the login, best first.
-    fn server_prefixes(&self) -> Vec<Vec<Text>> {
+    fn server_prefixes(&self) -> Vec<Vec<OsText>> {
         Vec::new()
     }
 
@@ -73,7 +73,7 @@ impl Definition {
             system && rustix::process::getuid().is_root() && env.contains_key("SUDO_USER");
         env.retain(|name, _| CARRIED.contains(&name.as_str()) && !for_sudoer);
         // A link on PATH outlasts the versioned file that it points to.
-        let running = super::own_program()?;
+        let running = super::current_program()?;
         let is_running = |found: &PathBuf| {
             found.is_absolute() && found.canonicalize().is_ok_and(|real| real == running)
         };
@@ -95,7 +95,7 @@ fn run(command: &mut Command) -> Result<()> {
             .chain(command.get_args())
             .map(|word| word.to_string_lossy())
             .collect();
-        bail!("`{}` failed: {}", words.join(" "), child::complaint(&output));
+        bail!("`{}` failed: {}", words.join(" "), child::error_message(&output));
     }
     Ok(())
 }

@@ -7,10 +7,10 @@ use anyhow::{Context, Result, bail};
 use etcetera::BaseStrategy;
 
 use super::systemd_unit::{self, Owner};
-use super::{Definition, Manager, Shortcoming, Steps, ask, run, write_definition};
+use super::{Definition, Manager, ServiceProblem, Steps, ask, run, write_definition};
 use crate::child;
 use crate::host::login_shell;
-use crate::model::Text;
+use crate::model::OsText;
 
 const USER_UNIT: &str = "okaeri.service";
 
@@ -142,7 +142,7 @@ impl Manager for Systemd {
         Ok(steps)
     }
 
-    fn shortcomings(&self) -> Vec<Shortcoming> {
+    fn problems(&self) -> Vec<ServiceProblem> {
         let user = user_name();
         let enabled =
             |system, name: &str| run(&mut systemctl(system, &["is-enabled", name])).is_ok();
@@ -152,11 +152,11 @@ impl Manager for Systemd {
         }
         if !enabled(false, USER_UNIT) {
             let what = "the service is not enabled, so nothing will be restored at boot".into();
-            found.push(Shortcoming { what, fix: "okaeri install".into() });
+            found.push(ServiceProblem { what, fix: "okaeri install".into() });
         }
         if !is_lingering(&user) {
             let what = "lingering is off, so nothing starts until you log in".into();
-            found.push(Shortcoming { what, fix: format!("sudo loginctl enable-linger {user}") });
+            found.push(ServiceProblem { what, fix: format!("sudo loginctl enable-linger {user}") });
         }
         found
     }
@@ -178,7 +178,7 @@ impl Manager for Systemd {
         }
     }
 
-    fn server_prefixes(&self) -> Vec<Vec<Text>> {
+    fn server_prefixes(&self) -> Vec<Vec<OsText>> {
         let runtime = runtime_directory();
         let in_user_manager = || {
             fs::read_to_string("/proc/self/cgroup").is_ok_and(|cgroup| cgroup.contains("/user@"))
@@ -200,8 +200,8 @@ impl Manager for Systemd {
                 "--collect",
                 "--description=tmux server started by okaeri",
             ];
-            let words = words.iter().chain(options).map(|word| Text::from(*word));
-            ["/usr/bin/env".into(), Text::new(&variable)].into_iter().chain(words).collect()
+            let words = words.iter().chain(options).map(|word| OsText::from(*word));
+            ["/usr/bin/env".into(), OsText::new(&variable)].into_iter().chain(words).collect()
         };
         // Scopes have an OOM policy from systemd 253 on; the default would end every session at once.
         vec![scope(&["--property=OOMPolicy=continue"]), scope(&[])]

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::Definition;
-use crate::model::Text;
+use crate::model::OsText;
 
 pub struct Owner {
     pub name: String,
@@ -57,7 +57,7 @@ fn command(program: &Path) -> String {
         Some(path) => format!("{path} watch"),
         // systemd refuses a program whose path holds a quote or a backslash, but not an argument.
         None => {
-            let path = quote(Text::new(program).bytes()).replace('$', "$$");
+            let path = quote(OsText::new(program).bytes()).replace('$', "$$");
             format!("/bin/sh -c 'exec \"$$0\" watch' {path}")
         }
     }

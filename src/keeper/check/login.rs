@@ -9,7 +9,7 @@ use crate::child;
 use crate::keeper::Keeper;
 use crate::keeper::launch::environment;
 use crate::keeper::launch::recipe::Recipe;
-use crate::model::{Environment, Record, Text};
+use crate::model::{Environment, OsText, Record};
 
 const PATIENCE: Duration = Duration::from_secs(30);
 
@@ -43,11 +43,11 @@ pub fn all<'r>(
 }
 
 fn ask(recipe: &Recipe, record: &Record, args: &[&str]) -> io::Result<bool> {
-    let args: Vec<_> = args.iter().map(Text::new).collect();
+    let args: Vec<_> = args.iter().map(OsText::new).collect();
     let output = child::output(&mut recipe.errand(record, &args), PATIENCE)?;
     match output.status.code() {
         Some(code @ 0..126) => Ok(code == 0),
-        _ => Err(io::Error::other(child::complaint(&output))),
+        _ => Err(io::Error::other(child::error_message(&output))),
     }
 }
 

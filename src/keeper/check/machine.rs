@@ -7,7 +7,7 @@ use super::login::{self, Login};
 use super::{Finding, Plan, Prospect};
 use crate::host::{self, service};
 use crate::keeper::{Keeper, Survey};
-use crate::model::{Environment, Record, Sighting};
+use crate::model::{Environment, LiveAgent, Record};
 use crate::{agents, config};
 
 /// Room for the records, and for what agents write as they start.
@@ -54,7 +54,7 @@ impl Keeper {
         let manager = service::manager();
         let at_boot = "start `okaeri watch` at boot: from the container's entry point, or by a crontab line `@reboot okaeri watch`";
         match (manager.is_present(), self.has_watcher()) {
-            (true, _) => (manager.shortcomings().into_iter())
+            (true, _) => (manager.problems().into_iter())
                 .map(|lack| Problem.finding("service", lack.what, lack.fix))
                 .collect(),
             (false, true) => {
@@ -85,7 +85,7 @@ impl Keeper {
         paths.filter_map(full).collect()
     }
 
-    fn of_stray(&self, stray: &Sighting) -> Finding {
+    fn of_stray(&self, stray: &LiveAgent) -> Finding {
         let cwd = stray.report.cwd.clone().unwrap_or_default();
         let (agent, pid) = (&stray.agent, stray.process.pid);
         let what =
@@ -98,7 +98,7 @@ impl Keeper {
         if ignored { Note } else { Problem }.finding("stray", what, fix)
     }
 
-    fn of_unrecorded(&self, survey: &Survey, sighting: &Sighting) -> Option<Finding> {
+    fn of_unrecorded(&self, survey: &Survey, sighting: &LiveAgent) -> Option<Finding> {
         let name = &sighting.seat.as_ref()?.name;
         let cwd = sighting.report.cwd.clone().unwrap_or_default();
         let (severity, why, fix) = if self.config.ignore.covers(name, cwd.path()) {

@@ -218,8 +218,7 @@ impl<'a> Stage<'a> {
         }
         if let Some(args) = recipe.agent.errand(Errand::Discard { id }) {
             let mut errand = recipe.errand(record, &args);
-            let done =
-                child::output(host::terminal::leave_behind(&mut errand), Duration::from_secs(60));
+            let done = child::output(host::terminal::setsid(&mut errand), Duration::from_secs(60));
             if !done.is_ok_and(|output| output.status.success()) {
                 log::warn!("cannot delete {id}, the rehearsal's fork of {}", record.name);
             }

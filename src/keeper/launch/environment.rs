@@ -2,7 +2,7 @@
 
 use crate::agents::{self, Profile};
 use crate::host;
-use crate::model::{Environment, Launch, Text};
+use crate::model::{Environment, Launch, OsText};
 
 /// Recorded for every agent.
 const SETTINGS: &[&str] = &[
@@ -61,7 +61,7 @@ fn is_setting(profile: &Profile, name: &str) -> bool {
 }
 
 /// An address with a password or a query in it.
-fn may_hold_a_secret(name: &str, value: &Text) -> bool {
+fn may_hold_a_secret(name: &str, value: &OsText) -> bool {
     let name = name.to_uppercase();
     (name.ends_with("_PROXY") || name.ends_with("_URL"))
         && value.bytes().iter().any(|byte| b"@?".contains(byte))
@@ -100,7 +100,7 @@ pub fn unmarked(mut env: Environment) -> Environment {
 pub fn of_caller() -> Environment {
     let mut env = unmarked(host::own_environment());
     if let Ok(home) = host::home() {
-        env.entry("HOME".into()).or_insert_with(|| Text::new(home));
+        env.entry("HOME".into()).or_insert_with(|| OsText::new(home));
     }
     env
 }

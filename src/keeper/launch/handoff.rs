@@ -18,7 +18,7 @@ use serde::{Deserialize, Serialize};
 
 use super::environment::OF_THE_PANE;
 use crate::host::{self, Process, login_shell, terminal};
-use crate::model::{Environment, Text};
+use crate::model::{Environment, OsText};
 use crate::store::Store;
 use crate::wait;
 
@@ -28,8 +28,8 @@ const CANNOT_RUN: i32 = 127;
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Order {
     /// Empty for a shell alone.
-    pub argv: Vec<Text>,
-    pub cwd: Text,
+    pub argv: Vec<OsText>,
+    pub cwd: OsText,
     pub env: Environment,
     /// Printed first.
     pub banner: String,
@@ -81,8 +81,8 @@ impl Handoff {
     }
 
     /// What the pane is to run.
-    pub fn command(&self) -> Result<Vec<Text>> {
-        Ok(vec![Text::new(host::own_program()?), "exec".into(), Text::new(&self.path)])
+    pub fn command(&self) -> Result<Vec<OsText>> {
+        Ok(vec![OsText::new(host::current_program()?), "exec".into(), OsText::new(&self.path)])
     }
 
     pub fn send(&self, order: &Order) -> Result<()> {
@@ -97,7 +97,7 @@ impl Handoff {
                 Err(error) => return Some(Err(error)),
             }
         };
-        Ok(wait::for_answer(DEADLINE, write).context("the pane did not take its command")??)
+        Ok(wait::poll(DEADLINE, write).context("the pane did not take its command")??)
     }
 
     /// For a sender that will not wait for a verdict: what is unread is lost with this end.
@@ -136,7 +136,7 @@ fn obey(path: &Path) -> Result<Infallible> {
     env.extend(
         OF_THE_PANE
             .iter()
-            .filter_map(|&name| Some((name.into(), Text::new(std::env::var_os(name)?)))),
+            .filter_map(|&name| Some((name.into(), OsText::new(std::env::var_os(name)?)))),
     );
     std::env::set_current_dir(cwd.path()).with_context(|| format!("cannot enter {cwd}"))?;
     env.insert("PWD".into(), cwd);

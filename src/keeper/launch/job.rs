@@ -15,7 +15,7 @@ use crate::keeper::Keeper;
 use crate::keeper::paste::okaeri;
 use crate::keeper::restore::Manner;
 use crate::model::{
-    Cause, Conversation, Outcome, Record, Sighting, State, Text, Verdict, life_cycle,
+    Cause, Conversation, LaunchResult, LiveAgent, OsText, Outcome, Record, State, life_cycle,
 };
 use crate::tmux::{self, Opened, Pane, Target};
 
@@ -46,7 +46,7 @@ impl<'a> Job<'a> {
         Self { keeper, desk, manner, recipe, record, pane: None, notes, turn }
     }
 
-    pub fn run(mut self) -> Verdict {
+    pub fn run(mut self) -> LaunchResult {
         let cut_off_mid_turn = self.record.mid_turn;
         let mut verdict = self.open().unwrap_or_else(|error| {
             let mut verdict = self.failed(format!("{error:#}"), Exit::default());
@@ -57,10 +57,10 @@ impl<'a> Job<'a> {
             verdict
         });
         verdict.notes.append(&mut self.notes);
-        Verdict { cut_off_mid_turn, ..verdict }
+        LaunchResult { cut_off_mid_turn, ..verdict }
     }
 
-    fn open(&mut self) -> Result<Verdict> {
+    fn open(&mut self) -> Result<LaunchResult> {
         if let Some(args) = self.manner.first_arguments.clone() {
             let launched = self.attempt(args, None)?;
             return Ok(self.conclude(launched, Outcome::New, None));
@@ -104,7 +104,7 @@ impl<'a> Job<'a> {
         }
     }
 
-    fn resume(&mut self, conversation: &Conversation) -> Result<Verdict> {
+    fn resume(&mut self, conversation: &Conversation) -> Result<LaunchResult> {
         let agent = self.recipe.agent;
         let prompt = self
             .keeper
@@ -158,7 +158,7 @@ impl<'a> Job<'a> {
         Ok(suggest_conversation(verdict, Some(&conversation.id)))
     }
 
-    fn start_afresh(&mut self, outcome: Outcome, reason: Option<String>) -> Result<Verdict> {
+    fn start_afresh(&mut self, outcome: Outcome, reason: Option<String>) -> Result<LaunchResult> {
         let args = self.recipe.agent.arguments(&self.record, Opening::Fresh);
         let launched = self.attempt(args, None)?;
         if outcome == Outcome::New && !matches!(launched, Launched::Dead(_)) {
@@ -170,7 +170,7 @@ impl<'a> Job<'a> {
 
     fn attempt(
         &mut self,
-        args: Vec<Text>,
+        args: Vec<OsText>,
         conversation: Option<&Conversation>,
     ) -> Result<Launched> {
         let handoff = Handoff::new(&self.keeper.store)?;
@@ -209,7 +209,7 @@ impl<'a> Job<'a> {
         self.keeper.await_verdict(&starting, &mut self.notes)
     }
 
-    fn conclude_resume(&mut self, launched: Launched, conversation: &Conversation) -> Verdict {
+    fn conclude_resume(&mut self, launched: Launched, conversation: &Conversation) -> LaunchResult {
         match &launched {
             Launched::Ready(sighting)
                 if sighting.report.conversation_id() != Some(&conversation.id) =>
@@ -230,10 +230,10 @@ impl<'a> Job<'a> {
         launched: Launched,
         outcome: Outcome,
         reason: Option<String>,
-    ) -> Verdict {
+    ) -> LaunchResult {
         match launched {
             Launched::Ready(sighting) => {
-                Verdict { reason, ..Verdict::new(self.occupied_by(&sighting), outcome) }
+                LaunchResult { reason, ..LaunchResult::new(self.occupied_by(&sighting), outcome) }
             }
             Launched::Dead(exit) => self.failed(describe("the agent", &exit), exit),
             Launched::Blocked(sighting, why) => {
@@ -245,19 +245,19 @@ impl<'a> Job<'a> {
                 record.reason = Some(why.clone());
                 let at_a_known_dialog = sighting.is_some_and(|sighting| sighting.dialog.is_some());
                 let pane = self.pane.as_ref().filter(|_| !at_a_known_dialog);
-                Verdict {
+                LaunchResult {
                     last_words: pane
                         .map(|pane| verdict::last_words(&self.desk.tmux, &pane.id))
                         .unwrap_or_default(),
                     command: Some(okaeri("attach", &record.name, &[])),
                     notes: reason.into_iter().collect(),
-                    ..Verdict::new(record, Outcome::Blocked).because(why)
+                    ..LaunchResult::new(record, Outcome::Blocked).because(why)
                 }
             }
         }
     }
 
-    fn occupied_by(&self, sighting: &Sighting) -> Record {
+    fn occupied_by(&self, sighting: &LiveAgent) -> Record {
         let (mut record, now) = (self.record.clone(), Timestamp::now());
         life_cycle::occupy(&mut record, sighting, true, now);
         life_cycle::absorb(&mut record, &sighting.report, now);
@@ -272,15 +272,15 @@ impl<'a> Job<'a> {
         record
     }
 
-    fn failed(&mut self, reason: String, exit: Exit) -> Verdict {
+    fn failed(&mut self, reason: String, exit: Exit) -> LaunchResult {
         if let Some(pane) = self.pane.take() {
             self.desk.vacate(&self.record, &pane);
         }
         let clock = host::clock();
-        let mut verdict = Verdict {
+        let mut verdict = LaunchResult {
             last_words: exit.last_words,
             command: self.keeper.resume_line(&self.record),
-            ..Verdict::new(self.record.clone(), Outcome::Failed).because(reason)
+            ..LaunchResult::new(self.record.clone(), Outcome::Failed).because(reason)
         };
         let explanation = verdict.explanation();
         let record = &mut verdict.record;
@@ -301,7 +301,7 @@ fn describe(what: &str, exit: &Exit) -> String {
     }
 }
 
-fn suggest_conversation(mut verdict: Verdict, id: Option<&str>) -> Verdict {
+fn suggest_conversation(mut verdict: LaunchResult, id: Option<&str>) -> LaunchResult {
     if verdict.outcome == Outcome::Fresh {
         verdict.command =
             id.map(|id| okaeri("restore", &verdict.record.name, &["--conversation", id]));

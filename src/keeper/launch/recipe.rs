@@ -5,12 +5,12 @@ use super::handoff::{Order, Then};
 use crate::agents::{self, Agent};
 use crate::keeper::Keeper;
 use crate::keeper::observe::capture;
-use crate::model::{Cause, Conversation, Environment, Record, Sandbox, Text};
+use crate::model::{Cause, Conversation, Environment, OsText, Record, Sandbox};
 
 pub struct Recipe {
     pub agent: &'static dyn Agent,
     /// The words before the agent's arguments.
-    pub command: Vec<Text>,
+    pub command: Vec<OsText>,
     pub env: Environment,
     pub notes: Vec<String>,
 }
@@ -88,17 +88,17 @@ impl Recipe {
             })?;
             notes.push(format!("{recorded} is gone, so {} is used", found.display()));
             let rest = if launch.sandbox.is_some() { command.split_off(1) } else { Vec::new() };
-            command = [vec![Text::new(found)], rest].concat();
+            command = [vec![OsText::new(found)], rest].concat();
         }
         if let Some(program) =
             command.first().and_then(|program| capture::resolve(program, &env, cwd))
         {
-            command[0] = Text::new(program);
+            command[0] = OsText::new(program);
         }
         Ok(Self { agent, command, env, notes })
     }
 
-    pub fn order(&self, record: &Record, args: Vec<Text>) -> Order {
+    pub fn order(&self, record: &Record, args: Vec<OsText>) -> Order {
         Order {
             argv: [self.command.clone(), args].concat(),
             cwd: record.cwd.clone(),
@@ -109,7 +109,7 @@ impl Recipe {
     }
 
     /// Runs the agent for a moment, not as a session.
-    pub fn errand(&self, record: &Record, args: &[Text]) -> std::process::Command {
+    pub fn errand(&self, record: &Record, args: &[OsText]) -> std::process::Command {
         let mut command = std::process::Command::new(&self.command[0]);
         command
             .args(&self.command[1..])
@@ -122,7 +122,7 @@ impl Recipe {
 }
 
 /// The word that says what runs: a wrapper's first, or else the program or its script.
-fn command_name(command: &[Text], wrapped: bool) -> Option<Text> {
+fn command_name(command: &[OsText], wrapped: bool) -> Option<OsText> {
     if wrapped { command.first() } else { command.last() }.cloned()
 }
 

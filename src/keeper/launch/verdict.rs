@@ -9,7 +9,7 @@ use crate::host::{Process, Processes};
 use crate::keeper::Keeper;
 use crate::keeper::observe::discover::{self, View};
 use crate::keeper::observe::servers;
-use crate::model::{Activity, ProcessId, Record, Sighting};
+use crate::model::{Activity, LiveAgent, ProcessId, Record};
 use crate::tmux::{Pane, Tmux};
 use crate::wait;
 
@@ -19,9 +19,9 @@ const SCREEN_INTERVAL: Duration = Duration::from_millis(350);
 const DIALOG_DELAY: Duration = Duration::from_secs(3);
 
 pub enum Launched {
-    Ready(Box<Sighting>),
+    Ready(Box<LiveAgent>),
     /// Alive, and not ready for the reason given.
-    Blocked(Option<Box<Sighting>>, String),
+    Blocked(Option<Box<LiveAgent>>, String),
     Dead(Exit),
 }
 
@@ -65,7 +65,7 @@ impl Keeper {
         let (mut latest, mut last_dialog, mut first_prompt) = (None, None, None);
 
         let timeout = self.config.restore.timeout.0;
-        let verdict = wait::for_answer(timeout, || {
+        let verdict = wait::poll(timeout, || {
             let processes = Processes::below(pane.pid).ok()?;
             let Some(root) = processes.get(pane.pid).filter(|root| Some(root.start) == root_start)
             else {
@@ -116,7 +116,7 @@ impl Keeper {
 
 fn exit_of(tmux: &Tmux, pane: &Pane) -> Exit {
     let mut reaped = false;
-    let dead = wait::for_answer(Duration::from_secs(2), || match tmux.pane(&pane.id) {
+    let dead = wait::poll(Duration::from_secs(2), || match tmux.pane(&pane.id) {
         Ok(pane) if !pane.dead => None,
         Ok(pane) if pane.exit_status.is_none() && pane.exit_signal.is_empty() && !reaped => {
             tmux.reap();

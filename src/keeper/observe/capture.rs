@@ -8,7 +8,7 @@ use super::discover::Found;
 use crate::agents::command_line;
 use crate::host::{Process, Processes};
 use crate::keeper::launch::{environment, handoff};
-use crate::model::{Environment, Launch, Record, Sandbox, Text};
+use crate::model::{Environment, Launch, OsText, Record, Sandbox};
 
 const SANDBOXES: &[&str] =
     &["bwrap", "firejail", "nsjail", "unshare", "nsenter", "proot", "sandbox-exec"];
@@ -43,28 +43,28 @@ pub fn launch_of(found: &Found, processes: &Processes, server: &Process, at: Tim
 }
 
 /// Where it was started. The agent may have moved since, and PWD may never have been true.
-fn directory(found: &Found, launch: &Launch) -> Text {
+fn directory(found: &Found, launch: &Launch) -> OsText {
     let pwd = found.launcher.env().get("PWD").and_then(|pwd| pwd.path().canonicalize().ok());
     let has_its_files = |directory: &PathBuf| {
-        let launch = Launch { directory: Text::new(directory), ..launch.clone() };
+        let launch = Launch { directory: OsText::new(directory), ..launch.clone() };
         found
             .agent
             .required_files(&Record { launch, ..Record::default() })
             .iter()
             .all(|file| file.exists())
     };
-    Text::new(pwd.filter(has_its_files).or_else(|| found.launcher.cwd()).unwrap_or_default())
+    OsText::new(pwd.filter(has_its_files).or_else(|| found.launcher.cwd()).unwrap_or_default())
 }
 
-fn command(found: &Found, words: &[Text], env: &Environment, directory: &Path) -> Vec<Text> {
+fn command(found: &Found, words: &[OsText], env: &Environment, directory: &Path) -> Vec<OsText> {
     let Some((first, rest)) = words.split_first() else {
         return Vec::new();
     };
     let program = resolve(first, env, directory).or_else(|| found.launcher.executable());
-    let mut command = vec![program.map_or(first.clone(), Text::new)];
+    let mut command = vec![program.map_or(first.clone(), OsText::new)];
     command.extend_from_slice(rest);
     if let [_, .., script] = &mut command[..] {
-        *script = Text::new(directory.join(script.path()));
+        *script = OsText::new(directory.join(script.path()));
     }
     // A script that the kernel ran is the program; its interpreter may be gone after an upgrade.
     if let [_, script] = &command[..]
@@ -78,13 +78,13 @@ fn command(found: &Found, words: &[Text], env: &Environment, directory: &Path) -
         && program.path().canonicalize().is_ok_and(|real| Some(real) == on_path.canonicalize().ok())
         && !program.path().is_symlink()
     {
-        *program = Text::new(on_path);
+        *program = OsText::new(on_path);
     }
     command
 }
 
 /// A program as a shell with this environment would find it, links left as they are.
-pub fn resolve(program: &Text, env: &Environment, directory: &Path) -> Option<PathBuf> {
+pub fn resolve(program: &OsText, env: &Environment, directory: &Path) -> Option<PathBuf> {
     which::which_in(program, Some(env.get("PATH").cloned().unwrap_or_default()), directory).ok()
 }
 
@@ -105,7 +105,7 @@ fn sandbox(
         let mut words = wrapper.argv().strip_suffix(args)?.to_vec();
         let names_agent = words.last()?.file_name() == program.last()?.file_name();
         let free = !processes.get(wrapper.parent)?.is_confined_below(server);
-        words[0] = Text::new(
+        words[0] = OsText::new(
             resolve(&words[0], wrapper.env(), directory)
                 .or_else(|| resolve(&words[0], server.env(), directory))?,
         );

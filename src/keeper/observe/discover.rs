@@ -4,7 +4,7 @@ use std::cell::OnceCell;
 
 use crate::agents::{Agent, Probe, Recognition};
 use crate::host::{Process, Processes};
-use crate::model::{Activity, Record, Sighting, Text};
+use crate::model::{Activity, LiveAgent, OsText, Record};
 
 #[derive(Clone, Copy)]
 pub struct Found<'p> {
@@ -53,7 +53,7 @@ impl View<'_> {
 
 impl Found<'_> {
     /// `seat`, `launch` and `launched_for` are left to the caller.
-    pub fn sight(&self, record: Option<&Record>, view: &View) -> Sighting {
+    pub fn sight(&self, record: Option<&Record>, view: &View) -> LiveAgent {
         let captured = OnceCell::new();
         let screen = || captured.get_or_init(view.screen).clone();
         let env = record.map_or_else(|| self.process.env(), |record| &record.launch.env);
@@ -71,15 +71,15 @@ impl Found<'_> {
             .and_then(|text| dialog_in(self.agent, &text));
         report.ready &= dialog.is_none();
         if report.cwd.is_none() && run.is_none() {
-            report.cwd = self.process.cwd().map(Text::new);
+            report.cwd = self.process.cwd().map(OsText::new);
         }
-        Sighting {
+        LiveAgent {
             process: self.process.id(),
             agent: self.agent.profile().name.into(),
             started: report.started.unwrap_or_else(|| self.process.started()),
             dialog,
             report,
-            ..Sighting::default()
+            ..LiveAgent::default()
         }
     }
 }

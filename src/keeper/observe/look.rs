@@ -7,7 +7,9 @@ use super::servers::{self, Server};
 use crate::agents;
 use crate::host::{Process, Processes};
 use crate::keeper::Vantage;
-use crate::model::{Activity, Death, Ledger, Observation, ProcessId, Record, Run, Sighting, Trace};
+use crate::model::{
+    Activity, Death, LiveAgent, Observation, ProcessId, Record, Records, Run, Trace,
+};
 use crate::tmux::{Pane, Tmux};
 
 pub struct Look {
@@ -30,7 +32,7 @@ impl Look {
         self.activity(record).is_some_and(Activity::is_working)
     }
 
-    pub fn sighting(&self, record: &Record) -> Option<&Sighting> {
+    pub fn sighting(&self, record: &Record) -> Option<&LiveAgent> {
         let process = record.process()?;
         let sighting = &self.seen.sightings[*self.sighting_by_pid.get(&process.pid)?];
         (sighting.process == *process).then_some(sighting)
@@ -88,7 +90,7 @@ impl Look {
     }
 
     /// Finishes for a restore that was killed: its panes would stay when their agents quit.
-    pub(in crate::keeper) fn release_recorded_launches(&self, ledger: &Ledger) {
+    pub(in crate::keeper) fn release_recorded_launches(&self, ledger: &Records) {
         for server in &self.servers {
             let recorded = |pane: &Pane| {
                 let record = ledger.get(
@@ -117,15 +119,15 @@ impl Look {
     }
 
     /// Agents that run outside tmux, and so are not kept.
-    pub fn strays(&self) -> Vec<Sighting> {
+    pub fn strays(&self) -> Vec<LiveAgent> {
         let processes = &self.processes;
         let outside = |process: &&Process| {
             process.has_terminal
                 && !processes
                     .get(process.parent)
-                    .is_some_and(|parent| parent.has_terminal && parent.is_own_users())
+                    .is_some_and(|parent| parent.has_terminal && parent.has_our_uid())
                 && !processes.ancestors(process).any(servers::is_server)
-                && process.is_own_users()
+                && process.has_our_uid()
         };
         let found = processes
             .iter()

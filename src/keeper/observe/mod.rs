@@ -13,13 +13,13 @@ use anyhow::{Result, bail};
 use super::{Keeper, Look, Vantage};
 use crate::agents;
 use crate::host::{self, Process, Processes, service};
-use crate::model::{Cause, Ledger, Observation, ProcessId, Record, Sighting};
+use crate::model::{Cause, LiveAgent, Observation, ProcessId, Record, Records};
 use crate::tmux::{Pane, Tmux};
 use discover::View;
 use servers::Server;
 
 impl Keeper {
-    pub(super) fn observe(&self, ledger: &Ledger, vantage: &Vantage) -> Result<Look> {
+    pub(super) fn observe(&self, ledger: &Records, vantage: &Vantage) -> Result<Look> {
         // Claims are read first: a launch is on record before its claim is given up.
         let claimed = self.store.claimed();
         let (processes, servers) = self.processes_and_servers(ledger)?;
@@ -86,7 +86,7 @@ impl Keeper {
     }
 
     /// The servers on record are listed while the processes are read.
-    fn processes_and_servers(&self, ledger: &Ledger) -> Result<(Processes, Vec<Server>)> {
+    fn processes_and_servers(&self, ledger: &Records) -> Result<(Processes, Vec<Server>)> {
         let program = self.tmux_program(ledger);
         let recorded: HashMap<_, _> = (ledger.sessions.iter())
             .filter_map(|record| Some((&record.live_run()?.server, record.place.socket.path())))
@@ -120,7 +120,7 @@ impl Keeper {
     }
 
     /// From inside a sandbox every process looks dead, while its server still answers.
-    fn ensure_sight(&self, ledger: &Ledger, look: &Look, dead: &[&Record]) -> Result<()> {
+    fn ensure_sight(&self, ledger: &Records, look: &Look, dead: &[&Record]) -> Result<()> {
         let places = dead
             .iter()
             .filter_map(|record| Some((record.live_run()?.server.pid, &record.place.socket)));
@@ -148,7 +148,7 @@ fn sight_all(
     server: &Server,
     processes: &Processes,
     alive: &HashMap<u32, &Record>,
-) -> Vec<Sighting> {
+) -> Vec<LiveAgent> {
     let Some(server_process) = processes.identified(&server.id) else {
         return Vec::new();
     };

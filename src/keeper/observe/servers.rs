@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use crate::host::{self, Process, Processes};
-use crate::model::{Ledger, ProcessId, Seat, Text};
+use crate::model::{OsText, PaneLocation, ProcessId, Records};
 use crate::tmux::{self, Pane, Tmux};
 
 /// Set for a server that okaeri runs for itself, and whose agents are not to be kept.
@@ -22,7 +22,7 @@ pub fn is_server(process: &Process) -> bool {
 
 /// A process with another HOME is another user's as far as the records go.
 pub fn shares_home(process: &Process) -> bool {
-    let same = |theirs: &Text| {
+    let same = |theirs: &OsText| {
         host::home().is_ok_and(|ours| {
             theirs.path() == ours
                 || theirs
@@ -31,11 +31,11 @@ pub fn shares_home(process: &Process) -> bool {
                     .is_ok_and(|real| Some(real) == ours.canonicalize().ok())
         })
     };
-    process.is_own_users() && process.env().get("HOME").is_some_and(same)
+    process.has_our_uid() && process.env().get("HOME").is_some_and(same)
 }
 
 /// Each server's process and socket.
-pub fn find(processes: &Processes, ledger: &Ledger) -> Vec<(ProcessId, PathBuf)> {
+pub fn find(processes: &Processes, ledger: &Records) -> Vec<(ProcessId, PathBuf)> {
     let locate = |process: &Process| {
         let id = process.id();
         let on_it = ledger
@@ -45,7 +45,7 @@ pub fn find(processes: &Processes, ledger: &Ledger) -> Vec<(ProcessId, PathBuf)>
         if let Some(record) = on_it {
             return Some((id, record.place.socket.path().to_owned()));
         }
-        if !process.is_own_users() {
+        if !process.has_our_uid() {
             return None;
         }
         // A service may have started it with no HOME, which tmux then gives its panes.
@@ -104,9 +104,9 @@ impl Server {
     }
 }
 
-pub fn seat(tmux: &Tmux, server: &ProcessId, pane: &Pane) -> Seat {
-    Seat {
-        socket: Text::new(tmux.socket()),
+pub fn seat(tmux: &Tmux, server: &ProcessId, pane: &Pane) -> PaneLocation {
+    PaneLocation {
+        socket: OsText::new(tmux.socket()),
         server: server.clone(),
         name: pane.session_name.clone(),
         session: pane.session.clone(),

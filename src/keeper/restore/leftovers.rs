@@ -10,7 +10,7 @@ use crate::keeper::Keeper;
 use crate::keeper::check::rehearsal;
 use crate::keeper::launch::environment;
 use crate::model::{
-    Cause, Environment, Event, Launch, Ledger, Place, Record, State, Text, life_cycle,
+    Cause, Environment, Event, Launch, OsText, Place, Record, Records, State, life_cycle,
 };
 use crate::tmux;
 
@@ -25,7 +25,7 @@ impl Keeper {
     /// Each agent with each home that it is known to use.
     pub(in crate::keeper) fn homes(
         &self,
-        ledger: &Ledger,
+        ledger: &Records,
     ) -> Vec<(&'static dyn Agent, Environment)> {
         let own = environment::of_caller();
         let mut homes = HashMap::new();
@@ -51,7 +51,7 @@ impl Keeper {
     /// Each leftover counts once, and only if no record knows its conversation or its process.
     pub(in crate::keeper) fn count_leftovers(
         &self,
-        ledger: &mut Ledger,
+        ledger: &mut Records,
         events: &mut Vec<Event>,
         adopt: bool,
     ) {
@@ -95,7 +95,7 @@ impl Keeper {
         agent: &dyn Agent,
         env: &Environment,
         entry: &Registered,
-        ledger: &Ledger,
+        ledger: &Records,
         now: Timestamp,
     ) -> Option<Record> {
         let (name, cwd) = (entry.session_name.clone()?, entry.report.cwd.clone()?);
@@ -123,7 +123,7 @@ impl Keeper {
             last_used: started,
             machine: self.machine.clone(),
             place: Place {
-                socket: Text::new(tmux::standard_socket()),
+                socket: OsText::new(tmux::standard_socket()),
                 workspace: ledger.new_id(),
                 ..Place::default()
             },
@@ -147,8 +147,8 @@ impl Keeper {
     }
 
     /// The program that the config names for an agent.
-    pub(in crate::keeper) fn program_for(&self, agent: &str) -> Text {
+    pub(in crate::keeper) fn program_for(&self, agent: &str) -> OsText {
         let configured = self.config.agents.get(agent).and_then(|agent| agent.program.as_deref());
-        Text::new(crate::config::expand_home(configured.unwrap_or(agent)))
+        OsText::new(crate::config::expand_home(configured.unwrap_or(agent)))
     }
 }

@@ -20,7 +20,7 @@ use super::launch::recipe::Recipe;
 use super::paste::okaeri;
 use super::{Keeper, Selection, Taken};
 use crate::model::plan::{self, Step};
-use crate::model::{Cause, Environment, Outcome, Record, State, Text, Verdict};
+use crate::model::{Cause, Environment, LaunchResult, OsText, Outcome, Record, State};
 use crate::{host, wait};
 
 pub struct Manner {
@@ -29,16 +29,16 @@ pub struct Manner {
     /// Start without the conversation if it cannot be resumed.
     pub fall_back: bool,
     /// For a session that has never run.
-    pub first_arguments: Option<Vec<Text>>,
+    pub first_arguments: Option<Vec<OsText>>,
 }
 
 /// Told how many verdicts there will be: once at the start, and with each as it arrives.
-pub type Progress<'a> = &'a mut dyn FnMut(Option<&Verdict>, usize);
+pub type Progress<'a> = &'a mut dyn FnMut(Option<&LaunchResult>, usize);
 
-type Desks = HashMap<Text, Result<Desk, String>>;
+type Desks = HashMap<OsText, Result<Desk, String>>;
 
 impl Keeper {
-    pub fn restore(&self, selection: &Selection, progress: Progress) -> Result<Vec<Verdict>> {
+    pub fn restore(&self, selection: &Selection, progress: Progress) -> Result<Vec<LaunchResult>> {
         // The login shell may be slow, so it is asked while everything else is looked at.
         let login = std::thread::spawn(|| environment::of_login(environment::of_caller()));
         let choose = |ledger: &mut _, look: &_, events: &mut _| {
@@ -74,7 +74,7 @@ impl Keeper {
         taken: Taken,
         manner: &Manner,
         progress: Progress,
-    ) -> Vec<Verdict> {
+    ) -> Vec<LaunchResult> {
         let Taken { survey, records, claims } = taken;
         let total = records.len();
         progress(None, total);
@@ -84,9 +84,8 @@ impl Keeper {
         for (record, step) in plan::steps(records, open) {
             match step {
                 Step::Alive => settled.push(already_alive(record)),
-                Step::OpenElsewhere(place) => {
-                    settled.push(Verdict::new(record, Outcome::Running).because(open_in(&place)))
-                }
+                Step::OpenElsewhere(place) => settled
+                    .push(LaunchResult::new(record, Outcome::Running).because(open_in(&place))),
                 Step::Launch => match Recipe::new(&record, &manner.env) {
                     Ok(recipe) => queue.push_back((record, recipe)),
                     Err(obstacle) => {
@@ -103,7 +102,7 @@ impl Keeper {
         Handoff::tidy(&self.store);
         let sockets: BTreeSet<_> =
             queue.iter().map(|(record, _)| record.place.socket.clone()).collect();
-        let prepare = |socket: &Text| {
+        let prepare = |socket: &OsText| {
             Desk::prepare(self, &survey, socket.path(), &manner.env)
                 .map_err(|error| format!("{error:#}"))
         };
@@ -119,7 +118,8 @@ impl Keeper {
                 place
                     .inspect(|place| {
                         tally.add(
-                            Verdict::new(record.clone(), Outcome::Running).because(open_in(place)),
+                            LaunchResult::new(record.clone(), Outcome::Running)
+                                .because(open_in(place)),
                         )
                     })
                     .is_none()
@@ -133,17 +133,17 @@ impl Keeper {
         tally.verdicts
     }
 
-    fn refused(&self, mut record: Record, cause: Cause, reason: String) -> Verdict {
+    fn refused(&self, mut record: Record, cause: Cause, reason: String) -> LaunchResult {
         let command = match cause {
             Cause::NoDirectory => Some(okaeri("restore", &record.name, &[])),
             _ => self.resume_line(&record),
         };
         record.crashes += u32::from(cause == Cause::NoTmux);
         record.enter(State::Failed, cause, reason.clone(), Timestamp::now());
-        Verdict {
+        LaunchResult {
             command,
             cut_off_mid_turn: record.mid_turn,
-            ..Verdict::new(record, Outcome::Failed).because(reason)
+            ..LaunchResult::new(record, Outcome::Failed).because(reason)
         }
     }
 
@@ -171,13 +171,13 @@ fn open_in(place: &str) -> String {
     format!("its conversation is open in {place}")
 }
 
-fn already_alive(record: Record) -> Verdict {
+fn already_alive(record: Record) -> LaunchResult {
     match record.state {
-        State::Blocked => Verdict {
+        State::Blocked => LaunchResult {
             reason: record.reason.clone(),
             command: Some(okaeri("attach", &record.name, &[])),
-            ..Verdict::new(record, Outcome::Blocked)
+            ..LaunchResult::new(record, Outcome::Blocked)
         },
-        _ => Verdict::new(record, Outcome::Running),
+        _ => LaunchResult::new(record, Outcome::Running),
     }
 }

@@ -10,7 +10,7 @@ use crate::host;
 use crate::keeper::Keeper;
 use crate::keeper::launch::job::Job;
 use crate::keeper::launch::recipe::Recipe;
-use crate::model::{Cause, Record, State, Verdict, plan};
+use crate::model::{Cause, LaunchResult, Record, State, plan};
 
 /// A start that has taken this long no longer holds the others up.
 const PATIENCE: Duration = Duration::from_secs(20);
@@ -38,7 +38,7 @@ impl Field {
         }
     }
 
-    fn finish(&mut self, verdict: &Verdict) {
+    fn finish(&mut self, verdict: &LaunchResult) {
         self.held.retain(|(id, _)| *id != verdict.record.id);
         if self.starting.remove(&verdict.record.id).is_some() {
             let came_up = verdict.record.state == State::Running;

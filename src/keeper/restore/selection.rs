@@ -4,7 +4,7 @@ use anyhow::{Result, bail};
 
 use crate::keeper::paste::okaeri;
 use crate::keeper::{Keeper, Look, Taken};
-use crate::model::{Cause, Conversation, Event, Ledger, Record, State, plan};
+use crate::model::{Cause, Conversation, Event, Record, Records, State, plan};
 use crate::tmux;
 
 #[derive(Clone, Debug, Default)]
@@ -45,7 +45,7 @@ impl Keeper {
     pub(in crate::keeper) fn select(
         &self,
         selection: &Selection,
-        ledger: &mut Ledger,
+        ledger: &mut Records,
         look: &Look,
         events: &mut Vec<Event>,
     ) -> Result<Vec<String>> {
@@ -85,7 +85,7 @@ impl Keeper {
         for record in ledger.sessions.iter_mut().filter(|record| ids.contains(&record.id)) {
             if record.machine != self.machine {
                 record.machine.clone_from(&self.machine);
-                record.place.socket = crate::model::Text::new(tmux::default_socket());
+                record.place.socket = crate::model::OsText::new(tmux::default_socket());
                 record.run = None;
                 record.enter(
                     State::Waiting,
@@ -107,7 +107,7 @@ impl Keeper {
         &self,
         number: u64,
         names: &[String],
-        ledger: &mut Ledger,
+        ledger: &mut Records,
         look: &Look,
         events: &mut Vec<Event>,
     ) -> Result<Vec<String>> {
@@ -177,7 +177,7 @@ impl Keeper {
     }
 }
 
-fn ids_named(ledger: &Ledger, names: &[String]) -> Result<Vec<String>> {
+fn ids_named(ledger: &Records, names: &[String]) -> Result<Vec<String>> {
     let mut ids = Vec::new();
     for name in names {
         ids.extend(ledger.named(name)?.iter().map(|record| record.id.clone()));
@@ -187,7 +187,7 @@ fn ids_named(ledger: &Ledger, names: &[String]) -> Result<Vec<String>> {
     Ok(ids)
 }
 
-fn check_redirection(ledger: &Ledger, name: &str, id: &str) -> Result<()> {
+fn check_redirection(ledger: &Records, name: &str, id: &str) -> Result<()> {
     let record = ledger.one_named(name)?;
     let agent = crate::agents::named(&record.agent)?;
     let on_disk = || {

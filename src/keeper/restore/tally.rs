@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use super::{Desks, Progress};
 use crate::keeper::Keeper;
 use crate::keeper::observe::look;
-use crate::model::{Event, Outcome, Verdict};
+use crate::model::{Event, LaunchResult, Outcome};
 use crate::store::Claims;
 
 pub const SAVE_INTERVAL: Duration = Duration::from_millis(250);
@@ -19,7 +19,7 @@ pub struct Tally<'a> {
     claims: Claims,
     progress: Progress<'a>,
     total: usize,
-    pub verdicts: Vec<Verdict>,
+    pub verdicts: Vec<LaunchResult>,
     saved: usize,
     next_save: Instant,
 }
@@ -43,7 +43,7 @@ impl<'a> Tally<'a> {
         }
     }
 
-    pub fn add(&mut self, verdict: Verdict) {
+    pub fn add(&mut self, verdict: LaunchResult) {
         (self.progress)(Some(&verdict), self.total);
         self.verdicts.push(verdict);
     }
@@ -77,7 +77,7 @@ impl<'a> Tally<'a> {
             Err(error) => log::warn!("{error:#}"),
             Ok(()) => {
                 for desk in desks.values().flatten() {
-                    let here = |verdict: &Verdict| {
+                    let here = |verdict: &LaunchResult| {
                         let run = verdict
                             .record
                             .live_run()

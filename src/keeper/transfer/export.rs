@@ -13,7 +13,7 @@ use crate::keeper::launch::environment;
 use crate::keeper::launch::recipe::Recipe;
 use crate::keeper::paste::shell_line;
 use crate::keeper::{Halt, Keeper, Look};
-use crate::model::{Conversation, Record, State, Text};
+use crate::model::{Conversation, OsText, Record, State};
 use crate::store::archive::{self, DUMP, SIDE, Staging, TRANSCRIPT};
 use crate::store::files;
 use crate::{host, wait};
@@ -103,7 +103,7 @@ impl Keeper {
             .iter()
             .map(|transfer| Record { run: None, ..transfer.record.clone() })
             .collect();
-        let packed = staging.pack(Text::new(host::home()?), records, output);
+        let packed = staging.pack(OsText::new(host::home()?), records, output);
         packed.with_context(|| format!("cannot write {}", output.display()))?;
         Ok(transfers)
     }
@@ -117,7 +117,7 @@ impl Keeper {
         staging: &Staging,
     ) -> Result<Option<String>> {
         let directory = staging.of(&record.agent, &conversation.id);
-        let copy = self.store.copy_of(&record.agent, &conversation.id);
+        let copy = self.store.vault_entry(&record.agent, &conversation.id);
         let place =
             |from: &Path, to: &Path| io::copy(&mut File::open(from)?, &mut archive::create(to)?);
         if directory.exists() {
@@ -162,7 +162,7 @@ impl Keeper {
         record: &Record,
         conversation: &Conversation,
     ) -> Result<()> {
-        let file = &self.store.copy_of(&record.agent, &conversation.id).dump();
+        let file = &self.store.vault_entry(&record.agent, &conversation.id).dump();
         if !file.exists() {
             return Ok(());
         }
@@ -189,7 +189,7 @@ fn run(record: &Record, errand: Errand, output: File) -> Result<()> {
     let mut command = recipe.errand(record, &args);
     let null = std::process::Stdio::null;
     let mut agent = command.stdin(null()).stdout(output).stderr(null()).spawn()?;
-    if wait::for_answer(ERRAND_PATIENCE, || agent.try_wait().transpose()).is_none() {
+    if wait::poll(ERRAND_PATIENCE, || agent.try_wait().transpose()).is_none() {
         agent.kill()?;
     }
     let status = agent.wait()?;

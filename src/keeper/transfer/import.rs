@@ -13,8 +13,8 @@ use crate::keeper::Keeper;
 use crate::keeper::launch::environment;
 use crate::keeper::paste::shell_line;
 use crate::model::{
-    Cause, Conversation, Environment, Event, Launch, Ledger, PathMap, Place, Record, Sandbox,
-    State, Text,
+    Cause, Conversation, Environment, Event, Launch, OsText, PathMap, Place, Record, Records,
+    Sandbox, State,
 };
 use crate::store::archive::{Staging, stays_below};
 use crate::store::vault::Arrival;
@@ -34,7 +34,7 @@ impl Keeper {
         let new =
             transfers.iter().filter(|transfer| holder(&survey.ledger, &transfer.record).is_none());
         ensure!(
-            survey.ledger.sessions.len() + new.count() <= Ledger::MAX_RECORDS,
+            survey.ledger.sessions.len() + new.count() <= Records::MAX_RECORDS,
             "{}: it would pass the limit of 2,000 records; make room with `okaeri forget`",
             refusal()
         );
@@ -77,7 +77,8 @@ impl Keeper {
         open_in: Option<&String>,
     ) -> Result<Option<String>> {
         let (agent, id) = (agents::named(&record.agent)?, &conversation.id);
-        let (staged, copy) = (staging.of(&record.agent, id), self.store.copy_of(&record.agent, id));
+        let (staged, copy) =
+            (staging.of(&record.agent, id), self.store.vault_entry(&record.agent, id));
         let known = record.conversations().find(|known| known.id == *id).unwrap_or(conversation);
         let arrival = match agent.files(record, known) {
             Some(files) => copy.compare(&files.transcript, &staged, &|line| agent.is_turn(line))?,
@@ -111,7 +112,7 @@ impl Keeper {
             old.name
         );
         let words =
-            |words: &[Text]| -> Vec<_> { words.iter().map(|word| map.argument(word)).collect() };
+            |words: &[OsText]| -> Vec<_> { words.iter().map(|word| map.argument(word)).collect() };
         let mut notes = Vec::new();
         let mut record = Record {
             name: old.name.clone(),
@@ -124,7 +125,7 @@ impl Keeper {
             never_prompted: old.never_prompted,
             had_link: old.had_link,
             machine: self.machine.clone(),
-            place: Place { socket: Text::new(tmux::default_socket()), ..old.place.clone() },
+            place: Place { socket: OsText::new(tmux::default_socket()), ..old.place.clone() },
             launch: Launch {
                 command: vec![self.program_for(&old.agent)],
                 args: agent.replayable(&words(&old.launch.args)),
@@ -160,7 +161,7 @@ impl Keeper {
 }
 
 /// The record that is this session already.
-fn holder<'a>(ledger: &'a Ledger, new: &Record) -> Option<&'a Record> {
+fn holder<'a>(ledger: &'a Records, new: &Record) -> Option<&'a Record> {
     let is_same = |known: &Record| match new.conversation_id().filter(|_| !new.never_prompted) {
         Some(id) => known.conversations().any(|conversation| conversation.id == id),
         None => (known.created, &known.name) == (new.created, &new.name),
@@ -184,7 +185,7 @@ fn variables(
         let home = |value: &str| agent.home(&[(name.clone(), value.into())].into());
         home("/one") != home("/other")
     };
-    let is_own_place = |value: &Text| {
+    let is_own_place = |value: &OsText| {
         (map.0.iter()).any(|(_, new)| value.path().strip_prefix(new).is_ok_and(stays_below))
     };
     let mut env = recordable(&environment::of_caller());
@@ -216,12 +217,12 @@ fn transcript(
     old: &Record,
     new: &Record,
     conversation: &Conversation,
-) -> Option<Text> {
+) -> Option<OsText> {
     let path = conversation.transcript.as_ref()?;
     // Gemini CLI names a chat for the start of its id.
     let ends_in = |id: &str| path.file_name().ends_with(&format!("{id}.jsonl"));
     let is_its_own = ends_in(&conversation.id) || conversation.id.get(..8).is_some_and(ends_in);
     let was = path.path().strip_prefix(agent.home(&old.launch.env)).ok();
     let was = was.filter(|was| is_its_own && stays_below(was))?;
-    Some(Text::new(agent.home(&new.launch.env).join(agent.import_path(new, was))))
+    Some(OsText::new(agent.home(&new.launch.env).join(agent.import_path(new, was))))
 }

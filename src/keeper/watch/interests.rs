@@ -4,11 +4,11 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use crate::agents;
-use crate::host::Interests;
+use crate::host::WatchList;
 use crate::keeper::{Keeper, Survey};
 use crate::model::Cause;
 
-pub fn of(keeper: &Keeper, survey: &Survey) -> Interests {
+pub fn of(keeper: &Keeper, survey: &Survey) -> WatchList {
     let look = &survey.look;
     let ours = || survey.ledger.sessions.iter().filter(|record| record.machine == keeper.machine);
     let mut changes =
@@ -52,7 +52,7 @@ pub fn of(keeper: &Keeper, survey: &Survey) -> Interests {
         .filter(|id| look.processes.identified(id).is_some());
     let homeless = ours()
         .filter(|record| record.cause == Some(Cause::NoDirectory) && !record.cwd.path().exists());
-    Interests {
+    WatchList {
         processes: servers.chain(agents).cloned().collect(),
         changes: changes.into_iter().collect(),
         arrivals: homeless.map(|record| record.cwd.path().to_owned()).collect(),

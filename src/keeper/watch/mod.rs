@@ -90,7 +90,7 @@ impl Watcher {
             .look
             .servers
             .iter()
-            .map(|server| (server.id.clone(), time_run(&server.id)))
+            .map(|server| (server.id.clone(), cpu_time(&server.id)))
             .collect();
 
         survey.look.troubles.iter().for_each(|trouble| log::warn!("{trouble}"));
@@ -141,7 +141,7 @@ impl Watcher {
             let wakeup = self.events.wait(left)?;
             // tmux runs for other users too, and for the watcher's own looks.
             let server_has_run = || {
-                self.servers.iter().any(|(id, before)| before.is_none() || time_run(id) != *before)
+                self.servers.iter().any(|(id, before)| before.is_none() || cpu_time(id) != *before)
             };
             if wakeup.changed || (wakeup.used && server_has_run()) {
                 break;
@@ -213,6 +213,6 @@ fn chore_keys(chore: &Chore) -> impl Iterator<Item = &str> {
     chore.ids().iter().map(String::as_str).chain(own)
 }
 
-fn time_run(server: &ProcessId) -> Option<u64> {
-    Process::identified(server)?.time_run()
+fn cpu_time(server: &ProcessId) -> Option<u64> {
+    Process::identified(server)?.cpu_time()
 }

@@ -9,7 +9,7 @@ use super::{foreground, scrollback};
 use crate::config;
 use crate::keeper::Keeper;
 use crate::keeper::launch::handoff::{Handoff, Order, Then};
-use crate::model::{Content, Environment, Ledger, Text, Tile, Workspace};
+use crate::model::{Environment, OsText, PaneContent, Records, SavedPane, Workspace};
 use crate::store::Store;
 use crate::tmux::{Opened, Pane, Spot, Tmux};
 
@@ -41,7 +41,7 @@ fn printable(text: &str) -> String {
 }
 
 impl Builder {
-    pub fn new(keeper: &Keeper, ledger: &Ledger) -> Self {
+    pub fn new(keeper: &Keeper, ledger: &Records) -> Self {
         let lost = ledger.sessions.iter().filter(|record| record.state.is_lost());
         Self {
             store: keeper.store.clone(),
@@ -71,7 +71,9 @@ impl Builder {
                     (None, None) => Spot::Session(site.name, window),
                 };
                 let slot = match &tile.holds {
-                    Content::Agent(id) if self.awaited.contains(id) || site.record == Some(id) => {
+                    PaneContent::Agent(id)
+                        if self.awaited.contains(id) || site.record == Some(id) =>
+                    {
                         Some(id)
                     }
                     _ => None,
@@ -123,14 +125,14 @@ impl Builder {
 
     fn order(
         &self,
-        tile: &Tile,
+        tile: &SavedPane,
         is_slot: bool,
         shown: Option<&String>,
         env: &Environment,
     ) -> Order {
         // `x/.` is found only if `x` can be entered.
         let usable = tile.cwd.path().ancestors().find(|directory| directory.join(".").is_dir());
-        let cwd = Text::new(usable.unwrap_or(Path::new("/")));
+        let cwd = OsText::new(usable.unwrap_or(Path::new("/")));
         let mut lines: Vec<_> =
             shown.filter(|text| !text.is_empty()).cloned().into_iter().collect();
         if cwd != tile.cwd {
@@ -140,23 +142,23 @@ impl Builder {
             |name| format!("okaeri: this pane was running {name}, which was not started again");
         let mut argv = Vec::new();
         match &tile.holds {
-            Content::Agent(id) if is_slot => {
+            PaneContent::Agent(id) if is_slot => {
                 lines.push(format!(
                     "okaeri: this pane is kept for an agent; `okaeri restore {id}` starts it"
                 ));
-                argv = ["/bin/sh", "-c", ":"].map(Text::from).into();
+                argv = ["/bin/sh", "-c", ":"].map(OsText::from).into();
             }
             // The list may have changed since, and in another directory the arguments mean other files.
-            Content::Program(words)
+            PaneContent::Program(words)
                 if cwd == tile.cwd && foreground::is_allowed(words, &self.config) =>
             {
                 argv.clone_from(words);
             }
-            Content::Program(words) => {
+            PaneContent::Program(words) => {
                 lines.extend(words.first().map(|word| not_run(word.file_name())))
             }
-            Content::Other(name) => lines.push(not_run(name)),
-            Content::Agent(_) | Content::Shell => {}
+            PaneContent::Other(name) => lines.push(not_run(name)),
+            PaneContent::Agent(_) | PaneContent::Shell => {}
         }
         Order {
             argv,

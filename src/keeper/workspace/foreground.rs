@@ -5,9 +5,9 @@ use std::path::PathBuf;
 use crate::config;
 use crate::host::{Process, Processes};
 use crate::keeper::launch::handoff;
-use crate::model::{Content, Text};
+use crate::model::{OsText, PaneContent};
 
-pub fn is_allowed(argv: &[Text], config: &config::Workspace) -> bool {
+pub fn is_allowed(argv: &[OsText], config: &config::Workspace) -> bool {
     argv.first()
         .is_some_and(|program| config.programs.iter().any(|name| name == program.file_name()))
 }
@@ -17,7 +17,7 @@ pub fn of(
     root: &Process,
     processes: &Processes,
     config: &config::Workspace,
-) -> (Option<PathBuf>, Content) {
+) -> (Option<PathBuf>, PaneContent) {
     let mut parent = root;
     let mut job = vec![root];
     // Whether its input comes from something that has ended, as in `git log | less`.
@@ -41,9 +41,9 @@ pub fn of(
         parent = only;
     }
     match job[..] {
-        [] => (parent.cwd(), Content::Shell),
+        [] => (parent.cwd(), PaneContent::Shell),
         [only] if !headless && is_allowed(only.argv(), config) => {
-            (only.cwd(), Content::Program(only.argv().into()))
+            (only.cwd(), PaneContent::Program(only.argv().into()))
         }
         _ => {
             let earlier = headless.then_some("…");
@@ -51,7 +51,7 @@ pub fn of(
                 .into_iter()
                 .chain(job.iter().map(|process| process.name.as_str()))
                 .collect();
-            (parent.cwd(), Content::Other(names.join(" | ")))
+            (parent.cwd(), PaneContent::Other(names.join(" | ")))
         }
     }
 }

@@ -14,11 +14,13 @@ pub use build::{Builder, Site};
 use super::observe::servers::Server;
 use super::{Keeper, Look};
 use crate::host::{self, Process, service};
-use crate::model::{Content, Conversation, Ledger, Record, State, Text, Tile, Window, Workspace};
+use crate::model::{
+    Conversation, OsText, PaneContent, Record, Records, SavedPane, State, Window, Workspace,
+};
 use crate::tmux::Pane;
 
 /// The record of each pane of a server that has one, by the pane's id.
-fn occupants<'a>(ledger: &'a Ledger, server: &'a Server) -> HashMap<&'a str, &'a Record> {
+fn occupants<'a>(ledger: &'a Records, server: &'a Server) -> HashMap<&'a str, &'a Record> {
     let slots = server.listed().iter().filter_map(|pane| {
         let record = ledger.get(pane.launched_for.as_ref()?)?;
         record.state.is_lost().then_some((pane.id.as_str(), record))
@@ -32,7 +34,7 @@ fn occupants<'a>(ledger: &'a Ledger, server: &'a Server) -> HashMap<&'a str, &'a
 
 impl Keeper {
     /// Makes the stored workspaces true.
-    pub(super) fn track_workspaces(&self, ledger: &mut Ledger, look: &Look) {
+    pub(super) fn track_workspaces(&self, ledger: &mut Records, look: &Look) {
         let stopping = LazyCell::new(|| look.seen.stopping || service::manager().is_stopping());
         // What is left of a session that has lost an agent, or is being rebuilt, is not its layout.
         let in_flux = |record: &&Record| {
@@ -150,17 +152,19 @@ impl Keeper {
     ) -> Option<Workspace> {
         let tile = |pane: &Pane| {
             let (cwd, holds) = match occupants.get(pane.id.as_str()) {
-                Some(record) => (Some(record.cwd.path().into()), Content::Agent(record.id.clone())),
-                None if pane.dead => (None, Content::Shell),
+                Some(record) => {
+                    (Some(record.cwd.path().into()), PaneContent::Agent(record.id.clone()))
+                }
+                None if pane.dead => (None, PaneContent::Shell),
                 None => foreground::of(
                     look.processes.get(pane.pid)?,
                     &look.processes,
                     &self.config.workspace,
                 ),
             };
-            Some(Tile {
+            Some(SavedPane {
                 id: pane.id.clone(),
-                cwd: Text::new(cwd.or_else(|| host::home().ok())?),
+                cwd: OsText::new(cwd.or_else(|| host::home().ok())?),
                 active: pane.active,
                 holds,
             })
@@ -181,7 +185,7 @@ impl Keeper {
             id: id.into(),
             name: panes[0].session_name.clone(),
             machine: self.machine.clone(),
-            socket: Text::new(server.tmux.socket()),
+            socket: OsText::new(server.tmux.socket()),
             server: server.id.clone(),
             session: Some(panes[0].session.clone()),
             windows: windows.collect::<Option<_>>()?,

@@ -13,7 +13,7 @@ const QUIET: Duration = Duration::from_millis(1500);
 const QUIET_DEADLINE: Duration = Duration::from_secs(8);
 
 fn is_restoring(process: &Process, server: &ProcessId) -> bool {
-    let is_script = |word: &crate::model::Text| {
+    let is_script = |word: &crate::model::OsText| {
         word.file_name() == "continuum_restore.sh" || word.path().ends_with("scripts/restore.sh")
     };
     let told = || tmux::parse_variable(process.env().get("TMUX")?);
@@ -25,7 +25,7 @@ fn is_restoring(process: &Process, server: &ProcessId) -> bool {
 /// Waits until the plugins have done what they are doing on that server.
 pub fn let_finish(server: &ProcessId) {
     let wait = |limit, is_over: &dyn Fn(&Processes) -> bool| {
-        wait::for_answer(limit, || Processes::all().ok().filter(is_over)).is_some()
+        wait::poll(limit, || Processes::all().ok().filter(is_over)).is_some()
     };
     if !wait(DEADLINE, &|all| !all.iter().any(|process| is_restoring(process, server))) {
         log::warn!("tmux-resurrect is still restoring after 60 s; going on beside it");

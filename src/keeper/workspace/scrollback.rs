@@ -9,7 +9,7 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use crate::keeper::{Keeper, Look};
-use crate::model::{Content, Ledger, ProcessId, Workspace};
+use crate::model::{PaneContent, ProcessId, Records, Workspace};
 use crate::store::{Store, files};
 use crate::tmux::Tmux;
 
@@ -39,7 +39,7 @@ pub fn read(store: &Store, workspace: &Workspace) -> BTreeMap<String, String> {
 fn save(store: &Store, workspace: &Workspace, tmux: &Tmux) -> Result<()> {
     let before = read(store, workspace);
     let mut panes = BTreeMap::new();
-    for tile in workspace.tiles().filter(|tile| !matches!(tile.holds, Content::Agent(_))) {
+    for tile in workspace.tiles().filter(|tile| !matches!(tile.holds, PaneContent::Agent(_))) {
         let captured = tmux.scrollback(&tile.id, MAX_LINES).ok();
         if let Some(text) = captured.as_ref().or(before.get(&tile.id)).map(|text| text.trim_end()) {
             let start = text.ceil_char_boundary(text.len().saturating_sub(MAX_BYTES));
@@ -56,7 +56,7 @@ fn save(store: &Store, workspace: &Workspace, tmux: &Tmux) -> Result<()> {
 }
 
 impl Keeper {
-    fn with_scrollback<'a>(&self, ledger: &'a Ledger) -> impl Iterator<Item = &'a Workspace> {
+    fn with_scrollback<'a>(&self, ledger: &'a Records) -> impl Iterator<Item = &'a Workspace> {
         let is_kept = |workspace: &&Workspace| {
             self.config.workspace.scrollback || workspace.machine != self.machine
         };
@@ -64,7 +64,7 @@ impl Keeper {
     }
 
     /// Erases what has no workspace any more, or is no longer asked for.
-    pub(in crate::keeper) fn erase_stray_scrollback(&self, ledger: &Ledger) {
+    pub(in crate::keeper) fn erase_stray_scrollback(&self, ledger: &Records) {
         for entry in fs::read_dir(self.store.root().join(DIRECTORY)).into_iter().flatten().flatten()
         {
             if !self
@@ -79,7 +79,7 @@ impl Keeper {
     /// Saves what was last saved `interval` ago or more. The caller holds the lock.
     pub(in crate::keeper) fn keep_scrollback(
         &self,
-        ledger: &Ledger,
+        ledger: &Records,
         look: &Look,
         interval: Duration,
     ) {

@@ -6,11 +6,11 @@ use jiff::Timestamp;
 
 use super::{Changes, Policy};
 use crate::model::{
-    Activity, Cause, Doubt, Event, Identity, Ledger, Observation, Record, Report, Run, Seat,
-    Sighting, State,
+    Activity, Cause, Doubt, Event, Identity, LiveAgent, Observation, PaneLocation, Record, Records,
+    Report, Run, State,
 };
 
-pub fn bind_all(ledger: &mut Ledger, seen: &Observation, policy: &Policy, changes: &mut Changes) {
+pub fn bind_all(ledger: &mut Records, seen: &Observation, policy: &Policy, changes: &mut Changes) {
     let indexed = ledger.sessions.iter().enumerate();
     let by_process: HashMap<_, _> =
         indexed.filter_map(|(index, record)| Some((record.process()?.clone(), index))).collect();
@@ -47,8 +47,8 @@ pub fn bind_all(ledger: &mut Ledger, seen: &Observation, policy: &Policy, change
 
 /// Gives a process that was not known a record: one that waits for it, or a new one.
 fn take_in(
-    ledger: &mut Ledger,
-    sighting: &Sighting,
+    ledger: &mut Records,
+    sighting: &LiveAgent,
     seen: &Observation,
     changes: &mut Changes,
 ) -> Option<usize> {
@@ -120,16 +120,16 @@ fn take_in(
 }
 
 /// The workspace of whatever else has been in that tmux session, or a new one.
-fn workspace_at(ledger: &Ledger, seat: &Seat) -> String {
+fn workspace_at(ledger: &Records, seat: &PaneLocation) -> String {
     let there = |run: &Run| run.server == seat.server && run.session == seat.session;
     let neighbour = ledger.sessions.iter().find(|record| record.run.as_ref().is_some_and(there));
     neighbour.map_or_else(|| ledger.new_id(), |record| record.place.workspace.clone())
 }
 
 fn update(
-    ledger: &mut Ledger,
+    ledger: &mut Records,
     index: usize,
-    sighting: &Sighting,
+    sighting: &LiveAgent,
     seen: &Observation,
     events: &mut Vec<Event>,
 ) {
@@ -183,7 +183,7 @@ fn update(
 
 /// One record owns a conversation. Gives the name of a live owner; a dead one makes way.
 fn take_conversation(
-    ledger: &mut Ledger,
+    ledger: &mut Records,
     taker: usize,
     id: &str,
     seen: &Observation,
@@ -194,7 +194,7 @@ fn take_conversation(
         record.state != State::Closed && record.conversation_id() == Some(id)
     };
     let owner = ledger.sessions.iter_mut().find(holds)?;
-    let moving_on = |sighting: &Sighting| {
+    let moving_on = |sighting: &LiveAgent| {
         owner.process() == Some(&sighting.process)
             && sighting.report.conversation_id().is_some_and(|now| now != id)
     };
@@ -210,7 +210,7 @@ fn take_conversation(
 }
 
 /// Makes the sighted process the record's own.
-pub fn occupy(record: &mut Record, sighting: &Sighting, by_okaeri: bool, now: Timestamp) {
+pub fn occupy(record: &mut Record, sighting: &LiveAgent, by_okaeri: bool, now: Timestamp) {
     record.run = Some(Run {
         process: sighting.process.clone(),
         started: sighting.started,
@@ -224,7 +224,7 @@ pub fn occupy(record: &mut Record, sighting: &Sighting, by_okaeri: bool, now: Ti
     }
 }
 
-fn sit(record: &mut Record, seat: &Seat) {
+fn sit(record: &mut Record, seat: &PaneLocation) {
     record.name.clone_from(&seat.name);
     record.place.socket.clone_from(&seat.socket);
     (record.place.window, record.place.pane) = (seat.window_index, seat.pane_index);

@@ -5,7 +5,7 @@ use std::time::Duration;
 use jiff::{SignedDuration, Timestamp};
 
 use super::{Policy, absorb};
-use crate::model::{Cause, Death, Event, Ledger, Observation, Record, State, Trace};
+use crate::model::{Cause, Death, Event, Observation, Record, Records, State, Trace};
 
 /// Deaths this close to each other have one cause.
 const TOGETHER_MS: u64 = 5000;
@@ -13,7 +13,7 @@ const TOGETHER_MS: u64 = 5000;
 const STABLE: SignedDuration = SignedDuration::from_mins(10);
 
 pub fn settle_all(
-    ledger: &mut Ledger,
+    ledger: &mut Records,
     seen: &Observation,
     policy: &Policy,
     events: &mut Vec<Event>,

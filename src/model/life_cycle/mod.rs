@@ -13,7 +13,7 @@ pub use adoption::{absorb, occupy};
 pub use death::{crashed, revival_delay};
 use jiff::SignedDuration;
 
-use super::{Event, Ledger, Observation, Record, State, Text};
+use super::{Event, Observation, OsText, Record, Records, State};
 
 const KEEP_CLOSED: SignedDuration = SignedDuration::from_hours(30 * 24);
 
@@ -21,7 +21,7 @@ pub struct Policy<'a> {
     /// How long a lone, quiet death waits before it counts as meant.
     pub close_after: Duration,
     pub revive_limit: u32,
-    pub is_ignored: &'a dyn Fn(&str, &Text) -> bool,
+    pub is_ignored: &'a dyn Fn(&str, &OsText) -> bool,
 }
 
 #[derive(Debug, Default)]
@@ -33,7 +33,7 @@ pub struct Changes {
     pub refusals: Vec<String>,
 }
 
-pub fn reconcile(ledger: &mut Ledger, seen: &Observation, policy: &Policy) -> Changes {
+pub fn reconcile(ledger: &mut Records, seen: &Observation, policy: &Policy) -> Changes {
     let mut changes = Changes::default();
     death::settle_all(ledger, seen, policy, &mut changes.events);
     adoption::bind_all(ledger, seen, policy, &mut changes);

@@ -10,7 +10,7 @@ use super::tests::{POLICY, death, pass, sighting};
 use super::*;
 use crate::model::plan::{self, Step};
 use crate::model::samples::{seeded, words};
-use crate::model::{Cause, Clock, Launch, ProcessId, Sighting, Trace};
+use crate::model::{Cause, Clock, Launch, LiveAgent, ProcessId, Trace};
 
 #[derive(Clone, Debug)]
 enum Happening {
@@ -49,28 +49,28 @@ fn happening() -> impl Strategy<Value = Happening> {
 
 #[derive(Default)]
 struct Machine {
-    ledger: Ledger,
+    ledger: Records,
     clock: Clock,
     watched: bool,
     stopping: bool,
     server: ProcessId,
-    agents: Vec<Sighting>,
+    agents: Vec<LiveAgent>,
     last_number: u32,
-    dead: HashMap<ProcessId, (Sighting, Trace)>,
+    dead: HashMap<ProcessId, (LiveAgent, Trace)>,
     /// Processes that the user ended, or may have.
     dismissed: HashSet<ProcessId>,
     /// Every conversation that okaeri has seen.
     known: HashSet<String>,
     /// By conversation: the flags that the user last opened it with.
-    flags: BTreeMap<String, Vec<Text>>,
+    flags: BTreeMap<String, Vec<OsText>>,
 }
 
-fn talk(agent: &Sighting) -> &str {
+fn talk(agent: &LiveAgent) -> &str {
     agent.report.conversation_id().unwrap()
 }
 
 impl Machine {
-    fn launch(&mut self, conversation: &str, args: Vec<Text>) -> Sighting {
+    fn launch(&mut self, conversation: &str, args: Vec<OsText>) -> LiveAgent {
         self.last_number += 1;
         let mut agent = sighting(&self.clock.boot, self.last_number, conversation);
         agent.started = self.clock.now;

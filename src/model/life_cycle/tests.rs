@@ -2,22 +2,22 @@
 
 use super::*;
 use crate::model::{
-    Cause, Clock, Conversation, Death, Ending, Identity, Launch, ProcessId, Report, Seat, Sighting,
-    Trace, plan,
+    Cause, Clock, Conversation, Death, Ending, Identity, Launch, LiveAgent, PaneLocation,
+    ProcessId, Report, Trace, plan,
 };
 
 pub const POLICY: Policy =
     Policy { close_after: Duration::from_secs(30), revive_limit: 2, is_ignored: &|_, _| false };
 
 /// A ready agent in a pane and a tmux session of its own.
-pub fn sighting(boot: &str, pid: u32, conversation: &str) -> Sighting {
-    Sighting {
+pub fn sighting(boot: &str, pid: u32, conversation: &str) -> LiveAgent {
+    LiveAgent {
         process: ProcessId { boot: boot.into(), pid, start: pid.into() },
-        seat: Some(Seat {
+        seat: Some(PaneLocation {
             name: format!("app-{pid}"),
             session: format!("${pid}"),
             pane: format!("%{pid}"),
-            ..Seat::default()
+            ..PaneLocation::default()
         }),
         launch: Some(Launch::default()),
         report: Report {
@@ -25,7 +25,7 @@ pub fn sighting(boot: &str, pid: u32, conversation: &str) -> Sighting {
             ready: true,
             ..Report::default()
         },
-        ..Sighting::default()
+        ..LiveAgent::default()
     }
 }
 
@@ -41,7 +41,7 @@ pub fn pass(clock: &mut Clock, seconds: u64) {
 
 /// Two watched sessions. What happens, happens to the first unless it says otherwise.
 struct Scene {
-    ledger: Ledger,
+    ledger: Records,
     seen: Observation,
 }
 
@@ -52,7 +52,7 @@ impl Scene {
             watched: true,
             ..Observation::default()
         };
-        let ledger = Ledger::default();
+        let ledger = Records::default();
         Self { ledger, seen }.after(0)
     }
 
@@ -121,7 +121,7 @@ fn a_quit_closes_even_during_a_shutdown_or_in_an_earlier_boot() {
 
 #[test]
 fn a_new_agent_in_its_pane_closes_it() {
-    let successor = Sighting { seat: sighting("", 1, "one").seat, ..sighting("", 3, "three") };
+    let successor = LiveAgent { seat: sighting("", 1, "one").seat, ..sighting("", 3, "three") };
     let scene = Scene::new().with(|seen| seen.sightings.push(successor));
     let scene = scene.ends(Trace::Crash);
     scene.is(State::Closed, Cause::Deliberate);

@@ -79,7 +79,7 @@ fn run(command: &mut Command, input: String) -> Result<String> {
     let program = command.get_program().display().to_string();
     let output = child::output_with_input(command, input.into(), PATIENCE)
         .with_context(|| format!("cannot run {program}"))?;
-    ensure!(output.status.success(), "{program} failed: {}", child::complaint(&output));
+    ensure!(output.status.success(), "{program} failed: {}", child::error_message(&output));
     Ok(String::from_utf8_lossy(&output.stdout).into_owned())
 }
 

@@ -13,7 +13,7 @@ use jiff::Timestamp;
 use crate::host;
 use crate::keeper::chores::Chore;
 use crate::keeper::{Keeper, Survey};
-use crate::model::{Outcome, Verdict};
+use crate::model::{LaunchResult, Outcome};
 use crate::store::outbox::{Message, Outbox};
 
 /// Puts what `compose` gives in the queue of every channel, and says whether that was anything.
@@ -43,8 +43,8 @@ fn next_delivery(keeper: &Keeper) -> Option<Duration> {
 }
 
 /// Reports a restore of all that was waiting, if it is the first of this boot.
-pub fn after_restore(keeper: &Keeper, verdicts: &[Verdict]) {
-    let was_restored = |verdict: &Verdict| match verdict.outcome {
+pub fn after_restore(keeper: &Keeper, verdicts: &[LaunchResult]) {
+    let was_restored = |verdict: &LaunchResult| match verdict.outcome {
         Outcome::Running => false,
         Outcome::Blocked => verdict.record.live_run().is_none_or(|run| run.by_okaeri),
         _ => true,

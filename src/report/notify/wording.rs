@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use jiff::Timestamp;
 
 use crate::agents;
-use crate::model::{Record, Verdict};
+use crate::model::{LaunchResult, Record};
 use crate::report::printable;
 use crate::store::outbox::Message;
 
@@ -23,7 +23,7 @@ pub fn test() -> Message {
     message(["This is a test. The report after a reboot will come this way.".into()], false)
 }
 
-pub fn boot(verdicts: &[Verdict]) -> Message {
+pub fn boot(verdicts: &[LaunchResult]) -> Message {
     let failures: Vec<_> = verdicts.iter().filter(|verdict| verdict.outcome.is_failure()).collect();
     let (total, back) = (verdicts.len(), verdicts.len() - failures.len());
     let mut lines = vec![match total {

@@ -4,7 +4,7 @@ use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
 
-use super::{Copy, IsTurn, join};
+use super::{IsTurn, VaultEntry, join};
 use crate::store::archive::{DUMP, SIDE, TRANSCRIPT};
 use crate::store::files;
 
@@ -18,7 +18,7 @@ pub enum Arrival {
     Diverged,
 }
 
-impl Copy {
+impl VaultEntry {
     /// An agent's own dump of the conversation, which waits here until it is first resumed.
     pub fn dump(&self) -> PathBuf {
         self.directory.join(DUMP)

@@ -26,7 +26,7 @@ const RESERVE: u64 = 1 << 20;
 
 pub type IsTurn<'a> = &'a dyn Fn(&[u8]) -> bool;
 
-pub struct Copy {
+pub struct VaultEntry {
     directory: PathBuf,
 }
 
@@ -49,12 +49,12 @@ enum Relation {
 }
 
 impl Store {
-    pub fn copy_of(&self, agent: &str, conversation: &str) -> Copy {
-        Copy { directory: self.root.join(format!("vault/{agent}-{conversation}")) }
+    pub fn vault_entry(&self, agent: &str, conversation: &str) -> VaultEntry {
+        VaultEntry { directory: self.root.join(format!("vault/{agent}-{conversation}")) }
     }
 }
 
-impl Copy {
+impl VaultEntry {
     pub fn size(&self) -> u64 {
         files::below(&self.directory).iter().map(|(_, metadata)| metadata.len()).sum()
     }
@@ -90,7 +90,7 @@ impl Copy {
         }
     }
 
-    /// Whether [`Copy::update`] would have nothing to do, by a look at sizes and times.
+    /// Whether [`VaultEntry::update`] would have nothing to do, by a look at sizes and times.
     pub fn is_current(&self, transcript: &Metadata) -> bool {
         self.segments().last().is_some_and(|(_, copy)| {
             copy.len() == transcript.len() && copy.modified().ok() == transcript.modified().ok()
@@ -143,7 +143,7 @@ impl Copy {
         Ok(Some(parts))
     }
 
-    /// What [`Copy::repair`] would mend.
+    /// What [`VaultEntry::repair`] would mend.
     pub fn damage(&self, transcript: &Path, is_turn: IsTurn) -> io::Result<Option<Repair>> {
         let Some(parts) = self.parts_to_join(transcript)? else {
             return Ok(None);

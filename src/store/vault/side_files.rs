@@ -4,10 +4,10 @@ use std::fs::{self, File, Metadata};
 use std::io;
 use std::path::{Path, PathBuf};
 
-use super::Copy;
+use super::VaultEntry;
 use crate::store::files;
 
-impl Copy {
+impl VaultEntry {
     /// Where the copies of one side directory are.
     pub fn side(&self, name: &str) -> PathBuf {
         self.directory.join("side").join(name)

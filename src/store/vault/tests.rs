@@ -14,7 +14,7 @@ fn is_turn(line: &[u8]) -> bool {
 /// A transcript, its copy, and every turn that has been written to it.
 struct Talk {
     transcript: PathBuf,
-    copy: Copy,
+    copy: VaultEntry,
     turns: Vec<String>,
     _directory: TempDir,
 }
@@ -24,7 +24,7 @@ impl Talk {
         let directory = tempfile::tempdir().unwrap();
         Self {
             transcript: directory.path().join("talk.jsonl"),
-            copy: Store::at(directory.path(), "boot").copy_of("claude", "talk"),
+            copy: Store::at(directory.path(), "boot").vault_entry("claude", "talk"),
             turns: Vec::new(),
             _directory: directory,
         }

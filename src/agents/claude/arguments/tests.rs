@@ -4,7 +4,7 @@ use super::*;
 use crate::model::Conversation;
 use crate::model::samples::{self, seeded, words as line};
 
-fn resumed(launched: &str, chosen: Choices) -> Vec<Text> {
+fn resumed(launched: &str, chosen: Choices) -> Vec<OsText> {
     let mut record = samples::record("a");
     record.launch.args = replayable(&line(launched));
     let opening = Opening::Resume { conversation: &Conversation::new("X"), prompt: None };
@@ -105,13 +105,13 @@ proptest! {
         prompt in "[a-z][a-z ]{0,9}",
         prompt_first: bool,
     ) {
-        let texts = |keep_all: bool| -> Vec<Text> {
+        let texts = |keep_all: bool| -> Vec<OsText> {
             let chosen = arguments.iter().filter(|(_, kept)| keep_all || *kept);
-            chosen.flat_map(|(words, _)| words).map(Text::new).collect()
+            chosen.flat_map(|(words, _)| words).map(OsText::new).collect()
         };
         let launched = match prompt_first {
-            true => [vec![Text::new(prompt)], texts(true)].concat(),
-            false => [texts(true), vec!["--".into(), Text::new(prompt)]].concat(),
+            true => [vec![OsText::new(prompt)], texts(true)].concat(),
+            false => [texts(true), vec!["--".into(), OsText::new(prompt)]].concat(),
         };
         let replayed = replayable(&launched);
         prop_assert_eq!(&replayed, &texts(false));

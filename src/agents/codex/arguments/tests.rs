@@ -2,7 +2,7 @@ use super::*;
 use crate::model::Conversation;
 use crate::model::samples::{self, words as line};
 
-fn resumed(launched: &str, settings: Option<Settings>, in_daemon: bool) -> Vec<Text> {
+fn resumed(launched: &str, settings: Option<Settings>, in_daemon: bool) -> Vec<OsText> {
     let mut record = samples::record("a");
     record.launch.args = replayable(&line(launched));
     let opening = Opening::Resume { conversation: &Conversation::new("X"), prompt: None };

@@ -1,8 +1,6 @@
-//! What leaves the machine: notifications, and sessions that move to another.
+//! Moving sessions to another machine: export and import.
 
 mod archives;
-mod notifications;
-mod ntfy;
 mod transfers;
 
 use okaeri_lab::{Output, Sandbox};

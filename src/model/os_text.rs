@@ -10,9 +10,9 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 /// A path, argument or variable, byte for byte. Stored as a string, or as a list of bytes when it
 /// is not UTF-8.
 #[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Text(OsString);
+pub struct OsText(OsString);
 
-impl Text {
+impl OsText {
     pub fn new(text: impl Into<OsString>) -> Self {
         Self(text.into())
     }
@@ -36,7 +36,7 @@ impl Text {
     }
 }
 
-impl Deref for Text {
+impl Deref for OsText {
     type Target = OsStr;
 
     fn deref(&self) -> &OsStr {
@@ -44,43 +44,43 @@ impl Deref for Text {
     }
 }
 
-impl AsRef<OsStr> for Text {
+impl AsRef<OsStr> for OsText {
     fn as_ref(&self) -> &OsStr {
         &self.0
     }
 }
 
-impl From<&str> for Text {
+impl From<&str> for OsText {
     fn from(text: &str) -> Self {
         Self::new(text)
     }
 }
 
-impl PartialEq<str> for Text {
+impl PartialEq<str> for OsText {
     fn eq(&self, other: &str) -> bool {
         self.0 == other
     }
 }
 
-impl PartialEq<&str> for Text {
+impl PartialEq<&str> for OsText {
     fn eq(&self, other: &&str) -> bool {
         self.0 == *other
     }
 }
 
-impl fmt::Display for Text {
+impl fmt::Display for OsText {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         self.0.display().fmt(f)
     }
 }
 
-impl fmt::Debug for Text {
+impl fmt::Debug for OsText {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         self.0.fmt(f)
     }
 }
 
-impl Serialize for Text {
+impl Serialize for OsText {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         match self.0.to_str() {
             Some(text) => serializer.serialize_str(text),
@@ -89,28 +89,28 @@ impl Serialize for Text {
     }
 }
 
-impl<'de> Deserialize<'de> for Text {
+impl<'de> Deserialize<'de> for OsText {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_any(TextVisitor)
+        deserializer.deserialize_any(OsTextVisitor)
     }
 }
 
-struct TextVisitor;
+struct OsTextVisitor;
 
-impl<'de> Visitor<'de> for TextVisitor {
-    type Value = Text;
+impl<'de> Visitor<'de> for OsTextVisitor {
+    type Value = OsText;
 
     fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
         f.write_str("a string")
     }
 
-    fn visit_str<E: de::Error>(self, text: &str) -> Result<Text, E> {
+    fn visit_str<E: de::Error>(self, text: &str) -> Result<OsText, E> {
         Ok(text.into())
     }
 
-    fn visit_seq<A: SeqAccess<'de>>(self, bytes: A) -> Result<Text, A::Error> {
+    fn visit_seq<A: SeqAccess<'de>>(self, bytes: A) -> Result<OsText, A::Error> {
         let bytes = Vec::deserialize(de::value::SeqAccessDeserializer::new(bytes))?;
-        Ok(Text(OsString::from_vec(bytes)))
+        Ok(OsText(OsString::from_vec(bytes)))
     }
 }
 
@@ -121,8 +121,8 @@ mod tests {
     #[test]
     fn any_bytes_survive_json() {
         for bytes in [&b""[..], "日本\t\n\"".as_bytes(), b"caf\xe9"] {
-            let json = serde_json::to_string(&Text::from_bytes(bytes)).unwrap();
-            assert_eq!(serde_json::from_str::<Text>(&json).unwrap().bytes(), bytes);
+            let json = serde_json::to_string(&OsText::from_bytes(bytes)).unwrap();
+            assert_eq!(serde_json::from_str::<OsText>(&json).unwrap().bytes(), bytes);
         }
     }
 }

@@ -1,4 +1,4 @@
-//! Losing nothing and staying up, end to end: the real binary, real tmux and the stand-in agent.
+//! Recovering from crashes and damage, end to end: the real binary, real tmux and the stand-in agent.
 
 mod copies;
 mod going_back;

@@ -1,11 +1,12 @@
-//! Running many sessions: knowing before a reboot, and the chores of every day.
+//! The everyday commands: check, park, restart and notifications.
 
 mod check;
 mod config;
 mod from_inside;
+mod notifications;
+mod ntfy;
 mod parking;
 mod real_claude;
-
 mod rehearsal;
 mod restart;
 mod scenes;

@@ -12,7 +12,6 @@ mod registry;
 mod replay;
 mod restore;
 mod sandboxed;
-
 mod snapshot;
 mod start;
 mod state;
