@@ -1,4 +1,4 @@
-//! Waiting for what the kernel sends no event for.
+//! Waiting for a condition that the kernel sends no event for.
 
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::{Duration, Instant};
@@ -6,10 +6,10 @@ use std::time::{Duration, Instant};
 const SHORTEST_PAUSE: Duration = Duration::from_micros(400);
 const LONGEST_PAUSE: Duration = Duration::from_millis(250);
 
-/// The more threads wait, the less often each asks, so that asking does not slow what they wait for.
+/// How many threads are waiting. The more there are, the less often each checks.
 static WAITING: AtomicU32 = AtomicU32::new(0);
 
-/// Asks until `ready` gives an answer or `limit` has passed: often at first, then less so.
+/// Calls `ready` until it gives a value or `limit` has passed: often at first, then less so.
 pub fn poll<T>(limit: Duration, mut ready: impl FnMut() -> Option<T>) -> Option<T> {
     let started = Instant::now();
     loop {
@@ -26,7 +26,7 @@ pub fn poll<T>(limit: Duration, mut ready: impl FnMut() -> Option<T>) -> Option<
     }
 }
 
-/// False if `limit` has passed first.
+/// Waits until a condition holds. False if `limit` passes first.
 pub fn until(limit: Duration, mut holds: impl FnMut() -> bool) -> bool {
     poll(limit, || holds().then_some(())).is_some()
 }

@@ -1,5 +1,6 @@
+//! One process: reading it and ending it.
+
 use std::cell::OnceCell;
-use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -7,15 +8,18 @@ use anyhow::{Context, Result, bail};
 use jiff::Timestamp;
 use rustix::process::Signal;
 
+use super::machine::boot_id;
 use super::os::processes as os;
+use super::process_info::ProcessEntry;
+use super::program::strip_deleted_suffix;
 use crate::model::{Environment, OsText, ProcessId};
 use crate::wait;
 
 /// How long a process gets to end after each signal.
 const GRACE: Duration = Duration::from_secs(10);
 
-/// A live process. What costs a further read is read when first asked for, and is empty if the
-/// process has gone by then.
+/// A live process. Its arguments and environment are read on first use, and are empty if it has
+/// ended by then.
 #[derive(Debug, Default)]
 pub struct Process {
     pub pid: u32,
@@ -24,27 +28,37 @@ pub struct Process {
     /// The group in the foreground of its terminal, where the system tells.
     pub foreground: Option<u32>,
     pub has_terminal: bool,
-    /// In the system's own unit: for telling processes apart, not for showing.
+    /// When it started, in the system's own unit. It tells apart processes with the same pid.
     pub start: u64,
     /// The kernel's short name for it.
     pub name: String,
-    pub(super) argv: OnceCell<Vec<OsText>>,
-    pub(super) env: OnceCell<Environment>,
+    argv: OnceCell<Vec<OsText>>,
+    env: OnceCell<Environment>,
+}
+
+impl From<ProcessEntry> for Process {
+    fn from(entry: ProcessEntry) -> Self {
+        let ProcessEntry { pid, parent, group, foreground, has_terminal, start, name } = entry;
+        Self { pid, parent, group, foreground, has_terminal, start, name, ..Self::default() }
+    }
 }
 
 impl Process {
+    /// The process that has this pid now.
     pub fn find(pid: u32) -> Option<Self> {
-        os::read(pid)
+        os::read(pid).map(Self::from)
     }
 
-    /// The very process that `id` names, not one that has its pid now.
+    /// The process that `id` names, and not a later one with the same pid.
     pub fn identified(id: &ProcessId) -> Option<Self> {
-        let this_boot = id.boot == super::boot_id();
-        this_boot.then(|| Self::find(id.pid))?.filter(|found| found.start == id.start)
+        if id.boot != boot_id() {
+            return None;
+        }
+        Self::find(id.pid).filter(|found| found.start == id.start)
     }
 
     pub fn id(&self) -> ProcessId {
-        ProcessId { boot: super::boot_id().into(), pid: self.pid, start: self.start }
+        ProcessId { boot: boot_id().into(), pid: self.pid, start: self.start }
     }
 
     pub fn argv(&self) -> &[OsText] {
@@ -57,18 +71,18 @@ impl Process {
     }
 
     pub fn cwd(&self) -> Option<PathBuf> {
-        os::cwd(self.pid).map(super::without_deleted_mark)
+        os::cwd(self.pid).map(strip_deleted_suffix)
     }
 
     pub fn executable(&self) -> Option<PathBuf> {
-        os::executable(self.pid).map(super::without_deleted_mark)
+        os::executable(self.pid).map(strip_deleted_suffix)
     }
 
     pub fn open_files(&self) -> Vec<PathBuf> {
         os::open_files(self.pid)
     }
 
-    /// How far it has got in `file`, for each time that it has it open. Only Linux tells.
+    /// The offset of each descriptor that it has on `file`. Empty on macOS.
     pub fn offsets_in(&self, file: &Path) -> Vec<u64> {
         os::offsets_in(self.pid, file)
     }
@@ -102,10 +116,13 @@ impl Process {
 
     /// Signals the process, unless it has gone.
     pub fn signal(id: &ProcessId, signal: Signal) -> Result<()> {
+        if id.boot != boot_id() {
+            return Ok(());
+        }
         os::signal(id, signal).with_context(|| format!("cannot signal process {}", id.pid))
     }
 
-    /// Asks processes to end, and then makes them.
+    /// Ends processes: SIGTERM, and SIGKILL for those that are still there ten seconds later.
     pub fn end(processes: &[ProcessId]) -> Result<()> {
         let survivor = || processes.iter().find(|id| Self::identified(id).is_some());
         for signal in [Signal::TERM, Signal::KILL] {
@@ -128,7 +145,7 @@ impl Process {
         SHELLS.contains(&program.trim_start_matches('-'))
     }
 
-    /// A shell that reads what a person types, not a script or a `-c` command.
+    /// Whether it is a shell that reads what a person types, not a script or a `-c` command.
     pub fn is_interactive_shell(&self) -> bool {
         let mut words = self.argv().iter().skip(1);
         while let Some(word) = words.next() {
@@ -142,68 +159,5 @@ impl Process {
             }
         }
         self.is_shell()
-    }
-}
-
-/// The process tree at one moment.
-#[derive(Debug, Default)]
-pub struct Processes {
-    by_pid: HashMap<u32, Process>,
-    children: HashMap<u32, Vec<u32>>,
-}
-
-impl Processes {
-    pub fn all() -> Result<Self> {
-        Ok(Self::of(os::all().context("cannot list processes")?))
-    }
-
-    /// At least `pid` and all that descends from it.
-    pub fn below(pid: u32) -> Result<Self> {
-        os::below(pid).map_or_else(Self::all, |processes| Ok(Self::of(processes)))
-    }
-
-    fn of(mut processes: Vec<Process>) -> Self {
-        processes.sort_by_key(|process| (process.start, process.pid));
-        let mut tree = Self::default();
-        for process in processes {
-            tree.children.entry(process.parent).or_default().push(process.pid);
-            tree.by_pid.insert(process.pid, process);
-        }
-        tree
-    }
-
-    pub fn get(&self, pid: u32) -> Option<&Process> {
-        self.by_pid.get(&pid)
-    }
-
-    pub fn identified(&self, id: &ProcessId) -> Option<&Process> {
-        self.get(id.pid).filter(|found| found.start == id.start && id.boot == super::boot_id())
-    }
-
-    pub fn iter(&self) -> impl Iterator<Item = &Process> {
-        self.by_pid.values()
-    }
-
-    /// Oldest first.
-    pub fn children(&self, parent: &Process) -> impl Iterator<Item = &Process> + use<'_> {
-        let pids = self.children.get(&parent.pid).into_iter().flatten();
-        pids.filter_map(|&pid| self.get(pid))
-    }
-
-    /// Nearest first.
-    pub fn descendants(&self, root: &Process) -> Vec<&Process> {
-        let mut found: Vec<_> = self.children(root).collect();
-        let mut next = 0;
-        while next < found.len() && found.len() <= self.by_pid.len() {
-            found.extend(self.children(found[next]));
-            next += 1;
-        }
-        found
-    }
-
-    /// Nearest first.
-    pub fn ancestors(&self, process: &Process) -> impl Iterator<Item = &Process> + use<'_> {
-        // Bounded, because a pid reused during the scan could make a cycle.
-        std::iter::successors(self.get(process.parent), |p| self.get(p.parent)).take(256)
     }
 }

@@ -1,4 +1,4 @@
-//! Who has the terminal.
+//! Starting commands with and without the terminal.
 
 use std::io;
 use std::os::unix::process::CommandExt;

@@ -13,7 +13,8 @@ use rustix::fs::inotify::{self, CreateFlags, ReadFlags, WatchFlags};
 use rustix::io::Errno;
 use rustix::process::{Pid, PidfdFlags, Resource, getrlimit, pidfd_open};
 
-use crate::host::{Process, Wakeup, WatchList};
+use super::processes::is_alive;
+use crate::host::watch_list::{Wakeup, WatchList};
 use crate::model::ProcessId;
 
 const ARRIVAL: WatchFlags = WatchFlags::CREATE.union(WatchFlags::MOVED_TO);
@@ -46,9 +47,9 @@ impl Events {
     }
 
     /// Watches these and nothing else. True if something may have been missed before now.
-    pub fn watch(&mut self, interests: &WatchList) -> bool {
-        let changes = interests.changes.iter().map(|path| (path.as_path(), CHANGE));
-        let arrivals = interests.arrivals.iter().map(|path| (path.as_path(), ARRIVAL));
+    pub fn watch(&mut self, list: &WatchList) -> bool {
+        let changes = list.changes.iter().map(|path| (path.as_path(), CHANGE));
+        let arrivals = list.arrivals.iter().map(|path| (path.as_path(), ARRIVAL));
         // Every new pane, and so every new tmux server, makes a terminal.
         let terminals = [(Path::new("/dev/pts"), ARRIVAL | WatchFlags::DELETE)];
         let nearest = |(path, flags): (&'_ Path, _)| match path.ancestors().find(|p| p.exists()) {
@@ -56,7 +57,7 @@ impl Events {
             _ => (path.to_owned(), flags),
         };
         let mut missed = self.changes.watch(changes.chain(arrivals).chain(terminals).map(nearest));
-        self.uses.watch(interests.uses.iter().map(|path| {
+        self.uses.watch(list.uses.iter().map(|path| {
             let flags = if path.starts_with("/dev") { TERMINAL_USE } else { PROGRAM_USE };
             (path.clone(), flags)
         }));
@@ -64,17 +65,17 @@ impl Events {
         // Processes past the descriptor limit are left to the timer.
         let room = getrlimit(Resource::Nofile).current.unwrap_or(u64::MAX).saturating_sub(64);
         let mut known = std::mem::take(&mut self.pidfds);
-        for id in interests.processes.iter().take(room as usize) {
+        for id in list.processes.iter().take(room as usize) {
             let pidfd = known.remove(id).or_else(|| {
                 let opened = pidfd_open(Pid::from_raw(id.pid as i32)?, PidfdFlags::empty());
-                let alive = Process::identified(id).is_some();
+                let alive = is_alive(id);
                 missed |= !alive;
                 opened.ok().filter(|_| alive)
             });
             self.pidfds.extend(pidfd.map(|pidfd| (id.clone(), pidfd)));
         }
         // A process looks dead before its last thread has gone, and so before its pidfd says so.
-        known.retain(|id, _| Process::identified(id).is_none());
+        known.retain(|id, _| !is_alive(id));
         self.exited.extend(known);
         missed || !self.exited.is_empty()
     }

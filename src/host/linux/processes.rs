@@ -1,3 +1,5 @@
+//! Reading and signalling processes, through `/proc`.
+
 use std::ffi::OsString;
 use std::fs::{self, File};
 use std::io::{self, Read};
@@ -8,11 +10,12 @@ use std::time::Duration;
 use rustix::io::Errno;
 use rustix::process::{Pid, PidfdFlags, Signal};
 
-use super::field;
-use crate::host::{Process, parse_environment};
+use super::machine::{field, uptime};
+use crate::host::environment::parse_environment;
+use crate::host::process_info::ProcessEntry;
 use crate::model::{Environment, OsText, ProcessId};
 
-pub fn all() -> io::Result<Vec<Process>> {
+pub fn all() -> io::Result<Vec<ProcessEntry>> {
     let mut processes = Vec::new();
     for entry in fs::read_dir("/proc")? {
         if let Some(pid) = entry?.file_name().to_str().and_then(|name| name.parse().ok()) {
@@ -22,8 +25,8 @@ pub fn all() -> io::Result<Vec<Process>> {
     Ok(processes)
 }
 
-/// Nothing if this kernel does not list children.
-pub fn below(root: u32) -> Option<Vec<Process>> {
+/// Reads a process and its descendants. `None` if this kernel does not list children.
+pub fn below(root: u32) -> Option<Vec<ProcessEntry>> {
     fs::metadata("/proc/thread-self/children").ok()?;
     let mut processes = Vec::new();
     let mut pending = vec![root];
@@ -37,12 +40,12 @@ pub fn below(root: u32) -> Option<Vec<Process>> {
     Some(processes)
 }
 
-pub fn read(pid: u32) -> Option<Process> {
+pub fn read(pid: u32) -> Option<ProcessEntry> {
     try_read(pid).ok()?
 }
 
-/// Tells a process that has gone from a failure to look, such as running out of descriptors.
-fn try_read(pid: u32) -> io::Result<Option<Process>> {
+/// Reads a process. `None` means that it has ended, and an error that it could not be read.
+fn try_read(pid: u32) -> io::Result<Option<ProcessEntry>> {
     let mut stat = [0; 1024];
     match File::open(format!("/proc/{pid}/stat")).and_then(|mut file| file.read(&mut stat)) {
         Ok(length) => Ok(parse_stat(pid, &String::from_utf8_lossy(&stat[..length]))),
@@ -53,14 +56,14 @@ fn try_read(pid: u32) -> io::Result<Option<Process>> {
     }
 }
 
-fn parse_stat(pid: u32, stat: &str) -> Option<Process> {
+fn parse_stat(pid: u32, stat: &str) -> Option<ProcessEntry> {
     let (name, rest) = stat.split_once('(')?.1.rsplit_once(") ")?;
     let fields: Vec<_> = rest.splitn(21, ' ').collect();
     let start = fields.get(19)?.parse().ok()?;
     if matches!(fields[0], "Z" | "X") {
         return None;
     }
-    Some(Process {
+    Some(ProcessEntry {
         pid,
         parent: fields[1].parse().ok()?,
         group: fields[2].parse().ok()?,
@@ -68,8 +71,12 @@ fn parse_stat(pid: u32, stat: &str) -> Option<Process> {
         foreground: fields[5].parse().ok(),
         start,
         name: name.into(),
-        ..Process::default()
     })
+}
+
+/// Whether a process of this boot is still running.
+pub fn is_alive(id: &ProcessId) -> bool {
+    read(id.pid).is_some_and(|found| found.start == id.start)
 }
 
 pub fn argv(pid: u32) -> Vec<OsText> {
@@ -109,7 +116,7 @@ pub fn offsets_in(pid: u32, file: &Path) -> Vec<u64> {
 
 pub fn age(start: u64) -> Duration {
     let since_boot = start * 1000 / rustix::param::clock_ticks_per_second();
-    super::uptime().saturating_sub(Duration::from_millis(since_boot))
+    uptime().saturating_sub(Duration::from_millis(since_boot))
 }
 
 pub fn owner(pid: u32) -> Option<u32> {
@@ -153,7 +160,7 @@ pub fn signal(id: &ProcessId, signal: Signal) -> io::Result<()> {
     };
     // Opened before the check, a pidfd cannot come to mean another process after it.
     let pidfd = rustix::process::pidfd_open(pid, PidfdFlags::empty());
-    if Process::identified(id).is_none() {
+    if !is_alive(id) {
         return Ok(());
     }
     let sent = match pidfd {

@@ -11,7 +11,8 @@ use anyhow::{Context, Result};
 use kqueue::{EventData, EventFilter, FilterFlag, Ident, Proc, Watcher};
 use rustix::process::{Resource, getrlimit};
 
-use crate::host::{Process, Wakeup, WatchList};
+use super::processes::is_alive;
+use crate::host::watch_list::{Wakeup, WatchList};
 use crate::model::ProcessId;
 
 const CHANGE: FilterFlag = (FilterFlag::NOTE_WRITE.union(FilterFlag::NOTE_EXTEND))
@@ -53,16 +54,16 @@ impl Events {
     }
 
     /// Watches these and nothing else. True if something may have been missed before now.
-    pub fn watch(&mut self, interests: &WatchList) -> bool {
-        self.watch_files(interests) | self.watch_processes(interests)
+    pub fn watch(&mut self, list: &WatchList) -> bool {
+        self.watch_files(list) | self.watch_processes(list)
     }
 
-    fn watch_files(&mut self, interests: &WatchList) -> bool {
+    fn watch_files(&mut self, list: &WatchList) -> bool {
         let nearest =
             |path: &PathBuf| path.ancestors().find(|path| path.exists()).map(Path::to_owned);
-        let paths = (interests.changes.iter().chain(&interests.arrivals))
+        let paths = (list.changes.iter().chain(&list.arrivals))
             .filter_map(nearest)
-            .chain(interests.changes.iter().flat_map(|path| latest_files(path)));
+            .chain(list.changes.iter().flat_map(|path| latest_files(path)));
         // Each takes a descriptor; what is past the limit is left to the timer.
         let room = getrlimit(Resource::Nofile).current.unwrap_or(u64::MAX).saturating_sub(64);
         let wanted: HashMap<_, _> = paths
@@ -89,10 +90,9 @@ impl Events {
     }
 
     /// Also hands the new files to the kernel.
-    fn watch_processes(&mut self, interests: &WatchList) -> bool {
+    fn watch_processes(&mut self, list: &WatchList) -> bool {
         // One process that has gone would make the kernel refuse all that is handed over after it.
-        let alive: Vec<_> =
-            (interests.processes.iter()).filter(|id| Process::identified(id).is_some()).collect();
+        let alive: Vec<_> = (list.processes.iter()).filter(|id| is_alive(id)).collect();
         for (pid, _) in self.processes.extract_if(|_, id| !alive.contains(&&*id)) {
             _ = self.queue.remove_pid(pid, EventFilter::EVFILT_PROC);
         }
@@ -108,7 +108,7 @@ impl Events {
             }
             _ = self.queue.watch();
         }
-        alive.len() < interests.processes.len() || refusal == Some(libc::ESRCH)
+        alive.len() < list.processes.len() || refusal == Some(libc::ESRCH)
     }
 
     pub fn wait(&mut self, timeout: Duration) -> Result<Wakeup> {

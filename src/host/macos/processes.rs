@@ -1,3 +1,5 @@
+//! Reading and signalling processes, through libproc and sysctl.
+
 use std::io;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
@@ -7,10 +9,12 @@ use rustix::io::Errno;
 use rustix::process::{Pid, Signal};
 use sysinfo::{ProcessRefreshKind as Wanted, ProcessesToUpdate, System, UpdateKind::Always};
 
-use crate::host::{Process, parse_environment};
+use super::machine::stdout_of;
+use crate::host::environment::parse_environment;
+use crate::host::process_info::ProcessEntry;
 use crate::model::{Environment, OsText, ProcessId};
 
-pub fn all() -> io::Result<Vec<Process>> {
+pub fn all() -> io::Result<Vec<ProcessEntry>> {
     let mut system = System::new().map_err(|error| io::Error::other(error.to_string()))?;
     if system.refresh_processes_specifics(ProcessesToUpdate::All, true, Wanted::nothing()) == 0 {
         return Err(io::Error::other("the system lists none"));
@@ -18,8 +22,8 @@ pub fn all() -> io::Result<Vec<Process>> {
     Ok(system.processes().keys().filter_map(|pid| read(pid.as_u32())).collect())
 }
 
-/// The whole list is read instead.
-pub fn below(_root: u32) -> Option<Vec<Process>> {
+/// Always `None`, so that the whole list is read instead.
+pub fn below(_root: u32) -> Option<Vec<ProcessEntry>> {
     None
 }
 
@@ -35,11 +39,11 @@ fn bsd_info(pid: u32) -> Option<libc::proc_bsdinfo> {
     }
 }
 
-pub fn read(pid: u32) -> Option<Process> {
+pub fn read(pid: u32) -> Option<ProcessEntry> {
     const NO_DEVICE: u32 = u32::MAX;
     let info = bsd_info(pid).filter(|info| info.pbi_status != libc::SZOMB)?;
     let name = info.pbi_comm.map(|letter| letter as u8);
-    Some(Process {
+    Some(ProcessEntry {
         pid,
         parent: info.pbi_ppid,
         group: info.pbi_pgid,
@@ -47,7 +51,6 @@ pub fn read(pid: u32) -> Option<Process> {
         foreground: Some(info.e_tpgid).filter(|&group| group != 0),
         start: info.pbi_start_tvsec * 1_000_000 + info.pbi_start_tvusec,
         name: String::from_utf8_lossy(name.split(|&byte| byte == 0).next()?).into(),
-        ..Process::default()
     })
 }
 
@@ -59,6 +62,11 @@ fn detail<T>(
     let (mut system, pid) = (System::new().ok()?, sysinfo::Pid::from_u32(pid));
     system.refresh_processes_specifics(ProcessesToUpdate::Some(&[pid]), true, wanted);
     take(system.process(pid)?)
+}
+
+/// Whether a process of this boot is still running.
+pub fn is_alive(id: &ProcessId) -> bool {
+    read(id.pid).is_some_and(|found| found.start == id.start)
 }
 
 pub fn argv(pid: u32) -> Vec<OsText> {
@@ -82,7 +90,7 @@ pub fn executable(pid: u32) -> Option<PathBuf> {
 }
 
 pub fn open_files(pid: u32) -> Vec<PathBuf> {
-    let listed = super::printed_by("/usr/sbin/lsof", &["-nPw", "-Fn", "-p", &pid.to_string()]);
+    let listed = stdout_of("/usr/sbin/lsof", &["-nPw", "-Fn", "-p", &pid.to_string()]);
     let names = listed.split(|&byte| byte == b'\n').filter(|line| line.starts_with(b"n/"));
     names.map(|line| OsText::from_bytes(&line[1..]).path().into()).collect()
 }
@@ -105,7 +113,7 @@ pub fn inner_pid(_pid: u32) -> Option<u32> {
     None
 }
 
-/// `sandbox-exec` leaves no process behind to tell by.
+/// Whether it is in a sandbox that its parent is not in. `sandbox-exec` leaves no process to show it.
 pub fn is_confined(pid: u32, parent: u32) -> bool {
     unsafe extern "C" {
         fn sandbox_check(pid: libc::pid_t, operation: *const libc::c_char, filter: i32, ...)
@@ -122,8 +130,10 @@ pub fn cpu_time(_pid: u32) -> Option<u64> {
 }
 
 pub fn signal(id: &ProcessId, signal: Signal) -> io::Result<()> {
-    let pid = Process::identified(id).and_then(|process| Pid::from_raw(process.pid as i32));
-    match pid.map(|pid| rustix::process::kill_process(pid, signal)) {
+    if !is_alive(id) {
+        return Ok(());
+    }
+    match Pid::from_raw(id.pid as i32).map(|pid| rustix::process::kill_process(pid, signal)) {
         None | Some(Err(Errno::SRCH)) => Ok(()),
         Some(sent) => Ok(sent?),
     }

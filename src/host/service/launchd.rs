@@ -6,8 +6,10 @@ use std::process::Command;
 
 use anyhow::{Context, Result, bail};
 
-use super::{Definition, Manager, ServiceProblem, Steps, ask, run, write_definition};
-use crate::host;
+use super::commands::{output, run, write_definition};
+use super::manager::{Definition, Manager, ServiceProblem, Steps};
+use crate::host::environment::home;
+use crate::host::login_shell;
 
 const LABEL: &str = "dev.okaeri.watch";
 const AUTOMATIC_LOGIN: &str =
@@ -16,7 +18,7 @@ const AUTOMATIC_LOGIN: &str =
 pub struct Launchd;
 
 fn plist_path() -> Result<PathBuf> {
-    Ok(host::home()?.join(format!("Library/LaunchAgents/{LABEL}.plist")))
+    Ok(home()?.join(format!("Library/LaunchAgents/{LABEL}.plist")))
 }
 
 fn domain() -> String {
@@ -30,12 +32,12 @@ fn launchctl(verb: &str) -> Command {
 }
 
 fn logs_in_automatically() -> bool {
-    let asked = ask(Command::new("defaults").args([
+    let asked = output(Command::new("defaults").args([
         "read",
         "/Library/Preferences/com.apple.loginwindow",
         "autoLoginUser",
     ]));
-    let user = host::login_shell::account().map(|account| account.name);
+    let user = login_shell::account().map(|account| account.name);
     asked
         .is_ok_and(|output| Some(output.stdout.trim_ascii()) == user.as_ref().map(String::as_bytes))
 }
@@ -58,7 +60,7 @@ impl Manager for Launchd {
             );
         }
         let program = string(&definition.program.to_string_lossy());
-        let log = string(&host::home()?.join("Library/Logs/okaeri.log").to_string_lossy());
+        let log = string(&home()?.join("Library/Logs/okaeri.log").to_string_lossy());
         let variables: String = (definition.env.iter())
             .map(|(name, value)| {
                 format!("    <key>{name}</key>{}\n", string(&value.to_string_lossy()))

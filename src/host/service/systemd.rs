@@ -1,3 +1,5 @@
+//! A systemd unit, in the user's manager or in the system's.
+
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
@@ -6,8 +8,9 @@ use std::{env, fs};
 use anyhow::{Context, Result, bail};
 use etcetera::BaseStrategy;
 
+use super::commands::{output, run, write_definition};
+use super::manager::{Definition, Manager, ServiceProblem, Steps};
 use super::systemd_unit::{self, Owner};
-use super::{Definition, Manager, ServiceProblem, Steps, ask, run, write_definition};
 use crate::child;
 use crate::host::login_shell;
 use crate::model::OsText;
@@ -33,7 +36,7 @@ fn owner() -> Result<Owner> {
     })
 }
 
-/// cron and `su` do not set it, and the user's manager is found through it.
+/// The directory through which the user's manager is found. cron and `su` do not set the variable.
 fn runtime_directory() -> PathBuf {
     env::var_os("XDG_RUNTIME_DIR")
         .map_or_else(|| format!("/run/user/{}", uid()).into(), PathBuf::from)
@@ -55,11 +58,11 @@ fn system_state() -> std::io::Result<String> {
 }
 
 fn is_lingering(user: &str) -> bool {
-    let asked = ask(Command::new("loginctl").args(["show-user", user, "--property=Linger"]));
+    let asked = output(Command::new("loginctl").args(["show-user", user, "--property=Linger"]));
     asked.is_ok_and(|output| output.stdout.trim_ascii().ends_with(b"yes"))
 }
 
-fn linger(user: &str, steps: &mut Steps) {
+fn enable_lingering(user: &str, steps: &mut Steps) {
     if is_lingering(user) {
         return;
     }
@@ -105,7 +108,7 @@ impl Manager for Systemd {
             ..Steps::default()
         };
         // First, since it also starts the user's manager where nobody is logged in.
-        linger(&user, &mut steps);
+        enable_lingering(&user, &mut steps);
         for args in [&["daemon-reload"][..], &["enable", &name], &["restart", &name]] {
             run(&mut systemctl(system, args))?;
         }

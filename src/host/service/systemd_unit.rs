@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::Definition;
+use super::manager::Definition;
 use crate::model::OsText;
 
 pub struct Owner {
@@ -10,7 +10,7 @@ pub struct Owner {
     pub uid: u32,
 }
 
-/// With an owner it is a system unit.
+/// The text of a user unit or, with an owner, of a system unit.
 pub fn text(definition: &Definition, owner: Option<&Owner>) -> String {
     let mut lines =
         vec!["[Unit]".to_owned(), "Description=Bring AI coding agents back after a reboot".into()];
@@ -63,7 +63,7 @@ fn command(program: &Path) -> String {
     }
 }
 
-/// One word, with no specifier or escape left for systemd to act on.
+/// Quotes bytes as one word, with no specifier or escape left for systemd to act on.
 fn quote(bytes: &[u8]) -> String {
     let mut quoted = String::from('"');
     for chunk in bytes.utf8_chunks() {

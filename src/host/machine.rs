@@ -1,0 +1,34 @@
+//! Which machine and which boot this is, and what time.
+
+use std::env;
+use std::sync::LazyLock;
+
+use jiff::Timestamp;
+
+use super::os::machine as os;
+use crate::model::Clock;
+
+/// The id of this boot. `OKAERI_BOOT_ID` overrides it, which is how a test reboots.
+pub fn boot_id() -> &'static str {
+    static BOOT: LazyLock<String> =
+        LazyLock::new(|| env::var("OKAERI_BOOT_ID").unwrap_or_else(|_| os::boot_id()));
+    &BOOT
+}
+
+/// The id that tells this machine from others that share the home directory.
+pub fn machine_id() -> String {
+    os::machine_id().unwrap_or_else(hostname)
+}
+
+pub fn hostname() -> String {
+    rustix::system::uname().nodename().to_string_lossy().into()
+}
+
+/// The time now, by the calendar and since the boot.
+pub fn clock() -> Clock {
+    Clock {
+        now: Timestamp::now(),
+        boot: boot_id().into(),
+        uptime_ms: os::uptime().as_millis() as u64,
+    }
+}

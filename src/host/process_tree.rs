@@ -1,0 +1,76 @@
+//! Many processes, and who started whom.
+
+use std::collections::HashMap;
+
+use anyhow::{Context, Result};
+
+use super::machine::boot_id;
+use super::os::processes as os;
+use super::process::Process;
+use super::process_info::ProcessEntry;
+use crate::model::ProcessId;
+
+/// The process tree at one moment.
+#[derive(Debug, Default)]
+pub struct Processes {
+    by_pid: HashMap<u32, Process>,
+    children: HashMap<u32, Vec<u32>>,
+}
+
+impl Processes {
+    /// Reads every process on the machine.
+    pub fn all() -> Result<Self> {
+        Ok(Self::from_entries(os::all().context("cannot list processes")?))
+    }
+
+    /// Reads `pid` and its descendants, or every process where the system cannot list children.
+    pub fn below(pid: u32) -> Result<Self> {
+        os::below(pid).map_or_else(Self::all, |processes| Ok(Self::from_entries(processes)))
+    }
+
+    fn from_entries(mut processes: Vec<ProcessEntry>) -> Self {
+        processes.sort_by_key(|process| (process.start, process.pid));
+        let mut tree = Self::default();
+        for process in processes {
+            tree.children.entry(process.parent).or_default().push(process.pid);
+            tree.by_pid.insert(process.pid, process.into());
+        }
+        tree
+    }
+
+    pub fn get(&self, pid: u32) -> Option<&Process> {
+        self.by_pid.get(&pid)
+    }
+
+    /// The process that `id` names, and not a later one with the same pid.
+    pub fn identified(&self, id: &ProcessId) -> Option<&Process> {
+        self.get(id.pid).filter(|found| found.start == id.start && id.boot == boot_id())
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &Process> {
+        self.by_pid.values()
+    }
+
+    /// The children of a process, oldest first.
+    pub fn children(&self, parent: &Process) -> impl Iterator<Item = &Process> + use<'_> {
+        let pids = self.children.get(&parent.pid).into_iter().flatten();
+        pids.filter_map(|&pid| self.get(pid))
+    }
+
+    /// Everything below a process, nearest first.
+    pub fn descendants(&self, root: &Process) -> Vec<&Process> {
+        let mut found: Vec<_> = self.children(root).collect();
+        let mut next = 0;
+        while next < found.len() && found.len() <= self.by_pid.len() {
+            found.extend(self.children(found[next]));
+            next += 1;
+        }
+        found
+    }
+
+    /// The parent of a process, its parent, and so on.
+    pub fn ancestors(&self, process: &Process) -> impl Iterator<Item = &Process> + use<'_> {
+        // Bounded, because a pid reused during the scan could make a cycle.
+        std::iter::successors(self.get(process.parent), |p| self.get(p.parent)).take(256)
+    }
+}
