@@ -34,15 +34,28 @@ impl Figures {
         Self { missed: false }
     }
 
-    pub fn times(&mut self, what: &str, (work, floor): (Duration, Duration), limit: f64) {
+    pub fn times(
+        &mut self,
+        what: &str,
+        (work, floor): (Duration, Duration),
+        limit: impl Into<Option<f64>>,
+    ) {
         self.ratio(what, (work.as_secs_f64() * 1e3, floor.as_secs_f64() * 1e3), "ms", limit);
     }
 
-    pub fn ratio(&mut self, what: &str, (work, floor): (f64, f64), unit: &str, limit: f64) {
-        let (ratio, mark) = (work / floor, self.judge(work / floor, limit));
-        println!(
-            "| {what} | {work:.1} {unit} | {floor:.1} {unit} | {ratio:.2}× | {limit}×{mark} |"
-        );
+    pub fn ratio(
+        &mut self,
+        what: &str,
+        (work, floor): (f64, f64),
+        unit: &str,
+        limit: impl Into<Option<f64>>,
+    ) {
+        let ratio = work / floor;
+        let limit = match limit.into() {
+            Some(limit) => format!("{limit}×{}", self.judge(ratio, limit)),
+            None => String::new(),
+        };
+        println!("| {what} | {work:.1} {unit} | {floor:.1} {unit} | {ratio:.2}× | {limit} |");
     }
 
     pub fn absolute(&mut self, what: &str, value: f64, unit: &str, limit: f64) {

@@ -28,7 +28,7 @@ pub struct Restored {
 impl Fleet {
     pub fn start(sandbox: Sandbox, count: usize) -> Self {
         let mut fleet = Self { sandbox, sessions: Vec::new() };
-        (0..count).for_each(|index| fleet.launch(&format!("s{index}"), &["hello"]));
+        fleet.launch((0..count).map(|index| (format!("s{index}"), "hello".into())));
         fleet.wait_until_ready(count);
         let has_answered =
             |row: &&okaeri_lab::Value| row["activity"] == "idle" && row["title"].is_string();
@@ -42,10 +42,22 @@ impl Fleet {
         fleet
     }
 
-    fn launch(&self, name: &str, arguments: &[&str]) {
+    /// Starts sessions, each with its name and arguments, in one call of tmux. The commands are in
+    /// a file, since a command line holds only about a hundred of them.
+    fn launch(&self, sessions: impl Iterator<Item = (String, String)>) -> Instant {
+        let mut commands = String::new();
+        for (name, arguments) in sessions {
+            let directory = self.sandbox.project(&name);
+            commands += &format!(
+                "new-session -d -s {name} -c {} claude --remote-control {name} {arguments}\n",
+                directory.display()
+            );
+        }
+        let file = self.sandbox.write("sessions.tmux", commands);
         let mut tmux = self.sandbox.tmux().command();
-        tmux.args(["new-session", "-d", "-s", name, "-c"]).arg(self.sandbox.project(name));
-        time(tmux.args(["claude", "--remote-control", name]).args(arguments));
+        let started = Instant::now();
+        time(tmux.args(["start-server", ";", "source-file"]).arg(file));
+        started
     }
 
     /// Ready is what okaeri takes it to be: a registry file with a status.
@@ -72,13 +84,12 @@ impl Fleet {
         _ = fs::remove_dir_all(self.sandbox.path(".claude/sessions"));
     }
 
-    /// The floor: one `tmux new-session` after another, with no wait between, until all are ready.
+    /// The floor: one call of tmux that starts every session, until all are ready.
     pub fn relaunch_bare(&self, count: usize) -> Duration {
         self.reboot();
-        let started = Instant::now();
-        for (name, conversation) in &self.sessions[..count] {
-            self.launch(name, &["--resume", conversation]);
-        }
+        let sessions = self.sessions[..count].iter();
+        let started =
+            self.launch(sessions.map(|(name, id)| (name.clone(), format!("--resume {id}"))));
         self.wait_until_ready(count);
         started.elapsed()
     }

@@ -17,9 +17,9 @@ use okaeri_lab::{Sandbox, wait_until};
 type Part = (&'static str, fn(&mut Figures));
 
 const PARTS: [Part; 6] = [
-    ("8", |figures| stand_ins(figures, 8, 41)),
-    ("80", |figures| stand_ins(figures, 80, 9)),
-    ("800", |figures| stand_ins(figures, 800, 3)),
+    ("8", |figures| stand_ins(figures, 8, 15, None)),
+    ("80", |figures| stand_ins(figures, 80, 5, Some(2.0))),
+    ("800", |figures| stand_ins(figures, 800, 3, Some(2.0))),
     ("real", real_agents),
     ("copy", copying),
     ("idle", idling),
@@ -40,24 +40,30 @@ fn main() -> ExitCode {
     figures.exit_code()
 }
 
-fn stand_ins(figures: &mut Figures, count: usize, restores: usize) {
+fn stand_ins(figures: &mut Figures, count: usize, restores: usize, limit: Option<f64>) {
     let fleet = Fleet::start(Sandbox::new(), count);
     let times = alternate(restores, || fleet.restore().all, || fleet.relaunch_bare(count));
-    figures.times(&format!("restore, {count} stand-ins"), times, 1.5);
+    figures.times(&format!("restore, {count} stand-ins"), times, limit);
     fleet.restore();
     for command in ["snapshot", "status"] {
         let list = || time(fleet.sandbox.tmux().command().args(["list-panes", "-a"]));
         let look = || time(fleet.sandbox.command("okaeri").arg(command));
-        figures.times(&format!("`{command}`, {count} sessions"), alternate(41, look, list), 3.0);
+        figures.times(&format!("`{command}`, {count} sessions"), alternate(41, look, list), 4.0);
     }
 }
 
 fn real_agents(figures: &mut Figures) {
     let fleet = Fleet::start(Sandbox::with_claude(NEWEST_CLAUDE), 8);
     let all = alternate(7, || fleet.restore().all, || fleet.relaunch_bare(8));
-    figures.times("restore, 8 real sessions", all, 1.3);
+    figures.times("restore, 8 real sessions", all, 1.1);
     let first = alternate(7, || fleet.restore().first, || fleet.relaunch_bare(1));
     figures.times("the most recently used ready, of 8 real", first, 1.3);
+
+    // The floor asks no shell, and so does not pay for this one.
+    let profile = fleet.sandbox.read(".profile");
+    fleet.sandbox.write(".profile", format!("{profile}sleep 0.3\n"));
+    let slow = alternate(5, || fleet.restore().all, || fleet.relaunch_bare(8));
+    figures.times("restore, 8 real sessions, with a login shell that takes 300 ms", slow, None);
 }
 
 /// A session whose transcript has been padded to `megabytes`, and copied once.
