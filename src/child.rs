@@ -14,6 +14,7 @@ pub fn output(command: &mut Command, limit: Duration) -> io::Result<Output> {
     collect(spawn(command, Stdio::null())?, limit)
 }
 
+/// Like [`output`], with `input` on the program's standard input.
 pub fn output_with_input(
     command: &mut Command,
     input: Vec<u8>,
@@ -52,7 +53,7 @@ fn collect(mut child: Child, limit: Duration) -> io::Result<Output> {
         if started.elapsed() > limit {
             child.kill()?;
             child.wait()?;
-            let message = format!("no answer in {}", humantime::format_duration(limit));
+            let message = format!("no answer in {limit:?}");
             return Err(io::Error::new(io::ErrorKind::TimedOut, message));
         }
         let open = stdout.fd.iter().chain(&stderr.fd);

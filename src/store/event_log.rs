@@ -1,4 +1,4 @@
-//! `events.jsonl`, and the one before it.
+//! The log that `okaeri log` shows: `events.jsonl`, and the file that it last replaced.
 
 use std::fs;
 use std::io::Write;
@@ -13,7 +13,7 @@ const PREVIOUS: &str = "events.1.jsonl";
 const ROTATE_AT: u64 = 2 << 20;
 
 impl Store {
-    /// A failure costs only the log, so it is a warning.
+    /// Appends events to the log. A failure costs only the log, so it is a warning.
     pub fn log(&self, events: &[Event]) {
         if !events.is_empty()
             && let Err(error) = self.append(events)
@@ -36,7 +36,7 @@ impl Store {
         Ok(files::private().append(true).create(true).open(path)?.write_all(&lines)?)
     }
 
-    /// Oldest first.
+    /// Reads the log, oldest event first. Damaged lines are skipped.
     pub fn events(&self) -> Vec<Event> {
         let bytes = [PREVIOUS, CURRENT]
             .map(|name| fs::read(self.root.join(name)).unwrap_or_default())

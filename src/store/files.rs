@@ -5,12 +5,16 @@ use std::io::{self, Write};
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
+use walkdir::WalkDir;
+
+/// Options that create a file which only its owner can read.
 pub fn private() -> OpenOptions {
     let mut options = File::options();
     options.mode(0o600);
     options
 }
 
+/// Creates a private directory and those above it, and syncs each new one's name.
 pub fn make_directory(path: &Path) -> io::Result<()> {
     if path.is_dir() {
         return Ok(());
@@ -22,12 +26,13 @@ pub fn make_directory(path: &Path) -> io::Result<()> {
     sync_parent(path)
 }
 
+/// Syncs the directory that holds `path`, so that its name survives a power cut.
 pub fn sync_parent(path: &Path) -> io::Result<()> {
     path.parent().map_or(Ok(()), |parent| File::open(parent)?.sync_all())
 }
 
-/// Afterwards the file is the old one or the new one, whatever happens. The caller holds a lock:
-/// the temporary name is fixed, so that a killed writer leaves at most one behind.
+/// Replaces a file atomically by what `write` writes, and syncs it. The caller holds a lock: the
+/// temporary name is fixed, so that a killed writer leaves at most one behind.
 pub fn replace_with(
     path: &Path,
     write: impl FnOnce(&mut File) -> io::Result<()>,
@@ -43,31 +48,27 @@ pub fn replace_with(
     sync_parent(path)
 }
 
+/// Replaces a file atomically by these bytes, as [`replace_with`] does.
 pub fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
     replace_with(path, |file| file.write_all(bytes))
 }
 
-/// The regular files below a directory, by their paths relative to it. Links are not followed.
+/// Lists the regular files below a directory, by their paths relative to it. Links in it are not
+/// followed.
 pub fn below(directory: &Path) -> Vec<(PathBuf, fs::Metadata)> {
     let mut found = Vec::new();
-    for entry in fs::read_dir(directory).into_iter().flatten().flatten() {
-        let name = PathBuf::from(entry.file_name());
-        match entry.metadata() {
-            Ok(metadata) if metadata.is_file() => found.push((name, metadata)),
-            Ok(metadata) if metadata.is_dir() => {
-                found.extend(
-                    below(&entry.path())
-                        .into_iter()
-                        .map(|(path, metadata)| (name.join(path), metadata)),
-                );
-            }
-            _ => {}
+    for entry in WalkDir::new(directory).min_depth(1).into_iter().flatten() {
+        if let Ok(metadata) = entry.metadata()
+            && metadata.is_file()
+            && let Ok(relative) = entry.path().strip_prefix(directory)
+        {
+            found.push((relative.to_owned(), metadata));
         }
     }
     found
 }
 
-/// Of the file system that holds `path`, or will.
+/// The free bytes of the file system that holds `path`, or will hold it.
 pub fn free_space(path: &Path) -> Option<u64> {
     let stats = path.ancestors().find_map(|path| rustix::fs::statvfs(path).ok())?;
     Some(stats.f_bavail.saturating_mul(stats.f_frsize))
