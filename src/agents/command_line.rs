@@ -1,5 +1,8 @@
-//! Taking an agent's command line apart.
+//! Takes an agent's command line apart.
 
+use serde::Deserialize;
+
+use crate::host::Process;
 use crate::model::OsText;
 
 /// The words that name the program, and its arguments. For `node --flag cli.js a` the first three
@@ -29,16 +32,24 @@ pub fn program(argv: &[OsText]) -> Option<&OsText> {
     split(argv).0.last()
 }
 
+pub fn arguments_of(process: &Process) -> &[OsText] {
+    split(process.argv()).1
+}
+
 fn is_option(word: &OsText) -> bool {
     word.len() > 1 && word.bytes().starts_with(b"-")
 }
 
 /// Which of an agent's options take values.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct Grammar {
-    pub switches: &'static [&'static str],
-    pub one_value: &'static [&'static str],
-    pub optional_value: &'static [&'static str],
-    pub many_values: &'static [&'static str],
+    pub switches: Vec<String>,
+    /// A switch may be followed by `true` or `false`, which is then its value.
+    pub switches_take_booleans: bool,
+    pub one_value: Vec<String>,
+    pub optional_value: Vec<String>,
+    pub lists: Vec<String>,
 }
 
 /// An option with its values, or a word that belongs to no option.
@@ -76,8 +87,8 @@ impl Argument {
         self.option.is_empty()
     }
 
-    pub fn is(&self, options: &[&str]) -> bool {
-        options.contains(&self.option.as_str())
+    pub fn is(&self, options: &[impl AsRef<str>]) -> bool {
+        options.iter().any(|option| option.as_ref() == self.option)
     }
 
     pub fn value(&self) -> Option<&str> {
@@ -120,12 +131,12 @@ impl Grammar {
         parsed
     }
 
-    pub fn has(&self, args: &[OsText], options: &[&str]) -> bool {
+    pub fn has(&self, args: &[OsText], options: &[impl AsRef<str>]) -> bool {
         last(&self.parse(args), options).is_some()
     }
 
     /// The value of the last of these options.
-    pub fn value(&self, args: &[OsText], options: &[&str]) -> Option<String> {
+    pub fn value(&self, args: &[OsText], options: &[impl AsRef<str>]) -> Option<String> {
         Some(last(&self.parse(args), options)?.value()?.to_owned())
     }
 
@@ -135,7 +146,7 @@ impl Grammar {
     }
 
     /// All but these options and the words that belong to no option.
-    pub fn options_except(&self, args: &[OsText], options: &[&str]) -> Vec<OsText> {
+    pub fn options_except(&self, args: &[OsText], options: &[impl AsRef<str>]) -> Vec<OsText> {
         let kept = |argument: &Argument| !argument.is_positional() && !argument.is(options);
         words(self.parse(args).into_iter().filter(kept))
     }
@@ -143,13 +154,15 @@ impl Grammar {
     /// How many of the following words a known option takes.
     fn value_count(&self, option: &str, rest: &[OsText]) -> Option<usize> {
         let first = rest.len().min(1);
-        if self.switches.contains(&option) {
-            Some(0)
-        } else if self.one_value.contains(&option) {
+        let is_in = |options: &[String]| options.iter().any(|known| known == option);
+        if is_in(&self.switches) {
+            let is_boolean = rest.first().is_some_and(|word| word == "true" || word == "false");
+            Some(usize::from(self.switches_take_booleans && is_boolean))
+        } else if is_in(&self.one_value) {
             Some(first)
-        } else if self.optional_value.contains(&option) {
+        } else if is_in(&self.optional_value) {
             Some(plain_words(rest).min(1))
-        } else if self.many_values.contains(&option) {
+        } else if is_in(&self.lists) {
             Some(first + plain_words(&rest[first..]))
         } else {
             None
@@ -173,7 +186,7 @@ impl Grammar {
     /// `-ab` as `-a` and `-b`, where `-a` is a switch.
     fn bundle(&self, word: &OsText) -> Option<(String, OsText)> {
         let (first, others) = word.to_str()?.split_at_checked(2)?;
-        (self.switches.contains(&first) && !others.is_empty())
+        (self.switches.iter().any(|known| known == first) && !others.is_empty())
             .then(|| (first.into(), OsText::new(format!("-{others}"))))
     }
 }
@@ -186,11 +199,11 @@ pub fn words(arguments: impl IntoIterator<Item = Argument>) -> Vec<OsText> {
     arguments.into_iter().flat_map(|argument| argument.words).collect()
 }
 
-pub fn last<'a>(arguments: &'a [Argument], options: &[&str]) -> Option<&'a Argument> {
+pub fn last<'a>(arguments: &'a [Argument], options: &[impl AsRef<str>]) -> Option<&'a Argument> {
     arguments.iter().rfind(|argument| argument.is(options))
 }
 
-/// The word after an option that okaeri does not know may be its value, or may have been the prompt.
+/// Removes a first prompt that was taken for the value of an option that okaeri does not know.
 pub fn drop_first_prompt(arguments: &mut [Argument], was_prompt: impl Fn(&OsText) -> bool) {
     for argument in arguments.iter_mut().filter(|argument| argument.unknown) {
         if let Some(at) = argument.values.iter().position(&was_prompt) {
@@ -201,7 +214,7 @@ pub fn drop_first_prompt(arguments: &mut [Argument], was_prompt: impl Fn(&OsText
 }
 
 pub fn is_uuid(word: &str) -> bool {
-    word.len() == 36 && word.chars().all(|c| c.is_ascii_hexdigit() || c == '-')
+    word.len() == 36 && uuid::Uuid::try_parse(word).is_ok()
 }
 
 #[cfg(test)]

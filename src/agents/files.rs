@@ -20,11 +20,16 @@ pub fn modified(path: &Path) -> Option<Timestamp> {
     path.metadata().ok()?.modified().ok()?.try_into().ok()
 }
 
-/// A JSON file, in which whole lines may be `//` comments.
+/// Reads a JSON file that may have comments.
 pub fn json<T: DeserializeOwned>(path: &Path) -> Option<T> {
-    let text = fs::read_to_string(path).ok()?;
-    let lines = text.lines().filter(|line| !line.trim_start().starts_with("//"));
-    serde_json::from_str(&lines.collect::<String>()).ok()
+    let bytes = fs::read(path).ok()?;
+    serde_json::from_reader(json_comments::StripComments::new(&bytes[..])).ok()
+}
+
+/// Shortens a prompt or a name that was read from such a file to a title of one line.
+pub fn title(text: &str) -> String {
+    let words: Vec<_> = text.split_whitespace().collect();
+    words.join(" ").chars().take(120).collect()
 }
 
 /// Makes `twin` a home with the settings and login of `home`, and none of what starts with one of

@@ -1,4 +1,4 @@
-//! Reading the config key by key, so that a bad one costs no other.
+//! Reads the config key by key, so that a bad one costs no other.
 
 use std::fs;
 use std::io::ErrorKind;
@@ -7,31 +7,9 @@ use std::path::{Path, PathBuf};
 use etcetera::BaseStrategy;
 use toml::{Table, Value};
 
-use super::Config;
+use super::keys::Config;
 
 const MAX_BYTES: u64 = 1 << 20;
-const KEYS: &[&str] = &[
-    "roots",
-    "default_agent",
-    "ignore.names",
-    "ignore.directories",
-    "restore.timeout",
-    "restore.network_wait",
-    "restore.resume_menu",
-    "restore.continue_prompt",
-    "watch.close_after",
-    "watch.revive_limit",
-    "watch.relink_after",
-    "watch.relink_limit",
-    "watch.park_after",
-    "vault.enabled",
-    "notify.ntfy",
-    "notify.ntfy_token",
-    "notify.command",
-    "workspace.all_sessions",
-    "workspace.programs",
-    "workspace.scrollback",
-];
 
 pub fn path() -> PathBuf {
     let base = etcetera::choose_base_strategy().map(|directories| directories.config_dir());
@@ -58,11 +36,15 @@ impl Config {
         let table: Table = serde::Deserialize::deserialize(toml::de::Deserializer::from(table))
             .unwrap_or_default();
 
-        let per_agent = agents
-            .iter()
-            .flat_map(|agent| ["program", "args"].map(|key| format!("agents.{agent}.{key}")));
-        let known: Vec<_> = KEYS.iter().map(|key| key.to_string()).chain(per_agent).collect();
-        let usable = keep_usable(table, "", &known, &mut problems);
+        let mut usable = Table::new();
+        let mut keys = Vec::new();
+        flatten(Vec::new(), Value::Table(table), &mut keys);
+        for (path, value) in keys {
+            match check(&path, &value, agents) {
+                Ok(()) => insert(&mut usable, &path, value),
+                Err(problem) => problems.push(problem),
+            }
+        }
         Self { problems, ..usable.try_into().unwrap_or_default() }
     }
 }
@@ -90,31 +72,59 @@ fn locate(error: &toml::de::Error, text: &str) -> String {
     format!("line {line}{at}: {}", error.message())
 }
 
-fn keep_usable(table: Table, prefix: &str, known: &[String], problems: &mut Vec<String>) -> Table {
-    let mut usable = Table::new();
+/// Lists each value that is not a table, with the path of its key.
+fn flatten(path: Vec<String>, value: Value, found: &mut Vec<(Vec<String>, Value)>) {
+    let Value::Table(table) = value else {
+        return found.push((path, value));
+    };
     for (name, value) in table {
-        let key = format!("{prefix}{name}");
-        match value {
-            value if known.contains(&key) => match fault(&key, &value) {
-                Some(fault) => problems.push(format!("`{key}`: {fault}")),
-                None => _ = usable.insert(name, value),
-            },
-            Value::Table(inner) => {
-                let inner = keep_usable(inner, &format!("{key}."), known, problems);
-                usable.extend((!inner.is_empty()).then_some((name, Value::Table(inner))));
-            }
-            _ => problems
-                .push(format!("unknown key `{key}`; did you mean `{}`?", nearest(&key, known))),
-        }
+        flatten([&path[..], &[name]].concat(), value, found);
     }
-    usable
 }
 
-/// What is wrong with a config that holds this key alone.
-fn fault(key: &str, value: &Value) -> Option<String> {
-    let nest = |value, name: &str| Value::Table(Table::from_iter([(name.to_owned(), value)]));
-    let alone = key.rsplit('.').fold(value.clone(), nest);
-    alone.try_into::<Config>().err().map(|error| error.message().replace("u32", "a whole number"))
+fn insert(table: &mut Table, path: &[String], value: Value) {
+    match path {
+        [] => {}
+        [name] => _ = table.insert(name.clone(), value),
+        [name, rest @ ..] => {
+            if let Value::Table(inner) = table.entry(name).or_insert(Table::new().into()) {
+                insert(inner, rest, value);
+            }
+        }
+    }
+}
+
+/// Says what is wrong with a config that holds this key alone.
+fn check(path: &[String], value: &Value, agents: &[&str]) -> Result<(), String> {
+    let (key, mut alone) = (path.join("."), Table::new());
+    insert(&mut alone, path, value.clone());
+    let mut is_unknown =
+        matches!(path, [table, name, ..] if table == "agents" && !agents.contains(&&**name));
+    let parsed: Result<Config, _> =
+        serde_ignored::deserialize(Value::Table(alone), |_| is_unknown = true);
+    match parsed {
+        _ if is_unknown => Err(format!(
+            "unknown key `{key}`; did you mean `{}`?",
+            nearest(&key, &known_keys(agents))
+        )),
+        Ok(_) => Ok(()),
+        Err(error) => Err(format!("`{key}`: {}", error.message().replace("u32", "a whole number"))),
+    }
+}
+
+fn known_keys(agents: &[&str]) -> Vec<String> {
+    let mut keys = Vec::new();
+    let defaults = serde_json::to_value(Config::default()).unwrap_or_default();
+    for (name, value) in defaults.as_object().into_iter().flatten() {
+        match value.as_object() {
+            Some(table) => keys.extend(table.keys().map(|key| format!("{name}.{key}"))),
+            None => keys.push(name.clone()),
+        }
+    }
+    for agent in agents {
+        keys.extend(["program", "args"].map(|key| format!("agents.{agent}.{key}")));
+    }
+    keys
 }
 
 /// A key may be misspelt, or right but in the wrong section.

@@ -5,7 +5,9 @@ use std::process::Command;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
+use uzers::os::unix::UserExt;
 
+use super::environment::{home, parse_environment};
 use crate::child;
 use crate::model::{Environment, OsText};
 
@@ -24,8 +26,8 @@ pub struct Account {
 
 /// The user's entry in the password database.
 pub fn account() -> Option<Account> {
-    let user = nix::unistd::User::from_uid(nix::unistd::getuid()).ok()??;
-    Some(Account { name: user.name, shell: OsText::new(user.shell) })
+    let user = uzers::get_user_by_uid(uzers::get_current_uid())?;
+    Some(Account { name: user.name().to_string_lossy().into(), shell: OsText::new(user.shell()) })
 }
 
 /// The environment that a login shell makes of `base`, or `base` itself if it will not say.
@@ -52,12 +54,12 @@ fn ask(shell: &OsText, options: &[&str], base: &Environment) -> Result<Environme
     command
         .env_clear()
         .envs(base)
-        .current_dir(super::home().ok().filter(|home| home.is_dir()).unwrap_or("/".into()));
+        .current_dir(home().ok().filter(|home| home.is_dir()).unwrap_or("/".into()));
     super::terminal::setsid(&mut command);
     let output = child::output(&mut command, DEADLINE)?;
     let mut entries = output.stdout.split(|&byte| byte == 0);
     entries.find(|entry| *entry == MARK).with_context(|| child::error_message(&output))?;
-    Ok(super::parse_environment(entries))
+    Ok(parse_environment(entries))
 }
 
 /// Becomes an interactive login shell. Returns only if that fails.

@@ -15,7 +15,6 @@ pub mod service;
 pub mod terminal;
 mod watch_list;
 
-use environment::parse_environment;
 pub use environment::{home, own_environment};
 pub use fifo::make_fifo;
 pub use machine::{boot_id, clock, hostname, machine_id};

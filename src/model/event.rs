@@ -1,34 +1,62 @@
+//! The lines of the log.
+
+use std::fmt;
+
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{Cause, Record};
+use super::ids::SessionId;
+use super::status::State;
 
-/// One line of the log: what happened to a session, and why.
+/// What happened to a session, and why.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Event {
     pub at: Timestamp,
-    pub id: String,
+    pub id: SessionId,
     pub name: String,
-    pub what: String,
+    pub what: EventKind,
     pub why: String,
-    pub cause: Option<Cause>,
 }
 
-impl Event {
-    pub fn new(record: &Record, what: &str, why: impl Into<String>, at: Timestamp) -> Self {
-        Self {
-            at,
-            id: record.id.clone(),
-            name: record.name.clone(),
-            what: what.into(),
-            why: why.into(),
-            cause: None,
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum EventKind {
+    // It entered a state.
+    Running,
+    Blocked,
+    Waiting,
+    Failed,
+    Parked,
+    Closed,
+    // A launch had an outcome that is not a state.
+    Resumed,
+    New,
+    Fresh,
+    // Anything else.
+    Adopted,
+    Forgotten,
+    Refused,
+    Renamed,
+    Restarting,
+    Started,
+    Switched,
+}
+
+impl From<State> for EventKind {
+    fn from(state: State) -> Self {
+        match state {
+            State::Running => Self::Running,
+            State::Blocked => Self::Blocked,
+            State::Waiting => Self::Waiting,
+            State::Failed => Self::Failed,
+            State::Parked => Self::Parked,
+            State::Closed => Self::Closed,
         }
     }
+}
 
-    /// That `record` has just entered the state it is in.
-    pub fn entered(record: &Record) -> Self {
-        let why = record.reason.clone().unwrap_or_default();
-        Self { cause: record.cause, ..Self::new(record, record.state.word(), why, record.since) }
+impl fmt::Display for EventKind {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        self.serialize(f)
     }
 }

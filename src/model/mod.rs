@@ -1,27 +1,41 @@
-//! Records, their life cycle and the restore plan. Nothing here does I/O.
+//! Sessions, their life cycle and the decision to launch one. Nothing here does I/O.
 
+mod conversation;
 mod event;
-mod ledger;
-pub mod life_cycle;
+mod ids;
+mod launch;
+mod launch_result;
+pub mod names;
 mod observation;
 mod os_text;
-mod outcome;
 mod path_map;
 pub mod plan;
-mod record;
+mod problem;
+pub mod reconcile;
+mod records;
 #[cfg(test)]
 pub mod samples;
+mod session;
+pub mod shell;
+mod status;
 mod workspace;
 
-pub use event::Event;
-pub use ledger::Records;
+pub use conversation::{Conversation, ConversationState, Doubt};
+pub use event::{Event, EventKind};
+pub use ids::{
+    AgentId, BootId, ConversationId, MachineId, PaneId, ProcessId, SessionId, TmuxSessionId,
+    WorkspaceId, is_valid_id,
+};
+pub use launch::{Environment, Launch, Sandbox};
+pub use launch_result::{LaunchResult, Outcome};
 pub use observation::{
-    Activity, Clock, Death, Ending, Identity, LiveAgent, Observation, PaneLocation, Report, Trace,
+    Activity, Clock, DeadAgent, ExitEvidence, ExitKind, LiveAgent, Observation, PaneLocation,
+    Report,
 };
 pub use os_text::OsText;
-pub use outcome::{LaunchResult, Outcome};
 pub use path_map::PathMap;
-pub use record::{
-    Cause, Conversation, Doubt, Environment, Launch, Place, ProcessId, Record, Run, Sandbox, State,
-};
+pub use problem::{Problem, ProblemKind};
+pub use records::Records;
+pub use session::{Place, Session};
+pub use status::{Run, State, Status, Transition, WaitCause};
 pub use workspace::{PaneContent, SavedPane, Window, Workspace};

@@ -1,27 +1,33 @@
-//! What one look at the machine found.
+//! What one scan of the machine found.
 
 use std::collections::{HashMap, HashSet};
+use std::fmt;
 
 use jiff::Timestamp;
+use serde::Serialize;
 
-use super::{Conversation, Doubt, Launch, OsText, ProcessId};
+use super::conversation::ConversationState;
+use super::ids::{AgentId, BootId, MachineId, PaneId, ProcessId, SessionId, TmuxSessionId};
+use super::launch::Launch;
+use super::os_text::OsText;
+use super::session::Session;
 
 #[derive(Clone, Debug, Default)]
 pub struct Clock {
     pub now: Timestamp,
-    pub boot: String,
+    pub boot: BootId,
     pub uptime_ms: u64,
 }
 
 #[derive(Debug, Default)]
 pub struct Observation {
     pub clock: Clock,
-    pub machine: String,
-    pub sightings: Vec<LiveAgent>,
-    /// By record id: the records whose process is gone.
-    pub deaths: HashMap<String, Death>,
-    /// Ids of the records that some command is working on, and that are its business alone.
-    pub claimed: HashSet<String>,
+    pub machine: MachineId,
+    pub live: Vec<LiveAgent>,
+    /// The sessions whose process is gone.
+    pub dead: HashMap<SessionId, DeadAgent>,
+    /// The sessions that some command is working on, and that no other may change.
+    pub claimed: HashSet<SessionId>,
     /// Whether a watcher was there, so that a death seen now has happened just now.
     pub watched: bool,
     /// Whether the system is shutting down, or may be.
@@ -32,15 +38,15 @@ pub struct Observation {
 #[derive(Clone, Debug, Default)]
 pub struct LiveAgent {
     pub process: ProcessId,
-    pub agent: String,
+    pub agent: AgentId,
     pub started: Timestamp,
-    /// Missing when tmux could not be asked.
-    pub seat: Option<PaneLocation>,
-    /// Read only for a process that has no record yet.
+    /// Its pane. Missing when tmux could not be asked.
+    pub location: Option<PaneLocation>,
+    /// How it was started. Read only for a process that is not on record.
     pub launch: Option<Launch>,
-    /// The record for which okaeri opened this pane, until that launch has been recorded.
-    pub launched_for: Option<String>,
-    /// What keeps it from getting ready.
+    /// The session for which okaeri opened this pane, until that launch has been recorded.
+    pub launched_for: Option<SessionId>,
+    /// The dialog that keeps it from getting ready.
     pub dialog: Option<String>,
     pub report: Report,
 }
@@ -49,17 +55,18 @@ pub struct LiveAgent {
 pub struct PaneLocation {
     pub socket: OsText,
     pub server: ProcessId,
+    /// The name of the tmux session.
     pub name: String,
-    pub session: String,
-    pub pane: String,
+    pub session: TmuxSessionId,
+    pub pane: PaneId,
     pub window_index: u32,
     pub pane_index: u32,
 }
 
-/// What an agent says of itself.
+/// What an agent's files and screen say about it.
 #[derive(Clone, Debug, Default)]
 pub struct Report {
-    pub identity: Identity,
+    pub conversation: ConversationState,
     /// It has opened its conversation and takes prompts.
     pub ready: bool,
     pub activity: Option<Activity>,
@@ -67,29 +74,17 @@ pub struct Report {
     pub title: Option<String>,
     pub version: Option<String>,
     pub linked: bool,
-    /// Certain that the conversation has had no prompt.
-    pub never_prompted: bool,
     /// Somebody has prompted this very process.
     pub used: bool,
     pub last_used: Option<Timestamp>,
     /// The agent's own idea of when it started, where that is better than the kernel's.
     pub started: Option<Timestamp>,
-    /// Its last turn failed for want of a login.
+    /// Its last turn failed because it was not logged in.
     pub logged_out: bool,
 }
 
-#[derive(Clone, Debug, Default, PartialEq)]
-pub enum Identity {
-    /// Could not look: what is on record stands.
-    #[default]
-    Unknown,
-    Certain(Conversation),
-    /// It has no conversation until its first prompt.
-    NoneYet,
-    Doubtful(Doubt),
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Activity {
     Idle,
     Busy,
@@ -101,32 +96,44 @@ pub enum Activity {
     Dialog,
 }
 
+#[derive(Clone, Debug, Default)]
+pub struct DeadAgent {
+    pub evidence: ExitEvidence,
+    /// Its tmux server still runs, and answers.
+    pub server_alive: bool,
+}
+
 /// What a dead agent left behind.
 #[derive(Clone, Debug, Default)]
-pub struct Ending {
-    pub trace: Trace,
+pub struct ExitEvidence {
+    pub kind: ExitKind,
     /// Its last report, which may be newer than the record.
     pub report: Option<Report>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Trace {
-    /// It tidied up and left no word, as on Ctrl-C or SIGTERM.
+pub enum ExitKind {
+    /// It cleaned up and gave no reason, as on Ctrl-C or SIGTERM.
     #[default]
-    None,
+    Clean,
     /// It wrote down that the user told it to quit.
     Quit,
-    /// It leaves the same however it ends.
+    /// This agent leaves the same behind however it ends.
     Unclear,
-    /// It had no time to tidy up.
+    /// It had no time to clean up.
     Crash,
 }
 
-#[derive(Clone, Debug, Default)]
-pub struct Death {
-    pub ending: Ending,
-    /// Its tmux server still runs, and answers.
-    pub server_alive: bool,
+impl Observation {
+    /// Whether a session is this machine's, and no command has claimed it.
+    pub fn may_change(&self, session: &Session) -> bool {
+        session.machine == self.machine && !self.claimed.contains(&session.id)
+    }
+
+    /// Whether a session's latest process was started since the last boot.
+    pub fn ran_in_this_boot(&self, session: &Session) -> bool {
+        session.process().is_some_and(|process| process.boot == self.clock.boot)
+    }
 }
 
 impl Activity {
@@ -138,31 +145,17 @@ impl Activity {
     pub fn is_working(self) -> bool {
         self.is_mid_turn() || self == Self::Background
     }
-
-    pub fn word(self) -> &'static str {
-        match self {
-            Self::Idle => "idle",
-            Self::Busy => "busy",
-            Self::Background => "background",
-            Self::Asking => "asking",
-            Self::Dialog => "dialog",
-        }
-    }
 }
 
-impl Report {
-    pub fn conversation_id(&self) -> Option<&str> {
-        match &self.identity {
-            Identity::Certain(conversation) => Some(&conversation.id),
-            _ => None,
-        }
+impl fmt::Display for Activity {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        self.serialize(f)
     }
 }
 
 impl LiveAgent {
-    /// A process that is still starting may yet turn out to be anything, or fail.
-    pub fn is_settled(&self) -> bool {
-        let doubtful = matches!(self.report.identity, Identity::Doubtful(_));
-        self.report.ready || self.dialog.is_some() || doubtful
+    /// Whether it is too early to tell what it will be: it may yet open anything, or fail.
+    pub fn is_starting(&self) -> bool {
+        !self.report.ready && self.dialog.is_none() && self.report.conversation.doubt().is_none()
     }
 }

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::OsText;
+use super::os_text::OsText;
 
 /// Pairs of old and new. The longest old one that fits wins, and of equals the last.
 #[derive(Clone, Debug, Default)]

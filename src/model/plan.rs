@@ -1,97 +1,175 @@
-//! Who is brought back, in what order, and under what name.
+//! Resume, start without the conversation, or refuse: the one decision behind restore, its dry run,
+//! check, park, restart and the watcher.
 
-use std::cmp::Reverse;
-use std::collections::HashMap;
+use std::path::PathBuf;
 
-use super::{Cause, Record, Records, State};
+use super::conversation::{Conversation, ConversationState};
+use super::problem::{Problem, ProblemKind};
+use super::session::Session;
+use super::shell;
 
-/// What a restore that was given no names takes on.
-pub fn due<'a>(ledger: &'a Records, machine: &str, unasked: bool) -> Vec<&'a Record> {
-    let is_due = |record: &&Record| {
-        // The source of an import may still be running it, and a quiet death may have been meant.
-        let held_back = unasked && matches!(record.cause, Some(Cause::Imported | Cause::Quiet));
-        record.machine == machine
-            && (record.state.is_live() || record.state.is_lost())
-            && !held_back
-    };
-    ledger.sessions.iter().filter(is_due).collect()
+/// What has to be looked up before a session can be launched.
+#[derive(Clone, Debug, Default)]
+pub struct LaunchFacts {
+    /// Where its conversation is open already, in words.
+    pub open_in: Option<String>,
+    /// Why it has no command that can be run.
+    pub obstacle: Option<Problem>,
+    /// The files that its flags name and that do not exist.
+    pub missing_files: Vec<PathBuf>,
+    pub history: History,
+}
+
+/// What the agent's files and the vault hold of a session's conversation.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum History {
+    /// There has never been a turn.
+    Empty,
+    #[default]
+    Whole,
+    /// The vault has turns that the transcript has lost. Says how it lost them.
+    Repairable(String),
+    /// There were turns, and neither has one.
+    Lost,
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub enum Step {
-    /// Its own process is there.
-    Alive,
-    /// Its conversation is open at the place described.
-    OpenElsewhere(String),
-    Launch,
+pub enum Plan {
+    /// Launch nothing: its conversation is open at the place described.
+    Skip(String),
+    Refuse(Problem),
+    Resume {
+        conversation: Conversation,
+        repair: Option<String>,
+    },
+    /// Start it: it has had no prompt, so nothing is lost.
+    StartNew,
+    /// Start it, though its conversation cannot come back.
+    StartWithout(Problem),
 }
 
-/// The most recently used comes first. `open` says where each open conversation is.
-pub fn steps(mut records: Vec<Record>, mut open: HashMap<String, String>) -> Vec<(Record, Step)> {
-    records.sort_by_key(|record| (record.state == State::Closed, Reverse(record.last_used)));
-    let step = |record: Record| {
-        let step = match record.conversation_id() {
-            _ if record.state.is_live() => Step::Alive,
-            Some(id) => match open.get(id) {
-                Some(place) => Step::OpenElsewhere(place.clone()),
-                None => {
-                    open.insert(id.into(), record.name.clone());
-                    Step::Launch
-                }
-            },
-            None => Step::Launch,
-        };
-        (record, step)
+/// Decides what launching a session means, whether it is running now or not.
+pub fn plan(session: &Session, facts: &LaunchFacts) -> Plan {
+    if let Some(place) = &facts.open_in {
+        return Plan::Skip(place.clone());
+    }
+    if let Some(obstacle) = &facts.obstacle {
+        return Plan::Refuse(obstacle.clone());
+    }
+    if let Some(file) = facts.missing_files.first() {
+        let what = format!("{}, which its flags name, is missing", file.display());
+        return Plan::Refuse(Problem::new(ProblemKind::File, what, "put the file back"));
+    }
+    let conversation = match (&session.conversation, &facts.history) {
+        (ConversationState::Ambiguous(doubt), _) => {
+            let mut what = format!("its conversation is not known: {}", doubt.why);
+            if !doubt.candidates.is_empty() {
+                let ids: Vec<&str> = doubt.candidates.iter().map(|id| &**id).collect();
+                what += &format!("; candidates: {}", ids.join(", "));
+            }
+            return Plan::StartWithout(Problem::new(ProblemKind::Doubt, what, &doubt.remedy));
+        }
+        (ConversationState::NoneYet | ConversationState::Unprompted(_), History::Empty) => {
+            return Plan::StartNew;
+        }
+        (ConversationState::NoneYet | ConversationState::Unseen, _) => {
+            let fix = shell::okaeri("restore", &session.full_name(), &["--conversation", "ID"]);
+            let what = "its conversation was never seen";
+            return Plan::StartWithout(Problem::new(ProblemKind::Doubt, what, fix));
+        }
+        (ConversationState::Unprompted(known) | ConversationState::Known(known), _) => {
+            known.clone()
+        }
     };
-    records.into_iter().map(step).collect()
+    match &facts.history {
+        History::Whole => Plan::Resume { conversation, repair: None },
+        History::Repairable(how) => Plan::Resume { conversation, repair: Some(how.clone()) },
+        History::Empty | History::Lost => Plan::StartWithout(lost_transcript(session)),
+    }
 }
 
-/// `name`, or the first of `name-2`, `name-3`… that is free.
-pub fn free_name(name: &str, is_taken: impl Fn(&str) -> bool) -> String {
-    let variants = (2..).map(|number| format!("{name}-{number}"));
-    let mut names = std::iter::once(name.to_owned()).chain(variants);
-    names.find(|name| !is_taken(name)).unwrap_or_default()
+fn lost_transcript(session: &Session) -> Problem {
+    let fix = if session.is_live() {
+        "have the agent write what it knows to a file, then start a new conversation".into()
+    } else {
+        format!(
+            "put it back from a backup, or {}",
+            shell::okaeri("forget", &session.full_name(), &[])
+        )
+    };
+    Problem::new(ProblemKind::Transcript, "its transcript is gone, and there is no copy", fix)
 }
 
-/// How many agents may be starting at once.
-pub fn pace(cores: usize, available_memory: Option<u64>, memory_mb: u64) -> usize {
-    let fit =
-        available_memory.map_or(usize::MAX, |bytes| ((bytes >> 20) / (2 * memory_mb)) as usize);
-    (cores * 4).min(fit).max(1)
+impl Plan {
+    /// Why the session would not come back with all that it has now.
+    pub fn risk(&self) -> Option<&Problem> {
+        match self {
+            Self::Refuse(problem) | Self::StartWithout(problem) => Some(problem),
+            Self::Skip(_) | Self::Resume { .. } | Self::StartNew => None,
+        }
+    }
 }
 
 #[cfg(test)]
 mod tests {
-    use jiff::Timestamp;
-
     use super::*;
-    use crate::model::samples::record;
+    use crate::model::samples::session;
 
-    #[test]
-    fn a_conversation_is_launched_once_and_the_latest_first() {
-        let used =
-            |name, second| Record { last_used: Timestamp::constant(second, 0), ..record(name) };
-        let twin = Record { name: "twin".into(), ..used("new", 2) };
-        let open = HashMap::from([("talk-open".into(), "process 7".into())]);
-        let planned = steps(vec![used("old", 1), twin, used("new", 3), used("open", 0)], open);
-        let planned: Vec<_> =
-            planned.iter().map(|(record, step)| (record.name.as_str(), step.clone())).collect();
-        let elsewhere = |place: &str| Step::OpenElsewhere(place.into());
-        assert_eq!(
-            planned,
-            [
-                ("new", Step::Launch),
-                ("twin", elsewhere("new")),
-                ("old", Step::Launch),
-                ("open", elsewhere("process 7"))
-            ]
-        );
+    fn summary(conversation: ConversationState, facts: LaunchFacts) -> String {
+        let mut session = session("app");
+        session.conversation = conversation;
+        match plan(&session, &facts) {
+            Plan::Skip(place) => format!("skip: {place}"),
+            Plan::Refuse(problem) => format!("refuse: {:?}", problem.kind),
+            Plan::Resume { conversation, repair } => {
+                format!("resume {} {repair:?}", conversation.id)
+            }
+            Plan::StartNew => "new".into(),
+            Plan::StartWithout(problem) => format!("without: {:?}", problem.kind),
+        }
     }
 
     #[test]
-    fn little_memory_slows_the_pace_but_never_stops_it() {
-        assert_eq!(pace(2, None, 200), 8);
-        assert_eq!(pace(2, Some(1300 << 20), 200), 3);
-        assert_eq!(pace(2, Some(0), 200), 1);
+    fn the_conversation_and_its_history_decide_how_it_starts() {
+        use ConversationState::{Known, NoneYet, Unprompted, Unseen};
+        let one = || Conversation::new("one");
+        let ambiguous = || ConversationState::ambiguous("", "", vec!["one".into()]);
+        let cut = || History::Repairable("cut".into());
+        for (conversation, history, expected) in [
+            (Known(one()), History::Whole, "resume one None"),
+            (Known(one()), cut(), "resume one Some(\"cut\")"),
+            (Known(one()), History::Lost, "without: Transcript"),
+            (Known(one()), History::Empty, "without: Transcript"),
+            (Unprompted(one()), History::Empty, "new"),
+            // It was prompted after the last scan.
+            (Unprompted(one()), History::Whole, "resume one None"),
+            (Unprompted(one()), cut(), "resume one Some(\"cut\")"),
+            (Unprompted(one()), History::Lost, "without: Transcript"),
+            (NoneYet, History::Empty, "new"),
+            (NoneYet, History::Lost, "without: Doubt"),
+            (Unseen, History::Empty, "without: Doubt"),
+            (ambiguous(), History::Empty, "without: Doubt"),
+            (ambiguous(), History::Whole, "without: Doubt"),
+        ] {
+            let case = format!("{conversation:?} {history:?}");
+            let facts = LaunchFacts { history, ..LaunchFacts::default() };
+            assert_eq!(summary(conversation, facts), expected, "{case}");
+        }
+    }
+
+    #[test]
+    fn an_open_conversation_outranks_an_obstacle_which_outranks_a_lost_one() {
+        let mut facts = LaunchFacts {
+            open_in: Some("process 7".into()),
+            obstacle: Some(Problem::new(ProblemKind::Directory, "", "")),
+            missing_files: vec!["/settings.json".into()],
+            history: History::Lost,
+        };
+        let now = |facts: &LaunchFacts| summary(session("app").conversation, facts.clone());
+        assert_eq!(now(&facts), "skip: process 7");
+        facts.open_in = None;
+        assert_eq!(now(&facts), "refuse: Directory");
+        facts.obstacle = None;
+        assert_eq!(now(&facts), "refuse: File");
     }
 }

@@ -2,20 +2,19 @@
 
 use proptest::test_runner::{Config, RngSeed};
 
-use super::{Conversation, Launch, OsText, Place, Record};
+use super::conversation::{Conversation, ConversationState};
+use super::launch::Launch;
+use super::os_text::OsText;
+use super::session::Session;
 
-/// A waiting record whose id, name, workspace and conversation all derive from `name`.
-pub fn record(name: &str) -> Record {
-    Record {
-        id: format!("id-{name}"),
-        name: name.into(),
-        agent: "claude".into(),
-        cwd: "/work".into(),
-        conversation: Some(Conversation::new(format!("talk-{name}"))),
-        place: Place { workspace: format!("desk-{name}"), ..Place::default() },
-        launch: Launch { directory: "/work".into(), ..Launch::default() },
-        ..Record::default()
-    }
+/// A waiting session whose id, workspace and conversation all derive from `name`.
+pub fn session(name: &str) -> Session {
+    let launch = Launch { directory: "/work".into(), ..Launch::default() };
+    let id = format!("id-{name}").into();
+    let mut session = Session::new(id, name, "claude".into(), launch, Default::default());
+    session.conversation = ConversationState::Known(Conversation::new(&format!("talk-{name}")));
+    session.place.workspace = format!("workspace-{name}").into();
+    session
 }
 
 pub fn words(line: &str) -> Vec<OsText> {

@@ -2,18 +2,18 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{OsText, ProcessId};
+use super::ids::{MachineId, PaneId, ProcessId, SessionId, TmuxSessionId, WorkspaceId};
+use super::os_text::OsText;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Workspace {
-    /// What its records have as [`super::Place::workspace`].
-    pub id: String,
+    pub id: WorkspaceId,
     pub name: String,
-    pub machine: String,
+    pub machine: MachineId,
     pub socket: OsText,
     pub server: ProcessId,
     /// tmux's id for it on `server`. None once it has been closed there.
-    pub session: Option<String>,
+    pub session: Option<TmuxSessionId>,
     pub windows: Vec<Window>,
 }
 
@@ -31,8 +31,7 @@ pub struct Window {
 /// A pane, as it is stored.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct SavedPane {
-    /// tmux's id for it on the workspace's server.
-    pub id: String,
+    pub id: PaneId,
     pub cwd: OsText,
     pub active: bool,
     pub holds: PaneContent,
@@ -43,8 +42,7 @@ pub struct SavedPane {
 pub enum PaneContent {
     #[default]
     Shell,
-    /// By its record's id.
-    Agent(String),
+    Agent(SessionId),
     /// A program on the allow-list, with its arguments.
     Program(Vec<OsText>),
     /// Any other, by name alone: arguments may hold secrets.
@@ -52,22 +50,22 @@ pub enum PaneContent {
 }
 
 impl Workspace {
-    pub fn tiles(&self) -> impl Iterator<Item = &SavedPane> {
+    pub fn panes(&self) -> impl Iterator<Item = &SavedPane> {
         self.windows.iter().flat_map(|window| &window.panes)
     }
 
-    /// The ids of the records that have a pane in it.
-    pub fn agents(&self) -> impl Iterator<Item = &String> {
-        self.tiles().filter_map(|tile| match &tile.holds {
+    /// The sessions that have a pane in it.
+    pub fn agents(&self) -> impl Iterator<Item = &SessionId> {
+        self.panes().filter_map(|pane| match &pane.holds {
             PaneContent::Agent(id) => Some(id),
             _ => None,
         })
     }
 
     /// Whether it has lost a pane or a program since `before`, as it would in a shutdown.
-    pub fn is_less_than(&self, before: &Self) -> bool {
-        let is_program = |tile: &&SavedPane| matches!(tile.holds, PaneContent::Program(_));
-        self.tiles().count() < before.tiles().count()
-            || self.tiles().filter(is_program).count() < before.tiles().filter(is_program).count()
+    pub fn has_shrunk_since(&self, before: &Self) -> bool {
+        let is_program = |pane: &&SavedPane| matches!(pane.holds, PaneContent::Program(_));
+        self.panes().count() < before.panes().count()
+            || self.panes().filter(is_program).count() < before.panes().filter(is_program).count()
     }
 }

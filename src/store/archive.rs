@@ -12,15 +12,16 @@ use anyhow::{Context, Result, ensure};
 use flate2::{Compression, read::GzDecoder, write::GzEncoder};
 use serde::{Deserialize, Serialize};
 
-use super::{Store, files};
-use crate::model::{OsText, Record, Records};
+use super::directory::Store;
+use super::files;
+use crate::model::{OsText, Records, Session};
 
 pub const TRANSCRIPT: &str = "transcript.jsonl";
 pub const DUMP: &str = "dump.json";
 pub const SIDE: &str = "side";
 const MANIFEST: &str = "manifest.json";
 
-const FORMAT: u32 = 1;
+const FORMAT: u32 = 2;
 const MAX_MANIFEST: u64 = 64 << 20;
 const MAX_FILES: u64 = 200_000;
 const MAX_BYTES: u64 = 64 << 30;
@@ -36,7 +37,7 @@ pub struct Manifest {
     bytes: u64,
     /// The HOME that they come from.
     pub home: OsText,
-    pub sessions: Vec<Record>,
+    pub sessions: Vec<Session>,
 }
 
 /// A private directory that one export or import has to itself.
@@ -69,7 +70,7 @@ impl Drop for Staging {
 impl Manifest {
     fn check_limits(&self) -> Result<()> {
         ensure!(
-            self.sessions.len() <= Records::MAX_RECORDS,
+            self.sessions.len() <= Records::MAX_SESSIONS,
             "it is over the limit of 2,000 sessions"
         );
         ensure!(self.files <= MAX_FILES, "it is over the limit of 200,000 files");
@@ -90,7 +91,11 @@ impl Manifest {
             format <= FORMAT,
             "it is in format {format}, which is newer than this okaeri; upgrade okaeri"
         );
-        let manifest: Self = serde_json::from_str(&text).context(DAMAGED)?;
+        let mut manifest = serde_json::from_str(&text).context(DAMAGED)?;
+        if format < FORMAT {
+            super::format1::migrate(&mut manifest);
+        }
+        let manifest: Self = serde_json::from_value(manifest).context(DAMAGED)?;
         manifest.check_limits().map(|()| manifest)
     }
 }
@@ -108,7 +113,7 @@ impl Staging {
     }
 
     /// Afterwards `output` is as it was, or the whole archive.
-    pub fn pack(&self, home: OsText, sessions: Vec<Record>, output: &Path) -> Result<()> {
+    pub fn pack(&self, home: OsText, sessions: Vec<Session>, output: &Path) -> Result<()> {
         let staged = files::below(&self.directory);
         let bytes = staged.iter().map(|(_, metadata)| metadata.len()).sum();
         let manifest =

@@ -5,15 +5,19 @@
 
 use std::collections::HashSet;
 use std::fs::{self, File};
+use std::io;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 
-use super::{Edit, Store, files, is_locked};
+use super::directory::{Store, is_locked};
+use super::files;
+use super::records::Edit;
+use crate::model::SessionId;
 
 pub struct Claims {
     directory: PathBuf,
-    ids: HashSet<String>,
+    ids: HashSet<SessionId>,
     _lock: File,
 }
 
@@ -22,14 +26,20 @@ impl Store {
         self.root.join("claims")
     }
 
-    pub fn claimed(&self) -> HashSet<String> {
-        let entries = fs::read_dir(self.claims_directory()).into_iter().flatten().flatten();
-        let held = entries.filter(|entry| is_locked(&entry.path()));
-        held.filter_map(|entry| entry.file_name().into_string().ok()).collect()
+    /// Lists the sessions that some command has claimed.
+    pub fn claimed(&self) -> Result<HashSet<SessionId>> {
+        let directory = self.claims_directory();
+        let entries =
+            match fs::read_dir(&directory).and_then(Iterator::collect::<io::Result<Vec<_>>>) {
+                Err(error) if error.kind() == io::ErrorKind::NotFound => Vec::new(),
+                read => read.with_context(|| format!("cannot read {}", directory.display()))?,
+            };
+        let held = entries.iter().filter(|entry| is_locked(&entry.path()));
+        Ok(held.filter_map(|entry| entry.file_name().to_str().map(SessionId::from)).collect())
     }
 
     /// None of `ids` may be claimed already, which stays true for as long as `_edit` is held.
-    pub fn claim(&self, _edit: &Edit, ids: impl IntoIterator<Item = String>) -> Result<Claims> {
+    pub fn claim(&self, _edit: &Edit, ids: impl IntoIterator<Item = SessionId>) -> Result<Claims> {
         let directory = self.directory("claims")?;
         let claim = || -> Result<Claims> {
             let original = directory.join(".new");
@@ -42,8 +52,8 @@ impl Store {
                 _lock: lock,
             };
             for id in &claims.ids {
-                _ = fs::remove_file(directory.join(id));
-                fs::hard_link(&original, directory.join(id))?;
+                _ = fs::remove_file(directory.join(&**id));
+                fs::hard_link(&original, directory.join(&**id))?;
             }
             fs::remove_file(original)?;
             Ok(claims)
@@ -55,9 +65,9 @@ impl Store {
 }
 
 impl Claims {
-    pub fn release(&mut self, id: &str) {
+    pub fn release(&mut self, id: &SessionId) {
         if self.ids.remove(id) {
-            _ = fs::remove_file(self.directory.join(id));
+            _ = fs::remove_file(self.directory.join(&**id));
         }
     }
 }
@@ -65,7 +75,7 @@ impl Claims {
 impl Drop for Claims {
     fn drop(&mut self) {
         for id in &self.ids {
-            _ = fs::remove_file(self.directory.join(id));
+            _ = fs::remove_file(self.directory.join(&**id));
         }
     }
 }

@@ -5,7 +5,8 @@ use std::io::Write;
 
 use anyhow::Result;
 
-use super::{Store, files};
+use super::directory::Store;
+use super::files;
 use crate::model::Event;
 
 const CURRENT: &str = "events.jsonl";

@@ -6,9 +6,10 @@ use std::path::PathBuf;
 
 use anyhow::{Result, bail};
 
-use super::records::{self, Loaded};
-use super::{Store, files};
-use crate::model::Records;
+use super::directory::Store;
+use super::files;
+use super::records_file::{self, Loaded};
+use crate::model::{Records, SessionId};
 
 const RECENT: usize = 30;
 const BOOTS: usize = 10;
@@ -22,8 +23,8 @@ pub struct Generation {
 impl Generation {
     /// Nothing if it is damaged.
     pub fn read(&self) -> Result<Option<Records>> {
-        Ok(match records::load(&self.path)? {
-            Loaded::Whole(ledger) => Some(*ledger),
+        Ok(match records_file::load(&self.path)? {
+            Loaded::Whole(records) => Some(*records),
             Loaded::Absent | Loaded::Damaged(_) => None,
         })
     }
@@ -50,7 +51,7 @@ impl Store {
             bail!("there is no generation {number}; `okaeri history` lists them");
         };
         match found.read()? {
-            Some(ledger) => Ok(ledger),
+            Some(records) => Ok(records),
             None => bail!("generation {number} is damaged; `okaeri history` lists the others"),
         }
     }
@@ -60,9 +61,9 @@ impl Store {
     }
 
     /// A failure costs only the copy, so it is a warning.
-    pub(super) fn keep_generation(&self, ledger: &Records, bytes: &[u8]) {
+    pub(super) fn keep_generation(&self, records: &Records, bytes: &[u8]) {
         let boot: String =
-            ledger.boot.chars().filter(char::is_ascii_alphanumeric).take(32).collect();
+            records.boot.chars().filter(char::is_ascii_alphanumeric).take(32).collect();
         let write = || -> Result<()> {
             let directory = self.directory("generations")?;
             // Renamed into place, since a reader may be falling back on it.
@@ -75,7 +76,7 @@ impl Store {
                 .write_all(bytes)?;
             Ok(fs::rename(
                 temporary,
-                directory.join(format!("{:06}-{boot}.json", ledger.generation)),
+                directory.join(format!("{:06}-{boot}.json", records.generation)),
             )?)
         };
         if let Err(error) = write() {
@@ -92,19 +93,19 @@ impl Store {
         }
     }
 
-    /// On a full disk the present matters more than the past. False if there is none left.
-    pub(super) fn give_up_a_generation(&self) -> bool {
+    /// Deletes the oldest generation, to make room on a full disk. False if there is none left.
+    pub(super) fn delete_oldest_generation(&self) -> bool {
         self.generations().last().is_some_and(|oldest| fs::remove_file(&oldest.path).is_ok())
     }
 
-    /// Takes forgotten records out of the past too, so that no fallback brings them back.
-    pub fn erase_from_generations(&self, ids: &[&str]) -> Result<()> {
+    /// Takes a forgotten session out of the past too, so that no fallback brings it back.
+    pub fn erase_from_generations(&self, id: &SessionId) -> Result<()> {
         for generation in self.generations() {
-            let Some(mut ledger) = generation.read()? else {
+            let Some(mut records) = generation.read()? else {
                 continue;
             };
-            if ledger.erase(ids) {
-                files::replace(&generation.path, &records::serialise(&ledger)?)?;
+            if records.erase(id) {
+                files::replace(&generation.path, &records_file::serialise(&records)?)?;
             }
         }
         Ok(())

@@ -9,7 +9,9 @@ use anyhow::{Context, Result};
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
-use super::{Store, files};
+use super::directory::Store;
+use super::files;
+use crate::model::MachineId;
 
 const MAX_MESSAGES: usize = 20;
 const MAX_AGE: SignedDuration = SignedDuration::from_hours(24);
@@ -84,12 +86,12 @@ impl Queue {
 }
 
 impl Store {
-    fn outbox_path(&self, machine: &str) -> PathBuf {
+    fn outbox_path(&self, machine: &MachineId) -> PathBuf {
         self.root.join(format!("outbox/{}.json", machine.replace('/', "-")))
     }
 
     /// An unreadable one counts as empty: it holds nothing that cannot be done without.
-    pub fn outbox(&self, machine: &str) -> Outbox {
+    pub fn outbox(&self, machine: &MachineId) -> Outbox {
         let bytes = fs::read(self.outbox_path(machine)).unwrap_or_default();
         serde_json::from_slice(&bytes).unwrap_or_default()
     }
@@ -97,7 +99,7 @@ impl Store {
     /// `change` runs under a lock, so it must not wait for anything.
     pub fn edit_outbox<T>(
         &self,
-        machine: &str,
+        machine: &MachineId,
         change: impl FnOnce(&mut Outbox) -> T,
     ) -> Result<T> {
         self.directory("outbox")?;
@@ -117,7 +119,7 @@ impl Store {
     /// Held while sending, so that no message goes out twice.
     pub fn become_sender(&self, channel: &str) -> Result<File> {
         self.directory("outbox")?;
-        let lock = self.lock_file(&format!("outbox/{channel}.lock"))?;
+        let lock = self.lock_file(format!("outbox/{channel}.lock"))?;
         lock.lock()?;
         Ok(lock)
     }

@@ -5,85 +5,23 @@ use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result};
 use jiff::Timestamp;
-use serde::Deserialize;
 
-use super::{Store, files};
-use crate::model::{Conversation, Event, Record, Records};
+use super::directory::Store;
+use super::files;
+use super::records_file::{FORMAT, Loaded, load, serialise};
+use crate::model::{Event, Records, Session};
 use crate::wait;
-
-const FORMAT: u32 = 1;
-const MAX_BYTES: u64 = 64 << 20;
-
-pub(super) enum Loaded {
-    Whole(Box<Records>),
-    Absent,
-    Damaged(String),
-}
 
 /// The records, with the lock on them.
 pub struct Edit<'a> {
-    pub ledger: Records,
+    pub records: Records,
     saved: Records,
     /// `records.json` is not what `saved` was read from.
     recovered: bool,
     store: &'a Store,
     _lock: File,
-}
-
-pub(super) fn load(path: &Path) -> Result<Loaded> {
-    #[derive(Deserialize)]
-    struct Versioned {
-        version: u32,
-    }
-    let shown = path.display();
-    if fs::metadata(path).is_ok_and(|metadata| metadata.len() > MAX_BYTES) {
-        bail!(
-            "{shown} is over the limit of 64 MiB; move it away, and the last generation will be used"
-        );
-    }
-    let bytes = match fs::read(path) {
-        Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Loaded::Absent),
-        read => read.with_context(|| format!("cannot read {shown}"))?,
-    };
-    // People mend this file by hand, and some editors add a byte order mark.
-    let json = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes);
-    let parsed = serde_json::from_slice::<Records>(json);
-    let version = match &parsed {
-        Ok(ledger) => ledger.version,
-        Err(_) => serde_json::from_slice::<Versioned>(json).map_or(FORMAT, |file| file.version),
-    };
-    if version > FORMAT {
-        bail!("{shown} has format {version}, from a newer okaeri; it is untouched: upgrade okaeri");
-    }
-    Ok(match parsed {
-        Ok(ledger) if ledger.sessions.len() > Records::MAX_RECORDS => {
-            bail!("{shown} is over the limit of 2,000 records; remove some from it")
-        }
-        Ok(ledger) => match ledger.sessions.iter().find(|record| !has_plain_ids(record)) {
-            Some(record) => Loaded::Damaged(format!("{} has an id that is not one", record.name)),
-            None => Loaded::Whole(Box::new(ledger)),
-        },
-        Err(error) => Loaded::Damaged(error.to_string()),
-    })
-}
-
-/// Ids become file names.
-fn has_plain_ids(record: &Record) -> bool {
-    let conversations = record.conversations().map(|conversation| &conversation.id);
-    conversations
-        .chain([&record.id, &record.agent, &record.place.workspace])
-        .all(|id| Conversation::is_valid_id(id))
-}
-
-pub(super) fn serialise(ledger: &Records) -> Result<Vec<u8>> {
-    let mut bytes = serde_json::to_vec_pretty(ledger)?;
-    bytes.push(b'\n');
-    if bytes.len() as u64 > MAX_BYTES {
-        bail!("the records would be over the limit of 64 MiB; make room with `okaeri forget`");
-    }
-    Ok(bytes)
 }
 
 impl Store {
@@ -99,7 +37,7 @@ impl Store {
     fn read_or_recover(&self) -> Result<(Records, bool)> {
         let path = self.records_path();
         let problem = match load(&path)? {
-            Loaded::Whole(ledger) => return Ok((*ledger, false)),
+            Loaded::Whole(records) => return Ok((*records, false)),
             Loaded::Absent => None,
             Loaded::Damaged(why) => Some(format!("is damaged ({why})")),
         };
@@ -112,10 +50,10 @@ impl Store {
                 );
                 Ok((Records::default(), true))
             }
-            (Some(ledger), problem) => {
+            (Some(records), problem) => {
                 let problem = problem.unwrap_or_else(|| "is missing".into());
-                log::warn!("{shown} {problem}; using generation {}", ledger.generation);
-                Ok((ledger, true))
+                log::warn!("{shown} {problem}; using generation {}", records.generation);
+                Ok((records, true))
             }
         }
     }
@@ -124,8 +62,8 @@ impl Store {
         let lock = self.lock_file("records.lock")?;
         wait::poll(Duration::from_secs(90), || lock.try_lock().ok())
             .context("another okaeri has held the records for 90 s; is it suspended?")?;
-        let (ledger, recovered) = self.read_or_recover()?;
-        Ok(Edit { saved: ledger.clone(), ledger, recovered, store: self, _lock: lock })
+        let (records, recovered) = self.read_or_recover()?;
+        Ok(Edit { saved: records.clone(), records, recovered, store: self, _lock: lock })
     }
 
     fn set_damaged_records_aside(&self) -> io::Result<()> {
@@ -142,7 +80,7 @@ impl Store {
 
 impl Edit<'_> {
     pub fn commit(&mut self, events: &[Event]) -> Result<()> {
-        if self.recovered || self.ledger != self.saved {
+        if self.recovered || self.records != self.saved {
             let path = self.store.records_path();
             self.write(&path).with_context(|| {
                 format!("cannot write {}; the earlier records are intact", path.display())
@@ -155,12 +93,12 @@ impl Edit<'_> {
     fn write(&mut self, path: &Path) -> Result<()> {
         let store = self.store;
         let new_boot = self.saved.boot != store.boot;
-        let new_generation = new_boot || !same_sessions(&self.saved, &self.ledger);
-        self.ledger.version = FORMAT;
-        self.ledger.generation = self.saved.generation + u64::from(new_generation);
-        self.ledger.boot.clone_from(&store.boot);
-        self.ledger.saved = Timestamp::now();
-        let bytes = serialise(&self.ledger)?;
+        let new_generation = new_boot || !same_sessions(&self.saved, &self.records);
+        self.records.version = FORMAT;
+        self.records.generation = self.saved.generation + u64::from(new_generation);
+        self.records.boot.clone_from(&store.boot);
+        self.records.saved = Timestamp::now();
+        let bytes = serialise(&self.records)?;
 
         if self.recovered {
             store.set_damaged_records_aside()?;
@@ -170,12 +108,12 @@ impl Edit<'_> {
         }
         while let Err(error) = files::replace(path, &bytes) {
             let full = matches!(error.kind(), ErrorKind::StorageFull | ErrorKind::QuotaExceeded);
-            if !(full && store.give_up_a_generation()) {
+            if !(full && store.delete_oldest_generation()) {
                 return Err(error.into());
             }
         }
-        store.keep_generation(&self.ledger, &bytes);
-        self.saved = self.ledger.clone();
+        store.keep_generation(&self.records, &bytes);
+        self.saved = self.records.clone();
         self.recovered = false;
         Ok(())
     }
@@ -183,14 +121,14 @@ impl Edit<'_> {
 
 /// A turn that starts or ends changes the file, but is not worth a generation.
 fn same_sessions(a: &Records, b: &Records) -> bool {
-    fn outline(record: &Record) -> impl PartialEq {
+    fn outline(session: &Session) -> impl PartialEq {
         (
-            &record.id,
-            &record.name,
-            &record.cwd,
-            record.state,
-            record.conversation_id(),
-            &record.launch,
+            &session.id,
+            &session.name,
+            &session.cwd,
+            session.state(),
+            session.conversation.id(),
+            &session.launch,
         )
     }
     a.sessions.iter().map(outline).eq(b.sessions.iter().map(outline))

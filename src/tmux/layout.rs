@@ -1,17 +1,19 @@
 //! Building a session: its windows, their panes, and how they are arranged.
 
-use super::panes::survive_unattached;
-use super::{Call, Error, Opened, Pane, Tmux, escape, listing};
-use crate::model::Window;
+use super::client::{Call, Error, Tmux};
+use super::escape;
+use super::listing::{self, Pane};
+use super::panes::{PaneCommand, survive_unattached};
+use crate::model::{PaneId, TmuxSessionId, Window};
 
 /// Where a pane is added.
-pub enum Spot<'a> {
+pub enum Position<'a> {
     /// In a new session of this name, as large as the window was.
     Session(&'a str, &'a Window),
     /// In a new window of the session with this id.
-    Window(&'a str),
+    Window(&'a TmuxSessionId),
     /// After this pane, in its window.
-    After(&'a str),
+    After(&'a PaneId),
 }
 
 /// The width and height in a layout such as `b25d,80x24,0,0,1`.
@@ -22,12 +24,11 @@ fn size(layout: &str) -> Option<(u16, u16)> {
 }
 
 impl Tmux {
-    pub fn add_pane(&self, spot: &Spot, how: &Opened) -> Result<Pane, Error> {
-        let opening = |call: Call| {
-            call.and(["-d", "-P", "-F", &listing::format(true), "--"]).and(how.command)
-        };
-        let call = match *spot {
-            Spot::Session(name, window) => {
+    pub fn add_pane(&self, position: &Position, how: &PaneCommand) -> Result<Pane, Error> {
+        let opening =
+            |call: Call| call.and(["-d", "-P", "-F", &listing::format(), "--"]).and(how.words);
+        let call = match *position {
+            Position::Session(name, window) => {
                 let mut call = Call::new(["new-session", "-s", &escape::literal(name)]);
                 if let Some((width, height)) = size(&window.layout) {
                     call = call.and(["-x", &width.to_string(), "-y", &height.to_string()]);
@@ -37,11 +38,11 @@ impl Tmux {
                     None => opening(call),
                 }
             }
-            Spot::Window(session) => {
+            Position::Window(session) => {
                 opening(Call::new(["new-window", "-t", &format!("{session}:")]))
             }
             // Halving the last pane again and again soon leaves no room.
-            Spot::After(pane) => opening(Call::new(["split-window", "-t", pane])).then([
+            Position::After(pane) => opening(Call::new(["split-window", "-t", pane])).then([
                 "select-layout",
                 "-t",
                 pane,
@@ -67,7 +68,7 @@ impl Tmux {
         };
         let laid_out =
             self.run(Call::new(["select-layout", "-t", &first.id, "--", &window.layout]));
-        let active = window.panes.iter().position(|tile| tile.active);
+        let active = window.panes.iter().position(|saved| saved.active);
         let active = &active.and_then(|at| panes.get(at)).unwrap_or(first).id;
         let mut call = Call::new(["select-pane", "-t", active]);
         if let Some(name) = &window.name {

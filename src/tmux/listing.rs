@@ -1,13 +1,15 @@
 //! Every pane of a server, in one call.
 
-use super::{Call, Error, Tmux, escape};
+use super::client::{Call, Error, Tmux};
+use super::escape;
+use crate::model::{PaneId, SessionId, TmuxSessionId};
 
 /// The pane option that names the record a pane was opened for, until the launch is on record.
 pub(super) const TAG: &str = "@okaeri";
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Pane {
-    pub id: String,
+    pub id: PaneId,
     pub pid: u32,
     pub index: u32,
     pub active: bool,
@@ -16,7 +18,7 @@ pub struct Pane {
     pub exit_status: Option<i32>,
     /// Of a dead pane, from tmux 3.3 on: a number on Linux, a name elsewhere.
     pub exit_signal: String,
-    pub launched_for: Option<String>,
+    pub launched_for: Option<SessionId>,
     pub title: String,
     pub window: String,
     pub window_index: u32,
@@ -26,7 +28,7 @@ pub struct Pane {
     pub window_active: bool,
     pub window_zoomed: bool,
     pub window_layout: String,
-    pub session: String,
+    pub session: TmuxSessionId,
     pub session_name: String,
     pub session_attached: bool,
     pub session_ever_attached: bool,
@@ -48,23 +50,12 @@ const PLAIN_FIELDS: &str = "#{pid}\t#{session_id}\t#{session_attached}\t#{sessio
     #{?pane_dead,1 #{pane_dead_status} #{pane_dead_signal},}\t#{@okaeri}";
 const TEXT_FIELDS: [&str; 3] = ["session_name", "window_name", "pane_title"];
 
-/// Having tmux encode the names is exact but slow, and needed only for unusual ones.
-pub(super) fn format(encoded: bool) -> String {
-    let field = |name| {
-        if encoded { escape::encoded(name) } else { format!("#{{{name}}}") }
-    };
-    format!("{PLAIN_FIELDS}\t{}", TEXT_FIELDS.map(field).join("\t"))
+/// The format of a line that [`parse_line`] reads.
+pub(super) fn format() -> String {
+    format!("{PLAIN_FIELDS}\t{}", TEXT_FIELDS.map(escape::encoded).join("\t"))
 }
 
-pub(super) fn parse(output: &[u8], encoded: bool) -> Option<Vec<Pane>> {
-    if !encoded && output.contains(&b'\\') {
-        return None;
-    }
-    let lines = output.split(|&byte| byte == b'\n').filter(|line| !line.is_empty());
-    lines.map(|line| parse_line(line, encoded)).collect()
-}
-
-fn parse_line(line: &[u8], encoded: bool) -> Option<Pane> {
+pub(super) fn parse_line(line: &[u8]) -> Option<Pane> {
     let mut fields = line.split(|&byte| byte == b'\t');
     let mut plain = || str::from_utf8(fields.next()?).ok();
     let mut pane = Pane {
@@ -88,20 +79,20 @@ fn parse_line(line: &[u8], encoded: bool) -> Option<Pane> {
         (pane.dead, pane.exit_status, pane.exit_signal) =
             (true, status.parse().ok(), signal.into());
     }
-    pane.launched_for = Some(plain()?).filter(|id| !id.is_empty()).map(str::to_owned);
+    pane.launched_for = Some(plain()?).filter(|id| !id.is_empty()).map(SessionId::from);
     for text in [&mut pane.session_name, &mut pane.window_name, &mut pane.title] {
         let field = fields.next()?;
-        let bytes = if encoded { escape::unvis(&escape::decode(field)) } else { field.to_vec() };
+        let bytes = escape::unvis(&escape::decode(field));
         *text = String::from_utf8_lossy(&bytes).into();
     }
     fields.next().is_none().then_some(pane)
 }
 
 impl Tmux {
-    /// A pane of grouped sessions or of a linked window is listed for its oldest session only.
+    /// Lists every pane. A pane of grouped sessions or of a linked window is listed for its oldest session only.
     pub fn list(&self) -> Result<Vec<Pane>, Error> {
         let mut panes = match self.list_with(&["-a"]) {
-            Err(Error::Failed(why)) if why.ends_with("no current target") => Vec::new(),
+            Err(Error::Empty) => Vec::new(),
             listed => listed?,
         };
         panes.sort_by_key(|pane| {
@@ -112,27 +103,25 @@ impl Tmux {
         Ok(panes)
     }
 
-    pub fn pane(&self, id: &str) -> Result<Pane, Error> {
-        let found = self.list_with(&["-t", id])?.into_iter().find(|pane| pane.id == id);
+    pub fn pane(&self, id: &PaneId) -> Result<Pane, Error> {
+        let found = self.list_with(&["-t", id])?.into_iter().find(|pane| pane.id == *id);
         found.ok_or_else(|| Error::Failed(format!("tmux has no pane {id}")))
     }
 
-    /// None if the session has gone.
-    pub fn pane_count(&self, session: &str) -> usize {
+    /// Counts the panes of a session, which are none if it has gone.
+    pub fn pane_count(&self, session: &TmuxSessionId) -> usize {
         self.list_with(&["-s", "-t", &format!("{session}:")]).map_or(0, |panes| panes.len())
     }
 
     fn list_with(&self, scope: &[&str]) -> Result<Vec<Pane>, Error> {
-        for encoded in [false, true] {
-            let output = self.run(Call::new(["list-panes", "-F", &format(encoded)]).and(scope))?;
-            if let Some(panes) = parse(&output, encoded) {
-                return Ok(panes);
-            }
-        }
-        let socket = self.socket.display();
-        Err(Error::Failed(format!(
-            "cannot make sense of what tmux on {socket} lists; okaeri needs tmux 3.2 or later"
-        )))
+        let output = self.run(Call::new(["list-panes", "-F", &format()]).and(scope))?;
+        let lines = output.split(|&byte| byte == b'\n').filter(|line| !line.is_empty());
+        lines.map(parse_line).collect::<Option<_>>().ok_or_else(|| {
+            let socket = self.socket().display();
+            Error::Failed(format!(
+                "cannot make sense of what tmux on {socket} lists; okaeri needs tmux 3.2 or later"
+            ))
+        })
     }
 
     /// The terminals that people are attached from.

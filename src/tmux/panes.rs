@@ -3,9 +3,10 @@
 use std::path::Path;
 use std::time::Duration;
 
-use super::listing::{self, TAG};
-use super::{Call, Error, Pane, Tmux, escape};
-use crate::model::{Environment, OsText};
+use super::client::{Call, Error, Tmux};
+use super::escape;
+use super::listing::{self, Pane, TAG};
+use crate::model::{Environment, OsText, PaneId, SessionId, TmuxSessionId};
 
 /// Long, since opening a pane waits for tmux.conf and the user's hooks.
 pub(super) const OPENING_DEADLINE: Duration = Duration::from_secs(60);
@@ -17,17 +18,17 @@ pub enum Target {
         name: String,
     },
     NewWindow {
-        session: String,
+        session: TmuxSessionId,
     },
     /// Takes the place of whatever is in that pane.
     Respawn {
-        pane: String,
+        pane: PaneId,
     },
 }
 
-/// How a pane is opened. `command` needs two words or more, or tmux gives it to a shell.
-pub struct Opened<'a> {
-    pub command: &'a [OsText],
+/// How a pane is opened. It needs two words or more, or tmux gives it to a shell.
+pub struct PaneCommand<'a> {
+    pub words: &'a [OsText],
     pub cwd: &'a Path,
     /// tmux takes PATH and the like from its client.
     pub env: &'a Environment,
@@ -35,43 +36,48 @@ pub struct Opened<'a> {
 
 impl Tmux {
     /// Opens a pane for a record. It stays when its command dies, until it is released.
-    pub fn open(&self, target: &Target, how: &Opened, record: &str) -> Result<Pane, Error> {
-        let format = listing::format(true);
+    pub fn open(
+        &self,
+        target: &Target,
+        how: &PaneCommand,
+        owner: &SessionId,
+    ) -> Result<Pane, Error> {
+        let format = listing::format();
         let (call, kept) = match target {
             Target::NewSession { name } => {
-                (new_session(name, &[], how.command, record), escape::exact_target(name).is_some())
+                (new_session(name, how.words, owner), escape::exact_target(name).is_some())
             }
             Target::NewWindow { session } => {
                 let target = format!("{session}:");
                 (
                     Call::new(["new-window", "-d", "-P", "-F", &format, "-t", &target, "--"])
-                        .and(how.command),
+                        .and(how.words),
                     false,
                 )
             }
             Target::Respawn { pane } => {
-                let call = keep_for(Call::default(), pane, record)
+                let call = keep_for(Call::default(), pane, owner)
                     .then(["clear-history", "-t", pane])
                     .then(["respawn-pane", "-k", "-t", pane, "--"])
-                    .and(how.command);
+                    .and(how.words);
                 (call.then(["display-message", "-p", "-t", pane, &format]), true)
             }
         };
         let pane = self.create(call, how)?;
         if !kept {
-            self.keep(&pane.id, record)?;
+            self.keep(&pane.id, owner)?;
         }
         Ok(pane)
     }
 
     /// Makes a pane stay for a record when its command ends.
-    pub fn keep(&self, pane: &str, record: &str) -> Result<(), Error> {
-        self.run(keep_for(Call::default(), pane, record)).map(drop)
+    pub fn keep(&self, pane: &PaneId, owner: &SessionId) -> Result<(), Error> {
+        self.run(keep_for(Call::default(), pane, owner)).map(drop)
     }
 
     /// Runs a call that makes one pane and prints it. Its directory is the client's, because
     /// `-c` is expanded as a format and falls back to HOME without a word.
-    pub(super) fn create(&self, call: Call, how: &Opened) -> Result<Pane, Error> {
+    pub(super) fn create(&self, call: Call, how: &PaneCommand) -> Result<Pane, Error> {
         let mut command = self.command(&[], Some(how.env), &call);
         let output =
             self.finish(command.current_dir(how.cwd).env("PWD", how.cwd), OPENING_DEADLINE)?;
@@ -79,8 +85,8 @@ impl Tmux {
     }
 
     /// Makes panes ordinary ones. Those marked `true` will still stay if their command fails.
-    pub fn release(&self, panes: &[(String, bool)]) {
-        let release = |call: Call, (pane, keep_failure): &(String, bool)| {
+    pub fn release(&self, panes: &[(PaneId, bool)]) {
+        let release = |call: Call, (pane, keep_failure): &(PaneId, bool)| {
             let call =
                 call.then(["set", "-p", "-u", "-t", pane, TAG]).then(["set", "-p", "-t", pane]);
             call.and(if *keep_failure {
@@ -97,16 +103,16 @@ impl Tmux {
         }
     }
 
-    pub fn close(&self, pane: &str) -> Result<(), Error> {
+    pub fn close(&self, pane: &PaneId) -> Result<(), Error> {
         self.run(Call::new(["kill-pane", "-t", pane])).map(drop)
     }
 
-    pub fn screen(&self, pane: &str) -> Result<String, Error> {
+    pub fn screen(&self, pane: &PaneId) -> Result<String, Error> {
         self.capture(&["-t", pane])
     }
 
     /// The screen, and up to `lines` lines that have scrolled off it.
-    pub fn scrollback(&self, pane: &str, lines: u32) -> Result<String, Error> {
+    pub fn scrollback(&self, pane: &PaneId, lines: u32) -> Result<String, Error> {
         self.capture(&["-t", pane, "-S", &format!("-{lines}")])
     }
 
@@ -116,7 +122,7 @@ impl Tmux {
     }
 
     /// Presses a key, by tmux's name for it.
-    pub fn press(&self, pane: &str, key: &str) -> Result<(), Error> {
+    pub fn press(&self, pane: &PaneId, key: &str) -> Result<(), Error> {
         // In copy mode, or with tmux.conf's errors on show, the key would go to tmux.
         self.run(Call::new(["copy-mode", "-q", "-t", pane]).then(["send-keys", "-t", pane, key]))
             .map(drop)
@@ -129,33 +135,28 @@ impl Tmux {
 }
 
 /// The pane is kept for the record only if tmux leaves the name as it is.
-pub(super) fn new_session(name: &str, options: &[&str], command: &[OsText], record: &str) -> Call {
-    let call = Call::new(["new-session", "-d", "-P", "-F", &listing::format(true)])
-        .and(options)
+fn new_session(name: &str, command: &[OsText], owner: &SessionId) -> Call {
+    let call = Call::new(["new-session", "-d", "-P", "-F", &listing::format()])
         .and(["-s", &escape::literal(name), "--"])
         .and(command);
     match escape::exact_target(name) {
-        Some(target) => keep_for(survive_unattached(call, &target), &target, record),
+        Some(target) => keep_for(survive_unattached(call, &target), &target, owner),
         None => call,
     }
 }
 
-pub(super) fn keep_for(call: Call, pane: &str, record: &str) -> Call {
+fn keep_for(call: Call, pane: &str, owner: &SessionId) -> Call {
     call.then(["set", "-p", "-t", pane, "remain-on-exit", "on"])
-        .then(["set", "-p", "-t", pane, TAG, record])
+        .then(["set", "-p", "-t", pane, TAG, owner])
 }
 
 pub(super) fn survive_unattached(call: Call, session: &str) -> Call {
     call.then(["set", "-t", session, "destroy-unattached", "off"])
 }
 
-/// The user's hooks may print, too.
-pub(super) fn printed_panes(output: &[u8]) -> impl Iterator<Item = Pane> {
-    output.split(|&byte| byte == b'\n').filter_map(|line| listing::parse(line, true)?.pop())
-}
-
+/// Finds the line of a new pane among what the user's hooks have printed.
 pub(super) fn printed_pane(output: &[u8]) -> Result<Pane, Error> {
-    printed_panes(output).next().ok_or_else(|| {
+    output.split(|&byte| byte == b'\n').find_map(listing::parse_line).ok_or_else(|| {
         Error::Failed(
             "tmux did not say which pane it opened; okaeri needs tmux 3.2 or later".into(),
         )

@@ -1,6 +1,5 @@
 //! Text goes through a real tmux server and comes back as it was.
 
-use std::collections::HashSet;
 use std::fs;
 
 use okaeri_lab::{Sandbox, programs, wait_for};
@@ -9,6 +8,7 @@ use proptest::test_runner::{Config, TestRunner};
 
 use super::*;
 use crate::model::samples::seeded;
+use crate::model::{Environment, OsText};
 
 /// Pieces that mean something to tmux, to a shell or to okaeri's own encoding.
 const AWKWARD: &str =
@@ -45,9 +45,9 @@ fn directories_and_arguments_reach_the_command_exactly() {
         let words = ["sh", "-c", script, "sh"].into_iter();
         let arguments = arguments.iter().map(String::as_str);
         let command: Vec<_> = words.chain(arguments.clone()).map(OsText::from).collect();
-        let how = Opened { command: &command, cwd: &cwd, env };
+        let how = PaneCommand { words: &command, cwd: &cwd, env };
         let name = format!("app-{}", fastrand::u64(..));
-        let pane = tmux.open(&Target::NewSession { name }, &how, "id").unwrap();
+        let pane = tmux.open(&Target::NewSession { name }, &how, &"id".into()).unwrap();
         let seen = wait_for("the command", || fs::read_to_string(sandbox.path("seen")).ok());
         fs::remove_file(sandbox.path("seen")).unwrap();
         tmux.close(&pane.id).unwrap();
@@ -62,9 +62,9 @@ fn directories_and_arguments_reach_the_command_exactly() {
 fn a_session_is_listed_under_the_name_it_was_given() {
     // Dots and colons are left out: tmux rewrites or refuses them, by version.
     with_server(text(AWKWARD, 1..6), |sandbox, tmux, env, name| {
-        let how = Opened { command: &["cat".into(), "-".into()], cwd: sandbox.home(), env };
+        let how = PaneCommand { words: &["cat".into(), "-".into()], cwd: sandbox.home(), env };
         let target = Target::NewSession { name: name.clone() };
-        let opened = match tmux.open(&target, &how, "id") {
+        let opened = match tmux.open(&target, &how, &"id".into()) {
             // From 3.7 on a name cannot hold control characters.
             Err(Error::Failed(why)) if why.contains("invalid") && name.contains(['\t', '\n']) => {
                 return;
@@ -76,32 +76,5 @@ fn a_session_is_listed_under_the_name_it_was_given() {
         assert_eq!([&opened.session_name, &listed.session_name], [&name; 2]);
         assert_eq!(listed.launched_for.as_deref(), Some("id"));
         assert!(!sandbox.path("marker").exists());
-    });
-}
-
-#[test]
-fn sessions_opened_together_each_get_their_own_name_directory_and_tag() {
-    let wishes = prop::collection::vec((text("[a-c]", 1..2), text(AWKWARD, 1..3)), 1..12);
-    with_server(wishes, |sandbox, tmux, env, wishes| {
-        let (queue, command) = (SessionQueue::default(), ["cat".into(), "-".into()]);
-        let open = |(name, directory): &(String, String)| {
-            let (cwd, record) = (sandbox.project(directory), fastrand::u64(..).to_string());
-            let how = Opened { command: &command, cwd: &cwd, env };
-            let pane = match queue.open(tmux, name, &how, &record) {
-                Err(Error::NameTaken) => return None,
-                opened => tmux.pane(&opened.unwrap().id).unwrap(),
-            };
-            assert_eq!((&pane.session_name, &pane.launched_for), (name, &Some(record)));
-            let link = format!("/proc/{}/cwd", pane.pid);
-            wait_for("its directory", || fs::read_link(&link).ok().filter(|found| *found == cwd));
-            Some(pane)
-        };
-        let panes: Vec<_> = std::thread::scope(|scope| {
-            let threads: Vec<_> = wishes.iter().map(|wish| scope.spawn(|| open(wish))).collect();
-            threads.into_iter().filter_map(|thread| thread.join().unwrap()).collect()
-        });
-        let names: HashSet<_> = wishes.iter().map(|(name, _)| name).collect();
-        assert_eq!((panes.len(), tmux.list().unwrap().len()), (names.len(), names.len() + 1));
-        panes.iter().for_each(|pane| tmux.close(&pane.id).unwrap());
     });
 }

@@ -197,9 +197,7 @@ fn rebooted_with(change: impl Fn(&mut Value)) -> Sandbox {
 #[test]
 fn a_doubtful_conversation_comes_with_its_candidates_and_remedy() {
     let sandbox = rebooted_with(|record| {
-        record["conversation"] = Value::Null;
-        record["doubt"] =
-            json!({"why": "two fit", "remedy": "send a prompt", "candidates": ["a", "b"]});
+        record["conversation"] = json!({"state": "ambiguous", "why": "two fit", "remedy": "send a prompt", "candidates": ["a", "b"]});
     });
     let said = sandbox.okaeri(&["check"]).exits(1);
     said.prints("two fit; candidates: a, b").prints("fix: send a prompt");

@@ -177,7 +177,9 @@ impl Sandbox {
             .env("TMPDIR", self.root.join("tmp"))
             .env("TMUX_TMPDIR", self.root.join("tmp"))
             .env("XDG_RUNTIME_DIR", self.root.join("run"))
-            .env("OKAERI_BOOT_ID", self.boot_id());
+            .env("OKAERI_BOOT_ID", self.boot_id())
+            // Far longer than any wait, so that no test can pass by the timer alone.
+            .env("OKAERI_WATCH_TIMER", "3600");
         command
     }
 

@@ -6,52 +6,14 @@ mod tests;
 use std::path::PathBuf;
 
 use super::transcript::{Choices, Model};
-use crate::agents::Opening;
-use crate::agents::command_line::{self, Argument, Grammar, last, words};
-use crate::model::{Launch, OsText, Record};
-
-#[rustfmt::skip]
-const GRAMMAR: Grammar = Grammar {
-    switches: &[
-        "--allow-account-switch", "--allow-dangerously-skip-permissions", "--ax-screen-reader",
-        "--background", "--bare", "--bg", "--brief", "--chrome", "-c", "--continue", BYPASS,
-        "--desktop", "--disable-slash-commands", "--exclude-dynamic-system-prompt-sections",
-        "--fork-session", "-h", "--help", "--ide", "--mcp-debug", "--no-chrome",
-        "--no-session-persistence", "-p", "--print", "--restricted", "--safe-mode",
-        "--strict-mcp-config", "--tmux", "--verbose", "-v", "--version",
-    ],
-    one_value: &[
-        "--agent", "--agents", "--append-system-prompt", "--append-system-prompt-file",
-        "--autocompact", "--debug-file", "--effort", "--environment", "--fallback-model",
-        "--input-format", "--json-schema", "--max-budget-usd", "--max-turns", "--model", "-n",
-        "--name", "--output-format", MODE, "--permission-prompts", "--plugin-dir", "--plugin-url",
-        "--remote-control-session-name-prefix", "--session-id", "--setting-sources", "--settings",
-        "--system-prompt", "--system-prompt-file", "--system-prompt-snapshot", "--teammate-mode",
-    ],
-    optional_value: &[
-        "--cloud", "-d", "--debug", "--from-pr", "--prompt-suggestions", "--rc",
-        "--remote-control", "-r", "--resume", "--teleport", "-w", "--worktree",
-    ],
-    many_values: &[
-        "--add-dir", "--allowedTools", "--allowed-tools", "--betas", "--disallowedTools",
-        "--disallowed-tools", "--file", "--mcp-config", "--tools",
-    ],
-};
-
-#[rustfmt::skip]
-const SUBCOMMANDS: &[&str] = &[
-    "accept-program", "agents", "attach", "auth", "auto-mode", "config", "daemon", "doctor",
-    "gateway", "import", "install", "kill", "logs", "mcp", "plugin", "plugins", "purge", "rc",
-    "remote-control", "respawn", "rm", "setup-token", "stop", "ultrareview", "update", "upgrade",
-];
+use crate::agents::command_line::{self, Argument, last};
+use crate::agents::description::{Description, OpenMode};
+use crate::model::{Launch, OsText, Session};
 
 const BYPASS: &str = "--dangerously-skip-permissions";
 const MODE: &str = "--permission-mode";
 const REMOTE_CONTROL: &[&str] = &["--remote-control", "--rc"];
-const RESUME: &[&str] = &["-r", "--resume"];
 const OPENS: &[&str] = &["-r", "--resume", "-c", "--continue", "--from-pr", "--teleport"];
-/// The record's directory is the worktree already; asking again could make another.
-const ONLY_ONCE: &[&str] = &["--session-id", "--fork-session", "-w", "--worktree", "--tmux"];
 const FILES: &[&str] = &[
     "--settings",
     "--mcp-config",
@@ -60,38 +22,21 @@ const FILES: &[&str] = &[
     "--append-system-prompt-file",
 ];
 
-pub fn is_interactive(args: &[OsText]) -> bool {
-    const ONE_SHOT: &[&str] =
-        &["-p", "--print", "-h", "--help", "-v", "--version", "--bg", "--background", "--desktop"];
-    let first_word = GRAMMAR.parse(args).into_iter().find(Argument::is_positional);
-    let subcommand =
-        first_word.is_some_and(|word| SUBCOMMANDS.contains(&word.value().unwrap_or_default()));
-    !subcommand && !GRAMMAR.has(args, ONE_SHOT) && !is_teammate(args)
-}
-
 /// A member of an agent team: another agent's child, in a pane of its own.
-pub fn is_teammate(args: &[OsText]) -> bool {
-    GRAMMAR.has(args, &["--agent-id", "--parent-session-id"])
+pub fn is_teammate(description: &Description, args: &[OsText]) -> bool {
+    description.options.has(args, &["--agent-id", "--parent-session-id"])
 }
 
-pub fn opens_a_conversation(args: &[OsText]) -> bool {
-    GRAMMAR.has(args, OPENS)
+pub fn opens_a_conversation(description: &Description, args: &[OsText]) -> bool {
+    description.options.has(args, OPENS)
 }
 
-pub fn requested_conversation(args: &[OsText]) -> Option<String> {
-    // `--continue` wins over `--resume`, and a fork is another conversation.
-    if GRAMMAR.has(args, &["-c", "--continue", "--fork-session"]) {
-        return None;
+pub fn for_start(description: &Description, name: &str, args: Vec<OsText>) -> Vec<OsText> {
+    if description.options.has(&args, REMOTE_CONTROL) {
+        args
+    } else {
+        [remote_control(name), args].concat()
     }
-    GRAMMAR.value(args, RESUME).filter(|id| command_line::is_uuid(id))
-}
-
-pub fn replayable(args: &[OsText]) -> Vec<OsText> {
-    GRAMMAR.options_except(args, &[OPENS, ONLY_ONCE].concat())
-}
-
-pub fn for_start(name: &str, args: Vec<OsText>) -> Vec<OsText> {
-    if GRAMMAR.has(&args, REMOTE_CONTROL) { args } else { [remote_control(name), args].concat() }
 }
 
 fn remote_control(name: &str) -> Vec<OsText> {
@@ -109,45 +54,31 @@ pub fn cautious(remote_name: Option<&str>) -> Vec<OsText> {
         .concat()
 }
 
-pub fn for_opening(
-    record: &Record,
-    opening: Opening,
+pub fn to_open(
+    description: &Description,
+    session: &Session,
+    mode: OpenMode,
     chosen: impl FnOnce() -> Choices,
     was_prompt: impl Fn(&OsText) -> bool,
 ) -> Vec<OsText> {
-    let mut arguments = GRAMMAR.parse(&record.launch.args);
+    let mut arguments = description.options.parse(&session.launch.args);
     command_line::drop_first_prompt(&mut arguments, was_prompt);
-    if record.launch.directory != record.cwd {
-        anchor_paths(&mut arguments, &record.launch);
+    if session.launch.directory != session.cwd {
+        anchor_paths(&mut arguments, &session.launch);
     }
     if arguments.iter().any(|argument| argument.is(&[MODE, BYPASS, "--model", "-n", "--name"])) {
         let chosen = chosen();
         narrow_mode(&mut arguments, chosen.mode.as_deref());
-        if !matches!(opening, Opening::Fresh) {
+        if !matches!(mode, OpenMode::Fresh) {
             arguments.retain(|argument| !is_overruled(argument, &chosen));
         }
     }
-    let resume = |id: &str| Argument::new("--resume", vec![id.into()]);
-    match opening {
-        Opening::Fresh => {}
-        Opening::Resume { conversation, prompt } => {
-            arguments.push(resume(&conversation.id));
-            arguments.extend(prompt.map(|prompt| Argument::new("--", vec![prompt.into()])));
-        }
-        Opening::Rehearsal(conversation) => {
-            arguments.retain(|argument| !argument.is(REMOTE_CONTROL));
-            // Of two `--settings` only the last counts, so the user's cannot be added to.
-            if !arguments.iter().any(|argument| argument.is(&["--settings"])) {
-                arguments.push(Argument::new(
-                    "--settings",
-                    vec![r#"{"remoteControlAtStartup":false,"disableRemoteControl":true}"#.into()],
-                ));
-            }
-            arguments
-                .extend([resume(&conversation.id), Argument::new("--fork-session", Vec::new())]);
-        }
+    // Of two `--settings` only the last counts, so the user's cannot be added to.
+    if matches!(mode, OpenMode::Rehearsal(_)) && last(&arguments, &["--settings"]).is_none() {
+        let settings = r#"{"remoteControlAtStartup":false,"disableRemoteControl":true}"#;
+        arguments.push(Argument::new("--settings", vec![settings.into()]));
     }
-    words(arguments)
+    description.open(arguments, mode)
 }
 
 /// After `/cd`, or in a worktree, a relative path would name another file.
@@ -167,20 +98,21 @@ fn path_in(launch: &Launch, value: &OsText) -> Option<PathBuf> {
     (!is_json).then(|| launch.directory.path().join(value.path()))
 }
 
-fn paths(launch: &Launch, options: &[&str]) -> Vec<PathBuf> {
-    let arguments = GRAMMAR.parse(&launch.args).into_iter().filter(|argument| argument.is(options));
+fn paths(description: &Description, launch: &Launch, options: &[&str]) -> Vec<PathBuf> {
+    let arguments =
+        description.options.parse(&launch.args).into_iter().filter(|argument| argument.is(options));
     arguments
         .flat_map(|argument| argument.values)
         .filter_map(|value| path_in(launch, &value))
         .collect()
 }
 
-pub fn required_files(launch: &Launch) -> Vec<PathBuf> {
-    paths(launch, FILES)
+pub fn required_files(description: &Description, launch: &Launch) -> Vec<PathBuf> {
+    paths(description, launch, FILES)
 }
 
-pub fn added_directories(launch: &Launch) -> Vec<PathBuf> {
-    paths(launch, &["--add-dir"]).into_iter().filter(|path| path.exists()).collect()
+pub fn added_directories(description: &Description, launch: &Launch) -> Vec<PathBuf> {
+    paths(description, launch, &["--add-dir"]).into_iter().filter(|path| path.exists()).collect()
 }
 
 /// How much a mode allows without asking.

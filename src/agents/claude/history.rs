@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 
 use crate::agents::jsonl;
-use crate::model::{OsText, Record};
+use crate::model::{OsText, Session};
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -25,13 +25,13 @@ fn newest_first(home: &Path) -> impl Iterator<Item = Typed> {
 }
 
 /// Whether the last thing typed into the record's process was a command to quit.
-pub fn shows_quit(home: &Path, record: &Record) -> bool {
-    let (Some(run), Some(id)) = (&record.run, record.conversation_id()) else {
+pub fn shows_quit(home: &Path, session: &Session) -> bool {
+    let (Some(run), Some(id)) = (session.run(), session.conversation.id()) else {
         return false;
     };
     let mut since_start =
         newest_first(home).take_while(|typed| typed.timestamp >= run.started.as_millisecond());
-    let last = since_start.find(|typed| typed.session_id == id);
+    let last = since_start.find(|typed| **id == typed.session_id);
     last.is_some_and(|typed| matches!(typed.display.trim(), "/exit" | "/quit" | "exit" | "quit"))
 }
 
@@ -43,9 +43,9 @@ pub fn shows_prompt(home: &Path, id: &str) -> bool {
 }
 
 /// Whether `word` was sent as a prompt as the agent started, and so is no option's value.
-pub fn was_first_prompt(home: &Path, record: &Record, word: &OsText) -> bool {
-    let ours = |typed: &Typed| record.conversations().any(|c| c.id == typed.session_id);
-    let launched = record.launch.at.as_millisecond();
+pub fn was_first_prompt(home: &Path, session: &Session, word: &OsText) -> bool {
+    let ours = |typed: &Typed| session.conversations().any(|c| c.id == *typed.session_id);
+    let launched = session.launch.at.as_millisecond();
     let since_launch = newest_first(home).take_while(|typed| typed.timestamp > launched - 30_000);
     let first = since_launch.filter(ours).last();
     first.is_some_and(|typed| typed.timestamp < launched + 10_000 && *word == *typed.display)

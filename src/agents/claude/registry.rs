@@ -8,7 +8,7 @@ use std::time::Duration;
 use serde::Deserialize;
 
 use crate::host::Process;
-use crate::model::{Conversation, Record};
+use crate::model::{Session, is_valid_id};
 
 const MAX_BYTES: u64 = 1 << 20;
 
@@ -41,6 +41,8 @@ pub enum Lookup {
     Absent,
     /// Says which file, and what is wrong with it.
     Unreadable(String),
+    /// The same, for a file with nothing in it.
+    Empty(String),
 }
 
 impl Entry {
@@ -97,16 +99,16 @@ pub fn of(home: &Path, process: &Process) -> Lookup {
 }
 
 /// The file that the record's dead process did not get to delete.
-pub fn left_by(home: &Path, record: &Record) -> Option<Entry> {
-    let run = record.run.as_ref()?;
+pub fn left_by(home: &Path, session: &Session) -> Option<Entry> {
+    let run = session.run()?;
     let is_its = |entry: &Entry| entry.fits(run.process.start, || run.started.as_millisecond());
-    if record.launch.sandbox.is_some() {
+    if session.launch.sandbox.is_some() {
         return entries(home).find(|entry| entry.start().is_some() && is_its(entry));
     }
     match read(&directory(home).join(format!("{}.json", run.process.pid))) {
         Lookup::Found(entry) => Some(*entry).filter(is_its),
         // A power cut can leave it empty; that it is there says enough.
-        Lookup::Unreadable(_) => Some(Entry::default()),
+        Lookup::Unreadable(_) | Lookup::Empty(_) => Some(Entry::default()),
         Lookup::Absent => None,
     }
 }
@@ -124,7 +126,7 @@ pub fn entries(home: &Path) -> impl Iterator<Item = Entry> + use<> {
 
 /// The file is rewritten in place, so one that does not parse is read again before it is given up.
 fn read(path: &Path) -> Lookup {
-    let mut problem = String::new();
+    let (mut problem, mut is_empty) = (String::new(), false);
     for attempt in 0..3 {
         std::thread::sleep(Duration::from_millis(attempt));
         let mut bytes = Vec::with_capacity(1024);
@@ -139,15 +141,17 @@ fn read(path: &Path) -> Lookup {
                 Err(error) => error,
             },
         };
+        is_empty = bytes.is_empty();
     }
-    Lookup::Unreadable(format!("cannot read {}: {problem}", path.display()))
+    let problem = format!("cannot read {}: {problem}", path.display());
+    if is_empty { Lookup::Empty(problem) } else { Lookup::Unreadable(problem) }
 }
 
 /// A torn read is the whole new text with the tail of the old after it, so the first value counts.
 fn parse(bytes: &[u8]) -> Result<Entry, String> {
     let first = serde_json::Deserializer::from_slice(bytes).into_iter::<Entry>().next();
     let entry = first.ok_or("it is empty")?.map_err(|error| error.to_string())?;
-    if !Conversation::is_valid_id(&entry.session_id) {
+    if !is_valid_id(&entry.session_id) {
         return Err("its sessionId is not a conversation id".into());
     }
     Ok(entry)

@@ -7,53 +7,50 @@ use jiff::Timestamp;
 
 use super::registry::{self, Entry, Lookup};
 use super::{arguments, history, transcript};
-use crate::agents::{Probe, command_line};
-use crate::model::{Activity, Conversation, Doubt, Identity, OsText, Record, Report};
+use crate::agents::probe::Probe;
+use crate::model::{Activity, Conversation, ConversationState, Doubt, OsText, Report, Session};
 
 /// A process that has not registered by this age is not merely starting.
 const START_UP: Duration = Duration::from_secs(20);
 
-pub fn of_live(probe: &Probe) -> Report {
-    let home = super::home(probe.env);
+pub fn report(probe: &Probe) -> Report {
+    let home = probe.home();
     let age = probe.process.age();
     let problem = match registry::of(&home, probe.process) {
         Lookup::Found(entry) if entry.status.is_some() => {
-            return of_entry(&home, &entry, probe.record);
+            return from_entry(&home, &entry, probe.session);
         }
         Lookup::Unreadable(problem) => Some(problem),
-        Lookup::Found(_) | Lookup::Absent => None,
+        // The file is empty for a moment when it is made.
+        Lookup::Empty(problem) if age > START_UP / 4 => Some(problem),
+        Lookup::Found(_) | Lookup::Empty(_) | Lookup::Absent => None,
     };
-    if let Some(record) = probe.record {
-        if let Some(problem) = problem.filter(|_| record.live_run().is_some_and(|run| run.ready)) {
-            log::warn!("{problem}; {} keeps the conversation on record", record.name);
+    if let Some(session) = probe.session {
+        if let Some(problem) = problem.filter(|_| session.live_run().is_some_and(|run| run.ready)) {
+            log::warn!("{problem}; {} keeps the conversation on record", session.name);
         }
         return Report::default();
     }
 
-    let args = command_line::split(probe.process.argv()).1;
-    let requested = arguments::requested_conversation(args);
-    let at_dialog = || {
-        let dialogs = super::profile::PROFILE.dialogs;
-        (probe.screen)().is_some_and(|screen| dialogs.iter().any(|(sign, _)| screen.contains(sign)))
-    };
-    // The file is empty for a moment when it is made.
-    let problem = problem.filter(|problem| !problem.ends_with("it is empty") || age > START_UP / 4);
+    let args = probe.args();
+    let requested = probe.description.conversation_in(args);
+    let at_dialog =
+        || (probe.screen)().is_some_and(|screen| probe.description.dialog_in(&screen).is_some());
+
     if problem.is_some() || (age > START_UP && !at_dialog()) {
         let doubt = Doubt {
             why: problem.unwrap_or_else(|| {
                 format!("it has no entry in {}", registry::directory(&home).display())
             }),
             remedy: "quit it and start it again with `claude --resume`".into(),
-            candidates: requested.into_iter().collect(),
+            candidates: requested.into_iter().map(Into::into).collect(),
         };
-        return Report { identity: Identity::Doubtful(doubt), ..Report::default() };
+        return Report { conversation: ConversationState::Ambiguous(doubt), ..Report::default() };
     }
-    Report {
-        never_prompted: !arguments::opens_a_conversation(args),
-        identity: requested
-            .map_or(Identity::Unknown, |id| Identity::Certain(Conversation::new(id))),
-        ..Report::default()
+    if !arguments::opens_a_conversation(probe.description, args) {
+        return Report { conversation: ConversationState::NoneYet, ..Report::default() };
     }
+    probe.not_ready(requested.as_deref())
 }
 
 /// What the entry says by itself.
@@ -73,7 +70,7 @@ pub fn brief(entry: &Entry) -> Report {
         || activity.is_some_and(Activity::is_working)
         || (!writes_prompted_at(entry) && entry.status_updated_at > settled_at);
     Report {
-        identity: Identity::Certain(Conversation::new(&entry.session_id)),
+        conversation: ConversationState::Known(Conversation::new(&entry.session_id)),
         ready: activity.is_some(),
         activity,
         cwd: entry.cwd.as_deref().map(OsText::from),
@@ -93,56 +90,60 @@ fn writes_prompted_at(entry: &Entry) -> bool {
 }
 
 /// Adds what the transcript and the history say, as far as the record does not have it already.
-pub fn of_entry(home: &Path, entry: &Entry, record: Option<&Record>) -> Report {
+pub fn from_entry(home: &Path, entry: &Entry, session: Option<&Session>) -> Report {
     let mut report = brief(entry);
     if !report.ready {
         return Report::default();
     }
     let id = match &entry.parked_job_id {
         None => entry.session_id.clone(),
-        Some(job) => match background_conversation(home, job, record) {
+        Some(job) => match background_conversation(home, job, session) {
             Some(id) => id,
             None => {
-                return Report { identity: Identity::Unknown, ..report };
+                return Report { conversation: ConversationState::Unseen, ..report };
             }
         },
     };
-    let record = record.filter(|record| record.conversation_id() == Some(&id));
-    let mut conversation =
-        record.and_then(|r| r.conversation.clone()).unwrap_or_else(|| Conversation::new(id));
+    let session = session.filter(|session| session.conversation.is(&id));
+    let mut conversation = session
+        .and_then(|r| r.conversation.get().cloned())
+        .unwrap_or_else(|| Conversation::new(&id));
 
     let cwd = report.cwd.clone().unwrap_or_default();
-    let unchanged = record.is_some_and(|record| {
-        record.cwd == cwd
-            && report.last_used.is_none_or(|used| used == record.last_used)
-            && record.live_run().is_some_and(|run| run.ready)
-            && (record.never_prompted || record.title.is_some())
+    let unchanged = session.is_some_and(|session| {
+        session.cwd == cwd
+            && report.last_used.is_none_or(|used| used == session.last_used)
+            && session.live_run().is_some_and(|run| run.ready)
+            && (session.conversation.is_unprompted() || session.title.is_some())
             && writes_prompted_at(entry)
     });
+    let is_unprompted;
     if unchanged {
-        report.never_prompted = record.is_some_and(|record| record.never_prompted) && !report.used;
+        is_unprompted =
+            session.is_some_and(|session| session.conversation.is_unprompted()) && !report.used;
     } else {
         let path = transcript::locate(home, &cwd, &conversation);
-        let ending = transcript::ending(&path);
-        report.title = report.title.or(ending.title);
-        report.logged_out = ending.logged_out && report.used;
-        report.never_prompted = record.is_none_or(|record| record.never_prompted)
+        let tail = transcript::tail(&path);
+        report.title = report.title.or(tail.title);
+        report.logged_out = tail.logged_out && report.used;
+        is_unprompted = session.is_none_or(|session| session.conversation.is_unprompted())
             && !report.used
             && !transcript::shows_prompt(&path)
-            && (record.is_some() || !history::shows_prompt(home, &conversation.id));
+            && (session.is_some() || !history::shows_prompt(home, &conversation.id));
         if path.exists() {
             conversation.transcript = Some(OsText::new(path));
         }
     }
-    report.identity = Identity::Certain(conversation);
+    report.conversation = ConversationState::identified(conversation, is_unprompted);
     report
 }
 
 /// A conversation sent to the background goes on under a new id, which starts with the job's.
-fn background_conversation(home: &Path, job: &str, record: Option<&Record>) -> Option<String> {
-    let known = record.and_then(Record::conversation_id).filter(|id| id.starts_with(job));
+fn background_conversation(home: &Path, job: &str, session: Option<&Session>) -> Option<String> {
+    let known =
+        session.and_then(|session| session.conversation.id()).filter(|id| id.starts_with(job));
     let worker = || registry::entries(home).find(|entry| entry.job_id.as_deref() == Some(job));
-    (known.map(str::to_owned))
+    (known.map(ToString::to_string))
         .or_else(|| Some(worker()?.session_id))
         .or_else(|| transcript::only_id_starting_with(home, job))
 }

@@ -17,7 +17,8 @@ pub fn retention_days(home: &Path) -> u64 {
 
 /// Trust reaches down from a directory as far as the next repository, and is never saved for HOME.
 pub fn trusts_all<'a>(env: &Environment, mut directories: impl Iterator<Item = &'a Path>) -> bool {
-    let state = read(&crate::agents::directory(env, "CLAUDE_CONFIG_DIR", "").join(".claude.json"));
+    let base = env.get("CLAUDE_CONFIG_DIR").filter(|path| !path.is_empty()).or(env.get("HOME"));
+    let state = read(&base.cloned().unwrap_or_default().path().join(".claude.json"));
     let accepted = |directory: &Path| {
         state["projects"][directory.to_string_lossy().as_ref()]["hasTrustDialogAccepted"] == true
     };

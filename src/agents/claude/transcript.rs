@@ -76,13 +76,13 @@ pub fn only_id_starting_with(home: &Path, prefix: &str) -> Option<String> {
 }
 
 #[derive(Default)]
-pub struct Ending {
+pub struct Tail {
     pub title: Option<String>,
     pub logged_out: bool,
 }
 
-/// Titles are written again now and then, so the end of the file has them.
-pub fn ending(path: &Path) -> Ending {
+/// Reads the end of a transcript. That has the title, since titles are written again now and then.
+pub fn tail(path: &Path) -> Tail {
     let (mut custom, mut generated, mut prompt, mut logged_out) = (None, None, None, None);
     for bytes in jsonl::lines_backwards(path, 256 << 10) {
         let line = parse(&bytes);
@@ -98,7 +98,7 @@ pub fn ending(path: &Path) -> Ending {
         }
     }
     let title = custom.or(generated).or(prompt).map(|title| title.chars().take(120).collect());
-    Ending { title, logged_out: logged_out.unwrap_or(false) }
+    Tail { title, logged_out: logged_out.unwrap_or(false) }
 }
 
 fn typed_text(line: &[u8]) -> Option<String> {

@@ -4,40 +4,9 @@
 mod tests;
 
 use super::rollout::{SANDBOXES, Settings};
-use crate::agents::Opening;
-use crate::agents::command_line::{self, Argument, Grammar, last, words};
-use crate::model::{OsText, Record};
-
-#[rustfmt::skip]
-pub const GRAMMAR: Grammar = Grammar {
-    switches: &[
-        "--all", AUTO_REVIEW, "--cloud", "--dangerously-bypass-approvals-and-sandbox",
-        "--dangerously-bypass-hook-trust", "--full-auto", "-h", "--help",
-        "--include-non-interactive", "--last", "--no-alt-screen", NO_DAEMON, "--oss", "--search",
-        "--strict-config", "-V", "--version", "--worktree", "--yolo",
-    ],
-    one_value: &[
-        "--add-dir", "-a", "--ask-for-approval", "-C", "--cd", "-c", "--config", "--disable",
-        "--enable", "--env", "--local-provider", "-m", "--model", "-p", "--profile", "--remote",
-        "--remote-auth-token-env", "-s", "--sandbox",
-    ],
-    optional_value: &[],
-    many_values: &["-i", "--image"],
-};
-
-#[rustfmt::skip]
-const SUBCOMMANDS: &[&str] = &[
-    "a", "agents", "app", "app-server", "apply", "archive", "cloud", "completion", "debug", "delete",
-    "doctor", "e", "exec", "exec-server", "features", "help", "login", "logout", "mcp",
-    "mcp-server", "migrate-nfs-db", "migrate-rollouts", "plugin", "queue", "remote-control",
-    "review", "sandbox", "unarchive", "update",
-];
-
-/// The record's directory is where `--cd` or `--worktree` led, and images are part of the prompt.
-#[rustfmt::skip]
-const ONLY_ONCE: &[&str] = &[
-    "--last", "--all", "--include-non-interactive", "-C", "--cd", "--worktree", "-i", "--image",
-];
+use crate::agents::command_line::{self, Argument, last};
+use crate::agents::description::{Description, OpenMode};
+use crate::model::{OsText, Session};
 
 pub const NO_DAEMON: &str = "--no-daemon";
 pub const DIRECTORY: &[&str] = &["-C", "--cd"];
@@ -57,14 +26,8 @@ pub struct Situation<'a> {
     pub was_prompt: &'a dyn Fn(&OsText) -> bool,
 }
 
-pub fn is_interactive(args: &[OsText]) -> bool {
-    let is_subcommand = |word: &OsText| SUBCOMMANDS.iter().any(|known| word == known);
-    !GRAMMAR.positionals(args).first().is_some_and(is_subcommand)
-        && !GRAMMAR.has(args, &["-h", "--help", "-V", "--version"])
-}
-
-pub fn requested_conversation(args: &[OsText]) -> Option<String> {
-    match GRAMMAR.positionals(args).as_slice() {
+pub fn requested_conversation(description: &Description, args: &[OsText]) -> Option<String> {
+    match description.options.positionals(args).as_slice() {
         [verb, id, ..] if verb == "resume" => {
             id.to_str().filter(|id| command_line::is_uuid(id)).map(str::to_owned)
         }
@@ -72,50 +35,47 @@ pub fn requested_conversation(args: &[OsText]) -> Option<String> {
     }
 }
 
-pub fn replayable(args: &[OsText]) -> Vec<OsText> {
-    GRAMMAR.options_except(args, ONLY_ONCE)
+pub fn may_choose_provider(description: &Description, args: &[OsText]) -> bool {
+    description.options.has(args, &["--oss", "-p", "--profile", "--remote"])
+        || overridden(&description.options.parse(args), "model_provider").is_some()
 }
 
-pub fn may_choose_provider(args: &[OsText]) -> bool {
-    GRAMMAR.has(args, &["--oss", "-p", "--profile", "--remote"])
-        || overridden(&GRAMMAR.parse(args), "model_provider").is_some()
-}
-
-pub fn is_remote(args: &[OsText]) -> bool {
-    GRAMMAR.has(args, &["--remote", "--cloud"])
+pub fn is_remote(description: &Description, args: &[OsText]) -> bool {
+    description.options.has(args, &["--remote", "--cloud"])
 }
 
 /// A Codex that runs its own thread can be tied to it.
-pub fn without_daemon(args: Vec<OsText>) -> Vec<OsText> {
-    if is_remote(&args) || GRAMMAR.has(&args, &[NO_DAEMON]) {
+pub fn without_daemon(description: &Description, args: Vec<OsText>) -> Vec<OsText> {
+    if is_remote(description, &args) || description.options.has(&args, &[NO_DAEMON]) {
         args
     } else {
         [vec![NO_DAEMON.into()], args].concat()
     }
 }
 
-pub fn for_opening(record: &Record, opening: Opening, situation: &Situation) -> Vec<OsText> {
-    let mut arguments = GRAMMAR.parse(&without_daemon(record.launch.args.clone()));
+pub fn to_open(
+    description: &Description,
+    session: &Session,
+    mode: OpenMode,
+    situation: &Situation,
+) -> Vec<OsText> {
+    let mut arguments =
+        description.options.parse(&without_daemon(description, session.launch.args.clone()));
     command_line::drop_first_prompt(&mut arguments, situation.was_prompt);
     let settings = situation.settings.as_ref();
     if let Some(settings) = settings {
         narrow(&mut arguments, settings);
         keep_chosen_model(&mut arguments, settings);
     }
-    let (verb, conversation, prompt) = match opening {
-        Opening::Fresh => return words(arguments),
-        Opening::Resume { conversation, prompt } => ("resume", conversation, prompt),
-        Opening::Rehearsal(conversation) => ("fork", conversation, None),
-    };
-    if situation.in_daemon && verb == "resume" {
+    if situation.in_daemon && matches!(mode, OpenMode::Resume { .. }) {
         arguments.retain(|argument| !argument.is(&[NO_DAEMON]));
     }
     // Otherwise it asks which of the two directories to use.
-    if settings.is_some_and(|settings| settings.cwd != record.cwd.path()) {
-        arguments.push(Argument::new("--cd", vec![record.cwd.clone()]));
+    let has_moved = settings.is_some_and(|settings| settings.cwd != session.cwd.path());
+    if has_moved && mode.conversation().is_some() {
+        arguments.push(Argument::new("--cd", vec![session.cwd.clone()]));
     }
-    arguments.extend(prompt.map(|prompt| Argument::new("--", vec![prompt.into()])));
-    [vec![verb.into(), conversation.id.as_str().into()], words(arguments)].concat()
+    description.open(arguments, mode)
 }
 
 /// The value that `-c key=value` gives.

@@ -2,105 +2,101 @@
 
 use std::path::{Path, PathBuf};
 
-use super::arguments::{self, DIRECTORY, GRAMMAR, NO_DAEMON};
+use super::arguments::{self, DIRECTORY, NO_DAEMON};
+use super::rollout;
 use super::threads::{self, Thread};
-use super::{PROFILE, rollout};
-use crate::agents::Probe;
-use crate::agents::unregistered::{arguments_of, certain, doubtful};
-use crate::model::{Activity, Identity, OsText, Report};
+use crate::agents::probe::Probe;
+use crate::model::{Activity, Conversation, ConversationState, OsText, Report};
 
-/// The hint under the input line, or the one during a turn.
-const PROMPTS: &[&str] = &["? for shortcuts", "← for agents", "context left", "esc to interrupt"];
-
-pub fn of_live(probe: &Probe) -> Report {
-    let home = super::home(probe.env);
-    let args = arguments_of(probe.process);
-    let own = threads::of(probe.process);
-    let requested = arguments::requested_conversation(args);
-    let is_client = own.is_empty() && !GRAMMAR.has(args, &[NO_DAEMON]);
-    let open =
-        if is_client && !arguments::is_remote(args) { threads::of_daemon(&home) } else { own };
+pub fn report(probe: &Probe) -> Report {
+    let home = probe.home();
+    let args = probe.args();
+    let own = threads::open_in(probe.process);
+    let requested = arguments::requested_conversation(probe.description, args);
+    let is_client = own.is_empty() && !probe.description.options.has(args, &[NO_DAEMON]);
+    let open = if is_client && !arguments::is_remote(probe.description, args) {
+        threads::open_in_daemon(&home)
+    } else {
+        own
+    };
     // The input line is drawn before there is a thread behind it.
     let has_thread = !open.is_empty() || (is_client && probe.process.age().as_secs() > 20);
-    if !has_thread || !probe.is_ready(&PROFILE, PROMPTS) {
-        let identity = requested.filter(|_| probe.record.is_none());
-        return Report {
-            identity: identity.map_or(Identity::Unknown, |id| certain(&id, None)),
-            ..Report::default()
-        };
+    if !has_thread || !probe.is_ready() {
+        return probe.not_ready(requested.as_deref());
     }
     let mut cwd = probe.process.cwd().unwrap_or_default();
-    cwd.extend(GRAMMAR.value(args, DIRECTORY));
+    cwd.extend(probe.description.options.value(args, DIRECTORY));
     if let [only] = open.as_slice()
         && !is_client
     {
-        return of_thread(probe, &home, only, cwd);
+        return thread_report(probe, &home, only, cwd);
     }
 
     let candidates: Vec<_> =
-        open.into_iter().filter_map(|thread| Candidate::of(&home, thread)).collect();
-    let settled = probe.settled_record().and_then(|record| record.conversation_id());
+        open.into_iter().filter_map(|thread| Candidate::read(&home, thread)).collect();
+    let known = probe.ready_session().and_then(|session| Some(&**session.conversation.id()?));
     let pane = Pane {
         title: &(probe.title)().unwrap_or_default(),
         cwd: &cwd,
-        expected: settled.or(requested.as_deref()),
+        expected: known.or(requested.as_deref()),
         is_client,
     };
-    let identity = match pane.shown(&candidates) {
-        Shown::Thread(thread) => return of_thread(probe, &home, thread, cwd),
+    let conversation = match pane.shown(&candidates) {
+        Shown::Thread(thread) => return thread_report(probe, &home, thread, cwd),
         // A resume that the daemon has yet to answer.
-        Shown::Nothing
-            if requested.is_some() && settled.is_none() && probe.settled_record().is_none() =>
-        {
+        Shown::Nothing if requested.is_some() && probe.ready_session().is_none() => {
             return Report::default();
         }
-        Shown::Nothing => Identity::NoneYet,
-        Shown::OneOf(ids) if is_client => doubtful(
+        Shown::Nothing => ConversationState::NoneYet,
+        Shown::OneOf(ids) if is_client => ConversationState::ambiguous(
             "it runs behind Codex's shared daemon, and its title does not single out one thread",
             "give the thread a name of its own with /rename, or start it again with `codex resume --no-daemon`",
             ids,
         ),
-        Shown::OneOf(ids) => doubtful(
+        Shown::OneOf(ids) => ConversationState::ambiguous(
             "it has several threads open, and its title does not single out one",
             "wait a minute, or give the thread a name of its own with /rename",
             ids,
         ),
     };
     Report {
-        never_prompted: identity == Identity::NoneYet,
         activity: Some(if pane.title.starts_with(is_spinner) {
             Activity::Busy
         } else {
             Activity::Idle
         }),
-        identity,
+        conversation,
         ready: true,
         cwd: Some(OsText::new(cwd)),
         ..Report::default()
     }
 }
 
-fn of_thread(probe: &Probe, home: &Path, thread: &Thread, given_cwd: PathBuf) -> Report {
+fn thread_report(probe: &Probe, home: &Path, thread: &Thread, given_cwd: PathBuf) -> Report {
     let path = thread.rollout.as_deref();
     let turn = path.and_then(rollout::last_turn);
     // A turn that an earlier process left unfinished is not going on.
     let own_turn = turn.as_ref().filter(|turn| turn.at >= probe.process.started());
     let last_used = own_turn.map(|turn| turn.at);
-    let record = probe.record_of(&thread.id);
-    let unchanged = record.filter(|record| {
-        !record.never_prompted && last_used.is_none_or(|used| used == record.last_used)
+    let session = probe.session_in(&thread.id);
+    let unchanged = session.filter(|session| {
+        !session.conversation.is_unprompted()
+            && last_used.is_none_or(|used| used == session.last_used)
     });
-    let cwd = unchanged.map(|record| record.cwd.clone()).unwrap_or_else(|| {
+    let cwd = unchanged.map(|session| session.cwd.clone()).unwrap_or_else(|| {
         OsText::new(path.and_then(rollout::settings).map_or(given_cwd, |settings| settings.cwd))
     });
     let is_busy = own_turn.is_some_and(|turn| !turn.is_over);
     Report {
-        identity: certain(&thread.id, path),
+        conversation: ConversationState::identified(
+            Conversation::at(&thread.id, path),
+            path.is_none() && !probe.is_known_prompted(&thread.id),
+        ),
         ready: true,
         activity: Some(if is_busy { Activity::Busy } else { Activity::Idle }),
         cwd: Some(cwd),
         title: path.and_then(|_| threads::name(home, &thread.id)),
-        never_prompted: path.is_none() && !probe.is_known_prompted(&thread.id),
+
         used: last_used.is_some(),
         last_used,
         ..Report::default()
@@ -116,9 +112,9 @@ struct Candidate {
 }
 
 impl Candidate {
-    fn of(home: &Path, thread: Thread) -> Option<Self> {
+    fn read(home: &Path, thread: Thread) -> Option<Self> {
         let head = rollout::head(thread.rollout.as_ref()?);
-        head.as_ref().is_none_or(rollout::Head::is_a_persons).then(|| Self {
+        head.as_ref().is_none_or(rollout::Head::is_started_by_user).then(|| Self {
             name: threads::name(home, &thread.id),
             cwd: head.map(|head| head.cwd).unwrap_or_default(),
             thread,

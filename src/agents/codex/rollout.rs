@@ -45,7 +45,7 @@ pub fn all(home: &Path) -> impl Iterator<Item = PathBuf> {
 
 /// Where the rollout is, or else belongs.
 pub fn locate(home: &Path, conversation: &Conversation) -> PathBuf {
-    let id = conversation.id.as_str();
+    let id = &*conversation.id;
     let last_seen = conversation.transcript.as_ref().map(|path| path.path().to_owned());
     (last_seen.clone().filter(|path| path.exists()))
         .or_else(|| all(home).find(|path| id_in(files::name(path)) == Some(id)))
@@ -72,7 +72,7 @@ pub struct Head {
 
 impl Head {
     /// As opposed to a sub-agent's or a reviewer's.
-    pub fn is_a_persons(&self) -> bool {
+    pub fn is_started_by_user(&self) -> bool {
         self.thread_source.as_ref().is_none_or(|source| source == "user")
     }
 }

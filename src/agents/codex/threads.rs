@@ -6,12 +6,12 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 
 use super::rollout;
-use crate::agents::{command_line, files, jsonl, unregistered};
+use crate::agents::{command_line, files, jsonl};
 use crate::host::Process;
 
-pub const LOCKS: &str = "thread-writer-locks";
-pub const PROMPTS: &str = "history.jsonl";
-pub const NAMES: &str = "session_index.jsonl";
+const LOCKS: &str = "thread-writer-locks";
+const PROMPTS: &str = "history.jsonl";
+const NAMES: &str = "session_index.jsonl";
 
 #[derive(Clone, Debug, Default)]
 pub struct Thread {
@@ -20,7 +20,7 @@ pub struct Thread {
     pub rollout: Option<PathBuf>,
 }
 
-pub fn of(process: &Process) -> Vec<Thread> {
+pub fn open_in(process: &Process) -> Vec<Thread> {
     let mut rollouts = BTreeMap::<String, Option<PathBuf>>::new();
     for path in process.open_files() {
         let name = files::name(&path);
@@ -37,7 +37,7 @@ pub fn of(process: &Process) -> Vec<Thread> {
     rollouts.into_iter().map(|(id, rollout)| Thread { id, rollout }).collect()
 }
 
-pub fn of_daemon(home: &Path) -> Vec<Thread> {
+pub fn open_in_daemon(home: &Path) -> Vec<Thread> {
     #[derive(Deserialize)]
     struct Daemon {
         pid: u32,
@@ -46,7 +46,7 @@ pub fn of_daemon(home: &Path) -> Vec<Thread> {
     // After a reboot the pid may be that of a Codex that runs by itself.
     let serves = |process: &Process| process.argv().iter().any(|word| word == "app-server");
     let process = daemon.and_then(|daemon| Process::find(daemon.pid)).filter(serves);
-    process.as_ref().map(of).unwrap_or_default()
+    process.as_ref().map(open_in).unwrap_or_default()
 }
 
 #[derive(Deserialize)]
@@ -72,5 +72,5 @@ pub fn name(home: &Path, id: &str) -> Option<String> {
         .find(|entry| entry.id == id);
     let first_prompt = || Some(prompts(home).find(|prompt| prompt.session_id == id)?.text);
     let name = given.map(|entry| entry.thread_name).or_else(first_prompt)?;
-    Some(unregistered::title(&name))
+    Some(files::title(&name))
 }

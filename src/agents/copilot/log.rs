@@ -32,7 +32,8 @@ mod tests {
 
     #[test]
     fn the_last_session_to_be_registered_is_on_the_screen() {
-        let [old, new] = ["a", "b"].map(|digit| digit.repeat(36));
+        let [old, new] =
+            ["a", "b"].map(|digit| format!("{}-1111-4111-8111-111111111111", digit.repeat(8)));
         let file = tempfile::NamedTempFile::new().unwrap();
         let mut log = String::new();
         let mut after = |message: String| {

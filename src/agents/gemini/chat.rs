@@ -12,7 +12,7 @@ use jiff::{SignedDuration, Timestamp, civil};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::agents::{files, jsonl, unregistered};
+use crate::agents::{files, jsonl};
 
 #[derive(Default, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
@@ -51,7 +51,7 @@ pub fn has_turns(path: &Path) -> bool {
 }
 
 pub fn first_prompt(path: &Path) -> Option<String> {
-    jsonl::lines(path).find_map(|line| Line::parse(line).prompt().map(unregistered::title))
+    jsonl::lines(path).find_map(|line| Line::parse(line).prompt().map(files::title))
 }
 
 pub fn name_ending(id: &str) -> String {

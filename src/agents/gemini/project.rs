@@ -49,7 +49,7 @@ impl Typed {
 
 impl Project {
     /// The one that Gemini has given to `cwd`, or else the one that it will give it.
-    pub fn of(home: &Path, cwd: &Path) -> Self {
+    pub fn for_directory(home: &Path, cwd: &Path) -> Self {
         #[derive(Default, Deserialize)]
         struct List {
             projects: HashMap<PathBuf, String>,
@@ -122,7 +122,10 @@ mod tests {
         for (cwd, slug) in
             [("/b/site", "other"), ("/c/my_app", "my-app-1"), ("/c/日本語", "project")]
         {
-            assert_eq!(files::name(&Project::of(home.path(), cwd.as_ref()).directory), slug);
+            assert_eq!(
+                files::name(&Project::for_directory(home.path(), cwd.as_ref()).directory),
+                slug
+            );
         }
     }
 }

@@ -4,26 +4,32 @@ use std::path::Path;
 
 use super::project::{Project, Said, Typed};
 use super::tie::{self, Evidence, Start, Tie};
-use super::{PROFILE, PROGRAM, arguments, chat};
-use crate::agents::unregistered::{arguments_of, certain, doubtful};
-use crate::agents::{Probe, files};
+use super::{arguments, chat};
+use crate::agents::command_line::arguments_of;
+use crate::agents::description::Description;
+use crate::agents::probe::Probe;
+use crate::agents::{files, recognition};
 use crate::host::{Process, Processes};
-use crate::model::{Activity, Conversation, Identity, Report};
+use crate::model::{Activity, Conversation, ConversationState, Report};
 
-/// The empty input line, the hint above it, or the one during a turn.
-const PROMPTS: &[&str] = &["Type your message", "? for shortcuts", "esc to cancel"];
+/// Whether this script is Gemini itself, and not the launcher that runs it with more memory.
+pub fn runs_in_place(process: &Process) -> bool {
+    ["GEMINI_CLI_NO_RELAUNCH", "SANDBOX"].iter().any(|name| process.env().contains_key(*name))
+}
 
-pub fn of_live(probe: &Probe) -> Report {
-    let mut start = start_of(probe.process);
+pub fn report(probe: &Probe) -> Report {
+    let mut start = start_of(probe.description, probe.process);
     let cwd = probe.process.cwd().unwrap_or_default();
-    let project = Project::of(&super::home(probe.env), &cwd);
-    if !probe.is_ready(&PROFILE, PROMPTS) || is_loading(probe, &project) {
-        let id = start.id.filter(|_| probe.record.is_none());
-        return Report {
-            identity: id.map_or(Identity::Unknown, |id| certain(&id, None)),
-            never_prompted: probe.record.is_none() && !start.resumes,
-            ..Report::default()
+    let project = Project::for_directory(&probe.home(), &cwd);
+    if !probe.is_ready() || is_loading(probe, &project) {
+        if probe.session.is_some() || start.resumes {
+            return probe.not_ready(start.id.as_deref());
+        }
+        let conversation = match &start.id {
+            Some(id) => ConversationState::Unprompted(Conversation::new(id)),
+            None => ConversationState::NoneYet,
         };
+        return Report { conversation, ..Report::default() };
     }
     let mut report = Report {
         ready: true,
@@ -33,14 +39,14 @@ pub fn of_live(probe: &Probe) -> Report {
     let Some(typed) = project.try_typed_since(start.at) else {
         return report;
     };
-    let settled = probe.settled_record().filter(|record| record.conversation.is_some());
+    let tied = probe.ready_session().filter(|session| session.conversation.get().is_some());
     if start.id.is_none() {
-        start.id = settled.and_then(|record| tie::launch_id(record, &typed)).map(str::to_owned);
+        start.id = tied.and_then(|session| tie::launch_id(session, &typed)).map(str::to_owned);
     }
     let evidence = Evidence { project: &project, start: &start, typed: &typed };
     let first = match &start.id {
         Some(id) => Tie::Chat(id.clone()),
-        None => match others_in(&cwd, probe.process) {
+        None => match others_in(probe.description, &cwd, probe.process) {
             Some(others) => evidence.first_chat(&others),
             None => return report,
         },
@@ -48,12 +54,15 @@ pub fn of_live(probe: &Probe) -> Report {
     let first = match first {
         Tie::Chat(id) => id,
         Tie::Nothing => {
-            return Report { identity: Identity::NoneYet, never_prompted: true, ..report };
+            return Report { conversation: ConversationState::NoneYet, ..report };
         }
         Tie::OneOf(ids) => {
             let why = "it cannot be told from another Gemini that ran in its directory";
             let remedy = "/quit, and run the `gemini --resume ID` that it prints";
-            return Report { identity: doubtful(why, remedy, ids), ..report };
+            return Report {
+                conversation: ConversationState::ambiguous(why, remedy, ids),
+                ..report
+            };
         }
     };
 
@@ -65,23 +74,24 @@ pub fn of_live(probe: &Probe) -> Report {
     let mut prompts = evidence.typed_under(&first).filter(|line| line.said() == Said::Prompt);
     report.last_used = prompts.next_back().map(|line| line.timestamp);
     report.used = report.last_used.is_some();
-    report.identity = match evidence.current_chat(&first) {
+    report.conversation = match evidence.current_chat(&first) {
         Tie::Chat(id) => {
-            let known = probe.record_of(&id).and_then(|record| record.conversation.clone());
+            let known =
+                probe.session_in(&id).and_then(|session| session.conversation.get().cloned());
             let path = project.locate(&known.unwrap_or_else(|| Conversation::new(&id)));
             report.title = chat::first_prompt(&path);
-            report.never_prompted = is_untouched && !chat::has_turns(&path);
-            certain(&id, files::modified(&path).map(|_| path.as_path()))
+            let conversation =
+                Conversation::at(&id, files::modified(&path).map(|_| path.as_path()));
+            ConversationState::identified(conversation, is_untouched && !chat::has_turns(&path))
         }
-        Tie::Nothing => {
-            report.never_prompted = true;
-            Identity::NoneYet
-        }
+        Tie::Nothing => ConversationState::NoneYet,
         // The prompt has been logged, and has not reached its chat yet.
-        Tie::OneOf(ids) if ids.is_empty() && settled.is_some() => Identity::Unknown,
-        Tie::OneOf(ids) => {
-            doubtful("it may have moved to another chat with /resume", "send it a prompt", ids)
-        }
+        Tie::OneOf(ids) if ids.is_empty() && tied.is_some() => ConversationState::Unseen,
+        Tie::OneOf(ids) => ConversationState::ambiguous(
+            "it may have moved to another chat with /resume",
+            "send it a prompt",
+            ids,
+        ),
     };
     report
 }
@@ -89,35 +99,35 @@ pub fn of_live(probe: &Probe) -> Report {
 /// The input line is drawn before a resumed chat is loaded, and a prompt typed then is sent without
 /// the earlier turns.
 fn is_loading(probe: &Probe, project: &Project) -> bool {
-    let launched = probe.record.filter(|record| record.run.is_none());
-    let resumed = launched.and_then(|record| record.conversation.as_ref());
+    let launched = probe.session.filter(|session| session.run().is_none());
+    let resumed = launched.and_then(|session| session.conversation.get());
     resumed.is_some_and(|conversation| {
         !chat::was_reopened(&project.locate(conversation))
             || (probe.screen)().is_none_or(|screen| screen.contains("Resuming session..."))
     })
 }
 
-fn start_of(process: &Process) -> Start {
+fn start_of(description: &Description, process: &Process) -> Start {
     let args = arguments_of(process);
     Start {
         at: process.started(),
-        id: arguments::launch_id(args),
-        resumes: arguments::resumes(args),
+        id: arguments::launch_id(description, args),
+        resumes: arguments::resumes(description, args),
     }
 }
 
 /// The user's other interactive Geminis in a directory, in tmux or not.
-fn others_in(cwd: &Path, own: &Process) -> Option<Vec<Start>> {
+fn others_in(description: &Description, cwd: &Path, own: &Process) -> Option<Vec<Start>> {
     let processes = Processes::all().ok()?;
     let others = processes.iter().filter(|other| {
         other.has_terminal
             && other.pid != own.pid
-            && PROGRAM.runs_in(other)
-            && (PROGRAM.runs_in_place)(other)
-            && arguments::is_interactive(arguments_of(other))
+            && recognition::runs_program(description, other)
+            && runs_in_place(other)
+            && description.is_interactive(arguments_of(other))
             && other.cwd().as_deref() == Some(cwd)
     });
-    Some(others.map(start_of).collect())
+    Some(others.map(|other| start_of(description, other)).collect())
 }
 
 fn activity(title: &str) -> Option<Activity> {

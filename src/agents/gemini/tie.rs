@@ -10,7 +10,7 @@ use jiff::{SignedDuration, Timestamp};
 use super::chat::{Chat, has_turns, was_reopened};
 use super::project::{Project, Said, Typed};
 use crate::agents::files;
-use crate::model::Record;
+use crate::model::Session;
 
 /// A process begins its first chat within this time.
 const START_UP: SignedDuration = SignedDuration::from_secs(60);
@@ -43,10 +43,10 @@ pub struct Evidence<'a> {
 }
 
 /// Of a record's conversations, the one under which its process logs.
-pub fn launch_id<'r>(record: &'r Record, typed: &[Typed]) -> Option<&'r str> {
-    let logged = |line: &Typed| record.conversations().find(|known| known.id == line.session_id);
-    let first = typed.iter().find_map(logged).map(|known| known.id.as_str());
-    first.or(record.conversation_id())
+pub fn launch_id<'r>(session: &'r Session, typed: &[Typed]) -> Option<&'r str> {
+    let logged = |line: &Typed| session.conversations().find(|known| known.id == *line.session_id);
+    let first = typed.iter().find_map(logged);
+    Some(&first.or(session.conversation.get())?.id)
 }
 
 impl Start {

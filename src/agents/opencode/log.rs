@@ -7,7 +7,7 @@ use jiff::{SignedDuration, Timestamp};
 
 use crate::agents::jsonl;
 use crate::host::Process;
-use crate::model::Conversation;
+use crate::model::is_valid_id;
 
 /// A process has written its first line by this age.
 const START_UP: SignedDuration = SignedDuration::from_secs(60);
@@ -58,7 +58,7 @@ pub fn sessions_in(path: &Path, directory: &Path, since: Option<Timestamp>) -> V
 }
 
 /// One process's part of the log.
-pub struct Run {
+pub struct ProcessLog {
     path: PathBuf,
     id: String,
     started: Timestamp,
@@ -72,9 +72,9 @@ pub struct Work {
     pub goes_on: bool,
 }
 
-impl Run {
+impl ProcessLog {
     /// A process's offset in the file is the end of the last line that it wrote itself.
-    pub fn of(process: &Process, path: &Path) -> Option<Self> {
+    pub fn find(process: &Process, path: &Path) -> Option<Self> {
         let path = path.canonicalize().ok()?;
         let started = process.started();
         let Some(end) = process.offsets_in(&path).into_iter().max() else {
@@ -123,7 +123,7 @@ impl Run {
                 },
                 _ => continue,
             };
-            let Some(session) = session.filter(|id| Conversation::is_valid_id(id)) else {
+            let Some(session) = session.filter(|id| is_valid_id(id)) else {
                 continue;
             };
             if !seen.iter().any(|work| work.session == session) {
@@ -160,7 +160,7 @@ mod tests {
 
     fn last_work(lines: &[&str]) -> Option<(String, bool)> {
         let file = log(lines);
-        let run = Run {
+        let run = ProcessLog {
             path: file.path().into(),
             id: "a".into(),
             started: Timestamp::UNIX_EPOCH,
@@ -209,8 +209,12 @@ mod tests {
             "c message=\"creating instance\" directory=\"/my site\"",
         ]);
         let run_in = |directory: &str| {
-            Run::only_one_started(file.path().into(), directory.as_ref(), Timestamp::UNIX_EPOCH)
-                .map(|run| run.id)
+            ProcessLog::only_one_started(
+                file.path().into(),
+                directory.as_ref(),
+                Timestamp::UNIX_EPOCH,
+            )
+            .map(|run| run.id)
         };
         assert_eq!(run_in("/my site").as_deref(), Some("c"));
         assert_eq!(run_in("/app"), None);

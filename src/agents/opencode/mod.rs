@@ -4,115 +4,64 @@
 mod arguments;
 mod log;
 
-use std::path::PathBuf;
+use super::adapter::{Arguments, Described, Foresee, Observe, Storage};
+use super::description::{Description, OpenMode};
+use super::probe::Probe;
+use crate::model::{Activity, Conversation, ConversationState, OsText, Report, Session};
 
-use super::unregistered::{Program, arguments_of, certain, doubtful};
-use super::{Agent, Errand, Files, Opening, Probe, Profile, Recognition};
-use crate::host::{Process, Processes};
-use crate::model::{Activity, Conversation, Ending, Environment, Identity, OsText, Record, Report};
+pub struct OpenCode(pub Description);
 
-pub struct OpenCode;
+const LOG: &str = "log/opencode.log";
 
-static PROFILE: Profile = Profile {
-    name: "opencode",
-    memory_mb: 900,
-    settings: &[
-        "XDG_DATA_HOME",
-        "XDG_CONFIG_HOME",
-        "OPENCODE_CONFIG",
-        "OPENCODE_CONFIG_DIR",
-        "OPENCODE_TUI_CONFIG",
-        "OPENCODE_DB",
-        "OPENCODE_PERMISSION",
-        "OPENCODE_DISABLE_*",
-        "OPENCODE_ENABLE_*",
-        "OPENCODE_EXPERIMENTAL*",
-        "AWS_PROFILE",
-        "AWS_REGION",
-    ],
-    credentials: &[
-        "*_API_KEY",
-        "OPENCODE_AUTH_CONTENT",
-        "OPENCODE_CONFIG_CONTENT",
-        "OPENCODE_SERVER_PASSWORD",
-    ],
-    markers: &["OPENCODE", "OPENCODE_PID", "AGENT"],
-    conversation_marker: None,
-    dialogs: &[],
-    resume_menu: None,
-    missing_conversation: &["Session not found"],
-    login_check: None,
-    login_remedy: "opencode auth login",
-    leaves_crash_trace: false,
-};
-
-const PROGRAM: Program = Program {
-    name: "opencode",
-    package: "/opencode-ai/bin/",
-    is_interactive: arguments::is_interactive,
-    runs_in_place: |_| false,
-};
-
-/// The hint under the input line, in the full and in the `--mini` interface. The key may vary.
-const PROMPTS: &[&str] = &[" commands", "ctrl+p cmd", "esc interrupt"];
-
-fn home(env: &Environment) -> PathBuf {
-    super::directory(env, "XDG_DATA_HOME", ".local/share").join("opencode")
+impl Described for OpenCode {
+    fn description(&self) -> &Description {
+        &self.0
+    }
 }
 
-fn log_file(env: &Environment) -> PathBuf {
-    home(env).join("log/opencode.log")
-}
-
-impl Agent for OpenCode {
-    fn profile(&self) -> &'static Profile {
-        &PROFILE
-    }
-
-    fn recognise<'p>(&self, process: &'p Process, processes: &'p Processes) -> Recognition<'p> {
-        PROGRAM.recognise(process, processes)
-    }
-
+impl Observe for OpenCode {
     fn report(&self, probe: &Probe) -> Report {
-        let args = arguments_of(probe.process);
-        let requested = arguments::requested_conversation(args);
-        if !probe.is_ready(&PROFILE, PROMPTS) {
-            let requested = requested.filter(|_| probe.record.is_none());
-            let identity = requested.map_or(Identity::Unknown, |id| certain(&id, None));
-            return Report { identity, ..Report::default() };
+        let args = probe.args();
+        let requested = self.0.conversation_in(args);
+        if !probe.is_ready() {
+            return probe.not_ready(requested.as_deref());
         }
         let title = (probe.title)().and_then(|title| Some(title.strip_prefix("OC | ")?.to_owned()));
-        let run = log::Run::of(probe.process, &log_file(probe.env));
-        let work = run.as_ref().and_then(log::Run::last_work);
+        let run = log::ProcessLog::find(probe.process, &probe.home().join(LOG));
+        let work = run.as_ref().and_then(log::ProcessLog::last_work);
         let id = work.as_ref().map(|work| work.session.clone()).or(requested);
-        let is_forking = arguments::is_fork(args) && probe.process.age().as_secs() < 45;
-        let identity = match &id {
-            Some(id) => certain(id, None),
+        let is_forking = arguments::is_fork(&self.0, args) && probe.process.age().as_secs() < 45;
+        let conversation = match &id {
+            Some(id) => ConversationState::Known(Conversation::new(id)),
             None if is_forking => return Report::default(),
             // The log may have been deleted since.
-            None if probe.settled_record().is_some_and(|record| record.conversation.is_some()) => {
-                Identity::Unknown
+            None if probe
+                .ready_session()
+                .is_some_and(|session| session.conversation.get().is_some()) =>
+            {
+                ConversationState::Unseen
             }
-            None if run.is_none() => doubtful(
+            None if run.is_none() => ConversationState::ambiguous(
                 "its lines cannot be found in OpenCode's log",
                 "start it again with `opencode --session ID` and the default --log-level",
                 Vec::new(),
             ),
-            None if title.is_some() || arguments::continues(args) => doubtful(
-                "it shows a session that it has not worked on yet, and so has not logged",
-                "send it a prompt",
-                log::sessions_in(
-                    &log_file(probe.env),
-                    &probe.process.cwd().unwrap_or_default(),
-                    None,
-                ),
-            ),
-            None => Identity::NoneYet,
+            None if title.is_some() || arguments::continues(&self.0, args) => {
+                ConversationState::ambiguous(
+                    "it shows a session that it has not worked on yet, and so has not logged",
+                    "send it a prompt",
+                    log::sessions_in(
+                        &probe.home().join(LOG),
+                        &probe.process.cwd().unwrap_or_default(),
+                        None,
+                    ),
+                )
+            }
+            None => ConversationState::NoneYet,
         };
         let is_busy = work.as_ref().is_some_and(|work| work.goes_on);
         Report {
-            never_prompted: identity == Identity::NoneYet,
-            identity,
+            conversation,
             ready: true,
             activity: run.map(|_| if is_busy { Activity::Busy } else { Activity::Idle }),
             title,
@@ -121,59 +70,20 @@ impl Agent for OpenCode {
             ..Report::default()
         }
     }
+}
 
-    fn ending(&self, _record: &Record) -> Ending {
-        Ending::default()
-    }
-
-    fn replayable(&self, args: &[OsText]) -> Vec<OsText> {
-        arguments::replayable(args)
-    }
-
-    fn requested_conversation(&self, args: &[OsText]) -> Option<String> {
-        arguments::requested_conversation(args)
-    }
-
-    fn start_arguments(&self, _name: &str, args: Vec<OsText>) -> Vec<OsText> {
-        args
-    }
-
-    fn arguments(&self, record: &Record, opening: Opening) -> Vec<OsText> {
-        arguments::for_opening(&record.launch.args, opening)
-    }
-
-    fn files(&self, _record: &Record, _conversation: &Conversation) -> Option<Files> {
-        None
-    }
-
-    fn is_turn(&self, _line: &[u8]) -> bool {
-        false
-    }
-
-    fn home(&self, env: &Environment) -> PathBuf {
-        home(env)
-    }
-
-    fn watched_paths(&self, env: &Environment) -> Vec<PathBuf> {
-        vec![log_file(env)]
-    }
-
-    /// It ignores `--prompt` beside `--session`.
-    fn takes_prompt_on_resume(&self) -> bool {
-        false
-    }
-
-    fn was_prompted_since(&self, record: &Record) -> bool {
-        let log = log_file(&record.launch.env);
-        let started = record.run.as_ref().map(|run| run.started);
-        started.is_some() && !log::sessions_in(&log, record.cwd.path(), started).is_empty()
-    }
-
-    fn errand(&self, errand: Errand) -> Option<Vec<OsText>> {
-        Some(match errand {
-            Errand::Dump { id } => vec!["export".into(), id.into()],
-            Errand::Load { file } => vec!["import".into(), OsText::new(file)],
-            Errand::Discard { id } => vec!["session".into(), "delete".into(), id.into()],
-        })
+impl Arguments for OpenCode {
+    fn arguments(&self, session: &Session, mode: OpenMode) -> Vec<OsText> {
+        arguments::to_open(&self.0, &session.launch.args, mode)
     }
 }
+
+impl Storage for OpenCode {
+    fn was_prompted_since(&self, session: &Session) -> bool {
+        let log = self.home_of(session).join(LOG);
+        let started = session.run().map(|run| run.started);
+        started.is_some() && !log::sessions_in(&log, session.cwd.path(), started).is_empty()
+    }
+}
+
+impl Foresee for OpenCode {}

@@ -17,7 +17,8 @@ use std::path::{Path, PathBuf};
 
 pub use arrival::Arrival;
 
-use super::{Store, files};
+use super::directory::Store;
+use super::files;
 
 /// How much of each end is compared to tell that a file is still the one that was copied.
 const WINDOW: u64 = 4096;

@@ -4,11 +4,15 @@ use super::*;
 use crate::model::Conversation;
 use crate::model::samples::{self, seeded, words as line};
 
+fn description() -> Description {
+    Description::shipped(include_str!("../claude.toml"))
+}
+
 fn resumed(launched: &str, chosen: Choices) -> Vec<OsText> {
-    let mut record = samples::record("a");
-    record.launch.args = replayable(&line(launched));
-    let opening = Opening::Resume { conversation: &Conversation::new("X"), prompt: None };
-    for_opening(&record, opening, || chosen, |word| word == "hello")
+    let mut session = samples::session("a");
+    session.launch.args = description().replayable(&line(launched));
+    let mode = OpenMode::Resume { conversation: &Conversation::new("X"), prompt: None };
+    to_open(&description(), &session, mode, || chosen, |word| word == "hello")
 }
 
 fn in_mode(mode: &str) -> Choices {
@@ -62,19 +66,19 @@ fn a_model_or_name_chosen_inside_is_not_undone() {
 
 #[test]
 fn relative_paths_keep_their_meaning_after_a_change_of_directory() {
-    let mut record = samples::record("a");
-    record.launch.directory = "/start".into();
-    record.launch.args = line("--settings=s.json --mcp-config {} m.json");
-    let replayed = for_opening(&record, Opening::Fresh, Choices::default, |_| false);
+    let mut session = samples::session("a");
+    session.launch.directory = "/start".into();
+    session.launch.args = line("--settings=s.json --mcp-config {} m.json");
+    let replayed = to_open(&description(), &session, OpenMode::Fresh, Choices::default, |_| false);
     assert_eq!(replayed, line("--settings /start/s.json --mcp-config {} /start/m.json"));
 }
 
 #[test]
 fn only_sessions_are_interactive() {
     for args in ["-p hi", "mcp serve", "--verbose remote-control", "--version", "--agent-id x"] {
-        assert!(!is_interactive(&line(args)), "{args}");
+        assert!(!description().is_interactive(&line(args)), "{args}");
     }
-    assert!(is_interactive(&line("--remote-control mcp hello")));
+    assert!(description().is_interactive(&line("--remote-control mcp hello")));
 }
 
 /// An option with its values, and whether it has to come back.
@@ -113,8 +117,8 @@ proptest! {
             true => [vec![OsText::new(prompt)], texts(true)].concat(),
             false => [texts(true), vec!["--".into(), OsText::new(prompt)]].concat(),
         };
-        let replayed = replayable(&launched);
+        let replayed = description().replayable(&launched);
         prop_assert_eq!(&replayed, &texts(false));
-        prop_assert_eq!(replayable(&replayed), replayed);
+        prop_assert_eq!(description().replayable(&replayed), replayed);
     }
 }

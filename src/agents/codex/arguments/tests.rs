@@ -2,15 +2,19 @@ use super::*;
 use crate::model::Conversation;
 use crate::model::samples::{self, words as line};
 
-fn resumed(launched: &str, settings: Option<Settings>, in_daemon: bool) -> Vec<OsText> {
-    let mut record = samples::record("a");
-    record.launch.args = replayable(&line(launched));
-    let opening = Opening::Resume { conversation: &Conversation::new("X"), prompt: None };
-    let situation = Situation { settings, in_daemon, was_prompt: &|word| word == "hello" };
-    for_opening(&record, opening, &situation)
+fn description() -> Description {
+    Description::shipped(include_str!("../codex.toml"))
 }
 
-fn session(sandbox: usize, asks: bool) -> Settings {
+fn resumed(launched: &str, settings: Option<Settings>, in_daemon: bool) -> Vec<OsText> {
+    let mut session = samples::session("a");
+    session.launch.args = description().replayable(&line(launched));
+    let mode = OpenMode::Resume { conversation: &Conversation::new("X"), prompt: None };
+    let situation = Situation { settings, in_daemon, was_prompt: &|word| word == "hello" };
+    to_open(&description(), &session, mode, &situation)
+}
+
+fn settings(sandbox: usize, asks: bool) -> Settings {
     Settings { cwd: "/work".into(), sandbox, asks, ..Settings::default() }
 }
 
@@ -31,22 +35,22 @@ fn the_prompt_and_what_picks_a_thread_or_a_directory_are_dropped() {
 #[test]
 fn the_narrower_of_launch_and_session_wins() {
     for (launched, session, replayed) in [
-        ("--yolo", session(0, true), "--sandbox read-only --ask-for-approval on-request"),
-        ("--yolo", session(2, false), "--yolo"),
-        ("-s read-only", session(2, false), "-s read-only"),
+        ("--yolo", settings(0, true), "--sandbox read-only --ask-for-approval on-request"),
+        ("--yolo", settings(2, false), "--yolo"),
+        ("-s read-only", settings(2, false), "-s read-only"),
         (
             "-s read-only -a never",
-            session(1, true),
+            settings(1, true),
             "--sandbox read-only --ask-for-approval on-request",
         ),
         (
             "--approve-for-me",
-            session(1, true),
+            settings(1, true),
             "--sandbox workspace-write --ask-for-approval on-request",
         ),
         (
             "-c sandbox_mode=danger-full-access",
-            session(1, true),
+            settings(1, true),
             "-c sandbox_mode=danger-full-access --sandbox workspace-write",
         ),
     ] {
@@ -57,7 +61,8 @@ fn the_narrower_of_launch_and_session_wins() {
 
 #[test]
 fn a_model_chosen_in_the_session_stays_and_a_moved_directory_is_named() {
-    let settings = Settings { model: Some("small".into()), cwd: "/old".into(), ..session(0, true) };
+    let settings =
+        Settings { model: Some("small".into()), cwd: "/old".into(), ..settings(0, true) };
     let expected = line("resume X --no-daemon --model=small --cd /work");
     assert_eq!(resumed("-m big", Some(settings), false), expected);
 }
@@ -70,17 +75,18 @@ fn a_thread_that_the_daemon_still_holds_is_reopened_through_it() {
 #[test]
 fn only_the_terminal_interface_is_a_session() {
     for args in ["", "resume", "fork --last", "-m exec", "hello"] {
-        assert!(is_interactive(&line(args)), "{args}");
+        assert!(description().is_interactive(&line(args)), "{args}");
     }
     for args in ["exec hello", "-m big e hello", "app-server --listen unix://", "-V"] {
-        assert!(!is_interactive(&line(args)), "{args}");
+        assert!(!description().is_interactive(&line(args)), "{args}");
     }
 }
 
 #[test]
 fn only_a_resume_by_id_names_the_thread() {
     let id = "01a2aefb-625e-74c2-9e17-c539dda8a2fb";
-    let requested = |args: &str| requested_conversation(&line(&args.replace("ID", id)));
+    let requested =
+        |args: &str| requested_conversation(&description(), &line(&args.replace("ID", id)));
     assert_eq!(requested("--no-daemon resume -m big ID hello").as_deref(), Some(id));
     for args in ["fork ID", "resume --last", "resume a-name", "ID"] {
         assert_eq!(requested(args), None, "{args}");

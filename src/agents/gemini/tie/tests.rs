@@ -65,18 +65,18 @@ impl Directory {
         self.append(chat, second, &message);
     }
 
-    fn look(&self, start: &Start, ask: impl Fn(&Evidence) -> Tie) -> Tie {
+    fn scan(&self, start: &Start, ask: impl Fn(&Evidence) -> Tie) -> Tie {
         let project = &Project { directory: self.root.path().into() };
         let since = self.typed.iter().filter(|line| line.timestamp >= start.at);
         ask(&Evidence { project, start, typed: &since.cloned().collect::<Vec<_>>() })
     }
 
     fn first_chat(&self, start: &Start, others: &[Start]) -> Tie {
-        self.look(start, |evidence| evidence.first_chat(others))
+        self.scan(start, |evidence| evidence.first_chat(others))
     }
 
     fn current_chat(&self, first: char) -> Tie {
-        self.look(&fresh(0), |evidence| evidence.current_chat(&id(first)))
+        self.scan(&fresh(0), |evidence| evidence.current_chat(&id(first)))
     }
 }
 

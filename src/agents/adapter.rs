@@ -1,0 +1,135 @@
+//! What an agent needs code for. Where a method has a default, that follows the description.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+use super::conversation_files::Files;
+use super::description::{Description, OpenMode};
+use super::probe::Probe;
+use super::recognition::{self, Recognition};
+use crate::host::{Process, Processes};
+use crate::model::{Conversation, Environment, ExitEvidence, OsText, Report, Session};
+
+pub trait Agent: Observe + Arguments + Storage + Foresee + Send + Sync {}
+
+impl<T: Observe + Arguments + Storage + Foresee + Send + Sync> Agent for T {}
+
+pub trait Described {
+    fn description(&self) -> &Description;
+
+    /// The directory that holds a session's conversations and settings.
+    fn home_of(&self, session: &Session) -> PathBuf {
+        self.description().home(&session.launch.env)
+    }
+}
+
+/// Finds the agent's processes, and reads how they are.
+pub trait Observe: Described {
+    /// Tells whether `process` is this agent. Asked of each process in a pane, outermost first.
+    fn recognise<'p>(&self, process: &'p Process, processes: &'p Processes) -> Recognition<'p> {
+        recognition::by_command_line(self.description(), process, processes, |_| false)
+    }
+
+    /// Reads the state of a live agent. Asked often, so it should cost a few file reads.
+    fn report(&self, probe: &Probe) -> Report;
+
+    /// Reads what the session's process, now dead, left behind.
+    fn exit_evidence(&self, _session: &Session) -> ExitEvidence {
+        ExitEvidence::default()
+    }
+
+    /// The paths that change when this live session has something new to report, besides those in
+    /// the description.
+    fn watched_paths(&self, _session: &Session) -> Vec<PathBuf> {
+        Vec::new()
+    }
+
+    /// The processes, live and dead, in the agent's own list of them.
+    fn registered(&self, _env: &Environment) -> Vec<Registered> {
+        Vec::new()
+    }
+}
+
+/// Reads and builds the agent's command lines.
+pub trait Arguments: Described {
+    /// The conversation that these arguments open, if they name one.
+    fn requested_conversation(&self, args: &[OsText]) -> Option<String> {
+        self.description().conversation_in(args)
+    }
+
+    /// The arguments for `okaeri start`, given the user's.
+    fn start_arguments(&self, _name: &str, args: Vec<OsText>) -> Vec<OsText> {
+        args
+    }
+
+    /// The arguments that bring a session back.
+    fn arguments(&self, session: &Session, mode: OpenMode) -> Vec<OsText>;
+}
+
+/// Knows the agent's stored conversations.
+pub trait Storage: Described {
+    /// Where a conversation's files are, or belong if they are gone. Nothing if it is not files.
+    fn files(&self, _session: &Session, _conversation: &Conversation) -> Option<Files> {
+        None
+    }
+
+    /// Whether a line of a transcript is part of the conversation, as opposed to metadata.
+    fn is_turn(&self, _line: &[u8]) -> bool {
+        false
+    }
+
+    /// Whether a session that is on record as unprompted has had a prompt after all.
+    fn was_prompted_since(&self, session: &Session) -> bool;
+
+    /// After how many days the agent deletes a session's file that has not been modified.
+    fn retention_days(&self, _session: &Session) -> Option<u64> {
+        None
+    }
+
+    /// Repairs what the agent itself cannot resume from. No agent has the conversation open.
+    fn prepare_resume(&self, _session: &Session, _conversation: &Conversation) -> io::Result<()> {
+        Ok(())
+    }
+
+    /// Where an imported session's transcript belongs, given where it was on the other machine.
+    /// Both paths are relative to the agent's home.
+    fn import_path(&self, _session: &Session, was: &Path) -> PathBuf {
+        was.to_owned()
+    }
+}
+
+/// Tells beforehand what would stop a launch.
+pub trait Foresee: Described {
+    /// Whether the session depends on the agent's login, and not on a provider of the user's own.
+    fn needs_login(&self, _session: &Session) -> bool {
+        true
+    }
+
+    /// Whether a start in the session's directory will ask if that is trusted.
+    fn will_ask_for_trust(&self, _session: &Session) -> bool {
+        false
+    }
+
+    /// The files that the session's arguments name and that must exist.
+    fn required_files(&self, _session: &Session) -> Vec<PathBuf> {
+        Vec::new()
+    }
+
+    /// Prepares a rehearsal in the empty directory `scratch`, and returns the variables for it.
+    fn prepare_rehearsal(&self, _session: &Session, _scratch: &Path) -> io::Result<Environment> {
+        Ok(Environment::new())
+    }
+}
+
+/// A process in the agent's own list of them.
+#[derive(Clone, Debug, Default)]
+pub struct Registered {
+    pub pid: u32,
+    pub start: u64,
+    pub alive: bool,
+    /// The tmux session that it started in, if it was interactive and in one.
+    pub session_name: Option<String>,
+    /// The most cautious arguments, for when the real ones were never seen.
+    pub cautious_args: Vec<OsText>,
+    pub report: Report,
+}

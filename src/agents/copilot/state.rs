@@ -1,0 +1,88 @@
+//! `session-state/<id>/`: a session's events, written from its first prompt on, and its name.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use serde_json::Value;
+
+use crate::agents::{files, jsonl};
+
+const SESSIONS: &str = "session-state";
+
+pub struct SessionState {
+    home: PathBuf,
+    pub directory: PathBuf,
+}
+
+/// What was last in force inside the session, which may differ from what it was launched with.
+#[derive(Clone, Debug, Default)]
+pub struct Choices {
+    pub allows_all: Option<bool>,
+    pub mode: Option<String>,
+    pub model: Option<String>,
+    pub cwd: Option<String>,
+}
+
+/// The session that an open file locks.
+pub fn held_through(path: &Path) -> Option<String> {
+    let directory = path.parent()?;
+    let is_lock = files::name(path).ends_with(".hold") && directory.parent()?.ends_with(SESSIONS);
+    is_lock.then(|| files::name(directory).into())
+}
+
+pub fn is_turn(line: &[u8]) -> bool {
+    let event: Value = serde_json::from_slice(line).unwrap_or_default();
+    event["type"] == "user.message" || event["type"] == "assistant.message"
+}
+
+impl SessionState {
+    pub fn new(home: &Path, id: &str) -> Self {
+        Self { home: home.into(), directory: home.join(SESSIONS).join(id) }
+    }
+
+    pub fn events(&self) -> PathBuf {
+        self.directory.join("events.jsonl")
+    }
+
+    /// A one-line value in `workspace.yaml`.
+    pub fn field(&self, key: &str) -> Option<String> {
+        let text = fs::read_to_string(self.directory.join("workspace.yaml")).ok()?;
+        let value = text.lines().find_map(|line| line.strip_prefix(key)?.strip_prefix(": "))?;
+        let is_one_line = !value.starts_with(['|', '>']);
+        is_one_line.then(|| files::title(value.trim_matches(['"', '\''])))
+    }
+
+    /// The first prompt also names the session, which still shows if the events are gone.
+    pub fn was_prompted(&self) -> bool {
+        let is_named_after_prompt =
+            self.field("name").is_some() && self.field("user_named").as_deref() == Some("false");
+        is_named_after_prompt || jsonl::lines(&self.events()).any(|line| is_turn(&line))
+    }
+
+    pub fn is_working(&self) -> bool {
+        let open: Value =
+            files::json(&self.home.join("open-sessions-state.json")).unwrap_or_default();
+        open[files::name(&self.directory)]["working"] == true
+    }
+
+    pub fn choices(&self) -> Choices {
+        let mut choices = Choices::default();
+        let lines = jsonl::lines(&self.events());
+        for line in lines.filter(|line| jsonl::mentions(line, "\"type\":\"session.")) {
+            let event: Value = serde_json::from_slice(&line).unwrap_or_default();
+            let data = &event["data"];
+            let text = |value: &Value| value.as_str().map(str::to_owned);
+            match event["type"].as_str().unwrap_or_default() {
+                "session.permissions_changed" => {
+                    choices.allows_all = data["allowAllPermissions"].as_bool()
+                }
+                "session.mode_changed" => choices.mode = text(&data["newMode"]),
+                "session.model_change" => choices.model = text(&data["newModel"]),
+                "session.start" | "session.resume" => choices.cwd = text(&data["context"]["cwd"]),
+                "session.context_changed" => choices.cwd = text(&data["cwd"]),
+                _ => {}
+            }
+        }
+        choices
+    }
+}

@@ -1,0 +1,75 @@
+//! What an adapter is given to read a live agent with.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use super::command_line;
+use super::description::Description;
+use crate::host::Process;
+use crate::model::{Conversation, ConversationState, Environment, OsText, Report, Session};
+
+/// A process of this age is not merely starting.
+const START_UP: Duration = Duration::from_secs(30);
+
+pub struct Probe<'a> {
+    pub description: &'a Description,
+    pub process: &'a Process,
+    /// At least the variables in [`Description::env`], and HOME.
+    pub env: &'a Environment,
+    /// The session of this process, or the one that it has just been launched for.
+    pub session: Option<&'a Session>,
+    /// Reads the pane's title.
+    pub title: &'a dyn Fn() -> Option<String>,
+    /// Reads the pane's text. This runs tmux, so it is for when nothing else tells.
+    pub screen: &'a dyn Fn() -> Option<String>,
+}
+
+impl Probe<'_> {
+    pub fn home(&self) -> PathBuf {
+        self.description.home(self.env)
+    }
+
+    pub fn args(&self) -> &[OsText] {
+        command_line::arguments_of(self.process)
+    }
+
+    /// The session, once this very process has been ready in it.
+    pub fn ready_session(&self) -> Option<&Session> {
+        let run = self.session?.run()?;
+        self.session.filter(|_| run.ready && run.process == self.process.id())
+    }
+
+    /// Whether the screen has shown that it takes prompts, with no dialog in the way.
+    pub fn is_ready(&self) -> bool {
+        if self.ready_session().is_some() {
+            return true;
+        }
+        let screen = (self.screen)().unwrap_or_default();
+        // One that is found long after its start may be showing anything, such as a menu.
+        let by_okaeri = |session: &Session| session.live_run().is_none_or(|run| run.by_okaeri);
+        let found_late = !self.session.is_some_and(by_okaeri) && self.process.age() > START_UP;
+        self.description.dialog_in(&screen).is_none()
+            && (found_late || self.description.ready.iter().any(|text| screen.contains(text)))
+    }
+
+    /// The report of an agent that is not ready, given the conversation that its arguments name.
+    pub fn not_ready(&self, requested: Option<&str>) -> Report {
+        match (self.session, requested) {
+            (None, Some(id)) => Report {
+                conversation: ConversationState::Known(Conversation::new(id)),
+                ..Report::default()
+            },
+            _ => Report::default(),
+        }
+    }
+
+    /// The session, if it is in this conversation.
+    pub fn session_in(&self, id: &str) -> Option<&Session> {
+        self.session.filter(|session| session.conversation.is(id))
+    }
+
+    /// Whether this conversation is on record as having history. A missing file never undoes that.
+    pub fn is_known_prompted(&self, id: &str) -> bool {
+        self.session_in(id).is_some_and(|session| !session.conversation.is_unprompted())
+    }
+}

@@ -1,0 +1,82 @@
+//! Work that is done by a process of its own, so that the watcher stays small and quick.
+
+use std::process::{Child, Command, Stdio};
+
+use anyhow::{Context, Result};
+use clap::ValueEnum;
+
+use crate::host::{self, terminal};
+use crate::model::SessionId;
+
+/// The subcommands of `okaeri chore`. A watcher of an earlier release runs them too.
+#[derive(Clone, Debug, PartialEq, clap::Subcommand)]
+pub enum BackgroundTask {
+    /// Restore all that is waiting, as the watcher starts
+    Boot,
+    /// Restore these sessions, if they are still down
+    Revive { ids: Vec<SessionId> },
+    /// Restart a session that has not regained its link
+    Relink { id: SessionId },
+    /// Park a session, if it is still idle
+    Park { id: SessionId },
+    /// Send the notifications that are waiting
+    Deliver,
+    /// End a session once its turn is over
+    Later { action: EndAction, id: SessionId },
+    /// Put this release's watcher in the place of an earlier one's
+    ReplaceWatcher,
+}
+
+/// A command that ends a session's agent.
+#[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
+pub enum EndAction {
+    Stop,
+    Park,
+    Restart,
+}
+
+impl BackgroundTask {
+    /// The sessions that it is about.
+    pub fn ids(&self) -> &[SessionId] {
+        match self {
+            Self::Boot | Self::Deliver | Self::ReplaceWatcher => &[],
+            Self::Revive { ids } => ids,
+            Self::Relink { id } | Self::Park { id } | Self::Later { id, .. } => {
+                std::slice::from_ref(id)
+            }
+        }
+    }
+
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::Boot => "boot",
+            Self::Revive { .. } => "revive",
+            Self::Relink { .. } => "relink",
+            Self::Park { .. } => "park",
+            Self::Deliver => "deliver",
+            Self::Later { .. } => "later",
+            Self::ReplaceWatcher => "replace-watcher",
+        }
+    }
+
+    fn command(&self) -> Result<Command> {
+        let mut command = Command::new(host::current_program()?);
+        command.args(["chore", self.name()]);
+        if let Self::Later { action, .. } = self {
+            command.args(action.to_possible_value().map(|value| value.get_name().to_owned()));
+        }
+        command.args(self.ids()).stdin(Stdio::null()).current_dir("/");
+        Ok(command)
+    }
+
+    pub fn spawn(&self) -> Result<Child> {
+        self.command()?.env_remove("NOTIFY_SOCKET").spawn().context("cannot run okaeri again")
+    }
+
+    /// Runs it so that it outlives this command and holds none of its pipes.
+    pub fn detach(&self) -> Result<()> {
+        let mut command = self.command()?;
+        terminal::setsid(command.stdout(Stdio::null()).stderr(Stdio::null()));
+        command.spawn().map(drop).context("cannot run okaeri again")
+    }
+}

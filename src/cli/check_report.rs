@@ -1,0 +1,74 @@
+//! What `check` found, in short lines that need no table: it is often read on a phone.
+
+use serde_json::json;
+
+use super::output::{BAD, DOUBTFUL, FAINT, GOOD};
+use super::session_list::with;
+use crate::format::printable;
+use crate::ops::check::{CheckReport, Finding, Outlook, SessionCheck, Severity};
+use crate::view::SessionView;
+
+fn mark(severity: Option<Severity>) -> String {
+    let (word, style) = match severity {
+        None => ("ok  ", GOOD),
+        Some(Severity::Note) => ("note", FAINT),
+        Some(Severity::Wait) => ("wait", DOUBTFUL),
+        Some(Severity::Problem) => ("FIX ", BAD),
+    };
+    format!("{style}{word}{style:#}")
+}
+
+fn outlook(check: &SessionCheck) -> &'static str {
+    match check.outlook {
+        Outlook::Resume if check.worst() == Some(Severity::Problem) => "may not resume",
+        Outlook::Resume if check.rehearsed => "will resume (rehearsed)",
+        Outlook::Resume => "will resume",
+        Outlook::New => "will start (no prompt yet)",
+        Outlook::Fresh => "would lose its conversation",
+        Outlook::Fail => "will not come back",
+        Outlook::Stay => "will not be started",
+    }
+}
+
+fn say_fix(finding: &Finding) {
+    say!("     fix: {}", printable(&finding.problem.fix));
+}
+
+pub fn text(report: &CheckReport) {
+    for check in &report.sessions {
+        let name = printable(&check.label);
+        say!("{} {name}: {}", mark(check.worst()), outlook(check));
+        for finding in &check.findings {
+            say!("     {}", printable(&finding.problem.what));
+            say_fix(finding);
+        }
+    }
+    if report.sessions.is_empty() {
+        say!("{} no sessions are kept", mark(None));
+    }
+    for finding in &report.findings {
+        say!("{} {}", mark(Some(finding.severity)), printable(&finding.problem.what));
+        say_fix(finding);
+    }
+    match [Severity::Problem, Severity::Wait].map(|severity| report.count(severity)) {
+        [0, 0] => say!("\nSafe to reboot."),
+        [0, working] => say!("\nNot safe to reboot yet: {working} still working."),
+        [problems, _] => say!("\nNot safe to reboot: {problems} to fix."),
+    }
+}
+
+pub fn json(report: &CheckReport) {
+    let rows = report.sessions.iter().map(|check| {
+        let mut row =
+            SessionView::new(&check.session, report.snapshot.scan.live_agent(&check.session));
+        row.label.clone_from(&check.label);
+        let SessionCheck { outlook, rehearsed, findings, .. } = check;
+        with(row, json!({"plan": outlook, "rehearsed": rehearsed, "findings": findings}))
+    });
+    let all = json!({
+        "safe": report.is_safe(),
+        "findings": report.findings,
+        "sessions": rows.collect::<Vec<_>>(),
+    });
+    say!("{all:#}");
+}

@@ -1,0 +1,53 @@
+use std::path::PathBuf;
+
+use anyhow::{Result, ensure};
+
+use super::completions;
+use super::exit_code::ExitCode;
+use super::names::keep_known;
+use crate::context::Context;
+use crate::format::printable;
+use crate::ops::transfer::{self, Transfer};
+use crate::snapshot;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The sessions to export [default: all that are not closed]
+    #[arg(value_name = "NAME", add = completions::sessions())]
+    names: Vec<String>,
+    /// The archive to write, a .tar.gz
+    #[arg(short, long, value_name = "FILE")]
+    output: PathBuf,
+    /// Close the sessions here; one that is working is left running
+    #[arg(long = "move")]
+    close: bool,
+}
+
+pub fn run(mut args: Args, context: &Context) -> Result<ExitCode> {
+    let output = std::path::absolute(&args.output)?;
+    ensure!(
+        output.symlink_metadata().ok().is_none_or(|found| found.is_file()),
+        "{} is not a regular file; give --output the name of one",
+        output.display()
+    );
+    let any_unknown =
+        keep_known(&mut args.names, || Ok(snapshot::save_and_back_up(context)?.records))?;
+    let transfers = transfer::export(context, &args.names, &output, args.close)?;
+    let exit = show(&transfers, |_| None);
+    log::warn!(
+        "{} holds whole transcripts, which may hold secrets; send it privately, and delete it after `okaeri import`",
+        args.output.display()
+    );
+    Ok(exit.max(ExitCode::attention_if(any_unknown)))
+}
+
+/// A line for each session, and below it the command that `command` gives and what else is to say.
+pub fn show(transfers: &[Transfer], command: impl Fn(&Transfer) -> Option<String>) -> ExitCode {
+    for transfer in transfers {
+        say!("{}: {}", printable(&transfer.session.name), transfer.outcome.words());
+        for line in command(transfer).iter().chain(&transfer.problems).chain(&transfer.notes) {
+            say!("  {}", printable(line));
+        }
+    }
+    ExitCode::attention_if(transfers.iter().any(|transfer| !transfer.problems.is_empty()))
+}

@@ -1,0 +1,16 @@
+use anyhow::Result;
+
+use super::exit_code::ExitCode;
+use super::names::Names;
+use crate::context::Context;
+use crate::format::printable;
+use crate::ops::stop;
+
+pub fn run(names: Names, context: &Context) -> Result<ExitCode> {
+    names.for_each(context, |session, _| {
+        stop::forget(context, &session.id)?;
+        let still = if session.is_live() { "; it keeps running, and will not be kept" } else { "" };
+        say!("forgot {}{still}", printable(&session.name));
+        Ok(())
+    })
+}

@@ -1,0 +1,38 @@
+use std::path::PathBuf;
+
+use anyhow::Result;
+
+use super::exit_code::ExitCode;
+use super::export;
+use crate::context::Context;
+use crate::launch;
+use crate::ops::transfer::{self, Transfer};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// An archive from `okaeri export`
+    file: PathBuf,
+    /// Replace a directory in paths, arguments and variables; the old HOME becomes this one anyway
+    #[arg(long, value_name = "OLD=NEW", value_parser = pair)]
+    map: Vec<(PathBuf, PathBuf)>,
+}
+
+fn pair(text: &str) -> Result<(PathBuf, PathBuf), &'static str> {
+    let (old, new) = text.split_once('=').unwrap_or_default();
+    // A shell leaves a `~` after `=` as it is.
+    let (old, new) = (PathBuf::from(old), crate::config::expand_home(new));
+    let absolute = old.is_absolute() && new.is_absolute();
+    absolute.then_some((old, new)).ok_or("give two absolute paths, as in /srv/old=/srv/new")
+}
+
+pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
+    let transfers = transfer::import(context, &args.file, &args.map)?;
+    let is_waiting = |transfer: &Transfer| transfer.session.is_down();
+    let exit = export::show(&transfers, |transfer| {
+        launch::resume_line(&transfer.session).filter(|_| is_waiting(transfer))
+    });
+    if transfers.iter().any(is_waiting) {
+        log::info!("nothing has been started; `okaeri restore` runs the commands above");
+    }
+    Ok(exit)
+}

@@ -1,0 +1,35 @@
+//! The command line: a file for each command, with its arguments and what it prints.
+
+#[macro_use]
+mod output;
+
+mod args;
+mod attach;
+mod check;
+mod check_report;
+mod completions;
+mod exit_code;
+mod export;
+mod forget;
+mod history;
+mod import;
+mod install;
+mod log;
+mod logger;
+mod manual;
+mod names;
+mod notify;
+mod park;
+mod restart;
+mod restore;
+mod results;
+mod session_list;
+mod show;
+mod snapshot;
+mod start;
+mod status;
+mod stop;
+mod table;
+mod task;
+
+pub use args::main;

@@ -1,0 +1,16 @@
+//! Results go to stdout, in these colours. All else goes to stderr, through the logger.
+
+use anstyle::{AnsiColor, Style};
+
+/// Prints a line of results. A reader that has gone away stops nothing: a restore goes on.
+macro_rules! say {
+    ($($argument:tt)*) => {{
+        use std::io::Write as _;
+        _ = writeln!(anstream::stdout(), $($argument)*);
+    }};
+}
+
+pub const GOOD: Style = AnsiColor::Green.on_default();
+pub const DOUBTFUL: Style = AnsiColor::Yellow.on_default();
+pub const BAD: Style = AnsiColor::Red.on_default();
+pub const FAINT: Style = Style::new().dimmed();

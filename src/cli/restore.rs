@@ -1,0 +1,106 @@
+use anyhow::{Result, ensure};
+use serde_json::json;
+
+use super::completions;
+use super::exit_code::ExitCode;
+use super::names::keep_known;
+use super::output::FAINT;
+use super::results::{self, Progress};
+use super::session_list::{self, with};
+use crate::context::Context;
+use crate::format::printable;
+use crate::model::{ConversationId, LaunchResult};
+use crate::ops::restore::{self, Action, Selection};
+use crate::view::SessionView;
+use crate::{notify, snapshot};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Only these; a closed or parked session can be named too
+    #[arg(value_name = "NAME", add = completions::sessions())]
+    names: Vec<String>,
+    /// Show the plan, and change nothing
+    #[arg(short = 'n', long)]
+    dry_run: bool,
+    /// Print the results as JSON, at the end
+    #[arg(long)]
+    json: bool,
+    /// Put the named session on another conversation; `okaeri show` lists those it has had
+    #[arg(long, value_name = "ID", requires = "names", conflicts_with = "from")]
+    conversation: Option<ConversationId>,
+    /// Restore the sessions of an earlier generation; `okaeri history` lists them
+    #[arg(long, value_name = "GENERATION")]
+    from: Option<u64>,
+}
+
+pub fn run(mut args: Args, context: &Context) -> Result<ExitCode> {
+    let several = args.names.len() > 1;
+    ensure!(
+        !(several && args.conversation.is_some()),
+        "--conversation needs exactly one session name"
+    );
+    let any_unknown = keep_known(&mut args.names, || match args.from {
+        Some(number) => context.store.generation(number),
+        None => Ok(snapshot::preview(context)?.records),
+    })?;
+    let selection = Selection {
+        names: args.names,
+        by_watcher: false,
+        generation: args.from,
+        conversation: args.conversation,
+    };
+    let exit = if args.dry_run {
+        dry_run(&selection, args.json, context)?
+    } else {
+        exit_for(&restore(&selection, args.json, context)?)
+    };
+    Ok(exit.max(ExitCode::attention_if(any_unknown)))
+}
+
+/// Restores, and prints how it goes.
+pub fn restore(selection: &Selection, json: bool, context: &Context) -> Result<Vec<LaunchResult>> {
+    let mut progress = Progress::new(json);
+    let all =
+        restore::restore(context, selection, &mut |result, total| progress.update(result, total))?;
+    if json {
+        session_list::print_json(&all.iter().map(results::row).collect::<Vec<_>>());
+    } else {
+        results::print_summary(&all);
+    }
+    if selection.names.is_empty() {
+        notify::after_restore(context, &all);
+    }
+    Ok(all)
+}
+
+pub fn exit_for(all: &[LaunchResult]) -> ExitCode {
+    ExitCode::attention_if(results::failures(all) > 0)
+}
+
+fn dry_run(selection: &Selection, json: bool, context: &Context) -> Result<ExitCode> {
+    let steps = restore::dry_run(context, selection)?;
+    if json {
+        let rows = steps.iter().map(|step| {
+            let mut row = SessionView::new(&step.session, None);
+            row.reason.clone_from(&step.reason);
+            with(row, json!({"action": step.action, "command": step.command}))
+        });
+        session_list::print_json(&rows.collect::<Vec<_>>());
+    } else if steps.is_empty() {
+        say!("nothing to restore");
+    } else {
+        for step in &steps {
+            let reason =
+                step.reason.as_ref().map(|reason| format!(": {reason}")).unwrap_or_default();
+            say!(
+                "would {:6}  {}",
+                step.action,
+                printable(&format!("{}{reason}", step.session.name))
+            );
+            step.command
+                .iter()
+                .for_each(|command| say!("  {FAINT}${FAINT:#} {}", printable(command)));
+        }
+    }
+    Ok(ExitCode::attention_if(steps.iter().any(|step| step.action == Action::Refuse)))
+}

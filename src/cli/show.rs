@@ -1,0 +1,94 @@
+use anyhow::Result;
+use serde_json::json;
+
+use super::completions;
+use super::exit_code::ExitCode;
+use super::output::FAINT;
+use super::session_list::{self, with};
+use super::table::{self, Cell};
+use crate::context::Context;
+use crate::format::{local_time, size};
+use crate::model::{Sandbox, Session, names};
+use crate::view::{self, SessionView};
+use crate::{backup, launch};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The session, by name or as NAME@ID
+    #[arg(add = completions::sessions())]
+    name: String,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+}
+
+pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
+    let (snapshot, _) = view::current(context)?;
+    let named = names::find(&snapshot.records, &args.name)?;
+    let views = view::list(context, &snapshot, true).into_iter();
+    let rows =
+        views.filter_map(|view| Some((*named.iter().find(|session| session.id == view.id)?, view)));
+    if args.json {
+        let detailed = |(session, view)| {
+            let (bytes, command) =
+                (backup::vault_size(context, session), launch::resume_line(session));
+            with(view, json!({"vault_bytes": bytes, "command": command}))
+        };
+        session_list::print_json(&rows.map(detailed).collect::<Vec<_>>());
+        return Ok(ExitCode::Success);
+    }
+    let mut lines = Vec::new();
+    for (session, row) in rows {
+        lines.extend((!lines.is_empty()).then(Vec::new));
+        let present =
+            facts(session, &row, context).into_iter().filter(|(_, value)| !value.is_empty());
+        lines.extend(
+            present.map(|(label, value)| vec![Cell::new(label, FAINT), Cell::plain(value)]),
+        );
+    }
+    table::print(&lines);
+    Ok(ExitCode::Success)
+}
+
+fn facts(session: &Session, row: &SessionView, context: &Context) -> Vec<(&'static str, String)> {
+    let (launch, run) = (&session.launch, session.live_run());
+    let earlier = session.previous_conversations.iter().rev().map(|conversation| {
+        let how = if conversation.displaced { " (displaced by a fresh start)" } else { "" };
+        ("earlier", format!("{}{how}", conversation.id))
+    });
+    let version = session.run().and_then(|run| run.version.as_deref()).unwrap_or_default();
+    let sandbox = match launch.sandbox {
+        None => "",
+        Some(Sandbox::Wrapper(_)) => "comes back inside it",
+        Some(Sandbox::Unknown) => "cannot be built again, so it will not come back",
+    };
+    let mut facts = vec![
+        ("name", session.name.clone()),
+        ("id", session.id.to_string()),
+        ("state", format!("{} since {}", session.state().word(), local_time(session.since()))),
+        ("reason", row.reason.clone().unwrap_or_default()),
+        ("doing", row.doing()),
+        ("title", session.title.clone().unwrap_or_default()),
+        ("agent", format!("{} {version}", session.agent)),
+        ("directory", session.cwd.to_string()),
+        ("conversation", row.conversation.as_deref().unwrap_or("none").into()),
+        ("candidates", row.candidates.iter().map(|id| &**id).collect::<Vec<_>>().join(", ")),
+    ];
+    facts.extend(earlier);
+    facts.extend([
+        ("vault", size(backup::vault_size(context, session))),
+        ("last used", local_time(session.last_used)),
+        (
+            "tmux",
+            format!(
+                "window {}, pane {}, on {}",
+                session.place.window, session.place.pane, session.place.socket
+            ),
+        ),
+        ("pid", run.map(|run| run.process.pid.to_string()).unwrap_or_default()),
+        ("sandbox", sandbox.into()),
+        ("credentials", launch.credentials.join(", ")),
+        ("command", launch::resume_line(session).unwrap_or_default()),
+    ]);
+    facts
+}

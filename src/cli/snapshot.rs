@@ -1,0 +1,56 @@
+use anyhow::{Result, bail};
+
+use super::exit_code::ExitCode;
+use super::session_list;
+use crate::context::Context;
+use crate::context::tmux_program;
+use crate::format::{count, printable};
+use crate::{snapshot, view};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Print the kept sessions as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
+    let snapshot = snapshot::save_and_back_up(context)?;
+    tmux_program(&snapshot.records)?;
+    let problems = &snapshot.scan.problems;
+    if snapshot.scan.is_all_unreachable() {
+        bail!(
+            "{}; the records are kept",
+            problems.iter().map(ToString::to_string).collect::<Vec<_>>().join("; ")
+        );
+    }
+    problems.iter().for_each(|problem| log::warn!("{problem}"));
+    let kept = || snapshot.records.sessions.iter().filter(|session| !session.is_closed());
+    for session in kept().filter(|session| session.is_live()) {
+        if let Some(doubt) = session.conversation.doubt() {
+            log::warn!(
+                "the conversation of {} is not known: {}; {}",
+                session.name,
+                doubt.why,
+                doubt.remedy
+            );
+        }
+    }
+    if args.json {
+        session_list::print_json(&view::list(context, &snapshot, false));
+    } else {
+        for event in &snapshot.events {
+            say!(
+                "{:8}  {}",
+                event.what,
+                printable(&format!("{}: {}", event.name, event.why)).trim_end_matches(": ")
+            );
+        }
+        say!(
+            "{} kept, {} running",
+            count(kept().count(), "session"),
+            kept().filter(|session| session.is_live()).count()
+        );
+    }
+    Ok(ExitCode::attention_if(!problems.is_empty()))
+}

@@ -1,0 +1,59 @@
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use anyhow::{Result, bail};
+
+use super::exit_code::ExitCode;
+use super::output::GOOD;
+use super::{attach, results};
+use crate::context::Context;
+use crate::format::{printable, short_path};
+use crate::model::{OsText, Outcome};
+use crate::ops::repositories;
+use crate::ops::start::{self, NewSession};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// A directory, or the name of one under the configured roots [default: the current directory]
+    #[arg(value_name = "REPO|DIR", value_hint = clap::ValueHint::DirPath)]
+    place: Option<PathBuf>,
+    /// The session's name [default: the directory's, and four hex digits]
+    #[arg(long)]
+    name: Option<String>,
+    /// Which agent to start [default: `default_agent` in the config, or claude]
+    #[arg(long, value_parser = clap::builder::PossibleValuesParser::new(crate::agents::names()))]
+    agent: Option<String>,
+    /// Go to the session once it has started
+    #[arg(short, long)]
+    attach: bool,
+    /// Passed to the agent, after those in the config
+    #[arg(last = true, value_name = "AGENT ARGS")]
+    args: Vec<OsString>,
+}
+
+pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
+    // What could not be read may be an argument that limits the agent.
+    if !context.config.problems.is_empty() {
+        bail!("nothing was started; fix the config first");
+    }
+    let directory = repositories::find(args.place.as_deref(), &context.config.roots)?;
+    let new = NewSession {
+        directory,
+        name: args.name,
+        agent: args.agent,
+        args: args.args.into_iter().map(OsText::new).collect(),
+    };
+    let result = start::start(context, new)?;
+    let session = &result.session;
+    match result.outcome {
+        Outcome::New => say!(
+            "{GOOD}started{GOOD:#}  {}",
+            printable(&format!("{} in {}", session.name, short_path(session.cwd.path())))
+        ),
+        _ => results::print(&result),
+    }
+    if args.attach && session.is_live() {
+        return attach::enter(session, context);
+    }
+    Ok(ExitCode::attention_if(result.outcome != Outcome::New))
+}

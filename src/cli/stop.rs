@@ -1,0 +1,24 @@
+use anyhow::Result;
+
+use super::exit_code::ExitCode;
+use super::names::Names;
+use crate::background_task::EndAction;
+use crate::context::Context;
+use crate::format::printable;
+use crate::ops::{after_turn, stop};
+
+pub fn run(names: Names, context: &Context) -> Result<ExitCode> {
+    names.for_each(context, |session, scan| {
+        let name = printable(&session.name);
+        if session.is_closed() {
+            say!("{name} is closed already");
+        } else if scan.is_caller(session) {
+            after_turn::schedule(EndAction::Stop, &session.id)?;
+            say!("{name} will be stopped when this turn is over");
+        } else {
+            stop::stop(context, &session.id)?;
+            say!("stopped {name}");
+        }
+        Ok(())
+    })
+}

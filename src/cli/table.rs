@@ -1,0 +1,88 @@
+//! Columns that stay aligned with wide characters, and fit the terminal.
+
+use anstyle::Style;
+use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
+
+use crate::format::printable;
+
+const GAP: usize = 2;
+
+#[derive(Clone, Default)]
+pub struct Cell {
+    text: String,
+    style: Style,
+}
+
+impl Cell {
+    pub fn new(text: impl AsRef<str>, style: Style) -> Self {
+        Self { text: printable(text.as_ref()), style }
+    }
+
+    pub fn plain(text: impl AsRef<str>) -> Self {
+        Self::new(text, Style::new())
+    }
+
+    pub fn width(&self) -> usize {
+        self.text.width()
+    }
+
+    /// Cut to `width` with an ellipsis.
+    pub fn within(&self, width: usize) -> Self {
+        if self.width() <= width {
+            return self.clone();
+        }
+        let mut used = 1;
+        let fits = |c: &char| {
+            used += c.width().unwrap_or_default();
+            used <= width
+        };
+        Self {
+            text: self.text.chars().take_while(fits).chain(['…']).collect(), style: self.style
+        }
+    }
+}
+
+/// Nothing if the output is not for a terminal, and `COLUMNS` does not say.
+pub fn terminal_width() -> Option<usize> {
+    let asked = || {
+        rustix::termios::tcgetwinsize(std::io::stdout()).ok().map(|size| usize::from(size.ws_col))
+    };
+    std::env::var("COLUMNS")
+        .ok()
+        .and_then(|columns| columns.parse().ok())
+        .or_else(asked)
+        .filter(|&width| width > 0)
+}
+
+pub fn widths(rows: &[Vec<Cell>]) -> Vec<usize> {
+    let columns = rows.iter().map(Vec::len).max().unwrap_or_default();
+    (0..columns)
+        .map(|column| {
+            rows.iter().filter_map(|row| row.get(column)).map(Cell::width).max().unwrap_or_default()
+        })
+        .collect()
+}
+
+pub fn total(widths: &[usize]) -> usize {
+    widths.iter().sum::<usize>() + GAP * widths.len().saturating_sub(1)
+}
+
+pub fn line(row: &[Cell], widths: &[usize]) -> String {
+    let mut line = String::new();
+    for (cell, &width) in row.iter().zip(widths) {
+        let cell = cell.within(width);
+        let style = if cell.text.is_empty() { Style::new() } else { cell.style };
+        line.push_str(&format!(
+            "{style}{}{style:#}{}",
+            cell.text,
+            " ".repeat((width + GAP).saturating_sub(cell.width()))
+        ));
+    }
+    line.trim_end().into()
+}
+
+/// Prints rows with each column as wide as it needs.
+pub fn print(rows: &[Vec<Cell>]) {
+    let widths = widths(rows);
+    rows.iter().for_each(|row| say!("{}", line(row, &widths)));
+}

@@ -1,0 +1,29 @@
+//! `okaeri chore`: runs a background task.
+
+use anyhow::Result;
+
+use super::exit_code::ExitCode;
+use super::{restore, results};
+use crate::background_task::BackgroundTask;
+use crate::context::Context;
+use crate::ops::restore::Selection;
+use crate::{notify, ops, watcher};
+
+pub fn run(task: BackgroundTask, context: &Context) -> Result<ExitCode> {
+    let restore = |ids: &[_]| {
+        restore::restore(&Selection { by_watcher: true, ..Selection::only(ids) }, false, context)
+    };
+    let mut launched = Vec::new();
+    match task {
+        BackgroundTask::Boot => launched = restore(&[])?,
+        BackgroundTask::Revive { ids } => launched = restore(&ids)?,
+        BackgroundTask::Relink { id } => {
+            launched.push(ops::restart::relink(context, &id).inspect(results::print)?)
+        }
+        BackgroundTask::Park { id } => watcher::park_if_still_idle(context, &id)?,
+        BackgroundTask::Later { action, id } => ops::after_turn::run(context, action, &id)?,
+        BackgroundTask::Deliver => notify::deliver(context)?,
+        BackgroundTask::ReplaceWatcher => watcher::replace_old_watcher(context)?,
+    }
+    Ok(restore::exit_for(&launched))
+}

@@ -1,0 +1,162 @@
+//! The keys of the config, and their defaults. Every key is optional.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use super::values::{Glob, Span, TopicUrl};
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Config {
+    pub roots: Vec<String>,
+    pub default_agent: String,
+    pub agents: BTreeMap<String, AgentConfig>,
+    pub ignore: Ignore,
+    pub restore: Restore,
+    pub watch: Watch,
+    pub vault: Vault,
+    pub notify: Notify,
+    pub workspace: Workspace,
+    /// What could not be used. The rest holds, so that a slip never stops a restore.
+    #[serde(skip)]
+    pub problems: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct AgentConfig {
+    pub program: Option<String>,
+    pub args: Vec<String>,
+}
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Ignore {
+    names: Vec<Glob>,
+    directories: Vec<Glob>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Restore {
+    pub timeout: Span,
+    pub network_wait: Span,
+    pub resume_menu: MenuChoice,
+    pub continue_prompt: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum MenuChoice {
+    Full,
+    Summary,
+    Ask,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Watch {
+    pub close_after: Span,
+    pub revive_limit: u32,
+    pub relink_after: Span,
+    pub relink_limit: u32,
+    pub park_after: Option<Span>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Vault {
+    pub enabled: bool,
+}
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Notify {
+    pub ntfy: Option<TopicUrl>,
+    pub ntfy_token: Option<String>,
+    pub command: Vec<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Workspace {
+    pub all_sessions: bool,
+    pub programs: Vec<String>,
+    pub scrollback: bool,
+}
+
+impl Default for Config {
+    fn default() -> Self {
+        let roots = ["git", "src", "code", "dev", "projects", "repos", "work", "ghq"];
+        Self {
+            roots: roots.map(|name| format!("~/{name}")).into(),
+            default_agent: "claude".into(),
+            agents: BTreeMap::new(),
+            ignore: Ignore::default(),
+            restore: Restore::default(),
+            watch: Watch::default(),
+            vault: Vault::default(),
+            notify: Notify::default(),
+            workspace: Workspace::default(),
+            problems: Vec::new(),
+        }
+    }
+}
+
+impl Default for Restore {
+    fn default() -> Self {
+        let minute = Span(Duration::from_secs(60));
+        Self {
+            timeout: minute,
+            network_wait: minute,
+            resume_menu: MenuChoice::Full,
+            continue_prompt: None,
+        }
+    }
+}
+
+impl Default for Watch {
+    fn default() -> Self {
+        let half_minute = Span(Duration::from_secs(30));
+        Self {
+            close_after: half_minute,
+            revive_limit: 5,
+            relink_after: half_minute,
+            relink_limit: 3,
+            park_after: None,
+        }
+    }
+}
+
+impl Default for Vault {
+    fn default() -> Self {
+        Self { enabled: true }
+    }
+}
+
+impl Default for Workspace {
+    fn default() -> Self {
+        let programs = "less more most man vi view vim nvim nano micro hx emacs tail top htop btop";
+        Self {
+            all_sessions: false,
+            programs: programs.split(' ').map(str::to_owned).collect(),
+            scrollback: false,
+        }
+    }
+}
+
+impl Ignore {
+    pub fn covers(&self, name: &str, directory: &Path) -> bool {
+        let holds = |glob: &Glob| directory.ancestors().any(|above| glob.0.matches_path(above));
+        self.names.iter().any(|glob| glob.0.matches(name)) || self.directories.iter().any(holds)
+    }
+}
+
+impl Notify {
+    pub fn has_channel(&self) -> bool {
+        self.ntfy.is_some() || !self.command.is_empty()
+    }
+}

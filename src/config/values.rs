@@ -1,0 +1,120 @@
+//! The kinds of value that config keys take.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use glob::Pattern;
+use serde::{Deserialize, Deserializer, Serialize, de};
+
+/// `~` and `~/…` start at the home directory.
+pub fn expand_home(path: &str) -> PathBuf {
+    match (Path::new(path).strip_prefix("~"), std::env::home_dir()) {
+        (Ok(rest), Some(home)) => home.join(rest).components().collect(),
+        _ => path.into(),
+    }
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(try_from = "String")]
+pub struct Glob(#[serde(serialize_with = "pattern_text")] pub Pattern);
+
+fn pattern_text<S: serde::Serializer>(pattern: &Pattern, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.serialize_str(pattern.as_str())
+}
+
+impl TryFrom<String> for Glob {
+    type Error = glob::PatternError;
+
+    fn try_from(text: String) -> Result<Self, Self::Error> {
+        let text = text.trim_end_matches('/');
+        let pattern =
+            match text.strip_prefix('~').filter(|rest| rest.is_empty() || rest.starts_with('/')) {
+                Some(rest) => Pattern::escape(&expand_home("~").to_string_lossy()) + rest,
+                None => text.into(),
+            };
+        Pattern::new(&pattern).map(Self)
+    }
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(try_from = "String")]
+pub struct TopicUrl {
+    pub server: String,
+    pub topic: String,
+}
+
+impl TryFrom<String> for TopicUrl {
+    type Error = &'static str;
+
+    fn try_from(url: String) -> Result<Self, Self::Error> {
+        let (server, topic) = url.trim().trim_end_matches('/').rsplit_once('/').unwrap_or_default();
+        let on_the_web = server.starts_with("https://") || server.starts_with("http://");
+        let plain = topic.chars().all(|c| c.is_ascii_alphanumeric() || c == '-' || c == '_');
+        let url = Self { server: server.into(), topic: topic.into() };
+        (on_the_web && plain)
+            .then_some(url)
+            .ok_or("expected a topic's address, such as \"https://ntfy.sh/my-topic\"")
+    }
+}
+
+/// A length of time: whole seconds, or text such as "90s" or "12h".
+#[derive(Clone, Copy, Debug, Serialize)]
+pub struct Span(pub Duration);
+
+impl<'de> Deserialize<'de> for Span {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let span = match toml::Value::deserialize(deserializer)? {
+            toml::Value::Integer(seconds) => u64::try_from(seconds).ok().map(Duration::from_secs),
+            toml::Value::String(text) => parse_duration(&text),
+            _ => None,
+        };
+        let span = span.filter(|span| span.as_secs() <= 366 * 24 * 3600).map(Self);
+        span.ok_or_else(|| {
+            de::Error::custom("expected a length of time up to a year, such as \"90s\" or \"12h\"")
+        })
+    }
+}
+
+/// Parses a sum of amounts such as `1h 30m`, in any order. `M` is months.
+pub fn parse_duration(text: &str) -> Option<Duration> {
+    let one = |unit: &str| {
+        let span: jiff::Span = format!("1{}", unit.replace('M', "mo")).parse().ok()?;
+        Some(span.to_duration(jiff::civil::date(1970, 1, 1)).ok()?.as_secs_f64())
+    };
+    let (mut rest, mut seconds) = (text.trim(), 0.0);
+    while rest != "0" {
+        let (amount, after) = rest.split_at(rest.find(char::is_alphabetic)?);
+        let (unit, after) =
+            after.split_at(after.find(|c: char| !c.is_alphabetic()).unwrap_or(after.len()));
+        seconds += amount.trim().parse::<f64>().ok()? * one(unit)?;
+        rest = if after.is_empty() { "0" } else { after };
+    }
+    Duration::try_from_secs_f64(seconds).ok()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn lengths_of_time_are_read_as_people_write_them() {
+        for (text, seconds) in [
+            ("90s", 90.0),
+            ("2m", 120.0),
+            ("1h30m", 5400.0),
+            ("30min 1hour", 5400.0),
+            ("3 days", 259_200.0),
+            ("2w", 1_209_600.0),
+            ("1M", 2_678_400.0),
+            ("1.5h", 5400.0),
+            ("0.5d", 43_200.0),
+            ("500ms", 0.5),
+            ("0", 0.0),
+        ] {
+            assert_eq!(parse_duration(text), Some(Duration::from_secs_f64(seconds)), "{text}");
+        }
+        for text in ["", "soon", "5", "-3s"] {
+            assert_eq!(parse_duration(text), None, "{text}");
+        }
+    }
+}

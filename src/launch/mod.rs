@@ -1,0 +1,22 @@
+//! Launches sessions: what to run, in which pane, and whether it came up.
+
+mod batch;
+mod command;
+pub mod dumps;
+mod ending;
+mod facts;
+mod job;
+mod limiter;
+pub mod menu;
+mod panes;
+pub mod readiness;
+mod result_writer;
+
+pub use batch::launch_all;
+pub use command::{ResolvedCommand, resume_line};
+pub use ending::empty_pane;
+pub use facts::{ensure_it_would_return, prepare};
+pub use job::LaunchOptions;
+pub use limiter::max_parallel_starts;
+pub use panes::PaneAllocator;
+pub use result_writer::Progress;

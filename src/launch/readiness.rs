@@ -1,0 +1,141 @@
+//! Waits until an agent is ready, blocked or dead.
+
+use std::cell::Cell;
+use std::fmt;
+use std::time::{Duration, Instant};
+
+use super::menu;
+use crate::agents::Agent;
+use crate::host::{Process, Processes};
+use crate::model::{Activity, LiveAgent, PaneId, ProcessId, Session};
+use crate::scan::discover::{self, PaneReader};
+use crate::scan::servers;
+use crate::tmux::{Pane, Tmux};
+use crate::{config, wait};
+
+/// Most starts are over before the screen is first read, which spares tmux the call.
+const SCREEN_INTERVAL: Duration = Duration::from_millis(350);
+/// An agent may draw its prompt first, and cover it with the trust dialog within this time.
+const DIALOG_DELAY: Duration = Duration::from_secs(3);
+
+pub enum Readiness {
+    Ready(Box<LiveAgent>),
+    /// Alive, and not ready for the reason given.
+    Blocked(Option<Box<LiveAgent>>, String),
+    Dead(Exit),
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Exit {
+    pub last_words: Vec<String>,
+    pub status: Option<i32>,
+    /// Something else ended it, so it says nothing about the conversation.
+    pub killed: bool,
+}
+
+impl fmt::Display for Exit {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self.status {
+            Some(status) if !self.killed => write!(f, "exited with status {status}"),
+            _ => f.write_str("was killed"),
+        }
+    }
+}
+
+/// A pane in which an agent is starting.
+pub struct Starting<'a> {
+    pub agent: &'static dyn Agent,
+    /// As it will be if all goes well, with no run.
+    pub session: &'a Session,
+    pub tmux: &'a Tmux,
+    pub server: &'a ProcessId,
+    pub pane: &'a Pane,
+}
+
+pub fn wait(starting: &Starting, config: &config::Restore, notes: &mut Vec<String>) -> Readiness {
+    let Starting { agent, session, tmux, pane, .. } = *starting;
+    let root_start = Process::find(pane.pid).map(|root| root.start);
+    let next_capture = Cell::new(Instant::now() + SCREEN_INTERVAL);
+    let captured = Cell::new(false);
+    let screen = || {
+        let began = Instant::now();
+        captured.set(began >= next_capture.get());
+        if !captured.get() {
+            return None;
+        }
+        let text = tmux.screen(&pane.id).ok();
+        // On a slow machine, looking must not take the time that the agents need to start.
+        next_capture.set(Instant::now() + SCREEN_INTERVAL.max(began.elapsed() * 4));
+        text
+    };
+    let reader = PaneReader { title: &|| Some(tmux.pane(&pane.id).ok()?.title), screen: &screen };
+    let (mut latest, mut last_dialog, mut first_prompt) = (None, None, None);
+
+    let timeout = config.timeout.0;
+    let result = wait::poll(timeout, || {
+        let processes = Processes::below(pane.pid).ok()?;
+        let Some(root) = processes.get(pane.pid).filter(|root| Some(root.start) == root_start)
+        else {
+            return Some(Readiness::Dead(read_exit(tmux, pane)));
+        };
+        captured.set(false);
+        let found = discover::agents_below(root, &processes, &[agent], &|_| None).pop()?;
+        let mut live = Box::new(found.read(Some(session), &reader));
+        live.location = Some(servers::location(tmux, starting.server, pane));
+        let menu_open = live.report.activity == Some(Activity::Dialog);
+        if live.report.ready && !menu_open {
+            let may_be_covered = captured.get()
+                && first_prompt.get_or_insert_with(Instant::now).elapsed() < DIALOG_DELAY
+                && agent.will_ask_for_trust(session);
+            return (!may_be_covered).then_some(Readiness::Ready(live));
+        }
+        if captured.get() {
+            let dialog = live.dialog.clone().or_else(|| menu_open.then(|| "a dialog".into()));
+            if dialog.is_some()
+                && let Some(note) = menu::answer(agent, config.resume_menu, tmux, &pane.id)
+            {
+                notes.push(note);
+                last_dialog = None;
+                return None;
+            }
+            // Twice, since an old conversation that is being redrawn may quote a dialog.
+            if let Some(dialog) = dialog.as_ref().filter(|_| dialog == last_dialog) {
+                return Some(Readiness::Blocked(Some(live), format!("it is waiting at {dialog}")));
+            }
+            last_dialog = dialog;
+        }
+        latest = Some(live);
+        None
+    });
+    result
+        .unwrap_or_else(|| Readiness::Blocked(latest, format!("it is not ready after {timeout:?}")))
+}
+
+fn read_exit(tmux: &Tmux, pane: &Pane) -> Exit {
+    let mut reaped = false;
+    let dead = wait::poll(Duration::from_secs(2), || match tmux.pane(&pane.id) {
+        Ok(pane) if !pane.dead => None,
+        Ok(pane) if pane.exit_status.is_none() && pane.exit_signal.is_empty() && !reaped => {
+            tmux.reap();
+            reaped = true;
+            None
+        }
+        found => Some(found.ok()),
+    });
+    let status = dead.flatten().and_then(|pane| pane.exit_status);
+    Exit {
+        last_words: last_words(tmux, &pane.id),
+        status,
+        killed: status.is_none_or(|status| status > 128),
+    }
+}
+
+/// The end of what a pane shows, less tmux's own notice, which may be glued to the last line.
+pub fn last_words(tmux: &Tmux, pane: &PaneId) -> Vec<String> {
+    let text = tmux.scrollback(pane, 100).unwrap_or_default();
+    let lines = text.lines().filter_map(|line| Some(line.split("Pane is dead").next()?.trim()));
+    let mut words: Vec<_> =
+        lines.filter(|line| line.chars().any(char::is_alphanumeric)).map(str::to_owned).collect();
+    words.drain(..words.len().saturating_sub(6));
+    words
+}

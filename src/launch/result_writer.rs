@@ -1,0 +1,90 @@
+//! Reports and records the results of launches.
+
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use jiff::Timestamp;
+
+use super::panes::PaneAllocator;
+use crate::model::LaunchResult;
+use crate::scan;
+use crate::store::{Claims, Store};
+
+/// Results are saved in batches, since each save writes all the records.
+pub const SAVE_INTERVAL: Duration = Duration::from_millis(500);
+
+/// Told how many results there will be: once at the start, and then with each as it arrives.
+pub type Progress<'a> = &'a mut dyn FnMut(Option<&LaunchResult>, usize);
+
+pub struct ResultWriter<'a> {
+    store: &'a Store,
+    claims: Claims,
+    progress: Progress<'a>,
+    total: usize,
+    pub results: Vec<LaunchResult>,
+    saved: usize,
+    last_save: Instant,
+}
+
+impl<'a> ResultWriter<'a> {
+    pub fn new(store: &'a Store, claims: Claims, progress: Progress<'a>, total: usize) -> Self {
+        progress(None, total);
+        Self {
+            store,
+            claims,
+            progress,
+            total,
+            results: Vec::new(),
+            saved: 0,
+            last_save: Instant::now(),
+        }
+    }
+
+    pub fn add(&mut self, result: LaunchResult) {
+        (self.progress)(Some(&result), self.total);
+        self.results.push(result);
+    }
+
+    pub fn is_save_due(&self) -> bool {
+        self.last_save.elapsed() >= SAVE_INTERVAL
+    }
+
+    /// Saves the new results, and then releases their panes and their claims.
+    pub fn save(&mut self, servers: &[&PaneAllocator]) {
+        let batch = &self.results[self.saved..];
+        if batch.is_empty() {
+            return;
+        }
+        match write(self.store, batch) {
+            Ok(()) => servers.iter().for_each(|server| release_panes(server, batch)),
+            // Unreleased, a pane still says whose it is, and the next snapshot records it.
+            Err(error) => log::warn!("{error:#}"),
+        }
+        for result in batch {
+            self.claims.release(&result.session.id);
+        }
+        (self.saved, self.last_save) = (self.results.len(), Instant::now());
+    }
+}
+
+fn write(store: &Store, results: &[LaunchResult]) -> Result<()> {
+    let mut edit = store.edit()?;
+    for result in results {
+        edit.records.put(result.session.clone())?;
+    }
+    let events: Vec<_> =
+        results.iter().filter_map(|result| result.event(Timestamp::now())).collect();
+    edit.commit(&events)
+}
+
+fn release_panes(server: &PaneAllocator, results: &[LaunchResult]) {
+    let mut panes = Vec::new();
+    for LaunchResult { session, .. } in results {
+        if let Some(run) =
+            session.live_run().filter(|run| run.server == server.server && run.by_okaeri)
+        {
+            panes.push((run.pane.clone(), scan::needs_dead_pane(session)));
+        }
+    }
+    server.tmux.release(&panes);
+}

@@ -1,0 +1,98 @@
+//! A conversation, and what is known about the one that a session is in.
+
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+
+use super::ids::ConversationId;
+use super::os_text::OsText;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Conversation {
+    pub id: ConversationId,
+    /// Where its transcript was last seen.
+    pub transcript: Option<OsText>,
+    /// It was replaced by a fresh start that the user did not choose.
+    pub displaced: bool,
+}
+
+/// Why a process cannot be tied to one conversation.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Doubt {
+    pub why: String,
+    pub remedy: String,
+    pub candidates: Vec<ConversationId>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "state", rename_all = "snake_case")]
+pub enum ConversationState {
+    /// Nothing is known. In a report, this leaves the record as it is.
+    #[default]
+    Unseen,
+    /// The agent has no conversation until its first prompt.
+    NoneYet,
+    /// It has an id, and is certain to have no history.
+    Unprompted(Conversation),
+    /// It has, or may have, history.
+    Known(Conversation),
+    Ambiguous(Doubt),
+}
+
+impl Conversation {
+    pub fn new(id: &str) -> Self {
+        Self { id: id.into(), ..Self::default() }
+    }
+
+    pub fn at(id: &str, transcript: Option<&Path>) -> Self {
+        Self { transcript: transcript.map(OsText::new), ..Self::new(id) }
+    }
+}
+
+impl ConversationState {
+    pub fn identified(conversation: Conversation, is_unprompted: bool) -> Self {
+        if is_unprompted { Self::Unprompted(conversation) } else { Self::Known(conversation) }
+    }
+
+    pub fn ambiguous(why: &str, remedy: &str, candidates: Vec<String>) -> Self {
+        let mut candidates: Vec<_> = candidates.into_iter().map(ConversationId::from).collect();
+        candidates.sort();
+        candidates.dedup();
+        Self::Ambiguous(Doubt { why: why.into(), remedy: remedy.into(), candidates })
+    }
+
+    pub fn get(&self) -> Option<&Conversation> {
+        match self {
+            Self::Unprompted(conversation) | Self::Known(conversation) => Some(conversation),
+            _ => None,
+        }
+    }
+
+    pub fn get_mut(&mut self) -> Option<&mut Conversation> {
+        match self {
+            Self::Unprompted(conversation) | Self::Known(conversation) => Some(conversation),
+            _ => None,
+        }
+    }
+
+    pub fn id(&self) -> Option<&ConversationId> {
+        Some(&self.get()?.id)
+    }
+
+    /// Whether this is the conversation with that id.
+    pub fn is(&self, id: &str) -> bool {
+        self.id().is_some_and(|own| own == id)
+    }
+
+    pub fn doubt(&self) -> Option<&Doubt> {
+        match self {
+            Self::Ambiguous(doubt) => Some(doubt),
+            _ => None,
+        }
+    }
+
+    /// Whether it is certain that there has been no prompt.
+    pub fn is_unprompted(&self) -> bool {
+        matches!(self, Self::NoneYet | Self::Unprompted(_))
+    }
+}

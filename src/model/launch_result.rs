@@ -1,0 +1,88 @@
+//! How bringing one session back ended.
+
+use std::fmt;
+
+use jiff::Timestamp;
+use serde::Serialize;
+
+use super::event::{Event, EventKind};
+use super::session::Session;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Outcome {
+    Resumed,
+    Running,
+    New,
+    Fresh,
+    Blocked,
+    Failed,
+}
+
+#[derive(Clone, Debug)]
+pub struct LaunchResult {
+    /// The session as it is afterwards.
+    pub session: Session,
+    pub outcome: Outcome,
+    pub reason: Option<String>,
+    /// What else was done: a repair, another name.
+    pub notes: Vec<String>,
+    /// The last lines that the agent printed.
+    pub last_words: Vec<String>,
+    /// A shell command that takes the user further.
+    pub command: Option<String>,
+    pub cut_off_mid_turn: bool,
+}
+
+impl Outcome {
+    pub fn is_failure(self) -> bool {
+        matches!(self, Self::Fresh | Self::Blocked | Self::Failed)
+    }
+}
+
+impl fmt::Display for Outcome {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+impl LaunchResult {
+    pub fn new(session: Session, outcome: Outcome) -> Self {
+        Self {
+            session,
+            outcome,
+            reason: None,
+            notes: Vec::new(),
+            last_words: Vec::new(),
+            command: None,
+            cut_off_mid_turn: false,
+        }
+    }
+
+    pub fn because(self, reason: impl Into<String>) -> Self {
+        Self { reason: Some(reason.into()), ..self }
+    }
+
+    /// The reason, the agent's last words and the notes, as one line.
+    pub fn explanation(&self) -> String {
+        let mut parts = Vec::from_iter(self.reason.clone());
+        if !self.last_words.is_empty() {
+            parts.push(self.last_words.join(" "));
+        }
+        parts.extend_from_slice(&self.notes);
+        parts.join("; ")
+    }
+
+    /// The line for the log. A session that was running already gets none.
+    pub fn event(&self, now: Timestamp) -> Option<Event> {
+        let what = match self.outcome {
+            Outcome::Running => return None,
+            Outcome::Resumed => EventKind::Resumed,
+            Outcome::New => EventKind::New,
+            Outcome::Fresh => EventKind::Fresh,
+            Outcome::Blocked => EventKind::Blocked,
+            Outcome::Failed => EventKind::Failed,
+        };
+        Some(self.session.event(what, self.explanation(), now))
+    }
+}

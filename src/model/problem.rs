@@ -1,0 +1,61 @@
+//! Something that is wrong, and what to do about it.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Problem {
+    pub kind: ProblemKind,
+    pub what: String,
+    /// Empty if there is nothing to suggest.
+    pub fix: String,
+}
+
+/// What a problem is about. The names are the `kind`s in `check --json`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ProblemKind {
+    Background,
+    Blocked,
+    Config,
+    CrashLoop,
+    Credential,
+    Directory,
+    Disk,
+    Doubt,
+    Failed,
+    File,
+    Home,
+    Imported,
+    Launch,
+    Login,
+    Memory,
+    MidTurn,
+    Rehearsal,
+    Repair,
+    Service,
+    State,
+    Stray,
+    Tmux,
+    Transcript,
+    Trust,
+    Unkept,
+}
+
+impl Problem {
+    pub fn new(kind: ProblemKind, what: impl Into<String>, fix: impl Into<String>) -> Self {
+        Self { kind, what: what.into(), fix: fix.into() }
+    }
+}
+
+impl fmt::Display for Problem {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self.fix.as_str() {
+            "" => f.write_str(&self.what),
+            fix => write!(f, "{}; {fix}", self.what),
+        }
+    }
+}
+
+impl std::error::Error for Problem {}

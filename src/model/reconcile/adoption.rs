@@ -1,0 +1,208 @@
+//! Finds the session that each live agent belongs to, or makes one.
+
+use std::collections::HashMap;
+
+use super::policy::{Changes, Policy};
+use super::reports::{apply_report, bind_process, set_location};
+use crate::model::conversation::ConversationState;
+use crate::model::event::{Event, EventKind};
+use crate::model::ids::{SessionId, WorkspaceId};
+use crate::model::observation::{LiveAgent, Observation, PaneLocation};
+use crate::model::problem::{Problem, ProblemKind};
+use crate::model::records::Records;
+use crate::model::session::Session;
+use crate::model::status::{Run, State, Transition};
+
+pub fn apply_all(
+    records: &mut Records,
+    seen: &Observation,
+    policy: &Policy,
+    changes: &mut Changes,
+) {
+    let indexed = records.sessions.iter().enumerate();
+    let by_process: HashMap<_, _> =
+        indexed.filter_map(|(index, session)| Some((session.process()?.clone(), index))).collect();
+    // Known processes go first, and then the oldest: they have the better claim to a conversation.
+    let mut agents: Vec<_> =
+        seen.live.iter().map(|agent| (by_process.get(&agent.process).copied(), agent)).collect();
+    agents.sort_by_key(|(known, agent)| (known.is_none(), agent.process.start));
+
+    for (known, agent) in agents {
+        let cwd = agent.report.cwd.as_ref().or(known.map(|index| &records.sessions[index].cwd));
+        let is_ignored = (agent.location.as_ref().zip(cwd))
+            .is_some_and(|(location, cwd)| (policy.is_ignored)(&location.name, cwd));
+        let index = match known {
+            Some(index) if !seen.may_change(&records.sessions[index]) => continue,
+            Some(index) if is_ignored => {
+                let session = &mut records.sessions[index];
+                if !session.is_closed() {
+                    let close = Transition::Close("the config ignores it".into());
+                    changes.events.push(session.apply(close, seen.clock.now));
+                }
+                continue;
+            }
+            Some(index) => Ok(index),
+            None if is_ignored => Err("the config ignores it"),
+            None if agent.is_starting() => Err("it is still starting"),
+            None if records.forgotten.contains(&agent.process) => Err("it was forgotten"),
+            None => adopt(records, agent, seen, changes),
+        };
+        match index {
+            Ok(index) => update(records, index, agent, seen, &mut changes.events),
+            Err(why) => changes.skipped.push((agent.process.pid, why)),
+        }
+    }
+}
+
+/// Gives an unknown process a session: one that waits for it, or a new one. Returns its index.
+fn adopt(
+    records: &mut Records,
+    agent: &LiveAgent,
+    seen: &Observation,
+    changes: &mut Changes,
+) -> Result<usize, &'static str> {
+    let (Some(location), Some(launch)) = (&agent.location, &agent.launch) else {
+        return Err("its pane is not known");
+    };
+    let now = seen.clock.now;
+    let not_live = || records.sessions.iter().enumerate().filter(|(_, session)| !session.is_live());
+    let launched = not_live().find(|(_, session)| agent.launched_for.as_ref() == Some(&session.id));
+    let owner = agent.report.conversation.id().and_then(|id| {
+        let owners = not_live().filter(|(_, session)| session.conversation.is(id));
+        owners.min_by_key(|(_, session)| session.is_closed())
+    });
+    let by_okaeri = launched.is_some();
+    let found = launched.or(owner).map(|(index, _)| index);
+    let is_claimed = |id: &SessionId| seen.claimed.contains(id);
+    if agent.launched_for.as_ref().is_some_and(is_claimed)
+        || found.is_some_and(|index| is_claimed(&records.sessions[index].id))
+    {
+        return Err("another okaeri is working on its session");
+    }
+
+    let workspace = workspace_at(records, location);
+    if found.is_none() {
+        let mut session = Session::new(
+            records.new_id(),
+            &location.name,
+            agent.agent.clone(),
+            launch.clone(),
+            now,
+        );
+        session.last_used = agent.started;
+        if let Err(error) = records.add(session) {
+            changes.problems.push(Problem::new(ProblemKind::Unkept, error.to_string(), ""));
+            return Err("there are too many records");
+        }
+    }
+    let index = found.unwrap_or(records.sessions.len() - 1);
+    let session = &mut records.sessions[index];
+    session.machine = seen.machine.clone();
+    if !by_okaeri {
+        session.launch = launch.clone();
+        session.place.workspace = workspace;
+        session.crashes = 0;
+    }
+    bind_process(session, agent, by_okaeri, now);
+    let why = match found {
+        Some(_) if by_okaeri => "its launch has come up",
+        Some(_) => "its conversation was opened by hand",
+        None => "found in tmux",
+    };
+    changes.events.push(session.event(EventKind::Adopted, why, now));
+
+    let in_this_pane = |run: &Run| run.server == location.server && run.pane == location.pane;
+    for other in &mut records.sessions {
+        if other.is_down() && seen.may_change(other) && other.run().is_some_and(in_this_pane) {
+            let close = Transition::Close("a new agent has taken its pane".into());
+            changes.events.push(other.apply(close, now));
+        }
+    }
+    Ok(index)
+}
+
+/// The workspace of whatever else has been in that tmux session, or a new one.
+fn workspace_at(records: &Records, location: &PaneLocation) -> WorkspaceId {
+    let is_there = |run: &Run| run.server == location.server && run.session == location.session;
+    match records.sessions.iter().find(|session| session.run().is_some_and(is_there)) {
+        Some(neighbour) => neighbour.place.workspace.clone(),
+        None => records.new_id(),
+    }
+}
+
+/// Updates a session from its live agent.
+fn update(
+    records: &mut Records,
+    index: usize,
+    agent: &LiveAgent,
+    seen: &Observation,
+    events: &mut Vec<Event>,
+) {
+    let now = seen.clock.now;
+    let mut report = agent.report.clone();
+    if let Some(id) = agent.report.conversation.id()
+        && !records.sessions[index].conversation.is(id)
+        && let Some(owner) = take_conversation(records, index, id, seen, events)
+    {
+        let why = format!("its conversation is also open in {owner}");
+        report.conversation =
+            ConversationState::ambiguous(&why, "quit one of the two", vec![id.to_string()]);
+    }
+    if let Some(location) = &agent.location {
+        if records.sessions[index].run().is_some_and(|run| run.session != location.session) {
+            records.sessions[index].place.workspace = workspace_at(records, location);
+        }
+        let session = &mut records.sessions[index];
+        if session.name != location.name {
+            let why = format!("from {} to {}", session.name, location.name);
+            events.push(session.event(EventKind::Renamed, why, now));
+        }
+        set_location(session, location);
+    }
+
+    let session = &mut records.sessions[index];
+    events.extend(apply_report(session, &report, now));
+    let before = session.state();
+    if let Some(run) = session.run().filter(|_| !session.is_live()) {
+        // It was to be stopped or parked, and is still alive.
+        session.apply(Transition::Run(run.clone()), now);
+    }
+    match &agent.dialog {
+        Some(dialog) => {
+            let since = if before == State::Blocked { session.since() } else { now };
+            session.apply(Transition::Block(format!("it is waiting at {dialog}")), since);
+        }
+        None if before == State::Blocked && report.ready => {
+            session.apply(Transition::Unblock, now);
+        }
+        None => {}
+    }
+    if session.state() != before {
+        events.push(session.status_event());
+    }
+}
+
+/// Frees a conversation for the session at `taker`, since only one may own it. An owner that is not
+/// running is closed. Returns the name of one that is.
+fn take_conversation(
+    records: &mut Records,
+    taker: usize,
+    id: &str,
+    seen: &Observation,
+    events: &mut Vec<Event>,
+) -> Option<String> {
+    let reason = format!("its conversation has been opened in {}", records.sessions[taker].name);
+    let owner = records.sessions.iter_mut().find(|s| !s.is_closed() && s.conversation.is(id))?;
+    let has_left_it = |agent: &LiveAgent| {
+        owner.process() == Some(&agent.process)
+            && agent.report.conversation.id().is_some_and(|current| current != id)
+    };
+    if seen.live.iter().any(has_left_it) {
+        return None;
+    }
+    if owner.is_live() || seen.claimed.contains(&owner.id) {
+        return Some(owner.name.clone());
+    }
+    events.push(owner.apply(Transition::Close(reason), seen.clock.now));
+    None
+}

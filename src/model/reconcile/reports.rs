@@ -1,0 +1,68 @@
+//! Writes what is known of a process into its session.
+
+use jiff::Timestamp;
+
+use crate::model::conversation::ConversationState;
+use crate::model::event::{Event, EventKind};
+use crate::model::observation::{Activity, LiveAgent, PaneLocation, Report};
+use crate::model::session::Session;
+use crate::model::status::{Run, Transition};
+
+/// Makes a live process the session's own.
+pub fn bind_process(session: &mut Session, agent: &LiveAgent, by_okaeri: bool, now: Timestamp) {
+    let run =
+        Run { process: agent.process.clone(), started: agent.started, by_okaeri, ..Run::default() };
+    session.apply(Transition::Run(run), now);
+    session.tmux_failures = 0;
+    if let Some(location) = &agent.location {
+        set_location(session, location);
+    }
+}
+
+pub fn set_location(session: &mut Session, location: &PaneLocation) {
+    session.name.clone_from(&location.name);
+    session.place.socket.clone_from(&location.socket);
+    (session.place.window, session.place.pane) = (location.window_index, location.pane_index);
+    if let Some(run) = session.run_mut() {
+        run.server.clone_from(&location.server);
+        run.session.clone_from(&location.session);
+        run.pane.clone_from(&location.pane);
+    }
+}
+
+/// Updates a session from its agent's report. Returns an event if the conversation has changed.
+pub fn apply_report(session: &mut Session, report: &Report, now: Timestamp) -> Option<Event> {
+    let before = session.conversation.id().cloned();
+    match &report.conversation {
+        ConversationState::Unseen => {}
+        // Before it is ready, an agent may not have opened the conversation that it was given.
+        next if next.is_unprompted()
+            && !report.ready
+            && session.conversation != ConversationState::Unseen => {}
+        next => {
+            // A change before the process was ever ready was not the user's doing.
+            let displaced = next.doubt().is_some() || session.run().is_some_and(|run| !run.ready);
+            session.switch_conversation(next.clone(), displaced);
+        }
+    }
+    if report.ready {
+        session.mid_turn = report.activity.is_some_and(Activity::is_mid_turn);
+    }
+    if let Some(cwd) = &report.cwd {
+        session.cwd.clone_from(cwd);
+    }
+    session.title = report.title.clone().or(session.title.take());
+    session.last_used = report.last_used.unwrap_or(session.last_used);
+    if report.linked {
+        (session.had_link, session.relinks) = (true, 0);
+    }
+    if let Some(run) = session.run_mut() {
+        run.ready |= report.ready;
+        run.used |= report.used;
+        run.was_linked |= report.linked;
+        run.version = report.version.clone().or(run.version.take());
+    }
+    let before = before.filter(|before| !session.conversation.is(before))?;
+    let after = session.conversation.id().map_or("none", |id| id);
+    Some(session.event(EventKind::Switched, format!("from {before} to {after}"), now))
+}

@@ -1,0 +1,107 @@
+//! The ways in which a message leaves the machine.
+
+use std::process::Command;
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+
+use crate::config::{Config, TopicUrl, expand_home};
+use crate::format::printable;
+use crate::store::outbox::Message;
+use crate::{child, host};
+
+const DEADLINE: Duration = Duration::from_secs(20);
+/// ntfy makes an attachment of 4,096 bytes or more.
+const NTFY_LIMIT: usize = 3900;
+
+pub enum Channel<'a> {
+    Ntfy(&'a TopicUrl, Option<&'a str>),
+    Command(&'a String, &'a [String]),
+}
+
+impl<'a> Channel<'a> {
+    pub fn all(config: &'a Config) -> Vec<Self> {
+        let notify = &config.notify;
+        let ntfy = (notify.ntfy.as_ref()).map(|url| Self::Ntfy(url, notify.ntfy_token.as_deref()));
+        let command =
+            (notify.command.split_first()).map(|(program, args)| Self::Command(program, args));
+        ntfy.into_iter().chain(command).collect()
+    }
+
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::Ntfy(..) => "ntfy",
+            Self::Command(..) => "command",
+        }
+    }
+
+    pub fn send(&self, message: &Message) -> Result<()> {
+        let title = format!("okaeri on {}", printable(&host::hostname()));
+        match self {
+            Self::Command(program, args) => run(
+                Command::new(expand_home(program)).args(*args),
+                format!("{title}\n{}\n", message.text),
+            )
+            .map(drop),
+            Self::Ntfy(url, token) => {
+                let body = serde_json::json!({
+                    "topic": url.topic,
+                    "title": title,
+                    "message": shortened(&message.text),
+                    "priority": if message.needs_attention { 4 } else { 3 },
+                });
+                // The topic and the token are secrets, and any user can read a command line.
+                let mut options = option("url", &format!("{}/", url.server));
+                options += &option("header", "Content-Type: application/json");
+                options += &option("data-raw", &body.to_string());
+                options.extend(
+                    token.map(|token| option("header", &format!("Authorization: Bearer {token}"))),
+                );
+                let mut curl = Command::new("curl");
+                curl.args(["--disable", "--silent", "--show-error", "--globoff"])
+                    .args(["--max-time", "15", "--output", "/dev/null"])
+                    .args(["--write-out", "%{http_code}", "--config", "-"]);
+                let status = run(&mut curl, options)?;
+                let advice = match status.as_str() {
+                    "401" | "403" => "check notify.ntfy_token",
+                    "429" => "it has had too many messages",
+                    _ => "check notify.ntfy",
+                };
+                ensure!(status.starts_with('2'), "the server answered HTTP {status}; {advice}");
+                Ok(())
+            }
+        }
+    }
+}
+
+/// Gives what the program printed.
+fn run(command: &mut Command, input: String) -> Result<String> {
+    let program = command.get_program().display().to_string();
+    let output = child::output_with_input(command, input.into(), DEADLINE)
+        .with_context(|| format!("cannot run {program}"))?;
+    ensure!(output.status.success(), "{program} failed: {}", child::error_message(&output));
+    Ok(String::from_utf8_lossy(&output.stdout).into_owned())
+}
+
+/// One line of a curl config file.
+fn option(name: &str, value: &str) -> String {
+    let value = value.replace(['\n', '\r'], "").replace('\\', r"\\").replace('"', "\\\"");
+    format!("{name} = \"{value}\"\n")
+}
+
+fn shortened(text: &str) -> String {
+    if text.len() <= NTFY_LIMIT {
+        return text.into();
+    }
+    let start = &text[..text.floor_char_boundary(NTFY_LIMIT)];
+    format!("{start}…\n`okaeri status` has the rest.")
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_long_message_is_cut_between_characters_to_fit_ntfy() {
+        let text = super::shortened(&format!("x{}", "日本語".repeat(1000)));
+        assert!(text.len() < 4096 && text.starts_with("x日本語") && text.ends_with("the rest."));
+    }
+}

@@ -1,0 +1,141 @@
+//! Notifications. They are posted to an outbox on disk, and a process of its own sends them.
+
+mod alerts;
+mod channels;
+mod wording;
+
+use std::time::Duration;
+
+use anyhow::Result;
+use channels::Channel;
+use jiff::Timestamp;
+
+use crate::background_task::BackgroundTask;
+use crate::context::Context;
+use crate::host;
+use crate::model::{LaunchResult, Outcome};
+use crate::ops::check::login;
+use crate::snapshot::Snapshot;
+use crate::store::outbox::{Message, Outbox};
+
+/// Puts what `compose` gives in the queue of every channel, and says whether that was anything.
+fn post(context: &Context, compose: impl FnOnce(&mut Outbox) -> Vec<Message>) -> bool {
+    let channels = Channel::all(&context.config);
+    let posted = context.store.edit_outbox(&context.machine, |outbox| {
+        let messages = compose(outbox);
+        for message in &messages {
+            for channel in &channels {
+                let queue = outbox.queues.entry(channel.name().into()).or_default();
+                queue.push(message.clone());
+            }
+        }
+        !messages.is_empty()
+    });
+    posted.unwrap_or_else(|error| {
+        log::warn!("cannot post a notification: {error:#}");
+        false
+    })
+}
+
+/// The time until a message is due to be sent, if one is waiting.
+fn next_delivery(context: &Context) -> Option<Duration> {
+    let (outbox, now) = (context.store.outbox(&context.machine), Timestamp::now());
+    let due_in = |channel: &Channel| outbox.queues.get(channel.name())?.due_in(now);
+    Channel::all(&context.config).iter().filter_map(due_in).min()
+}
+
+/// Reports a restore of all that was waiting, if it is the first of this boot.
+pub fn after_restore(context: &Context, results: &[LaunchResult]) {
+    let was_restored = |result: &LaunchResult| match result.outcome {
+        Outcome::Running => false,
+        Outcome::Blocked => result.session.live_run().is_none_or(|run| run.by_okaeri),
+        _ => true,
+    };
+    let report = |outbox: &mut Outbox| {
+        let first = std::mem::replace(&mut outbox.boot, host::boot_id().into()) != host::boot_id();
+        Vec::from_iter((first && results.iter().any(was_restored)).then(|| wording::boot(results)))
+    };
+    let dispatch =
+        || BackgroundTask::Deliver.detach().unwrap_or_else(|error| log::warn!("{error:#}"));
+    if !context.config.notify.has_channel() || !post(context, report) {
+        return;
+    }
+    dispatch();
+    let sessions = login::logged_out(results.iter().map(|result| &result.session));
+    let warning = |outbox: &mut Outbox| {
+        Vec::from_iter(alerts::LOGIN.message(&sessions, outbox, Timestamp::now()))
+    };
+    if !sessions.is_empty() && post(context, warning) {
+        dispatch();
+    }
+}
+
+/// Posts what the watcher's scan shows, and gives the time until there is more to do.
+pub fn after_scan(context: &Context, snapshot: &Snapshot) -> Option<Duration> {
+    if !context.config.notify.has_channel() || snapshot.scan.observation.stopping {
+        return None;
+    }
+    let (alerts, mut held_back) = (alerts::find(context, snapshot), None);
+    post(context, |outbox| {
+        let (messages, wait) = alerts::review(&alerts, outbox, Timestamp::now());
+        held_back = wait;
+        messages
+    });
+    next_delivery(context).into_iter().chain(held_back).min()
+}
+
+/// Each channel in a thread, so that one that is down does not hold up another.
+fn on_every_channel(
+    context: &Context,
+    work: impl Fn(&Channel) -> Result<()> + Sync,
+) -> Vec<(&'static str, Result<()>)> {
+    let channels = Channel::all(&context.config);
+    let mut results: Vec<_> = channels.iter().map(|channel| (channel.name(), Ok(()))).collect();
+    std::thread::scope(|scope| {
+        for (channel, (_, result)) in channels.iter().zip(&mut results) {
+            scope.spawn(|| *result = work(channel));
+        }
+    });
+    results
+}
+
+/// Sends what is due. Trying again is the watcher's business, or else this process stays for it.
+pub fn deliver(context: &Context) -> Result<()> {
+    loop {
+        let results = on_every_channel(context, |channel| drain(context, channel));
+        results.into_iter().try_for_each(|(_, result)| result)?;
+        match next_delivery(context) {
+            Some(wait) if !context.has_watcher() => std::thread::sleep(wait),
+            _ => return Ok(()),
+        }
+    }
+}
+
+/// Fails only if the outbox cannot be written.
+fn drain(context: &Context, channel: &Channel) -> Result<()> {
+    let (store, name) = (&context.store, channel.name());
+    let _lock = store.become_sender(name)?;
+    let due = |outbox: &mut Outbox| {
+        let (queue, now) = (outbox.queues.get_mut(name)?, Timestamp::now());
+        queue.drop_stale(now);
+        queue.due_in(now).filter(Duration::is_zero)?;
+        // Noted beforehand: with an outbox that cannot be written, it would be sent for ever.
+        queue.note_failure(now);
+        queue.messages.front().cloned()
+    };
+    while let Some(message) = store.edit_outbox(&context.machine, due)? {
+        if let Err(error) = channel.send(&message) {
+            log::warn!("cannot notify through {name}, and will try again: {error:#}");
+            break;
+        }
+        store.edit_outbox(&context.machine, |outbox| {
+            outbox.queues.entry(name.into()).or_default().note_sent(&message)
+        })?;
+    }
+    Ok(())
+}
+
+/// Sends a test message at once, and says how each channel did.
+pub fn test(context: &Context) -> Vec<(&'static str, Result<()>)> {
+    on_every_channel(context, |channel| channel.send(&wording::test()))
+}

@@ -1,0 +1,110 @@
+//! Finds what would keep every session from coming back.
+
+use std::collections::HashSet;
+
+use super::login;
+use super::report::Severity::{Note, Problem};
+use super::report::{Finding, Outlook, SessionCheck};
+use crate::context::{Context, tmux_program};
+use crate::host::{self, service};
+use crate::model::{Environment, ProblemKind, Session};
+use crate::snapshot::Snapshot;
+use crate::{agents, config};
+
+/// Room for the records, and for what agents write as they start.
+const DISK_MB: u64 = 100;
+
+pub fn check(
+    context: &Context,
+    snapshot: &Snapshot,
+    sessions: &[SessionCheck],
+    env: &Environment,
+) -> Vec<Finding> {
+    let returning: Vec<_> = (sessions.iter())
+        .filter(|session| session.outlook != Outlook::Stay)
+        .map(|session| &session.session)
+        .collect();
+    let mut found = check_service(context);
+    let edit = || format!("edit {}", config::path().display());
+    let problems = context.config.problems.iter();
+    found.extend(problems.map(|problem| Problem.finding(ProblemKind::Config, problem, edit())));
+    found.extend(snapshot.scan.problems.iter().cloned().map(Finding::from));
+    if snapshot.scan.problems.is_empty() && tmux_program(&snapshot.records).is_err() {
+        found.push(Problem.finding(
+            ProblemKind::Tmux,
+            "tmux is not on PATH",
+            "install tmux 3.2 or later",
+        ));
+    }
+    found.extend(login::check(&returning, &snapshot.scan, env));
+    found.extend(check_disks(context, &returning));
+    found.extend(check_memory(&returning, host::available_memory()));
+    found
+}
+
+fn check_service(context: &Context) -> Vec<Finding> {
+    let manager = service::manager();
+    let at_boot = "start `okaeri watch` at boot: from the container's entry point, or by a crontab line `@reboot okaeri watch`";
+    match (manager.is_present(), context.has_watcher()) {
+        (true, _) => (manager.problems().into_iter())
+            .map(|problem| Problem.finding(ProblemKind::Service, problem.what, problem.fix))
+            .collect(),
+        (false, true) => {
+            let what = "a watcher runs, but no service manager says that it will after a boot";
+            vec![Note.finding(ProblemKind::Service, what, at_boot)]
+        }
+        (false, false) => {
+            let what =
+                "there is no service manager and no watcher, so nothing will be restored at boot";
+            vec![Problem.finding(ProblemKind::Service, what, at_boot)]
+        }
+    }
+}
+
+fn check_disks(context: &Context, sessions: &[&Session]) -> Vec<Finding> {
+    let homes = sessions
+        .iter()
+        .filter_map(|session| Some(agents::named(&session.agent).ok()?.home_of(session)));
+    let mut disks = HashSet::new();
+    let full = |path: std::path::PathBuf| {
+        let disk = rustix::fs::statvfs(&path).ok()?;
+        let free = disk.f_bavail.saturating_mul(disk.f_frsize) >> 20;
+        (disk.f_blocks > 0 && free < DISK_MB && disks.insert(disk.f_fsid)).then(|| {
+            let what = format!("the disk of {} has {free} MB free", path.display());
+            Problem.finding(ProblemKind::Disk, what, format!("free at least {DISK_MB} MB"))
+        })
+    };
+    let paths = std::iter::once(context.store.root().to_owned()).chain(homes);
+    paths.filter_map(full).collect()
+}
+
+/// Those that run now have the memory that they will need.
+fn check_memory(sessions: &[&Session], available: Option<u64>) -> Option<Finding> {
+    let stopped = sessions.iter().filter(|session| !session.is_live());
+    let needed: u64 = stopped
+        .filter_map(|session| Some(agents::named(&session.agent).ok()?.description().memory_mb))
+        .sum();
+    let available = available? >> 20;
+    (needed > available).then(|| {
+        let what = format!(
+            "the sessions that are not running need about {needed} MB of memory, and {available} MB is free"
+        );
+        Problem.finding(ProblemKind::Memory, what, "put some aside with `okaeri park NAME`")
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::{Run, Transition, samples};
+
+    #[test]
+    fn only_sessions_that_are_not_running_need_more_memory() {
+        let [mut running, waiting] = ["a", "b"].map(samples::session);
+        running.apply(Transition::Run(Run::default()), Default::default());
+        let free = Some(300 << 20);
+        assert!(check_memory(&[&running, &running, &waiting], free).is_none());
+        assert!(check_memory(&[&waiting, &waiting], free).is_some());
+        assert!(check_memory(&[&waiting, &waiting], None).is_none());
+    }
+}

@@ -1,0 +1,83 @@
+//! Tells whether it is safe to reboot now: what would not come back, and what would be cut short.
+
+pub mod login;
+mod machine;
+mod rehearsal;
+mod report;
+mod session;
+mod unkept;
+
+use std::time::Duration;
+
+use anyhow::Result;
+pub use rehearsal::rehearse;
+pub use report::{CheckReport, Finding, Outlook, SessionCheck, Severity};
+
+use crate::context::Context;
+use crate::host::service;
+use crate::model::{Environment, ProblemKind, names};
+use crate::{environment, snapshot};
+
+/// Takes a snapshot too, so that a reboot straight after it loses nothing.
+pub fn check(context: &Context) -> Result<CheckReport> {
+    let login = std::thread::spawn(service_environment);
+    let (snapshot, unsaved) = match snapshot::save_and_back_up(context) {
+        Ok(snapshot) => (snapshot, None),
+        Err(error) => (snapshot::preview(context)?, Some(error)),
+    };
+    let env = login.join().unwrap_or_else(|_| environment::current());
+    let labels = names::labels(&snapshot.records);
+    let mut sessions = Vec::new();
+    for session in snapshot.records.on(&context.machine).filter(|session| !session.is_closed()) {
+        sessions.push(session::check(context, session, &labels[&session.id], &snapshot.scan, &env));
+    }
+    sessions.sort_by(|a, b| a.label.cmp(&b.label));
+    let mut findings = machine::check(context, &snapshot, &sessions, &env);
+    findings.extend(unkept::check(context, &snapshot));
+    if let Some(error) = unsaved {
+        let fix = format!("make {} writable", context.store.root().display());
+        findings.push(Severity::Problem.finding(ProblemKind::State, format!("{error:#}"), fix));
+    }
+    Ok(CheckReport { snapshot, sessions, findings, env })
+}
+
+/// Returns when no session but the caller's is working, and says who is whenever that changes.
+pub fn wait_until_idle(context: &Context) -> Result<()> {
+    let mut said = Vec::new();
+    loop {
+        let now = snapshot::preview(context)?;
+        let mut working = Vec::new();
+        for session in &now.records.sessions {
+            let work = session::work_in_progress(&now.scan, session);
+            working.extend(work.map(|activity| format!("{} ({activity})", session.name)));
+        }
+        if working.is_empty() {
+            return Ok(());
+        }
+        if working != said {
+            log::info!("waiting for {}", working.join(", "));
+            said = working;
+        }
+        std::thread::sleep(Duration::from_millis(500));
+    }
+}
+
+/// The environment that the service would restore with: none of what was exported by hand.
+fn service_environment() -> Environment {
+    const GIVEN: &[&str] = &[
+        "HOME",
+        "USER",
+        "LOGNAME",
+        "SHELL",
+        "TMPDIR",
+        "TMUX_TMPDIR",
+        "XDG_RUNTIME_DIR",
+        "XDG_STATE_HOME",
+        "XDG_CONFIG_HOME",
+        "DBUS_SESSION_BUS_ADDRESS",
+    ];
+    let mut env = environment::current();
+    env.retain(|name, _| GIVEN.contains(&name.as_str()));
+    env.insert("PATH".into(), service::manager().bare_path().into());
+    environment::of_login_shell(env)
+}

@@ -1,0 +1,131 @@
+//! Finds what stands between one session and its return.
+
+use super::report::Severity::{Note, Problem, Wait};
+use super::report::{Finding, Outlook, SessionCheck};
+use crate::agents::Agent;
+use crate::context::Context;
+use crate::model::plan::Plan;
+use crate::model::{Activity, Environment, ProblemKind, Session, State, Status, WaitCause, shell};
+use crate::scan::Scan;
+use crate::{host, launch};
+
+pub fn check(
+    context: &Context,
+    session: &Session,
+    label: &str,
+    scan: &Scan,
+    env: &Environment,
+) -> SessionCheck {
+    let mut findings = Vec::from_iter(check_status(session, label));
+    findings.extend(check_activity(scan, session, label));
+    let outlook = if session.state() == State::Parked || session.waits_because(WaitCause::Imported)
+    {
+        Outlook::Stay
+    } else {
+        check_launch(context, session, env, &mut findings)
+    };
+    SessionCheck {
+        session: session.clone(),
+        label: label.into(),
+        outlook,
+        findings,
+        rehearsed: false,
+    }
+}
+
+/// The work that a reboot would cut short. The caller's turn cannot end before this command has.
+pub fn work_in_progress(scan: &Scan, session: &Session) -> Option<Activity> {
+    scan.activity(session).filter(|activity| activity.is_working() && !scan.is_caller(session))
+}
+
+fn check_launch(
+    context: &Context,
+    session: &Session,
+    env: &Environment,
+    findings: &mut Vec<Finding>,
+) -> Outlook {
+    let prepared = launch::prepare(context, session, env, None);
+    let is_blocked = session.state() == State::Blocked;
+    if let Some(command) = &prepared.command {
+        for name in
+            session.launch.credentials.iter().filter(|name| !command.env.contains_key(*name))
+        {
+            let what = format!("it has {name}, which the login shell does not set");
+            let fix = format!("export {name} in your shell's profile; okaeri stores no secrets");
+            findings.push(Problem.finding(ProblemKind::Credential, what, fix));
+        }
+        if !is_blocked && command.agent.will_ask_for_trust(session) {
+            findings.push(untrusted(command.agent, session));
+        }
+    }
+    match prepared.plan {
+        Plan::Skip(_) => Outlook::Stay,
+        Plan::StartNew => Outlook::New,
+        Plan::Resume { repair, .. } => {
+            findings.extend(
+                repair.map(|what| Note.finding(ProblemKind::Repair, what, "none is needed")),
+            );
+            Outlook::Resume
+        }
+        // Its dialog has been reported, and is why its conversation has not been seen.
+        Plan::StartWithout(_) if is_blocked && session.conversation == Default::default() => {
+            Outlook::Fresh
+        }
+        Plan::StartWithout(problem) => {
+            findings.push(problem.into());
+            Outlook::Fresh
+        }
+        Plan::Refuse(problem) => {
+            findings.push(problem.into());
+            Outlook::Fail
+        }
+    }
+}
+
+fn check_status(session: &Session, label: &str) -> Option<Finding> {
+    let command = |verb| shell::okaeri(verb, label, &[]);
+    Some(match session.status() {
+        Status::Blocked { reason, .. } => {
+            Problem.finding(ProblemKind::Blocked, reason, command("attach"))
+        }
+        Status::Failed { problem } => {
+            let fix = format!("{}, or {}", command("restore"), command("stop"));
+            Problem.finding(ProblemKind::Failed, format!("it has failed: {problem}"), fix)
+        }
+        Status::Waiting { cause: WaitCause::Imported, .. } => {
+            let what = "it was imported, and a boot does not start it";
+            Note.finding(ProblemKind::Imported, what, command("restore"))
+        }
+        _ => return None,
+    })
+}
+
+fn check_activity(scan: &Scan, session: &Session, label: &str) -> Option<Finding> {
+    let wait = "okaeri check --wait";
+    Some(match work_in_progress(scan, session)? {
+        Activity::Background => {
+            Wait.finding(ProblemKind::Background, "it is running background work", wait)
+        }
+        Activity::Asking => {
+            let what = "it is mid-turn, waiting for your answer";
+            Wait.finding(ProblemKind::MidTurn, what, shell::okaeri("attach", label, &[]))
+        }
+        _ => Wait.finding(ProblemKind::MidTurn, "it is mid-turn", wait),
+    })
+}
+
+fn untrusted(agent: &dyn Agent, session: &Session) -> Finding {
+    let real = |path: &std::path::Path| path.canonicalize().ok();
+    if host::home().is_ok_and(|home| real(&home) == real(session.cwd.path())) {
+        let what = "it runs in the home directory, so it will stop at the trust dialog";
+        return Problem.finding(
+            ProblemKind::Home,
+            what,
+            "move the session to a directory of its own",
+        );
+    }
+    let (name, cwd) = (&agent.description().name, &session.cwd);
+    let fix =
+        format!("run {name} once in {cwd}, and in any directory that its flags add, and accept");
+    Problem.finding(ProblemKind::Trust, "it will stop at the trust dialog", fix)
+}

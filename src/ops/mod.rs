@@ -1,0 +1,10 @@
+//! What a user can do, as functions that print no results. Every front end calls these.
+
+pub mod after_turn;
+pub mod check;
+pub mod repositories;
+pub mod restart;
+pub mod restore;
+pub mod start;
+pub mod stop;
+pub mod transfer;

@@ -1,0 +1,74 @@
+//! Says what a restore would do.
+
+use std::cmp::Reverse;
+use std::fmt;
+
+use anyhow::Result;
+use serde::Serialize;
+
+use super::selection::{self, Selection};
+use crate::context::Context;
+use crate::model::Session;
+use crate::model::plan::Plan;
+use crate::{environment, launch, scan, snapshot};
+
+/// What a restore would do with one session.
+pub struct Step {
+    pub session: Session,
+    pub action: Action,
+    pub reason: Option<String>,
+    pub command: Option<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Action {
+    Resume,
+    Start,
+    Skip,
+    Refuse,
+}
+
+impl fmt::Display for Action {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+pub fn dry_run(context: &Context, selection: &Selection) -> Result<Vec<Step>> {
+    let mut now = snapshot::preview(context)?;
+    let ids = selection::select(context, selection, &mut now.records, &now.scan, &mut Vec::new())?;
+    let mut sessions: Vec<_> = ids.iter().filter_map(|id| now.records.get(id)).cloned().collect();
+    sessions.sort_by_key(|session| (session.is_closed(), Reverse(session.last_used)));
+    let env = environment::of_login_shell(environment::current());
+    let mut open = scan::open_conversations(&now.records, &now.scan);
+
+    let mut steps = Vec::new();
+    for mut session in sessions {
+        selection.redirect(&mut session);
+        if session.is_live() {
+            let reason = Some("it is running".into());
+            steps.push(Step { session, action: Action::Skip, reason, command: None });
+            continue;
+        }
+        let id = session.conversation.id().cloned();
+        let prepared =
+            launch::prepare(context, &session, &env, id.as_ref().and_then(|id| open.get(id)));
+        let (action, reason) = match prepared.plan {
+            Plan::Skip(place) => {
+                (Action::Skip, Some(format!("its conversation is open in {place}")))
+            }
+            Plan::Refuse(problem) => (Action::Refuse, Some(problem.to_string())),
+            Plan::Resume { repair, .. } => (Action::Resume, repair),
+            Plan::StartNew => (Action::Start, None),
+            Plan::StartWithout(problem) => (Action::Start, Some(problem.to_string())),
+        };
+        let mut command = None;
+        if matches!(action, Action::Resume | Action::Start) {
+            open.extend(id.map(|id| (id, session.name.clone())));
+            command = launch::resume_line(&session);
+        }
+        steps.push(Step { session, action, reason, command });
+    }
+    Ok(steps)
+}

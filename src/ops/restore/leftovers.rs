@@ -1,0 +1,117 @@
+//! Finds sessions that were never recorded, but whose registry files outlived a power cut.
+
+use std::collections::HashSet;
+
+use anyhow::Result;
+use jiff::{SignedDuration, Timestamp};
+
+use crate::agents::{Agent, Registered};
+use crate::context::Context;
+use crate::model::{
+    Environment, Event, Launch, OsText, Records, Session, Transition, WaitCause, reconcile,
+};
+use crate::scan::servers::PRIVATE_SESSION_PREFIX;
+use crate::{environment, scan, tmux};
+
+/// How old a leftover may be.
+const MAX_AGE: SignedDuration = SignedDuration::from_hours(30 * 24);
+
+struct Leftover {
+    agent: &'static dyn Agent,
+    env: Environment,
+    entry: Registered,
+}
+
+/// What a leftover is called in [`Records::seen_leftovers`].
+pub fn key(conversation: &str, pid: u32) -> String {
+    format!("{conversation}-{pid}")
+}
+
+/// Marks all leftovers as seen: what crashed before okaeri was installed is not its business.
+pub fn dismiss(context: &Context) -> Result<()> {
+    let mut edit = context.store.edit()?;
+    take_new(&mut edit.records);
+    edit.commit(&[])
+}
+
+/// Makes a waiting session of each new leftover.
+pub fn adopt(context: &Context, records: &mut Records) -> Vec<Event> {
+    let (now, mut events) = (Timestamp::now(), Vec::new());
+    for leftover in take_new(records) {
+        let Some(mut session) = session_for(context, &leftover, records, now) else { continue };
+        let reason =
+            "it was never recorded, so its flags are not known and it will ask before it acts";
+        events.push(session.apply(Transition::Wait(WaitCause::Unrecorded, reason.into()), now));
+        if let Err(error) = records.add(session) {
+            log::warn!("{error}");
+        }
+    }
+    events
+}
+
+/// Returns each leftover once, and only if no session knows its conversation or its process.
+fn take_new(records: &mut Records) -> Vec<Leftover> {
+    let conversations = records.sessions.iter().flat_map(Session::conversations);
+    let mut known: HashSet<_> = conversations.map(|known| known.id.clone()).collect();
+    let processes = records.sessions.iter().filter_map(Session::process).chain(&records.forgotten);
+    let processes: HashSet<_> = processes.map(|process| (process.pid, process.start)).collect();
+    let seen: HashSet<_> = records.seen_leftovers.drain(..).collect();
+
+    let mut new = Vec::new();
+    for (agent, env) in scan::agent_homes(records) {
+        for entry in agent.registered(&env) {
+            let Some(id) = entry.report.conversation.id() else { continue };
+            let key = key(id, entry.pid);
+            if seen.contains(&key) {
+                records.seen_leftovers.push(key);
+            } else if !entry.alive && entry.report.ready {
+                records.seen_leftovers.push(key);
+                if !processes.contains(&(entry.pid, entry.start)) && known.insert(id.clone()) {
+                    new.push(Leftover { agent, env: env.clone(), entry });
+                }
+            }
+        }
+    }
+    records.seen_leftovers.sort();
+    new
+}
+
+fn session_for(
+    context: &Context,
+    leftover: &Leftover,
+    records: &Records,
+    now: Timestamp,
+) -> Option<Session> {
+    let Leftover { agent, env, entry } = leftover;
+    let (name, cwd) = (entry.session_name.as_ref()?, entry.report.cwd.clone()?);
+    let started = entry.report.started?;
+    // It never outranks a session of that name that is newer, or was closed after it started.
+    let outranks = |session: &Session| {
+        session.name == *name
+            && (session.created > started || (session.is_closed() && session.since() > started))
+    };
+    if now.duration_since(entry.report.last_used.unwrap_or(started).max(started)) >= MAX_AGE
+        || records.sessions.iter().any(outranks)
+        || name.starts_with(PRIVATE_SESSION_PREFIX)
+        || context.config.ignore.covers(name, cwd.path())
+    {
+        return None;
+    }
+    let description = agent.description();
+    let (mut env, _) = environment::recordable(description, env);
+    env.remove("PATH");
+    let launch = Launch {
+        command: vec![context.program_for(&description.name)],
+        args: entry.cautious_args.clone(),
+        directory: cwd,
+        env,
+        ..Launch::default()
+    };
+    let mut session =
+        Session::new(records.new_id(), name, description.name.clone(), launch, started);
+    session.machine = context.machine.clone();
+    session.place.socket = OsText::new(tmux::standard_socket());
+    session.place.workspace = records.new_id();
+    reconcile::apply_report(&mut session, &entry.report, now);
+    Some(session)
+}

@@ -1,0 +1,47 @@
+//! Brings back the sessions that are waiting, or those that are named.
+
+mod dry_run;
+pub mod leftovers;
+mod other_sessions;
+mod selection;
+
+use anyhow::Result;
+pub use dry_run::{Action, dry_run};
+pub use selection::Selection;
+
+use crate::context::{Context, tmux_program};
+use crate::launch::{self, LaunchOptions, Progress};
+use crate::model::LaunchResult;
+use crate::snapshot::{self, IfUnsaved};
+use crate::{backup, environment};
+
+pub fn restore(
+    context: &Context,
+    selection: &Selection,
+    progress: Progress,
+) -> Result<Vec<LaunchResult>> {
+    // The login shell may be slow, so it is asked during the scan.
+    let login = std::thread::spawn(|| environment::of_login_shell(environment::current()));
+    // Sessions matter more than their records, which a later snapshot can still bring up to date.
+    let claimed = snapshot::claim(context, IfUnsaved::Warn, |records, scan, events| {
+        tmux_program(records)?;
+        selection::select(context, selection, records, scan, events)
+    });
+    if let Ok(claimed) = &claimed {
+        backup::back_up_all(context, &claimed.snapshot.records);
+        for problem in &claimed.snapshot.scan.problems {
+            log::warn!("{problem}");
+        }
+    }
+    let env = login.join().unwrap_or_else(|_| environment::current());
+    let mut claimed = claimed?;
+    selection::switch_conversation(context, &mut claimed, selection)?;
+    let options = LaunchOptions { env, fall_back: true, first_arguments: None };
+    let results = launch::launch_all(context, claimed, &options, progress);
+    if selection.names.is_empty()
+        && let Err(error) = other_sessions::restore(context, &options.env)
+    {
+        log::warn!("cannot restore the tmux sessions without agents: {error:#}");
+    }
+    Ok(results)
+}

@@ -1,0 +1,88 @@
+//! Ends sessions on purpose: stop, park and forget.
+
+use anyhow::{Context as _, Result, bail, ensure};
+use jiff::Timestamp;
+
+use super::restore::leftovers;
+use crate::context::Context;
+use crate::host::Process;
+use crate::model::{EventKind, Session, SessionId, Transition};
+use crate::scan::Scan;
+use crate::snapshot::{self, IfUnsaved};
+use crate::workspace::scrollback;
+use crate::{backup, environment, launch};
+
+pub fn stop(context: &Context, id: &SessionId) -> Result<()> {
+    close_or_park(context, id, Transition::Close("it was stopped".into()), |_, _| Ok(()))
+}
+
+/// Parks a session, unless it is working or might not wake.
+pub fn park(context: &Context, id: &SessionId, why: &str) -> Result<()> {
+    let login = environment::of_login_shell(environment::current());
+    close_or_park(context, id, Transition::Park(why.into()), |session, scan| {
+        ensure!(!session.is_closed(), "it is closed");
+        ensure!(!scan.is_working(session), "it is working; try again when it is idle");
+        if session.is_live() {
+            launch::ensure_it_would_return(context, session, &login)?;
+        }
+        Ok(())
+    })
+}
+
+/// Records a transition, and then ends the agent. `allow` may refuse, by the latest scan.
+pub fn close_or_park(
+    context: &Context,
+    id: &SessionId,
+    transition: Transition,
+    allow: impl Fn(&Session, &Scan) -> Result<()>,
+) -> Result<()> {
+    let mut process = None;
+    // The record says so first: a power cut in between then leaves it closed, as was meant.
+    let claimed = snapshot::claim(context, IfUnsaved::Fail, |records, scan, events| {
+        let session = records.get_mut(id).context("it has been forgotten")?;
+        if session.machine != context.machine && session.is_live() {
+            bail!("it runs on another machine; do this there");
+        }
+        allow(session, scan)?;
+        process = session.live_run().map(|run| run.process.clone());
+        session.mid_turn = false;
+        events.push(session.apply(transition.clone(), scan.observation.clock.now));
+        Ok(vec![id.clone()])
+    })?;
+    Process::end(process.as_slice())?;
+    let scan = &claimed.snapshot.scan;
+    for session in &claimed.sessions {
+        backup::back_up(context, session);
+        // A dead pane that stays would hold on to the name.
+        if let (Some(tmux), Some(pane)) =
+            (scan.tmux(session), session.run().and_then(|run| scan.pane(run)))
+            && (pane.dead || Process::find(pane.pid).is_none())
+        {
+            _ = tmux.close(&pane.id);
+        }
+    }
+    Ok(())
+}
+
+/// Erases a session's record and copies. Its agent, if it runs, goes on and is no longer kept.
+pub fn forget(context: &Context, id: &SessionId) -> Result<()> {
+    let claimed = snapshot::claim(context, IfUnsaved::Fail, |_, _, _| Ok(vec![id.clone()]))?;
+    let mut edit = context.store.edit()?;
+    edit.records.erase(id);
+    let mut events = Vec::new();
+    for session in &claimed.sessions {
+        if let Some(process) = session.process() {
+            edit.records.forgotten.push(process.clone());
+            // Should it leave a registry file, that is not to be taken for an unknown session.
+            let key = session.conversation.id().map(|id| leftovers::key(id, process.pid));
+            edit.records.seen_leftovers.extend(key);
+        }
+        events.push(session.event(EventKind::Forgotten, "", Timestamp::now()));
+    }
+    edit.commit(&events)?;
+    let erased = context.store.erase_from_generations(id);
+    erased.context("cannot erase it from the earlier generations")?;
+    backup::erase(context, &claimed.sessions, &edit.records);
+    scrollback::erase_unwanted(context, &edit.records);
+    Ok(())
+}

@@ -1,0 +1,94 @@
+//! Finds the agents in a pane, and reads how they are.
+
+use std::cell::OnceCell;
+
+use crate::agents::{Agent, Probe, Recognition};
+use crate::host::{Process, Processes};
+use crate::model::{Activity, LiveAgent, OsText, Session};
+
+#[derive(Clone, Copy)]
+pub struct FoundAgent<'p> {
+    pub agent: &'static dyn Agent,
+    /// The process whose command line is the one to replay.
+    pub launcher: &'p Process,
+    /// The process that holds the conversation.
+    pub process: &'p Process,
+}
+
+/// The outermost agents at or below `root`: what runs below an agent is its own business.
+/// `known` spares a process that is on record the problem of being recognised.
+pub fn agents_below<'p>(
+    root: &'p Process,
+    processes: &'p Processes,
+    agents: &[&'static dyn Agent],
+    known: &dyn Fn(&Process) -> Option<&'static dyn Agent>,
+) -> Vec<FoundAgent<'p>> {
+    if let Some(agent) = known(root) {
+        return vec![FoundAgent { agent, launcher: root, process: root }];
+    }
+    for &agent in agents {
+        match agent.recognise(root, processes) {
+            Recognition::No => {}
+            Recognition::NotInteractive => {
+                let name = &agent.description().name;
+                log::debug!("process {} is {name}, but not an interactive session", root.pid);
+                return Vec::new();
+            }
+            Recognition::Interactive(process) => {
+                return vec![FoundAgent { agent, launcher: root, process }];
+            }
+        }
+    }
+    processes
+        .children(root)
+        .flat_map(|child| agents_below(child, processes, agents, known))
+        .collect()
+}
+
+/// Reads the pane that an agent is in.
+pub struct PaneReader<'a> {
+    pub title: &'a dyn Fn() -> Option<String>,
+    pub screen: &'a dyn Fn() -> Option<String>,
+}
+
+impl PaneReader<'_> {
+    pub const NONE: PaneReader<'static> = PaneReader { title: &|| None, screen: &|| None };
+}
+
+impl FoundAgent<'_> {
+    /// Reads the agent. `location`, `launch` and `launched_for` are left to the caller.
+    pub fn read(&self, session: Option<&Session>, pane: &PaneReader) -> LiveAgent {
+        let captured = OnceCell::new();
+        let screen = || captured.get_or_init(pane.screen).clone();
+        let env = session.map_or_else(|| self.process.env(), |session| &session.launch.env);
+        let description = self.agent.description();
+        let probe = Probe {
+            description,
+            process: self.process,
+            env,
+            session,
+            title: pane.title,
+            screen: &screen,
+        };
+        let mut report = self.agent.report(&probe);
+
+        // Once it has been used, the words of a dialog may be part of its conversation.
+        let run = session.and_then(Session::live_run);
+        let menu_open = report.activity == Some(Activity::Dialog) && !report.used;
+        let starting = !report.ready && !run.is_some_and(|run| run.ready);
+        let text = if starting || menu_open { screen() } else { None };
+        let dialog = text.and_then(|text| description.dialog_in(&text).map(str::to_owned));
+        report.ready &= dialog.is_none();
+        if report.cwd.is_none() && run.is_none() {
+            report.cwd = self.process.cwd().map(OsText::new);
+        }
+        LiveAgent {
+            process: self.process.id(),
+            agent: description.name.clone(),
+            started: report.started.unwrap_or_else(|| self.process.started()),
+            dialog,
+            report,
+            ..LiveAgent::default()
+        }
+    }
+}

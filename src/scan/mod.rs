@@ -1,0 +1,16 @@
+//! Reads the processes, the panes and the agents' files. Nothing here changes anything.
+
+pub mod capture;
+pub mod discover;
+mod machine;
+mod open_conversations;
+mod result;
+pub mod servers;
+mod versions;
+mod watch_list;
+
+pub use machine::{WatcherInfo, needs_dead_pane, scan};
+pub use open_conversations::{agent_homes, open_conversations};
+pub use result::Scan;
+pub use versions::outdated;
+pub use watch_list::watch_list;

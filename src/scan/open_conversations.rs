@@ -1,0 +1,58 @@
+//! Finds the conversations that are open already, and so must not be opened again.
+
+use std::collections::HashMap;
+
+use super::result::Scan;
+use crate::agents::{self, Agent, command_line};
+use crate::environment;
+use crate::model::{ConversationId, Environment, Records};
+
+/// Returns each agent with an environment for each home that it is known to use.
+pub fn agent_homes(records: &Records) -> Vec<(&'static dyn Agent, Environment)> {
+    let own = environment::current();
+    let mut homes = HashMap::new();
+    for agent in agents::all() {
+        let description = agent.description();
+        let sessions = records.sessions.iter().filter(|session| session.agent == description.name);
+        for env in sessions.map(|session| &session.launch.env).chain([&own]) {
+            let key = (&description.name, description.home(env));
+            homes.entry(key).or_insert_with(|| (agent, env.clone()));
+        }
+    }
+    homes.into_values().collect()
+}
+
+/// Says where each open conversation is: in tmux, outside it, or in the background.
+pub fn open_conversations(records: &Records, scan: &Scan) -> HashMap<ConversationId, String> {
+    let mut open = HashMap::new();
+    for (agent, env) in agent_homes(records) {
+        for entry in agent.registered(&env) {
+            if let (true, Some(id)) = (entry.alive, entry.report.conversation.id()) {
+                open.insert(id.clone(), format!("process {}", entry.pid));
+            }
+        }
+    }
+    for live in scan.outside_tmux().iter().chain(&scan.observation.live) {
+        let place = match &live.location {
+            Some(location) => format!("tmux session {}", location.name),
+            None => format!("process {}", live.process.pid),
+        };
+        let mut ids = Vec::from_iter(live.report.conversation.id().cloned());
+        // One that is still starting has not said what it has open, but its arguments do.
+        if !live.report.ready
+            && let Ok(agent) = agents::named(&live.agent)
+            && let Some(process) = scan.processes.identified(&live.process)
+        {
+            let requested = agent.requested_conversation(command_line::arguments_of(process));
+            ids.extend(requested.map(ConversationId::from));
+        }
+        for id in ids {
+            match live.launched_for {
+                // The restore waits for that launch instead.
+                Some(_) => open.remove(&id),
+                None => open.insert(id, place.clone()),
+            };
+        }
+    }
+    open
+}

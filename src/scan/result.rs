@@ -1,0 +1,103 @@
+//! What one scan found, and the questions that it can answer.
+
+use std::collections::HashMap;
+
+use super::discover::{self, PaneReader};
+use super::servers::{self, Server};
+use crate::agents;
+use crate::host::{Process, Processes};
+use crate::model::{Activity, LiveAgent, Observation, Problem, ProcessId, Run, Session};
+use crate::tmux::{Pane, Tmux};
+
+pub struct Scan {
+    pub observation: Observation,
+    /// What could not be read or kept.
+    pub problems: Vec<Problem>,
+    pub processes: Processes,
+    pub servers: Vec<Server>,
+    /// Recorded agents that are alive though their pane is gone.
+    pub paneless: Vec<ProcessId>,
+    /// Indexes into `observation.live`.
+    pub(super) by_pid: HashMap<u32, usize>,
+}
+
+impl Scan {
+    pub fn live_agent(&self, session: &Session) -> Option<&LiveAgent> {
+        let process = session.process()?;
+        let agent = &self.observation.live[*self.by_pid.get(&process.pid)?];
+        (agent.process == *process).then_some(agent)
+    }
+
+    pub fn activity(&self, session: &Session) -> Option<Activity> {
+        self.live_agent(session)?.report.activity
+    }
+
+    pub fn is_working(&self, session: &Session) -> bool {
+        self.activity(session).is_some_and(Activity::is_working)
+    }
+
+    pub fn server(&self, id: &ProcessId) -> Option<&Server> {
+        self.servers.iter().find(|server| server.id == *id)
+    }
+
+    /// The server that a session's process is on.
+    pub fn tmux(&self, session: &Session) -> Option<&Tmux> {
+        Some(&self.server(&session.run()?.server)?.tmux)
+    }
+
+    pub fn pane(&self, run: &Run) -> Option<&Pane> {
+        self.server(&run.server)?.listed().iter().find(|pane| pane.id == run.pane)
+    }
+
+    /// Whether a server is alive and does not answer.
+    pub fn is_unreachable(&self, id: &ProcessId) -> bool {
+        self.server(id).is_some_and(|server| server.panes.is_err())
+            && Process::identified(id).is_some()
+    }
+
+    /// Whether there are tmux servers, and none of them answers.
+    pub fn is_all_unreachable(&self) -> bool {
+        !self.servers.is_empty()
+            && self.servers.iter().all(|server| self.is_unreachable(&server.id))
+    }
+
+    /// Whether this command was run by the session's agent.
+    pub fn is_caller(&self, session: &Session) -> bool {
+        let Some(agent) =
+            session.live_run().and_then(|run| self.processes.identified(&run.process))
+        else {
+            return false;
+        };
+        if let Some(own) = self.processes.get(std::process::id())
+            && self.processes.ancestors(own).any(|above| above.pid == agent.pid)
+        {
+            return true;
+        }
+        // Some agents run their tools in a daemon.
+        let description = agents::named(&session.agent).map(|agent| agent.description());
+        let marker = description.ok().and_then(|found| found.conversation_marker.as_ref());
+        let marked = marker.and_then(|name| std::env::var(name).ok());
+        session.mid_turn && marked.is_some_and(|id| session.conversation.is(&id))
+    }
+
+    /// The agents that run outside tmux, and so are not kept.
+    pub fn outside_tmux(&self) -> Vec<LiveAgent> {
+        let processes = &self.processes;
+        let is_ours_on_a_terminal =
+            |process: &Process| process.has_terminal && process.has_our_uid();
+        let mut agents = Vec::new();
+        for root in processes.iter().filter(|process| is_ours_on_a_terminal(process)) {
+            if processes.get(root.parent).is_some_and(is_ours_on_a_terminal)
+                || processes.ancestors(root).any(servers::is_server)
+            {
+                continue;
+            }
+            for found in discover::agents_below(root, processes, &agents::all(), &|_| None) {
+                if servers::shares_home(found.process) {
+                    agents.push(found.read(None, &PaneReader::NONE));
+                }
+            }
+        }
+        agents
+    }
+}

@@ -1,0 +1,125 @@
+//! Finds the user's tmux servers, on any socket.
+
+use std::path::{Path, PathBuf};
+
+use crate::host::{self, Process, Processes};
+use crate::model::{OsText, PaneLocation, Problem, ProblemKind, ProcessId, Records};
+use crate::tmux::{self, Pane, Tmux};
+
+/// Set for a server that okaeri runs for itself, and whose agents are not to be kept.
+pub const PRIVATE_MARK: &str = "OKAERI_PRIVATE_SERVER";
+
+/// Starts the name of each tmux session on such a server.
+pub const PRIVATE_SESSION_PREFIX: &str = "okaeri-rehearsal-";
+
+pub struct Server {
+    pub id: ProcessId,
+    pub tmux: Tmux,
+    pub panes: Result<Vec<Pane>, Problem>,
+}
+
+pub fn is_server(process: &Process) -> bool {
+    // A script's name may start with `tmux` too.
+    matches!(process.name.as_str(), "tmux: server" | "tmux") && !process.has_terminal
+}
+
+/// Whether a process has our uid and HOME. One that has not belongs to other records.
+pub fn shares_home(process: &Process) -> bool {
+    let same = |theirs: &OsText| {
+        host::home().is_ok_and(|ours| {
+            theirs.path() == ours
+                || theirs
+                    .path()
+                    .canonicalize()
+                    .is_ok_and(|real| Some(real) == ours.canonicalize().ok())
+        })
+    };
+    process.has_our_uid() && process.env().get("HOME").is_some_and(same)
+}
+
+/// Each server's process and socket.
+pub fn find(processes: &Processes, records: &Records) -> Vec<(ProcessId, PathBuf)> {
+    let locate = |process: &Process| {
+        let id = process.id();
+        let on_it = records
+            .sessions
+            .iter()
+            .find(|session| session.run().is_some_and(|run| run.server == id));
+        if let Some(session) = on_it {
+            return Some((id, session.place.socket.path().to_owned()));
+        }
+        if !process.has_our_uid() {
+            return None;
+        }
+        // A service may have started it with no HOME, which tmux then gives its panes.
+        let homeless =
+            !process.env().contains_key("HOME") && processes.children(process).any(shares_home);
+        let ours = (shares_home(process) || homeless) && !process.env().contains_key(PRIVATE_MARK);
+        if !ours {
+            log::debug!("tmux server {} is skipped: it is private, or has another HOME", id.pid);
+            return None;
+        }
+        Some((id, socket(process, processes)?))
+    };
+    let mut found: Vec<_> =
+        processes.iter().filter(|process| is_server(process)).filter_map(locate).collect();
+    found.sort_by_key(|(id, _)| id.start);
+    found
+}
+
+fn socket(server: &Process, processes: &Processes) -> Option<PathBuf> {
+    processes.children(server).next()?;
+    let told = processes.children(server).find_map(|child| {
+        let (socket, pid) = tmux::parse_variable(child.env().get("TMUX")?)?;
+        (pid == server.pid).then_some(socket)
+    });
+    let path = told.unwrap_or_else(|| socket_by_arguments(server));
+    Some(if path.is_absolute() { path } else { server.cwd()?.join(path) })
+}
+
+/// For a server whose every pane has cleared its environment.
+fn socket_by_arguments(server: &Process) -> PathBuf {
+    let value =
+        |option: &str| server.argv().iter().take(8).skip_while(|word| *word != option).nth(1);
+    match (value("-S"), value("-L")) {
+        (Some(path), _) => path.path().into(),
+        (None, Some(name)) => tmux::standard_socket().with_file_name(name),
+        (None, None) => tmux::standard_socket(),
+    }
+}
+
+impl Server {
+    pub fn list(id: ProcessId, program: &Path, socket: &Path) -> Self {
+        let tmux = Tmux::new(program, socket);
+        let panes = match tmux.list() {
+            Ok(panes) if panes.iter().all(|pane| pane.server_pid == id.pid) => Ok(panes),
+            Ok(_) | Err(tmux::Error::NoServer) => Err(Problem::new(
+                ProblemKind::Tmux,
+                format!("tmux server {} has lost its socket {}", id.pid, socket.display()),
+                format!("`kill -USR1 {}` makes it again", id.pid),
+            )),
+            Err(error) => Err(Problem::new(
+                ProblemKind::Tmux,
+                error.to_string(),
+                format!("is tmux server {} stopped, or older than the tmux on PATH?", id.pid),
+            )),
+        };
+        Self { id, tmux, panes }
+    }
+
+    pub fn listed(&self) -> &[Pane] {
+        self.panes.as_deref().unwrap_or_default()
+    }
+}
+
+pub fn location(tmux: &Tmux, server: &ProcessId, pane: &Pane) -> PaneLocation {
+    PaneLocation {
+        socket: OsText::new(tmux.socket()),
+        server: server.clone(),
+        name: pane.session_name.clone(),
+        session: pane.session.clone(),
+        pane: pane.id.clone(),
+        window_index: pane.window_index,
+        pane_index: pane.index,
+    }
+}

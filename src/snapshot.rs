@@ -1,0 +1,168 @@
+//! Scans the machine and brings the records up to date, which is how every operation begins.
+
+use std::time::Duration;
+
+use anyhow::Result;
+
+use crate::context::Context;
+use crate::host::Process;
+use crate::model::reconcile::{self, Changes, Policy};
+use crate::model::{Event, OsText, Records, Session, SessionId};
+use crate::scan::{self, Scan, WatcherInfo};
+use crate::store::{Claims, Edit};
+use crate::workspace::{self, scrollback};
+use crate::{backup, wait};
+
+/// A little under the watcher's timer.
+const SCROLLBACK_INTERVAL: Duration = Duration::from_secs(55);
+
+/// The records as a scan shows that they should be, and what that changed.
+pub struct Snapshot {
+    pub records: Records,
+    pub scan: Scan,
+    pub events: Vec<Event>,
+}
+
+/// Sessions that this command alone may act on.
+pub struct Claimed {
+    pub snapshot: Snapshot,
+    pub sessions: Vec<Session>,
+    pub claims: Claims,
+}
+
+/// What to do when the records cannot be written.
+#[derive(Clone, Copy, PartialEq)]
+pub enum IfUnsaved {
+    Fail,
+    Warn,
+}
+
+/// Returns what [`save`] would record, and writes nothing.
+pub fn preview(context: &Context) -> Result<Snapshot> {
+    preview_from(context, context.store.read()?)
+}
+
+pub fn preview_from(context: &Context, mut records: Records) -> Result<Snapshot> {
+    let (scan, changes) = update(context, &mut records, &WatcherInfo::from_outside(context))?;
+    Ok(Snapshot { records, scan, events: changes.events })
+}
+
+/// Records what is running.
+pub fn save(context: &Context, watcher: &WatcherInfo) -> Result<Snapshot> {
+    let mut edit = context.store.edit()?;
+    let (scan, changes) = update(context, &mut edit.records, watcher)?;
+    commit(context, &mut edit, &scan, &changes)?;
+    Ok(Snapshot { records: edit.records, scan, events: changes.events })
+}
+
+/// Records what is running, and copies its conversations.
+pub fn save_and_back_up(context: &Context) -> Result<Snapshot> {
+    let snapshot = save(context, &WatcherInfo::from_outside(context))?;
+    backup::back_up_all(context, &snapshot.records);
+    if context.config.workspace.scrollback {
+        let edit = context.store.edit()?;
+        scrollback::save_all(context, &edit.records, &snapshot.scan, Duration::ZERO);
+    }
+    Ok(snapshot)
+}
+
+/// Claims the sessions that `choose` returns, after waiting for any command that has one of them.
+/// What `choose` changes is saved.
+pub fn claim(
+    context: &Context,
+    if_unsaved: IfUnsaved,
+    mut choose: impl FnMut(&mut Records, &Scan, &mut Vec<Event>) -> Result<Vec<SessionId>>,
+) -> Result<Claimed> {
+    let mut is_first_try = true;
+    loop {
+        let mut edit = context.store.edit()?;
+        let watcher = WatcherInfo::from_outside(context);
+        let (scan, mut changes) = update(context, &mut edit.records, &watcher)?;
+        // An agent whose pane has just been killed takes a moment to follow it.
+        if std::mem::take(&mut is_first_try) && !scan.paneless.is_empty() {
+            drop(edit);
+            let all_gone = || scan.paneless.iter().all(|id| Process::identified(id).is_none());
+            wait::until(Duration::from_secs(5), all_gone);
+            continue;
+        }
+        let ids = choose(&mut edit.records, &scan, &mut changes.events)?;
+        if ids.iter().any(|id| scan.observation.claimed.contains(id)) {
+            drop(edit);
+            wait_until_unclaimed(context, &ids);
+            continue;
+        }
+        let chosen = edit.records.sessions.iter().filter(|session| ids.contains(&session.id));
+        let sessions = chosen.cloned().collect();
+        let claims = context.store.claim(&edit, ids)?;
+        match commit(context, &mut edit, &scan, &changes) {
+            Err(error) if if_unsaved == IfUnsaved::Warn => log::warn!("{error:#}"),
+            committed => committed?,
+        }
+        let snapshot = Snapshot { records: edit.records, scan, events: changes.events };
+        return Ok(Claimed { snapshot, sessions, claims });
+    }
+}
+
+fn wait_until_unclaimed(context: &Context, ids: &[SessionId]) {
+    // A failure to look is reported by the next scan.
+    let are_free = || {
+        let claimed = context.store.claimed().unwrap_or_default();
+        !ids.iter().any(|id| claimed.contains(id))
+    };
+    if !wait::until(Duration::from_secs(2), are_free) {
+        log::info!("waiting for another okaeri that is working on the same sessions");
+        wait::until(Duration::MAX, are_free);
+    }
+}
+
+fn update(
+    context: &Context,
+    records: &mut Records,
+    watcher: &WatcherInfo,
+) -> Result<(Scan, Changes)> {
+    let mut scan = scan::scan(context, records, watcher)?;
+    let config = &context.config;
+    let policy = Policy {
+        close_after: config.watch.close_after.0,
+        revive_limit: config.watch.revive_limit,
+        is_ignored: &|name: &str, cwd: &OsText| config.ignore.covers(name, cwd.path()),
+    };
+    let mut changes = reconcile::reconcile(records, &scan.observation, &policy);
+    for (pid, why) in &changes.skipped {
+        log::debug!("process {pid} is not adopted: {why}");
+    }
+    for event in &changes.events {
+        log::debug!("{}: {} ({})", event.name, event.what, event.why);
+    }
+    workspace::track(context, records, &scan);
+    // Those of another boot may be another machine's, and alive.
+    let boot = &scan.observation.clock.boot;
+    records.forgotten.retain(|id| id.boot != *boot || scan.processes.identified(id).is_some());
+    records.forgotten.drain(..records.forgotten.len().saturating_sub(100));
+    scan.problems.append(&mut changes.problems);
+    Ok((scan, changes))
+}
+
+fn commit(context: &Context, edit: &mut Edit, scan: &Scan, changes: &Changes) -> Result<()> {
+    edit.commit(&changes.events)?;
+    backup::erase(context, &changes.expired, &edit.records);
+    release_recorded_panes(scan, &edit.records);
+    scrollback::save_all(context, &edit.records, scan, SCROLLBACK_INTERVAL);
+    Ok(())
+}
+
+/// Releases the panes of a restore that was killed, which would stay when their agents quit.
+fn release_recorded_panes(scan: &Scan, records: &Records) {
+    for server in &scan.servers {
+        let mut panes = Vec::new();
+        for pane in server.listed() {
+            if let Some(session) = pane.launched_for.as_ref().and_then(|id| records.get(id))
+                && !scan.observation.claimed.contains(&session.id)
+                && session.live_run().is_some_and(|r| r.server == server.id && r.pane == pane.id)
+            {
+                panes.push((pane.id.clone(), scan::needs_dead_pane(session)));
+            }
+        }
+        server.tmux.release(&panes);
+    }
+}

@@ -1,0 +1,102 @@
+//! The state directory, and the locks in it.
+
+use std::fs::{File, TryLockError};
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use etcetera::BaseStrategy;
+
+use super::files;
+use crate::model::{BootId, MachineId};
+use crate::wait;
+
+#[derive(Clone, Debug)]
+pub struct Store {
+    pub(super) root: PathBuf,
+    pub(super) boot: BootId,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum WatcherLock {
+    Free,
+    Held,
+    /// By a watcher from before format 2.
+    HeldByOld,
+}
+
+impl Store {
+    /// Nothing is created until something is written.
+    pub fn open(boot: &str) -> Result<Self> {
+        let directories =
+            etcetera::choose_base_strategy().context("cannot tell the home directory; set HOME")?;
+        let state = directories.state_dir().unwrap_or_else(|| directories.data_dir());
+        Ok(Self::at(&state.join("okaeri"), boot))
+    }
+
+    pub fn at(root: &Path, boot: &str) -> Self {
+        Self { root: root.into(), boot: boot.into() }
+    }
+
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
+    /// A private directory in the store, made if it is not there.
+    pub fn directory(&self, name: &str) -> Result<PathBuf> {
+        let path = self.root.join(name);
+        files::make_directory(&path)
+            .with_context(|| format!("cannot create {}", path.display()))?;
+        Ok(path)
+    }
+
+    /// Lock files are never deleted: two processes could then each lock their own.
+    pub(super) fn lock_file(&self, name: impl AsRef<Path>) -> Result<File> {
+        let path = self.directory("")?.join(name);
+        let opened = files::private().write(true).create(true).open(&path);
+        opened.with_context(|| {
+            format!("cannot write to {}; is the state directory writable?", path.display())
+        })
+    }
+
+    /// Named for the machine, since a shared HOME has a watcher on each.
+    pub fn watcher_lock_path(&self, machine: &MachineId) -> PathBuf {
+        self.root.join(format!("watch-{}.lock", machine.replace('/', "-")))
+    }
+
+    /// Takes the watcher's lock, for as long as the file is open. Nothing if there is a watcher.
+    pub fn become_watcher(&self, machine: &MachineId) -> Result<Option<File>> {
+        let file = self.lock_file(self.watcher_lock_path(machine))?;
+        // Whoever asks if there is a watcher holds the lock for an instant.
+        if !wait::until(Duration::from_millis(500), || file.try_lock().is_ok()) {
+            return Ok(None);
+        }
+        // A length marks it as a watcher that replaces itself, and needs no room on the disk.
+        _ = file.set_len(1);
+        Ok(Some(file))
+    }
+
+    pub fn watcher_lock(&self, machine: &MachineId) -> WatcherLock {
+        let path = self.watcher_lock_path(machine);
+        if !is_locked(&path) {
+            WatcherLock::Free
+        } else if path.metadata().is_ok_and(|file| file.len() == 0) {
+            WatcherLock::HeldByOld
+        } else {
+            WatcherLock::Held
+        }
+    }
+
+    /// Takes the lock under which an old watcher is replaced.
+    pub fn lock_watcher_replacement(&self) -> Result<File> {
+        let lock = self.lock_file("replace-watcher.lock")?;
+        lock.lock()?;
+        Ok(lock)
+    }
+}
+
+pub(super) fn is_locked(path: &Path) -> bool {
+    File::open(path)
+        .is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))
+}
