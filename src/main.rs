@@ -5,6 +5,7 @@ mod child;
 mod cli;
 mod config;
 mod context;
+mod dashboard;
 mod environment;
 mod exec_pipe;
 mod format;
@@ -17,9 +18,11 @@ mod scan;
 mod snapshot;
 mod store;
 mod tmux;
+mod tui;
 mod view;
 mod wait;
 mod watcher;
+mod web;
 mod workspace;
 
 fn main() -> std::process::ExitCode {

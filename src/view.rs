@@ -49,7 +49,8 @@ impl SessionView {
     /// `live` is its agent, if a scan has just seen that.
     pub fn new(session: &Session, live: Option<&LiveAgent>) -> Self {
         let (run, doubt) = (session.live_run(), session.conversation.doubt());
-        let linked = live.map_or(run.is_some_and(|run| run.was_linked), |live| live.report.linked);
+        let linked =
+            live.map_or(run.is_some_and(|run| run.was_linked), |live| live.report.is_linked());
         let in_doubt = doubt
             .map(|doubt| format!("its conversation is not known: {}; {}", doubt.why, doubt.remedy));
         Self {

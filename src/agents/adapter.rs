@@ -3,12 +3,16 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
+use jiff::Timestamp;
+
 use super::conversation_files::Files;
 use super::description::{Description, OpenMode};
 use super::probe::Probe;
 use super::recognition::{self, Recognition};
 use crate::host::{Process, Processes};
-use crate::model::{Conversation, Environment, ExitEvidence, OsText, Report, Session};
+use crate::model::{
+    Conversation, ConversationId, Details, Environment, ExitEvidence, OsText, Report, Session,
+};
 
 pub trait Agent: Observe + Arguments + Storage + Foresee + Send + Sync {}
 
@@ -33,6 +37,11 @@ pub trait Observe: Described {
     /// Reads the state of a live agent. Asked often, so it should cost a few file reads.
     fn report(&self, probe: &Probe) -> Report;
 
+    /// Reads what costs more to find out about a live agent that is ready.
+    fn details(&self, _probe: &Probe) -> Details {
+        Details::default()
+    }
+
     /// Reads what the session's process, now dead, left behind.
     fn exit_evidence(&self, _session: &Session) -> ExitEvidence {
         ExitEvidence::default()
@@ -52,6 +61,32 @@ pub trait Observe: Described {
 
 /// Reads and builds the agent's command lines.
 pub trait Arguments: Described {
+    /// The arguments worth recording.
+    fn replayable(&self, args: &[OsText]) -> Vec<OsText> {
+        self.description().replayable(args)
+    }
+
+    /// The id that these arguments give to a new conversation.
+    fn assigned_conversation(&self, _args: &[OsText]) -> Option<String> {
+        None
+    }
+
+    /// Whether the permission mode `now` allows anything that `was` did not.
+    fn is_wider(&self, now: &str, was: &str) -> bool {
+        let rank = |mode| self.description().modes.iter().position(|known| known == mode);
+        now != was && rank(now).zip(rank(was)).is_none_or(|(now, was)| now > was)
+    }
+
+    /// Variables to leave out of a launch, since they would undo what was chosen in the session.
+    fn dropped_variables(&self, _session: &Session) -> Vec<String> {
+        Vec::new()
+    }
+
+    /// The keys that the session's flags or settings name, besides those in the description.
+    fn key_variables(&self, _session: &Session) -> Vec<String> {
+        Vec::new()
+    }
+
     /// The conversation that these arguments open, if they name one.
     fn requested_conversation(&self, args: &[OsText]) -> Option<String> {
         self.description().conversation_in(args)
@@ -75,6 +110,32 @@ pub trait Storage: Described {
 
     /// Whether a line of a transcript is part of the conversation, as opposed to metadata.
     fn is_turn(&self, _line: &[u8]) -> bool {
+        false
+    }
+
+    /// What the user or the agent said in a line of a transcript. Tool calls and results are not.
+    fn said(&self, _line: &[u8]) -> Option<Said> {
+        None
+    }
+
+    /// All that was said in a conversation that is not JSON lines: in its file or directory, or in
+    /// the file that the `dump` command wrote.
+    fn said_in(&self, _path: &Path) -> io::Result<Vec<Said>> {
+        Ok(Vec::new())
+    }
+
+    /// Every conversation in one of the agent's homes.
+    fn stored_conversations(&self, _env: &Environment) -> io::Result<Vec<StoredConversation>> {
+        Ok(Vec::new())
+    }
+
+    /// The conversations in a home that ended without the user quitting, and when.
+    fn interrupted(&self, _env: &Environment) -> io::Result<Vec<Interrupted>> {
+        Ok(Vec::new())
+    }
+
+    /// Whether [`Storage::prepare_resume`] can write a transcript that is missing, from its origin.
+    fn can_recreate(&self, _session: &Session, _conversation: &Conversation) -> bool {
         false
     }
 
@@ -105,6 +166,11 @@ pub trait Foresee: Described {
         true
     }
 
+    /// When the login in one of the agent's homes ends.
+    fn login_expiry(&self, _env: &Environment) -> Option<Timestamp> {
+        None
+    }
+
     /// Whether a start in the session's directory will ask if that is trusted.
     fn will_ask_for_trust(&self, _session: &Session) -> bool {
         false
@@ -131,5 +197,38 @@ pub struct Registered {
     pub session_name: Option<String>,
     /// The most cautious arguments, for when the real ones were never seen.
     pub cautious_args: Vec<OsText>,
+    /// It is a background job that the user started, and has no pane.
+    pub is_job: bool,
     pub report: Report,
+}
+
+/// One message of a conversation.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Said {
+    pub speaker: Speaker,
+    pub text: String,
+    pub at: Option<Timestamp>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Speaker {
+    User,
+    Agent,
+}
+
+#[derive(Clone, Debug)]
+pub struct StoredConversation {
+    pub id: ConversationId,
+    pub transcript: PathBuf,
+}
+
+/// A conversation that ended without the user quitting.
+#[derive(Clone, Debug)]
+pub struct Interrupted {
+    pub conversation: Conversation,
+    pub cwd: OsText,
+    pub title: Option<String>,
+    pub ended: Timestamp,
+    /// The most cautious arguments, since the real ones are not known.
+    pub cautious_args: Vec<OsText>,
 }

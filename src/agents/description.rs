@@ -44,9 +44,16 @@ pub struct Description {
     pub rehearse_without: Vec<String>,
     pub commands: Commands,
 
-    /// Variables that are recorded and replayed. None may hold a secret.
+    /// It overwrites its command line, so its flags are known only if okaeri started it.
+    pub hides_arguments: bool,
+    /// Its permission modes, narrowest first.
+    pub modes: Vec<String>,
+
+    /// The starts of the names of its own variables, such as `CODEX_`.
+    pub env_prefixes: Vec<String>,
+    /// Its settings among the variables: a launch without one that the session had is refused.
     pub env: Vec<String>,
-    /// Variables of which only the names are recorded.
+    /// Its keys and passwords, which are never stored. A launch without one is refused too.
     pub credentials: Vec<String>,
     /// Variables that it sets for its children, and that a new agent must not inherit.
     pub markers: Vec<String>,
@@ -59,6 +66,8 @@ pub struct Description {
     pub dialogs: Vec<(String, String)>,
     /// What a resume prints when it cannot find the conversation.
     pub missing: Vec<String>,
+    /// Such a resume exits, and does not go on with an empty conversation.
+    pub exits_if_missing: bool,
     pub resume_menu: Option<ResumeMenu>,
     /// What to do when it is not logged in.
     pub login_fix: String,

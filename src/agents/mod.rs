@@ -16,7 +16,7 @@ mod recognition;
 
 use std::sync::LazyLock;
 
-pub use adapter::{Agent, Registered};
+pub use adapter::{Agent, Interrupted, Registered, Said, Speaker, StoredConversation};
 use anyhow::{Context, Result};
 pub use conversation_files::Files;
 pub use description::{Description, OpenMode, ResumeMenu, fill};

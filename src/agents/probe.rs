@@ -22,6 +22,11 @@ pub struct Probe<'a> {
     pub title: &'a dyn Fn() -> Option<String>,
     /// Reads the pane's text. This runs tmux, so it is for when nothing else tells.
     pub screen: &'a dyn Fn() -> Option<String>,
+    /// The same with its colours and attributes, and with wrapped lines left apart.
+    pub styled_screen: &'a dyn Fn() -> Option<String>,
+    /// Whether the pane may have changed since its screen was last read for the record. If not,
+    /// a report must not read it just to learn the mode.
+    pub screen_changed: bool,
 }
 
 impl Probe<'_> {

@@ -176,7 +176,11 @@ pub fn history_of(
         ));
     }
     let has_turns = jsonl::lines(&files.transcript).any(|line| agent.is_turn(&line));
-    if has_turns { History::Whole } else { History::Lost }
+    if has_turns || agent.can_recreate(session, conversation) {
+        History::Whole
+    } else {
+        History::Lost
+    }
 }
 
 pub fn vault_size(context: &Context, session: &Session) -> u64 {

@@ -6,8 +6,8 @@ use clap::{CommandFactory, Parser, Subcommand};
 use super::exit_code::ExitCode;
 use super::names::Names;
 use super::{
-    attach, check, completions, export, forget, history, import, install, log, logger, manual,
-    notify, park, restart, restore, show, snapshot, start, status, stop, task,
+    agents, attach, check, completions, export, forget, history, import, install, log, logger,
+    manual, notify, park, restart, restore, show, snapshot, start, status, stop, task, top, web,
 };
 use crate::background_task::BackgroundTask;
 use crate::context::Context;
@@ -39,6 +39,10 @@ enum Command {
     /// Start an agent in a new tmux session, and keep it
     #[command(visible_alias = "code")]
     Start(start::Args),
+    /// Show the sessions live, and act on them with keys
+    Top(top::Args),
+    /// Serve a page from which a phone can wake and start sessions
+    Web(web::Args),
     /// Go to a session, waking it if it is parked
     Attach(attach::Args),
     /// Tell whether it is safe to reboot now, and how to make it so
@@ -76,6 +80,8 @@ enum Command {
     Export(export::Args),
     /// Take in an export; its sessions wait for `restore`
     Import(import::Args),
+    /// List the agents that okaeri can keep, print a description, or try one on a pane
+    Agents(agents::Args),
     /// Print the script that makes a shell complete commands and session names
     Completions(completions::Args),
     /// Print the man page
@@ -121,6 +127,9 @@ impl Cli {
         match command {
             Command::Status(args) => status::run(args, context),
             Command::Start(args) => start::run(args, context),
+            Command::Top(args) => top::run(args, context),
+            Command::Web(args) => web::run(args, context),
+            Command::Agents(args) => agents::run(args, context),
             Command::Attach(args) => attach::run(args, context),
             Command::Check(args) => check::run(args, context),
             Command::Install(args) => install::run(args, context),

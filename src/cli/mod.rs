@@ -3,6 +3,7 @@
 #[macro_use]
 mod output;
 
+mod agents;
 mod args;
 mod attach;
 mod check;
@@ -31,5 +32,7 @@ mod status;
 mod stop;
 mod table;
 mod task;
+mod top;
+mod web;
 
 pub use args::main;

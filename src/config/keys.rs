@@ -1,6 +1,7 @@
 //! The keys of the config, and their defaults. Every key is optional.
 
 use std::collections::BTreeMap;
+use std::net::SocketAddr;
 use std::path::Path;
 use std::time::Duration;
 
@@ -14,11 +15,15 @@ pub struct Config {
     pub roots: Vec<String>,
     pub default_agent: String,
     pub agents: BTreeMap<String, AgentConfig>,
+    /// The names of scripts that start an agent, and that may be run again to bring it back.
+    pub launchers: Vec<String>,
+    pub environment: EnvironmentConfig,
     pub ignore: Ignore,
     pub restore: Restore,
     pub watch: Watch,
     pub vault: Vault,
     pub notify: Notify,
+    pub web: Web,
     pub workspace: Workspace,
     /// What could not be used. The rest holds, so that a slip never stops a restore.
     #[serde(skip)]
@@ -64,17 +69,42 @@ pub struct Watch {
     pub relink_after: Span,
     pub relink_limit: u32,
     pub park_after: Option<Span>,
+    /// Restart an idle session that has lost its link, even if it has been used.
+    pub relink_used: bool,
+    /// The prompt that is sent to a session when its usage limit has ended.
+    pub continue_after_limit: Option<String>,
+    /// Restart an idle session that holds more memory than this.
+    pub restart_above_mb: Option<u32>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Vault {
     pub enabled: bool,
+    /// How long the copy of a conversation is kept after its session has left it.
+    pub keep_earlier: Option<Span>,
 }
 
 #[derive(Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
+pub struct EnvironmentConfig {
+    /// The variables whose values are stored, though they may be secrets.
+    pub keep: Vec<Glob>,
+}
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Web {
+    pub listen: Option<SocketAddr>,
+    /// Its address behind a proxy.
+    pub url: Option<String>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Notify {
+    /// How long a session may be asking before a message says so. Zero means never.
+    pub asking_after: Span,
     pub ntfy: Option<TopicUrl>,
     pub ntfy_token: Option<String>,
     pub command: Vec<String>,
@@ -95,11 +125,14 @@ impl Default for Config {
             roots: roots.map(|name| format!("~/{name}")).into(),
             default_agent: "claude".into(),
             agents: BTreeMap::new(),
+            launchers: Vec::new(),
+            environment: EnvironmentConfig::default(),
             ignore: Ignore::default(),
             restore: Restore::default(),
             watch: Watch::default(),
             vault: Vault::default(),
             notify: Notify::default(),
+            web: Web::default(),
             workspace: Workspace::default(),
             problems: Vec::new(),
         }
@@ -127,13 +160,27 @@ impl Default for Watch {
             relink_after: half_minute,
             relink_limit: 3,
             park_after: None,
+            relink_used: false,
+            continue_after_limit: None,
+            restart_above_mb: None,
+        }
+    }
+}
+
+impl Default for Notify {
+    fn default() -> Self {
+        Self {
+            asking_after: Span(Duration::from_secs(300)),
+            ntfy: None,
+            ntfy_token: None,
+            command: Vec::new(),
         }
     }
 }
 
 impl Default for Vault {
     fn default() -> Self {
-        Self { enabled: true }
+        Self { enabled: true, keep_earlier: None }
     }
 }
 

@@ -21,7 +21,7 @@ pub fn empty_pane(context: &Context, scan: &Scan, session: &Session) -> Result<(
     if root.is_some() {
         tmux.keep(&pane.id, &session.id)?;
     }
-    Process::end(std::slice::from_ref(&run.process))?;
+    Process::end(&run.processes())?;
     if let Some(root) = root {
         if becomes_a_shell {
             Process::signal(&root.id(), Signal::KILL)?;

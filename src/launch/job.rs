@@ -7,7 +7,7 @@ use super::command::{ResolvedCommand, resume_line};
 use super::dumps;
 use super::panes::PaneAllocator;
 use super::readiness::{self, Exit, Readiness, Starting};
-use crate::agents::OpenMode;
+use crate::agents::{Agent, OpenMode};
 use crate::backup;
 use crate::context::Context;
 use crate::exec_pipe::ExecPipe;
@@ -37,6 +37,14 @@ pub struct Job<'a> {
     pub session: Session,
     pub pane: Option<Pane>,
     pub notes: Vec<String>,
+}
+
+/// The conversation that an agent is in when it has been started afresh with these arguments.
+pub fn new_conversation(agent: &dyn Agent, args: &[OsText]) -> ConversationState {
+    match agent.assigned_conversation(args) {
+        Some(id) => ConversationState::Unprompted(Conversation::new(&id)),
+        None => ConversationState::NoneYet,
+    }
 }
 
 /// The result for a session that is not launched at all.
@@ -77,13 +85,20 @@ impl Job<'_> {
             let readiness = self.attempt(args, None)?;
             return Ok(self.finish(readiness, Outcome::New, None));
         }
-        // A transcript that okaeri cannot find may still be found by the agent.
-        let conversation = self.session.conversation.get().cloned();
-        let conversation = if plan == Plan::StartNew { None } else { conversation };
+        let conversation = match &plan {
+            Plan::Resume { conversation, .. } => Some(conversation.clone()),
+            // An agent that fails on a missing conversation may still find one that okaeri cannot.
+            Plan::StartWithout(_) if self.command.agent.description().exits_if_missing => {
+                self.session.conversation.get().cloned()
+            }
+            _ => None,
+        };
 
         if let Some(pane) = self.panes.unfinished_launch(&self.session) {
             self.pane = Some(pane.clone());
-            match (self.wait_for(pane, conversation.as_ref()), &conversation) {
+            let expected =
+                conversation.clone().map_or(ConversationState::NoneYet, ConversationState::Known);
+            match (self.wait_for(pane, expected), &conversation) {
                 (Readiness::Dead(_), _) => {}
                 (readiness, Some(conversation)) => {
                     return Ok(self.finish_resume(readiness, conversation));
@@ -95,7 +110,8 @@ impl Job<'_> {
             (Some(conversation), _) => self.resume(&conversation),
             (None, Plan::StartWithout(problem)) => {
                 let doubt = self.session.conversation.doubt();
-                let candidate = doubt.and_then(|doubt| doubt.candidates.first().cloned());
+                let candidate = doubt.and_then(|doubt| doubt.candidates.first());
+                let candidate = candidate.or(self.session.conversation.id()).cloned();
                 let result = self.start_fresh(Outcome::Fresh, Some(problem.what))?;
                 Ok(suggest_conversation(result, candidate.as_deref()))
             }
@@ -177,6 +193,10 @@ impl Job<'_> {
         args: Vec<OsText>,
         conversation: Option<&Conversation>,
     ) -> Result<Readiness> {
+        let expected = match conversation {
+            Some(conversation) => ConversationState::Known(conversation.clone()),
+            None => new_conversation(self.command.agent, &args),
+        };
         let pipe = ExecPipe::new(&self.context.store)?;
         let command = PaneCommand {
             words: &pipe.command()?,
@@ -191,13 +211,12 @@ impl Job<'_> {
             };
         self.pane = Some(pane.clone());
         pipe.send(&self.command.exec_request(&self.session, args))?;
-        Ok(self.wait_for(&pane, conversation))
+        Ok(self.wait_for(&pane, expected))
     }
 
-    fn wait_for(&mut self, pane: &Pane, conversation: Option<&Conversation>) -> Readiness {
+    fn wait_for(&mut self, pane: &Pane, conversation: ConversationState) -> Readiness {
         let mut expected = self.session.without_run();
-        expected.conversation =
-            conversation.cloned().map_or(ConversationState::NoneYet, ConversationState::Known);
+        expected.conversation = conversation;
         let starting = Starting {
             agent: self.command.agent,
             session: &expected,
@@ -214,6 +233,10 @@ impl Job<'_> {
                 let reason = format!("it did not confirm conversation {}", conversation.id);
                 let result = self.finish(readiness, Outcome::Fresh, Some(reason));
                 suggest_conversation(result, Some(&conversation.id))
+            }
+            Readiness::Ready(agent) if agent.report.unverified => {
+                let reason = "not verified: the agent does not say which conversation it has open";
+                self.finish(readiness, Outcome::Resumed, Some(reason.into()))
             }
             _ => self.finish(readiness, Outcome::Resumed, None),
         }

@@ -16,7 +16,7 @@ pub use batch::launch_all;
 pub use command::{ResolvedCommand, resume_line};
 pub use ending::empty_pane;
 pub use facts::{ensure_it_would_return, prepare};
-pub use job::LaunchOptions;
+pub use job::{LaunchOptions, new_conversation};
 pub use limiter::max_parallel_starts;
 pub use panes::PaneAllocator;
 pub use result_writer::Progress;

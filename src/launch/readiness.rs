@@ -68,7 +68,12 @@ pub fn wait(starting: &Starting, config: &config::Restore, notes: &mut Vec<Strin
         next_capture.set(Instant::now() + SCREEN_INTERVAL.max(began.elapsed() * 4));
         text
     };
-    let reader = PaneReader { title: &|| Some(tmux.pane(&pane.id).ok()?.title), screen: &screen };
+    let reader = PaneReader {
+        title: &|| Some(tmux.pane(&pane.id).ok()?.title),
+        screen: &screen,
+        styled_screen: &|| tmux.styled_screen(&pane.id).ok(),
+        activity: i64::MAX,
+    };
     let (mut latest, mut last_dialog, mut first_prompt) = (None, None, None);
 
     let timeout = config.timeout.0;

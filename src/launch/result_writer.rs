@@ -6,9 +6,9 @@ use anyhow::Result;
 use jiff::Timestamp;
 
 use super::panes::PaneAllocator;
-use crate::model::LaunchResult;
-use crate::scan;
+use crate::model::{Event, LaunchResult, Session};
 use crate::store::{Claims, Store};
+use crate::{host, scan};
 
 /// Results are saved in batches, since each save writes all the records.
 pub const SAVE_INTERVAL: Duration = Duration::from_millis(500);
@@ -69,11 +69,13 @@ impl<'a> ResultWriter<'a> {
 
 fn write(store: &Store, results: &[LaunchResult]) -> Result<()> {
     let mut edit = store.edit()?;
+    let (boot, mut events) = (host::boot_id(), Vec::new());
     for result in results {
+        let before = edit.records.get(&result.session.id).and_then(Session::process);
+        let after_boot = before.filter(|process| process.boot != boot).map(|_| boot.into());
+        events.extend(result.event(Timestamp::now()).map(|event| Event { after_boot, ..event }));
         edit.records.put(result.session.clone())?;
     }
-    let events: Vec<_> =
-        results.iter().filter_map(|result| result.event(Timestamp::now())).collect();
     edit.commit(&events)
 }
 

@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::ids::ConversationId;
@@ -14,6 +15,16 @@ pub struct Conversation {
     pub transcript: Option<OsText>,
     /// It was replaced by a fresh start that the user did not choose.
     pub displaced: bool,
+    /// Where its history is, for a fork that has no transcript of its own yet.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub origin: Option<Origin>,
+}
+
+/// The conversation that another was forked from, and when.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Origin {
+    pub id: ConversationId,
+    pub at: Timestamp,
 }
 
 /// Why a process cannot be tied to one conversation.
@@ -37,6 +48,10 @@ pub enum ConversationState {
     /// It has, or may have, history.
     Known(Conversation),
     Ambiguous(Doubt),
+    /// It is a server, which opens these conversations itself.
+    Serving {
+        served: Vec<Conversation>,
+    },
 }
 
 impl Conversation {
@@ -82,6 +97,14 @@ impl ConversationState {
     /// Whether this is the conversation with that id.
     pub fn is(&self, id: &str) -> bool {
         self.id().is_some_and(|own| own == id)
+    }
+
+    /// The conversations of a server.
+    pub fn served(&self) -> Option<&[Conversation]> {
+        match self {
+            Self::Serving { served } => Some(served),
+            _ => None,
+        }
     }
 
     pub fn doubt(&self) -> Option<&Doubt> {

@@ -5,7 +5,7 @@ use std::fmt;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::ids::SessionId;
+use super::ids::{BootId, SessionId};
 use super::status::State;
 
 /// What happened to a session, and why.
@@ -16,6 +16,9 @@ pub struct Event {
     pub name: String,
     pub what: EventKind,
     pub why: String,
+    /// Set on the outcome of a session's first launch after a boot.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub after_boot: Option<BootId>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -34,10 +37,13 @@ pub enum EventKind {
     Fresh,
     // Anything else.
     Adopted,
+    Expired,
     Forgotten,
     Refused,
     Renamed,
     Restarting,
+    Retrying,
+    Sent,
     Started,
     Switched,
 }

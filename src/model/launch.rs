@@ -25,6 +25,9 @@ pub struct Launch {
     pub credentials: Vec<String>,
     /// It was typed into a shell, so its pane gets a shell when it ends.
     pub from_shell: bool,
+    /// The agent had overwritten its command line, so `args` is empty whatever it was given.
+    #[serde(default)]
+    pub args_unknown: bool,
     pub sandbox: Option<Sandbox>,
 }
 

@@ -20,7 +20,7 @@ pub mod shell;
 mod status;
 mod workspace;
 
-pub use conversation::{Conversation, ConversationState, Doubt};
+pub use conversation::{Conversation, ConversationState, Doubt, Origin};
 pub use event::{Event, EventKind};
 pub use ids::{
     AgentId, BootId, ConversationId, MachineId, PaneId, ProcessId, SessionId, TmuxSessionId,
@@ -29,8 +29,8 @@ pub use ids::{
 pub use launch::{Environment, Launch, Sandbox};
 pub use launch_result::{LaunchResult, Outcome};
 pub use observation::{
-    Activity, Clock, DeadAgent, ExitEvidence, ExitKind, LiveAgent, Observation, PaneLocation,
-    Report,
+    Activity, Clock, DeadAgent, Details, ExitEvidence, ExitKind, Input, Link, LiveAgent,
+    Observation, PaneLocation, PendingWork, Report, UsageLimit,
 };
 pub use os_text::OsText;
 pub use path_map::PathMap;

@@ -46,6 +46,8 @@ pub struct LiveAgent {
     pub launch: Option<Launch>,
     /// The session for which okaeri opened this pane, until that launch has been recorded.
     pub launched_for: Option<SessionId>,
+    /// When its screen was read for this report, in seconds since the epoch.
+    pub screen_read: Option<i64>,
     /// The dialog that keeps it from getting ready.
     pub dialog: Option<String>,
     pub report: Report,
@@ -73,7 +75,17 @@ pub struct Report {
     pub cwd: Option<OsText>,
     pub title: Option<String>,
     pub version: Option<String>,
-    pub linked: bool,
+    pub link: Link,
+    /// Its permission mode. Nothing if that could not be told, which leaves the record as it is.
+    pub mode: Option<String>,
+    /// A process outside the pane that does its work.
+    pub worker: Option<ProcessId>,
+    /// Its last turn was refused for a usage limit.
+    pub limit: Option<UsageLimit>,
+    /// What in its files or on its screen no longer looks as okaeri expects.
+    pub drift: Option<String>,
+    /// Its conversation is the one that it was asked to open, which it has not confirmed.
+    pub unverified: bool,
     /// Somebody has prompted this very process.
     pub used: bool,
     pub last_used: Option<Timestamp>,
@@ -96,6 +108,49 @@ pub enum Activity {
     Dialog,
 }
 
+/// Whether a phone can reach a session.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum Link {
+    #[default]
+    None,
+    /// The user has turned it off.
+    TurnedOff,
+    /// At this address.
+    Connected(String),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct UsageLimit {
+    pub until: Option<Timestamp>,
+}
+
+/// What costs more to find out about a live agent, and so is read only when asked for.
+#[derive(Clone, Debug, Default)]
+pub struct Details {
+    /// The question or the permission that it is waiting for.
+    pub question: Option<String>,
+    pub input: Input,
+    pub pending: Vec<PendingWork>,
+}
+
+/// What a key press would go to.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Input {
+    /// A dialog, or something that cannot be told.
+    #[default]
+    Unknown,
+    EmptyPrompt,
+    /// A prompt that is partly typed.
+    Draft,
+}
+
+/// Work that ends with the agent, each in a few words.
+#[derive(Clone, Debug, PartialEq)]
+pub enum PendingWork {
+    BackgroundJob(String),
+    ScheduledTask(String),
+}
+
 #[derive(Clone, Debug, Default)]
 pub struct DeadAgent {
     pub evidence: ExitEvidence,
@@ -107,7 +162,7 @@ pub struct DeadAgent {
 #[derive(Clone, Debug, Default)]
 pub struct ExitEvidence {
     pub kind: ExitKind,
-    /// Its last report, which may be newer than the record.
+    /// Its last report, which may be newer than the record. Unless that is ready, only its mode counts.
     pub report: Option<Report>,
 }
 
@@ -153,9 +208,27 @@ impl fmt::Display for Activity {
     }
 }
 
+impl Link {
+    pub fn address(&self) -> Option<&str> {
+        match self {
+            Self::Connected(address) => Some(address),
+            _ => None,
+        }
+    }
+}
+
+impl Report {
+    pub fn is_linked(&self) -> bool {
+        self.link.address().is_some()
+    }
+}
+
 impl LiveAgent {
     /// Whether it is too early to tell what it will be: it may yet open anything, or fail.
     pub fn is_starting(&self) -> bool {
-        !self.report.ready && self.dialog.is_none() && self.report.conversation.doubt().is_none()
+        !self.report.ready
+            && self.dialog.is_none()
+            && self.report.conversation.doubt().is_none()
+            && self.report.drift.is_none()
     }
 }

@@ -69,7 +69,8 @@ pub fn plan(session: &Session, facts: &LaunchFacts) -> Plan {
             }
             return Plan::StartWithout(Problem::new(ProblemKind::Doubt, what, &doubt.remedy));
         }
-        (ConversationState::NoneYet | ConversationState::Unprompted(_), History::Empty) => {
+        (ConversationState::NoneYet | ConversationState::Unprompted(_), History::Empty)
+        | (ConversationState::Serving { .. }, _) => {
             return Plan::StartNew;
         }
         (ConversationState::NoneYet | ConversationState::Unseen, _) => {

@@ -31,6 +31,9 @@ pub struct Session {
     pub conversation: ConversationState,
     /// The conversations that it had before, oldest first.
     pub previous_conversations: Vec<Conversation>,
+    /// The permission mode that it was last seen in, in its agent's own words.
+    #[serde(default)]
+    pub mode: Option<String>,
     pub mid_turn: bool,
     /// Whether it has ever had a link through which a phone can reach it.
     pub had_link: bool,
@@ -73,6 +76,7 @@ impl Session {
             title: None,
             conversation: ConversationState::Unseen,
             previous_conversations: Vec::new(),
+            mode: None,
             mid_turn: false,
             had_link: false,
             crashes: 0,
@@ -108,7 +112,14 @@ impl Session {
     }
 
     pub fn event(&self, what: EventKind, why: impl Into<String>, at: Timestamp) -> Event {
-        Event { at, id: self.id.clone(), name: self.name.clone(), what, why: why.into() }
+        Event {
+            at,
+            id: self.id.clone(),
+            name: self.name.clone(),
+            what,
+            why: why.into(),
+            after_boot: None,
+        }
     }
 
     pub fn status(&self) -> &Status {
@@ -193,7 +204,8 @@ impl Session {
 
     /// The current conversation and the earlier ones.
     pub fn conversations(&self) -> impl Iterator<Item = &Conversation> {
-        self.conversation.get().into_iter().chain(&self.previous_conversations)
+        let served = self.conversation.served().unwrap_or_default();
+        self.conversation.get().into_iter().chain(served).chain(&self.previous_conversations)
     }
 
     /// Makes `next` the conversation, and keeps the one that it replaces.

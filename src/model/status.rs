@@ -89,8 +89,21 @@ pub struct Run {
     /// Somebody has prompted this process.
     pub used: bool,
     pub was_linked: bool,
+    /// A process outside the pane that does its work, and has to be ended with it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub worker: Option<ProcessId>,
+    /// When its screen was last read, in seconds since the epoch.
+    #[serde(default)]
+    pub screen_read: i64,
     /// When it was found dead, in milliseconds since boot: the wall clock can jump.
     pub ended: Option<u64>,
+}
+
+impl Run {
+    /// Its process, and its worker if it has one.
+    pub fn processes(&self) -> Vec<ProcessId> {
+        std::iter::once(&self.process).chain(&self.worker).cloned().collect()
+    }
 }
 
 impl Status {

@@ -60,7 +60,7 @@ pub fn start(context: &Context, new: NewSession) -> Result<LaunchResult> {
         let now = scan.observation.clock.now;
         let launch = Launch {
             command: vec![OsText::new(&program)],
-            args: description.replayable(&args),
+            args: agent.replayable(&args),
             directory: OsText::new(&new.directory),
             at: now,
             env: recorded.clone(),
@@ -71,7 +71,7 @@ pub fn start(context: &Context, new: NewSession) -> Result<LaunchResult> {
             Session::new(records.new_id(), &name, description.name.clone(), launch, now);
         session.conversation = match requested {
             Some(id) => ConversationState::Known(Conversation::new(&id)),
-            None => ConversationState::NoneYet,
+            None => launch::new_conversation(agent, &args),
         };
         session.machine = context.machine.clone();
         (session.place.socket, session.place.workspace) = (socket.clone(), records.new_id());

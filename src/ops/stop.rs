@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use super::restore::leftovers;
 use crate::context::Context;
 use crate::host::Process;
-use crate::model::{EventKind, Session, SessionId, Transition};
+use crate::model::{EventKind, Run, Session, SessionId, Transition};
 use crate::scan::Scan;
 use crate::snapshot::{self, IfUnsaved};
 use crate::workspace::scrollback;
@@ -36,7 +36,7 @@ pub fn close_or_park(
     transition: Transition,
     allow: impl Fn(&Session, &Scan) -> Result<()>,
 ) -> Result<()> {
-    let mut process = None;
+    let mut processes = Vec::new();
     // The record says so first: a power cut in between then leaves it closed, as was meant.
     let claimed = snapshot::claim(context, IfUnsaved::Fail, |records, scan, events| {
         let session = records.get_mut(id).context("it has been forgotten")?;
@@ -44,12 +44,12 @@ pub fn close_or_park(
             bail!("it runs on another machine; do this there");
         }
         allow(session, scan)?;
-        process = session.live_run().map(|run| run.process.clone());
+        processes = session.live_run().map(Run::processes).unwrap_or_default();
         session.mid_turn = false;
         events.push(session.apply(transition.clone(), scan.observation.clock.now));
         Ok(vec![id.clone()])
     })?;
-    Process::end(process.as_slice())?;
+    Process::end(&processes)?;
     let scan = &claimed.snapshot.scan;
     for session in &claimed.sessions {
         backup::back_up(context, session);

@@ -32,7 +32,7 @@ pub fn launch(
     let (words, args) = command_line::split(launcher.argv());
     let (recorded, credentials) = environment::recordable(found.agent.description(), &env);
     let mut launch = Launch {
-        args: found.agent.description().replayable(args),
+        args: found.agent.replayable(args),
         at,
         env: recorded,
         credentials,
@@ -43,6 +43,13 @@ pub fn launch(
     };
     launch.directory = directory(found, &launch);
     launch.command = command(found, words, &env, launch.directory.path());
+    if found.agent.description().hides_arguments {
+        // Its command line is only a title, and its executable an interpreter.
+        let name = OsText::new(&found.agent.description().name);
+        let program = find_program(&name, &env, launch.directory.path());
+        (launch.command, launch.args) = (vec![program.map_or(name, OsText::new)], Vec::new());
+        launch.args_unknown = true;
+    }
     launch.sandbox = sandbox(found, &chain, processes, server, launch.directory.path());
     launch
 }

@@ -49,10 +49,18 @@ pub fn agents_below<'p>(
 pub struct PaneReader<'a> {
     pub title: &'a dyn Fn() -> Option<String>,
     pub screen: &'a dyn Fn() -> Option<String>,
+    pub styled_screen: &'a dyn Fn() -> Option<String>,
+    /// When the pane last printed anything, in seconds since the epoch.
+    pub activity: i64,
 }
 
 impl PaneReader<'_> {
-    pub const NONE: PaneReader<'static> = PaneReader { title: &|| None, screen: &|| None };
+    pub const NONE: PaneReader<'static> = PaneReader {
+        title: &|| None,
+        screen: &|| None,
+        styled_screen: &|| None,
+        activity: i64::MAX,
+    };
 }
 
 impl FoundAgent<'_> {
@@ -60,6 +68,11 @@ impl FoundAgent<'_> {
     pub fn read(&self, session: Option<&Session>, pane: &PaneReader) -> LiveAgent {
         let captured = OnceCell::new();
         let screen = || captured.get_or_init(pane.screen).clone();
+        let (styled, now) = (OnceCell::new(), jiff::Timestamp::now().as_second());
+        let styled_screen = || styled.get_or_init(pane.styled_screen).clone();
+        let run = session.and_then(Session::live_run);
+        let screen_changed =
+            run.is_none_or(|run| pane.activity >= run.screen_read || run.screen_read > now);
         let env = session.map_or_else(|| self.process.env(), |session| &session.launch.env);
         let description = self.agent.description();
         let probe = Probe {
@@ -69,11 +82,12 @@ impl FoundAgent<'_> {
             session,
             title: pane.title,
             screen: &screen,
+            styled_screen: &styled_screen,
+            screen_changed,
         };
         let mut report = self.agent.report(&probe);
 
         // Once it has been used, the words of a dialog may be part of its conversation.
-        let run = session.and_then(Session::live_run);
         let menu_open = report.activity == Some(Activity::Dialog) && !report.used;
         let starting = !report.ready && !run.is_some_and(|run| run.ready);
         let text = if starting || menu_open { screen() } else { None };
@@ -82,7 +96,9 @@ impl FoundAgent<'_> {
         if report.cwd.is_none() && run.is_none() {
             report.cwd = self.process.cwd().map(OsText::new);
         }
+        let was_read = [&captured, &styled].iter().any(|text| matches!(text.get(), Some(Some(_))));
         LiveAgent {
+            screen_read: (screen_changed && was_read && report.ready).then_some(now),
             process: self.process.id(),
             agent: description.name.clone(),
             started: report.started.unwrap_or_else(|| self.process.started()),

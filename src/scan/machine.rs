@@ -136,6 +136,8 @@ fn agents_on(
         let reader = PaneReader {
             title: &|| Some(pane?.title.clone()),
             screen: &|| server.tmux.screen(&pane?.id).ok(),
+            styled_screen: &|| server.tmux.styled_screen(&pane?.id).ok(),
+            activity: pane.map_or(i64::MAX, |pane| pane.window_activity),
         };
         let found = discover::agents_below(root, processes, &kinds, &known);
         if let Some(pane) = pane {

@@ -4,9 +4,9 @@ use std::collections::HashMap;
 
 use super::discover::{self, PaneReader};
 use super::servers::{self, Server};
-use crate::agents;
+use crate::agents::{self, Probe};
 use crate::host::{Process, Processes};
-use crate::model::{Activity, LiveAgent, Observation, Problem, ProcessId, Run, Session};
+use crate::model::{Activity, Details, LiveAgent, Observation, Problem, ProcessId, Run, Session};
 use crate::tmux::{Pane, Tmux};
 
 pub struct Scan {
@@ -34,6 +34,22 @@ impl Scan {
 
     pub fn is_working(&self, session: &Session) -> bool {
         self.activity(session).is_some_and(Activity::is_working)
+    }
+
+    /// Reads a live session's question, input and pending work. This runs tmux and reads files.
+    pub fn details(&self, session: &Session) -> Option<Details> {
+        let (run, agent) = (session.live_run()?, agents::named(&session.agent).ok()?);
+        let (tmux, pane) = (self.tmux(session)?, self.pane(run)?);
+        Some(agent.details(&Probe {
+            description: agent.description(),
+            process: self.processes.identified(&run.process)?,
+            env: &session.launch.env,
+            session: Some(session),
+            title: &|| Some(pane.title.clone()),
+            screen: &|| tmux.screen(&pane.id).ok(),
+            styled_screen: &|| tmux.styled_screen(&pane.id).ok(),
+            screen_changed: true,
+        }))
     }
 
     pub fn server(&self, id: &ProcessId) -> Option<&Server> {

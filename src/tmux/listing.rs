@@ -28,6 +28,8 @@ pub struct Pane {
     pub window_active: bool,
     pub window_zoomed: bool,
     pub window_layout: String,
+    /// When a pane of the window last printed anything, in seconds since the epoch.
+    pub window_activity: i64,
     pub session: TmuxSessionId,
     pub session_name: String,
     pub session_attached: bool,
@@ -46,7 +48,7 @@ impl Pane {
 
 const PLAIN_FIELDS: &str = "#{pid}\t#{session_id}\t#{session_attached}\t#{session_last_attached}\t\
     #{window_id}\t#{window_index}\t#{automatic-rename}\t#{window_active}\t#{window_zoomed_flag}\t\
-    #{window_layout}\t#{pane_id}\t#{pane_pid}\t#{pane_index}\t#{pane_active}\t\
+    #{window_layout}\t#{window_activity}\t#{pane_id}\t#{pane_pid}\t#{pane_index}\t#{pane_active}\t\
     #{?pane_dead,1 #{pane_dead_status} #{pane_dead_signal},}\t#{@okaeri}";
 const TEXT_FIELDS: [&str; 3] = ["session_name", "window_name", "pane_title"];
 
@@ -69,6 +71,7 @@ pub(super) fn parse_line(line: &[u8]) -> Option<Pane> {
         window_active: plain()? == "1",
         window_zoomed: plain()? == "1",
         window_layout: plain()?.into(),
+        window_activity: plain()?.parse().ok()?,
         id: plain()?.into(),
         pid: plain()?.parse().ok()?,
         index: plain()?.parse().ok()?,

@@ -108,16 +108,21 @@ impl Tmux {
     }
 
     pub fn screen(&self, pane: &PaneId) -> Result<String, Error> {
-        self.capture(&["-t", pane])
+        self.capture(&["-J", "-t", pane])
+    }
+
+    /// The screen with its colours and attributes, as escape sequences.
+    pub fn styled_screen(&self, pane: &PaneId) -> Result<String, Error> {
+        self.capture(&["-e", "-t", pane])
     }
 
     /// The screen, and up to `lines` lines that have scrolled off it.
     pub fn scrollback(&self, pane: &PaneId, lines: u32) -> Result<String, Error> {
-        self.capture(&["-t", pane, "-S", &format!("-{lines}")])
+        self.capture(&["-J", "-t", pane, "-S", &format!("-{lines}")])
     }
 
     fn capture(&self, args: &[&str]) -> Result<String, Error> {
-        let output = self.run(Call::new(["capture-pane", "-p", "-J"]).and(args))?;
+        let output = self.run(Call::new(["capture-pane", "-p"]).and(args))?;
         Ok(String::from_utf8_lossy(&output).into())
     }
 

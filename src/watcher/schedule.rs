@@ -135,7 +135,7 @@ pub fn time_to_park(context: &Context, session: &Session, snapshot: &Snapshot) -
             .filter(|r| r.state() == State::Running && r.machine == context.machine)
     };
     let is_linked =
-        |session: &Session| scan.live_agent(session).is_some_and(|live| live.report.linked);
+        |session: &Session| scan.live_agent(session).is_some_and(|live| live.report.is_linked());
     // Where no link shows, any session may be the one that is reached.
     let any_linked = running().any(is_linked);
     let last_reachable =

@@ -75,7 +75,10 @@ impl Observe for Claude {
             start: entry.start().unwrap_or_default(),
             alive: Process::find(entry.pid).is_some_and(|process| entry.is_of(&process)),
             session_name: entry.session_name().map(str::to_owned),
-            cautious_args: arguments::cautious(entry.session_name().filter(|_| entry.is_linked())),
+            cautious_args: arguments::cautious(
+                entry.session_name().filter(|_| entry.link().address().is_some()),
+            ),
+            is_job: false,
             report: report::brief(&entry),
         };
         registry::entries(&home).map(describe).collect()

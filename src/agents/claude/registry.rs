@@ -8,7 +8,7 @@ use std::time::Duration;
 use serde::Deserialize;
 
 use crate::host::Process;
-use crate::model::{Session, is_valid_id};
+use crate::model::{Link, Session, is_valid_id};
 
 const MAX_BYTES: u64 = 1 << 20;
 
@@ -52,8 +52,9 @@ impl Entry {
             && self.entrypoint.as_deref().is_none_or(|entrypoint| entrypoint == "cli")
     }
 
-    pub fn is_linked(&self) -> bool {
-        self.bridge_session_id.as_ref().is_some_and(|id| !id.is_empty())
+    pub fn link(&self) -> Link {
+        let id = self.bridge_session_id.as_ref().filter(|id| !id.is_empty());
+        id.map_or(Link::None, |id| Link::Connected(format!("https://claude.ai/code/{id}")))
     }
 
     /// The kernel's start time, which only Linux builds write as a number.

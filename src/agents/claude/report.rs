@@ -76,7 +76,7 @@ pub fn brief(entry: &Entry) -> Report {
         cwd: entry.cwd.as_deref().map(OsText::from),
         title: entry.name.clone().filter(|_| entry.name_source.as_deref() == Some("user")),
         version: entry.version.clone(),
-        linked: entry.is_linked(),
+        link: entry.link(),
         used,
         last_used: time(entry.status_updated_at).filter(|_| used),
         started: time(entry.started_at),

@@ -101,7 +101,7 @@ fn adopt(
     if !by_okaeri {
         session.launch = launch.clone();
         session.place.workspace = workspace;
-        session.crashes = 0;
+        (session.crashes, session.mode) = (0, None);
     }
     bind_process(session, agent, by_okaeri, now);
     let why = match found {
@@ -162,6 +162,9 @@ fn update(
 
     let session = &mut records.sessions[index];
     events.extend(apply_report(session, &report, now));
+    if let (Some(run), Some(at)) = (session.run_mut(), agent.screen_read) {
+        run.screen_read = at;
+    }
     let before = session.state();
     if let Some(run) = session.run().filter(|_| !session.is_live()) {
         // It was to be stopped or parked, and is still alive.

@@ -36,8 +36,10 @@ pub fn apply_all(
         let is_explained_now = session.waits_because(WaitCause::EndedQuietly)
             && matches!(dead.evidence.kind, ExitKind::Quit | ExitKind::Crash);
         if session.is_live() || is_explained_now {
-            if let Some(report) = dead.evidence.report.as_ref().filter(|report| report.ready) {
-                events.extend(apply_report(session, report, now));
+            match &dead.evidence.report {
+                Some(report) if report.ready => events.extend(apply_report(session, report, now)),
+                Some(report) => session.mode = report.mode.clone().or(session.mode.take()),
+                None => {}
             }
             if let Some(run) = session.run_mut() {
                 run.ended.get_or_insert(seen.clock.uptime_ms);

@@ -51,15 +51,19 @@ pub fn apply_report(session: &mut Session, report: &Report, now: Timestamp) -> O
     if let Some(cwd) = &report.cwd {
         session.cwd.clone_from(cwd);
     }
+    session.mode = report.mode.clone().or(session.mode.take());
     session.title = report.title.clone().or(session.title.take());
     session.last_used = report.last_used.unwrap_or(session.last_used);
-    if report.linked {
+    if report.is_linked() {
         (session.had_link, session.relinks) = (true, 0);
     }
     if let Some(run) = session.run_mut() {
         run.ready |= report.ready;
+        if report.ready {
+            run.worker.clone_from(&report.worker);
+        }
         run.used |= report.used;
-        run.was_linked |= report.linked;
+        run.was_linked |= report.is_linked();
         run.version = report.version.clone().or(run.version.take());
     }
     let before = before.filter(|before| !session.conversation.is(before))?;

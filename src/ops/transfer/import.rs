@@ -117,12 +117,13 @@ fn localise(context: &Context, old: &Session, map: &PathMap) -> Result<Transfer>
     let mut notes = Vec::new();
     let launch = Launch {
         command: vec![context.program_for(&old.agent)],
-        args: agent.description().replayable(&words(&old.launch.args)),
+        args: agent.replayable(&words(&old.launch.args)),
         directory: map.path(&old.launch.directory),
         at: old.launch.at,
         env: variables(agent, &old.launch.env, map, &mut notes),
         credentials: old.launch.credentials.clone(),
         from_shell: old.launch.from_shell,
+        args_unknown: old.launch.args_unknown,
         sandbox: old.launch.sandbox.as_ref().map(|sandbox| match sandbox {
             Sandbox::Wrapper(wrapper) => Sandbox::Wrapper(words(wrapper)),
             Sandbox::Unknown => Sandbox::Unknown,
@@ -132,7 +133,7 @@ fn localise(context: &Context, old: &Session, map: &PathMap) -> Result<Transfer>
         Session::new(Default::default(), &old.name, old.agent.clone(), launch, old.created);
     (session.cwd, session.title) = (map.path(&old.cwd), old.title.clone());
     (session.last_used, session.had_link) = (old.last_used, old.had_link);
-    session.machine = context.machine.clone();
+    (session.machine, session.mode) = (context.machine.clone(), old.mode.clone());
     session.place = Place { socket: OsText::new(tmux::default_socket()), ..old.place.clone() };
     let (mut current, mut previous) =
         (old.conversation.clone(), old.previous_conversations.clone());
