@@ -1,6 +1,7 @@
 //! What okaeri is tested and measured with. A test starts from a [`Sandbox`].
 
 pub mod answers;
+pub mod described_agents;
 pub mod mock_api;
 pub mod mock_server;
 pub mod other_agents;

@@ -15,11 +15,20 @@ const LAB: &str = env!("CARGO_MANIFEST_DIR");
 
 /// A sandbox brings its own of these or has none: the machine's must never be found.
 const WITHHELD: &[&str] = &[
+    "aider",
     "claude",
+    "cline",
     "codex",
     "copilot",
     "gemini",
+    "grok",
+    "kilo",
+    "kimi",
+    "omp",
     "opencode",
+    "pi",
+    "qwen",
+    "vibe",
     "okaeri",
     "tmux",
     "systemctl",
@@ -62,11 +71,37 @@ fn find_tool(name: &str) -> Option<PathBuf> {
     directories.map(|directory| directory.join(name)).find(|program| program.is_file())
 }
 
-/// A real agent that is listed in `lab/agents.txt`.
+/// A real agent that is listed in `lab/agents.txt`. If `OKAERI_LAB_AGENTS` names another list,
+/// the version there takes the place of the newest one here.
 pub fn real_agent(name: &str, version: &str) -> PathBuf {
-    let program = cache().join(format!("{name}-{version}/node_modules/.bin/{name}"));
-    assert!(program.exists(), "{name} {version} has not been fetched: run scripts/setup");
-    program
+    let other_list = env::var_os("OKAERI_LAB_AGENTS").filter(|_| version == pinned_version(name));
+    let version = other_list.map_or(version.into(), |list| version_in(Path::new(&list), name));
+    let installed = cache().join(format!("{name}-{version}"));
+    let places = ["node_modules/.bin", "bin"].map(|bin| installed.join(bin).join(name));
+    let program = places.into_iter().find(|program| program.exists());
+    program.unwrap_or_else(|| panic!("{name} {version} has not been fetched: run scripts/setup"))
+}
+
+/// A real agent, at the first version that is listed for it.
+pub fn listed_agent(name: &str) -> PathBuf {
+    real_agent(name, &pinned_version(name))
+}
+
+/// The first version of a program in `lab/agents.txt`.
+pub fn pinned_version(name: &str) -> String {
+    version_in(&Path::new(LAB).join("agents.txt"), name)
+}
+
+fn version_in(list: &Path, name: &str) -> String {
+    let text = fs::read_to_string(list).expect("the list of agents is readable");
+    let rest = text.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix(' '));
+    let version = rest.and_then(|rest| rest.split(' ').next());
+    version.unwrap_or_else(|| panic!("{name} is not in {}", list.display())).into()
+}
+
+/// The Node that `lab/fetch` installs for the agents that need a new one.
+pub fn node_26() -> PathBuf {
+    cache().join("node-26/bin/node")
 }
 
 /// Cargo does not build another package's examples for a test, so this does if need be.
