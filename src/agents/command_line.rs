@@ -9,13 +9,15 @@ use crate::model::OsText;
 /// words name the program.
 pub fn split(argv: &[OsText]) -> (&[OsText], &[OsText]) {
     const INTERPRETERS: &[&str] =
-        &["node", "nodejs", "bun", "sh", "dash", "bash", "zsh", "python3"];
+        &["node", "nodejs", "bun", "sh", "dash", "bash", "zsh", "python", "Python", "perl", "ruby"];
     const TAKES_A_VALUE: &[&str] = &["-r", "--require", "--import", "--loader"];
     let Some(program) = argv.first() else {
         return (argv, argv);
     };
     let mut script = 0;
-    if INTERPRETERS.contains(&program.file_name()) {
+    let without_version =
+        program.file_name().trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
+    if INTERPRETERS.contains(&without_version) {
         script = 1;
         while let Some(option) = argv.get(script).filter(|word| is_option(word)) {
             if option == "-c" || option == "-lc" {
@@ -50,6 +52,9 @@ pub struct Grammar {
     pub one_value: Vec<String>,
     pub optional_value: Vec<String>,
     pub lists: Vec<String>,
+    /// Any other option takes one word, unless that looks like a prompt.
+    #[serde(skip)]
+    pub others_take_one_word: bool,
 }
 
 /// An option with its values, or a word that belongs to no option.
@@ -60,7 +65,7 @@ pub struct Argument {
     pub values: Vec<OsText>,
     /// As they were given.
     pub words: Vec<OsText>,
-    /// Not in the grammar: all the words up to the next option are taken for its values.
+    /// Not in the grammar: its values are a guess.
     pub unknown: bool,
 }
 
@@ -117,7 +122,8 @@ impl Grammar {
             } else {
                 let option = word.to_string();
                 let count = self.value_count(&option, rest);
-                let (values, after) = rest.split_at(count.unwrap_or_else(|| plain_words(rest)));
+                let (values, after) =
+                    rest.split_at(count.unwrap_or_else(|| self.guess_count(rest)));
                 rest = after;
                 let words = [std::slice::from_ref(word), values].concat();
                 parsed.push(Argument {
@@ -169,9 +175,25 @@ impl Grammar {
         }
     }
 
+    /// How many of the following words to give to an option that is not in the grammar.
+    fn guess_count(&self, rest: &[OsText]) -> usize {
+        if !self.others_take_one_word {
+            return plain_words(rest);
+        }
+        // A sentence in Japanese has no spaces.
+        let is_sentence = |word: &OsText| {
+            let text = word.to_string_lossy();
+            text.contains(char::is_whitespace) || !text.is_ascii() && !text.contains('/')
+        };
+        usize::from(rest.first().is_some_and(|word| !is_option(word) && !is_sentence(word)))
+    }
+
     /// `--option=value`, or `-ovalue`.
     fn attached_value(&self, word: &OsText) -> Option<(String, OsText)> {
         let bytes = word.bytes();
+        if self.value_count(&word.to_string(), &[]).is_some() {
+            return None;
+        }
         let (option, value) = if bytes.starts_with(b"--") {
             let equals = bytes.iter().position(|&byte| byte == b'=')?;
             (&bytes[..equals], &bytes[equals + 1..])
@@ -197,6 +219,12 @@ fn plain_words(words: &[OsText]) -> usize {
 
 pub fn words(arguments: impl IntoIterator<Item = Argument>) -> Vec<OsText> {
     arguments.into_iter().flat_map(|argument| argument.words).collect()
+}
+
+/// The options among some words, without any `=value`.
+pub fn options_in(words: &[String]) -> Vec<String> {
+    let options = words.iter().filter(|word| word.starts_with('-'));
+    options.map(|word| word.split('=').next().unwrap_or_default().to_owned()).collect()
 }
 
 pub fn last<'a>(arguments: &'a [Argument], options: &[impl AsRef<str>]) -> Option<&'a Argument> {
@@ -230,6 +258,8 @@ mod tests {
             ("/usr/bin/node --no-warnings -r hook.js /lib/cli.js x", 5),
             ("bash -c claude", 1),
             ("node", 1),
+            ("/venv/bin/python3.12 /venv/bin/aider main.py", 2),
+            ("python -m aider main.py", 3),
         ] {
             assert_eq!(split(&line(argv)).0.len(), program_words, "{argv}");
         }

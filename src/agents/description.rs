@@ -1,11 +1,14 @@
 //! The facts about an agent that need no code, and the command lines that follow from them.
 
+use std::collections::BTreeMap;
 use std::ffi::OsStr;
 use std::path::PathBuf;
 
 use serde::Deserialize;
 
 use super::command_line::{self, Argument, Grammar};
+use super::pattern::PathPattern;
+use super::tie::Tie;
 use crate::model::{AgentId, Conversation, Environment, OsText, is_valid_id};
 
 /// A variable's name may have one `*` in it. In arguments, `{id}` and the like are filled in.
@@ -14,20 +17,36 @@ use crate::model::{AgentId, Conversation, Environment, OsText, is_valid_id};
 pub struct Description {
     /// In records, the config and `--agent`; also the default program.
     pub name: AgentId,
-    /// Parts of the paths of its programs, which may be run under another name.
+    /// The shipped agent whose keys and code it inherits.
+    pub extends: Option<String>,
+    /// What people call it.
+    pub title: String,
+    /// The versions that the tests have run.
+    pub tested: Vec<String>,
+    /// Other names of its programs, or with a `/`, parts of their paths.
     pub program: Vec<String>,
     /// Typical resident memory, by which starts are paced.
     pub memory_mb: u64,
-    /// Its directory: the first of these that starts with `~` or with a variable that is set.
+    /// Its directory: the first of these that starts with `~`, `/` or a variable that is set.
     pub home: Vec<String>,
     /// The paths in its directory that change when it starts or has something new to report.
     pub watch: Vec<String>,
+    /// How a process names its conversation, for an agent with no code of its own.
+    pub tie: Option<Tie>,
+    /// A conversation's file or directory, for the same.
+    pub store: Option<PathPattern>,
+    /// Text that is in that file once there has been a prompt.
+    pub turn: Option<String>,
 
     pub options: Grammar,
     /// The options that are not replayed.
     pub drop: Vec<String>,
     /// The options and subcommands that make it no session to keep. `*` is any subcommand.
     pub ignore: Vec<String>,
+    /// The options that make it a session in spite of `*`.
+    pub interactive: Vec<String>,
+    /// The words that belong to no option are files, not a prompt, and so are replayed.
+    pub keep_positionals: bool,
     /// The options whose value is the conversation that it opens…
     pub opens: Vec<String>,
     /// …unless one of these is given too.
@@ -36,6 +55,10 @@ pub struct Description {
     pub uuids: bool,
     /// The arguments that open `{id}`. They follow the replayed ones, or have them at `{args}`.
     pub resume: Vec<String>,
+    /// The options that are replayed for a fresh start, but not for a resume.
+    pub resume_without: Vec<String>,
+    /// The arguments that give a new conversation the id `{id}`.
+    pub new: Vec<String>,
     /// The arguments that send `{prompt}` after a resume. None if it cannot be relied on to.
     pub prompt: Vec<String>,
     /// The arguments that open a fork of `{id}` that cannot be reached from elsewhere…
@@ -48,6 +71,10 @@ pub struct Description {
     pub hides_arguments: bool,
     /// Its permission modes, narrowest first.
     pub modes: Vec<String>,
+    /// How each of them is shown and asked for, for an agent with no code of its own.
+    pub mode: BTreeMap<String, Mode>,
+    /// The options that are dropped when a mode's arguments are given.
+    pub mode_options: Vec<String>,
 
     /// The starts of the names of its own variables, such as `CODEX_`.
     pub env_prefixes: Vec<String>,
@@ -62,6 +89,14 @@ pub struct Description {
 
     /// Text on the screen when it takes prompts.
     pub ready: Vec<String>,
+    /// Text in the last lines of the screen during a turn…
+    pub busy: Vec<String>,
+    /// …while it waits for a permission…
+    pub asking: Vec<String>,
+    /// …and before the first prompt.
+    pub empty: Vec<String>,
+    /// Text on the screen after a resume that has found the conversation.
+    pub resumed: Vec<String>,
     /// Text on the screen of a start that needs a person, and what to call that dialog.
     pub dialogs: Vec<(String, String)>,
     /// What a resume prints when it cannot find the conversation.
@@ -73,6 +108,17 @@ pub struct Description {
     pub login_fix: String,
     /// Whether its files show that it crashed. If not, the fatal signal has to.
     pub leaves_crash_evidence: bool,
+}
+
+/// One of an agent's permission modes.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Mode {
+    /// Texts that are all at the bottom of the screen. With none, it is the mode if no other is.
+    #[serde(default)]
+    pub shown: Vec<String>,
+    /// The arguments that start it in this mode. Without them, the recorded flags decide.
+    pub args: Option<Vec<String>>,
 }
 
 /// The arguments of its subcommands, each run in the session's directory.
@@ -133,7 +179,11 @@ pub fn fill(template: &[String], placeholder: &str, value: impl AsRef<OsStr>) ->
 }
 
 impl Description {
-    /// Parses a description that is part of the binary, and that the tests have parsed too.
+    /// Stands in `home` for the root of the git repository that the agent runs in.
+    pub const REPOSITORY: &str = "{repository}";
+
+    /// Parses a description as it is written, with nothing inherited or filled in.
+    #[cfg(test)]
     pub fn shipped(text: &str) -> Self {
         toml::from_str(text).expect("a shipped description is valid")
     }
@@ -141,12 +191,20 @@ impl Description {
     /// The directory that holds its conversations and settings.
     pub fn home(&self, env: &Environment) -> PathBuf {
         let expand = |path: &String| {
+            if path.starts_with('/') {
+                return Some(path.into());
+            }
             let (first, rest) = path.split_once('/').unwrap_or((path, ""));
             let variable = if first == "~" { "HOME" } else { first.strip_prefix('$')? };
             let base = env.get(variable).filter(|value| !value.is_empty())?;
             Some(base.path().join(rest).components().collect())
         };
         self.home.iter().find_map(expand).unwrap_or_else(|| "/".into())
+    }
+
+    /// Whether its conversations have ids. If not, it has one in each home.
+    pub fn has_ids(&self) -> bool {
+        self.resume.iter().any(|word| word.contains("{id}"))
     }
 
     /// The name of the dialog on a screen, if there is one.
@@ -156,15 +214,21 @@ impl Description {
     }
 
     pub fn is_interactive(&self, args: &[OsText]) -> bool {
+        let is_any = |name: &str| name == "*" && !self.options.has(args, &self.interactive);
         let is_ignored =
-            |word: &OsText| self.ignore.iter().any(|name| name == "*" || word == &**name);
+            |word: &OsText| self.ignore.iter().any(|name| is_any(name) || word == &**name);
         !self.options.has(args, &self.ignore)
             && !self.options.positionals(args).first().is_some_and(is_ignored)
     }
 
     /// The arguments worth recording: all but a first prompt and what picks a conversation.
     pub fn replayable(&self, args: &[OsText]) -> Vec<OsText> {
-        self.options.options_except(args, &self.drop)
+        if !self.keep_positionals {
+            return self.options.options_except(args, &self.drop);
+        }
+        let mut arguments = self.options.parse(args);
+        arguments.retain(|argument| !argument.is(&self.drop));
+        command_line::words(arguments)
     }
 
     /// The conversation that one of the options in [`Description::opens`] names.
@@ -178,7 +242,10 @@ impl Description {
     pub fn open(&self, mut replayed: Vec<Argument>, mode: OpenMode) -> Vec<OsText> {
         let mut words = match mode {
             OpenMode::Fresh => Vec::new(),
-            OpenMode::Resume { conversation, .. } => fill(&self.resume, "{id}", &conversation.id),
+            OpenMode::Resume { conversation, .. } => {
+                replayed.retain(|argument| !argument.is(&self.resume_without));
+                fill(&self.resume, "{id}", &conversation.id)
+            }
             OpenMode::Rehearsal(conversation) => {
                 replayed.retain(|argument| !argument.is(&self.rehearse_without));
                 fill(&self.rehearse, "{id}", &conversation.id)

@@ -6,43 +6,89 @@ mod codex;
 pub mod command_line;
 mod conversation_files;
 mod copilot;
+mod described;
 mod description;
+mod description_file;
 mod files;
 mod gemini;
 pub mod jsonl;
 mod opencode;
+mod pattern;
 mod probe;
 mod recognition;
+mod registry;
+mod tie;
+pub mod trial;
 
-use std::sync::LazyLock;
+use std::path::PathBuf;
+use std::sync::{LazyLock, RwLock};
 
 pub use adapter::{Agent, Interrupted, Registered, Said, Speaker, StoredConversation};
-use anyhow::{Context, Result};
+use anyhow::{Result, bail};
 pub use conversation_files::Files;
 pub use description::{Description, OpenMode, ResumeMenu, fill};
 pub use probe::Probe;
 pub use recognition::Recognition;
+pub use registry::Entry;
+use registry::Registry;
+pub use tie::Tie;
 
-/// Claude Code is last, since it is the only one that is known by more than its command line.
-static ALL: LazyLock<Vec<Box<dyn Agent>>> = LazyLock::new(|| {
-    vec![
-        Box::new(codex::Codex(Description::shipped(include_str!("codex/codex.toml")))),
-        Box::new(copilot::Copilot(Description::shipped(include_str!("copilot/copilot.toml")))),
-        Box::new(gemini::Gemini(Description::shipped(include_str!("gemini/gemini.toml")))),
-        Box::new(opencode::OpenCode(Description::shipped(include_str!("opencode/opencode.toml")))),
-        Box::new(claude::Claude(Description::shipped(include_str!("claude/claude.toml")))),
-    ]
+/// An agent may be in use when the descriptions change, so an old registry is never freed.
+static REGISTRY: LazyLock<RwLock<&'static Registry>> = LazyLock::new(|| {
+    let user_files = registry::read_user_files(&user_directory());
+    RwLock::new(Box::leak(Box::new(Registry::new(user_files))))
 });
 
+fn current() -> &'static Registry {
+    &REGISTRY.read().expect("no writer panics")
+}
+
+/// The directory of the user's own descriptions.
+pub fn user_directory() -> PathBuf {
+    crate::config::path().with_file_name("agents")
+}
+
+/// Reads the user's descriptions again.
+pub fn reload() {
+    let user_files = registry::read_user_files(&user_directory());
+    if user_files != current().user_files {
+        let registry = Box::leak(Box::new(Registry::new(user_files)));
+        *REGISTRY.write().expect("no writer panics") = registry;
+    }
+}
+
+/// The mistakes in the user's descriptions, each with its file, line and key.
+pub fn problems() -> Vec<&'static str> {
+    current().rejected.iter().map(|rejected| &*rejected.problem).collect()
+}
+
+/// Every agent, in the order in which they are asked to recognise a process.
 pub fn all() -> Vec<&'static dyn Agent> {
-    ALL.iter().map(|agent| &**agent).collect()
+    current().entries.iter().map(|entry| &*entry.agent).collect()
+}
+
+/// Every agent with its description's source, by name.
+pub fn entries() -> Vec<&'static Entry> {
+    let mut entries: Vec<_> = current().entries.iter().collect();
+    entries.sort_by_key(|entry| &entry.agent.description().name);
+    entries
+}
+
+pub fn entry(name: &str) -> Result<&'static Entry> {
+    let Registry { entries, rejected, .. } = current();
+    if let Some(entry) = entries.iter().find(|entry| entry.agent.description().name == name) {
+        return Ok(entry);
+    }
+    if let Some(rejected) = rejected.iter().find(|rejected| rejected.name == name) {
+        bail!("the description of {name} has a mistake: {}", rejected.problem);
+    }
+    bail!("unknown agent {name}; okaeri knows {}", names().join(", "))
 }
 
 pub fn named(name: &str) -> Result<&'static dyn Agent> {
-    let found = ALL.iter().find(|agent| agent.description().name == name).map(|agent| &**agent);
-    found.with_context(|| format!("unknown agent {name}; okaeri knows {}", names().join(", ")))
+    Ok(&*entry(name)?.agent)
 }
 
 pub fn names() -> Vec<&'static str> {
-    ALL.iter().map(|agent| &*agent.description().name).collect()
+    entries().into_iter().map(|entry| &*entry.agent.description().name).collect()
 }

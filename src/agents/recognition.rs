@@ -19,7 +19,9 @@ pub fn runs_program(description: &Description, process: &Process) -> bool {
         let name = program.file_name().trim_start_matches('.');
         let stem = name.trim_end_matches(".exe").trim_end_matches(".js");
         let path = program.to_string_lossy();
-        description.name == stem || description.program.iter().any(|part| path.contains(part))
+        let is_named =
+            |entry: &String| entry == stem || entry.contains('/') && path.contains(entry);
+        description.name == stem || description.program.iter().any(is_named)
     })
 }
 

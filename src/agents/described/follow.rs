@@ -1,0 +1,142 @@
+//! Finds out which conversation a process is in, in the way that its description names.
+
+use std::io;
+use std::path::Path;
+
+use jiff::Timestamp;
+use sha2::{Digest, Sha256};
+
+use super::file_ties::{self, Holder, Logged};
+use super::finding::Finding;
+use super::screen::Screen;
+use super::screen_tie::ScreenTie;
+use super::store::{self, Store};
+use crate::agents::command_line::{arguments_of, options_in};
+use crate::agents::probe::Probe;
+use crate::agents::recognition::runs_program;
+use crate::agents::tie::Tie;
+use crate::host::{Process, Processes};
+
+/// When the process started. The clock may have been set since, so the earlier reading counts.
+pub fn started(probe: &Probe) -> Timestamp {
+    let run = probe.session.and_then(|session| session.live_run());
+    let recorded = run.filter(|run| run.process == probe.process.id()).map(|run| run.started);
+    recorded.unwrap_or(Timestamp::MAX).min(probe.process.started())
+}
+
+pub fn follow(probe: &Probe, screen: &Screen, home: &Path) -> io::Result<Finding> {
+    let description = probe.description;
+    let store = Store::new(description, home.to_owned());
+    let holders = || file_ties::holders(probe.process, started(probe));
+    let Some(tie) = &description.tie else {
+        return match &store {
+            Some(store) if !description.has_ids() => only_conversation(probe, store),
+            _ => Ok(without_tie(probe, screen)),
+        };
+    };
+    let mut ids = match tie {
+        Tie::Open(path) => first(holders(), |holder| Ok(holder.ids_in_open_files(home, path)))?,
+        Tie::File { path, text } => {
+            first(holders(), |holder| holder.ids_in_files(home, path, text))?
+        }
+        Tie::Log { path, text, ended } => {
+            let mut has_ended = false;
+            let ids = first(holders(), |holder| {
+                Ok(match holder.id_in_log(home, path, text, ended.as_ref())? {
+                    Logged::Open(id) => vec![id],
+                    logged => {
+                        has_ended |= logged == Logged::Ended;
+                        Vec::new()
+                    }
+                })
+            })?;
+            if ids.is_empty() && has_ended && !screen.is_empty() {
+                let why = "it has left its conversation, and has not logged another";
+                return Ok(Finding::doubt(why, "send it a prompt", Vec::new()));
+            }
+            ids
+        }
+        Tie::Shown { key, file } => {
+            let store = store.as_ref().expect("a description with this tie has a store");
+            let tie = ScreenTie { store, key, file: file.as_ref(), started: started(probe) };
+            return tie.follow(probe, screen);
+        }
+    };
+    ids.sort();
+    ids.dedup();
+    Ok(match &ids[..] {
+        [] if screen.is_empty() => Finding::Empty,
+        [] => Finding::Absent(format!("{} does not name its conversation", tie.in_words())),
+        [id] => Finding::One(id.clone()),
+        _ => Finding::doubt("it has several conversations open", "close all but one", ids),
+    })
+}
+
+/// The ids of the nearest process that has any: one further down may be another agent's.
+fn first(
+    holders: Vec<Holder>,
+    mut ids_of: impl FnMut(&Holder) -> io::Result<Vec<String>>,
+) -> io::Result<Vec<String>> {
+    for holder in &holders {
+        let ids = ids_of(holder)?;
+        if !ids.is_empty() {
+            return Ok(ids);
+        }
+    }
+    Ok(Vec::new())
+}
+
+fn without_tie(probe: &Probe, screen: &Screen) -> Finding {
+    if screen.is_empty() {
+        Finding::Empty
+    } else if probe.session.is_some_and(|session| session.conversation.id().is_some()) {
+        Finding::Unchanged
+    } else {
+        let remedy = format!("add a `tie` to the description of {}", probe.description.name);
+        Finding::doubt("nothing ties it to a conversation", &remedy, Vec::new())
+    }
+}
+
+/// For an agent that has one conversation in a home, which all its processes there write to.
+fn only_conversation(probe: &Probe, store: &Store) -> io::Result<Finding> {
+    let is_written = |path: &Path| store::modified(path) >= Some(started(probe));
+    let Some(path) = store.all()?.pop().map(|found| found.path).filter(|path| is_written(path))
+    else {
+        return Ok(Finding::Absent(format!("it does not write to {}", store.pattern.source())));
+    };
+    // An imported conversation keeps the id that it had on the other machine.
+    let recorded = probe.session.and_then(|session| session.conversation.id());
+    let id = recorded.map_or_else(|| id_of_path(&path), ToString::to_string);
+    if has_better_claim_than_others(probe, &store.home)? {
+        return Ok(Finding::One(id));
+    }
+    let why = format!("another {} writes to {} too", probe.description.name, path.display());
+    Ok(Finding::doubt(why, "quit one of the two, or give it a worktree of its own", Vec::new()))
+}
+
+fn id_of_path(path: &Path) -> String {
+    let hash = Sha256::digest(path.as_os_str().as_encoded_bytes());
+    hash[..8].iter().map(|byte| format!("{byte:02x}")).collect()
+}
+
+/// Of the processes in one home, the oldest that has resumed the conversation owns it, or else the
+/// oldest of all.
+fn has_better_claim_than_others(probe: &Probe, home: &Path) -> io::Result<bool> {
+    let description = probe.description;
+    let rank = |process: &Process| {
+        let is_given = |word: &String| arguments_of(process).iter().any(|given| given == &**word);
+        (!options_in(&description.resume).iter().all(is_given), process.start, process.pid)
+    };
+    let processes = Processes::all().map_err(io::Error::other)?;
+    let own_parents: Vec<_> = processes.ancestors(probe.process).map(|above| above.pid).collect();
+    let is_rival = |other: &Process| {
+        other.has_terminal
+            && !own_parents.contains(&other.pid)
+            && runs_program(description, other)
+            && !other.is_shell()
+            && description.is_interactive(arguments_of(other))
+            && rank(other) < rank(probe.process)
+            && other.cwd().is_some_and(|cwd| store::home(description, other.env(), &cwd) == home)
+    };
+    Ok(!processes.iter().any(is_rival))
+}

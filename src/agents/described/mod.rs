@@ -1,0 +1,155 @@
+//! The adapter of every agent that has a description and no code of its own.
+
+mod file_ties;
+mod finding;
+mod follow;
+mod modes;
+mod report;
+mod screen;
+mod screen_tie;
+mod shown;
+mod store;
+
+use std::path::PathBuf;
+
+pub use screen::Screen;
+use store::Store;
+pub use store::home;
+use uuid::Uuid;
+
+use super::adapter::{Arguments, Described, Foresee, Observe, Storage};
+use super::command_line;
+use super::conversation_files::{Files, Form};
+use super::description::{Description, OpenMode, fill};
+use super::files;
+use super::probe::Probe;
+use super::recognition::{self, Recognition};
+use super::tie::Tie;
+use crate::host::{Process, Processes};
+use crate::model::{Conversation, OsText, Report, Session, is_valid_id};
+
+pub struct Generic(pub Description);
+
+impl Generic {
+    fn store(&self, session: &Session) -> Option<Store<'_>> {
+        Store::new(&self.0, self.home_of(session))
+    }
+
+    /// The arguments that give a new conversation an id, if the agent allows that.
+    fn assign_id(&self) -> Vec<OsText> {
+        fill(&self.0.new, "{id}", Uuid::new_v4().to_string())
+    }
+}
+
+impl Described for Generic {
+    fn description(&self) -> &Description {
+        &self.0
+    }
+
+    fn home_of(&self, session: &Session) -> PathBuf {
+        home(&self.0, &session.launch.env, session.cwd.path())
+    }
+}
+
+impl Observe for Generic {
+    /// No process is recorded before its screen is drawn, and by then a launcher has its child.
+    fn recognise<'p>(&self, process: &'p Process, processes: &'p Processes) -> Recognition<'p> {
+        recognition::by_command_line(&self.0, process, processes, |_| true)
+    }
+
+    fn report(&self, probe: &Probe) -> Report {
+        report::report(probe)
+    }
+
+    fn watched_paths(&self, session: &Session) -> Vec<PathBuf> {
+        let (Some(Tie::Shown { file, .. }), Some(store)) = (&self.0.tie, self.store(session))
+        else {
+            return Vec::new();
+        };
+        let mut paths = store.active_directories();
+        let stored = session.conversation.get().and_then(|known| known.transcript.as_ref());
+        if let (Some(directory), Some(file)) = (stored, file) {
+            paths.push(directory.path().join(file.source()));
+        }
+        paths
+    }
+}
+
+impl Arguments for Generic {
+    fn assigned_conversation(&self, args: &[OsText]) -> Option<String> {
+        let id = self.0.options.value(args, &command_line::options_in(&self.0.new))?;
+        is_valid_id(&id).then_some(id)
+    }
+
+    fn is_wider(&self, now: &str, was: &str) -> bool {
+        modes::is_wider(&self.0, now, was)
+    }
+
+    fn start_arguments(&self, _name: &str, args: Vec<OsText>) -> Vec<OsText> {
+        let Description { options, opens, opens_another, .. } = &self.0;
+        let picks = [opens, opens_another, &command_line::options_in(&self.0.new)];
+        if picks.into_iter().any(|picks| options.has(&args, picks)) {
+            return args;
+        }
+        [self.assign_id(), args].concat()
+    }
+
+    fn arguments(&self, session: &Session, mode: OpenMode) -> Vec<OsText> {
+        let replayed = modes::arguments(&self.0, session);
+        match mode {
+            OpenMode::Fresh => [self.assign_id(), command_line::words(replayed)].concat(),
+            _ => self.0.open(replayed, mode),
+        }
+    }
+}
+
+impl Storage for Generic {
+    fn files(&self, session: &Session, conversation: &Conversation) -> Option<Files> {
+        let store = self.store(session)?;
+        let id = &*conversation.id;
+        // The path on record may have come from an archive.
+        let recorded = conversation.transcript.as_ref().map(|path| path.path().to_owned());
+        let recorded = recorded.filter(|path| store.has_place(id, path));
+        let path = match recorded {
+            Some(path) if path.exists() => path,
+            // A scan reports a store that cannot be read.
+            _ => store.find(id).ok().flatten().or(recorded).unwrap_or_else(|| store.place_for(id)),
+        };
+        let form = if store.pattern.is_directory() {
+            Form::Directory
+        } else if files::name(&path).ends_with(".jsonl") {
+            Form::RewrittenLines
+        } else {
+            Form::WholeFile
+        };
+        Some(Files::new(path, form))
+    }
+
+    fn is_turn(&self, line: &[u8]) -> bool {
+        match &self.0.turn {
+            Some(text) => memchr::memmem::find(line, text.trim_matches('\n').as_bytes()).is_some(),
+            None => !line.trim_ascii().is_empty(),
+        }
+    }
+
+    /// What cannot be read may hold a prompt.
+    fn was_prompted_since(&self, session: &Session) -> bool {
+        let (Some(store), Some(run)) = (self.store(session), session.run()) else {
+            return false;
+        };
+        let has_turn =
+            |path: &PathBuf| report::has_turn(self.0.turn.as_deref(), path).unwrap_or(true);
+        match session.conversation.id() {
+            Some(id) => {
+                store.find(id).map_or(true, |path| path.is_some_and(|path| has_turn(&path)))
+            }
+            // Another pane may have written it, but that cannot be told any more.
+            None => store.all().map_or(true, |all| {
+                let mut paths = all.iter().map(|found| &found.path);
+                paths.any(|path| store::modified(path) > Some(run.started) && has_turn(path))
+            }),
+        }
+    }
+}
+
+impl Foresee for Generic {}

@@ -1,0 +1,108 @@
+//! Finds a described agent's stored conversations.
+
+use std::fs::{self, File};
+use std::io::{self, Read, Seek, SeekFrom};
+use std::path::{Path, PathBuf};
+
+use jiff::Timestamp;
+use walkdir::WalkDir;
+
+use crate::agents::description::Description;
+use crate::agents::files;
+use crate::agents::pattern::{Found, Known, PathPattern, unless_absent};
+use crate::model::Environment;
+
+/// The stored conversations in one home.
+pub struct Store<'a> {
+    pub pattern: &'a PathPattern,
+    pub home: PathBuf,
+}
+
+/// The agent's home for a session in `cwd`.
+pub fn home(description: &Description, env: &Environment, cwd: &Path) -> PathBuf {
+    let Some(below) =
+        description.home.first().and_then(|home| home.strip_prefix(Description::REPOSITORY))
+    else {
+        return description.home(env);
+    };
+    let root = cwd.ancestors().find(|directory| directory.join(".git").exists()).unwrap_or(cwd);
+    root.join(below.trim_start_matches('/')).components().collect()
+}
+
+impl<'a> Store<'a> {
+    /// Nothing if the description does not say where conversations are.
+    pub fn new(description: &'a Description, home: PathBuf) -> Option<Self> {
+        Some(Self { pattern: description.store.as_ref()?, home })
+    }
+
+    /// The file or directory of a conversation: the newest, if it is in several places.
+    pub fn find(&self, id: &str) -> io::Result<Option<PathBuf>> {
+        let found = self.pattern.find(&self.home, Known { id: Some(id), ..Known::default() })?;
+        Ok(found.into_iter().map(|found| found.path).max_by_key(|path| modified(path)))
+    }
+
+    pub fn all(&self) -> io::Result<Vec<Found>> {
+        self.pattern.find(&self.home, Known::default())
+    }
+
+    /// Whether the conversation could be stored at this path.
+    pub fn has_place(&self, id: &str, path: &Path) -> bool {
+        self.pattern.fit(&self.home, path, Known { id: Some(id), ..Known::default() }).is_some()
+    }
+
+    /// A path for a conversation that has never been seen. It may have a `*` in it.
+    pub fn place_for(&self, id: &str) -> PathBuf {
+        self.home.join(self.pattern.source().trim_end_matches('/').replace("{id}", id))
+    }
+
+    /// Looks for a conversation anywhere in the home, in case the agent now stores it elsewhere.
+    pub fn find_misplaced(&self, id: &str) -> Option<PathBuf> {
+        const MOST_ENTRIES: usize = 3000;
+        let (name, known) = (self.pattern.name(), Known { id: Some(id), ..Known::default() });
+        if !name.source().contains("{id}") {
+            return None;
+        }
+        // This is only a further check, so what cannot be read is passed over.
+        let entries = WalkDir::new(&self.home).max_depth(5).into_iter().flatten();
+        let mut paths = entries.take(MOST_ENTRIES).filter_map(|entry| {
+            let could_be = entry.file_type().is_dir() == name.is_directory()
+                && entry.file_name().to_string_lossy().contains(id);
+            could_be.then(|| entry.into_path())
+        });
+        paths.find(|path| path.parent().is_some_and(|up| name.fit(up, path, known).is_some()))
+    }
+
+    /// The directories in which a new conversation is likeliest to appear.
+    pub fn active_directories(&self) -> Vec<PathBuf> {
+        const MOST: usize = 20;
+        let found = self.pattern.parent().map(|parent| parent.find(&self.home, Known::default()));
+        // A scan reports the error.
+        let found = found.and_then(Result::ok).unwrap_or_default();
+        let mut directories: Vec<_> = found.into_iter().map(|found| found.path).collect();
+        directories.sort_by_cached_key(|path| std::cmp::Reverse(files::modified(path)));
+        directories.truncate(MOST);
+        directories
+    }
+}
+
+/// When a file was last written, or a directory or something directly in it.
+pub fn modified(path: &Path) -> Option<Timestamp> {
+    let inside = fs::read_dir(path).into_iter().flatten().flatten();
+    inside.map(|entry| files::modified(&entry.path())).chain([files::modified(path)]).max()?
+}
+
+/// The last `limit` bytes of a file. Nothing if it does not exist.
+pub fn tail(path: &Path, limit: u64) -> io::Result<Option<String>> {
+    let read = || {
+        // Opening a named pipe would wait for a writer.
+        let metadata = path.metadata()?;
+        let mut bytes = Vec::new();
+        if metadata.is_file() {
+            let mut file = File::open(path)?;
+            file.seek(SeekFrom::Start(metadata.len().saturating_sub(limit)))?;
+            file.take(limit).read_to_end(&mut bytes)?;
+        }
+        Ok(String::from_utf8_lossy(&bytes).into_owned())
+    };
+    unless_absent(read(), path)
+}

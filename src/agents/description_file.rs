@@ -1,0 +1,263 @@
+//! Reads the text of a description, and names any mistake in it by line and key.
+
+use std::fmt;
+
+use toml::de::{DeTable, DeValue};
+use toml::{Table, Value};
+
+use super::command_line::options_in;
+use super::description::Description;
+use super::tie::Tie;
+
+/// The keys that say which program is meant, and that a fork under another name must not inherit.
+const OWN_KEYS: [&str; 3] = ["title", "tested", "program"];
+/// The keys that are merged with the inherited ones. Any other replaces what it inherits.
+const SECTIONS: [&str; 2] = ["options", "commands"];
+
+/// One file, parsed but not yet joined with what it extends.
+pub struct DescriptionFile<'a> {
+    text: &'a str,
+    keys: Table,
+}
+
+#[derive(Debug)]
+pub struct Mistake {
+    line: Option<usize>,
+    key: Option<String>,
+    what: String,
+}
+
+impl<'a> DescriptionFile<'a> {
+    pub fn parse(text: &'a str) -> Result<Self, Mistake> {
+        let keys = text.parse().map_err(|error| Mistake::from_toml(text, &error))?;
+        Ok(Self { text, keys })
+    }
+
+    /// Checks each key by itself, which gives a mistake its line.
+    pub fn check_keys(&self) -> Result<(), Mistake> {
+        let checked = toml::from_str::<Description>(self.text);
+        checked.map(drop).map_err(|error| Mistake::from_toml(self.text, &error))
+    }
+
+    pub fn extends(&self) -> Option<&str> {
+        self.keys.get("extends")?.as_str()
+    }
+
+    pub fn mistake(&self, key: &str, what: impl Into<String>) -> Mistake {
+        let (table, _) = DeTable::parse_recoverable(self.text);
+        let written = table.get_ref().keys().find(|written| written.get_ref() == key);
+        let line = written.map(|written| line_at(self.text, written.span().start));
+        Mistake { line, key: Some(key.into()), what: what.into() }
+    }
+
+    /// Its keys on top of inherited ones.
+    pub fn over(&self, mut inherited: Table, is_same_agent: bool) -> Table {
+        inherited.retain(|key, _| is_same_agent || !OWN_KEYS.contains(&key));
+        for (key, value) in self.keys.clone() {
+            match (inherited.get_mut(&key), value) {
+                (Some(Value::Table(section)), Value::Table(own)) if SECTIONS.contains(&&*key) => {
+                    section.extend(own);
+                }
+                (_, value) => _ = inherited.insert(key, value),
+            }
+        }
+        inherited
+    }
+
+    /// Makes the description out of all its keys. `has_code` is for one with its own adapter.
+    pub fn build(&self, name: &str, keys: Table, has_code: bool) -> Result<Description, Mistake> {
+        if self.keys.get("name").is_some_and(|written| written.as_str() != Some(name)) {
+            return Err(self.mistake("name", "an agent is named after its file; remove this key"));
+        }
+        let mut description: Description =
+            keys.try_into().map_err(|error| Mistake::from_toml("", &error))?;
+        description.name = name.into();
+        if !has_code {
+            self.check_together(&description)?;
+            fill_in_defaults(&mut description);
+        }
+        for path in &description.home {
+            let variable = path.strip_prefix('$').and_then(|path| path.split('/').next());
+            let variable =
+                variable.filter(|name| !description.env.iter().any(|known| known == name));
+            description.env.extend(variable.map(str::to_owned));
+        }
+        if description.title.is_empty() {
+            description.title = name.into();
+        }
+        Ok(description)
+    }
+
+    fn check_together(&self, description: &Description) -> Result<(), Mistake> {
+        let Description { resume, new, ready, home, store, tie, prompt, rehearse, .. } =
+            description;
+        let require = |holds: bool, key, what: &str| match holds {
+            true => Ok(()),
+            false => Err(self.mistake(key, what)),
+        };
+        require(
+            !resume.is_empty(),
+            "resume",
+            "give the arguments that resume, such as [\"--resume\", \"{id}\"]",
+        )?;
+        require(
+            !ready.is_empty(),
+            "ready",
+            "give some text that is on the screen when it takes a prompt",
+        )?;
+        require(
+            prompt.is_empty(),
+            "prompt",
+            "a described agent is never sent a prompt; remove this key",
+        )?;
+        require(
+            rehearse.is_empty(),
+            "rehearse",
+            "a described agent is not rehearsed; remove this key",
+        )?;
+        for (key, words) in [("resume", resume), ("new", new)] {
+            let has_other =
+                |word: &String| word != "{args}" && word.replace("{id}", "").contains('{');
+            require(
+                !words.iter().any(has_other),
+                key,
+                "the only placeholders are {id} and {args}",
+            )?;
+        }
+        require(new.is_empty() || new.concat().contains("{id}"), "new", "it needs {id}")?;
+        let Description { busy, asking, empty, resumed, missing, dialogs, modes, mode, .. } =
+            description;
+        require(
+            mode.len() == modes.len() && modes.iter().all(|name| mode.contains_key(name)),
+            "modes",
+            "list the same names as under `mode`",
+        )?;
+        let dialogs = &dialogs.iter().map(|(text, _)| text.clone()).collect();
+        for (key, texts) in [
+            ("ready", ready),
+            ("busy", busy),
+            ("asking", asking),
+            ("empty", empty),
+            ("resumed", resumed),
+            ("missing", missing),
+            ("dialogs", dialogs),
+        ] {
+            require(
+                !texts.iter().any(|text| text.trim().is_empty()),
+                key,
+                "a blank text is on every screen",
+            )?;
+        }
+
+        require(
+            !home.is_empty() || store.is_none() && tie.is_none(),
+            "home",
+            "give the directory that its paths are in, such as [\"~/.name\"]",
+        )?;
+        let is_anchored = |path: &String| {
+            path.starts_with(['~', '$', '/']) || path.starts_with(Description::REPOSITORY)
+        };
+        require(
+            home.iter().all(is_anchored),
+            "home",
+            "each must start with ~, /, a $VARIABLE or {repository}",
+        )?;
+
+        let store_has_id = store.as_ref().map(|store| store.source().contains("{id}"));
+        if description.has_ids() {
+            require(store_has_id != Some(false), "store", "it needs {id}, as `resume` has")?;
+        } else {
+            require(tie.is_none() && store_has_id != Some(true), "resume", "it needs {id}")?;
+            require(
+                store.is_some(),
+                "store",
+                "with no {id} in `resume`, give the one conversation's file",
+            )?;
+        }
+        if let Some(Tie::Shown { file, .. }) = tie {
+            require(store.is_some(), "store", "the tie `shown` needs it")?;
+            let is_directory = store.as_ref().is_some_and(|store| store.is_directory());
+            require(
+                is_directory == file.is_some(),
+                "tie",
+                "`in` names a file if, and only if, `store` is a directory",
+            )?;
+        }
+        Ok(())
+    }
+}
+
+/// Adds what follows from the other keys, for an agent with no code of its own.
+fn fill_in_defaults(description: &mut Description) {
+    const USUAL_MEMORY_MB: u64 = 300;
+    if description.memory_mb == 0 {
+        description.memory_mb = USUAL_MEMORY_MB;
+    }
+    // With nothing dropped there is no need to tell values from other words.
+    description.options.others_take_one_word = !description.keep_positionals;
+    let resume_options = options_in(&description.resume);
+    if description.has_ids() {
+        description.opens.extend(resume_options.last().cloned());
+    } else {
+        description.options.switches.extend(resume_options.clone());
+    }
+    let Description { opens, opens_another, new, .. } = &*description;
+    let picking = [resume_options, opens.clone(), opens_another.clone(), options_in(new)];
+    description.drop.extend(picking.concat());
+    // Last, an option that has lost its value cannot take one of okaeri's words for it.
+    if !description.resume.iter().any(|word| word == "{args}") {
+        description.resume.push("{args}".into());
+    }
+}
+
+impl Mistake {
+    pub fn in_file(what: impl Into<String>) -> Self {
+        Self { line: None, key: None, what: what.into() }
+    }
+
+    fn from_toml(text: &str, error: &toml::de::Error) -> Self {
+        let at = error.span().map(|span| span.start).filter(|_| !text.is_empty());
+        let (table, _) = DeTable::parse_recoverable(text);
+        let key = at.and_then(|at| key_at(table.get_ref(), at));
+        let mut what =
+            error.message().replace("u64", "a whole number").replace("a sequence", "a list in [ ]");
+        // serde lists every key that there is.
+        if let Some((unknown, known)) =
+            what.strip_prefix("unknown field `").and_then(|rest| rest.split_once('`'))
+        {
+            let distance = |key: &&str| strsim::damerau_levenshtein(&unknown.to_lowercase(), key);
+            let nearest = known.split('`').skip(1).step_by(2).min_by_key(distance);
+            what = format!("unknown key; did you mean `{}`?", nearest.unwrap_or_default());
+        }
+        Self { line: at.map(|at| line_at(text, at)), key, what }
+    }
+}
+
+impl fmt::Display for Mistake {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match (self.line, &self.key) {
+            (Some(line), Some(key)) => write!(f, "line {line}, `{key}`: ")?,
+            (Some(line), None) => write!(f, "line {line}: ")?,
+            (None, Some(key)) => write!(f, "`{key}` is missing: ")?,
+            (None, None) => {}
+        }
+        f.write_str(&self.what)
+    }
+}
+
+fn line_at(text: &str, offset: usize) -> usize {
+    text.bytes().take(offset).filter(|&byte| byte == b'\n').count() + 1
+}
+
+/// The dotted name of the innermost key that is written at an offset, or whose value is.
+fn key_at(table: &DeTable, offset: usize) -> Option<String> {
+    table.iter().find_map(|(key, value)| {
+        if let DeValue::Table(inner) = value.get_ref()
+            && let Some(inner) = key_at(inner, offset)
+        {
+            return Some(format!("{}.{inner}", key.get_ref()));
+        }
+        let is_here = key.span().contains(&offset) || value.span().contains(&offset);
+        is_here.then(|| key.get_ref().to_string())
+    })
+}
