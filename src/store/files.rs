@@ -1,11 +1,14 @@
 //! Files that are private, and whole after a power cut.
 
-use std::fs::{self, DirBuilder, File, OpenOptions};
-use std::io::{self, Write};
+use std::fs::{self, DirBuilder, File, Metadata, OpenOptions};
+use std::io::{self, ErrorKind, Write};
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
 use walkdir::WalkDir;
+
+/// The extension of a file that is still being written.
+const TEMPORARY: &str = "okaeri-new";
 
 /// Options that create a file which only its owner can read.
 pub fn private() -> OpenOptions {
@@ -31,13 +34,31 @@ pub fn sync_parent(path: &Path) -> io::Result<()> {
     path.parent().map_or(Ok(()), |parent| File::open(parent)?.sync_all())
 }
 
+/// Syncs everything on the file system that holds `path`. For many files this is far quicker than
+/// syncing each.
+pub fn sync_file_system(path: &Path) -> io::Result<()> {
+    let file = File::open(path)?;
+    #[cfg(target_os = "linux")]
+    return Ok(rustix::fs::syncfs(file)?);
+    #[cfg(not(target_os = "linux"))]
+    {
+        rustix::fs::sync();
+        file.sync_all()
+    }
+}
+
+/// The name under which a file is written before it is renamed to `path`.
+pub fn temporary_name(path: &Path) -> PathBuf {
+    path.with_added_extension(TEMPORARY)
+}
+
 /// Replaces a file atomically by what `write` writes, and syncs it. The caller holds a lock: the
 /// temporary name is fixed, so that a killed writer leaves at most one behind.
 pub fn replace_with(
     path: &Path,
     write: impl FnOnce(&mut File) -> io::Result<()>,
 ) -> io::Result<()> {
-    let temporary = path.with_added_extension("okaeri-new");
+    let temporary = temporary_name(path);
     let replace = || {
         let mut file = private().write(true).create(true).truncate(true).open(&temporary)?;
         write(&mut file)?;
@@ -53,23 +74,79 @@ pub fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
     replace_with(path, |file| file.write_all(bytes))
 }
 
-/// Lists the regular files below a directory, by their paths relative to it. Links in it are not
-/// followed.
-pub fn below(directory: &Path) -> Vec<(PathBuf, fs::Metadata)> {
-    let mut found = Vec::new();
-    for entry in WalkDir::new(directory).min_depth(1).into_iter().flatten() {
-        if let Ok(metadata) = entry.metadata()
-            && metadata.is_file()
-            && let Ok(relative) = entry.path().strip_prefix(directory)
-        {
-            found.push((relative.to_owned(), metadata));
-        }
+/// Turns the error that something is not there into `None`, and leaves every other an error.
+pub fn if_found<T>(result: io::Result<T>) -> io::Result<Option<T>> {
+    match result {
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+        result => result.map(Some),
     }
-    found
+}
+
+fn means_absent(error: &io::Error) -> bool {
+    matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory)
+}
+
+/// Whether something is at a path. Not being able to look is an error.
+pub fn exists(path: &Path) -> io::Result<bool> {
+    match fs::symlink_metadata(path) {
+        Err(error) if means_absent(&error) => Ok(false),
+        found => found.map(|_| true),
+    }
+}
+
+/// Removes a file or a whole directory, if it is there.
+pub fn remove(path: &Path) -> io::Result<()> {
+    let removed = fs::symlink_metadata(path).and_then(|found| {
+        if found.is_dir() { fs::remove_dir_all(path) } else { fs::remove_file(path) }
+    });
+    match removed {
+        Err(error) if means_absent(&error) => Ok(()),
+        removed => removed,
+    }
+}
+
+/// Like `Path::join`, but an empty path adds no slash, so `root` may be a file.
+pub fn join(root: &Path, relative: &Path) -> PathBuf {
+    if relative == "" { root.to_owned() } else { root.join(relative) }
+}
+
+/// Lists the regular files below a directory by their paths relative to it, or a file by the empty
+/// path. Links below it are not followed, and okaeri's temporary files are left out. What is not
+/// there has no files; what cannot be read gives an error, and the list goes on.
+pub fn walk(root: &Path) -> impl Iterator<Item = io::Result<(PathBuf, Metadata)>> + use<> {
+    let (entries, root) = (WalkDir::new(root), root.to_owned());
+    let describe = move |entry: walkdir::Result<walkdir::DirEntry>| {
+        let entry = entry?;
+        let path = entry.path();
+        let metadata = if entry.depth() == 0 { fs::metadata(path)? } else { entry.metadata()? };
+        if !metadata.is_file() || path.extension() == Some(TEMPORARY.as_ref()) {
+            return Ok(None);
+        }
+        Ok(Some((path.strip_prefix(&root).unwrap_or(path).to_owned(), metadata)))
+    };
+    entries.into_iter().filter_map(move |entry| match describe(entry) {
+        Err(error) if means_absent(&error) => None,
+        described => described.transpose(),
+    })
+}
+
+/// The size of a file, or of all the files below a directory.
+pub fn size(path: &Path) -> io::Result<u64> {
+    walk(path).map(|found| Ok(found?.1.len())).sum()
+}
+
+/// Whether two files have the same size and time, as a file and its current copy do.
+pub fn look_alike(one: &Metadata, other: &Metadata) -> bool {
+    one.len() == other.len() && one.modified().ok() == other.modified().ok()
 }
 
 /// The free bytes of the file system that holds `path`, or will hold it.
 pub fn free_space(path: &Path) -> Option<u64> {
     let stats = path.ancestors().find_map(|path| rustix::fs::statvfs(path).ok())?;
     Some(stats.f_bavail.saturating_mul(stats.f_frsize))
+}
+
+/// What [`walk`] can read.
+pub fn below(directory: &Path) -> Vec<(PathBuf, Metadata)> {
+    walk(directory).flatten().collect()
 }
