@@ -39,6 +39,13 @@ pub fn local_time(at: Timestamp) -> String {
     at.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime("%F %T").to_string()
 }
 
+/// A time to the minute, with its date unless that is today's: "15:00", "Dec 28 09:00".
+pub fn clock_time(at: Timestamp) -> String {
+    let local = |at: Timestamp| at.to_zoned_datetime(jiff::tz::TimeZone::system());
+    let is_today = local(at).date() == local(Timestamp::now()).date();
+    local(at).strftime(if is_today { "%H:%M" } else { "%b %-d %H:%M" }).to_string()
+}
+
 pub fn size(bytes: u64) -> String {
     match bytes {
         ..1_000 => format!("{bytes} B"),

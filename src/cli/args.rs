@@ -20,7 +20,7 @@ use crate::watcher;
 #[command(
     name = "okaeri",
     version,
-    after_help = "ExitCode status: 0 if all is well, 1 if a session needs attention, 2 if the command could not run."
+    after_help = "Exit status: 0 if all is well, 1 if a session needs attention, 2 if the command could not run."
 )]
 struct Cli {
     #[command(subcommand)]
@@ -35,6 +35,7 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     /// List the kept sessions (the default)
+    #[command(visible_alias = "ls")]
     Status(status::Args),
     /// Start an agent in a new tmux session, and keep it
     #[command(visible_alias = "code")]
@@ -52,7 +53,7 @@ enum Command {
     Install(install::Args),
     /// Remove the service; sessions and records stay
     Uninstall,
-    /// Session the agents that are running in tmux now
+    /// Record the agents that are running in tmux now
     Snapshot(snapshot::Args),
     /// Bring back what is waiting, or the sessions named
     Restore(restore::Args),
@@ -116,6 +117,7 @@ impl Cli {
             Command::Check(_) | Command::Task(_) | Command::Completions(_) | Command::Manual
         ) {
             context.config.problems.iter().for_each(|problem| ::log::warn!("{problem}"));
+            crate::agents::problems().iter().for_each(|problem| ::log::warn!("{problem}"));
         }
         let only_prints = matches!(command, Command::Completions(_) | Command::Manual);
         if !only_prints

@@ -5,6 +5,7 @@ use serde_json::json;
 use super::output::{BAD, DOUBTFUL, FAINT, GOOD};
 use super::session_list::with;
 use crate::format::printable;
+use crate::model::State;
 use crate::ops::check::{CheckReport, Finding, Outlook, SessionCheck, Severity};
 use crate::view::SessionView;
 
@@ -26,12 +27,15 @@ fn outlook(check: &SessionCheck) -> &'static str {
         Outlook::New => "will start (no prompt yet)",
         Outlook::Fresh => "would lose its conversation",
         Outlook::Fail => "will not come back",
+        Outlook::Stay if check.session.state() == State::Parked => "is parked, and stays so",
         Outlook::Stay => "will not be started",
     }
 }
 
 fn say_fix(finding: &Finding) {
-    say!("     fix: {}", printable(&finding.problem.fix));
+    if !finding.problem.fix.is_empty() {
+        say!("     fix: {}", printable(&finding.problem.fix));
+    }
 }
 
 pub fn text(report: &CheckReport) {
@@ -50,11 +54,7 @@ pub fn text(report: &CheckReport) {
         say!("{} {}", mark(Some(finding.severity)), printable(&finding.problem.what));
         say_fix(finding);
     }
-    match [Severity::Problem, Severity::Wait].map(|severity| report.count(severity)) {
-        [0, 0] => say!("\nSafe to reboot."),
-        [0, working] => say!("\nNot safe to reboot yet: {working} still working."),
-        [problems, _] => say!("\nNot safe to reboot: {problems} to fix."),
-    }
+    say!("\n{}.", report.verdict());
 }
 
 pub fn json(report: &CheckReport) {

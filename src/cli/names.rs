@@ -13,7 +13,7 @@ use crate::snapshot;
 pub struct Names {
     /// Sessions, by name or as NAME@ID
     #[arg(value_name = "NAME", required = true, add = completions::sessions())]
-    names: Vec<String>,
+    pub names: Vec<String>,
 }
 
 impl Names {

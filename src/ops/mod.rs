@@ -2,6 +2,7 @@
 
 pub mod after_turn;
 pub mod check;
+pub mod peek;
 pub mod repositories;
 pub mod restart;
 pub mod restore;

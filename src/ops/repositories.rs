@@ -1,7 +1,9 @@
 //! Finds the directory that `okaeri start app` means.
 
+use std::cmp::Reverse;
 use std::collections::BTreeSet;
 use std::fs;
+use std::io::ErrorKind;
 use std::path::{Component, Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
@@ -12,6 +14,7 @@ use crate::format::short_path;
 /// Deep enough for `host/owner/name`.
 const DEPTH: usize = 3;
 
+/// The directory at a path, or the one of that name under a root.
 pub fn find(place: Option<&Path>, roots: &[String]) -> Result<PathBuf> {
     let place = place.unwrap_or(Path::new("."));
     let path = place.to_str().map_or(place.into(), expand_home);
@@ -21,8 +24,7 @@ pub fn find(place: Option<&Path>, roots: &[String]) -> Result<PathBuf> {
         return here.with_context(|| format!("{} is not a directory", place.display()));
     }
 
-    let mut below = Vec::new();
-    roots.iter().for_each(|root| collect(&expand_home(root), DEPTH, &mut below));
+    let below = list(roots);
     let lower = |path: &Path| PathBuf::from(path.to_string_lossy().to_lowercase());
     let real = |matches: &dyn Fn(&&PathBuf) -> bool| {
         below
@@ -39,10 +41,13 @@ pub fn find(place: Option<&Path>, roots: &[String]) -> Result<PathBuf> {
     let name = place.display();
     match &found.into_iter().collect::<Vec<_>>()[..] {
         [only] => Ok(only.clone()),
-        [] => bail!(
-            "there is no directory {name} here or under {}; give its path, or set `roots` in the config",
-            roots.join(", ")
-        ),
+        [] => {
+            let advice = match similar(&path.to_string_lossy(), &below).join(" or ") {
+                near if near.is_empty() => "give its path, or set `roots` in the config".into(),
+                near => format!("did you mean {near}?"),
+            };
+            bail!("there is no directory {name} here or under {}; {advice}", roots.join(", "))
+        }
         several => {
             let lines: String =
                 several.iter().map(|path| format!("\n  {}", short_path(path))).collect();
@@ -51,9 +56,39 @@ pub fn find(place: Option<&Path>, roots: &[String]) -> Result<PathBuf> {
     }
 }
 
+/// The directories that can be started by name: those in a root, and the repositories deeper down.
+pub fn list(roots: &[String]) -> Vec<PathBuf> {
+    let mut found = Vec::new();
+    for root in roots {
+        collect(&expand_home(root), DEPTH, &mut found);
+    }
+    found.sort();
+    found.dedup();
+    found
+}
+
+/// The names of up to three directories that contain `word` or look like it, the likeliest first.
+fn similar(word: &str, directories: &[PathBuf]) -> Vec<String> {
+    let word = word.to_lowercase();
+    let mut ranked = BTreeSet::new();
+    for name in directories.iter().filter_map(|path| path.file_name()?.to_str()) {
+        let lower = name.to_lowercase();
+        let likeness = strsim::jaro_winkler(&word, &lower);
+        if likeness > 0.85 || lower.contains(&word) {
+            ranked.insert((Reverse((likeness * 1000.0) as u32), name));
+        }
+    }
+    ranked.into_iter().take(3).map(|(_, name)| name.to_owned()).collect()
+}
+
 /// The directories below a root, not looking inside a repository.
 fn collect(directory: &Path, depth: usize, found: &mut Vec<PathBuf>) {
-    for entry in fs::read_dir(directory).into_iter().flatten().flatten() {
+    let entries = match fs::read_dir(directory) {
+        Ok(entries) => entries,
+        Err(error) if error.kind() == ErrorKind::NotFound => return,
+        Err(error) => return log::warn!("cannot look in {}: {error}", directory.display()),
+    };
+    for entry in entries.flatten() {
         let path = entry.path();
         if !path.is_dir() {
             continue;

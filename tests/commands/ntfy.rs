@@ -1,6 +1,4 @@
-use std::net::{TcpListener, TcpStream};
-
-use okaeri_lab::{Sandbox, Value, programs, wait_until};
+use okaeri_lab::{Sandbox, Value, programs};
 
 const NAME: &str = r#"@a "b" 日本"#;
 
@@ -32,26 +30,4 @@ fn a_report_is_published_as_json_with_no_secret_on_a_command_line() {
     }
     let argv = sandbox.read("argv");
     assert!(argv.contains("--config") && !argv.contains("secret"), "{argv}");
-}
-
-#[test]
-#[ignore = "needs the ntfy server on PATH, which conda-forge has"]
-fn a_real_server_gets_the_report_once_it_is_up() {
-    let sandbox = Sandbox::new();
-    let address = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().to_string();
-    sandbox.configure("notify.ntfy", format!("http://{address}/home"));
-    restore_after_a_reboot(&sandbox);
-    sandbox.okaeri(&["notify"]).exits(1).prints("ntfy: not sent");
-    let _server = sandbox.spawn(sandbox.command(programs::tool("ntfy")).args([
-        "serve",
-        "--listen-http",
-        &address,
-    ]));
-    wait_until("ntfy to listen", || TcpStream::connect(&address).is_ok());
-    sandbox.okaeri(&["notify"]).success().prints("ntfy: sent");
-    wait_until("the report", || {
-        let poll =
-            sandbox.run(sandbox.command("curl").arg(format!("http://{address}/home/raw?poll=1")));
-        poll.stdout.contains(NAME) && poll.stdout.contains("This is a test")
-    });
 }

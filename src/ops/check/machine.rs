@@ -28,6 +28,9 @@ pub fn check(
     let edit = || format!("edit {}", config::path().display());
     let problems = context.config.problems.iter();
     found.extend(problems.map(|problem| Problem.finding(ProblemKind::Config, problem, edit())));
+    for problem in agents::problems() {
+        found.push(Problem.finding(ProblemKind::Description, problem, "correct the file"));
+    }
     found.extend(snapshot.scan.problems.iter().cloned().map(Finding::from));
     if snapshot.scan.problems.is_empty() && tmux_program(&snapshot.records).is_err() {
         found.push(Problem.finding(
@@ -89,7 +92,7 @@ fn check_memory(sessions: &[&Session], available: Option<u64>) -> Option<Finding
         let what = format!(
             "the sessions that are not running need about {needed} MB of memory, and {available} MB is free"
         );
-        Problem.finding(ProblemKind::Memory, what, "put some aside with `okaeri park NAME`")
+        Problem.finding(ProblemKind::Memory, what, "park some with `okaeri park NAME`")
     })
 }
 

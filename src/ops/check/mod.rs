@@ -16,7 +16,7 @@ pub use report::{CheckReport, Finding, Outlook, SessionCheck, Severity};
 use crate::context::Context;
 use crate::host::service;
 use crate::model::{Environment, ProblemKind, names};
-use crate::{environment, snapshot};
+use crate::{environment, snapshot, view};
 
 /// Takes a snapshot too, so that a reboot straight after it loses nothing.
 pub fn check(context: &Context) -> Result<CheckReport> {
@@ -29,7 +29,12 @@ pub fn check(context: &Context) -> Result<CheckReport> {
     let labels = names::labels(&snapshot.records);
     let mut sessions = Vec::new();
     for session in snapshot.records.on(&context.machine).filter(|session| !session.is_closed()) {
-        sessions.push(session::check(context, session, &labels[&session.id], &snapshot.scan, &env));
+        let (label, scan) = (&labels[&session.id], &snapshot.scan);
+        let mut checked = session::check(context, session, label, scan, &env);
+        if let Some(drift) = scan.live_agent(session).and_then(|live| live.report.drift.as_ref()) {
+            checked.findings.push(view::drift_problem(session, label, drift).into());
+        }
+        sessions.push(checked);
     }
     sessions.sort_by(|a, b| a.label.cmp(&b.label));
     let mut findings = machine::check(context, &snapshot, &sessions, &env);

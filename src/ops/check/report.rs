@@ -84,6 +84,15 @@ impl CheckReport {
         all.filter(|finding| finding.severity == severity).count()
     }
 
+    /// The conclusion, without a full stop.
+    pub fn verdict(&self) -> String {
+        match [Severity::Problem, Severity::Wait].map(|severity| self.count(severity)) {
+            [0, 0] => "Safe to reboot".into(),
+            [0, working] => format!("Not safe to reboot yet: {working} still working"),
+            [problems, _] => format!("Not safe to reboot: {problems} to fix"),
+        }
+    }
+
     pub fn is_safe(&self) -> bool {
         self.count(Severity::Problem) + self.count(Severity::Wait) == 0
     }
