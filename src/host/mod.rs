@@ -4,6 +4,9 @@ mod environment;
 mod fifo;
 pub mod login_shell;
 mod machine;
+#[cfg(any(test, target_os = "macos"))]
+#[path = "macos/arguments.rs"]
+mod macos_arguments;
 #[cfg_attr(target_os = "linux", path = "linux/mod.rs")]
 #[cfg_attr(target_os = "macos", path = "macos/mod.rs")]
 mod os;
@@ -21,6 +24,7 @@ pub use machine::{boot_id, clock, hostname, machine_id};
 pub use os::events::Events;
 pub use os::machine::{available_memory, has_default_route};
 pub use process::Process;
+pub use process_info::ProcessIdentity;
 pub use process_tree::Processes;
 pub use program::current_program;
 pub use watch_list::WatchList;

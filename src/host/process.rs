@@ -1,6 +1,8 @@
 //! One process: reading it and ending it.
 
 use std::cell::OnceCell;
+use std::fs;
+use std::os::unix::fs::{FileTypeExt, MetadataExt};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -10,7 +12,7 @@ use rustix::process::Signal;
 
 use super::machine::boot_id;
 use super::os::processes as os;
-use super::process_info::ProcessEntry;
+use super::process_info::{ProcessEntry, ProcessIdentity};
 use super::program::strip_deleted_suffix;
 use crate::model::{Environment, OsText, ProcessId};
 use crate::wait;
@@ -32,14 +34,26 @@ pub struct Process {
     pub start: u64,
     /// The kernel's short name for it.
     pub name: String,
+    terminal: Option<u32>,
     argv: OnceCell<Vec<OsText>>,
     env: OnceCell<Environment>,
 }
 
 impl From<ProcessEntry> for Process {
     fn from(entry: ProcessEntry) -> Self {
-        let ProcessEntry { pid, parent, group, foreground, has_terminal, start, name } = entry;
-        Self { pid, parent, group, foreground, has_terminal, start, name, ..Self::default() }
+        let ProcessEntry { pid, parent, group, foreground, terminal, start, name } = entry;
+        let has_terminal = terminal.is_some();
+        Self {
+            pid,
+            parent,
+            group,
+            foreground,
+            has_terminal,
+            terminal,
+            start,
+            name,
+            ..Self::default()
+        }
     }
 }
 
@@ -87,12 +101,33 @@ impl Process {
         os::offsets_in(self.pid, file)
     }
 
+    /// How long it has run. On Linux, setting the clock does not change this.
     pub fn age(&self) -> Duration {
         os::age(self.start)
     }
 
+    /// When it started, by the clock as it is set now. If the clock has been set since, this differs
+    /// from the times that the process wrote, so prefer a start time that was recorded earlier.
     pub fn started(&self) -> Timestamp {
         Timestamp::now() - self.age()
+    }
+
+    /// Whom it runs as. `None` if it has ended.
+    pub fn identity(&self) -> Option<ProcessIdentity> {
+        os::identity(self.pid)
+    }
+
+    /// The memory that it has in RAM, without its children's.
+    pub fn resident_bytes(&self) -> Option<u64> {
+        os::resident_bytes(self.pid)
+    }
+
+    /// Its controlling terminal, such as `/dev/pts/3`.
+    pub fn terminal(&self) -> Option<PathBuf> {
+        let device = u64::from(self.terminal?);
+        let is_it = |file: fs::Metadata| file.file_type().is_char_device() && file.rdev() == device;
+        let entries = ["/dev/pts", "/dev"].into_iter().flat_map(fs::read_dir).flatten();
+        entries.flatten().find(|entry| entry.metadata().is_ok_and(is_it)).map(|entry| entry.path())
     }
 
     pub fn has_our_uid(&self) -> bool {
@@ -159,5 +194,39 @@ impl Process {
             }
         }
         self.is_shell()
+    }
+}
+
+#[cfg(all(test, target_os = "linux"))]
+mod tests {
+    use std::io::{BufRead, BufReader};
+    use std::process::{Command, Stdio};
+
+    use super::*;
+
+    #[test]
+    fn identity_memory_and_terminal_are_those_that_the_process_sees() {
+        // `script` gives the shell a terminal, and `read` keeps it there until its input closes.
+        let shell = "umask 027; echo $$ $(id -u) $(id -g) $(tty); read line";
+        let mut command = Command::new("script");
+        command.args(["-qc", shell, "/dev/null"]).env("SHELL", "/bin/sh");
+        let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+        let mut output = BufReader::new(child.stdout.take().unwrap());
+        let mut line = String::new();
+        output.read_line(&mut line).unwrap();
+        let said: Vec<_> = line.split_whitespace().collect();
+
+        let process = Process::find(said[0].parse().unwrap()).unwrap();
+        let identity = process.identity().unwrap();
+        assert_eq!([identity.uid.to_string(), identity.gid.to_string()], said[1..3]);
+        assert_eq!(identity.umask, Some(0o027));
+        let own_groups = rustix::process::getgroups().unwrap();
+        assert_eq!(identity.groups.len(), own_groups.len());
+        assert_eq!(process.terminal(), Some(said[3].into()));
+        assert!((100_000..100_000_000).contains(&process.resident_bytes().unwrap()));
+
+        Process::signal(&process.id(), Signal::KILL).unwrap();
+        child.wait().unwrap();
+        assert_eq!(process.identity(), None);
     }
 }

@@ -7,7 +7,21 @@ pub struct ProcessEntry {
     pub parent: u32,
     pub group: u32,
     pub foreground: Option<u32>,
-    pub has_terminal: bool,
+    /// The device number of its controlling terminal.
+    pub terminal: Option<u32>,
     pub start: u64,
     pub name: String,
+}
+
+/// Whom a process runs as, and with what umask.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ProcessIdentity {
+    /// The effective user.
+    pub uid: u32,
+    /// The effective group.
+    pub gid: u32,
+    /// The supplementary groups, sorted. Empty on macOS, which does not tell.
+    pub groups: Vec<u32>,
+    /// `None` on macOS, which does not tell.
+    pub umask: Option<u32>,
 }

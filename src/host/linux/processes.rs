@@ -12,7 +12,7 @@ use rustix::process::{Pid, PidfdFlags, Signal};
 
 use super::machine::{field, uptime};
 use crate::host::environment::parse_environment;
-use crate::host::process_info::ProcessEntry;
+use crate::host::process_info::{ProcessEntry, ProcessIdentity};
 use crate::model::{Environment, OsText, ProcessId};
 
 pub fn all() -> io::Result<Vec<ProcessEntry>> {
@@ -67,7 +67,7 @@ fn parse_stat(pid: u32, stat: &str) -> Option<ProcessEntry> {
         pid,
         parent: fields[1].parse().ok()?,
         group: fields[2].parse().ok()?,
-        has_terminal: fields[4] != "0",
+        terminal: fields[4].parse().ok().filter(|&device| device != 0).map(i32::cast_unsigned),
         foreground: fields[5].parse().ok(),
         start,
         name: name.into(),
@@ -121,6 +121,32 @@ pub fn age(start: u64) -> Duration {
 
 pub fn owner(pid: u32) -> Option<u32> {
     Some(fs::metadata(format!("/proc/{pid}")).ok()?.uid())
+}
+
+pub fn identity(pid: u32) -> Option<ProcessIdentity> {
+    parse_identity(&String::from_utf8_lossy(&fs::read(format!("/proc/{pid}/status")).ok()?))
+}
+
+fn parse_identity(status: &str) -> Option<ProcessIdentity> {
+    let value = |label| status.lines().find_map(|line| line.strip_prefix(label));
+    let numbers = |label| -> Option<Vec<u32>> {
+        value(label)?.split_whitespace().map(|number| number.parse().ok()).collect()
+    };
+    let mut groups = numbers("Groups:")?;
+    groups.sort_unstable();
+    groups.dedup();
+    Some(ProcessIdentity {
+        uid: *numbers("Uid:")?.get(1)?,
+        gid: *numbers("Gid:")?.get(1)?,
+        groups,
+        umask: value("Umask:").and_then(|umask| u32::from_str_radix(umask.trim(), 8).ok()),
+    })
+}
+
+pub fn resident_bytes(pid: u32) -> Option<u64> {
+    let sizes = fs::read_to_string(format!("/proc/{pid}/statm")).ok()?;
+    let pages: u64 = sizes.split(' ').nth(1)?.parse().ok()?;
+    Some(pages * rustix::param::page_size() as u64)
 }
 
 pub fn inner_pid(pid: u32) -> Option<u32> {
@@ -185,5 +211,13 @@ mod tests {
         assert_eq!((process.name.as_str(), process.start), ("a) b (c", 555));
         assert_eq!((process.parent, process.foreground), (1, Some(9)));
         assert!(parse_stat(7, &stat("Z")).is_none());
+    }
+
+    #[test]
+    fn the_effective_user_and_every_group_are_read() {
+        let status =
+            "Name:\tsu\nUmask:\t0077\nUid:\t5\t6\t6\t6\nGid:\t7\t8\t8\t8\nGroups:\t27 4 \n";
+        let identity = ProcessIdentity { uid: 6, gid: 8, groups: vec![4, 27], umask: Some(0o77) };
+        assert_eq!(parse_identity(status), Some(identity));
     }
 }

@@ -1,7 +1,6 @@
 //! Reading and signalling processes, through libproc and sysctl.
 
 use std::io;
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
@@ -11,7 +10,8 @@ use sysinfo::{ProcessRefreshKind as Wanted, ProcessesToUpdate, System, UpdateKin
 
 use super::machine::stdout_of;
 use crate::host::environment::parse_environment;
-use crate::host::process_info::ProcessEntry;
+use crate::host::macos_arguments;
+use crate::host::process_info::{ProcessEntry, ProcessIdentity};
 use crate::model::{Environment, OsText, ProcessId};
 
 pub fn all() -> io::Result<Vec<ProcessEntry>> {
@@ -47,7 +47,7 @@ pub fn read(pid: u32) -> Option<ProcessEntry> {
         pid,
         parent: info.pbi_ppid,
         group: info.pbi_pgid,
-        has_terminal: info.e_tdev != NO_DEVICE,
+        terminal: Some(info.e_tdev).filter(|&device| device != NO_DEVICE),
         foreground: Some(info.e_tpgid).filter(|&group| group != 0),
         start: info.pbi_start_tvsec * 1_000_000 + info.pbi_start_tvusec,
         name: String::from_utf8_lossy(name.split(|&byte| byte == 0).next()?).into(),
@@ -69,16 +69,34 @@ pub fn is_alive(id: &ProcessId) -> bool {
     read(id.pid).is_some_and(|found| found.start == id.start)
 }
 
+/// Reads `KERN_PROCARGS2`. sysinfo does too, but drops empty arguments and takes variables for them.
+fn argument_bytes(pid: u32) -> Vec<u8> {
+    // SAFETY: sysconf only returns a number.
+    let mut length =
+        usize::try_from(unsafe { libc::sysconf(libc::_SC_ARG_MAX) }).unwrap_or(1 << 20);
+    let mut bytes = vec![0u8; length];
+    let mut name = [libc::CTL_KERN, libc::KERN_PROCARGS2, pid as i32];
+    // SAFETY: the name has three parts, and no more than `length` bytes are written.
+    let status = unsafe {
+        let buffer = bytes.as_mut_ptr().cast();
+        libc::sysctl(name.as_mut_ptr(), 3, buffer, &mut length, std::ptr::null_mut(), 0)
+    };
+    bytes.truncate(if status == 0 { length } else { 0 });
+    bytes
+}
+
 pub fn argv(pid: u32) -> Vec<OsText> {
-    let words = |process: &sysinfo::Process| Some(process.cmd().iter().map(OsText::new).collect());
-    detail(pid, Wanted::nothing().with_cmd(Always), words).unwrap_or_default()
+    match macos_arguments::parse(&argument_bytes(pid)) {
+        Some(parsed) => parsed.argv.into_iter().map(OsText::from_bytes).collect(),
+        None => Vec::new(),
+    }
 }
 
 pub fn env(pid: u32) -> Environment {
-    let variables = |process: &sysinfo::Process| {
-        Some(parse_environment(process.environ().iter().map(|entry| entry.as_bytes())))
-    };
-    detail(pid, Wanted::nothing().with_environ(Always), variables).unwrap_or_default()
+    match macos_arguments::parse(&argument_bytes(pid)) {
+        Some(parsed) => parse_environment(parsed.env.into_iter()),
+        None => Environment::new(),
+    }
 }
 
 pub fn cwd(pid: u32) -> Option<PathBuf> {
@@ -106,6 +124,15 @@ pub fn age(start: u64) -> Duration {
 
 pub fn owner(pid: u32) -> Option<u32> {
     Some(bsd_info(pid)?.pbi_uid)
+}
+
+pub fn identity(pid: u32) -> Option<ProcessIdentity> {
+    let info = bsd_info(pid)?;
+    Some(ProcessIdentity { uid: info.pbi_uid, gid: info.pbi_gid, groups: Vec::new(), umask: None })
+}
+
+pub fn resident_bytes(pid: u32) -> Option<u64> {
+    detail(pid, Wanted::nothing().with_memory(), |process| Some(process.memory()))
 }
 
 /// macOS has no pid namespaces.

@@ -3,6 +3,7 @@
 use std::fs;
 use std::path::PathBuf;
 use std::process::Command;
+use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 
@@ -10,10 +11,13 @@ use super::commands::{output, run, write_definition};
 use super::manager::{Definition, Manager, ServiceProblem, Steps};
 use crate::host::environment::home;
 use crate::host::login_shell;
+use crate::wait;
 
 const LABEL: &str = "dev.okaeri.watch";
 const AUTOMATIC_LOGIN: &str =
     "System Settings > Users & Groups > Automatically log in as (FileVault must be off)";
+/// launchd kills a job that has not stopped after 20 seconds.
+const UNLOAD_LIMIT: Duration = Duration::from_secs(25);
 
 pub struct Launchd;
 
@@ -29,6 +33,19 @@ fn launchctl(verb: &str) -> Command {
     let mut command = Command::new("launchctl");
     command.args([verb, &format!("{}/{LABEL}", domain())]);
     command
+}
+
+/// Unloads the job if it is loaded, and loads it. `bootout` returns before the job has gone, and
+/// until it has, `bootstrap` fails with error 5.
+fn reload(
+    launchctl: impl Fn(&str) -> Result<()>,
+    bootstrap: impl Fn() -> Result<()>,
+) -> Result<()> {
+    // These fail when it is not loaded yet, or nobody is logged in at the screen.
+    _ = launchctl("bootout");
+    wait::until(UNLOAD_LIMIT, || launchctl("print").is_err());
+    _ = launchctl("enable");
+    bootstrap()
 }
 
 fn logs_in_automatically() -> bool {
@@ -96,10 +113,8 @@ impl Manager for Launchd {
             done: vec![write_definition(&path, &self.text(definition)?)?],
             ..Steps::default()
         };
-        // These fail when it is not loaded yet, or nobody is logged in at the screen.
-        _ = run(&mut launchctl("bootout"));
-        _ = run(&mut launchctl("enable"));
-        match run(Command::new("launchctl").args(["bootstrap", &domain()]).arg(&path)) {
+        let bootstrap = || run(Command::new("launchctl").args(["bootstrap", &domain()]).arg(&path));
+        match reload(|verb| run(&mut launchctl(verb)), bootstrap) {
             Ok(()) => steps.done.push(format!("loaded {LABEL}")),
             Err(error) => steps
                 .remaining
@@ -145,7 +160,28 @@ impl Manager for Launchd {
 
 #[cfg(test)]
 mod tests {
+    use std::cell::Cell;
+
+    use anyhow::ensure;
+
     use super::*;
+
+    #[test]
+    fn a_job_is_loaded_again_only_once_the_old_one_has_gone() {
+        let prints_left = Cell::new(3);
+        let launchctl = |verb: &str| {
+            if verb == "print" {
+                ensure!(prints_left.get() > 0, "Could not find service");
+                prints_left.set(prints_left.get() - 1);
+            }
+            Ok(())
+        };
+        let bootstrap = || {
+            ensure!(prints_left.get() == 0, "Bootstrap failed: 5: Input/output error");
+            Ok(())
+        };
+        reload(launchctl, bootstrap).unwrap();
+    }
 
     #[test]
     fn the_plist_parses_and_holds_awkward_text_unchanged() {
