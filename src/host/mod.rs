@@ -1,6 +1,7 @@
 //! The machine: processes, kernel events, the login shell and the service manager.
 
 mod environment;
+mod events;
 mod fifo;
 pub mod login_shell;
 mod machine;
@@ -19,12 +20,12 @@ pub mod terminal;
 mod watch_list;
 
 pub use environment::{home, own_environment};
+pub use events::Events;
 pub use fifo::make_fifo;
 pub use machine::{boot_id, clock, hostname, machine_id};
-pub use os::events::Events;
 pub use os::machine::{available_memory, has_default_route};
 pub use process::Process;
 pub use process_info::ProcessIdentity;
 pub use process_tree::Processes;
 pub use program::current_program;
-pub use watch_list::WatchList;
+pub use watch_list::{Wakeup, WatchList};

@@ -1,5 +1,6 @@
 //! What the watcher asks the kernel to report, and what the kernel reports.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use crate::model::ProcessId;
@@ -17,9 +18,28 @@ pub struct WatchList {
     pub uses: Vec<PathBuf>,
 }
 
-/// Why a watcher woke up. Neither flag is set when its time was up.
+/// Why a watcher woke up. It is empty when its time was up.
 #[derive(Debug, Default)]
 pub struct Wakeup {
-    pub changed: bool,
-    pub used: bool,
+    /// What was written, made or removed: an entry of a watched directory, or a watched path itself.
+    pub paths: BTreeSet<PathBuf>,
+    /// The watched processes that have ended.
+    pub exited: Vec<ProcessId>,
+    /// Anything may have changed: events were lost, or a file system was mounted.
+    pub unknown: bool,
+    /// A terminal in [`WatchList::uses`] was typed on.
+    pub typed: bool,
+    /// A program in [`WatchList::uses`] was run, by anyone.
+    pub program_ran: bool,
+}
+
+/// What became of a [`WatchList`] that was handed to the kernel.
+#[derive(Debug, Default)]
+pub struct Registration {
+    /// Something is newly watched, or has ended already, so an event may have been missed.
+    pub missed: bool,
+    /// What the kernel would not watch.
+    pub refused: WatchList,
+    /// Why not, and which setting to raise.
+    pub reason: Option<String>,
 }

@@ -2,29 +2,30 @@
 
 use std::collections::HashMap;
 use std::fs::File;
-use std::mem::MaybeUninit;
 use std::os::fd::{AsRawFd, OwnedFd};
 use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
-use rustix::fs::inotify::{self, CreateFlags, ReadFlags, WatchFlags};
+use rustix::fs::inotify::WatchFlags;
 use rustix::io::Errno;
 use rustix::process::{Pid, PidfdFlags, Resource, getrlimit, pidfd_open};
 
+use super::inotify::{ARRIVAL, Inotify};
 use super::processes::is_alive;
-use crate::host::watch_list::{Wakeup, WatchList};
+use crate::host::watch_list::{Registration, Wakeup, WatchList};
 use crate::model::ProcessId;
 
-const ARRIVAL: WatchFlags = WatchFlags::CREATE.union(WatchFlags::MOVED_TO);
 const CHANGE: WatchFlags =
     (ARRIVAL.union(WatchFlags::MODIFY)).union(WatchFlags::DELETE).union(WatchFlags::MOVED_FROM);
 /// A program's file is closed when it exits; a terminal is read when it is typed on.
 const PROGRAM_USE: WatchFlags = WatchFlags::CLOSE_NOWRITE;
 const TERMINAL_USE: WatchFlags = WatchFlags::ACCESS;
+/// Every new pane, and so every new tmux server, makes a terminal here.
+const TERMINALS: &str = "/dev/pts";
 
-pub struct Events {
+pub struct KernelEvents {
     changes: Inotify,
     uses: Inotify,
     mounts: Option<File>,
@@ -34,7 +35,7 @@ pub struct Events {
     unreaped: HashMap<ProcessId, OwnedFd>,
 }
 
-impl Events {
+impl KernelEvents {
     pub fn new() -> Result<Self> {
         Ok(Self {
             changes: Inotify::new(),
@@ -46,38 +47,60 @@ impl Events {
         })
     }
 
-    /// Watches these and nothing else. True if something may have been missed before now.
-    pub fn watch(&mut self, list: &WatchList) -> bool {
+    /// Watches these and nothing else.
+    pub fn watch(&mut self, list: &WatchList) -> Registration {
         let changes = list.changes.iter().map(|path| (path.as_path(), CHANGE));
         let arrivals = list.arrivals.iter().map(|path| (path.as_path(), ARRIVAL));
-        // Every new pane, and so every new tmux server, makes a terminal.
-        let terminals = [(Path::new("/dev/pts"), ARRIVAL | WatchFlags::DELETE)];
-        let nearest = |(path, flags): (&'_ Path, _)| match path.ancestors().find(|p| p.exists()) {
-            Some(existing) if existing != path => (existing.to_owned(), ARRIVAL),
-            _ => (path.to_owned(), flags),
-        };
-        let mut missed = self.changes.watch(changes.chain(arrivals).chain(terminals).map(nearest));
-        self.uses.watch(list.uses.iter().map(|path| {
-            let flags = if path.starts_with("/dev") { TERMINAL_USE } else { PROGRAM_USE };
-            (path.clone(), flags)
+        let terminals = [(Path::new(TERMINALS), ARRIVAL | WatchFlags::DELETE)];
+        let files = self.changes.watch(changes.chain(arrivals).chain(terminals));
+        let uses = self.uses.watch(list.uses.iter().map(|path| {
+            (path.as_path(), if is_terminal(path) { TERMINAL_USE } else { PROGRAM_USE })
         }));
+        let (changes, arrivals) =
+            files.refused.into_iter().partition(|path| list.changes.contains(path));
+        let mut registration = Registration {
+            missed: files.any_new,
+            refused: WatchList { processes: Vec::new(), changes, arrivals, uses: uses.refused },
+            reason: files.reason.or(uses.reason),
+        };
+        self.watch_processes(&list.processes, &mut registration);
+        registration
+    }
 
-        // Processes past the descriptor limit are left to the timer.
+    fn watch_processes(&mut self, processes: &[ProcessId], registration: &mut Registration) {
         let room = getrlimit(Resource::Nofile).current.unwrap_or(u64::MAX).saturating_sub(64);
         let mut known = std::mem::take(&mut self.pidfds);
-        for id in list.processes.iter().take(room as usize) {
-            let pidfd = known.remove(id).or_else(|| {
-                let opened = pidfd_open(Pid::from_raw(id.pid as i32)?, PidfdFlags::empty());
-                let alive = is_alive(id);
-                missed |= !alive;
-                opened.ok().filter(|_| alive)
-            });
-            self.pidfds.extend(pidfd.map(|pidfd| (id.clone(), pidfd)));
+        for id in processes {
+            if let Some(pidfd) = known.remove(id) {
+                self.pidfds.insert(id.clone(), pidfd);
+                continue;
+            }
+            let opened = match Pid::from_raw(id.pid as i32) {
+                Some(pid) if ((self.pidfds.len() + known.len()) as u64) < room => {
+                    pidfd_open(pid, PidfdFlags::empty())
+                }
+                _ => Err(Errno::MFILE),
+            };
+            // Checked after the opening, so that the pidfd is known to be this process's.
+            match opened {
+                _ if !is_alive(id) => registration.missed = true,
+                Ok(pidfd) => _ = self.pidfds.insert(id.clone(), pidfd),
+                Err(error) => {
+                    let remedy = match error {
+                        Errno::MFILE => "raise the limit of open files (LimitNOFILE, or ulimit -n)",
+                        _ => "use Linux 5.3 or later, with pidfd_open allowed",
+                    };
+                    let reason =
+                        format!("the kernel refuses to watch processes ({error}): {remedy}");
+                    registration.reason.get_or_insert(reason);
+                    registration.refused.processes.push(id.clone());
+                }
+            }
         }
         // A process looks dead before its last thread has gone, and so before its pidfd says so.
         known.retain(|id, _| !is_alive(id));
         self.exited.extend(known);
-        missed || !self.exited.is_empty()
+        registration.missed |= !self.exited.is_empty();
     }
 
     pub fn wait(&mut self, timeout: Duration) -> Result<Wakeup> {
@@ -86,7 +109,7 @@ impl Events {
         // With no events asked for, only the hang-up that follows reaping is reported.
         let unreaped = self.unreaped.values();
         fds.extend(unreaped.map(|fd| PollFd::new(fd, PollFlags::empty())));
-        let inotify = self.changes.fd.iter().chain(&self.uses.fd);
+        let inotify = self.changes.fd().into_iter().chain(self.uses.fd());
         fds.extend(inotify.map(|fd| PollFd::new(fd, PollFlags::IN)));
         fds.extend(self.mounts.iter().map(|file| PollFd::new(file, PollFlags::PRI)));
         match poll(&mut fds, Timespec::try_from(timeout).ok().as_ref()) {
@@ -102,15 +125,16 @@ impl Events {
             let entry = self.pidfds.remove_entry(id);
             self.exited.extend(entry.or_else(|| self.unreaped.remove_entry(id)));
         }
-        Ok(Wakeup {
-            changed: self.changes.drain() || mounted || !exited.is_empty(),
-            used: self.uses.drain(),
-        })
-    }
-
-    /// Drops the uses seen so far, which were the watcher's own.
-    pub fn forget_uses(&mut self) {
-        self.uses.drain();
+        let mut wakeup = Wakeup { exited, unknown: mounted, ..Wakeup::default() };
+        wakeup.unknown |= !self.changes.read(|path| _ = wakeup.paths.insert(path));
+        self.uses.read(|path| {
+            if is_terminal(&path) {
+                wakeup.typed = true;
+            } else {
+                wakeup.program_ran = true;
+            }
+        });
+        Ok(wakeup)
     }
 
     /// The signal that ended each process that has exited since the last call, where one did and
@@ -118,7 +142,7 @@ impl Events {
     pub fn take_fatal_signals(&mut self) -> Vec<(ProcessId, i32)> {
         let mut signals = Vec::new();
         for (id, pidfd) in self.exited.drain(..) {
-            let Some(info) = info_of(&pidfd) else {
+            let Some(info) = pidfd_info(&pidfd) else {
                 continue;
             };
             if info.mask & u64::from(libc::PIDFD_INFO_EXIT) == 0 {
@@ -131,55 +155,15 @@ impl Events {
     }
 }
 
-fn info_of(pidfd: &OwnedFd) -> Option<libc::pidfd_info> {
+fn is_terminal(path: &Path) -> bool {
+    path.starts_with("/dev")
+}
+
+fn pidfd_info(pidfd: &OwnedFd) -> Option<libc::pidfd_info> {
     // SAFETY: `pidfd_info` is plain integers, and the ioctl writes within the size in its number.
     unsafe {
         let mut info: libc::pidfd_info = std::mem::zeroed();
         info.mask = libc::PIDFD_INFO_EXIT.into();
         (libc::ioctl(pidfd.as_raw_fd(), libc::PIDFD_GET_INFO, &mut info) == 0).then_some(info)
-    }
-}
-
-struct Inotify {
-    fd: Option<OwnedFd>,
-    watches: Vec<i32>,
-}
-
-impl Inotify {
-    fn new() -> Self {
-        let fd = inotify::init(CreateFlags::CLOEXEC | CreateFlags::NONBLOCK).inspect_err(|error| {
-            log::warn!("changes will be seen late: {error}; raise fs.inotify.max_user_instances");
-        });
-        Self { fd: fd.ok(), watches: Vec::new() }
-    }
-
-    /// True if any watch is new.
-    fn watch(&mut self, wanted: impl Iterator<Item = (std::path::PathBuf, WatchFlags)>) -> bool {
-        let Some(fd) = &self.fd else { return false };
-        let mut merged: HashMap<_, WatchFlags> = HashMap::new();
-        for (path, flags) in wanted {
-            *merged.entry(path).or_insert(flags) |= flags;
-        }
-        let add = |(path, flags)| inotify::add_watch(fd, path, flags | WatchFlags::MASK_ADD).ok();
-        let mut watches: Vec<_> = merged.into_iter().filter_map(add).collect();
-        watches.sort_unstable();
-        for old in self.watches.iter().filter(|old| watches.binary_search(old).is_err()) {
-            _ = inotify::remove_watch(fd, *old);
-        }
-        let added = watches.iter().any(|new| self.watches.binary_search(new).is_err());
-        self.watches = watches;
-        added
-    }
-
-    /// True if anything has happened.
-    fn drain(&mut self) -> bool {
-        let Some(fd) = &self.fd else { return false };
-        let mut buffer = [MaybeUninit::uninit(); 4096];
-        let mut reader = inotify::Reader::new(fd, &mut buffer);
-        let mut happened = false;
-        while let Ok(event) = reader.next() {
-            happened |= !event.events().contains(ReadFlags::IGNORED);
-        }
-        happened
     }
 }

@@ -3,6 +3,7 @@
 
 use std::collections::HashMap;
 use std::fs::{self, File};
+use std::os::fd::AsRawFd;
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -12,25 +13,25 @@ use kqueue::{EventData, EventFilter, FilterFlag, Ident, Proc, Watcher};
 use rustix::process::{Resource, getrlimit};
 
 use super::processes::is_alive;
-use crate::host::watch_list::{Wakeup, WatchList};
+use crate::host::watch_list::{Registration, Wakeup, WatchList};
 use crate::model::ProcessId;
 
 const CHANGE: FilterFlag = (FilterFlag::NOTE_WRITE.union(FilterFlag::NOTE_EXTEND))
     .union(FilterFlag::NOTE_DELETE)
     .union(FilterFlag::NOTE_RENAME);
 const EXIT: FilterFlag = FilterFlag::NOTE_EXIT.union(FilterFlag::NOTE_EXITSTATUS);
-/// Of each directory. Its latest files are the ones that are being written.
+/// How many files of each directory are watched. The latest are the ones that are being written.
 const MAX_FILES: usize = 32;
 
-pub struct Events {
+pub struct KernelEvents {
     queue: Watcher,
     /// By device and inode, since a path may come to mean another file.
-    files: HashMap<(u64, u64), File>,
+    files: HashMap<(u64, u64), (File, PathBuf)>,
     processes: HashMap<i32, ProcessId>,
     fatal_signals: Vec<(ProcessId, i32)>,
 }
 
-/// A watch on a directory misses writes to the files in it.
+/// The files of a directory that were written last. A watch on a directory misses writes to them.
 fn latest_files(directory: &Path) -> impl Iterator<Item = PathBuf> {
     let dated = |entry: fs::DirEntry| {
         let metadata = entry.metadata().ok().filter(fs::Metadata::is_file)?;
@@ -42,7 +43,7 @@ fn latest_files(directory: &Path) -> impl Iterator<Item = PathBuf> {
     files.into_iter().rev().take(MAX_FILES).map(|(_, path)| path)
 }
 
-impl Events {
+impl KernelEvents {
     pub fn new() -> Result<Self> {
         let queue = Watcher::new().and_then(|mut queue| queue.watch().map(|()| queue));
         Ok(Self {
@@ -53,43 +54,51 @@ impl Events {
         })
     }
 
-    /// Watches these and nothing else. True if something may have been missed before now.
-    pub fn watch(&mut self, list: &WatchList) -> bool {
-        self.watch_files(list) | self.watch_processes(list)
+    /// Watches these and nothing else.
+    pub fn watch(&mut self, list: &WatchList) -> Registration {
+        let mut registration = Registration::default();
+        registration.missed =
+            self.watch_files(list, &mut registration) | self.watch_processes(list);
+        registration
     }
 
-    fn watch_files(&mut self, list: &WatchList) -> bool {
+    /// True if any is new.
+    fn watch_files(&mut self, list: &WatchList, registration: &mut Registration) -> bool {
         let nearest =
             |path: &PathBuf| path.ancestors().find(|path| path.exists()).map(Path::to_owned);
         let paths = (list.changes.iter().chain(&list.arrivals))
             .filter_map(nearest)
             .chain(list.changes.iter().flat_map(|path| latest_files(path)));
-        // Each takes a descriptor; what is past the limit is left to the timer.
         let room = getrlimit(Resource::Nofile).current.unwrap_or(u64::MAX).saturating_sub(64);
         let wanted: HashMap<_, _> = paths
             .filter_map(|path| {
                 fs::metadata(&path).ok().map(|file| ((file.dev(), file.ino()), path))
             })
-            .take(room as usize)
             .collect();
-        for (_, file) in self.files.extract_if(|key, _| !wanted.contains_key(key)) {
+        for (_, (file, _)) in self.files.extract_if(|key, _| !wanted.contains_key(key)) {
             _ = self.queue.remove_file(&file, EventFilter::EVFILT_VNODE);
         }
         let known = self.files.len();
         for (key, path) in wanted {
             // Opened like this, it does not keep its volume from being unmounted.
             let flags = libc::O_EVTONLY | libc::O_NONBLOCK;
-            if !self.files.contains_key(&key)
-                && let Ok(file) = File::options().read(true).custom_flags(flags).open(path)
+            if self.files.contains_key(&key) {
+                continue;
+            }
+            if self.files.len() as u64 >= room {
+                let reason = "there are too many files to watch: raise the limit with `launchctl limit maxfiles`";
+                registration.reason = Some(reason.into());
+                registration.refused.changes.push(path);
+            } else if let Ok(file) = File::options().read(true).custom_flags(flags).open(&path)
                 && self.queue.add_file(&file, EventFilter::EVFILT_VNODE, CHANGE).is_ok()
             {
-                self.files.insert(key, file);
+                self.files.insert(key, (file, path));
             }
         }
         self.files.len() > known
     }
 
-    /// Also hands the new files to the kernel.
+    /// Watches for exits, and hands the new files to the kernel too. True if an exit was missed.
     fn watch_processes(&mut self, list: &WatchList) -> bool {
         // One process that has gone would make the kernel refuse all that is handed over after it.
         let alive: Vec<_> = (list.processes.iter()).filter(|id| is_alive(id)).collect();
@@ -115,23 +124,27 @@ impl Events {
         let mut wakeup = Wakeup::default();
         let mut next = self.queue.poll(Some(timeout));
         while let Some(event) = next {
-            wakeup.changed = true;
             match (event.ident, event.data) {
-                (_, EventData::Error(_)) => break,
+                (_, EventData::Error(_)) => {
+                    wakeup.unknown = true;
+                    break;
+                }
+                (Ident::Fd(fd), _) => {
+                    let watched = self.files.values().find(|(file, _)| file.as_raw_fd() == fd);
+                    wakeup.paths.extend(watched.map(|(_, path)| path.clone()));
+                }
                 (Ident::Pid(pid), EventData::Proc(Proc::Exit(status))) => {
                     let signal = Some(status as i32).filter(|&status| libc::WIFSIGNALED(status));
                     let id = self.processes.get(&pid).cloned();
+                    wakeup.exited.extend(id.clone());
                     self.fatal_signals.extend(id.zip(signal.map(|status| libc::WTERMSIG(status))));
                 }
-                _ => {}
+                _ => wakeup.unknown = true,
             }
             next = self.queue.poll(None);
         }
         Ok(wakeup)
     }
-
-    /// There are none to forget.
-    pub fn forget_uses(&mut self) {}
 
     /// The signal that ended each process that has exited since the last call, where one did.
     pub fn take_fatal_signals(&mut self) -> Vec<(ProcessId, i32)> {

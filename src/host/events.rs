@@ -1,0 +1,143 @@
+//! Waiting for exits and changes: from the kernel, or by polling what it refuses to watch.
+
+use std::collections::{HashMap, HashSet};
+use std::fs;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+
+use super::os::events::KernelEvents;
+use super::os::processes::is_alive;
+use super::watch_list::{Wakeup, WatchList};
+use crate::model::ProcessId;
+
+const POLL_INTERVAL: Duration = Duration::from_millis(500);
+
+/// The inode, size and time of a path, and of each entry if it is a directory.
+type Listing = HashMap<PathBuf, (u64, u64, i64, i64)>;
+
+pub struct Events {
+    kernel: KernelEvents,
+    refused: WatchList,
+    listings: HashMap<PathBuf, Listing>,
+    last_poll: Instant,
+    warned: HashSet<String>,
+}
+
+impl Events {
+    pub fn new() -> Result<Self> {
+        Ok(Self {
+            kernel: KernelEvents::new()?,
+            refused: WatchList::default(),
+            listings: HashMap::new(),
+            last_poll: Instant::now(),
+            warned: HashSet::new(),
+        })
+    }
+
+    /// Watches these and nothing else. True if something may have been missed before now.
+    pub fn watch(&mut self, list: &WatchList) -> bool {
+        let mut registration = self.kernel.watch(list);
+        if let Some(reason) = registration.reason
+            && self.warned.insert(reason.clone())
+        {
+            log::warn!("{reason}; until then okaeri polls what it cannot watch");
+        }
+        self.refused = registration.refused;
+        let mut known = std::mem::take(&mut self.listings);
+        let changes = self.refused.changes.iter().map(|path| (path, true));
+        for (path, contents) in
+            changes.chain(self.refused.arrivals.iter().map(|path| (path, false)))
+        {
+            if !self.listings.contains_key(path) {
+                registration.missed |= !known.contains_key(path);
+                let listing = known.remove(path).unwrap_or_else(|| list_path(path, contents));
+                self.listings.insert(path.clone(), listing);
+            }
+        }
+        registration.missed
+    }
+
+    /// Waits until something happens. It may also return early, with nothing.
+    pub fn wait(&mut self, timeout: Duration) -> Result<Wakeup> {
+        if self.refused == WatchList::default() {
+            return self.kernel.wait(timeout);
+        }
+        let next_poll = POLL_INTERVAL.saturating_sub(self.last_poll.elapsed());
+        let mut wakeup = self.kernel.wait(timeout.min(next_poll))?;
+        if self.last_poll.elapsed() >= POLL_INTERVAL {
+            self.poll(&mut wakeup);
+            self.last_poll = Instant::now();
+        }
+        Ok(wakeup)
+    }
+
+    /// The signal that ended each process that has exited since the last call, where one did and
+    /// the kernel tells.
+    pub fn take_fatal_signals(&mut self) -> Vec<(ProcessId, i32)> {
+        self.kernel.take_fatal_signals()
+    }
+
+    fn poll(&mut self, wakeup: &mut Wakeup) {
+        for (path, before) in &mut self.listings {
+            let now = list_path(path, self.refused.changes.contains(path));
+            let entries = before.keys().chain(now.keys());
+            wakeup
+                .paths
+                .extend(entries.filter(|entry| before.get(*entry) != now.get(*entry)).cloned());
+            *before = now;
+        }
+        wakeup.exited.extend(self.refused.processes.extract_if(.., |id| !is_alive(id)));
+        // A use leaves nothing to poll, so one is assumed.
+        wakeup.typed |= !self.refused.uses.is_empty();
+    }
+}
+
+/// Lists a path. Without `contents`, and for a directory, only which file it is counts.
+fn list_path(path: &Path, contents: bool) -> Listing {
+    let stamp = |file: fs::Metadata| {
+        if contents && !file.is_dir() {
+            (file.ino(), file.len(), file.mtime(), file.mtime_nsec())
+        } else {
+            (file.ino(), 0, 0, 0)
+        }
+    };
+    let mut listing = Listing::new();
+    listing.extend(fs::metadata(path).map(|file| (path.to_owned(), stamp(file))));
+    // What cannot be read shows as a change, and is reported by whoever then looks at it.
+    for entry in fs::read_dir(path).into_iter().flatten().flatten() {
+        listing.extend(entry.metadata().map(|file| (entry.path(), stamp(file))));
+    }
+    listing
+}
+
+#[cfg(all(test, target_os = "linux"))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_wakeup_names_what_changed_and_nothing_beside_a_missing_path() {
+        let root = tempfile::tempdir().unwrap();
+        let [present, missing] = ["present", "missing/below"].map(|name| root.path().join(name));
+        fs::create_dir(&present).unwrap();
+        let mut events = Events::new().unwrap();
+        let list =
+            WatchList { changes: vec![present.clone(), missing.clone()], ..WatchList::default() };
+        assert!(events.watch(&list));
+        assert!(!events.watch(&list));
+        let mut changed = || {
+            let paths = events.wait(Duration::ZERO).unwrap().paths.into_iter();
+            paths.filter(|path| path.starts_with(root.path())).collect::<Vec<_>>()
+        };
+
+        fs::write(root.path().join("beside"), "x").unwrap();
+        fs::write(present.join("file"), "x").unwrap();
+        assert_eq!(changed(), [present.join("file")]);
+        fs::create_dir(root.path().join("missing")).unwrap();
+        assert_eq!(changed(), [missing]);
+        fs::rename(&present, root.path().join("moved")).unwrap();
+        assert_eq!(changed(), [present]);
+    }
+}
