@@ -59,7 +59,8 @@ impl Figures {
     }
 
     pub fn absolute(&mut self, what: &str, value: f64, unit: &str, limit: f64) {
-        println!("| {what} | {value:.1} {unit} | | | {limit}{} |", self.judge(value, limit));
+        let (digits, mark) = (if limit < 5.0 { 2 } else { 1 }, self.judge(value, limit));
+        println!("| {what} | {value:.digits$} {unit} | | | {limit}{mark} |");
     }
 
     fn judge(&mut self, value: f64, limit: f64) -> &'static str {

@@ -3,14 +3,16 @@
 use std::collections::HashSet;
 use std::fs;
 use std::io::{BufRead, BufReader};
+use std::path::PathBuf;
 use std::process::Stdio;
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
 use okaeri_lab::programs::entries;
-use okaeri_lab::{Sandbox, wait_until};
+use okaeri_lab::{Agent, Job, Sandbox, wait_until};
 
 use crate::figure::time;
+use crate::usage;
 
 pub struct Fleet {
     pub sandbox: Sandbox,
@@ -77,6 +79,39 @@ impl Fleet {
             assert!(started.elapsed().as_secs() < 120, "{} of {count} are ready", ready.len());
             sleep(Duration::from_millis(1));
         }
+    }
+
+    pub fn len(&self) -> usize {
+        self.sessions.len()
+    }
+
+    /// Starts a watcher whose timer has that many seconds, and waits until it has nothing to do.
+    pub fn watch(&self, timer: u32) -> Job {
+        let mut command = self.sandbox.service_command("okaeri");
+        let watcher =
+            self.sandbox.spawn(command.arg("watch").env("OKAERI_WATCH_TIMER", timer.to_string()));
+        watcher.wait_for_text("watching");
+        usage::wait_until_quiet(watcher.pid(), Duration::from_secs(1));
+        watcher
+    }
+
+    /// Gives each session that many tool results of 2 kB.
+    pub fn add_side_files(&self, each: usize) {
+        for agent in self.sandbox.agents() {
+            let directory = agent.transcript().unwrap().with_extension("").join("tool-results");
+            fs::create_dir_all(&directory).unwrap();
+            for index in 0..each {
+                fs::write(directory.join(format!("{index}.txt")), format!("{index:02000}"))
+                    .unwrap();
+            }
+        }
+    }
+
+    /// The vault's copy of an agent's transcript.
+    pub fn copy_of(&self, agent: &Agent) -> PathBuf {
+        self.sandbox
+            .state_directory()
+            .join(format!("vault/claude-{}/0.jsonl", agent.conversation()))
     }
 
     fn reboot(&self) {

@@ -1,0 +1,33 @@
+//! Restoring, and the commands that look at every session.
+
+use okaeri_lab::Sandbox;
+use okaeri_lab::programs::NEWEST_CLAUDE;
+
+use crate::figure::{Figures, alternate, time};
+use crate::fleet::Fleet;
+
+pub fn stand_ins(figures: &mut Figures, count: usize, restores: usize, limit: Option<f64>) {
+    let fleet = Fleet::start(Sandbox::new(), count);
+    let times = alternate(restores, || fleet.restore().all, || fleet.relaunch_bare(count));
+    figures.times(&format!("restore, {count} stand-ins"), times, limit);
+    fleet.restore();
+    for command in ["snapshot", "status"] {
+        let list = || time(fleet.sandbox.tmux().command().args(["list-panes", "-a"]));
+        let look = || time(fleet.sandbox.command("okaeri").arg(command));
+        figures.times(&format!("`{command}`, {count} sessions"), alternate(21, look, list), 4.0);
+    }
+}
+
+pub fn real_agents(figures: &mut Figures) {
+    let fleet = Fleet::start(Sandbox::with_claude(NEWEST_CLAUDE), 8);
+    let all = alternate(7, || fleet.restore().all, || fleet.relaunch_bare(8));
+    figures.times("restore, 8 real sessions", all, 1.1);
+    let first = alternate(5, || fleet.restore().first, || fleet.relaunch_bare(1));
+    figures.times("the most recently used ready, of 8 real", first, 1.3);
+
+    // The floor asks no shell, and so does not pay for this one.
+    let profile = fleet.sandbox.read(".profile");
+    fleet.sandbox.write(".profile", format!("{profile}sleep 0.3\n"));
+    let slow = alternate(3, || fleet.restore().all, || fleet.relaunch_bare(8));
+    figures.times("restore, 8 real sessions, with a login shell that takes 300 ms", slow, None);
+}

@@ -1,0 +1,150 @@
+//! What the watcher costs while people and agents work, and how soon it notices a change.
+
+use std::io::Write;
+use std::process::{Child, Command, Stdio};
+use std::thread::{self, sleep};
+use std::time::{Duration, Instant};
+
+use okaeri_lab::programs::NEWEST_CLAUDE;
+use okaeri_lab::{Sandbox, Signal, wait_until};
+
+use crate::figure::Figures;
+use crate::fleet::Fleet;
+use crate::{copying, usage};
+
+/// How long a row of CPU time takes. The watcher's timer is set to it, so that it fires once.
+const WINDOW: u32 = 30;
+const KEY_INTERVAL: Duration = Duration::from_millis(150);
+
+pub fn eight_sessions(figures: &mut Figures) {
+    typing(figures, &Fleet::start(Sandbox::new(), 8), "8 sessions", 0.3);
+}
+
+pub fn many_processes(figures: &mut Figures) {
+    let fleet = Fleet::start(Sandbox::new(), 8);
+    let sleeper = |_| Command::new("sleep").arg("600").env_clear().spawn().unwrap();
+    let others: Vec<Child> = (0..3000).map(sleeper).collect();
+    typing(figures, &fleet, "among 3,000 other processes", 0.3);
+    noticing(figures, &fleet);
+    for mut other in others {
+        other.kill().unwrap();
+        other.wait().unwrap();
+    }
+}
+
+pub fn many_side_files(figures: &mut Figures) {
+    let fleet = Fleet::start(Sandbox::new(), 8);
+    fleet.add_side_files(500);
+    fleet.sandbox.snapshot();
+    typing(figures, &fleet, "with 4,000 side files", 0.3);
+}
+
+pub fn many_sessions(figures: &mut Figures) {
+    let fleet = Fleet::start(Sandbox::new(), 300);
+    typing(figures, &fleet, "300 sessions", 1.0);
+    copying::bytes_for_a_turn(figures, &fleet);
+}
+
+/// Types at an agent's prompt through a real client, which `script` gives a terminal.
+fn typing(figures: &mut Figures, fleet: &Fleet, what: &str, limit: f64) {
+    let sandbox = &fleet.sandbox;
+    let mut script = sandbox.command("script");
+    script.args(["-qc", "tmux attach -t =s0", "/dev/null"]);
+    let mut client = script.stdin(Stdio::piped()).stdout(Stdio::null()).spawn().unwrap();
+    let mut keyboard = client.stdin.take().unwrap();
+    wait_until("the client", || !sandbox.tmux().run(&["list-clients"]).is_empty());
+    let watcher = fleet.watch(WINDOW);
+
+    let (before, started) = (usage::cpu_seconds(watcher.pid()), Instant::now());
+    while started.elapsed().as_secs() < WINDOW.into() {
+        keyboard.write_all(b"k").unwrap();
+        sleep(KEY_INTERVAL);
+    }
+    let per_minute = (usage::cpu_seconds(watcher.pid()) - before) * 60.0 / f64::from(WINDOW);
+    sandbox.pane("s0").wait_for_text("kkkkkkkkkk");
+    figures.absolute(&format!("CPU while typing, {what}"), per_minute, "s a minute", limit);
+    watcher.stop(Signal::TERM);
+    sandbox.tmux().run(&["detach-client", "-s", "=s0"]);
+    client.wait().unwrap();
+}
+
+/// The longest of three waits for each kind of change to be in the records.
+fn noticing(figures: &mut Figures, fleet: &Fleet) {
+    let (sandbox, tmux) = (&fleet.sandbox, fleet.sandbox.tmux());
+    let _watcher = fleet.watch(3600);
+    let seconds_until_stored = |text: &str| {
+        let started = Instant::now();
+        while !sandbox.read(sandbox.records_file()).contains(text) {
+            assert!(started.elapsed().as_secs() < 30, "{text} was not recorded");
+            sleep(Duration::from_millis(5));
+        }
+        started.elapsed().as_secs_f64()
+    };
+    let [mut agent, mut name, mut layout] = [0.0f64; 3];
+    for round in 0..3 {
+        let (old, new) = (format!("added-{round}"), format!("renamed-{round}"));
+        let pane = tmux.open(&old, &sandbox.project(&old), &["claude"]);
+        agent = agent.max(seconds_until_stored(&old));
+        tmux.run(&["rename-session", "-t", &pane.id, &new]);
+        name = name.max(seconds_until_stored(&new));
+        tmux.run(&["split-window", "-t", &pane.id, "cat"]);
+        seconds_until_stored(&pane.format("#{window_layout}"));
+        tmux.run(&["select-layout", "-t", &pane.id, "even-horizontal"]);
+        layout = layout.max(seconds_until_stored(&pane.format("#{window_layout}")));
+    }
+    figures.absolute("a new agent on record", agent, "s", 1.0);
+    figures.absolute("a rename on record", name, "s", 5.0);
+    figures.absolute("a new layout on record", layout, "s", 5.0);
+}
+
+pub fn real_agents_working(figures: &mut Figures) {
+    let fleet = Fleet::start(Sandbox::with_claude(NEWEST_CLAUDE), 8);
+    let (sandbox, watcher) = (&fleet.sandbox, fleet.watch(WINDOW));
+    let agents = sandbox.agents();
+    let cpu = || {
+        let theirs = agents.iter().map(|agent| usage::cpu_seconds(agent.pid));
+        (usage::cpu_seconds(watcher.pid()), theirs.sum::<f64>())
+    };
+    let (before, started) = (cpu(), Instant::now());
+    thread::scope(|scope| {
+        for agent in &agents {
+            let pane = sandbox.tmux().pane_with_id(&agent.environment["TMUX_PANE"]);
+            let copy = fleet.copy_of(agent);
+            scope.spawn(move || {
+                for turn in (0..).take_while(|_| started.elapsed().as_secs() < WINDOW.into()) {
+                    pane.type_line(&format!("t{turn}"));
+                    wait_until("the answer's copy", || {
+                        sandbox.read(&copy).contains(&format!("t{turn}]"))
+                    });
+                }
+            });
+        }
+    });
+    let after = cpu();
+    let share = 100.0 * (after.0 - before.0) / (after.1 - before.1);
+    figures.absolute("CPU while 8 real agents work", share, "% of theirs", 2.0);
+}
+
+pub fn idle(figures: &mut Figures) {
+    let fleet = Fleet::start(Sandbox::new(), 8);
+    fleet.sandbox.reboot();
+    let watcher = fleet.watch(60);
+    watcher.wait_for_text("8 of 8 back");
+    usage::wait_until_quiet(watcher.pid(), Duration::from_secs(5));
+
+    // A wake-up is a second in which it ran, after one in which it did not.
+    let (mut before, mut was_running) = (usage::schedule(watcher.pid()), false);
+    let (mut wakeups, mut busy_seconds) = (0, 0);
+    for _ in 0..60 {
+        sleep(Duration::from_secs(1));
+        let running = std::mem::replace(&mut before, usage::schedule(watcher.pid())) != before;
+        wakeups += u32::from(running && !was_running);
+        busy_seconds += u32::from(running);
+        was_running = running;
+    }
+    // One that never rests would count as a single wake-up.
+    let wakeups = wakeups.max(busy_seconds / 2);
+    let resident = usage::megabytes(watcher.pid(), "VmRSS:");
+    figures.absolute("idle, 8 sessions: resident", resident, "MB", 6.0);
+    figures.absolute("idle, 8 sessions: wake-ups", wakeups.into(), "a minute", 1.0);
+}
