@@ -10,7 +10,8 @@ set -euo pipefail
 (($# >= 3)) || { echo "usage: run.sh QEMU IMAGE SCENARIO [FILE...]" >&2; exit 2; }
 qemu=$1 image=$2 scenario=$3
 shift 3
-boot_timeout=600
+boot_timeout=${OKAERI_BOOT_TIMEOUT:-600}
+read -ra hardware <<<"${OKAERI_HARDWARE:--m 1024}"
 RANDOM=${OKAERI_SEED:-1}
 
 work=$(mktemp -d)
@@ -31,7 +32,8 @@ if [[ -w /dev/kvm ]] && grep -qwE 'vmx|svm' /proc/cpuinfo; then
 fi
 
 kernel_options="root=/dev/vda rw console=ttyS0 quiet panic=-1 mitigations=off no_timer_check"
-kernel_options+=" cryptomgr.notests fsck.mode=skip lab_count=${OKAERI_COUNT:-}"
+kernel_options+=" cryptomgr.notests fsck.mode=skip lab_patience=$((boot_timeout * 2 / 5))"
+kernel_options+=" lab_count=${OKAERI_COUNT:-}"
 for unit in systemd-{udev-trigger,udevd,random-seed,binfmt}.service kmod-static-nodes.service \
   modprobe@.service {dev-{hugepages,mqueue},sys-kernel-{config,debug,tracing},sys-fs-fuse-connections}.mount; do
   kernel_options+=" systemd.mask=$unit" # slow under emulation, and not needed
@@ -41,8 +43,8 @@ done
 # host's page cache, and outlives QEMU all the same.
 power_on() {
   rm -f "$work/lab.img"
-  mkfs.ext4 -q -O ^has_journal -d "$work/lab" "$work/lab.img" 400M >/dev/null
-  "$qemu" "${accelerator[@]}" -smp 1 -m 1024 -nic none -nodefaults -display none -no-reboot \
+  mkfs.ext4 -q -O ^has_journal -d "$work/lab" "$work/lab.img" 900M >/dev/null
+  "$qemu" "${accelerator[@]}" -smp 1 "${hardware[@]}" -nic none -nodefaults -display none -no-reboot \
     -kernel "$image/vmlinuz" -initrd "$image/initrd.img" -append "$kernel_options lab_boot=$boot" \
     -drive "file=$work/root.img,format=raw,if=virtio,cache=unsafe" \
     -drive "file=$work/lab.img,format=raw,if=virtio,readonly=on" \

@@ -3,6 +3,8 @@
 
 [[ $(</proc/cmdline) =~ lab_count=([0-9]*)\ .*lab_boot=([0-9]+) ]]
 export COUNT=${BASH_REMATCH[1]} BOOT=${BASH_REMATCH[2]}
+[[ $(</proc/cmdline) =~ lab_patience=([0-9]+) ]]
+patience=${BASH_REMATCH[1]}
 
 say() {
   local uptime
@@ -30,7 +32,7 @@ must() { "$@" || fail "status $? from: $*"; }
 # wait_until COMMAND...: under emulation asking is dear, so it rests three times as long as it took
 # to ask, and leaves the processor to what it waits for.
 wait_until() {
-  local deadline=$((SECONDS + 240)) asked
+  local deadline=$((SECONDS + patience)) asked
   until asked=${EPOCHREALTIME/./} && "$@"; do
     ((SECONDS < deadline)) || fail "timed out waiting for: $*"
     sleep "$((3 * (${EPOCHREALTIME/./} - asked) + 100000))e-6"
