@@ -33,6 +33,13 @@ pub struct Wakeup {
     pub program_ran: bool,
 }
 
+impl Wakeup {
+    /// Whether anything but a use is reported.
+    pub fn has_changes(&self) -> bool {
+        self.unknown || !self.paths.is_empty() || !self.exited.is_empty()
+    }
+}
+
 /// What became of a [`WatchList`] that was handed to the kernel.
 #[derive(Debug, Default)]
 pub struct Registration {

@@ -100,7 +100,7 @@ impl Watcher {
         self.context.config.problems.iter().for_each(|problem| log::warn!("{problem}"));
         self.reap();
         let info = WatcherInfo { watched: true, fatal_signals: self.events.take_fatal_signals() };
-        self.events.forget_uses();
+        self.events.wait(Duration::ZERO)?;
         let snapshot = snapshot::save(&self.context, &info)?;
         let mut watch_list = scan::watch_list(&self.context, &snapshot.records, &snapshot.scan);
         self.servers = snapshot
@@ -162,7 +162,7 @@ impl Watcher {
             let server_has_run = || {
                 self.servers.iter().any(|(id, before)| before.is_none() || cpu_time(id) != *before)
             };
-            if wakeup.changed || (wakeup.used && server_has_run()) {
+            if wakeup.has_changes() || wakeup.typed || (wakeup.program_ran && server_has_run()) {
                 break;
             }
         }
