@@ -25,7 +25,7 @@ use std::sync::{LazyLock, RwLock};
 
 pub use adapter::{Agent, Interrupted, Registered, Said, Speaker, StoredConversation};
 use anyhow::{Result, bail};
-pub use conversation_files::Files;
+pub use conversation_files::{Files, Form, Members, Side};
 pub use description::{Description, OpenMode, ResumeMenu, fill};
 pub use probe::Probe;
 pub use recognition::Recognition;

@@ -1,3 +1,4 @@
+use std::io::{self, IsTerminal, Write};
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
@@ -7,7 +8,7 @@ use super::exit_code::ExitCode;
 use super::names::keep_known;
 use crate::context::Context;
 use crate::format::printable;
-use crate::ops::transfer::{self, Transfer};
+use crate::ops::transfer::{self, Destination, Transfer};
 use crate::snapshot;
 
 #[derive(clap::Args)]
@@ -15,7 +16,7 @@ pub struct Args {
     /// The sessions to export [default: all that are not closed]
     #[arg(value_name = "NAME", add = completions::sessions())]
     names: Vec<String>,
-    /// The archive to write, a .tar.gz
+    /// The archive to write, a .tar.gz, or - for the standard output
     #[arg(short, long, value_name = "FILE")]
     output: PathBuf,
     /// Close the sessions here; one that is working is left running
@@ -24,29 +25,48 @@ pub struct Args {
 }
 
 pub fn run(mut args: Args, context: &Context) -> Result<ExitCode> {
-    let output = std::path::absolute(&args.output)?;
-    ensure!(
-        output.symlink_metadata().ok().is_none_or(|found| found.is_file()),
-        "{} is not a regular file; give --output the name of one",
-        output.display()
-    );
+    let path = std::path::absolute(&args.output)?;
+    let output = if args.output.as_os_str() == "-" {
+        ensure!(
+            !io::stdout().is_terminal(),
+            "an archive is not written to a terminal; pipe it on, or give --output the name of a file"
+        );
+        Destination::Stdout
+    } else {
+        ensure!(
+            path.symlink_metadata().ok().is_none_or(|found| found.is_file()),
+            "{} is not a regular file; give --output the name of one, or - for the standard output",
+            path.display()
+        );
+        Destination::File(&path)
+    };
     let any_unknown =
         keep_known(&mut args.names, || Ok(snapshot::save_and_back_up(context)?.records))?;
-    let transfers = transfer::export(context, &args.names, &output, args.close)?;
-    let exit = show(&transfers, |_| None);
-    log::warn!(
-        "{} holds whole transcripts, which may hold secrets; send it privately, and delete it after `okaeri import`",
-        args.output.display()
-    );
+    let transfers = transfer::export(context, &args.names, output, args.close)?;
+    let exit = if let Destination::File(_) = output {
+        let exit = show(&transfers, anstream::stdout(), |_| None);
+        log::warn!(
+            "{} holds whole transcripts, which may hold secrets; send it privately, and delete it after `okaeri import`",
+            args.output.display()
+        );
+        exit
+    } else {
+        show(&transfers, anstream::stderr(), |_| None)
+    };
     Ok(exit.max(ExitCode::attention_if(any_unknown)))
 }
 
-/// A line for each session, and below it the command that `command` gives and what else is to say.
-pub fn show(transfers: &[Transfer], command: impl Fn(&Transfer) -> Option<String>) -> ExitCode {
+/// Prints a line for each session, and below it the command that `command` gives and what else
+/// there is to say.
+pub fn show(
+    transfers: &[Transfer],
+    mut out: impl Write,
+    command: impl Fn(&Transfer) -> Option<String>,
+) -> ExitCode {
     for transfer in transfers {
-        say!("{}: {}", printable(&transfer.session.name), transfer.outcome.words());
+        _ = writeln!(out, "{}: {}", printable(&transfer.session.name), transfer.outcome.words());
         for line in command(transfer).iter().chain(&transfer.problems).chain(&transfer.notes) {
-            say!("  {}", printable(line));
+            _ = writeln!(out, "  {}", printable(line));
         }
     }
     ExitCode::attention_if(transfers.iter().any(|transfer| !transfer.problems.is_empty()))

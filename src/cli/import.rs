@@ -1,6 +1,8 @@
+use std::fs::File;
+use std::io::{self, IsTerminal};
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Context as _, Result, ensure};
 
 use super::exit_code::ExitCode;
 use super::export;
@@ -10,7 +12,7 @@ use crate::ops::transfer::{self, Transfer};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// An archive from `okaeri export`
+    /// An archive from `okaeri export`, or - for the standard input
     file: PathBuf,
     /// Replace a directory in paths, arguments and variables; the old HOME becomes this one anyway
     #[arg(long, value_name = "OLD=NEW", value_parser = pair)]
@@ -26,9 +28,19 @@ fn pair(text: &str) -> Result<(PathBuf, PathBuf), &'static str> {
 }
 
 pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
-    let transfers = transfer::import(context, &args.file, &args.map)?;
-    let is_waiting = |transfer: &Transfer| transfer.session.is_down();
-    let exit = export::show(&transfers, |transfer| {
+    let transfers = if args.file.as_os_str() == "-" {
+        ensure!(
+            !io::stdin().is_terminal(),
+            "the standard input is a terminal; pipe an archive in, or give the name of its file"
+        );
+        transfer::import(context, io::stdin().lock(), "the standard input", &args.map)?
+    } else {
+        let name = args.file.display().to_string();
+        let file = File::open(&args.file).with_context(|| format!("cannot open {name}"))?;
+        transfer::import(context, file, &name, &args.map)?
+    };
+    let is_waiting = |transfer: &Transfer| !transfer.is_skipped() && transfer.session.is_down();
+    let exit = export::show(&transfers, anstream::stdout(), |transfer| {
         launch::resume_line(&transfer.session).filter(|_| is_waiting(transfer))
     });
     if transfers.iter().any(is_waiting) {

@@ -1,16 +1,15 @@
 //! Moves a conversation out of an agent's database and into it, by the agent's own subcommands.
 
 use std::fs::{self, File};
-use std::process::Stdio;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 
 use super::command::ResolvedCommand;
 use crate::agents::fill;
+use crate::child;
 use crate::model::{ConversationId, OsText, Session, shell};
 use crate::store::Store;
-use crate::wait;
 
 const DEADLINE: Duration = Duration::from_secs(120);
 
@@ -52,12 +51,9 @@ pub fn load(
 }
 
 fn run(command: &ResolvedCommand, session: &Session, args: &[OsText], output: File) -> Result<()> {
-    let mut subcommand = command.subcommand(session, args);
-    let mut agent = subcommand.stdin(Stdio::null()).stdout(output).stderr(Stdio::null()).spawn()?;
-    if wait::poll(DEADLINE, || agent.try_wait().transpose()).is_none() {
-        agent.kill()?;
-    }
-    let status = agent.wait()?;
-    ensure!(status.success(), "`{} {}` ended with {status}", session.agent, shell::line(args));
+    let line = format!("`{} {}`", session.agent, shell::line(args));
+    let ended = child::output_to_file(&mut command.subcommand(session, args), output, DEADLINE);
+    let ended = ended.with_context(|| format!("cannot run {line}"))?;
+    ensure!(ended.status.success(), "{line} failed: {}", child::error_message(&ended));
     Ok(())
 }

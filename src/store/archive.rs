@@ -1,11 +1,12 @@
 //! The file that `export` writes: a gzipped tar of `manifest.json` and then, for each conversation,
-//! `<agent>-<id>/` with `transcript.jsonl` and `side/…`, or with `dump.json`.
+//! `<agent>-<id>/` with `transcript.jsonl` or `whole`, `side/…` and `ancestors`, or with `dump.json`.
 //!
 //! Both ways go through a staging directory, so sizes are known and a refusal leaves nothing.
 
 use std::cell::Cell;
-use std::fs::{self, File};
-use std::io::{self, BufWriter, Read};
+use std::fs::{DirBuilder, File};
+use std::io::{self, BufWriter, Read, Write};
+use std::os::unix::fs::DirBuilderExt;
 use std::path::{Component, Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
@@ -19,14 +20,23 @@ use crate::model::{OsText, Records, Session};
 pub const TRANSCRIPT: &str = "transcript.jsonl";
 pub const DUMP: &str = "dump.json";
 pub const SIDE: &str = "side";
+pub const WHOLE: &str = "whole";
+pub const ANCESTORS: &str = "ancestors";
+/// The side directory in which the first release kept what Claude Code's hooks export.
+pub const SECRET_SIDE: &str = "session-env";
 const MANIFEST: &str = "manifest.json";
+const STAGING: &str = "staging";
+const STAGING_LOCK: &str = "staging.lock";
 
 const FORMAT: u32 = 2;
 const MAX_MANIFEST: u64 = 64 << 20;
+/// An object counts as ten, which is about what it takes in memory.
+const MAX_MANIFEST_VALUES: u64 = 3_000_000;
 const MAX_FILES: u64 = 200_000;
 const MAX_BYTES: u64 = 64 << 30;
 /// For a header with a long name, or the padding at the end.
 const MAX_OVERHEAD: u64 = 32 << 10;
+const MANIFEST_TOO_LONG: &str = "its manifest is over the limit of 64 MiB";
 const DAMAGED: &str = "it is damaged, cut short, or not an export of okaeri";
 
 #[derive(Serialize, Deserialize)]
@@ -43,7 +53,9 @@ pub struct Manifest {
 /// A private directory that one export or import has to itself.
 pub struct Staging {
     directory: PathBuf,
-    _lock: File,
+    store: Store,
+    /// Shared, so that an export can feed an import that uses the same store.
+    lock: File,
 }
 
 /// Whether a path stays below the directory that it is joined to.
@@ -53,18 +65,48 @@ pub fn stays_below(path: &Path) -> bool {
 
 impl Store {
     pub fn staging(&self) -> Result<Staging> {
-        let lock = self.lock_file("staging.lock")?;
-        lock.lock()?;
-        // One that was killed has left its files.
-        _ = fs::remove_dir_all(self.root.join("staging"));
-        Ok(Staging { directory: self.directory("staging")?, _lock: lock })
+        self.clear_staging();
+        let lock = self.lock_file(STAGING_LOCK)?;
+        lock.lock_shared()?;
+        let directory = self.directory(&format!("{STAGING}/{}", uuid::Uuid::new_v4()))?;
+        Ok(Staging { directory, store: self.clone(), lock })
+    }
+
+    /// Removes what a killed export or import has left, unless one is running.
+    pub fn clear_staging(&self) {
+        let staging = self.root.join(STAGING);
+        if staging.exists()
+            && let Ok(lock) = self.lock_file(STAGING_LOCK)
+            && lock.try_lock().is_ok()
+            && let Err(error) = files::remove(&staging)
+        {
+            log::warn!("cannot remove {}: {error}", staging.display());
+        }
     }
 }
 
 impl Drop for Staging {
     fn drop(&mut self) {
-        _ = fs::remove_dir_all(&self.directory);
+        _ = files::remove(&self.directory);
+        _ = self.lock.unlock();
+        self.store.clear_staging();
     }
+}
+
+/// Refuses a manifest that would take too much memory to read.
+fn check_manifest_text(text: &[u8]) -> Result<()> {
+    ensure!(text.len() as u64 <= MAX_MANIFEST, MANIFEST_TOO_LONG);
+    let weight = |byte: &u8| match byte {
+        b'{' => 10,
+        b'[' => 2,
+        b',' | b':' => 1,
+        _ => 0,
+    };
+    ensure!(
+        text.iter().map(weight).sum::<u64>() <= MAX_MANIFEST_VALUES,
+        "its manifest is over the limit of 3,000,000 values"
+    );
+    Ok(())
 }
 
 impl Manifest {
@@ -84,8 +126,9 @@ impl Manifest {
             format: u32,
         }
         ensure!(*entry.path_bytes() == *MANIFEST.as_bytes(), DAMAGED);
-        ensure!(entry.size() <= MAX_MANIFEST, "its manifest is over the limit of 64 MiB");
+        ensure!(entry.size() <= MAX_MANIFEST, MANIFEST_TOO_LONG);
         let text = io::read_to_string(entry).context(DAMAGED)?;
+        check_manifest_text(text.as_bytes())?;
         let Versioned { format } = serde_json::from_str(&text).context(DAMAGED)?;
         ensure!(
             format <= FORMAT,
@@ -100,9 +143,9 @@ impl Manifest {
     }
 }
 
-/// A new private file, and the directories above it.
+/// Creates a private file in a staging directory, and the directories above it. Nothing is synced.
 pub fn create(path: &Path) -> io::Result<File> {
-    files::make_directory(path.parent().unwrap_or(path))?;
+    DirBuilder::new().recursive(true).mode(0o700).create(path.parent().unwrap_or(path))?;
     files::private().write(true).create_new(true).open(path)
 }
 
@@ -112,18 +155,22 @@ impl Staging {
         self.directory.join(format!("{agent}-{conversation}"))
     }
 
-    /// Afterwards `output` is as it was, or the whole archive.
-    pub fn pack(&self, home: OsText, sessions: Vec<Session>, output: &Path) -> Result<()> {
-        let staged = files::below(&self.directory);
-        let bytes = staged.iter().map(|(_, metadata)| metadata.len()).sum();
+    /// Writes an archive of what is staged. Nothing is written if that is over a limit.
+    pub fn pack(&self, home: OsText, sessions: Vec<Session>, output: impl Write) -> Result<()> {
+        let mut staged = Vec::new();
+        for found in files::walk(&self.directory).take(MAX_FILES as usize + 1) {
+            let (name, metadata) = found?;
+            staged.push((name, metadata.len()));
+        }
+        let bytes = staged.iter().map(|(_, size)| size).sum();
         let manifest =
             Manifest { format: FORMAT, files: staged.len() as u64, bytes, home, sessions };
         manifest.check_limits()?;
         let manifest = serde_json::to_vec_pretty(&manifest)?;
+        check_manifest_text(&manifest)?;
 
-        let file = tempfile::NamedTempFile::new_in(output.parent().unwrap_or(output))?;
         let mut tar =
-            tar::Builder::new(GzEncoder::new(BufWriter::new(file.as_file()), Compression::fast()));
+            tar::Builder::new(GzEncoder::new(BufWriter::new(output), Compression::fast()));
         let mut append = |name: &Path, size, content: &mut dyn Read| {
             let mut header = tar::Header::new_gnu();
             header.set_entry_type(tar::EntryType::Regular);
@@ -133,18 +180,16 @@ impl Staging {
             tar.append_data(&mut header, name, content)
         };
         append(MANIFEST.as_ref(), manifest.len() as u64, &mut &manifest[..])?;
-        for (name, metadata) in &staged {
-            append(name, metadata.len(), &mut File::open(self.directory.join(name))?)?;
+        for (name, size) in &staged {
+            append(name, *size, &mut File::open(self.directory.join(name))?)?;
         }
-        tar.into_inner()?.finish()?.into_inner().map_err(io::Error::from)?.sync_all()?;
-        file.persist(output)?;
-        Ok(files::sync_parent(output)?)
+        Ok(tar.into_inner()?.finish()?.flush()?)
     }
 
     /// Reads an archive to its checksum. Only regular files are made, and only in here.
-    pub fn unpack(&self, input: &Path) -> Result<Manifest> {
+    pub fn unpack(&self, input: impl Read) -> Result<Manifest> {
         let allowance = Cell::new(MAX_OVERHEAD);
-        let mut tar = tar::Archive::new(Limited(GzDecoder::new(File::open(input)?), &allowance));
+        let mut tar = tar::Archive::new(Limited(GzDecoder::new(input), &allowance));
         let mut entries = tar.entries()?;
         let first = entries.next().context(DAMAGED)?.context(DAMAGED)?;
         allowance.set(MAX_MANIFEST);
@@ -170,9 +215,14 @@ impl Staging {
             );
             ensure!(files_left > 0 && size <= bytes_left, "it holds more than its manifest says");
             (files_left, bytes_left) = (files_left - 1, bytes_left - size);
+            files::check_size(&name, size)?;
             allowance.set(size);
-            let mut file = create(&self.directory.join(&name))
-                .with_context(|| format!("cannot unpack {name:?}"))?;
+            let mut file: Box<dyn Write> = if is_secret(&name) {
+                Box::new(io::sink())
+            } else {
+                let file = create(&self.directory.join(&name));
+                Box::new(file.with_context(|| format!("cannot unpack {name:?}"))?)
+            };
             ensure!(io::copy(&mut entry, &mut file).context(DAMAGED)? == size, DAMAGED);
             allowance.set(MAX_OVERHEAD);
         }
@@ -180,6 +230,10 @@ impl Staging {
         ensure!((files_left, bytes_left) == (0, 0), DAMAGED);
         Ok(manifest)
     }
+}
+
+fn is_secret(name: &Path) -> bool {
+    name.iter().skip(1).take(2).eq([SIDE, SECRET_SIDE])
 }
 
 /// Gives no more than is allowed, since tar reads a long name into memory whatever its length.

@@ -10,6 +10,18 @@ use walkdir::WalkDir;
 /// The extension of a file that is still being written.
 const TEMPORARY: &str = "okaeri-new";
 
+/// The largest file that is copied, exported or imported.
+pub const MAX_FILE: u64 = 4 << 30;
+
+/// Refuses a file of more than [`MAX_FILE`] bytes.
+pub fn check_size(path: &Path, length: u64) -> io::Result<()> {
+    if length > MAX_FILE {
+        let message = format!("{} is over the limit of 4 GiB for one file", path.display());
+        return Err(io::Error::new(ErrorKind::FileTooLarge, message));
+    }
+    Ok(())
+}
+
 /// Options that create a file which only its owner can read.
 pub fn private() -> OpenOptions {
     let mut options = File::options();
@@ -82,6 +94,11 @@ pub fn if_found<T>(result: io::Result<T>) -> io::Result<Option<T>> {
     }
 }
 
+/// Puts a path into the message of an error about it.
+pub fn naming(path: &Path) -> impl Fn(io::Error) -> io::Error {
+    move |error| io::Error::new(error.kind(), format!("{}: {error}", path.display()))
+}
+
 fn means_absent(error: &io::Error) -> bool {
     matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory)
 }
@@ -144,9 +161,4 @@ pub fn look_alike(one: &Metadata, other: &Metadata) -> bool {
 pub fn free_space(path: &Path) -> Option<u64> {
     let stats = path.ancestors().find_map(|path| rustix::fs::statvfs(path).ok())?;
     Some(stats.f_bavail.saturating_mul(stats.f_frsize))
-}
-
-/// What [`walk`] can read.
-pub fn below(directory: &Path) -> Vec<(PathBuf, Metadata)> {
-    walk(directory).flatten().collect()
 }

@@ -1,29 +1,40 @@
 //! Packs sessions and their conversations for another machine.
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::io;
 use std::path::Path;
 
 use anyhow::{Context as _, Result, ensure};
 
 use super::result::{Transfer, TransferOutcome};
-use crate::agents::{self, Agent};
+use crate::agents;
 use crate::background_task::EndAction;
+use crate::backup::Stored;
 use crate::context::Context;
 use crate::launch::{ResolvedCommand, dumps};
 use crate::model::plan::History;
 use crate::model::{Conversation, OsText, Session, Transition, names};
 use crate::ops::{after_turn, stop};
 use crate::scan::Scan;
-use crate::store::archive::{self, DUMP, SIDE, Staging, TRANSCRIPT};
+use crate::store::archive::{self, DUMP, Staging};
 use crate::store::files;
-use crate::{backup, environment, host, snapshot};
+use crate::{backup, environment, format, host, snapshot};
 
-/// No names means all that are not closed. `output` is absolute.
+/// Where an archive is written.
+#[derive(Clone, Copy)]
+pub enum Destination<'a> {
+    /// An absolute path. Afterwards the file is as it was, or the whole archive.
+    File(&'a Path),
+    Stdout,
+    /// The archive is only tried.
+    Nowhere,
+}
+
+/// Writes an archive of the named sessions, or of all that are not closed, and may close them.
 pub fn export(
     context: &Context,
     names: &[String],
-    output: &Path,
+    output: Destination,
     close: bool,
 ) -> Result<Vec<Transfer>> {
     let snapshot = snapshot::save_and_back_up(context)?;
@@ -41,7 +52,11 @@ pub fn export(
         "there is no session to export; `okaeri status --all` lists them"
     );
     // Nothing is closed until it is known that the archive can be written.
-    let mut transfers = write_archive(context, sessions, output)?;
+    let first = match output {
+        Destination::Stdout if close => Destination::Nowhere,
+        _ => output,
+    };
+    let mut transfers = write_archive(context, sessions, first)?;
     if !close {
         return Ok(transfers);
     }
@@ -66,7 +81,7 @@ pub fn export(
     let latest =
         |first: &Transfer| records.get(&first.session.id).unwrap_or(&first.session).clone();
     let again = write_archive(context, transfers.iter().map(latest).collect(), output);
-    let again = again.context("the sessions are closed, and the archive may lack their last turns; export them again by name")?;
+    let again = again.context("the sessions are closed, and the archive may lack their last turns; export them again by name, or bring them back with `okaeri restore NAME`")?;
     for (transfer, again) in transfers.iter_mut().zip(again) {
         if transfer.problems.is_empty() {
             transfer.problems = again.problems;
@@ -85,86 +100,101 @@ pub fn export(
 fn write_archive(
     context: &Context,
     sessions: Vec<Session>,
-    output: &Path,
+    output: Destination,
 ) -> Result<Vec<Transfer>> {
     let staging = context.store.staging()?;
-    let mut transfers = Vec::new();
-    for session in sessions {
-        let agent = agents::named(&session.agent)?;
-        let doubt = session.conversation.doubt().into_iter();
-        let mut problems: Vec<_> =
-            doubt.map(|doubt| format!("its conversation is not known: {}", doubt.why)).collect();
-        let has_history = backup::history(context, agent, &session) != History::Empty;
-        for conversation in session.conversations() {
-            let staged = stage(context, agent, &session, conversation, &staging);
-            let missing = staged
-                .with_context(|| format!("cannot copy the conversation of {}", session.name))?;
-            if has_history && session.conversation.is(&conversation.id) {
-                problems.extend(missing);
-            }
+    let stage = |session| stage_session(context, session, &staging);
+    let transfers: Vec<_> = sessions.into_iter().map(stage).collect();
+    let staged = transfers.iter().filter(|transfer| !transfer.is_skipped());
+    let sessions = staged.map(|transfer| transfer.session.without_run()).collect();
+    let home = OsText::new(host::home()?);
+    match output {
+        Destination::File(path) => {
+            let write = || {
+                let file = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(path))?;
+                staging.pack(home, sessions, file.as_file())?;
+                file.as_file().sync_all()?;
+                file.persist(path)?;
+                anyhow::Ok(files::sync_parent(path)?)
+            };
+            write().with_context(|| format!("cannot write {}", path.display()))?;
         }
-        transfers.push(Transfer {
-            session,
-            outcome: TransferOutcome::Exported,
-            notes: Vec::new(),
-            problems,
-        });
+        Destination::Stdout => {
+            let packed = staging.pack(home, sessions, io::stdout().lock());
+            packed.context("cannot write the archive to the standard output")?;
+        }
+        Destination::Nowhere => {
+            staging.pack(home, sessions, io::sink()).context("cannot make the archive")?;
+        }
     }
-    let sessions = transfers.iter().map(|transfer| transfer.session.without_run()).collect();
-    let packed = staging.pack(OsText::new(host::home()?), sessions, output);
-    packed.with_context(|| format!("cannot write {}", output.display()))?;
     Ok(transfers)
 }
 
-/// Says why not, if the conversation is not to be had.
-fn stage(
-    context: &Context,
-    agent: &dyn Agent,
-    session: &Session,
-    conversation: &Conversation,
-    staging: &Staging,
-) -> Result<Option<String>> {
-    let directory = staging.of(&session.agent, &conversation.id);
-    let copy = context.store.vault_entry(&session.agent, &conversation.id);
-    let place =
-        |from: &Path, to: &Path| io::copy(&mut File::open(from)?, &mut archive::create(to)?);
-    if directory.exists() {
-        return Ok(None);
-    }
-    let Some(of) = agent.files(session, conversation) else {
-        let dump = directory.join(DUMP);
-        if copy.dump().exists() {
-            return Ok(place(&copy.dump(), &dump).map(|_| None)?);
-        }
-        let (env, output) =
-            (environment::of_login_shell(environment::current()), archive::create(&dump)?);
-        let command = ResolvedCommand::new(session, &env).map_err(anyhow::Error::from);
-        let dumped =
-            command.and_then(|command| dumps::dump(&command, session, &conversation.id, output));
-        return Ok(dumped.err().map(|error| {
-            _ = fs::remove_dir_all(&directory);
-            format!("its conversation is not in the archive: {error:#}")
-        }));
+/// Stages the conversations of a session. One that cannot be had is a problem of this session only.
+fn stage_session(context: &Context, session: Session, staging: &Staging) -> Transfer {
+    let agent = match agents::named(&session.agent) {
+        Ok(agent) => agent,
+        Err(error) => return Transfer::skipped(session, format!("{error:#}")),
     };
-    if backup::history_of(context, agent, session, conversation) == History::Lost {
-        return Ok(Some("its transcript is gone, and there is no copy".into()));
+    let mut problems = Vec::new();
+    if let Some(doubt) = session.conversation.doubt() {
+        problems.push(format!("its conversation is not known: {}", doubt.why));
     }
-    let mut transcript = archive::create(&directory.join(TRANSCRIPT))?;
-    copy.write_whole(&of.transcript, &|line| agent.is_turn(line), &mut transcript)?;
-    for side in &of.side {
-        let (name, live) = (side.name, &side.directory);
-        for source in [live, &copy.side(name)] {
-            for (path, _) in files::below(source) {
-                match place(&source.join(&path), &directory.join(SIDE).join(name).join(&path)) {
-                    Err(error)
-                        if matches!(
-                            error.kind(),
-                            io::ErrorKind::NotFound | io::ErrorKind::AlreadyExists
-                        ) => {}
-                    placed => _ = placed?,
+    let has_history = backup::history(context, agent, &session) != History::Empty;
+    for conversation in session.conversations() {
+        let directory = staging.of(&session.agent, &conversation.id);
+        if directory.exists() {
+            continue;
+        }
+        let is_needed = has_history && session.conversation.is(&conversation.id);
+        if backup::history_of(context, agent, &session, conversation) == History::Lost {
+            if is_needed {
+                problems.push("its transcript is gone, and there is no copy".into());
+            }
+            continue;
+        }
+        let stored = Stored::find(context, agent, &session, conversation);
+        let staged = match &stored {
+            Some(stored) => stored.export(&directory).map_err(anyhow::Error::from),
+            None => stage_dump(context, &session, conversation, &directory).map(|()| Vec::new()),
+        };
+        match staged {
+            Ok(left_out) => {
+                if let Some(first) = left_out.first() {
+                    let count = format::count(left_out.len(), "side file");
+                    problems.push(format!("the archive lacks {count}: {first}"));
+                }
+            }
+            Err(error) => {
+                _ = files::remove(&directory);
+                // A database also fails for an earlier conversation that was deleted, or empty.
+                if is_needed {
+                    problems.push(format!("its conversation is not in the archive: {error:#}"));
+                } else if stored.is_some() {
+                    let id = &conversation.id;
+                    problems.push(format!("conversation {id} is not in the archive: {error:#}"));
                 }
             }
         }
     }
-    Ok(None)
+    Transfer { session, outcome: TransferOutcome::Exported, notes: Vec::new(), problems }
+}
+
+/// Stages a conversation that is in its agent's database, or in a dump that waits to get there.
+fn stage_dump(
+    context: &Context,
+    session: &Session,
+    conversation: &Conversation,
+    directory: &Path,
+) -> Result<()> {
+    let dump = directory.join(DUMP);
+    let mut output = archive::create(&dump)?;
+    let waiting = context.store.vault_entry(&session.agent, &conversation.id).dump();
+    if let Some(mut waiting) = files::if_found(File::open(waiting))? {
+        io::copy(&mut waiting, &mut output)?;
+    } else {
+        let env = environment::of_login_shell(environment::current());
+        dumps::dump(&ResolvedCommand::new(session, &env)?, session, &conversation.id, output)?;
+    }
+    Ok(files::check_size(DUMP.as_ref(), dump.metadata()?.len())?)
 }

@@ -2,29 +2,33 @@
 //! written outside the store: a restore puts the transcripts in place, from the vault.
 
 use std::collections::HashMap;
-use std::path::{Path, PathBuf};
+use std::io::{self, Read};
+use std::path::PathBuf;
 
 use anyhow::{Context as _, Result, ensure};
 use jiff::Timestamp;
 
 use super::result::{Transfer, TransferOutcome};
 use crate::agents::{self, Agent};
+use crate::backup::Stored;
 use crate::context::Context;
 use crate::model::plan::History;
 use crate::model::{
-    Conversation, Environment, Launch, OsText, PathMap, Place, Records, Sandbox, Session,
-    Transition, WaitCause, is_valid_id, shell,
+    Conversation, ConversationState, Environment, Launch, OsText, PathMap, Place, Records, Sandbox,
+    Session, Transition, WaitCause, is_valid_id, shell,
 };
-use crate::store::archive::{Staging, stays_below};
+use crate::store::archive::{DUMP, Staging, stays_below};
 use crate::store::vault::Arrival;
 use crate::{backup, environment, host, scan, snapshot, tmux};
 
+/// Imports the archive that `input` gives, which messages call `name`.
 pub fn import(
     context: &Context,
-    input: &Path,
+    input: impl Read,
+    name: &str,
     given: &[(PathBuf, PathBuf)],
 ) -> Result<Vec<Transfer>> {
-    let refusal = || format!("nothing was imported from {}", input.display());
+    let refusal = || format!("nothing was imported from {name}");
     let staging = context.store.staging()?;
     let manifest = staging.unpack(input).with_context(refusal)?;
     let homes = (manifest.home.path().to_owned(), host::home()?);
@@ -43,18 +47,33 @@ pub fn import(
     );
     // The conversations come first, so that no record is ever without its own.
     let open = scan::open_conversations(&snapshot.records, &snapshot.scan);
-    for transfer in &mut transfers {
+    let mut moved = Vec::new();
+    for transfer in transfers.iter_mut().filter(|transfer| !transfer.is_skipped()) {
         let session = find_same(&snapshot.records, &transfer.session).unwrap_or(&transfer.session);
+        let agent = agents::named(&session.agent)?;
         for conversation in transfer.session.conversations() {
-            let problem =
-                copy_to_vault(context, session, conversation, &staging, open.get(&conversation.id));
-            transfer.problems.extend(problem.with_context(refusal)?);
+            let id = &conversation.id;
+            match copy_to_vault(context, agent, session, conversation, &staging, open.get(id)) {
+                Ok(Copied::Taken) => moved.push(conversation.clone()),
+                Ok(Copied::NothingNew) => {}
+                Ok(Copied::Refused(why)) => transfer.problems.push(why),
+                Err(error) => {
+                    transfer.problems.push(format!("cannot import conversation {id}: {error}"));
+                    if transfer.session.conversation.is(id) {
+                        transfer.outcome = TransferOutcome::Skipped;
+                    }
+                }
+            }
+        }
+        if transfer.problems.is_empty() && lacks_conversation(context, agent, session) {
+            transfer.problems.push("its conversation is not in the archive".into());
         }
     }
 
     let mut edit = context.store.edit()?;
+    follow_new_files(&mut edit.records, &moved);
     let (mut workspaces, mut events) = (HashMap::new(), Vec::new());
-    for transfer in &mut transfers {
+    for transfer in transfers.iter_mut().filter(|transfer| !transfer.is_skipped()) {
         let session = &mut transfer.session;
         if let Some(known) = find_same(&edit.records, session) {
             (*session, transfer.outcome, transfer.notes) =
@@ -71,44 +90,84 @@ pub fn import(
     Ok(transfers)
 }
 
-/// Copies a conversation to the vault if that can only add to it, and else says what is wrong.
+/// What became of one conversation of an archive.
+enum Copied {
+    Taken,
+    NothingNew,
+    Refused(String),
+}
+
+/// Copies a conversation to the vault, if it is a later state of the one that is here.
 fn copy_to_vault(
     context: &Context,
+    agent: &dyn Agent,
     session: &Session,
     conversation: &Conversation,
     staging: &Staging,
     open_in: Option<&String>,
-) -> Result<Option<String>> {
-    let (agent, id) = (agents::named(&session.agent)?, &conversation.id);
-    let (staged, copy) =
-        (staging.of(&session.agent, id), context.store.vault_entry(&session.agent, id));
+) -> io::Result<Copied> {
+    let id = &conversation.id;
+    let staged = staging.of(&session.agent, id);
     let known = session.conversations().find(|known| known.id == *id).unwrap_or(conversation);
-    let arrival = match agent.files(session, known) {
-        Some(files) => copy.compare(&files.transcript, &staged, &|line| agent.is_turn(line))?,
-        None if staged.exists() && open_in.is_none() => Arrival::Ahead,
+    let arrival = match Stored::find(context, agent, session, known) {
+        _ if !staged.is_dir() => Arrival::NothingNew,
+        Some(stored) => stored.compare(&staged)?,
+        None if staged.join(DUMP).is_file() && open_in.is_none() => Arrival::Ahead,
         None => Arrival::NothingNew,
     };
     Ok(match (arrival, open_in) {
-        (Arrival::Ahead, None) => copy.take_in(&staged).map(|()| None)?,
-        (Arrival::Ahead, Some(place)) => Some(format!(
+        (Arrival::Ahead, None) => {
+            context.store.vault_entry(&session.agent, id).accept(&staged)?;
+            Copied::Taken
+        }
+        (Arrival::Ahead, Some(place)) => Copied::Refused(format!(
             "conversation {id} is open in {place}, without the archive's later turns; stop that and import again"
         )),
-        (Arrival::Diverged, _) => Some(format!(
+        (Arrival::Diverged, _) => Copied::Refused(format!(
             "conversation {id} has gone another way here; this one is kept, and the archive's is not used"
         )),
-        (Arrival::NothingNew, _) => (session.conversation.is(id)
-            && backup::history(context, agent, session) == History::Lost)
-            .then(|| "its conversation is not in the archive".into()),
+        (Arrival::NothingNew, _) => Copied::NothingNew,
     })
+}
+
+fn lacks_conversation(context: &Context, agent: &dyn Agent, session: &Session) -> bool {
+    session.conversation.get().is_some()
+        && backup::history(context, agent, session) == History::Lost
+}
+
+/// Points the records that are here already to the new file of a conversation that has gone on in
+/// one, as Codex's do. Its old file is part of its history, and must not be overwritten.
+fn follow_new_files(records: &mut Records, taken: &[Conversation]) {
+    for session in &mut records.sessions {
+        let current = session.conversation.get_mut().into_iter();
+        for known in current.chain(&mut session.previous_conversations) {
+            if let Some(new) = taken.iter().find(|new| new.id == known.id)
+                && let (Some(old), Some(new)) = (&mut known.transcript, &new.transcript)
+                && old.file_name() != new.file_name()
+            {
+                old.clone_from(new);
+            }
+        }
+    }
 }
 
 /// The record as it would be here. Only the fields that are named below are believed.
 fn localise(context: &Context, old: &Session, map: &PathMap) -> Result<Transfer> {
-    let agent = agents::named(&old.agent)?;
+    let agent = match agents::named(&old.agent) {
+        Ok(agent) => agent,
+        Err(_) if is_valid_id(&old.agent) => {
+            let problem = format!(
+                "its agent {} is not known here; copy its description here, and import again",
+                old.agent
+            );
+            return Ok(Transfer::skipped(old.clone(), problem));
+        }
+        Err(error) => return Err(error),
+    };
     ensure!(
         !old.name.is_empty()
             && old.cwd.path().is_absolute()
-            && old.conversations().all(|conversation| is_valid_id(&conversation.id)),
+            && old.conversations().all(has_valid_ids),
         "the record of {:?} has a name, directory or conversation id that cannot be",
         old.name
     );
@@ -137,7 +196,11 @@ fn localise(context: &Context, old: &Session, map: &PathMap) -> Result<Transfer>
     session.place = Place { socket: OsText::new(tmux::default_socket()), ..old.place.clone() };
     let (mut current, mut previous) =
         (old.conversation.clone(), old.previous_conversations.clone());
-    for conversation in current.get_mut().into_iter().chain(&mut previous) {
+    let open = match &mut current {
+        ConversationState::Serving { served } => served.iter_mut().collect(),
+        other => Vec::from_iter(other.get_mut()),
+    };
+    for conversation in open.into_iter().chain(&mut previous) {
         conversation.transcript = transcript(agent, old, &session, conversation);
     }
     (session.conversation, session.previous_conversations) = (current, previous);
@@ -150,6 +213,11 @@ fn localise(context: &Context, old: &Session, map: &PathMap) -> Result<Transfer>
         ));
     }
     Ok(Transfer { session, outcome: TransferOutcome::Imported, notes, problems: Vec::new() })
+}
+
+fn has_valid_ids(conversation: &Conversation) -> bool {
+    is_valid_id(&conversation.id)
+        && conversation.origin.as_ref().is_none_or(|origin| is_valid_id(&origin.id))
 }
 
 /// The record that is this session already.
@@ -211,10 +279,12 @@ fn transcript(
     conversation: &Conversation,
 ) -> Option<OsText> {
     let path = conversation.transcript.as_ref()?;
+    let (name, id) = (path.file_name(), &*conversation.id);
     // Gemini CLI names a chat for the start of its id.
-    let ends_in = |id: &str| path.file_name().ends_with(&format!("{id}.jsonl"));
-    let is_its_own = ends_in(&conversation.id) || conversation.id.get(..8).is_some_and(ends_in);
-    let was = path.path().strip_prefix(agent.description().home(&old.launch.env)).ok();
+    let has_id = name.contains(id.get(..8).unwrap_or(id));
+    // A described agent accepts only a path that fits its description.
+    let is_its_own = agent.description().store.is_some() || (has_id && name.ends_with(".jsonl"));
+    let was = path.path().strip_prefix(agent.home_of(old)).ok();
     let was = was.filter(|was| is_its_own && stays_below(was))?;
-    Some(OsText::new(agent.description().home(&new.launch.env).join(agent.import_path(new, was))))
+    Some(OsText::new(agent.home_of(new).join(agent.import_path(new, was))))
 }

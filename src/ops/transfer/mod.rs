@@ -4,6 +4,6 @@ mod export;
 mod import;
 mod result;
 
-pub use export::export;
+pub use export::{Destination, export};
 pub use import::import;
 pub use result::Transfer;

@@ -10,12 +10,25 @@ pub struct Transfer {
     pub problems: Vec<String>,
 }
 
-#[derive(Clone, Copy)]
+impl Transfer {
+    pub fn skipped(session: Session, problem: String) -> Self {
+        let outcome = TransferOutcome::Skipped;
+        Self { session, outcome, notes: Vec::new(), problems: vec![problem] }
+    }
+
+    pub fn is_skipped(&self) -> bool {
+        self.outcome == TransferOutcome::Skipped
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
 pub enum TransferOutcome {
     Exported,
     Moved,
     Imported,
     AlreadyHere,
+    /// Nothing was done with it, for the reason in its problems.
+    Skipped,
 }
 
 impl TransferOutcome {
@@ -25,6 +38,7 @@ impl TransferOutcome {
             Self::Moved => "moved",
             Self::Imported => "imported",
             Self::AlreadyHere => "already here",
+            Self::Skipped => "skipped",
         }
     }
 }

@@ -1,0 +1,180 @@
+//! A conversation's way to another machine: into an archive, from there into the vault, and at the
+//! next resume into the agent's own directory.
+
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::io;
+use std::path::{Path, PathBuf};
+
+use super::copying;
+use super::stored::{Stored, TranscriptCopy, everything, parts_of};
+use crate::agents::Form;
+use crate::store::archive::{self, SIDE, TRANSCRIPT, WHOLE};
+use crate::store::files;
+use crate::store::vault::{Arrival, LineCopy, fingerprint, fingerprint_of_turns};
+
+impl Stored<'_> {
+    /// Writes what a repair would leave to the directory `staged`. Returns the errors of the side
+    /// files that had to be left out.
+    pub fn export(&self, staged: &Path) -> io::Result<Vec<io::Error>> {
+        if self.has_import()? {
+            return copy_files(&contents(&self.entry.imported())?, staged).map(|()| Vec::new());
+        }
+        let version = match self.transcript() {
+            // A fork that has had no prompt yet has no transcript.
+            TranscriptCopy::Lines(copy) if copy.versions()?.is_empty() => None,
+            TranscriptCopy::Lines(copy) => {
+                let transcript = staged.join(TRANSCRIPT);
+                copy.write_to(&mut archive::create(&transcript)?)?;
+                if copy.may_be_rewritten {
+                    fingerprint_of_turns(&copy.turns_in([transcript])?)
+                } else {
+                    None
+                }
+            }
+            TranscriptCopy::Whole(mirror) => {
+                copy_files(&mirror.best_files(&everything())?, &staged.join(WHOLE))?;
+                fingerprint(&contents(&staged.join(WHOLE))?)?
+            }
+        };
+        if let Some(version) = version {
+            self.entry.note_export(version, staged)?;
+        }
+        let mut errors = Vec::new();
+        for side in self.sides() {
+            let target = staged.join(SIDE).join(side.name);
+            match self.mirror(side).best_files(&parts_of(side)) {
+                Ok(best) => {
+                    for (name, path) in &best {
+                        errors.extend(copy_file(path, &target.join(name)).err());
+                    }
+                }
+                Err(error) => errors.push(error),
+            }
+        }
+        Ok(errors)
+    }
+
+    /// Compares the conversation in `staged` with what a resume here would open.
+    pub fn compare(&self, staged: &Path) -> io::Result<Arrival> {
+        let waiting = self.has_import()?.then(|| self.entry.imported());
+        self.compare_with(staged, waiting.as_deref())
+    }
+
+    /// Compares it with the import in `waiting`, or without one with what a repair would leave.
+    fn compare_with(&self, staged: &Path, waiting: Option<&Path>) -> io::Result<Arrival> {
+        let mirror = match self.transcript() {
+            TranscriptCopy::Lines(copy) => return self.compare_turns(&copy, staged, waiting),
+            TranscriptCopy::Whole(mirror) => mirror,
+        };
+        let arriving = staged.join(WHOLE);
+        if arriving.is_dir() != (self.files.form == Form::Directory) {
+            return Ok(Arrival::NothingNew);
+        }
+        let here = match waiting {
+            Some(waiting) => contents(&waiting.join(WHOLE))?,
+            None => mirror.best_files(&everything())?,
+        };
+        let arriving = fingerprint(&contents(&arriving)?)?;
+        self.entry.compare_versions(fingerprint(&here)?, arriving, staged)
+    }
+
+    fn compare_turns(
+        &self,
+        copy: &LineCopy,
+        staged: &Path,
+        waiting: Option<&Path>,
+    ) -> io::Result<Arrival> {
+        let arriving = copy.turns_in([staged.join(TRANSCRIPT)])?;
+        let here = match waiting {
+            Some(waiting) => copy.turns_in([waiting.join(TRANSCRIPT)])?,
+            None => copy.turns()?,
+        };
+        // Where turns can be taken back, the longer version is not always the later one.
+        if copy.may_be_rewritten {
+            let [here, arriving] = [&here, &arriving].map(|turns| fingerprint_of_turns(turns));
+            match self.entry.compare_versions(here, arriving, staged)? {
+                Arrival::Diverged => {}
+                known => return Ok(known),
+            }
+        }
+        Ok(if here.starts_with(&arriving) {
+            Arrival::NothingNew
+        } else if arriving.starts_with(&here) {
+            Arrival::Ahead
+        } else {
+            Arrival::Diverged
+        })
+    }
+
+    /// How the import that waits in the vault compares with what is here now, if one waits.
+    fn waiting_import(&self) -> io::Result<Option<Arrival>> {
+        let imported = self.entry.imported();
+        if !files::exists(&imported)? {
+            return Ok(None);
+        }
+        if self.entry.is_installing()? {
+            return Ok(Some(Arrival::Ahead));
+        }
+        self.compare_with(&imported, None).map(Some)
+    }
+
+    /// Whether the next resume will put an imported conversation in place.
+    pub(super) fn has_import(&self) -> io::Result<bool> {
+        Ok(self.waiting_import()? == Some(Arrival::Ahead))
+    }
+
+    /// Puts a waiting import in place. Returns what to tell the user if it can no longer be used.
+    pub(super) fn install_import(&self) -> io::Result<Option<String>> {
+        let imported = self.entry.imported();
+        match self.waiting_import()? {
+            None => return Ok(None),
+            Some(Arrival::NothingNew) => {}
+            Some(Arrival::Diverged) => {
+                return Ok(Some(format!(
+                    "its conversation has changed here since the import, which is not used and is kept in {}",
+                    self.entry.set_import_aside()?.display()
+                )));
+            }
+            Some(Arrival::Ahead) => {
+                self.entry.begin_install()?;
+                match self.transcript() {
+                    TranscriptCopy::Lines(copy) => copy.install(&imported.join(TRANSCRIPT))?,
+                    TranscriptCopy::Whole(mirror) => mirror.install(&imported.join(WHOLE))?,
+                }
+                for side in self.sides() {
+                    self.mirror(side).install(&imported.join(SIDE).join(side.name))?;
+                }
+                copying::update(self, false, None)?;
+            }
+        }
+        self.entry.finish_import().map(|()| None)
+    }
+}
+
+/// The files at a path, each by its relative and its full name.
+fn contents(root: &Path) -> io::Result<BTreeMap<PathBuf, PathBuf>> {
+    let mut all = BTreeMap::new();
+    for found in files::walk(root) {
+        let relative = found?.0;
+        all.insert(relative.clone(), files::join(root, &relative));
+    }
+    Ok(all)
+}
+
+fn copy_files(contents: &BTreeMap<PathBuf, PathBuf>, target: &Path) -> io::Result<()> {
+    for (name, path) in contents {
+        copy_file(path, &files::join(target, name))?;
+    }
+    Ok(())
+}
+
+/// Copies a file to the staging directory, unless its agent has just deleted it.
+fn copy_file(path: &Path, target: &Path) -> io::Result<()> {
+    let Some(mut source) = files::if_found(File::open(path).map_err(files::naming(path)))? else {
+        return Ok(());
+    };
+    files::check_size(path, source.metadata()?.len())?;
+    let copied = io::copy(&mut source, &mut archive::create(target)?);
+    copied.map(drop).inspect_err(|_| _ = files::remove(target))
+}

@@ -1,0 +1,183 @@
+//! What is left of a conversation, and putting back what it has lost.
+
+use std::io;
+use std::path::PathBuf;
+
+use super::stored::{Stored, TranscriptCopy};
+use crate::agents::Agent;
+use crate::context::Context;
+use crate::model::plan::History;
+use crate::model::{Conversation, Session};
+use crate::store::archive::{TRANSCRIPT, WHOLE};
+use crate::store::files;
+use crate::store::vault::Damage;
+
+/// Where the best version of a conversation can be read, with nothing repaired.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Readable {
+    /// Files of JSON lines, oldest first. A line may be in several.
+    Lines(Vec<PathBuf>),
+    /// A file or directory of another form, or an imported dump.
+    Whole(PathBuf),
+    Nothing,
+}
+
+/// Puts back what the conversation has lost, and says what that was. It must not be open.
+pub fn repair(
+    context: &Context,
+    agent: &dyn Agent,
+    session: &Session,
+    conversation: &Conversation,
+) -> Vec<String> {
+    let mut notes = Vec::new();
+    let mut results = Vec::new();
+    if let Some(stored) = Stored::find(context, agent, session, conversation) {
+        results.push(stored.install_import().map(|note| notes.extend(note)));
+        results.push(repair_transcript(&stored).map(|note| notes.extend(note)));
+        let mut count = 0;
+        for side in stored.sides() {
+            results.push(stored.mirror(side).repair().map(|repaired| count += repaired));
+        }
+        if count > 0 {
+            notes.push(format!("side files put back: {count}"));
+        }
+        for other in session.conversations().filter(|other| other.id != conversation.id) {
+            results.push(put_back_other(context, &stored, conversation, other));
+        }
+    }
+    results.push(agent.prepare_resume(session, conversation));
+    for error in results.into_iter().filter_map(Result::err) {
+        log::warn!("cannot repair the conversation of {}: {error}", session.name);
+    }
+    notes
+}
+
+fn repair_transcript(stored: &Stored) -> io::Result<Option<String>> {
+    let damage = match stored.transcript() {
+        TranscriptCopy::Lines(copy) => copy.repair()?,
+        TranscriptCopy::Whole(mirror) => {
+            let damage = stored.damage()?;
+            mirror.repair()?;
+            damage
+        }
+    };
+    Ok(damage.map(|damage| format!("{}, and was repaired from the vault", describe(damage))))
+}
+
+/// Writes another of the session's conversations, if it was imported with the one that is resumed
+/// or holds its history. One that has a transcript is left alone, since it may be open.
+fn put_back_other(
+    context: &Context,
+    resumed: &Stored,
+    conversation: &Conversation,
+    other: &Conversation,
+) -> io::Result<()> {
+    let session = resumed.session;
+    let is_origin = conversation.origin.as_ref().is_some_and(|origin| origin.id == other.id);
+    let is_imported = context.store.vault_entry(&session.agent, &other.id).imported().exists();
+    if (is_origin || is_imported)
+        && let Some(stored) = Stored::find(context, resumed.agent, session, other)
+        && !files::exists(&stored.files.transcript)?
+    {
+        stored.install_import()?;
+        if is_origin && !resumed.has_turn()? {
+            repair_transcript(&stored)?;
+        }
+    }
+    Ok(())
+}
+
+/// Tells what is left of a session's current conversation.
+pub fn history(context: &Context, agent: &dyn Agent, session: &Session) -> History {
+    let (stored, is_imported) = match session.conversation.get() {
+        Some(conversation) => (
+            history_of(context, agent, session, conversation),
+            context.store.vault_entry(&session.agent, &conversation.id).imported().exists(),
+        ),
+        None => (History::Lost, false),
+    };
+    // The record may be older than the first prompt, so the agent and the vault are asked too.
+    let is_empty = session.conversation.is_unprompted()
+        && !is_imported
+        && !matches!(stored, History::Repairable(_))
+        && !agent.was_prompted_since(session);
+    if is_empty { History::Empty } else { stored }
+}
+
+/// Tells what is left of a conversation that has had turns.
+pub fn history_of(
+    context: &Context,
+    agent: &dyn Agent,
+    session: &Session,
+    conversation: &Conversation,
+) -> History {
+    let Some(stored) = Stored::find(context, agent, session, conversation) else {
+        return History::Whole;
+    };
+    let history = own_history(&stored);
+    if history != History::Lost {
+        return history;
+    }
+    let origin = conversation.origin.as_ref().map(|origin| &origin.id);
+    let origin = session.conversations().find(|other| Some(&other.id) == origin);
+    let is_origin_in_vault =
+        origin.and_then(|origin| Stored::find(context, agent, session, origin)).is_some_and(
+            |origin| !origin.files.transcript.exists() && own_history(&origin) != History::Lost,
+        );
+    if is_origin_in_vault || agent.can_recreate(session, conversation) {
+        History::Whole
+    } else {
+        History::Lost
+    }
+}
+
+fn own_history(stored: &Stored) -> History {
+    if stored.has_import().unwrap_or(false) {
+        return History::Whole;
+    }
+    if let Ok(Some(damage)) = stored.damage() {
+        let how = format!("{}, and will be repaired from the vault", describe(damage));
+        return History::Repairable(how);
+    }
+    // What cannot be read here is not known to be lost, and is left to the agent.
+    if stored.has_turn().unwrap_or(true) { History::Whole } else { History::Lost }
+}
+
+/// Finds the files that hold what was said in a conversation: the agent's own if they are whole,
+/// and else those in the vault.
+pub fn readable(
+    context: &Context,
+    agent: &dyn Agent,
+    session: &Session,
+    conversation: &Conversation,
+) -> io::Result<Readable> {
+    let if_there = |path: PathBuf| {
+        Ok(if files::exists(&path)? { Readable::Whole(path) } else { Readable::Nothing })
+    };
+    let Some(stored) = Stored::find(context, agent, session, conversation) else {
+        return if_there(context.store.vault_entry(&session.agent, &conversation.id).dump());
+    };
+    let imported = stored.entry.imported();
+    match (stored.transcript(), stored.has_import()?) {
+        (TranscriptCopy::Lines(_), true) => Ok(Readable::Lines(vec![imported.join(TRANSCRIPT)])),
+        (TranscriptCopy::Whole(_), true) => if_there(imported.join(WHOLE)),
+        (TranscriptCopy::Lines(copy), false) => {
+            let versions = copy.versions()?;
+            Ok(if versions.is_empty() { Readable::Nothing } else { Readable::Lines(versions) })
+        }
+        (TranscriptCopy::Whole(mirror), false) if stored.damage()?.is_some() => {
+            if_there(mirror.copy)
+        }
+        (TranscriptCopy::Whole(mirror), false) => if_there(mirror.source.to_owned()),
+    }
+}
+
+fn describe(damage: Damage) -> &'static str {
+    match damage {
+        Damage::Missing => "its transcript was missing",
+        Damage::NoTurns => "its transcript held no turns",
+        Damage::CutShort => "its transcript was cut short",
+        Damage::LaterTurnsOnly => "its transcript had lost its earlier turns",
+        Damage::Incomplete => "its transcript was damaged",
+    }
+}

@@ -1,0 +1,2 @@
+mod line_copy;
+mod mirror;
