@@ -28,3 +28,8 @@ pub fn tool_call(prompt: &str) -> Option<(&str, Value)> {
     let (name, input) = prompt.split_once("TOOL ")?.1.split_once(' ')?;
     Some((name, serde_json::from_str(input).ok()?))
 }
+
+/// When the usage limit ends, in seconds since 1970, if the prompt ends in `LIMIT <that time>`.
+pub fn limit(prompt: &str) -> Option<i64> {
+    prompt.split_once("LIMIT ")?.1.trim().parse().ok()
+}

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use uuid::Uuid;
 
 use crate::answers;
-use crate::mock_server::{self, Log, MockServer, Reply, document};
+use crate::mock_server::{self, Call, Log, MockServer, Reply, document, header};
 
 pub type MockApi = MockServer<Turn>;
 
@@ -14,29 +14,38 @@ pub struct Turn {
     pub model: String,
     pub prompts: Vec<String>,
     pub tools: Vec<String>,
+    /// The API key or bearer token that was presented.
+    pub key: String,
+    pub system_prompt: String,
 }
 
 pub fn start() -> MockApi {
-    MockServer::start(|log, path, body| match path {
-        "/v1/messages" => Some(answer(log, body)),
+    MockServer::serve(|log, call| match call.path.as_str() {
+        "/v1/messages" => Some(answer(log, call)),
         "/v1/messages/count_tokens" => Some(document(&json!({"input_tokens": 10}))),
         _ => None,
     })
 }
 
-fn answer(log: &Log<Turn>, body: &Value) -> Reply {
+fn answer(log: &Log<Turn>, call: &Call) -> Reply {
+    let body = &call.body;
     let from_user: Vec<_> =
         items(&body["messages"]).filter(|message| message["role"] == "user").collect();
     let turn = Turn {
         model: text(&body["model"]),
         prompts: from_user.iter().flat_map(|message| typed(message)).collect(),
         tools: items(&body["tools"]).map(|tool| text(&tool["name"])).collect(),
+        key: call.key.clone(),
+        system_prompt: items(&body["system"]).map(|block| text(&block["text"])).collect(),
     };
     let mut block = json!({"type": "text", "text": answers::listing(&turn.prompts)});
     if !turn.tools.is_empty() {
         // Empty when the client is only returning the result of a tool.
         let newest = from_user.last().and_then(|last| typed(last).pop()).unwrap_or_default();
         log.take(turn, &newest);
+        if let Some(resets_at) = answers::limit(&newest) {
+            return usage_limit(resets_at);
+        }
         if let Some((name, input)) = answers::tool_call(&newest) {
             let id = format!("toolu_{}", Uuid::new_v4().simple());
             block = json!({"type": "tool_use", "id": id, "name": name, "input": input});
@@ -52,6 +61,17 @@ fn answer(log: &Log<Turn>, body: &Value) -> Reply {
         "usage": {"input_tokens": 10, "output_tokens": 1},
     });
     if body["stream"] == true { event_stream(message) } else { document(&message) }
+}
+
+/// The refusal that a subscriber gets at the five-hour limit.
+fn usage_limit(resets_at: i64) -> Reply {
+    let error = json!({"type": "rate_limit_error", "message": "The limit has been reached."});
+    document(&json!({"type": "error", "error": error}))
+        .with_status_code(429)
+        .with_header(header("anthropic-ratelimit-unified-status", "rejected"))
+        .with_header(header("anthropic-ratelimit-unified-reset", &resets_at.to_string()))
+        .with_header(header("anthropic-ratelimit-unified-representative-claim", "five_hour"))
+        .with_header(header("x-should-retry", "false"))
 }
 
 /// What a person typed in a message, without the `<tagged>` context that the client adds.

@@ -5,7 +5,7 @@ use std::sync::{Arc, Condvar, Mutex};
 use std::thread;
 
 use serde_json::Value;
-use tiny_http::{Header, Response, Server};
+use tiny_http::{Header, Request, Response, Server};
 
 pub type Reply = Response<Cursor<Vec<u8>>>;
 
@@ -20,9 +20,37 @@ pub struct Log<Turn> {
     release: Condvar,
 }
 
+/// One request to a mock.
+pub struct Call {
+    /// Without the query.
+    pub path: String,
+    pub body: Value,
+    /// The API key or bearer token that was presented; empty if there was none.
+    pub key: String,
+}
+
+impl Call {
+    fn read(request: &mut Request) -> Self {
+        let header = |name: &'static str| {
+            let found = request.headers().iter().find(|header| header.field.equiv(name));
+            found.map(|header| header.value.as_str().trim_start_matches("Bearer ").to_owned())
+        };
+        let key = header("authorization").or_else(|| header("x-api-key")).unwrap_or_default();
+        let path = request.url().split('?').next().unwrap_or_default().to_owned();
+        Self { path, key, body: serde_json::from_reader(request.as_reader()).unwrap_or_default() }
+    }
+}
+
 impl<Turn: Clone + Send + 'static> MockServer<Turn> {
     /// `answer` gets each request's path and body, and gives nothing for a path it does not know.
     pub fn start(answer: fn(&Log<Turn>, &str, &Value) -> Option<Reply>) -> Self {
+        Self::serve(move |log, call| answer(log, &call.path, &call.body))
+    }
+
+    /// The same, for an `answer` that looks at the key too.
+    pub fn serve(
+        answer: impl Fn(&Log<Turn>, &Call) -> Option<Reply> + Copy + Send + 'static,
+    ) -> Self {
         let server = Arc::new(Server::http("127.0.0.1:0").expect("loopback is up"));
         let log = Arc::new(Log {
             turns: Mutex::default(),
@@ -34,10 +62,9 @@ impl<Turn: Clone + Send + 'static> MockServer<Turn> {
             for mut request in server.incoming_requests() {
                 let log = log.clone();
                 thread::spawn(move || {
-                    let body = serde_json::from_reader(request.as_reader()).unwrap_or_default();
-                    let path = request.url().split('?').next().unwrap_or_default();
+                    let call = Call::read(&mut request);
                     let unknown = || Response::from_string("").with_status_code(404);
-                    let reply = answer(&log, path, &body).unwrap_or_else(unknown);
+                    let reply = answer(&log, &call).unwrap_or_else(unknown);
                     // The client is gone if the test killed it mid-turn.
                     let _ = request.respond(reply);
                 });
@@ -53,6 +80,11 @@ impl<Turn: Clone + Send + 'static> MockServer<Turn> {
     /// The requests so far that were made for a conversation, and not for a title or the like.
     pub fn turns(&self) -> Vec<Turn> {
         self.log.turns.lock().unwrap().clone()
+    }
+
+    /// The newest of them that passes the test.
+    pub fn find_turn(&self, test: impl Fn(&Turn) -> bool) -> Option<Turn> {
+        self.log.turns.lock().unwrap().iter().rfind(|turn| test(turn)).cloned()
     }
 }
 
@@ -89,7 +121,10 @@ pub fn events(frames: String) -> Reply {
     reply("text/event-stream", frames)
 }
 
+pub fn header(name: &str, value: &str) -> Header {
+    Header::from_bytes(name, value).expect("the header is ASCII")
+}
+
 fn reply(content_type: &str, body: String) -> Reply {
-    let header = Header::from_bytes("Content-Type", content_type).expect("the header is ASCII");
-    Response::from_data(body).with_header(header)
+    Response::from_data(body).with_header(header("Content-Type", content_type))
 }

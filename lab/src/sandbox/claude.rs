@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
 
 use super::{Pane, Sandbox, Tmux, power};
@@ -30,10 +31,14 @@ impl Agent {
         self.entry["sessionId"].as_str().unwrap_or_default().to_owned()
     }
 
-    /// The arguments after the program, without `--resume ID`.
+    /// The arguments after the program, without `--resume ID`, and without the
+    /// `--permission-mode auto` by which okaeri spells out the default.
     pub fn flags(&self) -> Vec<String> {
         let mut flags = self.argv[1..].to_vec();
         if let Some(index) = flags.iter().position(|flag| flag == "--resume") {
+            flags.drain(index..index + 2);
+        }
+        if let Some(index) = flags.windows(2).position(|two| two == ["--permission-mode", "auto"]) {
             flags.drain(index..index + 2);
         }
         flags
@@ -118,6 +123,7 @@ impl Sandbox {
         let git = self.project("").components().as_path().display().to_string();
         let state = json!({
             "hasCompletedOnboarding": true,
+            "hasSeenAutoDefaultNudge": true,
             "customApiKeyResponses": {"approved": [MADE_UP_KEY[MADE_UP_KEY.len() - 20..]]},
             "projects": {git: {"hasTrustDialogAccepted": true}},
         });
@@ -131,6 +137,35 @@ impl Sandbox {
             }});
             let directory = config_directory.unwrap_or(Path::new(".claude"));
             self.write(directory.join("settings.json"), settings.to_string());
+        }
+    }
+
+    /// Sets one key in `~/.claude/settings.json`.
+    pub fn set_claude_setting(&self, key: &str, value: impl Into<Value>) {
+        let mut settings: Value =
+            serde_json::from_str(&self.read(".claude/settings.json")).unwrap_or_default();
+        settings[key] = value.into();
+        self.write(".claude/settings.json", settings.to_string());
+    }
+
+    /// Replaces the API key with a made-up claude.ai login that ends at that time. The real
+    /// Claude Code takes it for a subscription, and still talks to the mock only.
+    pub fn log_in_until(&self, end: Timestamp) {
+        let login = json!({"claudeAiOauth": {
+            "accessToken": "made-up-access-token",
+            "refreshToken": "made-up-refresh-token",
+            "expiresAt": (Timestamp::now() + SignedDuration::from_hours(8)).as_millisecond(),
+            "refreshTokenExpiresAt": end.as_millisecond(),
+            "scopes": ["user:inference", "user:profile"],
+            "subscriptionType": "max",
+        }});
+        self.write(".claude/.credentials.json", login.to_string());
+        if let Some(api) = self.api.get() {
+            let env = json!({
+                "ANTHROPIC_BASE_URL": api.url(),
+                "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+            });
+            self.set_claude_setting("env", env);
         }
     }
 

@@ -2,12 +2,23 @@
 
 use std::time::{Duration, Instant};
 
+use super::power::words;
 use super::tmux::literal;
 use super::{Agent, Signal, Tmux, is_alive};
 use crate::{answers, wait_for, wait_until};
 
 /// A key that has changed nothing on the screen after this long was dropped.
 const KEY_DROPPED: Duration = Duration::from_secs(2);
+
+/// Claude Code's permission modes, each with the words by which its footer shows it.
+const FOOTERS: [(&str, &str); 6] = [
+    ("plan", "plan mode on"),
+    ("dontAsk", "don't ask on"),
+    ("default", "manual mode on"),
+    ("acceptEdits", "accept edits on"),
+    ("auto", "auto mode on"),
+    ("bypassPermissions", "bypass permissions on"),
+];
 
 #[derive(Clone)]
 pub struct Pane<'a> {
@@ -65,6 +76,13 @@ impl Pane<'_> {
     /// Types a line. Enter follows the echo, or an agent would take it for part of a paste.
     #[track_caller]
     pub fn type_line(&self, line: &str) {
+        self.type_text(line);
+        self.press("Enter");
+    }
+
+    /// Types without Enter, and waits for the echo. In an agent's prompt this leaves a draft.
+    #[track_caller]
+    pub fn type_text(&self, line: &str) {
         let unwrapped = |text: &str| text.split_whitespace().collect::<String>();
         let before = self.screen();
         self.tmux.run(&["send-keys", "-t", &self.id, "-l", "--", &literal(line)]);
@@ -72,7 +90,93 @@ impl Pane<'_> {
             let screen = self.screen();
             screen != before && unwrapped(&screen).contains(&unwrapped(line))
         });
-        self.press("Enter");
+    }
+
+    /// The permission mode in Claude Code's footer, if that is showing.
+    pub fn try_mode(&self) -> Option<&'static str> {
+        let screen = self.screen();
+        let footer = screen.rsplit_once("─\n")?.1;
+        FOOTERS.iter().find(|(_, words)| footer.contains(words)).map(|(mode, _)| *mode)
+    }
+
+    #[track_caller]
+    pub fn mode(&self) -> &'static str {
+        wait_for(&format!("the footer in pane {}", self.id), || self.try_mode())
+    }
+
+    /// Presses shift-tab, and returns the mode that it leads to.
+    #[track_caller]
+    pub fn next_mode(&self) -> &'static str {
+        let before = self.mode();
+        self.press("BTab");
+        wait_for("the next mode", || self.try_mode().filter(|mode| *mode != before))
+    }
+
+    /// Presses shift-tab until the footer shows that mode.
+    #[track_caller]
+    pub fn switch_to_mode(&self, mode: &str) {
+        let reached = self.mode() == mode || FOOTERS.iter().any(|_| self.next_mode() == mode);
+        assert!(reached, "shift-tab does not lead to {mode}");
+    }
+
+    /// Presses ← in the real Claude Code, and Esc to go back to the conversation, which a
+    /// background worker now holds. Returns the worker.
+    #[track_caller]
+    pub fn move_to_worker(&self) -> Agent {
+        let worker = self.open_agents_view();
+        self.press_until("Escape", || self.try_mode().is_some());
+        worker
+    }
+
+    /// Presses ← in the real Claude Code, and returns the worker that takes the conversation.
+    #[track_caller]
+    pub fn open_agents_view(&self) -> Agent {
+        self.mode();
+        self.press_until("Left", || self.try_mode().is_none());
+        self.wait_for_text("describe a task for a new session");
+        wait_for("the worker", || self.worker().filter(|worker| worker.entry["status"].is_string()))
+    }
+
+    /// The background worker to which this pane's agent has handed its conversation, or to which
+    /// it is attached.
+    pub fn worker(&self) -> Option<Agent> {
+        let job = match self.try_agent() {
+            Some(agent) => agent.entry["parkedJobId"].as_str()?.to_owned(),
+            None => words(self.attach_client()?, "cmdline").pop()?,
+        };
+        self.tmux.sandbox.agents().into_iter().find(|agent| agent.entry["jobId"] == job)
+    }
+
+    /// The pid of a `claude attach JOB` in this pane, which a resume turns into if a worker has
+    /// the conversation open.
+    pub fn attach_client(&self) -> Option<u32> {
+        let mut processes = self.tmux.sandbox.processes().into_iter();
+        let client = processes.find(|process| {
+            process.environment.get("TMUX_PANE") == Some(&self.id)
+                && words(process.pid, "cmdline").get(1).is_some_and(|verb| verb == "attach")
+        });
+        Some(client?.pid)
+    }
+
+    /// Waits until the process that has this pane's conversation open is ready: the pane's own
+    /// agent, or its worker.
+    #[track_caller]
+    pub fn holder(&self) -> Agent {
+        wait_for(&format!("the agent of pane {} to be ready", self.id), || {
+            let own = || self.try_agent().filter(|agent| agent.entry["parkedJobId"].is_null());
+            own().or_else(|| self.worker()).filter(|agent| agent.entry["status"].is_string())
+        })
+    }
+
+    /// Presses a key, and again if it was dropped, until it has had its effect.
+    #[track_caller]
+    pub fn press_until(&self, key: &str, has_effect: impl Fn() -> bool) {
+        wait_until(&format!("{key} to take effect in pane {}", self.id), || {
+            self.press(key);
+            let pressed = Instant::now();
+            wait_until("a redraw", || has_effect() || pressed.elapsed() > 3 * KEY_DROPPED);
+            has_effect()
+        });
     }
 
     /// The outermost Claude Code that is registered in this pane.
@@ -109,7 +213,7 @@ impl Pane<'_> {
     /// Takes a turn and returns the answer, like `turns=2 seen=[apple|banana]`.
     #[track_caller]
     pub fn ask(&self, prompt: &str) -> String {
-        self.agent();
+        self.holder();
         let before = self.answers();
         self.type_line(prompt);
         let ending = format!("{}]", answers::quote(prompt));
@@ -117,7 +221,9 @@ impl Pane<'_> {
             let mut answers = self.answers();
             (answers != before).then(|| answers.pop())?.filter(|last| last.ends_with(&ending))
         });
-        let agent = self.wait_for_agent("to finish", |agent| agent.entry["status"] != "busy");
+        let agent = wait_for("the turn to end", || {
+            Some(self.holder()).filter(|agent| agent.entry["status"] != "busy")
+        });
         self.tmux.sandbox.wait_until_written(&agent, &answer);
         answer
     }
@@ -130,17 +236,33 @@ impl Pane<'_> {
     /// Starts a turn that lasts until [`crate::Sandbox::release_turns`].
     #[track_caller]
     pub fn begin_slow_turn(&self) {
-        self.agent();
+        self.holder();
         self.type_line("SLOW");
-        self.wait_for_status("busy");
+        wait_until("the turn to begin", || self.holder().entry["status"] == "busy");
     }
 
     /// `/clear`; returns the id of the new conversation.
     #[track_caller]
     pub fn clear(&self) -> String {
-        let old = self.conversation();
-        self.type_line("/clear");
-        self.wait_for_agent("to clear", |agent| agent.conversation() != old).conversation()
+        self.switch_conversation("/clear")
+    }
+
+    /// Types a command that leads to another conversation, and returns the id of that.
+    #[track_caller]
+    pub fn switch_conversation(&self, command: &str) -> String {
+        let old = self.holder().conversation();
+        self.type_line(command);
+        wait_for(&format!("{command} to take effect"), || {
+            Some(self.holder().conversation()).filter(|new| *new != old)
+        })
+    }
+
+    /// `/exit` in the real Claude Code, and Esc at its question about work that is running.
+    #[track_caller]
+    pub fn cancel_exit(&self) {
+        self.type_line("/exit");
+        self.wait_for_text("when you exit");
+        self.press_until("Escape", || !self.screen().contains("when you exit"));
     }
 
     /// `/exit`, waiting until the agent is gone.
