@@ -39,6 +39,7 @@ const OPTIONS: &str = "\
 --restricted
 -r, --resume [value]
 --safe-mode
+--sdk-url <url>
 --session-id <uuid>
 --setting-sources <sources>
 --settings <file-or-json>

@@ -9,8 +9,9 @@ use serde_json::json;
 
 use crate::log::{self, now_ms};
 use crate::session::{Session, State};
+use crate::terminal::show;
 use crate::transcript::{Transcript, new_id};
-use crate::{config, show, turn};
+use crate::{config, turn};
 
 pub fn obey(session: &Session, line: &str) -> Result<()> {
     if line.is_empty() {
@@ -38,7 +39,15 @@ pub fn obey(session: &Session, line: &str) -> Result<()> {
         "resume" => resume(state, argument)?,
         "rename" => rename(state, argument)?,
         "model" => set_model(state, argument)?,
-        "mode" => set_mode(state, argument),
+        "mode" => {
+            state.set_mode(argument);
+            format!("Mode set to {argument}")
+        }
+        "remote-control" | "rc" => toggle_link(state)?,
+        "lose-link" => {
+            set_link(state, "")?;
+            "The link is lost".into()
+        }
         "cd" => change_directory(state, argument)?,
         "background" => send_to_background(state)?,
         _ => format!("Unknown command: /{name}"),
@@ -69,7 +78,8 @@ fn resume(state: &mut State, id: &str) -> Result<String> {
     let Some(transcript) = Transcript::load(id).filter(Transcript::has_messages) else {
         return Ok(format!("Session {id} was not found."));
     };
-    state.transcript = transcript;
+    let mode = std::mem::replace(&mut state.transcript, transcript).mode;
+    state.set_mode(&mode);
     announce_conversation(state)?;
     Ok("Resumed".into())
 }
@@ -99,10 +109,25 @@ fn set_model(state: &mut State, model: &str) -> Result<String> {
     Ok(reply)
 }
 
-/// As with shift-tab, the change reaches the transcript with the next turn or a tidy exit.
-fn set_mode(state: &mut State, mode: &str) -> String {
-    state.transcript.mode = mode.into();
-    format!("{mode} mode on")
+fn toggle_link(state: &mut State) -> Result<String> {
+    let (link, reply) = if state.registry.is_linked() {
+        (String::new(), "Remote Control disconnected.")
+    } else {
+        (format!("session_{}", new_id().replace('-', "")), "Remote Control is active")
+    };
+    state.transcript.add_command("remote-control", "")?;
+    let output = format!("<local-command-stdout>{reply}</local-command-stdout>");
+    state.transcript.add_user(output.into())?;
+    set_link(state, &link)?;
+    Ok(reply.into())
+}
+
+/// An empty id ends the link.
+fn set_link(state: &mut State, id: &str) -> Result<()> {
+    if state.transcript.has_messages() {
+        state.transcript.add_line(json!({"type": "bridge-session", "bridgeSessionId": id}))?;
+    }
+    Ok(state.registry.update(json!({"bridgeSessionId": (!id.is_empty()).then_some(id)}))?)
 }
 
 fn change_directory(state: &mut State, path: &str) -> Result<String> {

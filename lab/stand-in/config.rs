@@ -26,6 +26,13 @@ pub fn state() -> Option<serde_json::Result<Value>> {
     Some(serde_json::from_slice(&fs::read(state_file()).ok()?))
 }
 
+/// The mode that a start is in unless a flag says otherwise, a resume included.
+pub fn default_mode() -> String {
+    let text = fs::read(directory().join("settings.json")).unwrap_or_default();
+    let settings: Value = serde_json::from_slice(&text).unwrap_or_default();
+    settings["permissions"]["defaultMode"].as_str().unwrap_or("auto").to_owned()
+}
+
 /// Trust covers what is below a directory, but does not reach into a repository.
 pub fn is_trusted(state: &Value, cwd: &Path) -> bool {
     for directory in cwd.ancestors().take_while(|directory| *directory != home()) {

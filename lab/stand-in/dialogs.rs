@@ -8,7 +8,8 @@ use rustix::termios::{self, LocalModes, OptionalActions};
 use serde_json::json;
 
 use crate::switches::Switches;
-use crate::{config, log, show};
+use crate::terminal::show;
+use crate::{config, log};
 
 /// Those that come before the session registers. As in the original, Enter alone exits.
 pub fn before_start(switches: &Switches) -> Result<()> {

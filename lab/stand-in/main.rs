@@ -13,10 +13,20 @@
 //! | `SLOW` | stays `busy` until the switch `release` is set |
 //! | `TOOL Bash {"command": "…"}` | runs the command as a child, within the turn |
 //! | the same with `"run_in_background": true` | the status is `shell` until the command ends |
+//! | either, in manual mode without `--allowedTools` | asks for permission first; any line allows it |
+//! | `TOOL AskUserQuestion {"questions": [{"question": "…"}]}` | asks, until any line answers |
+//! | `TOOL CronCreate {"cron": "…", "prompt": "…"}` | schedules a task, which never fires |
+//! | `LIMIT <seconds since 1970>` | fails with a usage limit that ends then |
 //!
-//! It knows `/clear`, `/exit`, `/rename`, `/model`, `/cd` and `/resume`. Two more commands stand
-//! for keys: `/mode MODE` for shift-tab, and `/background` for ←, which hands the conversation to
-//! a background worker under a new id and leaves `parkedJobId` in the registry.
+//! It draws the prompt box and the footer. Shift-tab changes the mode, Ctrl-U empties the prompt,
+//! and a bracketed paste may hold newlines.
+//!
+//! It knows `/clear`, `/exit`, `/rename`, `/model`, `/cd`, `/resume`, `/remote-control` (which
+//! turns the link on or off) and `/background`, which hands the conversation to a background worker
+//! under a new id and leaves `parkedJobId` in the registry. Two commands are its own: `/mode MODE`,
+//! and `/lose-link`, after which the link is gone as it is when the connection fails.
+//!
+//! `claude remote-control` is described in `server.rs`.
 //!
 //! # Switches
 //!
@@ -60,9 +70,12 @@ mod config;
 mod dialogs;
 mod log;
 mod registry;
+mod server;
 mod session;
 mod start;
 mod switches;
+mod terminal;
+mod tools;
 mod transcript;
 mod turn;
 
@@ -74,6 +87,7 @@ use serde_json::json;
 
 use arguments::Arguments;
 use switches::Switches;
+use terminal::show;
 
 fn main() -> ExitCode {
     run().unwrap_or_else(|error| {
@@ -93,6 +107,10 @@ fn run() -> Result<ExitCode> {
         Ok(arguments) if arguments.has("--version") => {
             show(&format!("{} (Claude Code)", switches.version()));
         }
+        _ if argv.get(1).is_some_and(|verb| verb == "remote-control" || verb == "rc") => {
+            log::launch(&argv);
+            server::run(&argv[2..], &switches)?;
+        }
         Ok(arguments) if arguments.has("--help") => show(&arguments::help(&options)),
         _ if argv[1..].starts_with(&["auth".into(), "status".into()]) => {
             let logged_in = !switches.is_set("logged-out");
@@ -107,9 +125,4 @@ fn run() -> Result<ExitCode> {
         }
     }
     Ok(ExitCode::SUCCESS)
-}
-
-/// Prints a line. The terminal may be gone, which must not keep the session from tidying up.
-fn show(text: &str) {
-    let _ = writeln!(io::stdout(), "{text}");
 }

@@ -68,6 +68,10 @@ impl Registry {
         self.entry["status"].as_str()
     }
 
+    pub fn is_linked(&self) -> bool {
+        self.entry["bridgeSessionId"].is_string()
+    }
+
     pub fn remove(&self) {
         let _ = fs::remove_file(&self.path);
         let _ = fs::remove_file(self.key_file());
@@ -112,7 +116,7 @@ fn is_alive(entry: &Value) -> bool {
 }
 
 /// Field 22 of `stat`. The count starts after the name, which may hold spaces.
-fn start_ticks(pid: &str) -> Option<String> {
+pub fn start_ticks(pid: &str) -> Option<String> {
     let stat = fs::read_to_string(format!("/proc/{pid}/stat")).ok()?;
     Some(stat.rsplit_once(") ")?.1.split(' ').nth(19)?.to_owned())
 }

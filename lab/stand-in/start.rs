@@ -3,6 +3,7 @@
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::Path;
+use std::sync::mpsc::{self, Sender};
 use std::{env, thread};
 
 use anyhow::{Context, Result, bail, ensure};
@@ -13,8 +14,9 @@ use crate::arguments::Arguments;
 use crate::registry::{self, Registry};
 use crate::session::{Session, State};
 use crate::switches::{self, Switches};
+use crate::terminal::{self, show};
 use crate::transcript::{self, Transcript, new_id};
-use crate::{commands, config, dialogs, log, show};
+use crate::{commands, config, dialogs, log};
 
 pub fn run(arguments: &Arguments) -> Result<()> {
     check(arguments)?;
@@ -52,11 +54,19 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     let signals = Session::signals()?;
     let version = switches.version();
     let registry = Registry::create(first_entry(&id, &version, arguments)?)?;
-    let state = State { registry, transcript, version, background_commands: 0 };
-    let session = Session::new(state, switches, signals);
+    let state = State {
+        registry,
+        transcript,
+        version,
+        background_commands: 0,
+        may_bypass: arguments.has("--allow-dangerously-skip-permissions"),
+        tools_allowed: arguments.has("--allowed-tools"),
+    };
+    let (entered, lines) = mpsc::channel();
+    let session = Session::new(state, switches, signals, lines);
 
     let result = open(&session, arguments, resumed.as_deref());
-    if let Err(error) = result.and_then(|()| converse(&session, arguments)) {
+    if let Err(error) = result.and_then(|()| converse(&session, arguments, entered)) {
         session.switches.delay("slow-death");
         let _ = writeln!(io::stderr(), "{error:#}");
         session.exit(1);
@@ -135,14 +145,16 @@ fn open(session: &Session, arguments: &Arguments, resumed: Option<&str>) -> Resu
     }
 
     let state = &mut *session.state();
+    let mode = match arguments.value("--permission-mode") {
+        _ if arguments.has("--dangerously-skip-permissions") => "bypassPermissions".into(),
+        Some(mode) => mode.into(),
+        None => config::default_mode(),
+    };
+    state.may_bypass |= mode == "bypassPermissions";
+    state.set_mode(&mode);
     let transcript = &mut state.transcript;
     if let Some(model) = arguments.value("--model") {
         transcript.model = commands::model_id(model);
-    }
-    if arguments.has("--dangerously-skip-permissions") {
-        transcript.mode = "bypassPermissions".into();
-    } else if let Some(mode) = arguments.value("--permission-mode") {
-        transcript.mode = mode.into();
     }
     if let Some(name) = arguments.value("--name") {
         transcript.title = Some(name.into());
@@ -157,11 +169,17 @@ fn open(session: &Session, arguments: &Arguments, resumed: Option<&str>) -> Resu
         let link = format!("session_{}", Uuid::new_v4().simple());
         state.registry.update(json!({"bridgeSessionId": link}))?;
     }
+    if let Some((_, link)) = arguments.value("--sdk-url").and_then(|url| url.rsplit_once('/')) {
+        state.registry.update(json!({"bridgeSessionId": link}))?;
+    }
     if !arguments.has("--print") {
         show(&format!("Claude Code v{} (stand-in)", state.version));
     }
     if logged_out {
         show("Not logged in · run /login");
+    }
+    if !arguments.has("--print") && !arguments.has("--bg") {
+        terminal::open_prompt();
     }
     let Transcript { id, model, mode, .. } = transcript;
     log::event("ready", json!({"conversation": id, "model": model, "mode": mode}));
@@ -205,11 +223,16 @@ fn resume(session: &Session, id: &str, arguments: &Arguments) -> Result<()> {
     Ok(())
 }
 
-fn converse(session: &Session, arguments: &Arguments) -> Result<()> {
+fn converse(session: &Session, arguments: &Arguments, entered: Sender<String>) -> Result<()> {
+    let prints_once = arguments.has("--print") && !arguments.has("--sdk-url");
+    if !prints_once && !arguments.has("--bg") {
+        let session = session.clone();
+        thread::spawn(move || terminal::read_lines(&entered, || session.state().next_mode()));
+    }
     if let Some(prompt) = &arguments.prompt {
         commands::obey(session, prompt)?;
     }
-    if arguments.has("--print") {
+    if prints_once {
         return Ok(());
     }
     if arguments.has("--bg") {
@@ -217,7 +240,7 @@ fn converse(session: &Session, arguments: &Arguments) -> Result<()> {
             thread::park();
         }
     }
-    for line in io::stdin().lines().map_while(Result::ok) {
+    while let Some(line) = session.next_line() {
         commands::obey(session, line.trim())?;
     }
     session.switches.delay("slow-exit");

@@ -24,6 +24,10 @@ pub struct Transcript {
     pub model: String,
     pub mode: String,
     pub worktree: Option<PathBuf>,
+    opened_at: i64,
+    first_opened_at: i64,
+    /// For how many milliseconds earlier processes had it open.
+    earlier_duration: i64,
 }
 
 pub fn new_id() -> String {
@@ -31,7 +35,7 @@ pub fn new_id() -> String {
 }
 
 /// The folder for the transcripts of the current directory.
-fn project() -> PathBuf {
+pub fn project() -> PathBuf {
     let cwd = env::current_dir().unwrap_or_default();
     let name: String = (cwd.to_string_lossy().encode_utf16())
         .map(|unit| u8::try_from(unit).ok().filter(u8::is_ascii_alphanumeric))
@@ -70,7 +74,10 @@ impl Transcript {
             leaf: None,
             title: None,
             model: "claude-opus-5-6".into(),
-            mode: "auto".into(),
+            mode: config::default_mode(),
+            opened_at: log::now_ms(),
+            first_opened_at: log::now_ms(),
+            earlier_duration: 0,
             worktree: None,
         }
     }
@@ -86,7 +93,11 @@ impl Transcript {
             let text = |pointer| line.pointer(pointer).and_then(Value::as_str).map(str::to_owned);
             transcript.title = text("/customTitle").or(transcript.title);
             transcript.model = text("/message/model").unwrap_or(transcript.model);
-            transcript.mode = text("/permissionMode").unwrap_or(transcript.mode);
+            if let (Some(start), Some(duration)) =
+                (line["startTime"].as_i64(), line["totalDuration"].as_i64())
+            {
+                (transcript.first_opened_at, transcript.earlier_duration) = (start, duration);
+            }
             transcript.worktree =
                 text("/worktreeSession/worktreePath").map(PathBuf::from).or(transcript.worktree);
             if let Some(uuid) = text("/uuid") {
@@ -101,9 +112,6 @@ impl Transcript {
             next = parent;
         }
         transcript.prompts.reverse();
-        if transcript.mode == "bypassPermissions" {
-            transcript.mode = "auto".into();
-        }
         transcript.end_torn_line().ok()?;
         Some(transcript)
     }
@@ -127,6 +135,8 @@ impl Transcript {
         self.id = id.to_owned();
         self.path = Self::new(id).path;
         self.leaf = None;
+        (self.opened_at, self.first_opened_at) = (log::now_ms(), log::now_ms());
+        self.earlier_duration = 0;
     }
 
     /// Writes the turns that a fork has inherited, if it has not done so yet.
@@ -165,7 +175,7 @@ impl Transcript {
         )))
     }
 
-    fn add_message(&mut self, mut line: Value) -> io::Result<()> {
+    pub fn add_message(&mut self, mut line: Value) -> io::Result<()> {
         let uuid = new_id();
         line["parentUuid"] = self.leaf.replace(uuid.clone()).into();
         line["uuid"] = uuid.into();
@@ -194,8 +204,16 @@ impl Transcript {
         self.add_line(json!({"type": "permission-mode", "permissionMode": self.mode}))
     }
 
+    /// The line that a process writes as it leaves a conversation tidily.
+    pub fn add_cost(&self) -> io::Result<()> {
+        let total = self.earlier_duration + log::now_ms() - self.opened_at;
+        self.add_line(
+            json!({"type": "cost-state", "startTime": self.first_opened_at, "totalDuration": total}),
+        )
+    }
+
     /// Opens the file anew for each line, so a deleted transcript returns with the new turns only.
-    fn add_line(&self, mut line: Value) -> io::Result<()> {
+    pub fn add_line(&self, mut line: Value) -> io::Result<()> {
         line["sessionId"] = self.id.clone().into();
         log::append(&self.path, &line)
     }
