@@ -1,0 +1,242 @@
+//! What the user does.
+
+use okaeri_lab::{is_alive, wait_until};
+
+use crate::launches::{self, Limit, PLAIN, WAYS};
+use crate::session::{SUMMARY, Session};
+use crate::walk::Walk;
+
+const SESSIONS: usize = 3;
+
+/// An action, with its name, its weight, and the test of whether a session is in a state for it.
+struct Action(&'static str, usize, fn(&Session) -> bool, fn(&mut Walk, usize));
+
+const ACTIONS: &[Action] = &[
+    Action("prompt", 4, |_| true, |walk, index| walk.sessions[index].prompt()),
+    Action("shift-tab", 5, |_| true, shift_tab),
+    Action("/clear", 2, |session| !session.history.is_empty(), clear),
+    Action("/compact", 2, ends_in_two_prompts, compact),
+    Action("/rewind", 2, ends_in_two_prompts, rewind),
+    Action("/branch", 2, is_plainly_open, branch),
+    Action("/resume", 3, |session| !session.earlier.is_empty() && !session.is_in_worker(), resume),
+    Action("/cd", 2, |session| !session.is_in_worker(), change_directory),
+    Action("fork", 2, is_plainly_open, fork),
+    Action("← and Esc", 1, is_plainly_open, |walk, index| {
+        walk.sessions[index].pane.move_to_worker();
+    }),
+    Action("←", 1, is_plainly_open, |walk, index| {
+        walk.sessions[index].pane.open_agents_view();
+    }),
+    Action("cancelled /exit", 2, can_schedule, cancel_exit),
+    Action("second pane, /exit", 2, is_plainly_open, |walk, index| {
+        let name = open_second_pane(walk, index);
+        quit(walk, &name);
+    }),
+];
+
+/// Whether the pane's own process holds the conversation, and has written turns of it.
+pub fn is_plainly_open(session: &Session) -> bool {
+    !session.history.is_empty()
+        && !session.is_in_worker()
+        && session.pane.holder().transcript().is_some()
+}
+
+fn ends_in_two_prompts(session: &Session) -> bool {
+    session.history.iter().rev().take_while(|word| *word != SUMMARY).count() >= 2
+}
+
+fn can_schedule(session: &Session) -> bool {
+    !session.is_in_worker() && session.way.name != "okaeri start"
+}
+
+/// Does one thing in one session.
+pub fn act(walk: &mut Walk) {
+    let index = walk.rng.usize(..walk.sessions.len());
+    let session = &walk.sessions[index];
+    session.show_prompt();
+    let possible = ACTIONS.iter().filter(|Action(_, _, is_possible, _)| is_possible(session));
+    let tickets: Vec<_> =
+        possible.flat_map(|action| std::iter::repeat_n(action, action.1)).collect();
+    let Action(name, _, _, run) = tickets[walk.rng.usize(..tickets.len())];
+    walk.note(&session.name.clone(), name);
+    run(walk, index);
+}
+
+/// Now and then ends the oldest session, and starts as many as are missing.
+pub fn renew_sessions(walk: &mut Walk) {
+    while walk.sessions.len() > SESSIONS
+        || (walk.sessions.len() == SESSIONS && walk.rng.u8(..4) == 0)
+    {
+        let session = walk.sessions.remove(0);
+        walk.note(&session.name, "okaeri stop");
+        remove(walk, &session.name);
+    }
+    while walk.sessions.len() < SESSIONS {
+        if walk.ways_left.is_empty() {
+            walk.ways_left = WAYS.iter().collect();
+            walk.rng.shuffle(&mut walk.ways_left);
+        }
+        let way = walk.ways_left.pop().expect("there are ways");
+        let name = walk.new_name();
+        walk.note(&name, &format!("launch: {}", way.name));
+        let pane = way.launch(walk.sandbox, &name);
+        let mut session = Session::new(walk.sandbox, name, way, pane);
+        session.prompt();
+        if walk.rng.bool() {
+            session.prompt();
+        }
+        walk.sessions.push(session);
+    }
+}
+
+/// Ends a session for good, whatever state it is in.
+pub fn remove(walk: &Walk, name: &str) {
+    walk.sandbox.okaeri(&["stop", name]);
+    let _ = walk.sandbox.tmux().try_run(&["kill-session", "-t", &format!("={name}:")]);
+}
+
+fn shift_tab(walk: &mut Walk, index: usize) {
+    let session = &mut walk.sessions[index];
+    for _ in 0..walk.rng.usize(1..=3) {
+        session.pane.next_mode();
+    }
+    session.changed_on_screen = true;
+}
+
+/// Leaves the conversation by a command, and keeps it for a later `/resume`.
+fn leave_by(session: &mut Session, command: &str) {
+    let holder = session.pane.holder();
+    if !session.history.is_empty() && holder.transcript().is_some() && !session.is_in_worker() {
+        session.earlier.push((holder.conversation(), session.history.clone()));
+    }
+    session.pane.switch_conversation(command);
+    // A conversation may bring a mode of its own.
+    session.changed_on_screen = true;
+}
+
+fn clear(walk: &mut Walk, index: usize) {
+    leave_by(&mut walk.sessions[index], "/clear");
+    walk.sessions[index].history.clear();
+}
+
+fn branch(walk: &mut Walk, index: usize) {
+    leave_by(&mut walk.sessions[index], "/branch");
+    walk.sessions[index].pane.wait_for_text("Branched");
+}
+
+fn resume(walk: &mut Walk, index: usize) {
+    let session = &mut walk.sessions[index];
+    let (id, history) = session.earlier.remove(walk.rng.usize(..session.earlier.len()));
+    leave_by(session, &format!("/resume {id}"));
+    session.history = history;
+}
+
+fn compact(walk: &mut Walk, index: usize) {
+    let session = &mut walk.sessions[index];
+    let summaries = || {
+        let text = session.pane.holder().transcript().map(|path| walk.sandbox.read(path));
+        text.unwrap_or_default().matches("\"isCompactSummary\":true").count()
+    };
+    let before = summaries();
+    session.pane.type_line("/compact");
+    wait_until("the summary", || {
+        summaries() > before && session.pane.holder().entry["status"] != "busy"
+    });
+    session.history = vec![SUMMARY.into()];
+}
+
+/// Claude Code writes a rewind down only with the next prompt, so one follows.
+fn rewind(walk: &mut Walk, index: usize) {
+    let session = &mut walk.sessions[index];
+    let pane = &session.pane;
+    let word = session.history.pop().expect("there is a prompt to withdraw");
+    pane.type_line("/rewind");
+    pane.wait_for_text("(current)");
+    // Commands are in the list too.
+    let chosen = || {
+        let screen = pane.screen();
+        screen.lines().rfind(|line| line.trim_start().starts_with('❯')).map(str::to_owned)
+    };
+    while !chosen().is_some_and(|line| line.contains(&word)) {
+        let before = pane.screen();
+        pane.press_until("Up", || pane.screen() != before);
+    }
+    pane.press_until("Enter", || pane.screen().contains("Restore conversation"));
+    pane.press_until("Enter", || !pane.screen().contains("Restore conversation"));
+    // The withdrawn prompt is put back in the box.
+    let is_in_box = || pane.screen().contains(&format!("─\n❯\u{a0}{word}"));
+    wait_until("the withdrawn prompt", is_in_box);
+    pane.press_until("C-u", || !is_in_box());
+    session.changed_on_screen = true;
+    session.prompt();
+}
+
+fn change_directory(walk: &mut Walk, index: usize) {
+    let session = &mut walk.sessions[index];
+    // `/resume` finds only the conversations of the present directory.
+    session.earlier.clear();
+    let cwd = session.pane.holder().cwd;
+    let target = match cwd.parent() {
+        Some(parent) if cwd.ends_with("inner") => parent.to_owned(),
+        _ => walk.sandbox.project(cwd.join("inner")),
+    };
+    let had_transcript = session.pane.holder().transcript();
+    session.pane.type_line(&format!("/cd {}", target.display()));
+    wait_until("the move", || {
+        let holder = session.pane.holder();
+        holder.entry["cwd"].as_str() == target.to_str()
+            && (had_transcript.is_none() || holder.transcript() != had_transcript)
+    });
+}
+
+/// Starts a fork as a session of its own, and leaves it without a prompt.
+fn fork(walk: &mut Walk, index: usize) {
+    let name = walk.new_name();
+    let parent = &walk.sessions[index];
+    let line =
+        format!("claude --resume {} --fork-session --model opus", parent.pane.conversation());
+    let pane = launches::type_in_shell(walk.sandbox, &name, &walk.sandbox.project(&name), &line);
+    let mut session = Session::new(walk.sandbox, name, &PLAIN, pane);
+    session.history = parent.history.clone();
+    walk.sessions.push(session);
+}
+
+/// `/exit` asks before it ends a scheduled task.
+fn cancel_exit(walk: &mut Walk, index: usize) {
+    let session = &mut walk.sessions[index];
+    // These modes would have the server check the tool call, which the mock cannot.
+    if matches!(session.pane.mode(), "auto" | "plan") {
+        session.pane.switch_to_mode("default");
+        session.changed_on_screen = true;
+    }
+    session.prompt_with(r#"TOOL CronCreate {"cron":"7 3 1 1 *","prompt":"x"}"#);
+    session.pane.cancel_exit();
+}
+
+/// Opens a session's conversation once more, and returns the name of that tmux session.
+pub fn open_second_pane(walk: &mut Walk, index: usize) -> String {
+    let name = walk.new_name();
+    let first = &walk.sessions[index].pane;
+    let mode = if first.mode() == "bypassPermissions" { "auto" } else { first.mode() };
+    let line = format!("claude --resume {} --permission-mode {mode}", first.conversation());
+    launches::type_in_shell(walk.sandbox, &name, &first.holder().cwd, &line).mode();
+    name
+}
+
+fn quit(walk: &Walk, name: &str) {
+    let pane = walk.sandbox.pane(name);
+    let pid = pane.agent().pid;
+    pane.type_line("/exit");
+    let asks = || pane.screen().contains("when you exit");
+    wait_until("the agent to quit or ask", || !is_alive(pid) || asks());
+    if asks() {
+        pane.press_until("Enter", || !asks());
+    }
+    wait_until("the agent to quit", || !is_alive(pid));
+    remove(walk, name);
+}
+
+/// Whether okaeri is expected to bring the session back at all.
+pub fn can_return(session: &Session) -> bool {
+    !matches!(session.way.limit, Limit::Refused(_))
+}

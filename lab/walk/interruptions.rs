@@ -1,0 +1,168 @@
+//! What happens to the sessions, and the checks after each return.
+
+use std::collections::HashSet;
+
+use okaeri_lab::{Signal, Value, wait_for};
+
+use crate::actions;
+use crate::compare::{self, Observed};
+use crate::launches::Limit;
+use crate::walk::Walk;
+
+/// More would make the watcher wait between revivals, and then give up.
+const MOST_KILLS: usize = 2;
+
+/// Ends one session or all of them, has okaeri bring them back, and checks each.
+pub fn interrupt(walk: &mut Walk) {
+    let index = walk.rng.usize(..walk.sessions.len());
+    let session = &walk.sessions[index];
+    // okaeri does not park or restart what it could not start again.
+    let can_return = actions::can_return(session);
+    match walk.rng.usize(..10) {
+        0 | 1 if can_return && session.kills < MOST_KILLS => kill(walk, index),
+        2 | 3 if can_return => by_command(walk, index, "park and wake", &["park", "wake"]),
+        4 if can_return => by_command(walk, index, "restart", &["restart"]),
+        5..=7 => boot(walk, index, "power cut"),
+        _ => boot(walk, index, "tidy boot"),
+    }
+    assert_nothing_extra(walk);
+}
+
+/// Looks at a session, and leaves it on the screen that it was on.
+fn observe(walk: &Walk, index: usize) -> Observed {
+    let session = &walk.sessions[index];
+    let in_list = session.pane.try_mode().is_none() && session.is_in_worker();
+    session.show_prompt();
+    let observed = compare::observe(session, session.pane.mode());
+    if in_list {
+        session.pane.open_agents_view();
+    }
+    observed
+}
+
+/// Stands for the few seconds that the watcher may take to see what is only on a screen. What is
+/// in the files that a crash leaves behind, okaeri has to find by itself.
+fn let_okaeri_see_the_screens(walk: &mut Walk) {
+    if walk.sessions.iter().any(|session| session.changed_on_screen) {
+        walk.sandbox.snapshot();
+    }
+    for session in &mut walk.sessions {
+        session.changed_on_screen = false;
+    }
+}
+
+/// Now and then the end comes in the middle of a turn.
+fn perhaps_begin_turn(walk: &mut Walk, index: usize) {
+    if walk.rng.u8(..4) == 0 && !walk.sessions[index].is_in_worker() {
+        walk.note(&walk.sessions[index].name.clone(), "a turn is running");
+        walk.sessions[index].begin_endless_turn();
+    }
+}
+
+fn kill(walk: &mut Walk, index: usize) {
+    let before = observe(walk, index);
+    let_okaeri_see_the_screens(walk);
+    perhaps_begin_turn(walk, index);
+    let name = walk.sessions[index].name.clone();
+    walk.note(&name, "SIGKILL");
+    walk.sessions[index].kills += 1;
+    let pid = walk.sessions[index].pid();
+    walk.sandbox.kill(pid, Signal::KILL);
+    let said = wait_for("the revival", || {
+        let row = walk.sandbox.status().row(&name);
+        (row["state"] == "running" && row["pid"] != pid).then_some(row)
+    });
+    check_return(walk, index, &before, &said);
+}
+
+fn by_command(walk: &mut Walk, index: usize, what: &str, commands: &[&str]) {
+    let before = observe(walk, index);
+    let name = walk.sessions[index].name.clone();
+    walk.note(&name, what);
+    let (last, first) = commands.split_last().expect("there is a command");
+    for command in first {
+        walk.sandbox.okaeri(&[command, &name]).success();
+    }
+    let said = walk.sandbox.okaeri(&[last, &name, "--json"]).success().row(&name);
+    check_return(walk, index, &before, &said);
+}
+
+fn boot(walk: &mut Walk, index: usize, how: &str) {
+    let before: Vec<_> = (0..walk.sessions.len()).map(|index| observe(walk, index)).collect();
+    let mut second_pane = None;
+    if walk.rng.u8(..8) == 0 && actions::is_plainly_open(&walk.sessions[index]) {
+        walk.note(&walk.sessions[index].name.clone(), "second pane, left open");
+        second_pane = Some(actions::open_second_pane(walk, index));
+    }
+    if how == "tidy boot" || second_pane.is_some() {
+        walk.sandbox.snapshot();
+    }
+    let_okaeri_see_the_screens(walk);
+    perhaps_begin_turn(walk, index);
+
+    walk.note("all", how);
+    if how == "tidy boot" {
+        walk.sandbox.reboot();
+    } else {
+        walk.sandbox.power_cycle();
+    }
+    let restored = walk.sandbox.restore();
+    walk.watcher = walk.sandbox.watch();
+    assert_each_conversation_is_open_once(walk);
+    if let Some(name) = second_pane {
+        actions::remove(walk, &name);
+    }
+    for (index, before) in before.iter().enumerate().rev() {
+        let said = restored.row(&walk.sessions[index].name);
+        if let Limit::Refused(variable) = walk.sessions[index].way.limit {
+            check_refusal(walk, index, variable, &said);
+        } else {
+            check_return(walk, index, before, &said);
+        }
+    }
+}
+
+fn check_refusal(walk: &mut Walk, index: usize, variable: &str, said: &Value) {
+    let name = walk.sessions.remove(index).name;
+    assert!(said["outcome"] == "failed" && said.to_string().contains(variable), "{name}: {said}");
+    walk.note(&name, "announced: not started without its own key");
+    actions::remove(walk, &name);
+}
+
+fn check_return(walk: &mut Walk, index: usize, before: &Observed, said: &Value) {
+    walk.returns += 1;
+    let session = &mut walk.sessions[index];
+    let name = session.name.clone();
+    let is_right = match said["outcome"].as_str() {
+        Some("new") => session.history.is_empty(),
+        // The row of a revival is from `status`, which has no outcome.
+        Some("resumed") | None => true,
+        Some(_) => false,
+    };
+    assert!(is_right, "{name} had the turns {:?}, and okaeri said {said}", session.history);
+
+    session.pane = walk.sandbox.pane_of(said);
+    let has_announced_difference = compare::check(session, before, said);
+    // Otherwise the next interruption finds it as it came back, and a later prompt checks both.
+    if !session.has_made_a_request() || walk.rng.u8(..3) > 0 {
+        session.prompt();
+    }
+    if has_announced_difference {
+        walk.note(&name, "announced: came back without its own secret");
+    }
+}
+
+fn assert_each_conversation_is_open_once(walk: &Walk) {
+    let mut open = HashSet::new();
+    for agent in walk.sandbox.agents() {
+        assert!(open.insert(agent.conversation()), "{} is open twice", agent.conversation());
+    }
+}
+
+/// What the user has ended stays ended, and what was refused has not been started.
+fn assert_nothing_extra(walk: &Walk) {
+    for agent in walk.sandbox.agents().iter().filter(|agent| agent.entry["kind"] != "bg") {
+        let is_known = walk.sessions.iter().any(|session| session.pid() == agent.pid);
+        assert!(is_known, "nobody asked for {}", agent.entry);
+    }
+}
