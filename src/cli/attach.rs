@@ -1,5 +1,6 @@
-use std::io::{IsTerminal, Write, stdin};
+use std::io::{IsTerminal, stdin};
 use std::os::unix::process::CommandExt;
+use std::process::Command;
 
 use anyhow::{Context as _, Result, bail};
 
@@ -7,13 +8,12 @@ use super::exit_code::ExitCode;
 use super::output::FAINT;
 use super::table::{self, Cell};
 use super::{completions, restore, session_list};
-use crate::context::Context;
-use crate::context::tmux_program;
-use crate::model::{Session, State, names, shell};
+use crate::context::{Context, tmux_program};
+use crate::model::{Session, SessionId, State, names, shell};
 use crate::ops::restore::Selection;
-use crate::snapshot::{self, Snapshot};
 use crate::tmux::Tmux;
-use crate::view::{self, SessionView};
+use crate::tui::event_loop::{self, OnChoice};
+use crate::{snapshot, view};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -23,8 +23,12 @@ pub struct Args {
 }
 
 pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
+    let name = match args.name {
+        Some(name) => name,
+        None if event_loop::has_terminal() => return choose_and_enter(context),
+        None => return ask_for_name(context),
+    };
     let snapshot = snapshot::preview(context)?;
-    let name = args.name.map_or_else(|| choose(&snapshot, context), Ok)?;
     let named = names::find(&snapshot.records, &name)?;
     // Agents that share a tmux session are all reached by it.
     let session =
@@ -57,41 +61,46 @@ pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
 
 /// Becomes the tmux client.
 pub fn enter(session: &Session, context: &Context) -> Result<ExitCode> {
-    let run = session.run().context("it is not running")?;
+    Err(tmux_command(session, context)?.exec()).context("cannot run tmux")
+}
+
+/// Shows the dashboard's list, and goes to the session that is chosen in it.
+pub fn choose_and_enter(context: &Context) -> Result<ExitCode> {
+    match event_loop::run(OnChoice::Leave)? {
+        Some(id) => Err(command_for(&id, context)?.exec()).context("cannot run tmux"),
+        None => Ok(ExitCode::Success),
+    }
+}
+
+/// The tmux command that goes to the session with this id.
+pub fn command_for(id: &SessionId, context: &Context) -> Result<Command> {
+    let snapshot = snapshot::preview(context)?;
+    tmux_command(snapshot.records.get(id).context("it has been forgotten")?, context)
+}
+
+fn tmux_command(session: &Session, context: &Context) -> Result<Command> {
+    let run = session.live_run().filter(|_| session.machine == context.machine);
+    let run = run.with_context(|| format!("{} is not running here", session.name))?;
     let tmux = Tmux::new(&tmux_program(&context.store.read()?)?, session.place.socket.path());
     if !stdin().is_terminal() && !tmux.is_callers() {
         bail!("{} is running, but attaching needs a terminal", session.name);
     }
-    Err(tmux.attach_command(&run.session, &run.pane).exec()).context("cannot run tmux")
+    Ok(tmux.attach_command(&run.session, &run.pane))
 }
 
-fn choose(snapshot: &Snapshot, context: &Context) -> Result<String> {
-    let mut rows = view::list(context, snapshot, false);
-    rows.retain(|row| row.on_this_machine && !matches!(row.state, State::Waiting | State::Failed));
+/// Prints the sessions that could have been named, and fails.
+fn ask_for_name(context: &Context) -> Result<ExitCode> {
+    let mut rows = Vec::new();
+    for view in view::list(context, &snapshot::preview(context)?, false) {
+        if view.on_this_machine && !matches!(view.state, State::Waiting | State::Failed) {
+            let state = Cell::new(view.state.word(), session_list::style_of(view.state));
+            let title = Cell::new(view.title.unwrap_or_default(), FAINT);
+            rows.push(vec![Cell::plain(view.label), state, title]);
+        }
+    }
     if rows.is_empty() {
         bail!("no session is running or parked; `okaeri start` starts one");
     }
-    let room = table::terminal_width().unwrap_or(usize::MAX);
-    let cells = |(index, row): (usize, &SessionView)| {
-        let state = Cell::new(row.state.word(), session_list::style_of(row.state));
-        let title = Cell::new(row.title.as_deref().unwrap_or_default(), FAINT);
-        vec![Cell::plain((index + 1).to_string()), Cell::plain(&row.label), state, title]
-    };
-    let list: Vec<_> = rows.iter().enumerate().map(cells).collect();
-    let mut widths = table::widths(&list);
-    widths[3] = widths[3].saturating_sub(table::total(&widths).saturating_sub(room)).max(1);
-    list.iter().for_each(|row| say!("{}", table::line(row, &widths)));
-    if !stdin().is_terminal() {
-        bail!("say which session: okaeri attach NAME");
-    }
-    _ = write!(std::io::stderr(), "attach to (number or name): ");
-    let mut answer = String::new();
-    stdin().read_line(&mut answer)?;
-    let numbered =
-        answer.trim().parse::<usize>().ok().and_then(|number| rows.get(number.checked_sub(1)?));
-    match (numbered, answer.trim()) {
-        (Some(row), _) => Ok(row.id.to_string()),
-        (None, "") => bail!("nothing was chosen"),
-        (None, name) => Ok(name.into()),
-    }
+    table::print(&rows);
+    bail!("say which session: okaeri attach NAME")
 }

@@ -1,11 +1,25 @@
-use anyhow::{Result, bail};
+use std::env;
 
+use anyhow::{Result, ensure};
+
+use super::attach;
 use super::exit_code::ExitCode;
 use crate::context::Context;
+use crate::tui::event_loop::{self, OnChoice};
 
 #[derive(clap::Args)]
 pub struct Args {}
 
-pub fn run(_args: Args, _context: &Context) -> Result<ExitCode> {
-    bail!("this command is not built yet")
+pub fn run(_: Args, context: &Context) -> Result<ExitCode> {
+    ensure!(
+        event_loop::has_terminal(),
+        "`okaeri top` needs a terminal; `okaeri status` prints the list"
+    );
+    // A popup would stay open in front of the session. Its program has no pane of its own.
+    let is_popup = env::var_os("TMUX").is_some() && env::var_os("TMUX_PANE").is_none();
+    if is_popup {
+        return attach::choose_and_enter(context);
+    }
+    event_loop::run(OnChoice::Attach(&|id| attach::command_for(id, context)))?;
+    Ok(ExitCode::Success)
 }

@@ -1,11 +1,170 @@
-use anyhow::{Result, bail};
+use std::net::SocketAddr;
+use std::time::Duration;
+
+use anyhow::{Context as _, Result, anyhow, ensure};
+use qrcode::render::unicode::Dense1x2;
+use qrcode::{EcLevel, QrCode};
+use serde_json::json;
 
 use super::exit_code::ExitCode;
+use super::output::FAINT;
+use super::table::{self, Cell};
+use crate::config;
 use crate::context::Context;
+use crate::format::{local_time, printable};
+use crate::web::devices::{Device, Devices};
+use crate::web::{address, server};
+
+const LONGEST_CODE_LIFETIME: Duration = Duration::from_secs(3600);
+const LONGEST_NAME: usize = 64;
 
 #[derive(clap::Args)]
-pub struct Args {}
+#[command(args_conflicts_with_subcommands = true)]
+pub struct Args {
+    /// The address and port to listen on [default: `web.listen` in the config, or 127.0.0.1:7420]
+    #[arg(long, value_name = "ADDR", value_parser = parse_address)]
+    listen: Option<SocketAddr>,
+    #[command(subcommand)]
+    command: Option<Command>,
+}
 
-pub fn run(_args: Args, _context: &Context) -> Result<ExitCode> {
-    bail!("this command is not built yet")
+#[derive(clap::Subcommand)]
+enum Command {
+    /// Print a QR code and a link that pair one device
+    Pair {
+        /// What to call the device [default: its kind, such as iPhone]
+        #[arg(long)]
+        name: Option<String>,
+        /// How long the code is valid, up to an hour
+        #[arg(long, value_name = "TIME", default_value = "10m", value_parser = parse_lifetime)]
+        expires: Duration,
+    },
+    /// List the paired devices
+    Devices {
+        /// Print JSON
+        #[arg(long)]
+        json: bool,
+    },
+    /// Take a device's access away, at once
+    Revoke {
+        /// Its id or name
+        #[arg(required_unless_present = "all")]
+        device: Option<String>,
+        /// Every device, and every code that has not been used
+        #[arg(long, conflicts_with = "device")]
+        all: bool,
+    },
+}
+
+pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
+    let devices = Devices::new(&context.store);
+    let web = &context.config.web;
+    match args.command {
+        None => {
+            let listen = args.listen.or(web.listen).unwrap_or(address::DEFAULT);
+            server::serve(&context.store, listen, web.url.as_deref())?;
+        }
+        Some(Command::Pair { name, expires }) => pair(context, &devices, name, expires)?,
+        Some(Command::Devices { json }) => print_devices(&devices.list()?, json),
+        Some(Command::Revoke { device, .. }) => {
+            let revoked = match device {
+                Some(device) => vec![devices.revoke(&device)?],
+                None => devices.revoke_all()?,
+            };
+            if revoked.is_empty() {
+                say!("no device was paired");
+            }
+            for device in revoked {
+                say!("revoked {} ({})", printable(&device.name), device.id);
+            }
+        }
+    }
+    Ok(ExitCode::Success)
+}
+
+/// A bare port, or one after `localhost:`, is on loopback.
+fn parse_address(text: &str) -> Result<SocketAddr> {
+    match text.strip_prefix("localhost:").unwrap_or(text).parse() {
+        Ok(port) => Ok(SocketAddr::new(address::DEFAULT.ip(), port)),
+        Err(_) => text
+            .parse()
+            .map_err(|_| anyhow!("give an IP address and a port, like {}", address::DEFAULT)),
+    }
+}
+
+fn parse_lifetime(text: &str) -> Result<Duration> {
+    let lifetime = config::parse_duration(text).context("give a length of time, like 10m")?;
+    ensure!(lifetime <= LONGEST_CODE_LIFETIME, "a code can be valid for 1h at most");
+    Ok(lifetime)
+}
+
+fn pair(
+    context: &Context,
+    devices: &Devices,
+    name: Option<String>,
+    expires: Duration,
+) -> Result<()> {
+    ensure!(
+        name.as_ref().is_none_or(|name| (1..=LONGEST_NAME).contains(&name.chars().count())),
+        "--name needs 1 to {LONGEST_NAME} characters"
+    );
+    let web = &context.config.web;
+    let running = address::of_running_server(&context.store);
+    let listen = running.or(web.listen).unwrap_or(address::DEFAULT);
+    let page = match &web.url {
+        Some(url) => url.trim_end_matches('/').to_owned(),
+        None if listen.ip().is_unspecified() => format!("http://localhost:{}", listen.port()),
+        None => format!("http://{listen}"),
+    };
+    let code = devices.new_code(name, expires)?;
+    // A browser sends no fragment, so the code reaches no proxy's log.
+    let link = format!("{page}/#pair={code}");
+    print_qr_code(&link)?;
+    say!("\n{}\n", printable(&link));
+    say!("Scan the QR code or open the link, or type {code} into the page.");
+    say!("It pairs one device, within {:#}.", jiff::SignedDuration::try_from(expires)?);
+
+    if running.is_none() {
+        log::warn!(
+            "the page is not being served; run `okaeri web`, or set `web.listen` in the config"
+        );
+    }
+    if web.url.is_none() && (listen.ip().is_loopback() || listen.ip().is_unspecified()) {
+        log::info!(
+            "that link works here or through an ssh tunnel; for a phone, set `web.url` in the \
+             config to the address that it reaches"
+        );
+    }
+    Ok(())
+}
+
+/// The blocks are the light modules, so that it also scans on a dark terminal with no colour.
+fn print_qr_code(link: &str) -> Result<()> {
+    use anstyle::Ansi256Color;
+    let white_on_black = Ansi256Color(231).on(Ansi256Color(16));
+    let code = QrCode::with_error_correction_level(link, EcLevel::L)
+        .map_err(|error| anyhow!("cannot make a QR code: {error}; shorten `web.url`"))?;
+    let picture = code.render().dark_color(Dense1x2::Light).light_color(Dense1x2::Dark).build();
+    for line in picture.lines() {
+        say!("{white_on_black}{line}{white_on_black:#}");
+    }
+    Ok(())
+}
+
+fn print_devices(devices: &[Device], json: bool) {
+    if json {
+        let describe = |Device { id, name, paired, last_seen, .. }: &Device| json!({"id": id, "name": name, "paired": paired, "last_seen": last_seen});
+        say!("{:#}", json!({"devices": devices.iter().map(describe).collect::<Vec<_>>()}));
+    } else if devices.is_empty() {
+        say!("no device is paired; `okaeri web pair` pairs one");
+    } else {
+        let mut rows =
+            vec![["ID", "NAME", "PAIRED", "LAST SEEN"].map(|name| Cell::new(name, FAINT)).into()];
+        for Device { id, name, paired, last_seen, .. } in devices {
+            rows.push(
+                [id, name, &local_time(*paired), &local_time(*last_seen)].map(Cell::plain).into(),
+            );
+        }
+        table::print(&rows);
+    }
 }

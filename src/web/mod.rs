@@ -1,1 +1,14 @@
-//! Not built yet.
+//! `okaeri web`: one page for a phone, and the HTTP server behind it.
+
+pub mod address;
+mod assets;
+pub mod devices;
+mod guards;
+mod limits;
+mod overview;
+mod refresh;
+mod refusal;
+mod routes;
+pub mod server;
+mod site;
+mod tasks;

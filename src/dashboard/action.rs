@@ -1,0 +1,134 @@
+//! Running what the user has asked for, and putting its result in a line.
+
+use anyhow::{Context as _, Result};
+use serde::Serialize;
+
+use super::entry::{Action, Entry};
+use super::repositories::Repository;
+use crate::context::Context;
+use crate::model::{LaunchResult, Outcome, SessionId};
+use crate::ops::restore::{self, Selection};
+use crate::ops::start::{self, NewSession};
+use crate::ops::{restart, stop};
+
+#[derive(Clone, PartialEq)]
+pub enum Request {
+    Session { action: Action, id: SessionId, name: String },
+    Start(Repository),
+}
+
+#[derive(Clone, Serialize)]
+pub struct Verdict {
+    pub ok: bool,
+    pub text: String,
+    /// The id of the session, if it has been started and can be attached to.
+    #[serde(skip)]
+    pub live_session: Option<SessionId>,
+}
+
+impl Verdict {
+    pub fn failure(text: String) -> Self {
+        Self { ok: false, text, live_session: None }
+    }
+
+    fn success(text: String) -> Self {
+        Self { ok: true, text, live_session: None }
+    }
+
+    fn from_launch(result: &LaunchResult, name: &str) -> Self {
+        Self {
+            ok: !result.outcome.is_failure(),
+            text: describe_outcome(name, result.outcome, &result.explanation()),
+            live_session: result.session.is_live().then(|| result.session.id.clone()),
+        }
+    }
+}
+
+/// How a launch ended, in the words of `okaeri restore`.
+pub fn describe_outcome(name: &str, outcome: Outcome, explanation: &str) -> String {
+    let text = match outcome {
+        Outcome::Resumed => format!("{name} resumed"),
+        Outcome::Running => format!("{name} was running already"),
+        Outcome::New => format!("{name} started"),
+        Outcome::Fresh => format!("{name} started fresh, without its conversation"),
+        Outcome::Blocked => format!("{name} is blocked"),
+        Outcome::Failed => format!("{name} failed"),
+    };
+    if explanation.is_empty() { text } else { format!("{text}: {explanation}") }
+}
+
+impl Request {
+    pub fn on(entry: &Entry, action: Action) -> Self {
+        Self::Session { action, id: entry.id().clone(), name: entry.view.label.clone() }
+    }
+
+    pub fn session(&self) -> Option<&SessionId> {
+        match self {
+            Self::Session { id, .. } => Some(id),
+            Self::Start(_) => None,
+        }
+    }
+
+    pub fn name(&self) -> &str {
+        match self {
+            Self::Session { name, .. } | Self::Start(Repository { name, .. }) => name,
+        }
+    }
+
+    pub fn doing(&self) -> &'static str {
+        match self {
+            Self::Session { action: Action::Wake, .. } => "waking",
+            Self::Session { action: Action::Restore, .. } => "restoring",
+            Self::Session { action: Action::Restart, .. } => "restarting",
+            Self::Session { action: Action::Park, .. } => "parking",
+            Self::Session { action: Action::Stop, .. } => "stopping",
+            Self::Start(_) => "starting",
+        }
+    }
+
+    /// Blocks until it is done. The config is read anew, as it would be for a command.
+    pub fn run(&self) -> Verdict {
+        let done = Context::open().and_then(|context| match self {
+            Self::Session { action, id, name } => act(&context, *action, id, name),
+            Self::Start(repository) => start_in(&context, repository),
+        });
+        done.unwrap_or_else(|error| {
+            let verb = match self {
+                Self::Session { action, .. } => action.word(),
+                Self::Start(_) => "start a session in",
+            };
+            Verdict::failure(format!("cannot {verb} {}: {error:#}", self.name()))
+        })
+    }
+}
+
+fn act(context: &Context, action: Action, id: &SessionId, name: &str) -> Result<Verdict> {
+    let result = match action {
+        Action::Wake | Action::Restore => {
+            let selection = Selection::only(std::slice::from_ref(id));
+            let mut results = restore::restore(context, &selection, &mut |_, _| {})?;
+            results.pop().context("it has been forgotten")?
+        }
+        Action::Restart => restart::restart(context, id)?,
+        Action::Park => {
+            stop::park(context, id, "it was parked")?;
+            return Ok(Verdict::success(format!("{name} is parked")));
+        }
+        Action::Stop => {
+            stop::stop(context, id)?;
+            return Ok(Verdict::success(format!("{name} is stopped")));
+        }
+    };
+    Ok(Verdict::from_launch(&result, name))
+}
+
+fn start_in(context: &Context, repository: &Repository) -> Result<Verdict> {
+    let new = NewSession {
+        directory: repository.path.clone(),
+        name: None,
+        agent: None,
+        args: Vec::new(),
+    };
+    let result = start::start(context, new)?;
+    Ok(Verdict::from_launch(&result, &result.session.name))
+}

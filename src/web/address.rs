@@ -1,0 +1,36 @@
+//! Where the server listens, noted in a file so that `okaeri web pair` can link to it.
+
+use std::fs::{File, TryLockError};
+use std::io::Write;
+use std::net::{IpAddr, Ipv4Addr, SocketAddr};
+
+use anyhow::{Context, Result};
+
+use crate::store::{Store, files};
+
+pub const DEFAULT: SocketAddr = SocketAddr::new(IpAddr::V4(Ipv4Addr::LOCALHOST), 7420);
+
+const FILE: &str = "address";
+
+/// Notes the address for as long as the file is kept open. Of two servers, the first is noted.
+pub fn announce(store: &Store, address: SocketAddr) -> Result<File> {
+    let path = store.directory("web")?.join(FILE);
+    let write = || -> std::io::Result<File> {
+        let mut file = files::private().write(true).create(true).open(&path)?;
+        if file.try_lock().is_ok() {
+            file.set_len(0)?;
+            write!(file, "{address}")?;
+        }
+        Ok(file)
+    };
+    write().with_context(|| format!("cannot write {}", path.display()))
+}
+
+/// The address of the server that is running, if one is.
+pub fn of_running_server(store: &Store) -> Option<SocketAddr> {
+    let file = File::open(store.root().join("web").join(FILE)).ok()?;
+    match file.try_lock_shared() {
+        Err(TryLockError::WouldBlock) => std::io::read_to_string(file).ok()?.parse().ok(),
+        _ => None,
+    }
+}

@@ -1,0 +1,71 @@
+//! How much the server takes: sizes, times, connections and rates.
+
+use std::sync::{Mutex, PoisonError};
+use std::time::{Duration, Instant};
+
+pub const MAX_BODY_BYTES: usize = 1024;
+/// Cookies ignore ports, so those of other servers on the host count too.
+pub const MAX_HEADER_BYTES: usize = 32 * 1024;
+pub const MAX_CONNECTIONS: usize = 64;
+pub const MAX_RUNNING_TASKS: usize = 4;
+/// For a request's headers, for its body, and for an idle connection.
+pub const READ_TIMEOUT: Duration = Duration::from_secs(10);
+
+/// The rates of each kind of caller. They are apart so that strangers cannot use up a paired
+/// device's; none goes by the caller's address, which behind a proxy is the same for all.
+pub struct Rates {
+    pub paired: Rate,
+    pub actions: Rate,
+    pub unpaired: Rate,
+    pub pairing: Rate,
+}
+
+impl Default for Rates {
+    fn default() -> Self {
+        Self {
+            paired: Rate::new(200, Duration::from_millis(20)),
+            actions: Rate::new(30, Duration::from_secs(2)),
+            unpaired: Rate::new(60, Duration::from_secs(1)),
+            pairing: Rate::new(10, Duration::from_secs(6)),
+        }
+    }
+}
+
+/// A token bucket: a burst of requests at once, and then one in each interval.
+pub struct Rate {
+    burst: u32,
+    interval: Duration,
+    /// When the bucket will be full again.
+    full_at: Mutex<Instant>,
+}
+
+impl Rate {
+    fn new(burst: u32, interval: Duration) -> Self {
+        Self { burst, interval, full_at: Mutex::new(Instant::now()) }
+    }
+
+    /// Counts a request, unless it is one too many.
+    pub fn allows(&self, now: Instant) -> bool {
+        let mut full_at = self.full_at.lock().unwrap_or_else(PoisonError::into_inner);
+        let later = now.max(*full_at) + self.interval;
+        let is_allowed = later - now <= self.interval * self.burst;
+        if is_allowed {
+            *full_at = later;
+        }
+        is_allowed
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_rate_allows_a_burst_and_then_one_in_each_interval() {
+        let rate = Rate::new(3, Duration::from_secs(10));
+        let start = Instant::now();
+        let allowed_at =
+            |second| (0..9).filter(|_| rate.allows(start + Duration::from_secs(second))).count();
+        assert_eq!([0, 9, 10, 30, 1000].map(allowed_at), [3, 0, 1, 2, 3]);
+    }
+}

@@ -1,0 +1,57 @@
+// The top of the page: whether it is safe to reboot, and what the last boot brought back.
+
+import { age, capitalize, element, find, update, withCode } from "./dom.js";
+
+/** @import { Finding, Overview, Reboot } from "./api.js" */
+
+/**
+ * @param {Reboot | null} reboot
+ * @param {boolean} offline
+ */
+export function showReboot(reboot, offline) {
+  const details = find("#reboot", HTMLElement);
+  // A verdict that could not be renewed may no longer be true.
+  if (offline || !reboot) {
+    const text = offline ? "Not known whether it is safe to reboot" : "Checking for a safe reboot…";
+    const mark = element("span", offline ? "dot" : "spinner");
+    update(details, [element("summary", "quiet", mark, text)]);
+    return;
+  }
+  const items = reboot.findings.map(finding);
+  if (items.length === 0) items.push(element("li", "fix", "The check found nothing to fix."));
+  update(details, [
+    element("summary", reboot.tone, element("span", "dot"), element("strong", "", reboot.summary)),
+    element("ul", "", ...items),
+  ]);
+}
+
+/** @param {Finding} found */
+function finding({ session, tone, what, fix }) {
+  const text = session
+    ? [element("strong", "", session), ": ", ...withCode(what)]
+    : withCode(capitalize(what));
+  const remedy = fix ? [element("p", "fix", "Fix: ", ...withCode(fix))] : [];
+  return element("li", tone, element("p", "", ...text), ...remedy);
+}
+
+/** @param {Overview} overview */
+export function showLastBoot({ last_boot: boot, sessions, now }) {
+  const details = find("#last-boot", HTMLElement);
+  details.hidden = !boot;
+  if (!boot) return;
+  const total = boot.sessions.length;
+  const back = boot.sessions.filter(({ ok }) => ok).length;
+  const ago = boot.at && age(boot.at, Date.parse(now));
+  const summary = `Last boot${ago ? `, ${ago} ago` : ""}: ${back} of ${total} came back`;
+  // A failure that has been dealt with is only history.
+  const needsYou = new Set(sessions.filter(({ group }) => group === "needs_you").map(({ id }) => id));
+  const isOpen = boot.sessions.some(({ id, ok }) => !ok && needsYou.has(id));
+  const tone = back === total ? "good" : isOpen ? "bad" : "quiet";
+  const items = boot.sessions.map(({ ok, text }) =>
+    element("li", "bad", element(ok ? "span" : "strong", "", ...withCode(text))),
+  );
+  update(details, [
+    element("summary", tone, element("span", "dot"), summary),
+    element("ul", "", ...items),
+  ]);
+}

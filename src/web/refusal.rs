@@ -1,0 +1,72 @@
+//! Every answer that is not a success: its status, and the message that the page shows.
+
+use axum::Json;
+use axum::http::{HeaderValue, StatusCode, header};
+use axum::response::{IntoResponse, Response};
+use serde_json::json;
+
+use super::limits::MAX_BODY_BYTES;
+
+#[derive(Debug)]
+pub enum Refusal {
+    ForeignHost,
+    ForeignOrigin,
+    NotPaired,
+    InvalidCode,
+    TooLarge,
+    TooSlow,
+    TooOften,
+    Malformed(&'static str),
+    NotFound(&'static str),
+    Busy(&'static str),
+    /// The cause goes to the log and not to the caller, who may be a stranger.
+    Failed(anyhow::Error),
+}
+
+impl From<anyhow::Error> for Refusal {
+    fn from(error: anyhow::Error) -> Self {
+        Self::Failed(error)
+    }
+}
+
+impl IntoResponse for Refusal {
+    fn into_response(self) -> Response {
+        let too_large = format!("a request's body may have {MAX_BODY_BYTES} bytes at most");
+        let (status, message) = match self {
+            Self::ForeignHost => (
+                StatusCode::FORBIDDEN,
+                "okaeri does not answer to this host name; set `web.url` in its config to this address",
+            ),
+            Self::ForeignOrigin => (
+                StatusCode::FORBIDDEN,
+                "the request comes from another site; behind a proxy, set `web.url` in okaeri's config",
+            ),
+            Self::NotPaired => {
+                (StatusCode::UNAUTHORIZED, "this device is not paired; run `okaeri web pair`")
+            }
+            Self::InvalidCode => (
+                StatusCode::UNAUTHORIZED,
+                "that code is wrong, used or expired; `okaeri web pair` makes another",
+            ),
+            Self::TooLarge => (StatusCode::PAYLOAD_TOO_LARGE, too_large.as_str()),
+            Self::TooSlow => (StatusCode::REQUEST_TIMEOUT, "the request did not arrive in time"),
+            Self::TooOften => (StatusCode::TOO_MANY_REQUESTS, "too many requests; wait a moment"),
+            Self::Malformed(message) => (StatusCode::BAD_REQUEST, message),
+            Self::NotFound(message) => (StatusCode::NOT_FOUND, message),
+            Self::Busy(message) => (StatusCode::CONFLICT, message),
+            Self::Failed(error) => {
+                log::warn!("{error:#}");
+                (
+                    StatusCode::INTERNAL_SERVER_ERROR,
+                    "`okaeri web` met an error, which its log names",
+                )
+            }
+        };
+        let mut response = (status, Json(json!({"error": message}))).into_response();
+        if status == StatusCode::UNAUTHORIZED {
+            let scheme = HeaderValue::from_static("Bearer");
+            response.headers_mut().insert(header::WWW_AUTHENTICATE, scheme);
+        }
+        response
+    }
+}
