@@ -1,42 +1,43 @@
-//! The tour that `scripts/demo` gives. It fails if a session does not remember its first turn.
+//! What `scripts/demo` shows: a tour of a power cut, or one of the two dashboards to try.
 
-use okaeri_lab::Sandbox;
+mod tour;
 
-const SESSIONS: [(&str, &str); 3] =
-    [("api", "fix the login bug"), ("blog", "draft a post"), ("家計簿", "add a chart")];
-const FOLLOW_UP: &str = "go on";
+use std::env;
+use std::io::stdin;
+use std::process::{ExitCode, Stdio};
 
-fn main() {
-    let sandbox = Sandbox::new();
-    let okaeri = |arguments: &[&str]| {
-        println!("$ okaeri {}", arguments.join(" "));
-        let output = sandbox.okaeri(arguments);
-        print!("{}{}", output.stderr, output.stdout);
-        output
-    };
-    let ask = |name: &str, prompt: &str| {
-        let answer = sandbox.pane(name).ask(prompt);
-        println!("{name}> {prompt}\n  {answer}");
-        answer
-    };
+use okaeri_lab::showcase;
+use okaeri_lab::web::WebServer;
 
-    println!("# Start three sessions. The agent is a stand-in that lists the prompts it has seen.");
-    for (name, prompt) in SESSIONS {
-        sandbox.project(name);
-        okaeri(&["start", name, "--name", name]).success();
-        ask(name, prompt);
+fn main() -> ExitCode {
+    match env::args().nth(1).as_deref() {
+        None => tour::run(),
+        Some("top") => return top(),
+        Some("web") => web(),
+        Some(_) => {
+            eprintln!("usage: scripts/demo [top|web]");
+            return ExitCode::from(2);
+        }
     }
-    okaeri(&["status"]).success();
+    ExitCode::SUCCESS
+}
 
-    println!("\n# Cut the power: tmux and every agent are killed without warning.");
-    sandbox.power_cycle();
-    okaeri(&["status"]);
-
-    println!("\n# Boot. The service that `okaeri install` sets up does this by itself.");
-    okaeri(&["restore"]).success();
-
-    println!("\n# Each session still has its conversation.");
-    for (name, prompt) in SESSIONS {
-        assert_eq!(ask(name, FOLLOW_UP), format!("turns=2 seen=[{prompt}|{FOLLOW_UP}]"));
+fn top() -> ExitCode {
+    let sandbox = showcase::sandbox();
+    let mut okaeri = sandbox.command("okaeri");
+    for name in ["TERM", "NO_COLOR"] {
+        okaeri.envs(env::var_os(name).map(|value| (name, value)));
     }
+    let status = okaeri.arg("top").stdin(Stdio::inherit()).status().unwrap();
+    if status.success() { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+}
+
+fn web() {
+    let sandbox = showcase::sandbox();
+    let server = WebServer::start(&sandbox);
+    println!("The agents are stand-ins, so their links to Claude lead nowhere.");
+    println!("Open this in a browser on this machine, or through an ssh tunnel to its port:\n");
+    println!("  {}\n", server.pairing_link(&["--expires", "1h"]));
+    println!("Press Enter to end the demo.");
+    stdin().read_line(&mut String::new()).unwrap();
 }

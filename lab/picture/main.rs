@@ -1,40 +1,24 @@
-//! Prints the README's picture: real Claude Code sessions, lost and brought back.
-//! `scripts/picture` runs it.
+//! Writes the pictures of the READMEs and the docs into a directory. `scripts/picture` runs it.
 
-use okaeri_lab::Sandbox;
-use okaeri_lab::programs::NEWEST_CLAUDE;
+mod dashboards;
+mod restore;
 
-/// Wide characters go last in a line, since an SVG does not give them exactly two cells.
-const SESSIONS: [(&str, &str); 4] = [
-    ("api", "fix the login bug"),
-    ("blog", "draft the release post"),
-    ("infra", "why is the backup slow?"),
-    ("kakeibo", "月ごとのグラフを追加して"),
-];
+use std::fs;
+use std::path::PathBuf;
+
+use okaeri_lab::showcase;
 
 fn main() {
-    let sandbox = Sandbox::with_claude(NEWEST_CLAUDE);
-    for (name, prompt) in SESSIONS {
-        sandbox.start(name).ask(prompt);
-    }
-    sandbox.snapshot();
-    let blog = sandbox.pane("blog").agent();
-    sandbox.power_cycle();
-    std::fs::remove_file(blog.transcript().unwrap()).unwrap();
-
-    let mut screen =
-        String::from("\x1b[2m# The power was cut, and one transcript was deleted.\x1b[0m\n");
-    for command in ["restore", "status"] {
-        let output =
-            sandbox.command("okaeri").arg(command).env("CLICOLOR_FORCE", "1").output().unwrap();
-        assert!(output.status.success(), "{output:?}");
-        screen += &format!(
-            "\x1b[1m$ okaeri {command}\x1b[0m\n{}\n",
-            String::from_utf8_lossy(&output.stdout)
-        );
-    }
-    print!(
-        "{}",
+    let directory = PathBuf::from(std::env::args_os().nth(1).expect("a directory is given"));
+    let write = |name: &str, content: &[u8]| fs::write(directory.join(name), content).unwrap();
+    let svg = |screen: String| {
         anstyle_svg::Term::new().palette(anstyle_svg::WIN10_CONSOLE).render_svg(screen.trim_end())
-    );
+    };
+    write("restore.svg", svg(restore::screen()).as_bytes());
+
+    let sandbox = showcase::sandbox();
+    write("top.svg", svg(dashboards::top(&sandbox)).as_bytes());
+    let [light, dark] = dashboards::web(&sandbox);
+    write("web.png", &light);
+    write("web-dark.png", &dark);
 }

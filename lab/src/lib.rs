@@ -1,6 +1,7 @@
 //! What okaeri is tested and measured with. A test starts from a [`Sandbox`].
 
 pub mod answers;
+pub mod browser;
 pub mod described_agents;
 pub mod mock_api;
 pub mod mock_server;
@@ -8,7 +9,9 @@ pub mod other_agents;
 pub mod programs;
 pub mod sandbox;
 pub mod scenes;
+pub mod showcase;
 pub mod wait;
+pub mod web;
 
 pub use sandbox::{Agent, Job, Launch, Output, Pane, Sandbox, Signal, Tmux, is_alive};
 pub use serde_json::{Value, json};
