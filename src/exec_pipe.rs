@@ -30,6 +30,10 @@ pub struct ExecRequest {
     pub argv: Vec<OsText>,
     pub cwd: OsText,
     pub env: Environment,
+    #[serde(default)]
+    pub umask: Option<u32>,
+    #[serde(default)]
+    pub nice: Option<i32>,
     /// Printed first.
     pub banner: String,
     pub then: AfterExit,
@@ -127,7 +131,7 @@ fn exec(path: &Path) -> Result<Infallible> {
     rustix::io::ioctl_fionbio(&pipe, false)?;
     let mut line = Vec::new();
     BufReader::new(&pipe).read_until(b'\n', &mut line)?;
-    let ExecRequest { argv, cwd, mut env, banner, then } =
+    let ExecRequest { argv, cwd, mut env, umask, nice, banner, then } =
         serde_json::from_slice(&line).ok().context(gone)?;
 
     env.extend(
@@ -139,10 +143,21 @@ fn exec(path: &Path) -> Result<Infallible> {
     env.insert("PWD".into(), cwd);
     io::stdout().write_all(banner.as_bytes())?;
     io::stdout().flush()?;
+    if let Some(umask) = umask {
+        rustix::process::umask(rustix::fs::Mode::from_raw_mode(umask as rustix::fs::RawMode));
+    }
 
     if let Some((program, args)) = argv.split_first() {
         let mut command = Command::new(program);
         command.args(args).env_clear().envs(&env);
+        if let Some(nice) = nice {
+            let lower = move || {
+                _ = rustix::process::setpriority_process(None, nice);
+                Ok(())
+            };
+            // SAFETY: it makes one system call, and allocates nothing.
+            unsafe { command.pre_exec(lower) };
+        }
         let cannot_run = || format!("cannot run {program}");
         if then == AfterExit::Exit {
             return Err(command.exec()).with_context(cannot_run);

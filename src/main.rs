@@ -7,6 +7,7 @@ mod config;
 mod context;
 mod dashboard;
 mod environment;
+mod examine;
 mod exec_pipe;
 mod format;
 mod host;

@@ -5,13 +5,14 @@ use std::time::Duration;
 use anyhow::Result;
 
 use crate::context::Context;
+use crate::environment::Shells;
 use crate::host::Process;
 use crate::model::reconcile::{self, Changes, Policy};
 use crate::model::{Event, OsText, Records, Session, SessionId};
 use crate::scan::{self, Scan, WatcherInfo};
 use crate::store::{Claims, Edit};
 use crate::workspace::{self, scrollback};
-use crate::{backup, wait};
+use crate::{backup, examine, wait};
 
 /// A little under the watcher's timer.
 const SCROLLBACK_INTERVAL: Duration = Duration::from_secs(55);
@@ -57,8 +58,14 @@ pub fn save(context: &Context, watcher: &WatcherInfo) -> Result<Snapshot> {
 
 /// Records what is running, and copies its conversations.
 pub fn save_and_back_up(context: &Context) -> Result<Snapshot> {
-    let snapshot = save(context, &WatcherInfo::from_outside(context))?;
+    save_and_back_up_with(context, &Shells::at_boot(context))
+}
+
+/// The same, for a caller that has more to ask the shell.
+pub fn save_and_back_up_with(context: &Context, shells: &Shells) -> Result<Snapshot> {
+    let mut snapshot = save(context, &WatcherInfo::from_outside(context))?;
     backup::back_up_all(context, &snapshot.records);
+    examine::trace_new_sessions(context, &mut snapshot.records, shells)?;
     if context.config.workspace.scrollback {
         let edit = context.store.edit()?;
         scrollback::save_all(context, &edit.records, &snapshot.scan, Duration::ZERO);

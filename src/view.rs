@@ -10,8 +10,8 @@ use crate::agents;
 use crate::context::Context;
 use crate::format::clock_time;
 use crate::model::{
-    Activity, AgentId, ConversationId, Link, LiveAgent, PaneId, Problem, ProblemKind, Session,
-    SessionId, State, Status, UsageLimit, names, shell,
+    Activity, AgentId, ConversationId, Difference, Link, LiveAgent, PaneId, Problem, ProblemKind,
+    Session, SessionId, State, Status, UsageLimit, names, shell,
 };
 use crate::scan;
 use crate::snapshot::{self, Snapshot};
@@ -69,6 +69,8 @@ pub struct SessionView {
     /// Its last turn was refused for a usage limit.
     pub limited: bool,
     pub limited_until: Option<Timestamp>,
+    /// How its latest launch left it other than it was.
+    pub differences: Vec<Difference>,
 }
 
 impl SessionView {
@@ -128,6 +130,7 @@ impl SessionView {
             question: None,
             problem,
             memory_bytes: None,
+            differences: session.differences.clone(),
             limited: limit.is_some(),
             limited_until: limit.and_then(|limit| limit.until),
         }

@@ -31,6 +31,9 @@ pub struct Args {
     /// Restore the sessions of an earlier generation; `okaeri history` lists them
     #[arg(long, value_name = "GENERATION")]
     from: Option<u64>,
+    /// Start the named sessions even if they would differ in a way that is unsafe
+    #[arg(long, requires = "names")]
+    anyway: bool,
 }
 
 pub fn run(mut args: Args, context: &Context) -> Result<ExitCode> {
@@ -48,6 +51,7 @@ pub fn run(mut args: Args, context: &Context) -> Result<ExitCode> {
         by_watcher: false,
         generation: args.from,
         conversation: args.conversation,
+        anyway: args.anyway,
     };
     let exit = if args.dry_run {
         dry_run(&selection, args.json, context)?
@@ -90,8 +94,16 @@ fn dry_run(selection: &Selection, json: bool, context: &Context) -> Result<ExitC
         say!("nothing to restore");
     } else {
         for step in &steps {
-            let reason =
-                step.reason.as_ref().map(|reason| format!(": {reason}")).unwrap_or_default();
+            let mut remarks = Vec::from_iter(step.reason.clone());
+            if matches!(step.action, Action::Resume | Action::Start) {
+                remarks
+                    .extend(step.session.differences.iter().map(|found| found.problem.to_string()));
+            }
+            let reason = if remarks.is_empty() {
+                String::new()
+            } else {
+                format!(": {}", remarks.join("; "))
+            };
             say!(
                 "would {:6}  {}",
                 step.action,

@@ -22,7 +22,7 @@ pub fn print(result: &LaunchResult) {
         .reason
         .iter()
         .chain(&cut_off)
-        .chain(&result.notes)
+        .chain(&result.remarks())
         .map(|remark| printable(remark))
         .collect();
     let remarks =

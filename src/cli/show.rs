@@ -8,7 +8,7 @@ use super::session_list::{self, with};
 use super::table::{self, Cell};
 use crate::context::Context;
 use crate::format::{local_time, size};
-use crate::model::{Sandbox, Session, names};
+use crate::model::{Session, names};
 use crate::view::{self, SessionView};
 use crate::{backup, launch};
 
@@ -57,11 +57,9 @@ fn facts(session: &Session, row: &SessionView, context: &Context) -> Vec<(&'stat
         ("earlier", format!("{}{how}", conversation.id))
     });
     let version = session.run().and_then(|run| run.version.as_deref()).unwrap_or_default();
-    let sandbox = match launch.sandbox {
-        None => "",
-        Some(Sandbox::Wrapper(_)) => "comes back inside it",
-        Some(Sandbox::Unknown) => "cannot be built again, so it will not come back",
-    };
+    let sandbox =
+        if launch.sandbox.is_some() { "it comes back inside it, or not at all" } else { "" };
+    let launchers: Vec<_> = launch.launchers.iter().map(|launcher| &*launcher.name).collect();
     let mut facts = vec![
         ("name", session.name.clone()),
         ("id", session.id.to_string()),
@@ -75,6 +73,7 @@ fn facts(session: &Session, row: &SessionView, context: &Context) -> Vec<(&'stat
         ("candidates", row.candidates.iter().map(|id| &**id).collect::<Vec<_>>().join(", ")),
     ];
     facts.extend(earlier);
+    facts.extend(session.differences.iter().map(|found| ("differs", found.problem.to_string())));
     facts.extend([
         ("vault", size(backup::vault_size(context, session))),
         ("last used", local_time(session.last_used)),
@@ -86,6 +85,8 @@ fn facts(session: &Session, row: &SessionView, context: &Context) -> Vec<(&'stat
             ),
         ),
         ("pid", run.map(|run| run.process.pid.to_string()).unwrap_or_default()),
+        ("mode", session.mode.clone().unwrap_or_default()),
+        ("launchers", launchers.join(", ")),
         ("sandbox", sandbox.into()),
         ("credentials", launch.credentials.join(", ")),
         ("command", launch::resume_line(session).unwrap_or_default()),

@@ -1,7 +1,7 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 
 use super::exit_code::ExitCode;
 use super::output::GOOD;
@@ -32,10 +32,6 @@ pub struct Args {
 }
 
 pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
-    // What could not be read may be an argument that limits the agent.
-    if !context.config.problems.is_empty() {
-        bail!("nothing was started; fix the config first");
-    }
     let directory = repositories::find(args.place.as_deref(), &context.config.roots)?;
     let new = NewSession {
         directory,

@@ -13,10 +13,10 @@ use super::panes::PaneAllocator;
 use super::result_writer::{Progress, ResultWriter, SAVE_INTERVAL};
 use crate::context::Context;
 use crate::exec_pipe::ExecPipe;
-use crate::model::plan::Plan;
+use crate::model::plan::{LaunchFacts, Plan};
 use crate::model::{LaunchResult, OsText, Outcome, Problem, ProblemKind, Session, State, shell};
 use crate::snapshot::{self, Claimed};
-use crate::{host, scan, wait};
+use crate::{environment, host, scan, wait};
 
 struct Queued {
     session: Session,
@@ -47,12 +47,19 @@ pub fn launch_all(
     if !down.is_empty() {
         open = scan::open_conversations(&snapshot.records, &snapshot.scan);
     }
+    environment::ask_directories(&down, &options.shells);
     let mut queue = Vec::new();
-    for session in down {
+    for mut session in down {
         let id = session.conversation.id().cloned();
-        match prepare(context, &session, &options.env, id.as_ref().and_then(|id| open.get(id))) {
+        let open_in = id.as_ref().and_then(|id| open.get(id)).cloned();
+        let facts = LaunchFacts { open_in, anyway: options.anyway, ..LaunchFacts::default() };
+        match prepare(context, &session, &options.shells, facts) {
             Prepared { plan: Plan::Skip(place), .. } => writer.add(open_elsewhere(session, &place)),
-            Prepared { plan: Plan::Refuse(problem), .. } => writer.add(refuse(session, problem)),
+            Prepared { plan: Plan::Refuse(problem), command } => {
+                session.differences =
+                    command.map(|command| command.differences).unwrap_or_default();
+                writer.add(refuse(session, problem));
+            }
             Prepared { plan, command } => {
                 let command = command.expect("a plan to launch has a command");
                 open.extend(id.map(|id| (id, session.name.clone())));
@@ -68,7 +75,7 @@ pub fn launch_all(
     let mut servers = Servers::new();
     for Queued { session, .. } in &queue {
         servers.entry(session.place.socket.clone()).or_insert_with_key(|socket| {
-            PaneAllocator::prepare(context, &snapshot, socket.path(), &options.env)
+            PaneAllocator::prepare(context, &snapshot, socket.path(), &options.shells.pane().env)
                 .map_err(|error| Problem::new(ProblemKind::Tmux, format!("{error:#}"), ""))
         });
     }

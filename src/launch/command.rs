@@ -1,14 +1,19 @@
 //! Works out the program and the environment that a session is launched with.
 
+use std::borrow::Cow;
+use std::path::Path;
 use std::process::Command;
 
+use super::launcher::{self, Replayed};
+use super::missing_directory;
 use crate::agents::{self, Agent, OpenMode};
-use crate::environment;
+use crate::environment::{self, Classes, Rebuilt, Shells};
 use crate::exec_pipe::{AfterExit, ExecRequest};
+use crate::host::find_program;
 use crate::model::{
-    ConversationState, Environment, OsText, Problem, ProblemKind, Sandbox, Session, shell,
+    ConversationState, Difference, Environment, Identity, Launch, OsText, Problem, ProblemKind,
+    Replay, Session, shell,
 };
-use crate::scan::capture::find_program;
 
 #[derive(Clone)]
 pub struct ResolvedCommand {
@@ -17,68 +22,162 @@ pub struct ResolvedCommand {
     pub words: Vec<OsText>,
     pub env: Environment,
     pub notes: Vec<String>,
+    /// How the session will differ, as far as that is known beforehand.
+    pub differences: Vec<Difference>,
+    pub(super) launcher: Option<Replayed>,
+    /// The session's launch as it is to be recorded once this command has run.
+    pub(super) launch_after: Launch,
 }
 
 impl ResolvedCommand {
-    /// `base` is the environment that goes under the recorded one.
-    pub fn new(session: &Session, base: &Environment) -> Result<Self, Problem> {
+    pub fn new(session: &Session, shells: &Shells) -> Result<Self, Problem> {
         let cannot = |what: String, fix: &str| Problem::new(ProblemKind::Launch, what, fix);
         let agent = agents::named(&session.agent)
             .map_err(|error| cannot(error.to_string(), "upgrade okaeri"))?;
-        let (launch, cwd) = (&session.launch, session.cwd.path());
-        if !cwd.is_dir() {
-            let what = format!("its directory {} is missing", session.cwd);
-            return Err(Problem::new(ProblemKind::Directory, what, "mount it or make it again"));
+        let launch = &session.launch;
+        if !session.cwd.path().is_dir() {
+            return Err(missing_directory::problem(session.cwd.path()));
         }
-        let mut env = environment::for_launch(agent.description(), launch, base);
-        let mut notes = Vec::new();
-        for name in launch.credentials.iter().filter(|name| !env.contains_key(*name)) {
-            notes.push(format!("it had {name}, which the login shell does not set"));
+        if let Some(Identity::OtherUser(uid)) = launch.identity {
+            let what = format!("it ran as another user (uid {uid}), and would come back as you");
+            return Err(cannot(what, "run it in that user's own tmux, with that user's okaeri"));
         }
-
-        let own_name = OsText::new(&agent.description().name);
-        // The word that says what runs, and the names to look for if that is gone.
-        let (mut words, recorded, names) = match &launch.sandbox {
-            Some(Sandbox::Unknown) => {
-                let what = "it ran in a sandbox that okaeri cannot build again".into();
-                return Err(cannot(what, "resume it by hand, inside its sandbox"));
-            }
-            Some(Sandbox::Wrapper(words)) => {
-                let wrapper = words.first().cloned().unwrap_or_default();
-                (words.clone(), wrapper.clone(), vec![wrapper.file_name().into()])
-            }
-            None => match &launch.command[..] {
-                [program] => (
-                    launch.command.clone(),
-                    program.clone(),
-                    vec![program.file_name().into(), own_name],
-                ),
-                [.., script] if script.path().exists() => (
-                    launch.command.clone(),
-                    script.clone(),
-                    vec![script.file_name().into(), own_name],
-                ),
-                words => (Vec::new(), words.last().unwrap_or(&own_name).clone(), vec![own_name]),
-            },
-        };
-        if let Some(program) = words.first().and_then(|program| find_program(program, &env, cwd)) {
-            words[0] = OsText::new(program);
-            return Ok(Self { agent, words, env, notes });
+        let launcher = launcher::choose(launch, &shells.launchers);
+        if launch.sandbox.is_some() && launcher.is_none() {
+            let what = "it ran in a sandbox that okaeri cannot build again".into();
+            let is_script = |replay: &Replay| matches!(replay, Replay::IfListed { .. });
+            return Err(match launch.launchers.iter().find(|found| is_script(&found.replay)) {
+                Some(script) => {
+                    let fix = format!("put launchers = [{:?}] in okaeri's config", script.name);
+                    cannot(what, &fix)
+                }
+                None => cannot(what, "resume it by hand, inside its sandbox"),
+            });
         }
 
-        // An upgrade of a version manager moves everything, and the login shell knows where to.
+        let words = launcher.as_ref().map_or(&launch.command, |launcher| &launcher.words).clone();
+        let script = launcher.as_ref().filter(|launcher| launcher.args.is_some());
+        let set_later = script.map_or(&[][..], |script| &script.sets);
+        let Rebuilt { env, differences, left_out, new_shell_path } =
+            environment::rebuild(agent, session, shells, set_later);
+        let launch_after = launch.clone();
+        let mut command =
+            Self { agent, words, env, notes: Vec::new(), differences, launcher, launch_after };
+        command.fill_in_variables();
+        command.find_program(session, shells, new_shell_path.is_some())?;
+        command.compare(launch);
+
+        let after = &mut command.launch_after;
+        after.variables.left_out = left_out;
+        after.variables.shell_path = new_shell_path.or(after.variables.shell_path.take());
+        after.env.extend(command.env.get("PATH").map(|path| ("PATH".into(), path.clone())));
+        if command.launcher.is_none() {
+            after.command.clone_from(&command.words);
+        }
+        Ok(command)
+    }
+
+    fn fill_in_variables(&mut self) {
+        for word in &mut self.words {
+            if let Some((start, name)) = Replay::variable_in(word) {
+                let value = self.env.get(name).map(OsText::bytes).unwrap_or_default();
+                *word = OsText::from_bytes(&[start.as_bytes(), value].concat());
+            }
+        }
+    }
+
+    /// Makes the first word a file that exists.
+    fn find_program(
+        &mut self,
+        session: &Session,
+        shells: &Shells,
+        has_new_path: bool,
+    ) -> Result<(), Problem> {
+        let cwd = session.cwd.path();
+        let own_name = OsText::new(&self.agent.description().name);
+        // The words that say what runs: a launcher, a program, or an interpreter and its script.
+        let length = if self.launcher.is_some() { 1 } else { self.words.len() };
+        let recorded = self.words[..length].last().unwrap_or(&own_name).clone();
+        let is_there = length == 1 || length > 1 && recorded.path().exists();
+        let as_recorded = self.words.first().filter(|_| is_there);
+        let as_recorded = as_recorded.and_then(|first| find_program(first, &self.env, cwd));
+
+        let mut names = Vec::from_iter(is_there.then(|| OsText::from(recorded.file_name())));
+        names.extend(self.launcher.is_none().then_some(own_name));
         let find = |env: &Environment| names.iter().find_map(|name| find_program(name, env, cwd));
-        if find(&env).is_none() {
-            env.extend(base.get("PATH").map(|path| ("PATH".into(), path.clone())));
-        }
-        let Some(found) = find(&env) else {
-            let what = format!("its program {recorded} is missing");
-            return Err(cannot(what, "install it, or put it on the login shell's PATH"));
+        let (found, why) = if let Some(program) = as_recorded {
+            // A version manager may have moved the shell on to a newer one.
+            let follows =
+                has_new_path && environment::came_from_shell(&session.launch, recorded.path());
+            let newer = if follows { find(&self.env) } else { None };
+            match newer.filter(|newer| !is_same_file(newer, recorded.path())) {
+                Some(newer) => (newer, "is no longer first on PATH"),
+                None => {
+                    self.words[0] = OsText::new(program);
+                    return Ok(());
+                }
+            }
+        } else if let Some(found) = find(&self.env) {
+            (found, "is gone")
+        } else {
+            let pane = shells.pane();
+            let mut others = [&pane.env].into_iter().chain(shells.at_hand());
+            let Some((found, env)) = others.find_map(|env| Some((find(env)?, env))) else {
+                let what = format!("its program {recorded} is missing");
+                let fix = "install it, or put it on the login shell's PATH";
+                return Err(Problem::new(ProblemKind::Launch, what, fix));
+            };
+            // A script finds its interpreter there too.
+            self.env.extend(env.get("PATH").map(|path| ("PATH".into(), path.clone())));
+            (found, "is gone")
         };
-        notes.push(format!("{recorded} is gone, so {} is used", found.display()));
-        let replaced = if launch.sandbox.is_some() { 1 } else { words.len() };
-        words.splice(..replaced, [OsText::new(found)]);
-        Ok(Self { agent, words, env, notes })
+        if recorded.path().is_absolute() {
+            self.notes.push(format!("{recorded} {why}, so {} is used", found.display()));
+        }
+        self.words.splice(..length, [OsText::new(found)]);
+        Ok(())
+    }
+
+    /// Adds the differences that are not about variables.
+    fn compare(&mut self, launch: &Launch) {
+        let classes = Classes::new(self.agent.description(), Vec::new());
+        let depth = self.launcher.as_ref().map_or(usize::MAX, |launcher| launcher.depth);
+        for (index, launcher) in self.launch_after.launchers.iter_mut().enumerate() {
+            if index < depth && !launcher.left_out {
+                self.differences.push(launcher::difference(launcher, launch, &classes));
+            }
+            launcher.left_out = index < depth;
+        }
+        // A launcher may be what changed the groups, which is checked once it has run.
+        if self.launcher.is_none() {
+            self.differences.extend(self.launch_after.identity.take().map(group_difference));
+        }
+        if std::mem::take(&mut self.launch_after.args_unknown) {
+            let what = "its flags are unknown, since it hides its command line";
+            self.differences
+                .push(Difference::named(what, "start it with okaeri start to keep them"));
+        }
+    }
+
+    pub fn is_unsafe(&self) -> bool {
+        self.differences.iter().any(|difference| difference.is_unsafe)
+    }
+
+    /// The session with only the arguments that okaeri has to give.
+    pub fn as_given<'s>(&self, session: &'s Session) -> Cow<'s, Session> {
+        match self.launcher.as_ref().and_then(|launcher| launcher.args.as_ref()) {
+            Some(args) => {
+                let mut given = session.clone();
+                given.launch.args = self.agent.replayable(args);
+                Cow::Owned(given)
+            }
+            None => Cow::Borrowed(session),
+        }
+    }
+
+    /// The arguments that follow `words`.
+    pub fn arguments(&self, session: &Session, mode: OpenMode) -> Vec<OsText> {
+        self.agent.arguments(&self.as_given(session), mode)
     }
 
     /// What a pane is told to run.
@@ -87,6 +186,8 @@ impl ResolvedCommand {
             argv: [self.words.clone(), args].concat(),
             cwd: session.cwd.clone(),
             env: self.env.clone(),
+            umask: session.launch.umask,
+            nice: session.launch.nice,
             banner: String::new(),
             then: if session.launch.from_shell {
                 AfterExit::ShellOnceStarted
@@ -105,13 +206,31 @@ impl ResolvedCommand {
     }
 }
 
+fn is_same_file(one: &Path, other: &Path) -> bool {
+    one.canonicalize().ok() == other.canonicalize().ok()
+}
+
+/// Says what it means that a session does not get back the user or the groups that it had.
+pub fn group_difference(identity: Identity) -> Difference {
+    let by_hand = "open the conversation by hand, as it was started";
+    let stopping = |what| Difference::stopping(ProblemKind::Difference, what, by_hand);
+    match identity {
+        Identity::OtherUser(uid) => stopping(format!("it ran as another user (uid {uid})")),
+        Identity::WithoutGroups(groups) => {
+            stopping(format!("it had given up the groups {groups:?}, which okaeri cannot repeat"))
+        }
+        Identity::WithGroups(groups) => {
+            let what = format!("it had taken on the groups {groups:?}, which okaeri cannot repeat");
+            Difference::named(what, by_hand)
+        }
+    }
+}
+
 /// What a person would type to open the session's conversation by hand.
 pub fn resume_line(session: &Session) -> Option<String> {
     let agent = agents::named(&session.agent).ok()?;
-    let command = match &session.launch.sandbox {
-        Some(Sandbox::Wrapper(words)) => words,
-        _ => &session.launch.command,
-    };
+    let launcher = launcher::choose(&session.launch, &[]);
+    let command = launcher.as_ref().map_or(&session.launch.command, |launcher| &launcher.words);
     let mode = match &session.conversation {
         ConversationState::Unprompted(_) if !agent.was_prompted_since(session) => OpenMode::Fresh,
         state => match state.get() {
@@ -119,11 +238,17 @@ pub fn resume_line(session: &Session) -> Option<String> {
             None => OpenMode::Fresh,
         },
     };
-    let mut line = format!("cd {} && ", shell::line([&session.cwd]));
+    let mut words = vec![format!("cd {} &&", shell::line([&session.cwd]))];
     for (name, value) in &session.launch.env {
         if agent.description().env.contains(name) {
-            line += &format!("{name}={} ", shell::line([value]));
+            words.push(format!("{name}={}", shell::line([value])));
         }
     }
-    Some(line + &shell::line(command.iter().cloned().chain(agent.arguments(session, mode))))
+    for word in command.iter().chain(&agent.arguments(session, mode)) {
+        words.push(match Replay::variable_in(word) {
+            Some((start, name)) => format!("{}\"${name}\"", shell::line([start])),
+            None => shell::line([word]),
+        });
+    }
+    Some(words.join(" "))
 }

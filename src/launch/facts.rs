@@ -1,12 +1,15 @@
 //! Looks up the facts that the plan for a launch depends on.
 
+use std::path::{Path, PathBuf};
+
 use anyhow::{Result, bail};
 
 use super::command::ResolvedCommand;
-use crate::backup;
 use crate::context::Context;
+use crate::environment::Shells;
 use crate::model::plan::{LaunchFacts, Plan, plan};
-use crate::model::{Environment, Session};
+use crate::model::{Difference, Problem, ProblemKind, Session};
+use crate::{backup, host};
 
 /// A plan, and the command that carries it out. There is one whenever the plan is to launch.
 pub struct Prepared {
@@ -14,20 +17,26 @@ pub struct Prepared {
     pub command: Option<ResolvedCommand>,
 }
 
-/// Plans the launch of a session. `open_in` says where its conversation is open, if that counts.
+impl Prepared {
+    pub fn differences(&self) -> &[Difference] {
+        self.command.as_ref().map_or(&[], |command| &command.differences)
+    }
+}
+
+/// Plans the launch of a session. `facts` has those that only the caller knows.
 pub fn prepare(
     context: &Context,
     session: &Session,
-    base: &Environment,
-    open_in: Option<&String>,
+    shells: &Shells,
+    mut facts: LaunchFacts,
 ) -> Prepared {
-    let mut facts = LaunchFacts { open_in: open_in.cloned(), ..LaunchFacts::default() };
-    let command = ResolvedCommand::new(session, base);
+    let command = ResolvedCommand::new(session, shells);
     match &command {
         Ok(command) => {
-            facts.missing_files = command.agent.required_files(session);
+            facts.missing_files = command.agent.required_files(&command.as_given(session));
             facts.missing_files.retain(|file| !file.exists());
             facts.history = backup::history(context, command.agent, session);
+            facts.differences.clone_from(&command.differences);
         }
         Err(problem) => facts.obstacle = Some(problem.clone()),
     }
@@ -36,14 +45,46 @@ pub fn prepare(
     Prepared { plan, command: command.ok() }
 }
 
+/// Plans the launch of a session as it would go after a boot, which empties temporary directories.
+pub fn foresee(context: &Context, session: &Session, shells: &Shells) -> Prepared {
+    let mut prepared = prepare(context, session, shells, LaunchFacts::default());
+    if let (Some(command), None) = (&prepared.command, prepared.plan.risk()) {
+        let files = command.agent.required_files(&command.as_given(session));
+        let problem = if is_temporary(session.cwd.path()) {
+            let what = format!("its directory {} is where a boot deletes files", session.cwd);
+            Some(Problem::new(ProblemKind::Directory, what, "move it; the session follows"))
+        } else if let Some(file) = files.iter().find(|file| is_temporary(file)) {
+            let what =
+                format!("{}, which its flags name, is where a boot deletes files", file.display());
+            let fix = match session.launch.launchers.last() {
+                Some(launcher) => format!(
+                    "if {0} writes it, put launchers = [{0:?}] in okaeri's config",
+                    launcher.name
+                ),
+                None => "start it again with a file that lasts".into(),
+            };
+            Some(Problem::new(ProblemKind::File, what, fix))
+        } else {
+            None
+        };
+        prepared.plan = problem.map_or(prepared.plan, Plan::Refuse);
+    }
+    prepared
+}
+
+fn is_temporary(path: &Path) -> bool {
+    let named = ["TMPDIR", "XDG_RUNTIME_DIR"].into_iter().filter_map(std::env::var_os);
+    let usual = ["/tmp", "/private/tmp", "/run/user", "/dev/shm"].map(PathBuf::from);
+    let home = host::home().unwrap_or_default();
+    // One that holds the home directory is evidently kept.
+    let mut directories = named.map(PathBuf::from).chain(usual);
+    directories.any(|directory| path.starts_with(&directory) && !home.starts_with(&directory))
+}
+
 /// Fails if ending a session's agent now could cost it anything. Copies its conversation first.
-pub fn ensure_it_would_return(
-    context: &Context,
-    session: &Session,
-    base: &Environment,
-) -> Result<()> {
+pub fn ensure_it_would_return(context: &Context, session: &Session, shells: &Shells) -> Result<()> {
     backup::back_up(context, session);
-    match prepare(context, session, base, None).plan.risk() {
+    match prepare(context, session, shells, LaunchFacts::default()).plan.risk() {
         Some(risk) => bail!("{}, so it was left running", risk.what),
         None => Ok(()),
     }

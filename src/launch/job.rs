@@ -4,24 +4,26 @@ use anyhow::Result;
 use jiff::Timestamp;
 
 use super::command::{ResolvedCommand, resume_line};
-use super::dumps;
 use super::panes::PaneAllocator;
 use super::readiness::{self, Exit, Readiness, Starting};
+use super::{dumps, read_back};
 use crate::agents::{Agent, OpenMode};
 use crate::backup;
 use crate::context::Context;
+use crate::environment::Shells;
 use crate::exec_pipe::ExecPipe;
-use crate::host::{self, service};
-use crate::model::plan::{History, Plan};
+use crate::host::{self, Process, service};
+use crate::model::plan::{History, Plan, refusal};
 use crate::model::{
-    Conversation, ConversationState, Environment, LaunchResult, LiveAgent, OsText, Outcome,
-    Problem, ProblemKind, Session, Transition, WaitCause, reconcile, shell,
+    Conversation, ConversationState, LaunchResult, LiveAgent, OsText, Outcome, Problem,
+    ProblemKind, Session, Transition, WaitCause, reconcile, shell,
 };
 use crate::tmux::{self, Pane, PaneCommand, Target};
 
 pub struct LaunchOptions {
-    /// What goes under the recorded variables, and what a new tmux server gets.
-    pub env: Environment,
+    pub shells: Shells,
+    /// Launch whatever differs.
+    pub anyway: bool,
     /// Start without the conversation if it cannot be resumed.
     pub fall_back: bool,
     /// The arguments of a session that has never run.
@@ -66,6 +68,7 @@ pub fn refuse(mut session: Session, problem: Problem) -> LaunchResult {
 impl Job<'_> {
     pub fn run(mut self, plan: Plan) -> LaunchResult {
         self.notes.append(&mut self.command.notes);
+        self.session.differences.clear();
         if self.session.waits_because(WaitCause::Unrecorded) {
             self.notes.extend(self.session.status().reason());
         }
@@ -123,7 +126,11 @@ impl Job<'_> {
         let (context, agent) = (self.context, self.command.agent);
         let description = agent.description();
         let prompt = match &context.config.restore.continue_prompt {
-            Some(prompt) if self.session.mid_turn && !description.prompt.is_empty() => {
+            Some(prompt)
+                if self.session.mid_turn
+                    && !description.prompt.is_empty()
+                    && self.command.differences.is_empty() =>
+            {
                 Some(&**prompt)
             }
             _ => None,
@@ -138,7 +145,8 @@ impl Job<'_> {
         let exit = loop {
             let is_empty =
                 backup::history_of(context, agent, &self.session, conversation) == History::Lost;
-            let args = agent.arguments(&self.session, OpenMode::Resume { conversation, prompt });
+            let args =
+                self.command.arguments(&self.session, OpenMode::Resume { conversation, prompt });
             let exit = match self.attempt(args, Some(conversation))? {
                 Readiness::Dead(exit) => exit,
                 ready @ Readiness::Ready(_) if is_empty => {
@@ -178,7 +186,7 @@ impl Job<'_> {
     }
 
     fn start_fresh(&mut self, outcome: Outcome, reason: Option<String>) -> Result<LaunchResult> {
-        let args = self.command.agent.arguments(&self.session, OpenMode::Fresh);
+        let args = self.command.arguments(&self.session, OpenMode::Fresh);
         let readiness = self.attempt(args, None)?;
         if outcome == Outcome::New && !matches!(readiness, Readiness::Dead(_)) {
             // It held nothing, so its id is not worth keeping.
@@ -201,7 +209,7 @@ impl Job<'_> {
         let command = PaneCommand {
             words: &pipe.command()?,
             cwd: self.session.cwd.path(),
-            env: &self.options.env,
+            env: &self.options.shells.pane().env,
         };
         let target = self.pane.take().map(|pane| Target::Respawn { pane: pane.id });
         let pane =
@@ -249,6 +257,15 @@ impl Job<'_> {
         outcome: Outcome,
         reason: Option<String>,
     ) -> LaunchResult {
+        if let Readiness::Ready(agent) | Readiness::Blocked(Some(agent), _) = &readiness
+            && let Some(problem) = self.compare(agent)
+        {
+            _ = Process::end(&Vec::from_iter(
+                [agent.process.clone()].into_iter().chain(agent.report.worker.clone()),
+            ));
+            self.close_pane();
+            return refuse(self.session.clone(), problem);
+        }
         let (agent, why) = match readiness {
             Readiness::Ready(agent) => {
                 return LaunchResult {
@@ -280,17 +297,28 @@ impl Job<'_> {
         result
     }
 
+    /// Adds the differences that the live agent shows. Returns why it must be ended, if it must.
+    fn compare(&mut self, agent: &LiveAgent) -> Option<Problem> {
+        let found = read_back::differences(&self.command, &self.session, agent, &self.panes.server);
+        let problem = refusal(&self.session, &found).filter(|_| !self.options.anyway);
+        self.command.differences.extend(found);
+        if problem.is_some() {
+            self.session.differences.clone_from(&self.command.differences);
+        }
+        problem.map(|problem| Problem {
+            what: format!("{}, so it was ended", problem.what),
+            ..problem
+        })
+    }
+
     /// The session, with a live agent as its own.
     fn bound_to(&self, agent: &LiveAgent) -> Session {
         let (mut session, now) = (self.session.clone(), Timestamp::now());
         reconcile::bind_process(&mut session, agent, true, now);
         reconcile::apply_report(&mut session, &agent.report, now);
         session.machine.clone_from(&self.context.machine);
-        if session.launch.sandbox.is_none() {
-            session.launch.command.clone_from(&self.command.words);
-        }
-        let path = self.command.env.get("PATH");
-        session.launch.env.extend(path.map(|path| ("PATH".into(), path.clone())));
+        session.launch.clone_from(&self.command.launch_after);
+        session.differences.clone_from(&self.command.differences);
         session
     }
 

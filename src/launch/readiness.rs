@@ -15,7 +15,7 @@ use crate::{config, wait};
 
 /// Most starts are over before the screen is first read, which spares tmux the call.
 const SCREEN_INTERVAL: Duration = Duration::from_millis(350);
-/// An agent may draw its prompt first, and cover it with the trust dialog within this time.
+/// An agent may draw its prompt first, and its mode or the trust dialog within this time.
 const DIALOG_DELAY: Duration = Duration::from_secs(3);
 
 pub enum Readiness {
@@ -92,7 +92,10 @@ pub fn wait(starting: &Starting, config: &config::Restore, notes: &mut Vec<Strin
             let may_be_covered = captured.get()
                 && first_prompt.get_or_insert_with(Instant::now).elapsed() < DIALOG_DELAY
                 && agent.will_ask_for_trust(session);
-            return (!may_be_covered).then_some(Readiness::Ready(live));
+            let awaits_mode = session.mode.is_some()
+                && live.report.mode.is_none()
+                && first_prompt.get_or_insert_with(Instant::now).elapsed() < DIALOG_DELAY;
+            return (!may_be_covered && !awaits_mode).then_some(Readiness::Ready(live));
         }
         if captured.get() {
             let dialog = live.dialog.clone().or_else(|| menu_open.then(|| "a dialog".into()));

@@ -37,6 +37,8 @@ pub enum EventKind {
     Fresh,
     // Anything else.
     Adopted,
+    /// It could not come back by itself.
+    AtRisk,
     Expired,
     Forgotten,
     Refused,

@@ -5,6 +5,7 @@ use std::fmt;
 use jiff::Timestamp;
 use serde::Serialize;
 
+use super::difference::Difference;
 use super::event::{Event, EventKind};
 use super::session::Session;
 
@@ -69,8 +70,22 @@ impl LaunchResult {
         if !self.last_words.is_empty() {
             parts.push(self.last_words.join(" "));
         }
-        parts.extend_from_slice(&self.notes);
+        parts.extend(self.remarks());
         parts.join("; ")
+    }
+
+    /// The differences of a session that has come up. Those that stopped one are in its reason.
+    pub fn differences(&self) -> &[Difference] {
+        match self.outcome {
+            Outcome::Running | Outcome::Failed => &[],
+            _ => &self.session.differences,
+        }
+    }
+
+    /// The differences and the notes.
+    pub fn remarks(&self) -> Vec<String> {
+        let differences = self.differences().iter().map(|found| found.problem.what.clone());
+        differences.chain(self.notes.iter().cloned()).collect()
     }
 
     /// The line for the log. A session that was running already gets none.

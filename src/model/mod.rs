@@ -1,6 +1,7 @@
 //! Sessions, their life cycle and the decision to launch one. Nothing here does I/O.
 
 mod conversation;
+mod difference;
 mod event;
 mod ids;
 mod launch;
@@ -21,12 +22,15 @@ mod status;
 mod workspace;
 
 pub use conversation::{Conversation, ConversationState, Doubt, Origin};
+pub use difference::Difference;
 pub use event::{Event, EventKind};
 pub use ids::{
     AgentId, BootId, ConversationId, MachineId, PaneId, ProcessId, SessionId, TmuxSessionId,
     WorkspaceId, is_valid_id,
 };
-pub use launch::{Environment, Launch, Sandbox};
+pub use launch::{
+    Environment, Identity, Launch, Launcher, Replay, Sandbox, Source, Stage, Variables,
+};
 pub use launch_result::{LaunchResult, Outcome};
 pub use observation::{
     Activity, Clock, DeadAgent, Details, ExitEvidence, ExitKind, Input, Link, LiveAgent,

@@ -42,7 +42,7 @@ pub struct LiveAgent {
     pub started: Timestamp,
     /// Its pane. Missing when tmux could not be asked.
     pub location: Option<PaneLocation>,
-    /// How it was started. Read only for a process that is not on record.
+    /// How it was started. Read only for a process that is not on record, or only in part.
     pub launch: Option<Launch>,
     /// The session for which okaeri opened this pane, until that launch has been recorded.
     pub launched_for: Option<SessionId>,

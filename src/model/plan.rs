@@ -4,6 +4,7 @@
 use std::path::PathBuf;
 
 use super::conversation::{Conversation, ConversationState};
+use super::difference::Difference;
 use super::problem::{Problem, ProblemKind};
 use super::session::Session;
 use super::shell;
@@ -18,6 +19,10 @@ pub struct LaunchFacts {
     /// The files that its flags name and that do not exist.
     pub missing_files: Vec<PathBuf>,
     pub history: History,
+    /// How it would differ from what it was.
+    pub differences: Vec<Difference>,
+    /// The user wants it launched whatever differs.
+    pub anyway: bool,
 }
 
 /// What the agent's files and the vault hold of a session's conversation.
@@ -60,6 +65,11 @@ pub fn plan(session: &Session, facts: &LaunchFacts) -> Plan {
         let what = format!("{}, which its flags name, is missing", file.display());
         return Plan::Refuse(Problem::new(ProblemKind::File, what, "put the file back"));
     }
+    if !facts.anyway
+        && let Some(problem) = refusal(session, &facts.differences)
+    {
+        return Plan::Refuse(problem);
+    }
     let conversation = match (&session.conversation, &facts.history) {
         (ConversationState::Ambiguous(doubt), _) => {
             let mut what = format!("its conversation is not known: {}", doubt.why);
@@ -87,6 +97,20 @@ pub fn plan(session: &Session, facts: &LaunchFacts) -> Plan {
         History::Repairable(how) => Plan::Resume { conversation, repair: Some(how.clone()) },
         History::Empty | History::Lost => Plan::StartWithout(lost_transcript(session)),
     }
+}
+
+/// The unsafe ones among a session's differences, as one problem.
+pub fn refusal(session: &Session, differences: &[Difference]) -> Option<Problem> {
+    let stopping = differences.iter().filter(|difference| difference.is_unsafe);
+    let problems: Vec<_> = stopping.map(|difference| &difference.problem).collect();
+    let what: Vec<_> = problems.iter().map(|problem| &*problem.what).collect();
+    let mut fixes: Vec<_> = problems.iter().map(|problem| problem.fix.clone()).collect();
+    if !session.is_live() {
+        let command = shell::okaeri("restore", &session.name, &["--anyway"]);
+        fixes.push(format!("to start it all the same: {command}"));
+    }
+    fixes.retain(|fix| !fix.is_empty());
+    Some(Problem::new(problems.first()?.kind, what.join("; "), fixes.join("; ")))
 }
 
 fn lost_transcript(session: &Session) -> Problem {
@@ -159,12 +183,30 @@ mod tests {
     }
 
     #[test]
+    fn only_an_unsafe_difference_stops_a_launch_and_the_user_can_override_it() {
+        let named = Difference::named("", "");
+        let stopping = Difference::stopping(ProblemKind::Credential, "", "");
+        for (differences, anyway, expected) in [
+            (vec![named.clone()], false, "resume one None"),
+            (vec![named, stopping.clone()], false, "refuse: Credential"),
+            (vec![stopping], true, "resume one None"),
+        ] {
+            let facts = LaunchFacts { differences, anyway, ..LaunchFacts::default() };
+            assert_eq!(
+                summary(ConversationState::Known(Conversation::new("one")), facts),
+                expected
+            );
+        }
+    }
+
+    #[test]
     fn an_open_conversation_outranks_an_obstacle_which_outranks_a_lost_one() {
         let mut facts = LaunchFacts {
             open_in: Some("process 7".into()),
             obstacle: Some(Problem::new(ProblemKind::Directory, "", "")),
             missing_files: vec!["/settings.json".into()],
             history: History::Lost,
+            ..LaunchFacts::default()
         };
         let now = |facts: &LaunchFacts| summary(session("app").conversation, facts.clone());
         assert_eq!(now(&facts), "skip: process 7");

@@ -4,6 +4,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::conversation::{Conversation, ConversationState};
+use super::difference::Difference;
 use super::event::{Event, EventKind};
 use super::ids::{AgentId, MachineId, ProcessId, SessionId, WorkspaceId};
 use super::launch::Launch;
@@ -34,6 +35,9 @@ pub struct Session {
     /// The permission mode that it was last seen in, in its agent's own words.
     #[serde(default)]
     pub mode: Option<String>,
+    /// How its latest launch left it other than it was.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub differences: Vec<Difference>,
     pub mid_turn: bool,
     /// Whether it has ever had a link through which a phone can reach it.
     pub had_link: bool,
@@ -77,6 +81,7 @@ impl Session {
             conversation: ConversationState::Unseen,
             previous_conversations: Vec::new(),
             mode: None,
+            differences: Vec::new(),
             mid_turn: false,
             had_link: false,
             crashes: 0,

@@ -2,6 +2,7 @@
 
 mod alerts;
 mod channels;
+mod new_sessions;
 mod wording;
 
 use std::time::Duration;
@@ -61,13 +62,28 @@ pub fn after_restore(context: &Context, results: &[LaunchResult]) {
         return;
     }
     dispatch();
-    let sessions = login::logged_out(results.iter().map(|result| &result.session));
+    let sessions = login::logged_out(context, results.iter().map(|result| &result.session));
     let warning = |outbox: &mut Outbox| {
         Vec::from_iter(alerts::LOGIN.message(&sessions, outbox, Timestamp::now()))
     };
     if !sessions.is_empty() && post(context, warning) {
         dispatch();
     }
+}
+
+/// Tells the user of each new session that could not come back by itself.
+pub fn examine_new_sessions(context: &Context) -> Result<()> {
+    let found = new_sessions::at_risk(context)?;
+    for (session, problem) in &found {
+        log::warn!("{} could not come back by itself: {problem}", session.name);
+    }
+    if !found.is_empty()
+        && context.config.notify.has_channel()
+        && post(context, |_| vec![wording::at_risk(&found)])
+    {
+        BackgroundTask::Deliver.detach()?;
+    }
+    Ok(())
 }
 
 /// Posts what the watcher's scan shows, and gives the time until there is more to do.

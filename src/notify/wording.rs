@@ -6,7 +6,7 @@ use jiff::Timestamp;
 
 use crate::agents;
 use crate::format::printable;
-use crate::model::{LaunchResult, Session};
+use crate::model::{LaunchResult, Problem, Session};
 use crate::store::outbox::Message;
 
 fn message(lines: impl IntoIterator<Item = String>, needs_attention: bool) -> Message {
@@ -37,7 +37,18 @@ pub fn boot(results: &[LaunchResult]) -> Message {
         let reason = result.reason.as_deref().unwrap_or("`okaeri status` says why");
         format!("{} ({}): {reason}", result.session.name, result.outcome)
     }));
+    for result in results.iter().filter(|result| !result.differences().is_empty()) {
+        let each: Vec<_> = result.differences().iter().map(|found| &*found.problem.what).collect();
+        lines.push(format!("{} differs: {}", result.session.name, each.join("; ")));
+    }
     message(lines, !failures.is_empty())
+}
+
+pub fn at_risk(sessions: &[(Session, Problem)]) -> Message {
+    let each = sessions.iter().map(|(session, problem)| {
+        format!("{} would not come back after a reboot: {problem}", session.name)
+    });
+    message(each, true)
 }
 
 pub fn crash_loop(sessions: &[&Session]) -> Message {

@@ -3,7 +3,7 @@
 use anyhow::{Context as _, Result, ensure};
 
 use crate::context::Context;
-use crate::environment;
+use crate::environment::Shells;
 use crate::launch::{self, LaunchOptions};
 use crate::model::{EventKind, LaunchResult, Outcome, Session, SessionId, Transition, WaitCause};
 use crate::scan::{self, Scan, WatcherInfo};
@@ -31,7 +31,7 @@ pub fn restart_if(
     why: &str,
     allow: impl Fn(&mut Session, &Scan) -> Result<()>,
 ) -> Result<LaunchResult> {
-    let mut env = environment::of_login_shell(environment::current());
+    let mut shells = Shells::new(context);
     let mut claimed = snapshot::claim(context, IfUnsaved::Fail, |records, scan, events| {
         let session = records.get_mut(id).context("it has been forgotten")?;
         if scan.observation.claimed.contains(id) {
@@ -41,12 +41,8 @@ pub fn restart_if(
         let process = process
             .with_context(|| format!("it is {}, not running here", session.state().word()))?;
         // What was exported by hand is in no file, but the running agent still has it.
-        for (name, value) in environment::without_markers(process.env().clone()) {
-            if !env.contains_key(&name) || session.launch.credentials.contains(&name) {
-                env.insert(name, value);
-            }
-        }
-        launch::ensure_it_would_return(context, session, &env)?;
+        shells.add(process.env().clone());
+        launch::ensure_it_would_return(context, session, &shells)?;
         allow(session, scan)?;
         let now = scan.observation.clock.now;
         session.apply(Transition::Wait(WaitCause::Interrupted, why.into()), now);
@@ -58,7 +54,7 @@ pub fn restart_if(
         launch::empty_pane(context, &snapshot.scan, session)?;
     }
     snapshot.scan = scan::scan(context, &snapshot.records, &WatcherInfo::from_outside(context))?;
-    let options = LaunchOptions { env, fall_back: false, first_arguments: None };
+    let options = LaunchOptions { shells, anyway: false, fall_back: false, first_arguments: None };
     let mut results = launch::launch_all(context, claimed, &options, &mut |_, _| {});
     let mut result = results.pop().context("it has been forgotten")?;
     // Its conversation had gone to the background, and the old process there goes on.

@@ -5,14 +5,16 @@ use std::path::PathBuf;
 use anyhow::{Context as _, Result, bail};
 
 use crate::context::{Context, tmux_program};
+use crate::environment::{self, Shells};
+use crate::host::{Process, find_program};
 use crate::launch::{self, LaunchOptions};
 use crate::model::{
     Conversation, ConversationState, Event, EventKind, Launch, LaunchResult, OsText, Outcome,
     Records, Session, shell,
 };
-use crate::scan::{Scan, capture};
+use crate::scan::Scan;
 use crate::snapshot::{self, IfUnsaved};
-use crate::{agents, backup, environment, tmux};
+use crate::{agents, backup, examine, tmux};
 
 pub struct NewSession {
     pub directory: PathBuf,
@@ -22,28 +24,30 @@ pub struct NewSession {
 }
 
 pub fn start(context: &Context, new: NewSession) -> Result<LaunchResult> {
+    // What could not be read may be an argument that limits the agent.
+    if !context.config.problems.is_empty() {
+        bail!("nothing was started; fix the config first");
+    }
     let agent = agents::named(new.agent.as_ref().unwrap_or(&context.config.default_agent))?;
     let description = agent.description();
-    let env = environment::current();
-    let program = context.program_for(&*description.name);
-    // A command from cron or ssh has a shorter PATH than the user's shell.
-    let (program, env) = match capture::find_program(&program, &env, &new.directory) {
-        Some(found) => (found, env),
-        None => {
-            let env = environment::of_login_shell(env);
-            let advice = || {
-                format!(
-                    "cannot find {program} on PATH; install it, or set agents.{}.program in the config",
-                    description.name
-                )
-            };
-            (capture::find_program(&program, &env, &new.directory).with_context(advice)?, env)
-        }
+    let mut shells = Shells::at_boot(context);
+    let mut env = environment::for_new_session(&new.directory, &shells);
+    let program = context.program_for(&description.name);
+    if find_program(&program, &env, &new.directory).is_none() {
+        // The caller's PATH may be shorter than that of the user's shell.
+        let mut from_shell = shells.pane().env.clone();
+        env.remove("PATH");
+        from_shell.extend(env);
+        env = from_shell;
+    }
+    let Some(program) = find_program(&program, &env, &new.directory) else {
+        let key = format!("agents.{}.program", description.name);
+        bail!("cannot find {program} on PATH; install it, or set {key} in the config");
     };
     let configured =
         context.config.agents.get(&*description.name).into_iter().flat_map(|agent| &agent.args);
     let given: Vec<_> = configured.map(OsText::new).chain(new.args.iter().cloned()).collect();
-    let (recorded, credentials) = environment::recordable(description, &env);
+
     let socket = OsText::new(tmux::default_socket());
 
     let mut args = Vec::new();
@@ -58,15 +62,15 @@ pub fn start(context: &Context, new: NewSession) -> Result<LaunchResult> {
             bail!("that conversation belongs to {}; `{command}` opens it", owner.name);
         }
         let now = scan.observation.clock.now;
-        let launch = Launch {
+        let mut launch = Launch {
             command: vec![OsText::new(&program)],
             args: agent.replayable(&args),
             directory: OsText::new(&new.directory),
             at: now,
-            env: recorded.clone(),
-            credentials: credentials.clone(),
+            umask: Process::find(std::process::id()).and_then(|own| own.identity()?.umask),
             ..Launch::default()
         };
+        environment::record(&mut launch, description, env.clone(), &context.store.hasher());
         let mut session =
             Session::new(records.new_id(), &name, description.name.clone(), launch, now);
         session.conversation = match requested {
@@ -82,7 +86,9 @@ pub fn start(context: &Context, new: NewSession) -> Result<LaunchResult> {
     };
     let claimed = snapshot::claim(context, IfUnsaved::Fail, add)?;
     backup::back_up_all(context, &claimed.snapshot.records);
-    let options = LaunchOptions { env, fall_back: false, first_arguments: Some(args) };
+    shells.add(env);
+    let options =
+        LaunchOptions { shells, anyway: false, fall_back: false, first_arguments: Some(args) };
     let mut results = launch::launch_all(context, claimed, &options, &mut |_, _| {});
     let result = results.pop().context("the new record has gone")?;
     if matches!(result.outcome, Outcome::Failed | Outcome::Running) {
@@ -92,6 +98,10 @@ pub fn start(context: &Context, new: NewSession) -> Result<LaunchResult> {
         edit.commit(&[])?;
     }
     backup::back_up(context, &result.session);
+    let traced = (context.store.read()).and_then(|mut records| {
+        examine::trace_new_sessions(context, &mut records, &options.shells)
+    });
+    traced.unwrap_or_else(|error| log::warn!("{error:#}"));
     Ok(result)
 }
 

@@ -5,12 +5,13 @@ use jiff::Timestamp;
 
 use super::restore::leftovers;
 use crate::context::Context;
+use crate::environment::Shells;
 use crate::host::Process;
 use crate::model::{EventKind, Run, Session, SessionId, Transition};
 use crate::scan::Scan;
 use crate::snapshot::{self, IfUnsaved};
 use crate::workspace::scrollback;
-use crate::{backup, environment, launch};
+use crate::{backup, launch};
 
 pub fn stop(context: &Context, id: &SessionId) -> Result<()> {
     close_or_park(context, id, Transition::Close("it was stopped".into()), |_, _| Ok(()))
@@ -18,12 +19,12 @@ pub fn stop(context: &Context, id: &SessionId) -> Result<()> {
 
 /// Parks a session, unless it is working or might not wake.
 pub fn park(context: &Context, id: &SessionId, why: &str) -> Result<()> {
-    let login = environment::of_login_shell(environment::current());
+    let shells = Shells::at_boot(context);
     close_or_park(context, id, Transition::Park(why.into()), |session, scan| {
         ensure!(!session.is_closed(), "it is closed");
         ensure!(!scan.is_working(session), "it is working; try again when it is idle");
         if session.is_live() {
-            launch::ensure_it_would_return(context, session, &login)?;
+            launch::ensure_it_would_return(context, session, &shells)?;
         }
         Ok(())
     })

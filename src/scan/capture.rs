@@ -1,57 +1,102 @@
 //! Works out from a running agent how to launch it again.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
+use rustix::process::Pid;
 
 use super::discover::FoundAgent;
+use super::launchers::{self, Parents};
 use crate::agents::command_line;
-use crate::host::{Process, Processes};
-use crate::model::{Environment, Launch, OsText, Sandbox, Session};
-use crate::{environment, exec_pipe};
-
-const SANDBOXES: &[&str] =
-    &["bwrap", "firejail", "nsjail", "unshare", "nsenter", "proot", "sandbox-exec"];
+use crate::environment;
+use crate::host::{Process, Processes, find_program};
+use crate::model::{Environment, Identity, Launch, OsText, Replay, Sandbox, Session};
+use crate::store::Hasher;
 
 pub fn launch(
     found: &FoundAgent,
     processes: &Processes,
     server: &Process,
     at: Timestamp,
+    hasher: &Hasher,
 ) -> Launch {
-    let launcher = found.launcher;
-    // Nearest first, as far as the pane's own process.
-    let chain: Vec<_> = processes.ancestors(launcher).take_while(|p| p.pid != server.pid).collect();
-    let mut env = launcher.env().clone();
+    let (process, description) = (found.launcher, found.agent.description());
+    let chain = processes.ancestors(process).take_while(|above| above.pid != server.pid).collect();
+    let parents = Parents { agent: process, chain, server, processes };
+    let mut env = process.env().clone();
     for name in ["HOME", "PATH"] {
-        let inherited = || chain.iter().chain([&server]).find_map(|above| above.env().get(name));
+        let mut above = parents.chain.iter().chain([&server]);
         if !env.contains_key(name) {
-            env.extend(inherited().map(|value| (name.into(), value.clone())));
+            let inherited = above.find_map(|above| above.env().get(name));
+            env.extend(inherited.map(|value| (name.into(), value.clone())));
         }
     }
-    let (words, args) = command_line::split(launcher.argv());
-    let (recorded, credentials) = environment::recordable(found.agent.description(), &env);
+    let (words, args) = command_line::split(process.argv());
     let mut launch = Launch {
         args: found.agent.replayable(args),
         at,
-        env: recorded,
-        credentials,
-        from_shell: chain
-            .iter()
-            .any(|above| above.is_interactive_shell() || exec_pipe::is_waiting_parent(above)),
+        env: environment::settings(description, &env),
+        from_shell: parents.has_shell(),
+        sandbox: parents.is_confined().then_some(Sandbox::Confined),
+        umask: process.identity().and_then(|identity| identity.umask),
+        nice: niceness(process).filter(|nice| niceness(server).is_some_and(|usual| *nice > usual)),
+        identity: identity(process, server),
         ..Launch::default()
     };
     launch.directory = directory(found, &launch);
     launch.command = command(found, words, &env, launch.directory.path());
-    if found.agent.description().hides_arguments {
+    if description.hides_arguments {
         // Its command line is only a title, and its executable an interpreter.
-        let name = OsText::new(&found.agent.description().name);
+        let name = OsText::new(&description.name);
         let program = find_program(&name, &env, launch.directory.path());
         (launch.command, launch.args) = (vec![program.map_or(name, OsText::new)], Vec::new());
         launch.args_unknown = true;
     }
-    launch.sandbox = sandbox(found, &chain, processes, server, launch.directory.path());
+    launch.launchers = parents.launchers(launch.directory.path());
+    for launcher in &mut launch.launchers {
+        // A first prompt is not stored.
+        if let Replay::IfListed { args, .. } = &mut launcher.replay {
+            *args = found.agent.replayable(args);
+        }
+    }
+    // A launcher that is always run again needs what it was given, such as a reference to a key.
+    for launcher in &launch.launchers {
+        let Replay::Always { words } = &launcher.replay else { continue };
+        let is_named =
+            |parent: &&&Process| launchers::name(parent).as_ref() == Some(&launcher.name);
+        let Some(parent) = parents.chain.iter().rfind(is_named) else { break };
+        let in_words: Vec<_> = words.iter().filter_map(Replay::variable_in).collect();
+        for name in launcher.sets.iter().filter(|name| !launch.env.contains_key(*name)) {
+            if !in_words.iter().any(|(_, used)| used == name) {
+                env.remove(name);
+                env.extend(parent.env().get(name).map(|value| (name.clone(), value.clone())));
+            }
+        }
+        break;
+    }
+    environment::record(&mut launch, description, env, hasher);
     launch
+}
+
+/// How the user or the groups of a process differ from its tmux server's.
+pub fn identity(process: &Process, server: &Process) -> Option<Identity> {
+    let (own, usual) = (process.identity()?, server.identity()?);
+    let [own_groups, usual_groups] =
+        [&own, &usual].map(|identity| [&identity.groups[..], &[identity.gid]].concat());
+    let only_in = |one: &[u32], other: &[u32]| {
+        let groups: BTreeSet<_> = one.iter().filter(|group| !other.contains(group)).collect();
+        (!groups.is_empty()).then(|| groups.into_iter().copied().collect())
+    };
+    if own.uid != usual.uid {
+        return Some(Identity::OtherUser(own.uid));
+    }
+    let fewer = only_in(&usual_groups, &own_groups).map(Identity::WithoutGroups);
+    fewer.or_else(|| only_in(&own_groups, &usual_groups).map(Identity::WithGroups))
+}
+
+fn niceness(process: &Process) -> Option<i32> {
+    rustix::process::getpriority_process(Pid::from_raw(process.pid.try_into().ok()?)).ok()
 }
 
 /// Where it was started. The agent may have moved since, and PWD may never have been true.
@@ -104,35 +149,4 @@ fn command(
         *program = OsText::new(on_path);
     }
     command
-}
-
-/// Finds a program as a shell with this environment would, and leaves links as they are.
-pub fn find_program(program: &OsText, env: &Environment, directory: &Path) -> Option<PathBuf> {
-    which::which_in(program, Some(env.get("PATH").cloned().unwrap_or_default()), directory).ok()
-}
-
-fn sandbox(
-    found: &FoundAgent,
-    chain: &[&Process],
-    processes: &Processes,
-    server: &Process,
-    directory: &Path,
-) -> Option<Sandbox> {
-    let Some(wrapper) = chain.iter().rfind(|above| SANDBOXES.contains(&above.name.as_str())) else {
-        return found.launcher.is_confined_below(server).then_some(Sandbox::Unknown);
-    };
-    // It can be done again only if the wrapper's words end in the agent's, and nothing confined the
-    // wrapper itself.
-    let (program, args) = command_line::split(found.launcher.argv());
-    let replayable = || {
-        let mut words = wrapper.argv().strip_suffix(args)?.to_vec();
-        let names_agent = words.last()?.file_name() == program.last()?.file_name();
-        let free = !processes.get(wrapper.parent)?.is_confined_below(server);
-        words[0] = OsText::new(
-            find_program(&words[0], wrapper.env(), directory)
-                .or_else(|| find_program(&words[0], server.env(), directory))?,
-        );
-        (names_agent && free).then_some(Sandbox::Wrapper(words))
-    };
-    Some(replayable().unwrap_or(Sandbox::Unknown))
 }

@@ -14,8 +14,9 @@ use crate::context::{Context, tmux_program};
 use crate::host::{self, Process, Processes, service};
 use crate::model::{
     DeadAgent, ExitKind, LiveAgent, Observation, Problem, ProblemKind, ProcessId, Records, Run,
-    Session, WaitCause,
+    Session, Stage, WaitCause,
 };
+use crate::store::Hasher;
 use crate::tmux::{Pane, Tmux};
 
 /// What a watcher knows that a scan does not show.
@@ -40,8 +41,9 @@ pub fn scan(context: &Context, records: &Records, watcher: &WatcherInfo) -> Resu
     let alive: HashMap<u32, &Session> = (records.on(&context.machine))
         .filter_map(|session| Some((processes.identified(session.process()?)?.pid, session)))
         .collect();
+    let hasher = context.store.hasher();
     let live: Vec<_> =
-        servers.iter().flat_map(|server| agents_on(server, &processes, &alive)).collect();
+        servers.iter().flat_map(|server| agents_on(server, &processes, &alive, &hasher)).collect();
     let running = servers.iter().filter(|server| Process::identified(&server.id).is_some());
     let mut scan = Scan {
         problems: running.filter_map(|server| server.panes.as_ref().err().cloned()).collect(),
@@ -123,6 +125,7 @@ fn agents_on(
     server: &Server,
     processes: &Processes,
     alive: &HashMap<u32, &Session>,
+    hasher: &Hasher,
 ) -> Vec<LiveAgent> {
     let Some(server_process) = processes.identified(&server.id) else {
         return Vec::new();
@@ -159,8 +162,11 @@ fn agents_on(
                 if !root.is_interactive_shell() {
                     agent.launched_for = pane.and_then(|pane| pane.launched_for.clone());
                 }
-                agent.launch =
-                    Some(capture::launch(&found, processes, server_process, agent.started));
+            }
+            if session.is_none_or(|session| session.launch.variables.stage == Stage::Partial) {
+                let launch =
+                    capture::launch(&found, processes, server_process, agent.started, hasher);
+                agent.launch = Some(launch);
             }
             // One that has died meanwhile has been only half read.
             if session.is_some() || Process::identified(&agent.process).is_some() {

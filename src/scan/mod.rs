@@ -2,6 +2,7 @@
 
 pub mod capture;
 pub mod discover;
+mod launchers;
 mod machine;
 mod open_conversations;
 mod result;

@@ -1,39 +1,59 @@
 //! Finds the sessions whose agent has been upgraded since they started.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 use std::process::Command;
+use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
-use crate::child;
-use crate::model::{Launch, Session, SessionId};
+use crate::host::{self, find_program};
+use crate::model::{Launch, OsText, Session, SessionId};
+use crate::{child, environment};
 
 /// Returns those that run an old version. A program is asked its version only if its file has
-/// changed since the start.
+/// changed since the start, or the caller's PATH now leads to another.
 pub fn outdated<'a>(sessions: impl Iterator<Item = &'a Session>) -> HashSet<&'a SessionId> {
-    let (mut change_times, mut versions) = (HashMap::new(), HashMap::new());
-    let mut outdated = HashSet::new();
+    let (mut change_times, mut on_path) = (HashMap::new(), HashMap::new());
+    let (mut outdated, own) = (HashSet::new(), host::own_environment());
     for session in sessions {
-        let command = &session.launch.command;
-        let (Some(run), Some(file)) = (session.live_run(), command.last()) else { continue };
+        let launch = &session.launch;
+        let (Some(run), Some(file)) = (session.live_run(), launch.command.last()) else { continue };
         let changed = *change_times.entry(file).or_insert_with(|| change_time(file.path()));
         let started = run.started.as_millisecond();
-        let is_outdated = match &run.version {
+        let was_replaced = match &run.version {
             // An agent may note its start some time after it was loaded.
             _ if changed.is_some_and(|changed| changed < started - 1000) => false,
             None => changed.is_none_or(|changed| changed > started),
             Some(version) => {
-                let text = versions.entry(command).or_insert_with(|| version_text(&session.launch));
                 let is_it = |word: &str| word.trim_matches(['v', '.']) == version;
-                text.as_ref().is_some_and(|text| !text.split_whitespace().any(is_it))
+                let text = version_text(launch, &launch.command);
+                text.is_some_and(|text| !text.split_whitespace().any(is_it))
             }
         };
-        if is_outdated {
+        let other = on_path.entry(file).or_insert_with(|| {
+            let found = find_program(&file.file_name().into(), &own, Path::new("/"))?;
+            (found.canonicalize().ok() != file.path().canonicalize().ok())
+                .then(|| OsText::new(found))
+        });
+        let has_newer = |(other, version): (&OsText, &String)| {
+            let text = version_text(launch, std::slice::from_ref(other)).unwrap_or_default();
+            text.split_whitespace().any(|word| numbers(word) > numbers(version))
+        };
+        if was_replaced
+            || other.as_ref().zip(run.version.as_ref()).is_some_and(|pair| {
+                environment::came_from_shell(launch, file.path()) && has_newer(pair)
+            })
+        {
             outdated.insert(&session.id);
         }
     }
     outdated
+}
+
+/// The numbers at the start of a version.
+fn numbers(version: &str) -> Vec<u64> {
+    version.trim_start_matches('v').split(['.', '-']).map_while(|part| part.parse().ok()).collect()
 }
 
 /// When a file, or the link to it, was last changed, in milliseconds.
@@ -42,14 +62,21 @@ fn change_time(file: &Path) -> Option<i64> {
     both.map(|metadata| metadata.ctime() * 1000 + metadata.ctime_nsec() / 1_000_000).max()
 }
 
-/// What the program prints for `--version`. Nothing if it may run only inside its sandbox.
-fn version_text(launch: &Launch) -> Option<String> {
-    if launch.sandbox.is_some() {
+/// What a program prints for `--version`. Nothing if it may run only in a sandbox or as another user.
+fn version_text(launch: &Launch, words: &[OsText]) -> Option<String> {
+    type Answers = BTreeMap<(String, Option<i64>), Option<String>>;
+    /// The dashboards ask again at every change.
+    static ANSWERS: Mutex<Answers> = Mutex::new(Answers::new());
+    if launch.sandbox.is_some() || launch.identity.is_some() {
         return None;
     }
-    let (program, args) = launch.command.split_first()?;
-    let mut command = Command::new(program);
-    command.args(args).arg("--version").env_clear().envs(&launch.env);
-    let output = child::output(&mut command, Duration::from_secs(5)).ok()?;
-    output.status.success().then(|| String::from_utf8_lossy(&output.stdout).into())
+    let ((program, args), file) = (words.split_first()?, words.last()?);
+    let ask = || {
+        let mut command = Command::new(program);
+        command.args(args).arg("--version").env_clear().envs(&launch.env);
+        let output = child::output(&mut command, Duration::from_secs(5)).ok()?;
+        output.status.success().then(|| String::from_utf8_lossy(&output.stdout).into())
+    };
+    let mut answers = ANSWERS.lock().unwrap_or_else(PoisonError::into_inner);
+    answers.entry((file.to_string(), change_time(file.path()))).or_insert_with(ask).clone()
 }

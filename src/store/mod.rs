@@ -10,8 +10,10 @@ mod generations;
 pub mod outbox;
 mod records;
 mod records_file;
+mod secrets;
 pub mod vault;
 
 pub use claims::Claims;
 pub use directory::{Store, WatcherLock};
 pub use records::Edit;
+pub use secrets::{Hasher, KeptValues};

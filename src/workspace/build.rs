@@ -170,6 +170,7 @@ impl Builder {
             env: env.clone(),
             banner: lines.iter().map(|line| printable(line) + "\n").collect(),
             then: if is_slot { AfterExit::Exit } else { AfterExit::Shell },
+            ..ExecRequest::default()
         }
     }
 }

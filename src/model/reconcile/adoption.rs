@@ -7,6 +7,7 @@ use super::reports::{apply_report, bind_process, set_location};
 use crate::model::conversation::ConversationState;
 use crate::model::event::{Event, EventKind};
 use crate::model::ids::{SessionId, WorkspaceId};
+use crate::model::launch::Stage;
 use crate::model::observation::{LiveAgent, Observation, PaneLocation};
 use crate::model::problem::{Problem, ProblemKind};
 use crate::model::records::Records;
@@ -102,6 +103,7 @@ fn adopt(
         session.launch = launch.clone();
         session.place.workspace = workspace;
         (session.crashes, session.mode) = (0, None);
+        session.differences.clear();
     }
     bind_process(session, agent, by_okaeri, now);
     let why = match found {
@@ -161,6 +163,11 @@ fn update(
     }
 
     let session = &mut records.sessions[index];
+    if let Some(read) = &agent.launch
+        && session.launch.variables.stage == Stage::Partial
+    {
+        session.launch.complete_from(read);
+    }
     events.extend(apply_report(session, &report, now));
     if let (Some(run), Some(at)) = (session.run_mut(), agent.screen_read) {
         run.screen_read = at;

@@ -7,10 +7,12 @@ use std::time::Duration;
 use super::report::Finding;
 use super::report::Severity::{Note, Problem};
 use crate::agents::Description;
+use crate::child;
+use crate::context::Context;
+use crate::environment::Shells;
 use crate::launch::ResolvedCommand;
-use crate::model::{Environment, OsText, ProblemKind, Session};
+use crate::model::{OsText, ProblemKind, Session};
 use crate::scan::Scan;
-use crate::{child, environment};
 
 const DEADLINE: Duration = Duration::from_secs(30);
 
@@ -22,26 +24,27 @@ struct Login<'r> {
     is_valid: Option<io::Result<bool>>,
 }
 
-pub fn check(sessions: &[&Session], scan: &Scan, base: &Environment) -> Vec<Finding> {
-    let logins = ask_all(sessions.iter().copied(), base);
+pub fn check(sessions: &[&Session], scan: &Scan, shells: &Shells) -> Vec<Finding> {
+    let logins = ask_all(sessions.iter().copied(), shells);
     logins.iter().filter_map(|login| finding(scan, login)).collect()
 }
 
 /// Returns one session for each login that is known to be gone.
-pub fn logged_out<'r>(sessions: impl IntoIterator<Item = &'r Session>) -> Vec<&'r Session> {
-    let mut logins = ask_all(sessions, &environment::of_login_shell(environment::current()));
+pub fn logged_out<'r>(
+    context: &Context,
+    sessions: impl IntoIterator<Item = &'r Session>,
+) -> Vec<&'r Session> {
+    let mut logins = ask_all(sessions, &Shells::at_boot(context));
     logins.retain(|login| matches!(login.is_valid, Some(Ok(false))));
     logins.iter().map(|login| login.users[0]).collect()
 }
 
 /// Asks about each login once, however many sessions use it.
-fn ask_all<'r>(
-    sessions: impl IntoIterator<Item = &'r Session>,
-    base: &Environment,
-) -> Vec<Login<'r>> {
+fn ask_all<'r>(sessions: impl IntoIterator<Item = &'r Session>, shells: &Shells) -> Vec<Login<'r>> {
     let mut logins = BTreeMap::new();
     for session in sessions {
-        let Ok(command) = ResolvedCommand::new(session, base) else { continue };
+        let command = ResolvedCommand::new(session, shells).ok();
+        let Some(command) = command.filter(|command| !command.is_unsafe()) else { continue };
         let description = command.agent.description();
         // A key in the environment takes the place of the home's login.
         let key = (&session.agent, description.home(&command.env), &session.launch.credentials);

@@ -6,8 +6,9 @@ use super::login;
 use super::report::Severity::{Note, Problem};
 use super::report::{Finding, Outlook, SessionCheck};
 use crate::context::{Context, tmux_program};
+use crate::environment::Shells;
 use crate::host::{self, service};
-use crate::model::{Environment, ProblemKind, Session};
+use crate::model::{ProblemKind, Session};
 use crate::snapshot::Snapshot;
 use crate::{agents, config};
 
@@ -18,7 +19,7 @@ pub fn check(
     context: &Context,
     snapshot: &Snapshot,
     sessions: &[SessionCheck],
-    env: &Environment,
+    shells: &Shells,
 ) -> Vec<Finding> {
     let returning: Vec<_> = (sessions.iter())
         .filter(|session| session.outlook != Outlook::Stay)
@@ -39,7 +40,7 @@ pub fn check(
             "install tmux 3.2 or later",
         ));
     }
-    found.extend(login::check(&returning, &snapshot.scan, env));
+    found.extend(login::check(&returning, &snapshot.scan, shells));
     found.extend(check_disks(context, &returning));
     found.extend(check_memory(&returning, host::available_memory()));
     found

@@ -14,36 +14,40 @@ pub use rehearsal::rehearse;
 pub use report::{CheckReport, Finding, Outlook, SessionCheck, Severity};
 
 use crate::context::Context;
-use crate::host::service;
-use crate::model::{Environment, ProblemKind, names};
-use crate::{environment, snapshot, view};
+use crate::environment::{self, Shells};
+
+use crate::model::{ProblemKind, names};
+use crate::{snapshot, view};
 
 /// Takes a snapshot too, so that a reboot straight after it loses nothing.
 pub fn check(context: &Context) -> Result<CheckReport> {
-    let login = std::thread::spawn(service_environment);
-    let (snapshot, unsaved) = match snapshot::save_and_back_up(context) {
+    let shells = Shells::at_boot(context);
+    let (snapshot, unsaved) = match snapshot::save_and_back_up_with(context, &shells) {
         Ok(snapshot) => (snapshot, None),
         Err(error) => (snapshot::preview(context)?, Some(error)),
     };
-    let env = login.join().unwrap_or_else(|_| environment::current());
+    environment::ask_directories(
+        snapshot.records.on(&context.machine).filter(|s| !s.is_closed()),
+        &shells,
+    );
     let labels = names::labels(&snapshot.records);
     let mut sessions = Vec::new();
     for session in snapshot.records.on(&context.machine).filter(|session| !session.is_closed()) {
         let (label, scan) = (&labels[&session.id], &snapshot.scan);
-        let mut checked = session::check(context, session, label, scan, &env);
+        let mut checked = session::check(context, session, label, scan, &shells);
         if let Some(drift) = scan.live_agent(session).and_then(|live| live.report.drift.as_ref()) {
             checked.findings.push(view::drift_problem(session, label, drift).into());
         }
         sessions.push(checked);
     }
     sessions.sort_by(|a, b| a.label.cmp(&b.label));
-    let mut findings = machine::check(context, &snapshot, &sessions, &env);
+    let mut findings = machine::check(context, &snapshot, &sessions, &shells);
     findings.extend(unkept::check(context, &snapshot));
     if let Some(error) = unsaved {
         let fix = format!("make {} writable", context.store.root().display());
         findings.push(Severity::Problem.finding(ProblemKind::State, format!("{error:#}"), fix));
     }
-    Ok(CheckReport { snapshot, sessions, findings, env })
+    Ok(CheckReport { snapshot, sessions, findings, shells })
 }
 
 /// Returns when no session but the caller's is working, and says who is whenever that changes.
@@ -65,24 +69,4 @@ pub fn wait_until_idle(context: &Context) -> Result<()> {
         }
         std::thread::sleep(Duration::from_millis(500));
     }
-}
-
-/// The environment that the service would restore with: none of what was exported by hand.
-fn service_environment() -> Environment {
-    const GIVEN: &[&str] = &[
-        "HOME",
-        "USER",
-        "LOGNAME",
-        "SHELL",
-        "TMPDIR",
-        "TMUX_TMPDIR",
-        "XDG_RUNTIME_DIR",
-        "XDG_STATE_HOME",
-        "XDG_CONFIG_HOME",
-        "DBUS_SESSION_BUS_ADDRESS",
-    ];
-    let mut env = environment::current();
-    env.retain(|name, _| GIVEN.contains(&name.as_str()));
-    env.insert("PATH".into(), service::manager().bare_path().into());
-    environment::of_login_shell(env)
 }

@@ -16,13 +16,14 @@ use super::report::{CheckReport, Finding, Outlook, SessionCheck, Severity};
 use crate::agents::{OpenMode, fill};
 use crate::config::{self, MenuChoice};
 use crate::context::{Context, tmux_program};
+use crate::environment::Shells;
 use crate::exec_pipe::{AfterExit, ExecPipe, ExecRequest};
 use crate::host::{self, Process, Processes};
 use crate::launch::readiness::{self, Readiness, Starting};
 use crate::launch::{self, ResolvedCommand};
 use crate::model::{
-    Conversation, ConversationState, Environment, ProblemKind, ProcessId, Session, SessionId,
-    State, is_valid_id, shell,
+    Conversation, ConversationState, ProblemKind, ProcessId, Session, SessionId, State,
+    is_valid_id, shell,
 };
 use crate::scan::servers::{self, PRIVATE_SESSION_PREFIX};
 use crate::tmux::{PaneCommand, Target, Tmux};
@@ -38,7 +39,7 @@ pub type Rehearsed = Vec<(SessionId, Result<(), Finding>)>;
 struct PrivateServer<'a> {
     context: &'a Context,
     config: config::Restore,
-    env: &'a Environment,
+    shells: &'a Shells,
     /// Every conversation on record: none of these is a fork.
     real: HashSet<&'a str>,
     tmux: Tmux,
@@ -91,7 +92,7 @@ impl<'a> PrivateServer<'a> {
         let records = &report.snapshot.records;
         let tmux = Tmux::new(&tmux_program(records)?, &directory.path().join("tmux"));
         let placeholder = ExecPipe::new(&context.store)?;
-        let mut env = report.env.clone();
+        let mut env = report.shells.pane().env.clone();
         env.insert(servers::PRIVATE_MARK.into(), "1".into());
         let how = PaneCommand { words: &placeholder.command()?, cwd: Path::new("/"), env: &env };
         let pid = tmux.start(&[], &how, false)?.server_pid;
@@ -105,7 +106,7 @@ impl<'a> PrivateServer<'a> {
         Ok(Self {
             context,
             config,
-            env: &report.env,
+            shells: &report.shells,
             real: conversations.map(|known| &*known.id).collect(),
             tmux,
             server: server.id(),
@@ -163,10 +164,10 @@ impl<'a> PrivateServer<'a> {
     }
 
     fn open_fork(&self, session: &Session) -> Result<()> {
-        let mut command = ResolvedCommand::new(session, self.env)?;
+        let mut command = ResolvedCommand::new(session, self.shells)?;
         let agent = command.agent;
         let conversation = session.conversation.get().context("it has no conversation")?;
-        let args = agent.arguments(session, OpenMode::Rehearsal(conversation));
+        let args = command.arguments(session, OpenMode::Rehearsal(conversation));
         let scratch = self.directory.path().join(&*session.id);
         fs::create_dir(&scratch)?;
         let own = agent.prepare_rehearsal(session, &scratch)?;
@@ -177,7 +178,11 @@ impl<'a> PrivateServer<'a> {
 
         let began = SystemTime::now() - Duration::from_secs(1);
         let pipe = ExecPipe::new(&self.context.store)?;
-        let how = PaneCommand { words: &pipe.command()?, cwd: session.cwd.path(), env: self.env };
+        let how = PaneCommand {
+            words: &pipe.command()?,
+            cwd: session.cwd.path(),
+            env: &self.shells.pane().env,
+        };
         // tmux would start another server, which would not be marked as private.
         Process::identified(&self.server).context("its tmux server has gone")?;
         let name = format!("{PRIVATE_SESSION_PREFIX}{}", session.id);

@@ -2,7 +2,8 @@
 
 use serde::Serialize;
 
-use crate::model::{Environment, Problem, ProblemKind, Session};
+use crate::environment::Shells;
+use crate::model::{Problem, ProblemKind, Session};
 use crate::snapshot::Snapshot;
 
 pub struct CheckReport {
@@ -10,8 +11,7 @@ pub struct CheckReport {
     pub sessions: Vec<SessionCheck>,
     /// About the machine as a whole.
     pub findings: Vec<Finding>,
-    /// What a restore at boot would put under the recorded variables.
-    pub(super) env: Environment,
+    pub(super) shells: Shells,
 }
 
 pub struct SessionCheck {

@@ -4,8 +4,9 @@ use super::report::Severity::{Note, Problem, Wait};
 use super::report::{Finding, Outlook, SessionCheck};
 use crate::agents::Agent;
 use crate::context::Context;
+use crate::environment::Shells;
 use crate::model::plan::Plan;
-use crate::model::{Activity, Environment, ProblemKind, Session, State, Status, WaitCause, shell};
+use crate::model::{Activity, ProblemKind, Session, State, Status, WaitCause, shell};
 use crate::scan::Scan;
 use crate::{host, launch};
 
@@ -14,7 +15,7 @@ pub fn check(
     session: &Session,
     label: &str,
     scan: &Scan,
-    env: &Environment,
+    shells: &Shells,
 ) -> SessionCheck {
     let mut findings = Vec::from_iter(check_status(session, label));
     findings.extend(check_activity(scan, session, label));
@@ -22,7 +23,7 @@ pub fn check(
     {
         Outlook::Stay
     } else {
-        check_launch(context, session, env, &mut findings)
+        check_launch(context, session, shells, &mut findings)
     };
     SessionCheck {
         session: session.clone(),
@@ -41,19 +42,15 @@ pub fn work_in_progress(scan: &Scan, session: &Session) -> Option<Activity> {
 fn check_launch(
     context: &Context,
     session: &Session,
-    env: &Environment,
+    shells: &Shells,
     findings: &mut Vec<Finding>,
 ) -> Outlook {
-    let prepared = launch::prepare(context, session, env, None);
+    let prepared = launch::foresee(context, session, shells);
     let is_blocked = session.state() == State::Blocked;
     if let Some(command) = &prepared.command {
-        for name in
-            session.launch.credentials.iter().filter(|name| !command.env.contains_key(*name))
-        {
-            let what = format!("it has {name}, which the login shell does not set");
-            let fix = format!("export {name} in your shell's profile; okaeri stores no secrets");
-            findings.push(Problem.finding(ProblemKind::Credential, what, fix));
-        }
+        let named = command.differences.iter().filter(|difference| !difference.is_unsafe);
+        findings
+            .extend(named.map(|named| Finding { severity: Note, problem: named.problem.clone() }));
         if !is_blocked && command.agent.will_ask_for_trust(session) {
             findings.push(untrusted(command.agent, session));
         }

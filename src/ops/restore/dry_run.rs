@@ -8,9 +8,10 @@ use serde::Serialize;
 
 use super::selection::{self, Selection};
 use crate::context::Context;
+use crate::environment::{self, Shells};
 use crate::model::Session;
-use crate::model::plan::Plan;
-use crate::{environment, launch, scan, snapshot};
+use crate::model::plan::{LaunchFacts, Plan};
+use crate::{launch, scan, snapshot};
 
 /// What a restore would do with one session.
 pub struct Step {
@@ -40,7 +41,8 @@ pub fn dry_run(context: &Context, selection: &Selection) -> Result<Vec<Step>> {
     let ids = selection::select(context, selection, &mut now.records, &now.scan, &mut Vec::new())?;
     let mut sessions: Vec<_> = ids.iter().filter_map(|id| now.records.get(id)).cloned().collect();
     sessions.sort_by_key(|session| (session.is_closed(), Reverse(session.last_used)));
-    let env = environment::of_login_shell(environment::current());
+    let shells = Shells::new(context);
+    environment::ask_directories(sessions.iter().filter(|session| !session.is_live()), &shells);
     let mut open = scan::open_conversations(&now.records, &now.scan);
 
     let mut steps = Vec::new();
@@ -52,8 +54,10 @@ pub fn dry_run(context: &Context, selection: &Selection) -> Result<Vec<Step>> {
             continue;
         }
         let id = session.conversation.id().cloned();
-        let prepared =
-            launch::prepare(context, &session, &env, id.as_ref().and_then(|id| open.get(id)));
+        let open_in = id.as_ref().and_then(|id| open.get(id)).cloned();
+        let facts = LaunchFacts { open_in, anyway: selection.anyway, ..LaunchFacts::default() };
+        let prepared = launch::prepare(context, &session, &shells, facts);
+        session.differences = prepared.differences().to_vec();
         let (action, reason) = match prepared.plan {
             Plan::Skip(place) => {
                 (Action::Skip, Some(format!("its conversation is open in {place}")))

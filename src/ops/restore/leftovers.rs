@@ -98,7 +98,7 @@ fn session_for(
         return None;
     }
     let description = agent.description();
-    let (mut env, _) = environment::recordable(description, env);
+    let mut env = environment::settings(description, env);
     env.remove("PATH");
     let launch = Launch {
         command: vec![context.program_for(&description.name)],

@@ -9,19 +9,18 @@ use anyhow::Result;
 pub use dry_run::{Action, dry_run};
 pub use selection::Selection;
 
+use crate::backup;
 use crate::context::{Context, tmux_program};
+use crate::environment::Shells;
 use crate::launch::{self, LaunchOptions, Progress};
 use crate::model::LaunchResult;
 use crate::snapshot::{self, IfUnsaved};
-use crate::{backup, environment};
 
 pub fn restore(
     context: &Context,
     selection: &Selection,
     progress: Progress,
 ) -> Result<Vec<LaunchResult>> {
-    // The login shell may be slow, so it is asked during the scan.
-    let login = std::thread::spawn(|| environment::of_login_shell(environment::current()));
     // Sessions matter more than their records, which a later snapshot can still bring up to date.
     let claimed = snapshot::claim(context, IfUnsaved::Warn, |records, scan, events| {
         tmux_program(records)?;
@@ -33,13 +32,14 @@ pub fn restore(
             log::warn!("{problem}");
         }
     }
-    let env = login.join().unwrap_or_else(|_| environment::current());
+
     let mut claimed = claimed?;
     selection::switch_conversation(context, &mut claimed, selection)?;
-    let options = LaunchOptions { env, fall_back: true, first_arguments: None };
+    let (shells, anyway) = (Shells::new(context), selection.anyway);
+    let options = LaunchOptions { shells, anyway, fall_back: true, first_arguments: None };
     let results = launch::launch_all(context, claimed, &options, progress);
     if selection.names.is_empty()
-        && let Err(error) = other_sessions::restore(context, &options.env)
+        && let Err(error) = other_sessions::restore(context, &options.shells)
     {
         log::warn!("cannot restore the tmux sessions without agents: {error:#}");
     }

@@ -3,13 +3,14 @@
 use anyhow::Result;
 
 use crate::context::Context;
+use crate::environment::Shells;
 use crate::launch::PaneAllocator;
-use crate::model::{Environment, Session, Workspace};
+use crate::model::{Session, Workspace};
 use crate::scan::WatcherInfo;
 use crate::{snapshot, workspace};
 
 /// Brings back the sessions that have no agent to do it for them.
-pub fn restore(context: &Context, env: &Environment) -> Result<()> {
+pub fn restore(context: &Context, shells: &Shells) -> Result<()> {
     if !context.config.workspace.all_sessions {
         return Ok(());
     }
@@ -24,6 +25,7 @@ pub fn restore(context: &Context, env: &Environment) -> Result<()> {
     let mut due: Vec<_> = snapshot.records.workspaces.iter().filter(is_due).collect();
     due.sort_by_key(|workspace| (&workspace.socket, &workspace.name));
     for on_socket in due.chunk_by(|a, b| a.socket == b.socket) {
+        let env = &shells.pane().env;
         let panes = PaneAllocator::prepare(context, &snapshot, on_socket[0].socket.path(), env)?;
         for workspace in on_socket {
             // Under the lock, so that no scan takes half of it for the whole.

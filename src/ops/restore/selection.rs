@@ -23,6 +23,8 @@ pub struct Selection {
     pub generation: Option<u64>,
     /// Go back to this conversation, in the one session that is named.
     pub conversation: Option<ConversationId>,
+    /// Launch them whatever differs.
+    pub anyway: bool,
 }
 
 impl Selection {

@@ -11,6 +11,7 @@ use crate::agents;
 use crate::background_task::EndAction;
 use crate::backup::Stored;
 use crate::context::Context;
+use crate::environment::Shells;
 use crate::launch::{ResolvedCommand, dumps};
 use crate::model::plan::History;
 use crate::model::{Conversation, OsText, Session, Transition, names};
@@ -18,7 +19,7 @@ use crate::ops::{after_turn, stop};
 use crate::scan::Scan;
 use crate::store::archive::{self, DUMP, Staging};
 use crate::store::files;
-use crate::{backup, environment, format, host, snapshot};
+use crate::{backup, format, host, snapshot};
 
 /// Where an archive is written.
 #[derive(Clone, Copy)]
@@ -193,8 +194,8 @@ fn stage_dump(
     if let Some(mut waiting) = files::if_found(File::open(waiting))? {
         io::copy(&mut waiting, &mut output)?;
     } else {
-        let env = environment::of_login_shell(environment::current());
-        dumps::dump(&ResolvedCommand::new(session, &env)?, session, &conversation.id, output)?;
+        let shells = Shells::new(context);
+        dumps::dump(&ResolvedCommand::new(session, &shells)?, session, &conversation.id, output)?;
     }
     Ok(files::check_size(DUMP.as_ref(), dump.metadata()?.len())?)
 }

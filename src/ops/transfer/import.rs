@@ -14,8 +14,8 @@ use crate::backup::Stored;
 use crate::context::Context;
 use crate::model::plan::History;
 use crate::model::{
-    Conversation, ConversationState, Environment, Launch, OsText, PathMap, Place, Records, Sandbox,
-    Session, Transition, WaitCause, is_valid_id, shell,
+    Conversation, ConversationState, Environment, Launch, Launcher, OsText, PathMap, Place,
+    Records, Replay, Sandbox, Session, Transition, WaitCause, is_valid_id, shell,
 };
 use crate::store::archive::{DUMP, Staging, stays_below};
 use crate::store::vault::Arrival;
@@ -174,19 +174,31 @@ fn localise(context: &Context, old: &Session, map: &PathMap) -> Result<Transfer>
     let words =
         |words: &[OsText]| -> Vec<_> { words.iter().map(|word| map.argument(word)).collect() };
     let mut notes = Vec::new();
+    let env = variables(agent, &old.launch.env, map, &mut notes);
     let launch = Launch {
         command: vec![context.program_for(&old.agent)],
         args: agent.replayable(&words(&old.launch.args)),
         directory: map.path(&old.launch.directory),
         at: old.launch.at,
-        env: variables(agent, &old.launch.env, map, &mut notes),
+        variables: environment::for_import(&old.launch, &env),
+        env,
         credentials: old.launch.credentials.clone(),
         from_shell: old.launch.from_shell,
         args_unknown: old.launch.args_unknown,
         sandbox: old.launch.sandbox.as_ref().map(|sandbox| match sandbox {
             Sandbox::Wrapper(wrapper) => Sandbox::Wrapper(words(wrapper)),
-            Sandbox::Unknown => Sandbox::Unknown,
+            Sandbox::Confined => Sandbox::Confined,
         }),
+        launchers: old
+            .launch
+            .launchers
+            .iter()
+            .map(|launcher| imported_launcher(launcher, old, &words))
+            .collect(),
+        umask: old.launch.umask,
+        nice: old.launch.nice,
+        identity: old.launch.identity.clone(),
+        examined: false,
     };
     let mut session =
         Session::new(Default::default(), &old.name, old.agent.clone(), launch, old.created);
@@ -220,6 +232,26 @@ fn has_valid_ids(conversation: &Conversation) -> bool {
         && conversation.origin.as_ref().is_none_or(|origin| is_valid_id(&origin.id))
 }
 
+/// A launcher from an archive. Only a sandbox, which the session must not be without, is run unless
+/// the config here lists it.
+fn imported_launcher(
+    launcher: &Launcher,
+    old: &Session,
+    map: &dyn Fn(&[OsText]) -> Vec<OsText>,
+) -> Launcher {
+    let replay = match &launcher.replay {
+        Replay::Always { words } if old.launch.sandbox.is_some() => {
+            Replay::Always { words: map(words) }
+        }
+        Replay::Always { words } => {
+            Replay::IfListed { words: map(words), args: map(&old.launch.args) }
+        }
+        Replay::IfListed { words, args } => Replay::IfListed { words: map(words), args: map(args) },
+        Replay::Never => Replay::Never,
+    };
+    Launcher { replay, ..launcher.clone() }
+}
+
 /// The record that is this session already.
 fn find_same<'a>(records: &'a Records, new: &Session) -> Option<&'a Session> {
     let is_same =
@@ -239,7 +271,7 @@ fn variables(
     map: &PathMap,
     notes: &mut Vec<String>,
 ) -> Environment {
-    let recordable = |env: &Environment| environment::recordable(agent.description(), env).0;
+    let recordable = |env: &Environment| environment::settings(agent.description(), env);
     // Whether it says where the agent keeps its conversations, and so where a restore writes.
     let moves_home = |name: &String| {
         let home = |value: &str| agent.description().home(&[(name.clone(), value.into())].into());

@@ -1,0 +1,49 @@
+//! Does for recorded sessions what is too slow for a scan: asks the shell about their variables.
+
+use anyhow::Result;
+
+use crate::agents;
+use crate::context::Context;
+use crate::environment::{self, Shells};
+use crate::model::{Records, Session, Stage};
+
+/// Whether the watcher has yet to examine a session, or to store a value that the config asks for.
+pub fn is_due(context: &Context, session: &Session) -> bool {
+    let launch = &session.launch;
+    session.is_live()
+        && session.machine == context.machine
+        && launch.variables.stage != Stage::Partial
+        && (!launch.examined || environment::needs_keeping(context, session))
+}
+
+/// Finds where the variables of new sessions come from, and stores that and the values to keep.
+/// `records` is brought up to date.
+pub fn trace_new_sessions(context: &Context, records: &mut Records, shells: &Shells) -> Result<()> {
+    let is_new =
+        |session: &&Session| session.launch.variables.stage == Stage::Recorded && session.is_live();
+    let new: Vec<_> = records.on(&context.machine).filter(is_new).collect();
+    let has_values = context.store.kept_values().is_ok_and(|kept| !kept.is_empty());
+    if new.is_empty() && !has_values && context.config.environment.keep.is_empty() {
+        return Ok(());
+    }
+    environment::ask_directories(new.iter().copied(), shells);
+    let mut traced = Vec::new();
+    for session in new {
+        let agent = agents::named(&session.agent).ok();
+        let launch = agent.and_then(|agent| environment::trace(agent, session, shells));
+        traced.extend(launch.map(|launch| (session.id.clone(), session.launch.clone(), launch)));
+    }
+    // The shell may have taken seconds, in which a session may have been launched anew.
+    let mut edit = context.store.edit()?;
+    for (id, before, after) in traced {
+        for session in
+            [&mut edit.records, &mut *records].into_iter().flat_map(|all| all.get_mut(&id))
+        {
+            if session.launch == before {
+                session.launch.clone_from(&after);
+            }
+        }
+    }
+    edit.commit(&[])?;
+    environment::update_kept_values(context, &edit.records)
+}
