@@ -1,7 +1,7 @@
-use okaeri_lab::Sandbox;
-use okaeri_lab::other_agents::{CODEX, Installed};
+use okaeri_lab::other_agents::{CODEX, Installed, Shell};
+use okaeri_lab::{Sandbox, wait_until};
 
-use crate::{adopt, assert_doubt_is_reported, conversation, life};
+use crate::{adopt, assert_doubt_is_reported, conversation, life, snapshot_until};
 
 fn rollouts(codex: &Installed) -> Vec<String> {
     life::files(codex, ".codex/sessions/*/*/*/*.jsonl")
@@ -61,25 +61,72 @@ fn a_thread_that_the_daemon_still_holds_is_woken() {
     assert_eq!(codex.ask(&pane, "banana"), ["apple", "banana"]);
 }
 
+/// Whether or not the thread has had a prompt, and whichever setting made it wide.
 #[test]
 fn permissions_narrowed_in_the_session_stay_narrow() {
     let sandbox = Sandbox::new();
     let codex = CODEX.install(&sandbox);
-    let pane = codex.start("app", &["--no-daemon", "--yolo"]);
-    codex.ask(&pane, "apple");
-    let open_menu = |pane: &okaeri_lab::Pane| {
-        codex.enter(pane, "/permissions", || pane.screen().contains("(current)").then_some(()));
-    };
-    open_menu(&pane);
-    pane.wait_for_text("Full Access (current)");
-    pane.press("4");
-    okaeri_lab::wait_until("the change to be written", || {
-        rollouts(&codex)[0].lines().last().is_some_and(|line| line.contains("on-request"))
-    });
-    adopt(&sandbox, "app");
+    let wide = r#"default_permissions=":danger-full-access""#;
+    let prompted = codex.start("prompted", &["--no-daemon", "-c", wide]);
+    codex.ask(&prompted, "apple");
+    assert_eq!(codex.last_turn().sandbox.unwrap(), "danger-full-access");
+    codex.narrow(&prompted);
+    wait_until("the change to be written", || rollouts(&codex)[0].contains(":read-only"));
+    codex.narrow(&codex.start("unprompted", &["--no-daemon", "--yolo"]));
+    adopt(&sandbox, "prompted");
+    adopt(&sandbox, "unprompted");
 
     sandbox.power_cycle();
     sandbox.restore().success();
-    open_menu(&sandbox.pane("app"));
-    sandbox.pane("app").wait_for_text("Read Only (current)");
+    for name in ["prompted", "unprompted"] {
+        assert_eq!(codex.try_shell(&sandbox.pane(name), name), Shell::Asked, "{name}");
+        assert_eq!(codex.last_turn().sandbox.unwrap(), "read-only", "{name}");
+    }
+}
+
+/// An edit and a fork each begin a file that holds the later turns only.
+#[test]
+fn an_edited_and_forked_thread_is_kept_with_the_files_that_it_continues() {
+    let sandbox = Sandbox::new();
+    let codex = CODEX.install(&sandbox);
+    let pane = codex.start("app", &["--no-daemon"]);
+    codex.ask(&pane, "apple");
+    codex.ask(&pane, "banana");
+    let first = adopt(&sandbox, "app");
+    codex.rewind(&pane, "banana");
+    assert_eq!(codex.ask(&pane, "cherry"), ["apple", "cherry"]);
+    assert_eq!(conversation(&adopt(&sandbox, "app")), conversation(&first));
+
+    sandbox.power_cycle();
+    assert_eq!(sandbox.restore().success().row("app")["outcome"], "resumed");
+    let pane = sandbox.pane("app");
+    codex.fork(&pane);
+    assert_eq!(codex.ask(&pane, "damson"), ["apple", "cherry", "damson"]);
+    snapshot_until(&sandbox, "app", |row| {
+        row["conversation"].as_str().is_some_and(|id| id != conversation(&first))
+            && row["activity"] == "idle"
+    });
+    assert_eq!(rollouts(&codex).len(), 3);
+
+    sandbox.power_cycle();
+    std::fs::remove_dir_all(sandbox.path(".codex/sessions")).unwrap();
+    assert_eq!(sandbox.restore().success().row("app")["outcome"], "resumed");
+    assert_eq!(codex.ask(&sandbox.pane("app"), "elder"), ["apple", "cherry", "damson", "elder"]);
+    adopt(&sandbox, "app");
+
+    let target = Sandbox::with_home_named("elsewhere");
+    let moved = life::export_and_import(&codex, &target);
+    assert_eq!(target.restore().success().row("app")["outcome"], "resumed");
+    let prompts = moved.ask(&target.pane("app"), "fig");
+    assert_eq!(prompts, ["apple", "cherry", "damson", "elder", "fig"]);
+}
+
+#[test]
+fn is_not_started_with_another_key_than_its_provider_had() {
+    let sandbox = Sandbox::new();
+    let codex = CODEX.install(&sandbox);
+    let config = sandbox.read(".codex/config.toml");
+    sandbox
+        .write(".codex/config.toml", config.replace("wire_api", "env_key = \"VENDOR\"\nwire_api"));
+    life::is_not_started_with_another_key(&codex, "VENDOR", &["--no-daemon"]);
 }

@@ -1,7 +1,7 @@
-use okaeri_lab::other_agents::{GEMINI, Installed};
+use okaeri_lab::other_agents::{GEMINI, Installed, Shell};
 use okaeri_lab::{Sandbox, Value, wait_until};
 
-use crate::{adopt, assert_doubt_is_reported, life};
+use crate::{adopt, assert_doubt_is_reported, life, snapshot_until};
 
 fn chats(gemini: &Installed) -> Vec<String> {
     life::files(gemini, ".gemini/tmp/*/chats/*.jsonl")
@@ -86,4 +86,34 @@ fn chats_outlast_what_another_start_deletes() {
     sandbox.restore().success();
     assert_eq!(gemini.ask(&sandbox.pane("one"), "cherry"), ["apple", "cherry"]);
     assert_eq!(gemini.ask(&sandbox.pane("two"), "damson"), ["banana", "damson"]);
+}
+
+/// The mode is on the screen only. The clock steps forward after the move to the second chat.
+#[test]
+fn its_mode_and_its_chat_outlast_a_clear_and_a_step_of_the_clock() {
+    let sandbox = Sandbox::new();
+    let gemini = GEMINI.install(&sandbox);
+    let first = "01a2af04-186c-4e71-9038-a195f12093a1";
+    let pane = gemini.start("app", &["--yolo", "--session-id", first]);
+    assert_eq!(gemini.try_shell(&pane, "apple"), Shell::RanUnasked);
+    adopt(&sandbox, "app");
+    gemini.start_over(&pane, "/clear", "RUNapple");
+    gemini.ask(&pane, "banana");
+    gemini.narrow(&pane);
+    let second = snapshot_until(&sandbox, "app", |row| {
+        row["conversation"].as_str().is_some_and(|id| id != first) && row["activity"] == "idle"
+    });
+    life::step_the_clock_an_hour(&sandbox, ".gemini/tmp/app/**/*.json*");
+    assert_eq!(adopt(&sandbox, "app")["conversation"], second["conversation"]);
+
+    sandbox.power_cycle();
+    assert_eq!(sandbox.restore().success().row("app")["outcome"], "resumed");
+    assert_eq!(gemini.ask(&sandbox.pane("app"), "cherry"), ["banana", "cherry"]);
+    assert!(!gemini.last_turn().offers_shell);
+}
+
+#[test]
+fn is_not_started_with_another_key_than_it_had() {
+    let sandbox = Sandbox::new();
+    life::is_not_started_with_another_key(&GEMINI.install(&sandbox), "GEMINI_API_KEY", &[]);
 }

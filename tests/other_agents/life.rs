@@ -1,7 +1,14 @@
 //! What holds for every agent. Launches are slow, so each test takes many steps.
 
+use std::fs::File;
+use std::io::Write;
+use std::time::Duration;
+
+use jiff::ToSpan;
+use jiff::civil::DateTime;
 use okaeri_lab::other_agents::{Build, Installed};
 use okaeri_lab::{Sandbox, Signal, Value, is_alive, json, wait_for, wait_until};
+use regex::{Captures, Regex};
 
 use crate::{adopt, conversation, pid, snapshot_until};
 
@@ -73,14 +80,8 @@ pub fn is_started_checked_rehearsed_and_moved(
     assert_eq!(conversations(&agent), before);
     assert!(is_alive(pid(&started)));
 
-    let archive = sandbox.path("sessions.tar.gz");
-    let archive = archive.to_str().unwrap();
-    sandbox.okaeri_in_login(&["export", "--output", archive]).success();
-    sandbox.cut_power();
     let target = Sandbox::with_home_named("elsewhere");
-    let moved = agent.install_on(&target);
-    let map = format!("{}={}", sandbox.home().display(), target.home().display());
-    target.okaeri_in_login(&["import", archive, "--map", &map]).success();
+    let moved = export_and_import(&agent, &target);
     let restored = target.restore().success().row("app");
     assert_eq!(restored["outcome"], "resumed");
     assert_eq!(conversation(&restored), conversation(&started));
@@ -88,7 +89,8 @@ pub fn is_started_checked_rehearsed_and_moved(
     assert_eq!(moved.ask(&target.pane("app"), "banana"), ["apple", "SLOW", "banana"]);
 }
 
-/// A new conversation inside the process, and a transcript that is deleted before the boot.
+/// A new conversation inside the process, a transcript that is deleted before the boot, and
+/// a config that comes to ignore the session.
 pub fn is_followed_and_kept_in_the_vault(build: &Build, flags: &[&str], new: &str) {
     let sandbox = Sandbox::new();
     let agent = build.install(&sandbox);
@@ -111,6 +113,10 @@ pub fn is_followed_and_kept_in_the_vault(build: &Build, flags: &[&str], new: &st
     }
     assert_eq!(sandbox.restore().success().row("app")["outcome"], "resumed");
     assert_eq!(agent.ask(&sandbox.pane("app"), "cherry"), ["banana", "cherry"]);
+
+    sandbox.configure("ignore.names", json!(["app"]));
+    sandbox.snapshot();
+    assert_eq!(sandbox.status().row("app")["state"], "closed");
 }
 
 /// No prompt yet, then a conversation that the agent does not have.
@@ -145,6 +151,56 @@ pub fn is_blocked_by_the_trust_dialog(build: &Build) {
     sandbox.okaeri_in_login(&start).exits(1).says("the trust dialog");
     sandbox.wait_for_state("unknown", "blocked");
     sandbox.okaeri(&["check"]).exits(1).prints("trust");
+}
+
+/// The key was set by hand, and the profile has another for the same variable.
+pub fn is_not_started_with_another_key(agent: &Installed, variable: &str, flags: &[&str]) {
+    let sandbox = agent.sandbox;
+    let export = |value| {
+        let line = format!("export {variable}={value}\n");
+        sandbox.write(".profile", sandbox.read(".profile") + &line);
+    };
+    export("made-up-key-of-the-profile");
+    let own = "made-up-key-of-the-session";
+    agent.ask(&agent.start_with("app", &[(variable, own)], flags), "apple");
+    adopt(sandbox, "app");
+    sandbox.okaeri_in_login(&["check"]).exits(1).prints(variable);
+    assert!(!sandbox.read(sandbox.records_file()).contains(own));
+
+    sandbox.power_cycle();
+    let refused = sandbox.restore().exits(1).row("app");
+    assert_eq!(refused["outcome"], "failed");
+    assert!(refused["reason"].as_str().unwrap().contains(variable), "{refused}");
+    export(own);
+    let restored = sandbox.service(&["restore", "app", "--json"]).success().row("app");
+    assert_eq!(restored["outcome"], "resumed");
+}
+
+/// Exports the sessions, cuts the power, and imports them on a machine with another home.
+pub fn export_and_import<'a>(agent: &Installed<'a>, target: &'a Sandbox) -> Installed<'a> {
+    let sandbox = agent.sandbox;
+    let archive = sandbox.path("sessions.tar.gz");
+    let archive = archive.to_str().unwrap();
+    sandbox.okaeri_in_login(&["export", "--output", archive]).success();
+    sandbox.cut_power();
+    let moved = agent.install_on(target);
+    let map = format!("{}={}", sandbox.home().display(), target.home().display());
+    target.okaeri_in_login(&["import", archive, "--map", &map]).success();
+    moved
+}
+
+/// Makes all that okaeri and the agent have written an hour older, which is how it looks after the
+/// clock has stepped forward. Each file keeps its length and its inode.
+pub fn step_the_clock_an_hour(sandbox: &Sandbox, agents_files: &str) {
+    let time = Regex::new(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d").unwrap();
+    let earlier = |found: &Captures| (found[0].parse::<DateTime>().unwrap() - 1.hour()).to_string();
+    let paths = glob::glob(sandbox.path(agents_files).to_str().unwrap()).unwrap();
+    for path in paths.map(Result::unwrap).chain([sandbox.records_file()]) {
+        let mut file = File::options().write(true).open(&path).unwrap();
+        let modified = file.metadata().unwrap().modified().unwrap();
+        file.write_all(time.replace_all(&sandbox.read(&path), earlier).as_bytes()).unwrap();
+        file.set_modified(modified - Duration::from_secs(3600)).unwrap();
+    }
 }
 
 /// The text of each file that a glob under HOME matches.

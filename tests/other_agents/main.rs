@@ -2,10 +2,10 @@
 
 mod codex;
 mod copilot;
-
 mod gemini;
 mod life;
 mod opencode;
+mod walk;
 mod workspace;
 
 use okaeri_lab::{Sandbox, Value, wait_for};

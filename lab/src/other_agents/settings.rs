@@ -66,6 +66,7 @@ pub(super) fn opencode(sandbox: &Sandbox, url: &str, _trusted: &Path) {
         "model": "mock/mock",
         "enabled_providers": ["mock"],
         "provider": {"mock": provider},
+        "permission": {"bash": "ask"},
     });
     sandbox.write(".config/opencode/opencode.json", settings.to_string());
 }
