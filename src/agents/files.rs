@@ -1,15 +1,26 @@
 //! Looking into an agent's directory, where anything may be missing or half written.
 
+use std::io::ErrorKind::{NotADirectory, NotFound};
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use jiff::Timestamp;
 use serde::de::DeserializeOwned;
+use serde_json::Value;
 
-pub fn entries(directory: &Path) -> impl Iterator<Item = PathBuf> + use<> {
-    let entries = fs::read_dir(directory).into_iter().flatten().flatten();
-    entries.map(|entry| entry.path())
+/// The paths in a directory. One that does not exist is empty; one that cannot be read is an error.
+pub fn list(directory: &Path) -> io::Result<Vec<PathBuf>> {
+    match fs::read_dir(directory) {
+        Ok(entries) => entries.map(|entry| Ok(entry?.path())).collect(),
+        Err(error) if matches!(error.kind(), NotFound | NotADirectory) => Ok(Vec::new()),
+        Err(error) => Err(error),
+    }
+}
+
+/// Whether a file is there, or that cannot be told.
+pub fn may_exist(path: &Path) -> bool {
+    path.try_exists().unwrap_or(true)
 }
 
 pub fn name(path: &Path) -> &str {
@@ -32,11 +43,19 @@ pub fn title(text: &str) -> String {
     words.join(" ").chars().take(120).collect()
 }
 
+/// The text of a message: a string, or a list of parts with a `text`. Nothing if it is blank.
+pub fn text(content: &Value) -> Option<String> {
+    let parts = content.as_array().into_iter().flatten().filter_map(|part| part["text"].as_str());
+    let text = content.as_str().into_iter().chain(parts).collect::<Vec<_>>().join("\n");
+    (!text.trim().is_empty()).then_some(text)
+}
+
 /// Makes `twin` a home with the settings and login of `home`, and none of what starts with one of
 /// the names in `left_out`.
 pub fn link_home(home: &Path, twin: &Path, left_out: &[&str]) -> io::Result<()> {
     fs::create_dir_all(twin)?;
-    entries(home)
+    list(home)?
+        .into_iter()
         .filter(|entry| !left_out.iter().any(|start| name(entry).starts_with(start)))
         .try_for_each(|entry| symlink(&entry, twin.join(name(&entry))))
 }

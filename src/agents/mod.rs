@@ -17,6 +17,7 @@ mod pattern;
 mod probe;
 mod recognition;
 mod registry;
+mod screen_text;
 mod tie;
 pub mod trial;
 

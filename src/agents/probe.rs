@@ -3,6 +3,8 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
+use jiff::Timestamp;
+
 use super::command_line;
 use super::description::Description;
 use crate::host::Process;
@@ -36,6 +38,13 @@ impl Probe<'_> {
 
     pub fn args(&self) -> &[OsText] {
         command_line::arguments_of(self.process)
+    }
+
+    /// When the process started. The clock may have been set since, so the earlier reading counts.
+    pub fn started(&self) -> Timestamp {
+        let run = self.session.and_then(Session::live_run);
+        let recorded = run.filter(|run| run.process == self.process.id()).map(|run| run.started);
+        recorded.unwrap_or(Timestamp::MAX).min(self.process.started())
     }
 
     /// The session, once this very process has been ready in it.

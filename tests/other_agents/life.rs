@@ -133,8 +133,7 @@ pub fn is_new_unprompted_and_fresh_if_lost(build: &Build, flags: &[&str]) {
     let lost = if build.name == "opencode" { "ses_lost" } else { LOST };
     let mut records: Value = serde_json::from_str(&sandbox.read(sandbox.records_file())).unwrap();
     records["sessions"][0]["conversation"] =
-        json!({"id": lost, "transcript": null, "displaced": false});
-    records["sessions"][0]["never_prompted"] = false.into();
+        json!({"state": "known", "id": lost, "transcript": null, "displaced": false});
     sandbox.write(sandbox.records_file(), records.to_string());
     let row = sandbox.restore().exits(1).row("app");
     assert_eq!(row["outcome"], "fresh");

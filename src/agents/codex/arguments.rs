@@ -3,20 +3,15 @@
 #[cfg(test)]
 mod tests;
 
-use super::rollout::{SANDBOXES, Settings};
-use crate::agents::command_line::{self, Argument, last};
+use super::permissions::{Permissions, overridden};
+use super::rollout::Settings;
+use crate::agents::command_line::{self, Argument};
 use crate::agents::description::{Description, OpenMode};
 use crate::model::{OsText, Session};
 
 pub const NO_DAEMON: &str = "--no-daemon";
 pub const DIRECTORY: &[&str] = &["-C", "--cd"];
-const AUTO_REVIEW: &str = "--approve-for-me";
-const BYPASS: &[&str] = &["--dangerously-bypass-approvals-and-sandbox", "--yolo"];
-const WRITES_UNASKED: &[&str] = &[AUTO_REVIEW, "--full-auto"];
-const SANDBOX: &[&str] = &["-s", "--sandbox"];
-const APPROVAL: &[&str] = &["-a", "--ask-for-approval"];
 const MODEL: &[&str] = &["-m", "--model"];
-const CONFIG: &[&str] = &["-c", "--config"];
 
 pub struct Situation<'a> {
     /// What was last in force in the thread.
@@ -63,8 +58,14 @@ pub fn to_open(
         description.options.parse(&without_daemon(description, session.launch.args.clone()));
     command_line::drop_first_prompt(&mut arguments, situation.was_prompt);
     let settings = situation.settings.as_ref();
+    let written = settings.map(|settings| settings.permissions.clone());
+    let recorded = session.mode.as_deref().and_then(Permissions::parse);
+    match (mode, written, recorded) {
+        (OpenMode::Resume { .. }, Some(own), _) => own.limit(&mut arguments),
+        (_, _, Some(last_seen)) | (_, Some(last_seen), None) => last_seen.impose(&mut arguments),
+        (_, None, None) => {}
+    }
     if let Some(settings) = settings {
-        narrow(&mut arguments, settings);
         keep_chosen_model(&mut arguments, settings);
     }
     if situation.in_daemon && matches!(mode, OpenMode::Resume { .. }) {
@@ -76,43 +77,6 @@ pub fn to_open(
         arguments.push(Argument::new("--cd", vec![session.cwd.clone()]));
     }
     description.open(arguments, mode)
-}
-
-/// The value that `-c key=value` gives.
-fn overridden<'a>(arguments: &'a [Argument], key: &str) -> Option<&'a str> {
-    let mut given = arguments.iter().rev().filter(|argument| argument.is(CONFIG));
-    given.find_map(|argument| {
-        let (name, value) = argument.value()?.split_once('=')?;
-        (name.trim() == key).then(|| value.trim_matches([' ', '"', '\'']))
-    })
-}
-
-/// A flag overrides what `/permissions` chose, so where that was narrower the flag gives way.
-fn narrow(arguments: &mut Vec<Argument>, session: &Settings) {
-    let has = |options| last(arguments, options).is_some();
-    let given = |options, key| {
-        last(arguments, options).and_then(Argument::value).or(overridden(arguments, key))
-    };
-    let (sandbox, approval) = if has(BYPASS) {
-        (Some("danger-full-access"), Some("never"))
-    } else if has(WRITES_UNASKED) {
-        (Some("workspace-write"), Some("on-request"))
-    } else {
-        (given(SANDBOX, "sandbox_mode"), given(APPROVAL, "approval_policy"))
-    };
-    let width = sandbox.and_then(|mode| SANDBOXES.iter().position(|known| *known == mode));
-    let asks_again = approval == Some("never") && session.asks;
-    let reviews_again = has(&[AUTO_REVIEW]) && !session.auto_review;
-    if !asks_again && !reviews_again && width.is_none_or(|width| width <= session.sandbox) {
-        return;
-    }
-    let option = |name, value: &str| Argument::new(name, vec![value.into()]);
-    let sandbox = width.map(|width| option("--sandbox", SANDBOXES[width.min(session.sandbox)]));
-    let approval = approval
-        .map(|given| option("--ask-for-approval", if asks_again { "on-request" } else { given }));
-    let replaced = [BYPASS, WRITES_UNASKED, SANDBOX, APPROVAL].concat();
-    arguments.retain(|argument| !argument.is(&replaced));
-    arguments.extend(sandbox.into_iter().chain(approval));
 }
 
 fn keep_chosen_model(arguments: &mut [Argument], session: &Settings) {

@@ -2,24 +2,33 @@
 //! is the default, it shows only the thread's name, in the pane's title.
 
 mod arguments;
+mod config;
+mod permissions;
 mod report;
 mod rollout;
+mod screen;
+mod shown;
 mod threads;
 
-use std::fs;
-use std::path::{Path, PathBuf};
+use std::io;
+use std::path::PathBuf;
 
-use super::adapter::{Arguments, Described, Foresee, Observe, Storage};
-use super::conversation_files::{Files, Form};
+use super::adapter::{Arguments, Described, Foresee, Observe, Said, Storage, StoredConversation};
+use super::conversation_files::{Files, Form, Members};
 use super::description::{Description, OpenMode};
+use super::files;
 use super::probe::Probe;
-use crate::model::{Conversation, OsText, Report, Session};
+use crate::model::{
+    Activity, Conversation, Details, Environment, ExitEvidence, OsText, Report, Session,
+};
+use permissions::{AS_STARTED, Permissions};
 
 pub struct Codex(pub Description);
 
-fn config(home: &Path) -> toml::Table {
-    let text = fs::read_to_string(home.join("config.toml"));
-    text.unwrap_or_default().parse().unwrap_or_default()
+impl Codex {
+    fn config(&self, session: &Session) -> toml::Table {
+        config::read(&self.home_of(session).join("config.toml"))
+    }
 }
 
 impl Described for Codex {
@@ -33,6 +42,29 @@ impl Observe for Codex {
         report::report(probe)
     }
 
+    fn details(&self, probe: &Probe) -> Details {
+        let screen = (probe.screen)().unwrap_or_default();
+        let is_asking =
+            (probe.title)().is_some_and(|title| screen::title(&title).0 == Activity::Asking);
+        if is_asking {
+            Details { question: screen::question(&screen), ..Details::default() }
+        } else {
+            Details { input: screen::input(&screen), ..Details::default() }
+        }
+    }
+
+    /// The thread's permissions may have changed since the last scan.
+    fn exit_evidence(&self, session: &Session) -> ExitEvidence {
+        let known = session.conversation.get();
+        let path = known.map(|known| rollout::locate(&self.home_of(session), known));
+        let settings = path.as_deref().and_then(rollout::settings);
+        let mode = settings.map(|settings| settings.permissions.to_string());
+        ExitEvidence {
+            report: Some(Report { mode, ..Report::default() }),
+            ..ExitEvidence::default()
+        }
+    }
+
     fn watched_paths(&self, session: &Session) -> Vec<PathBuf> {
         let conversation = session.conversation.get().into_iter();
         conversation.filter_map(|known| Some(known.transcript.as_ref()?.path().into())).collect()
@@ -40,6 +72,17 @@ impl Observe for Codex {
 }
 
 impl Arguments for Codex {
+    fn is_wider(&self, now: &str, was: &str) -> bool {
+        match (Permissions::parse(now), Permissions::parse(was)) {
+            (Some(now), Some(was)) => now.is_wider_than(&was),
+            _ => now != was && was != AS_STARTED,
+        }
+    }
+
+    fn key_variables(&self, session: &Session) -> Vec<String> {
+        config::key_variables(&self.home_of(session), &self.0.options.parse(&session.launch.args))
+    }
+
     fn requested_conversation(&self, args: &[OsText]) -> Option<String> {
         arguments::requested_conversation(&self.0, args)
     }
@@ -64,26 +107,53 @@ impl Arguments for Codex {
 
 impl Storage for Codex {
     fn files(&self, session: &Session, conversation: &Conversation) -> Option<Files> {
-        Some(Files::new(
-            rollout::locate(&self.home_of(session), conversation),
-            Form::RewrittenLines,
-        ))
+        let home = self.home_of(session);
+        let (newest, directory) =
+            (rollout::locate(&home, conversation), home.join(rollout::DIRECTORY));
+        let bases = rollout::bases(&home, &newest);
+        let bases =
+            bases.iter().filter_map(|base| Some(base.strip_prefix(&directory).ok()?.into()));
+        let members = Members::Only(bases.collect());
+        Some(Files::new(newest, Form::RewrittenLines).with("rollouts", directory, members))
     }
 
     fn is_turn(&self, line: &[u8]) -> bool {
         rollout::is_turn(line)
     }
 
+    fn said(&self, line: &[u8]) -> Option<Said> {
+        rollout::said(line)
+    }
+
+    /// An edited thread is listed once for each of its files.
+    fn stored_conversations(&self, env: &Environment) -> io::Result<Vec<StoredConversation>> {
+        let stored = |transcript: PathBuf| {
+            Some(StoredConversation { id: rollout::thread_of(&transcript)?.into(), transcript })
+        };
+        Ok(rollout::all(&self.0.home(env))?.into_iter().filter_map(stored).collect())
+    }
+
     fn was_prompted_since(&self, session: &Session) -> bool {
         let home = self.home_of(session);
         match (session.conversation.get(), session.run()) {
             (Some(known), _) => {
-                rollout::locate(&home, known).exists()
+                files::may_exist(&rollout::locate(&home, known))
                     || threads::prompts(&home).any(|prompt| known.id == *prompt.session_id)
             }
-            (None, Some(run)) => rollout::all(&home)
-                .filter_map(|path| rollout::head(&path))
-                .any(|head| head.timestamp >= run.started && head.cwd == session.cwd.path()),
+            (None, Some(run)) => {
+                let Ok(paths) = rollout::all(&home) else { return true };
+                // The threads that it had before a `/new` are accounted for.
+                let is_known = |path: &PathBuf| {
+                    session
+                        .conversations()
+                        .any(|known| Some(&*known.id) == rollout::thread_of(path))
+                };
+                let is_new = |path: &&PathBuf| {
+                    !is_known(path) && files::modified(path).is_none_or(|at| at >= run.started)
+                };
+                let mut heads = paths.iter().filter(is_new).filter_map(|path| rollout::head(path));
+                heads.any(|head| head.cwd == session.cwd.path() && head.is_started_by_user())
+            }
             (None, None) => false,
         }
     }
@@ -91,7 +161,7 @@ impl Storage for Codex {
 
 impl Foresee for Codex {
     fn needs_login(&self, session: &Session) -> bool {
-        let config = config(&self.home_of(session));
+        let config = self.config(session);
         let provider = config.get("model_provider").and_then(|name| name.as_str());
         provider.is_none_or(|name| name == "openai")
             && session.launch.credentials.is_empty()
@@ -99,7 +169,7 @@ impl Foresee for Codex {
     }
 
     fn will_ask_for_trust(&self, session: &Session) -> bool {
-        let config = config(&self.home_of(session));
+        let config = self.config(session);
         let projects = config.get("projects").and_then(|table| table.as_table());
         let mut decided = projects.into_iter().flat_map(|table| table.keys());
         let mut above = session.cwd.path().ancestors();

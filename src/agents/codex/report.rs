@@ -1,10 +1,12 @@
-//! Which of the open threads a pane shows.
+//! From a process, its open files and its pane to what okaeri wants to know.
 
 use std::path::{Path, PathBuf};
 
 use super::arguments::{self, DIRECTORY, NO_DAEMON};
-use super::rollout;
+use super::permissions::{AS_STARTED, Permissions};
+use super::shown::{Candidate, Pane, Shown};
 use super::threads::{self, Thread};
+use super::{rollout, screen};
 use crate::agents::probe::Probe;
 use crate::model::{Activity, Conversation, ConversationState, OsText, Report};
 
@@ -20,29 +22,36 @@ pub fn report(probe: &Probe) -> Report {
         own
     };
     // The input line is drawn before there is a thread behind it.
-    let has_thread = !open.is_empty() || (is_client && probe.process.age().as_secs() > 20);
+    let age = probe.process.age().as_secs();
+    if open.is_empty()
+        && !is_client
+        && age > 60
+        && probe.ready_session().is_none()
+        && probe.is_ready()
+    {
+        let drift = Some("it holds no lock that names a thread".into());
+        return Report { drift, ..probe.not_ready(requested.as_deref()) };
+    }
+    let has_thread = !open.is_empty() || (is_client && age > 20);
     if !has_thread || !probe.is_ready() {
         return probe.not_ready(requested.as_deref());
     }
+    let title = (probe.title)().unwrap_or_default();
+    let (activity, title) = screen::title(&title);
     let mut cwd = probe.process.cwd().unwrap_or_default();
     cwd.extend(probe.description.options.value(args, DIRECTORY));
     if let [only] = open.as_slice()
         && !is_client
     {
-        return thread_report(probe, &home, only, cwd);
+        return thread_report(probe, &home, only, cwd, activity);
     }
 
     let candidates: Vec<_> =
         open.into_iter().filter_map(|thread| Candidate::read(&home, thread)).collect();
     let known = probe.ready_session().and_then(|session| Some(&**session.conversation.id()?));
-    let pane = Pane {
-        title: &(probe.title)().unwrap_or_default(),
-        cwd: &cwd,
-        expected: known.or(requested.as_deref()),
-        is_client,
-    };
+    let pane = Pane { title, cwd: &cwd, expected: known.or(requested.as_deref()), is_client };
     let conversation = match pane.shown(&candidates) {
-        Shown::Thread(thread) => return thread_report(probe, &home, thread, cwd),
+        Shown::Thread(thread) => return thread_report(probe, &home, thread, cwd, activity),
         // A resume that the daemon has yet to answer.
         Shown::Nothing if requested.is_some() && probe.ready_session().is_none() => {
             return Report::default();
@@ -60,11 +69,8 @@ pub fn report(probe: &Probe) -> Report {
         ),
     };
     Report {
-        activity: Some(if pane.title.starts_with(is_spinner) {
-            Activity::Busy
-        } else {
-            Activity::Idle
-        }),
+        activity: Some(activity),
+        mode: if conversation.is_unprompted() { unprompted_mode(probe) } else { None },
         conversation,
         ready: true,
         cwd: Some(OsText::new(cwd)),
@@ -72,156 +78,67 @@ pub fn report(probe: &Probe) -> Report {
     }
 }
 
-fn thread_report(probe: &Probe, home: &Path, thread: &Thread, given_cwd: PathBuf) -> Report {
+/// `shown` is the activity in the pane's title.
+fn thread_report(
+    probe: &Probe,
+    home: &Path,
+    thread: &Thread,
+    given_cwd: PathBuf,
+    shown: Activity,
+) -> Report {
     let path = thread.rollout.as_deref();
-    let turn = path.and_then(rollout::last_turn);
     // A turn that an earlier process left unfinished is not going on.
-    let own_turn = turn.as_ref().filter(|turn| turn.at >= probe.process.started());
-    let last_used = own_turn.map(|turn| turn.at);
-    let session = probe.session_in(&thread.id);
-    let unchanged = session.filter(|session| {
+    let own_turn = path.and_then(rollout::last_turn).filter(|turn| turn.at >= probe.started());
+    let last_used = own_turn.as_ref().map(|turn| turn.at);
+    let settings = path.and_then(rollout::settings);
+    let unchanged = probe.session_in(&thread.id).filter(|session| {
         !session.conversation.is_unprompted()
             && last_used.is_none_or(|used| used == session.last_used)
     });
-    let cwd = unchanged.map(|session| session.cwd.clone()).unwrap_or_else(|| {
-        OsText::new(path.and_then(rollout::settings).map_or(given_cwd, |settings| settings.cwd))
-    });
-    let is_busy = own_turn.is_some_and(|turn| !turn.is_over);
+    let cwd = match (unchanged, &settings) {
+        (Some(session), _) => session.cwd.clone(),
+        (None, Some(settings)) => OsText::new(&settings.cwd),
+        (None, None) => OsText::new(given_cwd),
+    };
+    let activity = match &own_turn {
+        _ if shown == Activity::Asking => Activity::Asking,
+        Some(turn) if !turn.is_over => Activity::Busy,
+        _ => Activity::Idle,
+    };
+    let has_answered = own_turn.is_some_and(|turn| turn.was_completed);
+    let is_unprompted = path.is_none() && !probe.is_known_prompted(&thread.id);
     Report {
         conversation: ConversationState::identified(
             Conversation::at(&thread.id, path),
-            path.is_none() && !probe.is_known_prompted(&thread.id),
+            is_unprompted,
         ),
         ready: true,
-        activity: Some(if is_busy { Activity::Busy } else { Activity::Idle }),
+        activity: Some(activity),
         cwd: Some(cwd),
         title: path.and_then(|_| threads::name(home, &thread.id)),
-
+        drift: (has_answered && settings.is_none())
+            .then(|| "its thread has had a turn, and does not say with which permissions".into()),
+        mode: match settings {
+            Some(settings) => Some(settings.permissions.to_string()),
+            None if is_unprompted => unprompted_mode(probe),
+            None => None,
+        },
         used: last_used.is_some(),
         last_used,
         ..Report::default()
     }
 }
 
-/// A thread that a person has prompted.
-#[derive(Debug, Default)]
-struct Candidate {
-    thread: Thread,
-    name: Option<String>,
-    cwd: PathBuf,
-}
-
-impl Candidate {
-    fn read(home: &Path, thread: Thread) -> Option<Self> {
-        let head = rollout::head(thread.rollout.as_ref()?);
-        head.as_ref().is_none_or(rollout::Head::is_started_by_user).then(|| Self {
-            name: threads::name(home, &thread.id),
-            cwd: head.map(|head| head.cwd).unwrap_or_default(),
-            thread,
-        })
+/// The mode of a thread that has no file yet: what was chosen on the screen, or else what the
+/// process was started with, since a new thread does not inherit the choices of the last.
+fn unprompted_mode(probe: &Probe) -> Option<String> {
+    let was_unprompted =
+        probe.ready_session().is_some_and(|session| session.conversation.is_unprompted());
+    let screen = if probe.screen_changed { (probe.screen)() } else { None };
+    let chosen = screen.as_deref().and_then(screen::chosen_permissions);
+    if chosen.is_none() && was_unprompted {
+        return None;
     }
-
-    fn is_called(&self, shown: &str) -> bool {
-        let is_cut =
-            |name: &str| shown.strip_suffix("...").is_some_and(|start| name.starts_with(start));
-        self.name.as_deref().is_some_and(|name| name == shown || is_cut(name))
-    }
-}
-
-struct Pane<'a> {
-    /// `name | project`, or only the project before the first prompt. A spinner may come first.
-    title: &'a str,
-    cwd: &'a Path,
-    /// The thread that it was launched on, or showed last time.
-    expected: Option<&'a str>,
-    /// The threads are the daemon's, and so those of other panes too.
-    is_client: bool,
-}
-
-enum Shown<'a> {
-    Thread(&'a Thread),
-    /// A thread that has had no prompt.
-    Nothing,
-    OneOf(Vec<String>),
-}
-
-fn is_spinner(c: char) -> bool {
-    ('\u{2800}'..='\u{28ff}').contains(&c)
-}
-
-impl Pane<'_> {
-    fn shown<'c>(&self, candidates: &'c [Candidate]) -> Shown<'c> {
-        let title = self.title.trim_start_matches(is_spinner).trim();
-        let is_in = |cwd: &Path, project: &str| cwd.iter().any(|part| part == project);
-        let nearby: Vec<_> =
-            candidates.iter().filter(|c| !self.is_client || c.cwd == self.cwd).collect();
-        let mut named = Vec::new();
-        if let Some((name, project)) = title.rsplit_once(" | ") {
-            named.extend(candidates.iter().filter(|candidate| candidate.is_called(name)));
-            if named.len() > 1 && named.iter().any(|candidate| is_in(&candidate.cwd, project)) {
-                named.retain(|candidate| is_in(&candidate.cwd, project));
-            }
-        } else if is_in(self.cwd, title) && nearby.iter().all(|candidate| candidate.name.is_some())
-        {
-            return Shown::Nothing;
-        }
-        let is_told = !named.is_empty() || !self.is_client;
-        let possible = if named.is_empty() { nearby } else { named };
-        let expected = possible.iter().find(|c| Some(c.thread.id.as_str()) == self.expected);
-        match (possible.as_slice(), expected) {
-            ([], _) if is_told => Shown::Nothing,
-            ([only], _) if is_told => Shown::Thread(&only.thread),
-            (_, Some(expected)) => Shown::Thread(&expected.thread),
-            _ => Shown::OneOf(possible.iter().map(|c| c.thread.id.clone()).collect()),
-        }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn shown(title: &str, expected: Option<&str>) -> String {
-        let long = "a name that is too long to be shown whole in a title";
-        let candidates = [
-            ("1", "fix the tests", "/git/app"),
-            ("2", "hello", "/git/app"),
-            ("3", "hello", "/git/app"),
-            ("4", "hello", "/git/site"),
-            ("5", long, "/git/site"),
-        ]
-        .map(|(id, name, cwd)| Candidate {
-            thread: Thread { id: id.into(), rollout: None },
-            name: Some(name.into()),
-            cwd: cwd.into(),
-        });
-        let pane = Pane { title, cwd: Path::new("/git/app"), expected, is_client: true };
-        match pane.shown(&candidates) {
-            Shown::Thread(thread) => thread.id.clone(),
-            Shown::Nothing => "nothing".into(),
-            Shown::OneOf(ids) => format!("one of {}", ids.join(" ")),
-        }
-    }
-
-    #[test]
-    fn a_title_that_fits_one_thread_ties_the_pane_to_it() {
-        assert_eq!(shown("fix the tests | app", None), "1");
-        assert_eq!(shown("⠙ fix the tests | app", Some("2")), "1");
-        assert_eq!(shown("hello | site", None), "4");
-        assert_eq!(shown("a name that is too long... | site", None), "5");
-        assert_eq!(shown("app", Some("1")), "nothing");
-    }
-
-    #[test]
-    fn a_title_that_fits_several_or_none_leaves_doubt() {
-        assert_eq!(shown("hello | app", None), "one of 2 3");
-        assert_eq!(shown("hello | app", Some("1")), "one of 2 3");
-        assert_eq!(shown("the tests | app", None), "one of 1 2 3");
-        assert_eq!(shown("my-host", None), "one of 1 2 3");
-    }
-
-    #[test]
-    fn a_namesake_that_comes_later_does_not_undo_a_tie() {
-        assert_eq!(shown("hello | app", Some("3")), "3");
-    }
+    let given = || Permissions::in_arguments(&probe.description.options.parse(probe.args()));
+    Some(chosen.or_else(given).map_or(AS_STARTED.into(), |mode| mode.to_string()))
 }

@@ -1,16 +1,22 @@
-//! `sessions/Y/M/D/rollout-<time>-<id>.jsonl`: a thread, written from its first prompt on.
+//! `sessions/Y/M/D/rollout-<time>-<thread>.jsonl`: a thread, written from its first prompt on.
+//!
+//! A fork, and an edit of an earlier message, begin a file that holds the later turns only. Its
+//! first line names the file that it continues. An edit keeps the thread's id, and its file is
+//! called `rollout-<time>-<thread>_<file>.jsonl`.
 
+use std::io;
 use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::permissions::Permissions;
+use crate::agents::adapter::{Said, Speaker};
 use crate::agents::{command_line, files, jsonl};
 use crate::model::Conversation;
 
-/// Narrowest first.
-pub const SANDBOXES: [&str; 3] = ["read-only", "workspace-write", "danger-full-access"];
+pub const DIRECTORY: &str = "sessions";
 
 #[derive(Deserialize)]
 struct Line<Payload> {
@@ -22,35 +28,102 @@ struct Line<Payload> {
 #[derive(Deserialize)]
 struct Event {
     r#type: Option<String>,
+    history_base: Option<Base>,
+}
+
+#[derive(Deserialize)]
+struct Base {
+    /// The last id in the name of that file, which after an edit is not the thread's.
+    thread_id: String,
 }
 
 fn parse<Payload: for<'a> Deserialize<'a>>(line: &[u8]) -> Option<Line<Payload>> {
     serde_json::from_slice(line).ok()
 }
 
+/// A first line that names an earlier file stands for the turns in it.
 pub fn is_turn(line: &[u8]) -> bool {
-    parse::<Event>(line).is_some_and(|line| line.r#type == "response_item")
+    parse::<Event>(line)
+        .is_some_and(|line| line.r#type == "response_item" || line.payload.history_base.is_some())
 }
 
-/// The thread that a rollout's name ends in. The file may have been deleted while open.
-pub fn id_in(name: &str) -> Option<&str> {
+/// The items that the terminal shows. What the model is sent has context mixed in.
+pub fn said(line: &[u8]) -> Option<Said> {
+    if !jsonl::mentions(line, "\"event_msg\"") {
+        return None;
+    }
+    let Line { timestamp, payload, .. } = parse::<Value>(line)?;
+    let item = if payload["type"] == "item_completed" { &payload["item"] } else { &payload };
+    let speaker = match item["type"].as_str()? {
+        "UserMessage" | "user_message" => Speaker::User,
+        "AgentMessage" | "agent_message" => Speaker::Agent,
+        _ => return None,
+    };
+    let text = files::text(item.get("content").or(item.get("message"))?)?;
+    Some(Said { speaker, text, at: Some(timestamp) })
+}
+
+/// The thread's id and the file's, from a rollout's name. It may have been deleted while open.
+fn ids_in(name: &str) -> Option<(&str, &str)> {
+    fn last_id(text: &str) -> Option<&str> {
+        text.get(text.len().checked_sub(36)?..).filter(|id| command_line::is_uuid(id))
+    }
     let stem = name.strip_prefix("rollout-")?.split_once(".jsonl")?.0;
-    stem.get(stem.len().checked_sub(36)?..).filter(|id| command_line::is_uuid(id))
+    Some((last_id(stem.split('_').next()?)?, last_id(stem)?))
 }
 
-pub fn all(home: &Path) -> impl Iterator<Item = PathBuf> {
-    let below = |directory: PathBuf| files::entries(&directory);
-    below(home.join("sessions")).flat_map(below).flat_map(below).flat_map(below)
+pub fn thread_of(path: &Path) -> Option<&str> {
+    Some(ids_in(files::name(path))?.0)
 }
 
-/// Where the rollout is, or else belongs.
+/// The id of the file itself. Those of one thread sort by age.
+pub fn file_id(path: &Path) -> Option<&str> {
+    Some(ids_in(files::name(path))?.1)
+}
+
+pub fn all(home: &Path) -> io::Result<Vec<PathBuf>> {
+    all_from(home, home)
+}
+
+/// The rollouts from the day that has the directory `first` on.
+fn all_from(home: &Path, first: &Path) -> io::Result<Vec<PathBuf>> {
+    let mut paths = vec![home.join(DIRECTORY)];
+    for _level in ["year", "month", "day", "file"] {
+        paths.retain(|directory| **directory >= *first || first.starts_with(directory));
+        let lists = paths.iter().map(|directory| files::list(directory));
+        paths = lists.collect::<io::Result<Vec<_>>>()?.concat();
+    }
+    Ok(paths)
+}
+
+/// Where the thread's newest file is, or else belongs. An older one never stands in for it.
 pub fn locate(home: &Path, conversation: &Conversation) -> PathBuf {
-    let id = &*conversation.id;
     let last_seen = conversation.transcript.as_ref().map(|path| path.path().to_owned());
-    (last_seen.clone().filter(|path| path.exists()))
-        .or_else(|| all(home).find(|path| id_in(files::name(path)) == Some(id)))
-        .or(last_seen)
-        .unwrap_or_else(|| home.join(usual_path(id)))
+    let is_there = |path: &&Path| path.starts_with(home) && path.exists();
+    let first_day = last_seen.as_deref().filter(is_there).and_then(Path::parent);
+    // Where it cannot be looked for, the place on record is still the best that is known.
+    let mut known = all_from(home, first_day.unwrap_or(home)).unwrap_or_default();
+    known.retain(|path| thread_of(path) == Some(&conversation.id));
+    known.extend(last_seen);
+    let newest =
+        known.into_iter().max_by_key(|path| (file_id(path).map(str::to_owned), path.exists()));
+    newest.unwrap_or_else(|| home.join(usual_path(&conversation.id)))
+}
+
+/// The files that a rollout continues, newest first, as far as they are there.
+pub fn bases(home: &Path, path: &Path) -> Vec<PathBuf> {
+    let base_of = |path: &Path| Some(head(path)?.history_base?.thread_id);
+    let mut wanted = base_of(path);
+    let mut others = if wanted.is_some() { all(home).unwrap_or_default() } else { Vec::new() };
+    let mut chain = Vec::new();
+    while let Some(id) = &wanted
+        && let Some(at) = others.iter().position(|other| file_id(other) == Some(id))
+    {
+        let base = others.swap_remove(at);
+        wanted = base_of(&base);
+        chain.push(base);
+    }
+    chain
 }
 
 /// An id starts with the time at which its thread was made, in milliseconds.
@@ -67,7 +140,9 @@ fn usual_path(id: &str) -> String {
 pub struct Head {
     pub timestamp: Timestamp,
     pub cwd: PathBuf,
+    pub forked_from_id: Option<String>,
     thread_source: Option<String>,
+    history_base: Option<Base>,
 }
 
 impl Head {
@@ -84,29 +159,28 @@ pub fn head(path: &Path) -> Option<Head> {
 pub struct LastTurn {
     pub at: Timestamp,
     pub is_over: bool,
+    pub was_completed: bool,
 }
 
 pub fn last_turn(path: &Path) -> Option<LastTurn> {
     jsonl::lines_backwards(path, u64::MAX).find_map(|bytes| {
         let line = parse::<Event>(&bytes)?;
-        let is_over = match line.payload.r#type.as_deref()? {
+        let event = line.payload.r#type?;
+        let is_over = match &*event {
             "task_complete" | "turn_aborted" => true,
             "task_started" | "reasoning" | "function_call" => false,
             _ => return None,
         };
-        Some(LastTurn { at: line.timestamp, is_over })
+        Some(LastTurn { at: line.timestamp, is_over, was_completed: event == "task_complete" })
     })
 }
 
 /// What was last in force inside the thread, which may differ from what it was launched with.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Settings {
     pub cwd: PathBuf,
     pub model: Option<String>,
-    /// An index into [`SANDBOXES`].
-    pub sandbox: usize,
-    pub asks: bool,
-    pub auto_review: bool,
+    pub permissions: Permissions,
 }
 
 pub fn settings(path: &Path) -> Option<Settings> {
@@ -121,19 +195,10 @@ fn settings_in(line: &[u8]) -> Option<Settings> {
         "turn_context" => &line.payload,
         _ => line.payload.get("thread_settings")?,
     };
-    let named = SANDBOXES.iter().position(|mode| settings["sandbox_policy"]["type"] == *mode);
-    let sandbox = named.unwrap_or_else(|| {
-        match settings["permission_profile"]["file_system"]["entries"].as_array() {
-            Some(entries) => entries.iter().any(|entry| entry["access"] == "write").into(),
-            None => SANDBOXES.len() - 1,
-        }
-    });
     Some(Settings {
         cwd: settings["cwd"].as_str()?.into(),
         model: settings["model"].as_str().map(str::to_owned),
-        sandbox,
-        asks: settings["approval_policy"] != "never",
-        auto_review: settings["approvals_reviewer"] == "auto_review",
+        permissions: Permissions::in_settings(settings),
     })
 }
 
@@ -149,21 +214,31 @@ mod tests {
         let path = usual_path(id);
         assert_eq!(path, format!("sessions/2026/12/25/rollout-2026-12-25T20-54-00-{id}.jsonl"));
         let open_but_deleted = format!("{} (deleted)", files::name(path.as_ref()));
-        assert_eq!(id_in(&open_but_deleted), Some(id));
+        assert_eq!(ids_in(&open_but_deleted), Some((id, id)));
     }
 
     #[test]
-    fn a_change_of_permissions_counts_before_the_next_turn() {
-        let sandbox_of = |profile| {
-            let settings =
-                json!({"cwd": "/a", "approval_policy": "never", "permission_profile": profile});
-            let line = json!({"timestamp": Timestamp::UNIX_EPOCH, "type": "event_msg", "payload": {"thread_settings": settings}});
-            SANDBOXES[settings_in(line.to_string().as_bytes()).unwrap().sandbox]
+    fn the_newest_file_is_the_thread_even_when_it_is_gone_or_was_never_seen() {
+        let home = tempfile::tempdir().unwrap();
+        let id = |n| format!("01a2aefb-625e-74c2-9e17-00000000000{n}");
+        let write = |day, name: String, base: Option<String>| {
+            let directory = home.path().join(format!("sessions/2026/12/{day}"));
+            let path = directory.join(format!("rollout-2026-12-{day}T10-00-00-{name}.jsonl"));
+            let (now, base) = (Timestamp::UNIX_EPOCH, base.map(|id| json!({"thread_id": id})));
+            let head = json!({"timestamp": now, "cwd": "/", "history_base": base});
+            let line = json!({"timestamp": now, "type": "session_meta", "payload": head});
+            std::fs::create_dir_all(directory).unwrap();
+            std::fs::write(&path, format!("{line}\n")).unwrap();
+            path
         };
-        let with =
-            |access| json!({"file_system": {"entries": [{"access": "read"}, {"access": access}]}});
-        assert_eq!(sandbox_of(with("read")), "read-only");
-        assert_eq!(sandbox_of(with("write")), "workspace-write");
-        assert_eq!(sandbox_of(json!({"type": "disabled"})), "danger-full-access");
+        let first = write(24, id(1), None);
+        let edit = write(25, format!("{}_{}", id(1), id(2)), Some(id(1)));
+        let fork = write(26, id(3), Some(id(2)));
+        assert_eq!(bases(home.path(), &fork), [edit.clone(), first.clone()]);
+
+        let locate = |seen: &Path| locate(home.path(), &Conversation::at(&id(1), Some(seen)));
+        assert_eq!(locate(&first), edit);
+        std::fs::remove_file(&edit).unwrap();
+        assert_eq!(locate(&edit), edit);
     }
 }

@@ -24,9 +24,11 @@ pub fn open_in(process: &Process) -> Vec<Thread> {
     let mut rollouts = BTreeMap::<String, Option<PathBuf>>::new();
     for path in process.open_files() {
         let name = files::name(&path);
-        if let Some(id) = rollout::id_in(name) {
-            let rollout = path.with_file_name(name.trim_end_matches(" (deleted)"));
-            rollouts.insert(id.into(), Some(rollout));
+        if let Some(id) = rollout::thread_of(&path) {
+            let newest = rollouts.entry(id.into()).or_default();
+            if newest.as_deref().and_then(rollout::file_id) < rollout::file_id(&path) {
+                *newest = Some(path.with_file_name(name.trim_end_matches(" (deleted)")));
+            }
         } else if let Some(id) = name.strip_suffix(".lock")
             && command_line::is_uuid(id)
             && path.parent().is_some_and(|parent| parent.ends_with(LOCKS))

@@ -2,17 +2,11 @@
 
 use std::path::PathBuf;
 
+use super::mode::{Approval, Mode};
 use super::state::Choices;
 use crate::agents::command_line::{Argument, last};
 use crate::agents::description::{Description, OpenMode};
 use crate::model::{OsText, Session};
-
-const ALLOW_ALL: &[&str] =
-    &["--allow-all", "--yolo", "--allow-all-tools", "--allow-all-paths", "--allow-all-urls"];
-const MODE: &[&str] = &["--mode", "--autopilot", "--plan"];
-
-/// Narrowest first.
-const MODES: [&str; 3] = ["plan", "interactive", "autopilot"];
 
 pub fn log_directory(description: &Description, session: &Session) -> Option<PathBuf> {
     let given = description.options.value(&session.launch.args, &["--log-dir"])?;
@@ -37,7 +31,7 @@ pub fn to_open(
     chosen: &Choices,
 ) -> Vec<OsText> {
     let mut arguments = description.options.parse(&session.launch.args);
-    narrow(&mut arguments, chosen);
+    narrow(&mut arguments, session.mode.as_deref().and_then(Mode::parse), chosen);
     if mode.conversation().is_none() {
         return description.open(arguments, mode);
     }
@@ -53,24 +47,23 @@ pub fn to_open(
 }
 
 /// A flag overrides what was chosen in the session, so where that was narrower the flag gives way.
-fn narrow(arguments: &mut Vec<Argument>, chosen: &Choices) {
-    if chosen.allows_all == Some(false) {
-        arguments.retain(|argument| !argument.is(ALLOW_ALL));
+fn narrow(arguments: &mut Vec<Argument>, recorded: Option<Mode>, chosen: &Choices) {
+    let (execution, approval) = match recorded {
+        Some(mode) => (Some(mode.execution), Some(mode.approval)),
+        None => (chosen.execution, (chosen.allows_all == Some(false)).then_some(Approval::Manual)),
+    };
+    if let Some(approval) = approval {
+        approval.limit(arguments);
     }
-    let width = |mode: &str| MODES.iter().position(|known| *known == mode);
-    let given = arguments.iter().filter(|argument| argument.is(MODE));
-    let launch = given.filter_map(|mode| width(mode.value().unwrap_or(&mode.option[2..]))).max();
-    if let Some(session) = chosen.mode.as_deref().and_then(width)
-        && launch.is_some_and(|launch| session < launch)
-    {
-        arguments.retain(|argument| !argument.is(MODE));
-        arguments.push(Argument::attached("--mode", MODES[session]));
+    if let Some(execution) = execution {
+        execution.impose(arguments);
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::agents::copilot::mode::Execution;
     use crate::model::Conversation;
     use crate::model::samples::{self, words as line};
 
@@ -107,7 +100,7 @@ mod tests {
     fn the_narrower_of_launch_and_session_wins() {
         let chosen = |allows_all, mode: &str| Choices {
             allows_all: Some(allows_all),
-            mode: Some(mode.into()),
+            execution: Execution::named(mode),
             ..Choices::default()
         };
         for (launched, chosen, replayed) in [

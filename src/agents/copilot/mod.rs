@@ -1,23 +1,28 @@
 //! GitHub Copilot CLI. Each process has a log of its own, which names the session on its screen.
 
 mod arguments;
+mod locks;
 mod log;
+mod mode;
+mod report;
+mod screen;
 mod state;
 
 use std::io;
 use std::path::{Path, PathBuf};
 
+use jiff::Timestamp;
 use serde_json::Value;
 
-use super::adapter::{Arguments, Described, Foresee, Observe, Storage};
+use super::adapter::{Arguments, Described, Foresee, Observe, Said, Storage, StoredConversation};
 use super::conversation_files::{Files, Form, Members};
 use super::description::{Description, OpenMode};
-use super::files;
 use super::probe::Probe;
+use super::{files, screen_text};
 use crate::model::{
-    Activity, Conversation, ConversationState, Environment, ExitEvidence, ExitKind, OsText, Report,
-    Session,
+    Conversation, Details, Environment, ExitEvidence, ExitKind, OsText, Report, Session,
 };
+use mode::{ALLOW_ALL_VARIABLE, Approval, Mode};
 use state::SessionState;
 
 pub struct Copilot(pub Description);
@@ -26,22 +31,19 @@ impl Copilot {
     fn state(&self, session: &Session, conversation: &Conversation) -> SessionState {
         SessionState::new(&self.home_of(session), &conversation.id)
     }
-}
 
-/// The session on the screen, or else those that it may be.
-fn shown(probe: &Probe) -> Result<String, Vec<String>> {
-    let process = probe.process;
-    let open = process.open_files();
-    let logged = open.iter().filter(|path| log::is_of(path, process.inner_pid()));
-    if let Some(foreground) = logged.into_iter().find_map(|path| log::foreground(path)) {
-        return Ok(foreground.id);
+    /// The mode on record, with the changes that were written down after the screen was last read.
+    fn last_mode(&self, session: &Session) -> Option<Mode> {
+        let seen = Mode::parse(session.mode.as_deref()?)?;
+        let read = Timestamp::from_second(session.run()?.screen_read).ok()?;
+        let since = self.state(session, session.conversation.get()?).choices_since(read);
+        let approval = match since.allows_all {
+            Some(true) => Approval::AllowAll,
+            Some(false) => Approval::Manual,
+            None => seen.approval,
+        };
+        Some(Mode { execution: since.execution.unwrap_or(seen.execution), approval })
     }
-    // With `--log-level none` there are only the locks, which a resume takes at its first prompt.
-    let mut held: Vec<_> = open.iter().filter_map(|path| state::held_through(path)).collect();
-    if held.is_empty() {
-        held.extend(probe.description.conversation_in(probe.args()));
-    }
-    if held.len() == 1 { Ok(held.remove(0)) } else { Err(held) }
 }
 
 impl Described for Copilot {
@@ -52,35 +54,14 @@ impl Described for Copilot {
 
 impl Observe for Copilot {
     fn report(&self, probe: &Probe) -> Report {
-        let ready = probe.is_ready();
-        let id = match shown(probe) {
-            Ok(id) if ready || probe.session.is_none() => id,
-            Err(candidates) if ready => {
-                let why = "its log does not say which session is on the screen";
-                let remedy = "start it again with `copilot --resume` and the default --log-level";
-                let conversation = ConversationState::ambiguous(why, remedy, candidates);
-                return Report { conversation, ready, ..Report::default() };
-            }
-            _ => return Report::default(),
-        };
-        let state = SessionState::new(&probe.home(), &id);
-        let events = state.events();
-        let written = files::modified(&events);
-        let last_used = written.filter(|written| *written >= probe.process.started());
-        let title = state.field("name");
-        let is_unprompted =
-            written.is_none() && !state.was_prompted() && !probe.is_known_prompted(&id);
-        let conversation = Conversation::at(&id, written.map(|_| events.as_path()));
-        Report {
-            conversation: ConversationState::identified(conversation, is_unprompted),
-            ready,
-            activity: ready
-                .then(|| if state.is_working() { Activity::Busy } else { Activity::Idle }),
+        report::report(probe)
+    }
 
-            title,
-            used: last_used.is_some(),
-            last_used,
-            ..Report::default()
+    fn details(&self, probe: &Probe) -> Details {
+        let screen = (probe.screen)().unwrap_or_default();
+        match screen_text::boxed_question(&screen) {
+            None => Details { input: screen::input(&screen), ..Details::default() },
+            question => Details { question, ..Details::default() },
         }
     }
 
@@ -90,16 +71,33 @@ impl Observe for Copilot {
         let own =
             |path: &PathBuf| session.process().is_some_and(|process| log::is_of(path, process.pid));
         // The names start with the time, so the greatest is that of the latest process of this pid.
-        let left = files::entries(&logs).filter(own).max().and_then(|path| log::foreground(&path));
-        let crashed = left.is_some_and(|foreground| !foreground.was_closed);
-        ExitEvidence { kind: if crashed { ExitKind::Crash } else { ExitKind::Clean }, report: None }
+        let latest = files::list(&logs).map(|paths| paths.into_iter().filter(own).max());
+        let kind = match latest.map(|path| log::foreground(&path?)) {
+            Ok(Some(foreground)) if !foreground.was_closed => ExitKind::Crash,
+            Ok(_) => ExitKind::Clean,
+            Err(_) => ExitKind::Unclear,
+        };
+        let mode = self.last_mode(session).map(|mode| mode.to_string());
+        ExitEvidence { kind, report: Some(Report { mode, ..Report::default() }) }
     }
 }
 
 impl Arguments for Copilot {
+    fn is_wider(&self, now: &str, was: &str) -> bool {
+        let modes = Mode::parse(now).zip(Mode::parse(was));
+        modes.map_or(now != was, |(now, was)| now.is_wider_than(was))
+    }
+
+    fn dropped_variables(&self, session: &Session) -> Vec<String> {
+        let mode = session.mode.as_deref().and_then(Mode::parse);
+        let names = mode.map(|mode| mode.approval.wider_variables()).unwrap_or_default();
+        names.iter().map(|name| name.to_string()).collect()
+    }
+
     fn arguments(&self, session: &Session, mode: OpenMode) -> Vec<OsText> {
         let conversation = mode.conversation().or(session.conversation.get());
-        let choices = conversation.map(|known| self.state(session, known).choices());
+        let choices =
+            conversation.map(|known| self.state(session, known).choices_since(Timestamp::MIN));
         arguments::to_open(&self.0, session, mode, &choices.unwrap_or_default())
     }
 }
@@ -108,14 +106,32 @@ impl Storage for Copilot {
     fn files(&self, session: &Session, conversation: &Conversation) -> Option<Files> {
         let state = self.state(session, conversation);
         let mut files = Files::new(state.events(), Form::RewrittenLines);
-        for name in ["checkpoints", "files", "research"] {
-            files = files.with(name, state.directory.join(name), Members::All);
+        for name in ["checkpoints", "files", "research", "rewind-file-snapshots"] {
+            files = files.with(name, state.directory.join(name), Members::UntilDeleted);
         }
-        Some(files)
+        let plan = state.directory.join("plan.md").exists().then(|| "plan.md".into());
+        Some(files.with("plan", state.directory, Members::Only(plan.into_iter().collect())))
     }
 
     fn is_turn(&self, line: &[u8]) -> bool {
         state::is_turn(line)
+    }
+
+    fn said(&self, line: &[u8]) -> Option<Said> {
+        state::said(line)
+    }
+
+    fn stored_conversations(&self, env: &Environment) -> io::Result<Vec<StoredConversation>> {
+        let stored = |state: &SessionState| StoredConversation {
+            id: files::name(&state.directory).into(),
+            transcript: state.events(),
+        };
+        let all = SessionState::all(&self.0.home(env))?;
+        Ok(all.iter().filter(|state| state.events().is_file()).map(stored).collect())
+    }
+
+    fn prepare_resume(&self, session: &Session, conversation: &Conversation) -> io::Result<()> {
+        locks::remove_stale(&self.state(session, conversation).directory)
     }
 
     fn was_prompted_since(&self, session: &Session) -> bool {
@@ -129,7 +145,9 @@ impl Foresee for Copilot {
         let env = &session.launch.env;
         let config: Value = files::json(&self.0.home(env).join("config.json")).unwrap_or_default();
         let trusted = config["trustedFolders"].as_array().into_iter().flatten();
-        env.get("COPILOT_ALLOW_ALL").is_none_or(|value| value != "true")
+        let trusts_all = env.get(ALLOW_ALL_VARIABLE).is_some_and(|value| value == "true")
+            && !self.dropped_variables(session).iter().any(|name| name == ALLOW_ALL_VARIABLE);
+        !trusts_all
             && !trusted
                 .filter_map(Value::as_str)
                 .any(|folder| session.cwd.path().starts_with(folder))

@@ -1,10 +1,13 @@
 //! `session-state/<id>/`: a session's events, written from its first prompt on, and its name.
 
-use std::fs;
 use std::path::{Path, PathBuf};
+use std::{fs, io};
 
+use jiff::Timestamp;
 use serde_json::Value;
 
+use super::mode::Execution;
+use crate::agents::adapter::{Said, Speaker};
 use crate::agents::{files, jsonl};
 
 const SESSIONS: &str = "session-state";
@@ -18,7 +21,7 @@ pub struct SessionState {
 #[derive(Clone, Debug, Default)]
 pub struct Choices {
     pub allows_all: Option<bool>,
-    pub mode: Option<String>,
+    pub execution: Option<Execution>,
     pub model: Option<String>,
     pub cwd: Option<String>,
 }
@@ -35,7 +38,29 @@ pub fn is_turn(line: &[u8]) -> bool {
     event["type"] == "user.message" || event["type"] == "assistant.message"
 }
 
+pub fn said(line: &[u8]) -> Option<Said> {
+    if !jsonl::mentions(line, ".message\"") {
+        return None;
+    }
+    let event: Value = serde_json::from_slice(line).ok()?;
+    let speaker = match event["type"].as_str()? {
+        "user.message" => Speaker::User,
+        "assistant.message" => Speaker::Agent,
+        _ => return None,
+    };
+    Some(Said { speaker, text: files::text(&event["data"]["content"])?, at: time_of(&event) })
+}
+
+fn time_of(event: &Value) -> Option<Timestamp> {
+    event["timestamp"].as_str()?.parse().ok()
+}
+
 impl SessionState {
+    pub fn all(home: &Path) -> io::Result<Vec<Self>> {
+        let directories = files::list(&home.join(SESSIONS))?.into_iter();
+        Ok(directories.map(|directory| Self { home: home.into(), directory }).collect())
+    }
+
     pub fn new(home: &Path, id: &str) -> Self {
         Self { home: home.into(), directory: home.join(SESSIONS).join(id) }
     }
@@ -59,24 +84,36 @@ impl SessionState {
         is_named_after_prompt || jsonl::lines(&self.events()).any(|line| is_turn(&line))
     }
 
+    /// Whether the events begin with a whole line of another kind than they always have.
+    pub fn has_unknown_format(&self) -> bool {
+        let first = jsonl::lines(&self.events()).next();
+        let event = first.and_then(|line| serde_json::from_slice::<Value>(&line).ok());
+        event.is_some_and(|event| event["type"].as_str().is_none_or(|kind| !kind.contains('.')))
+    }
+
     pub fn is_working(&self) -> bool {
         let open: Value =
             files::json(&self.home.join("open-sessions-state.json")).unwrap_or_default();
         open[files::name(&self.directory)]["working"] == true
     }
 
-    pub fn choices(&self) -> Choices {
+    pub fn choices_since(&self, since: Timestamp) -> Choices {
         let mut choices = Choices::default();
         let lines = jsonl::lines(&self.events());
         for line in lines.filter(|line| jsonl::mentions(line, "\"type\":\"session.")) {
             let event: Value = serde_json::from_slice(&line).unwrap_or_default();
+            if time_of(&event).is_some_and(|time| time < since) {
+                continue;
+            }
             let data = &event["data"];
             let text = |value: &Value| value.as_str().map(str::to_owned);
             match event["type"].as_str().unwrap_or_default() {
                 "session.permissions_changed" => {
                     choices.allows_all = data["allowAllPermissions"].as_bool()
                 }
-                "session.mode_changed" => choices.mode = text(&data["newMode"]),
+                "session.mode_changed" => {
+                    choices.execution = data["newMode"].as_str().and_then(Execution::named)
+                }
                 "session.model_change" => choices.model = text(&data["newModel"]),
                 "session.start" | "session.resume" => choices.cwd = text(&data["context"]["cwd"]),
                 "session.context_changed" => choices.cwd = text(&data["cwd"]),

@@ -1,10 +1,11 @@
 //! Which arguments are replayed, and how.
 
-use crate::agents::command_line::{self};
+use crate::agents::command_line::{self, Argument};
 use crate::agents::description::{Description, OpenMode};
 use crate::model::{OsText, is_valid_id};
 
 const SESSION_ID: &str = "--session-id";
+const APPROVAL_MODE: &str = "--approval-mode";
 const RESUME: &[&str] = &["-r", "--resume"];
 
 pub fn resumes(description: &Description, args: &[OsText]) -> bool {
@@ -36,10 +37,15 @@ pub fn to_open(
     description: &Description,
     args: &[OsText],
     mode: OpenMode,
+    approval_mode: Option<&str>,
     was_prompt: impl Fn(&OsText) -> bool,
 ) -> Vec<OsText> {
     let mut arguments = description.options.parse(args);
     command_line::drop_first_prompt(&mut arguments, was_prompt);
+    if let Some(approval_mode) = approval_mode {
+        arguments.retain(|argument| !argument.is(&["-y", "--yolo", APPROVAL_MODE]));
+        arguments.push(Argument::new(APPROVAL_MODE, vec![approval_mode.into()]));
+    }
     let words = description.open(arguments, mode);
     if mode.conversation().is_some() { words } else { with_new_id(description, words) }
 }
@@ -64,10 +70,13 @@ mod tests {
             ("--yolo false --novel 3 --newer hello", "--yolo false --novel 3 --newer"),
         ] {
             let mode = OpenMode::Resume { conversation, prompt: None };
-            let resumed =
-                to_open(&description(), &description().replayable(&line(launched)), mode, |word| {
-                    word == "hello"
-                });
+            let resumed = to_open(
+                &description(),
+                &description().replayable(&line(launched)),
+                mode,
+                None,
+                |word| word == "hello",
+            );
             assert_eq!(resumed, line(&format!("{replayed} --resume X")));
         }
     }
@@ -77,7 +86,7 @@ mod tests {
         let id = || {
             launch_id(
                 &description(),
-                &to_open(&description(), &line("-m big"), OpenMode::Fresh, |_| false),
+                &to_open(&description(), &line("-m big"), OpenMode::Fresh, None, |_| false),
             )
             .unwrap()
         };

@@ -12,6 +12,7 @@ use jiff::{SignedDuration, Timestamp, civil};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use crate::agents::adapter::{Said, Speaker};
 use crate::agents::{files, jsonl};
 
 #[derive(Default, Deserialize)]
@@ -22,6 +23,7 @@ struct Line {
     r#type: String,
     timestamp: Timestamp,
     content: Value,
+    tool_calls: Vec<Value>,
     #[serde(rename = "$set")]
     set: Value,
 }
@@ -44,6 +46,18 @@ impl Line {
 
 pub fn is_turn(line: &[u8]) -> bool {
     Line::parse(line).is_turn()
+}
+
+pub fn said(line: &[u8]) -> Option<Said> {
+    let line = Line::parse(line);
+    let speaker = match line.prompt() {
+        Some(text) if text.starts_with("User has manually exited Plan Mode") => return None,
+        Some(_) => Speaker::User,
+        // A message is written again with each change to its tool calls.
+        None if line.r#type == "gemini" && line.tool_calls.is_empty() => Speaker::Agent,
+        None => return None,
+    };
+    Some(Said { speaker, text: files::text(&line.content)?, at: Some(line.timestamp) })
 }
 
 pub fn has_turns(path: &Path) -> bool {

@@ -5,6 +5,7 @@ mod arguments;
 mod chat;
 mod project;
 mod report;
+mod screen;
 mod tie;
 
 use std::collections::HashMap;
@@ -14,14 +15,16 @@ use std::path::{Path, PathBuf};
 use jiff::Timestamp;
 use serde_json::Value;
 
-use super::adapter::{Arguments, Described, Foresee, Observe, Storage};
+use super::adapter::{self, Arguments, Described, Foresee, Observe, Storage, StoredConversation};
 use super::conversation_files::{Files, Form, Members};
 use super::description::{Description, OpenMode};
-use super::files;
 use super::probe::Probe;
 use super::recognition::{self, Recognition};
+use super::{files, screen_text};
 use crate::host::{Process, Processes};
-use crate::model::{Conversation, Environment, ExitEvidence, ExitKind, OsText, Report, Session};
+use crate::model::{
+    Activity, Conversation, Details, Environment, ExitEvidence, ExitKind, OsText, Report, Session,
+};
 use project::{Project, Said};
 
 pub struct Gemini(pub Description);
@@ -56,6 +59,15 @@ impl Observe for Gemini {
         report::report(probe)
     }
 
+    fn details(&self, probe: &Probe) -> Details {
+        let screen = (probe.screen)().unwrap_or_default();
+        if (probe.title)().as_deref().and_then(report::activity) == Some(Activity::Asking) {
+            Details { question: screen_text::boxed_question(&screen), ..Details::default() }
+        } else {
+            Details { input: screen::input(&screen), ..Details::default() }
+        }
+    }
+
     fn exit_evidence(&self, session: &Session) -> ExitEvidence {
         let quit = self.typed_into(session).last().is_some_and(|line| line.said() == Said::Quit);
         ExitEvidence { kind: if quit { ExitKind::Quit } else { ExitKind::Clean }, report: None }
@@ -75,7 +87,7 @@ impl Arguments for Gemini {
     fn arguments(&self, session: &Session, mode: OpenMode) -> Vec<OsText> {
         let typed = self.project(session).typed_since(session.launch.at);
         let was_prompt = |word: &OsText| typed.iter().any(|line| *word == *line.message);
-        arguments::to_open(&self.0, &session.launch.args, mode, was_prompt)
+        arguments::to_open(&self.0, &session.launch.args, mode, session.mode.as_deref(), was_prompt)
     }
 }
 
@@ -94,19 +106,34 @@ impl Storage for Gemini {
         chat::is_turn(line)
     }
 
+    fn said(&self, line: &[u8]) -> Option<adapter::Said> {
+        chat::said(line)
+    }
+
+    fn stored_conversations(&self, env: &Environment) -> io::Result<Vec<StoredConversation>> {
+        let mut stored = Vec::new();
+        for project in Project::all(&self.0.home(env))? {
+            let paths = files::list(&project.chats())?.into_iter();
+            for chat in paths.filter_map(|path| chat::Chat::read(path, std::iter::empty())) {
+                stored.push(StoredConversation { id: chat.id.into(), transcript: chat.path });
+            }
+        }
+        Ok(stored)
+    }
+
     fn was_prompted_since(&self, session: &Session) -> bool {
-        let Some(conversation) = session.conversation.get() else {
-            let started = session.run().map_or(Timestamp::MAX, |run| run.started);
-            return self
-                .project(session)
-                .typed_since(started)
-                .iter()
-                .any(|line| line.said() == Said::Prompt);
+        let project = self.project(session);
+        let started = session.run().map_or(Timestamp::MAX, |run| run.started);
+        let Some(by_any) = project.try_typed_since(started) else { return true };
+        let (typed, has_turns) = match session.conversation.get() {
+            Some(known) => (self.typed_into(session), chat::has_turns(&project.locate(known))),
+            None => {
+                return by_any.iter().any(|line| matches!(line.said(), Said::Prompt | Said::Load));
+            }
         };
-        let typed = self.typed_into(session);
-        let mut latest = typed.iter().rev().map(project::Typed::said);
-        latest.find(|said| matches!(said, Said::Prompt | Said::Clear)) == Some(Said::Prompt)
-            || chat::has_turns(&self.project(session).locate(conversation))
+        let mut said =
+            typed.iter().rev().map(project::Typed::said).take_while(|said| *said != Said::Clear);
+        has_turns || said.any(|said| matches!(said, Said::Prompt | Said::Load))
     }
 
     fn prepare_resume(&self, session: &Session, conversation: &Conversation) -> io::Result<()> {

@@ -1,8 +1,8 @@
 //! `tmp/<slug>/`: what Gemini keeps for one working directory.
 
 use std::collections::HashMap;
-use std::fs;
 use std::path::{Path, PathBuf};
+use std::{fs, io};
 
 use jiff::Timestamp;
 use serde::Deserialize;
@@ -31,13 +31,19 @@ pub enum Said {
     Clear,
     /// Opens the list of chats, from which another may have been picked.
     Browse,
+    /// Puts the turns of a checkpoint in the chat.
+    Load,
     Quit,
     OtherCommand,
 }
 
 impl Typed {
     pub fn said(&self) -> Said {
-        match self.message.split_whitespace().next().unwrap_or_default() {
+        let mut words = self.message.split_whitespace();
+        match words.next().unwrap_or_default() {
+            "/resume" | "/chat" if words.any(|word| word == "resume" || word == "load") => {
+                Said::Load
+            }
             "/clear" | "/new" => Said::Clear,
             "/resume" | "/chat" => Said::Browse,
             "/quit" | "/exit" => Said::Quit,
@@ -67,6 +73,13 @@ impl Project {
         Self { directory: home.join("tmp").join(slug.unwrap_or_default()) }
     }
 
+    pub fn all(home: &Path) -> io::Result<Vec<Self>> {
+        Ok(files::list(&home.join("tmp"))?
+            .into_iter()
+            .map(|directory| Self { directory })
+            .collect())
+    }
+
     pub fn chats(&self) -> PathBuf {
         self.directory.join("chats")
     }
@@ -77,8 +90,10 @@ impl Project {
         let ending = chat::name_ending(&conversation.id);
         // A resume leaves an empty chat of the same name ending for a moment.
         let found = || {
-            let named =
-                files::entries(&self.chats()).filter(|path| files::name(path).ends_with(&ending));
+            let named = files::list(&self.chats())
+                .ok()?
+                .into_iter()
+                .filter(|path| files::name(path).ends_with(&ending));
             named.max_by_key(|path| path.metadata().map_or(0, |file| file.len()))
         };
         (last_seen.clone().filter(|path| path.exists()))
@@ -90,7 +105,7 @@ impl Project {
     /// Oldest first. Nothing if the file is there but is being rewritten.
     pub fn try_typed_since(&self, since: Timestamp) -> Option<Vec<Typed>> {
         let path = self.directory.join("logs.json");
-        if files::modified(&path).is_none_or(|modified| modified < since) {
+        if !files::may_exist(&path) || files::modified(&path)? < since {
             return Some(Vec::new());
         }
         let mut typed: Vec<Typed> = files::json(&path)?;

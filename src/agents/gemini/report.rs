@@ -2,9 +2,11 @@
 
 use std::path::Path;
 
+use jiff::Timestamp;
+
 use super::project::{Project, Said, Typed};
 use super::tie::{self, Evidence, Start, Tie};
-use super::{arguments, chat};
+use super::{arguments, chat, screen};
 use crate::agents::command_line::arguments_of;
 use crate::agents::description::Description;
 use crate::agents::probe::Probe;
@@ -18,7 +20,7 @@ pub fn runs_in_place(process: &Process) -> bool {
 }
 
 pub fn report(probe: &Probe) -> Report {
-    let mut start = start_of(probe.description, probe.process);
+    let mut start = Start { at: probe.started(), ..start_of(probe.description, probe.process) };
     let cwd = probe.process.cwd().unwrap_or_default();
     let project = Project::for_directory(&probe.home(), &cwd);
     if !probe.is_ready() || is_loading(probe, &project) {
@@ -36,14 +38,19 @@ pub fn report(probe: &Probe) -> Report {
         activity: (probe.title)().and_then(|title| activity(&title)),
         ..Report::default()
     };
-    let Some(typed) = project.try_typed_since(start.at) else {
+    if probe.screen_changed {
+        report.mode = (probe.screen)().as_deref().and_then(screen::mode).map(str::to_owned);
+    }
+    let (Some(typed), Ok(chats)) =
+        (project.try_typed_since(start.at), files::list(&project.chats()))
+    else {
         return report;
     };
     let tied = probe.ready_session().filter(|session| session.conversation.get().is_some());
     if start.id.is_none() {
         start.id = tied.and_then(|session| tie::launch_id(session, &typed)).map(str::to_owned);
     }
-    let evidence = Evidence { project: &project, start: &start, typed: &typed };
+    let evidence = Evidence { chats: &chats, start: &start, typed: &typed };
     let first = match &start.id {
         Some(id) => Tie::Chat(id.clone()),
         None => match others_in(probe.description, &cwd, probe.process) {
@@ -67,10 +74,11 @@ pub fn report(probe: &Probe) -> Report {
     };
 
     let mut latest = evidence.typed_under(&first).rev().map(Typed::said);
-    let is_untouched = match latest.find(|said| matches!(said, Said::Prompt | Said::Clear)) {
-        Some(said) => said == Said::Clear,
-        None => !start.resumes,
-    };
+    let is_untouched =
+        match latest.find(|said| matches!(said, Said::Prompt | Said::Load | Said::Clear)) {
+            Some(said) => said == Said::Clear,
+            None => !start.resumes,
+        };
     let mut prompts = evidence.typed_under(&first).filter(|line| line.said() == Said::Prompt);
     report.last_used = prompts.next_back().map(|line| line.timestamp);
     report.used = report.last_used.is_some();
@@ -80,6 +88,12 @@ pub fn report(probe: &Probe) -> Report {
                 probe.session_in(&id).and_then(|session| session.conversation.get().cloned());
             let path = project.locate(&known.unwrap_or_else(|| Conversation::new(&id)));
             report.title = chat::first_prompt(&path);
+            let is_overdue =
+                report.last_used.is_some_and(|at| at + tie::HANDLING < Timestamp::now());
+            if is_overdue && !is_untouched && report.title.is_none() && path.exists() {
+                report.drift =
+                    Some(format!("it has had a prompt, and {} shows none", path.display()));
+            }
             let conversation =
                 Conversation::at(&id, files::modified(&path).map(|_| path.as_path()));
             ConversationState::identified(conversation, is_untouched && !chat::has_turns(&path))
@@ -130,7 +144,7 @@ fn others_in(description: &Description, cwd: &Path, own: &Process) -> Option<Vec
     Some(others.map(|other| start_of(description, other)).collect())
 }
 
-fn activity(title: &str) -> Option<Activity> {
+pub fn activity(title: &str) -> Option<Activity> {
     match title.chars().next()? {
         '◇' => Some(Activity::Idle),
         '✦' | '⏲' => Some(Activity::Busy),

@@ -4,18 +4,19 @@
 mod tests;
 
 use std::ops::Range;
+use std::path::PathBuf;
 
 use jiff::{SignedDuration, Timestamp};
 
 use super::chat::{Chat, has_turns, was_reopened};
-use super::project::{Project, Said, Typed};
+use super::project::{Said, Typed};
 use crate::agents::files;
 use crate::model::Session;
 
 /// A process begins its first chat within this time.
 const START_UP: SignedDuration = SignedDuration::from_secs(60);
 /// A typed line has reached its chat within this time.
-const HANDLING: SignedDuration = SignedDuration::from_secs(10);
+pub const HANDLING: SignedDuration = SignedDuration::from_secs(10);
 
 /// How a live Gemini was started.
 #[derive(Clone, Debug, Default)]
@@ -36,7 +37,8 @@ pub enum Tie {
 
 /// All that has happened in a directory since a process started.
 pub struct Evidence<'a> {
-    pub project: &'a Project,
+    /// The files of its chats.
+    pub chats: &'a [PathBuf],
     pub start: &'a Start,
     /// By any process. Oldest first.
     pub typed: &'a [Typed],
@@ -83,7 +85,7 @@ impl Evidence<'_> {
         // File times come from a coarser clock.
         let since = since - SignedDuration::from_millis(20);
         let known_ids = || self.typed.iter().map(|line| line.session_id.as_str());
-        let mut paths: Vec<_> = files::entries(&self.project.chats()).collect();
+        let mut paths = self.chats.to_vec();
         paths.retain(|path| files::modified(path).is_some_and(|modified| modified >= since));
         paths.sort();
         paths.into_iter().filter_map(|path| Chat::read(path, known_ids())).collect()

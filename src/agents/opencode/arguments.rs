@@ -1,7 +1,7 @@
 //! Which arguments are replayed, and how.
 
+use super::mode::{self, Mode};
 use crate::agents::description::{Description, OpenMode};
-
 use crate::model::OsText;
 
 pub fn is_fork(description: &Description, args: &[OsText]) -> bool {
@@ -12,14 +12,20 @@ pub fn continues(description: &Description, args: &[OsText]) -> bool {
     description.options.has(args, &["-c", "--continue"])
 }
 
-pub fn to_open(description: &Description, args: &[OsText], mode: OpenMode) -> Vec<OsText> {
+pub fn to_open(
+    description: &Description,
+    args: &[OsText],
+    open: OpenMode,
+    mode: Option<Mode>,
+) -> Vec<OsText> {
     let mut arguments = description.options.parse(args);
-    if mode.conversation().is_some() {
-        // A resume restores the session's agent, and none may do more than `build`, the default.
-        arguments
-            .retain(|argument| !(argument.is(&["--agent"]) && argument.value() == Some("build")));
+    if let Some(mode) = mode {
+        mode.impose(&mut arguments);
+    } else if open.conversation().is_some() {
+        // Without the flag, a resume restores the agent of the last prompt.
+        arguments.retain(|argument| !mode::is_unrestricted(argument));
     }
-    description.open(arguments, mode)
+    description.open(arguments, open)
 }
 
 #[cfg(test)]
@@ -38,12 +44,13 @@ mod tests {
         for (launched, replayed) in [
             ("../app --prompt hello -m a/b --auto", "-m a/b --auto"),
             ("-s Y --fork --agent plan --port 4096", "--agent plan --port 4096"),
+            ("--auto false", "--auto false"),
             ("-c --agent build --novel 3", "--novel 3"),
         ] {
             let mode = OpenMode::Resume { conversation, prompt: None };
             let expected = line(&format!("{replayed} --session X"));
             assert_eq!(
-                to_open(&description(), &description().replayable(&line(launched)), mode),
+                to_open(&description(), &description().replayable(&line(launched)), mode, None),
                 expected
             );
         }
@@ -52,7 +59,7 @@ mod tests {
     #[test]
     fn a_rehearsal_is_a_fork_that_does_not_listen() {
         let mode = OpenMode::Rehearsal(&Conversation::new("X"));
-        let rehearsed = to_open(&description(), &line("--port 4096 --mdns --pure"), mode);
+        let rehearsed = to_open(&description(), &line("--port 4096 --mdns --pure"), mode, None);
         assert_eq!(rehearsed, line("--pure --session X --fork"));
         assert_eq!(description().conversation_in(&rehearsed), None);
     }

@@ -1,6 +1,10 @@
 //! `log/opencode.log`, to which every OpenCode appends lines of `key=value` fields. They carry no
 //! pid, only a `run` that each process draws for itself.
 
+#[cfg(test)]
+mod tests;
+
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use jiff::{SignedDuration, Timestamp};
@@ -9,6 +13,7 @@ use crate::agents::jsonl;
 use crate::host::Process;
 use crate::model::is_valid_id;
 
+pub const FILE: &str = "log/opencode.log";
 /// A process has written its first line by this age.
 const START_UP: SignedDuration = SignedDuration::from_secs(60);
 const MOST_CANDIDATES: usize = 5;
@@ -38,6 +43,39 @@ impl Line {
         let id = self.field("id").filter(|_| self.field("message") == Some("created"))?;
         Some((id, self.field("parentID")? != "undefined"))
     }
+
+    fn step(&self) -> Option<Step<'_>> {
+        if let Some((session, has_parent)) = self.created() {
+            let step =
+                Step { session, begins: true, goes_on: false, is_sub_agents: Some(has_parent) };
+            return is_valid_id(session).then_some(step);
+        }
+        let session = self.field("session.id").filter(|id| is_valid_id(id))?;
+        let mut step = Step { session, begins: false, goes_on: true, is_sub_agents: None };
+        match self.field("message")? {
+            "loop" => step.begins = self.field("step") == Some("0"),
+            "exiting loop" | "cancel" => step.goes_on = false,
+            "process" => step.goes_on = self.field("level") != Some("ERROR"),
+            // Titles and summaries are written by primary agents, for any session.
+            "stream" => match (self.field("agent"), self.field("mode")) {
+                (Some("title" | "compaction" | "summary"), _) => return None,
+                (_, Some("primary")) => step.is_sub_agents = Some(false),
+                (_, Some("subagent")) => step.is_sub_agents = Some(true),
+                _ => {}
+            },
+            _ => return None,
+        }
+        Some(step)
+    }
+}
+
+/// What a line says of the work on a session.
+struct Step<'a> {
+    session: &'a str,
+    /// The session is new, or has been prompted.
+    begins: bool,
+    goes_on: bool,
+    is_sub_agents: Option<bool>,
 }
 
 /// Last first, from the offset `end` back to the time `since`.
@@ -48,13 +86,30 @@ fn lines(path: &Path, end: u64, since: Timestamp) -> impl Iterator<Item = Line> 
 }
 
 /// The latest sessions that people began in a directory.
-pub fn sessions_in(path: &Path, directory: &Path, since: Option<Timestamp>) -> Vec<String> {
-    let lines = lines(path, u64::MAX, since.unwrap_or_default());
-    let begun = lines.filter_map(|line| match line.created()? {
+pub fn sessions_in(path: &Path, directory: &Path) -> Vec<String> {
+    let begun = lines(path, u64::MAX, Timestamp::MIN).filter_map(|line| match line.created()? {
         (id, false) if line.is_in(directory) => Some(id.to_owned()),
         _ => None,
     });
     begun.take(MOST_CANDIDATES).collect()
+}
+
+/// Whether a process that started in a directory since then has worked on any session, new or old.
+pub fn shows_work_in(path: &Path, directory: &Path, since: Timestamp) -> bool {
+    let mut have_worked = HashSet::new();
+    lines(path, u64::MAX, since).any(|line| {
+        let run = line.field("run").unwrap_or_default();
+        if line.created().is_some() || line.field("message") == Some("loop") {
+            have_worked.insert(run.to_owned());
+        }
+        line.is_in(directory) && have_worked.contains(run)
+    })
+}
+
+/// Whether the log has lines, and the last of them say nothing of a run.
+pub fn has_unknown_format(path: &Path) -> bool {
+    let last: Vec<_> = lines(path, u64::MAX, Timestamp::MIN).take(200).collect();
+    !last.is_empty() && last.iter().all(|line| line.field("run").is_none())
 }
 
 /// One process's part of the log.
@@ -74,9 +129,8 @@ pub struct Work {
 
 impl ProcessLog {
     /// A process's offset in the file is the end of the last line that it wrote itself.
-    pub fn find(process: &Process, path: &Path) -> Option<Self> {
+    pub fn find(process: &Process, started: Timestamp, path: &Path) -> Option<Self> {
         let path = path.canonicalize().ok()?;
-        let started = process.started();
         let Some(end) = process.offsets_in(&path).into_iter().max() else {
             return Self::only_one_started(path, &process.cwd()?, started);
         };
@@ -99,124 +153,48 @@ impl ProcessLog {
         Some(Self { path, id, started, end: u64::MAX })
     }
 
-    /// The session that it was last prompted in, which a sub-agent's is not.
+    /// Its own lines, last first. The clock may have stepped, so their time alone does not end them.
+    fn own_lines(&self) -> impl Iterator<Item = Line> {
+        let is_own = |line: &Line| line.field("run") == Some(&self.id);
+        let mut may_be_first = false;
+        let since_start = lines(&self.path, self.end, Timestamp::MIN).take_while(move |line| {
+            if is_own(line) {
+                may_be_first = line.field("message") == Some("creating instance");
+                return true;
+            }
+            !may_be_first || line.time().is_none_or(|time| time >= self.started)
+        });
+        since_start.filter(move |line| is_own(line))
+    }
+
+    /// The session that it was last prompted in or has made, which a sub-agent's is not. A turn in
+    /// the session that it has left may go on.
     pub fn last_work(&self) -> Option<Work> {
-        let own = |line: &Line| line.field("run") == Some(&self.id);
-        // Latest first: each session's last sign of life, until one proves to be a person's.
+        // All latest first: each session's last sign of life, and the sessions in which work began.
         let mut seen: Vec<Work> = Vec::new();
-        let mut of_sub_agents = Vec::new();
-        for line in lines(&self.path, self.end, self.started).filter(own) {
-            let (session, goes_on, is_sub_agents) = match (line.field("message"), line.created()) {
-                (_, Some((id, has_parent))) => (Some(id), false, Some(has_parent)),
-                (Some("loop"), _) => (line.field("session.id"), true, None),
-                (Some("exiting loop" | "cancel"), _) => (line.field("session.id"), false, None),
-                (Some("process"), _) => {
-                    (line.field("session.id"), line.field("level") != Some("ERROR"), None)
-                }
-                // Titles and summaries are written by primary agents, for any session.
-                (Some("stream"), _) => match (line.field("agent"), line.field("mode")) {
-                    (Some("title" | "compaction" | "summary"), _) => continue,
-                    (_, Some("primary")) => (line.field("session.id"), true, Some(false)),
-                    (_, mode) => {
-                        (line.field("session.id"), true, (mode == Some("subagent")).then_some(true))
-                    }
-                },
-                _ => continue,
-            };
-            let Some(session) = session.filter(|id| is_valid_id(id)) else {
-                continue;
-            };
-            if !seen.iter().any(|work| work.session == session) {
-                seen.push(Work { session: session.into(), at: line.time()?, goes_on });
+        let mut begun = Vec::new();
+        let mut is_sub_agents = HashMap::new();
+        let mut chosen = None;
+        for line in self.own_lines() {
+            let Some(step) = line.step() else { continue };
+            if !seen.iter().any(|work| work.session == step.session) {
+                seen.push(Work {
+                    session: step.session.into(),
+                    at: line.time()?,
+                    goes_on: step.goes_on,
+                });
             }
-            if is_sub_agents == Some(true) {
-                of_sub_agents.push(session.to_owned());
-            }
-            let latest = seen.iter().find(|work| !of_sub_agents.contains(&work.session));
-            if is_sub_agents == Some(false) && latest.is_some_and(|work| work.session == session) {
+            is_sub_agents.extend(step.is_sub_agents.map(|is| (step.session.to_owned(), is)));
+            begun.extend(step.begins.then(|| step.session.to_owned()));
+            chosen = begun.iter().find(|id| is_sub_agents.get(*id) != Some(&true)).cloned();
+            if chosen.as_ref().is_some_and(|id| is_sub_agents.contains_key(id)) {
                 break;
             }
         }
-        seen.into_iter().find(|work| !of_sub_agents.contains(&work.session))
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use tempfile::NamedTempFile;
-
-    use super::*;
-
-    /// Each line is a run and its fields, a second after the one before.
-    fn log(lines: &[&str]) -> NamedTempFile {
-        let file = NamedTempFile::new().unwrap();
-        let stamp = |(second, line)| {
-            let time = Timestamp::from_second(second).unwrap();
-            format!("timestamp={time} level=INFO run={line}\n")
-        };
-        std::fs::write(&file, (0..).zip(lines).map(stamp).collect::<String>()).unwrap();
-        file
-    }
-
-    fn last_work(lines: &[&str]) -> Option<(String, bool)> {
-        let file = log(lines);
-        let run = ProcessLog {
-            path: file.path().into(),
-            id: "a".into(),
-            started: Timestamp::UNIX_EPOCH,
-            end: u64::MAX,
-        };
-        run.last_work().map(|work| (work.session, work.goes_on))
-    }
-
-    #[test]
-    fn a_run_is_in_the_session_that_it_was_prompted_in_last() {
-        let lines = [
-            "a message=init",
-            "a message=stream session.id=ses_1 agent=build mode=primary",
-            "a message=\"exiting loop\" session.id=ses_1",
-            "b message=created id=ses_2 parentID=undefined",
-            "a message=loop session.id=ses_3 step=0",
-            "a message=cancel session.id=ses_3",
-        ];
-        assert_eq!(last_work(&lines[..1]), None);
-        assert_eq!(last_work(&lines[..2]), Some(("ses_1".into(), true)));
-        assert_eq!(last_work(&lines[..4]), Some(("ses_1".into(), false)));
-        assert_eq!(last_work(&lines[..5]), Some(("ses_3".into(), true)));
-        assert_eq!(last_work(&lines), Some(("ses_3".into(), false)));
-    }
-
-    #[test]
-    fn a_sub_agents_session_is_never_taken_for_the_conversation() {
-        let lines = [
-            "a message=stream session.id=ses_1 agent=build mode=primary",
-            "a message=created id=ses_2 parentID=ses_1",
-            "a message=loop session.id=ses_2 step=0",
-            "a message=stream session.id=ses_2 agent=mine mode=all",
-            "a message=stream session.id=ses_2 agent=compaction mode=primary",
-            "a message=\"exiting loop\" session.id=ses_2",
-        ];
-        for count in 1..=lines.len() {
-            assert_eq!(last_work(&lines[..count]), Some(("ses_1".into(), true)), "{count}");
-        }
-    }
-
-    #[test]
-    fn without_offsets_a_run_is_known_only_if_it_started_alone() {
-        let file = log(&[
-            "a message=\"creating instance\" directory=/app",
-            "b message=\"creating instance\" directory=/app",
-            "c message=\"creating instance\" directory=\"/my site\"",
-        ]);
-        let run_in = |directory: &str| {
-            ProcessLog::only_one_started(
-                file.path().into(),
-                directory.as_ref(),
-                Timestamp::UNIX_EPOCH,
-            )
-            .map(|run| run.id)
-        };
-        assert_eq!(run_in("/my site").as_deref(), Some("c"));
-        assert_eq!(run_in("/app"), None);
+        seen.retain(|work| is_sub_agents.get(&work.session) != Some(&true));
+        let goes_on = seen.iter().any(|work| work.goes_on);
+        let work =
+            seen.into_iter().find(|work| chosen.as_ref().is_none_or(|id| *id == work.session))?;
+        Some(Work { goes_on, ..work })
     }
 }

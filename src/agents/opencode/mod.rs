@@ -2,16 +2,24 @@
 //! commands; its log tells which of them a process worked on last.
 
 mod arguments;
+mod config;
+mod dump;
 mod log;
+mod mode;
+mod report;
+mod screen;
 
-use super::adapter::{Arguments, Described, Foresee, Observe, Storage};
+use std::io;
+use std::path::Path;
+
+use super::adapter::{Arguments, Described, Foresee, Observe, Said, Storage};
 use super::description::{Description, OpenMode};
 use super::probe::Probe;
-use crate::model::{Activity, Conversation, ConversationState, OsText, Report, Session};
+use crate::model::{Details, OsText, Report, Session};
+use mode::Mode;
 
+/// Also serves forks of OpenCode, such as Kilo, with their descriptions.
 pub struct OpenCode(pub Description);
-
-const LOG: &str = "log/opencode.log";
 
 impl Described for OpenCode {
     fn description(&self) -> &Description {
@@ -21,68 +29,43 @@ impl Described for OpenCode {
 
 impl Observe for OpenCode {
     fn report(&self, probe: &Probe) -> Report {
-        let args = probe.args();
-        let requested = self.0.conversation_in(args);
-        if !probe.is_ready() {
-            return probe.not_ready(requested.as_deref());
-        }
-        let title = (probe.title)().and_then(|title| Some(title.strip_prefix("OC | ")?.to_owned()));
-        let run = log::ProcessLog::find(probe.process, &probe.home().join(LOG));
-        let work = run.as_ref().and_then(log::ProcessLog::last_work);
-        let id = work.as_ref().map(|work| work.session.clone()).or(requested);
-        let is_forking = arguments::is_fork(&self.0, args) && probe.process.age().as_secs() < 45;
-        let conversation = match &id {
-            Some(id) => ConversationState::Known(Conversation::new(id)),
-            None if is_forking => return Report::default(),
-            // The log may have been deleted since.
-            None if probe
-                .ready_session()
-                .is_some_and(|session| session.conversation.get().is_some()) =>
-            {
-                ConversationState::Unseen
-            }
-            None if run.is_none() => ConversationState::ambiguous(
-                "its lines cannot be found in OpenCode's log",
-                "start it again with `opencode --session ID` and the default --log-level",
-                Vec::new(),
-            ),
-            None if title.is_some() || arguments::continues(&self.0, args) => {
-                ConversationState::ambiguous(
-                    "it shows a session that it has not worked on yet, and so has not logged",
-                    "send it a prompt",
-                    log::sessions_in(
-                        &probe.home().join(LOG),
-                        &probe.process.cwd().unwrap_or_default(),
-                        None,
-                    ),
-                )
-            }
-            None => ConversationState::NoneYet,
-        };
-        let is_busy = work.as_ref().is_some_and(|work| work.goes_on);
-        Report {
-            conversation,
-            ready: true,
-            activity: run.map(|_| if is_busy { Activity::Busy } else { Activity::Idle }),
-            title,
-            used: work.is_some(),
-            last_used: work.map(|work| work.at),
-            ..Report::default()
+        report::report(probe)
+    }
+
+    fn details(&self, probe: &Probe) -> Details {
+        let screen = (probe.screen)().unwrap_or_default();
+        Details {
+            question: screen::question(&screen),
+            input: screen::input(&screen),
+            ..Details::default()
         }
     }
 }
 
 impl Arguments for OpenCode {
-    fn arguments(&self, session: &Session, mode: OpenMode) -> Vec<OsText> {
-        arguments::to_open(&self.0, &session.launch.args, mode)
+    fn is_wider(&self, now: &str, was: &str) -> bool {
+        let modes = Mode::parse(now).zip(Mode::parse(was));
+        modes.map_or(now != was, |(now, was)| now.is_wider_than(&was))
+    }
+
+    fn key_variables(&self, session: &Session) -> Vec<String> {
+        config::variables(&self.0.name, &session.launch.env, session.cwd.path())
+    }
+
+    fn arguments(&self, session: &Session, open: OpenMode) -> Vec<OsText> {
+        let mode = session.mode.as_deref().and_then(Mode::parse);
+        arguments::to_open(&self.0, &session.launch.args, open, mode)
     }
 }
 
 impl Storage for OpenCode {
+    fn said_in(&self, path: &Path) -> io::Result<Vec<Said>> {
+        dump::said_in(path)
+    }
+
     fn was_prompted_since(&self, session: &Session) -> bool {
-        let log = self.home_of(session).join(LOG);
-        let started = session.run().map(|run| run.started);
-        started.is_some() && !log::sessions_in(&log, session.cwd.path(), started).is_empty()
+        let log = self.home_of(session).join(log::FILE);
+        session.run().is_some_and(|run| log::shows_work_in(&log, session.cwd.path(), run.started))
     }
 }
 

@@ -14,8 +14,8 @@ fn resumed(launched: &str, settings: Option<Settings>, in_daemon: bool) -> Vec<O
     to_open(&description(), &session, mode, &situation)
 }
 
-fn settings(sandbox: usize, asks: bool) -> Settings {
-    Settings { cwd: "/work".into(), sandbox, asks, ..Settings::default() }
+fn settings(mode: &str) -> Settings {
+    Settings { cwd: "/work".into(), model: None, permissions: Permissions::parse(mode).unwrap() }
 }
 
 #[test]
@@ -34,35 +34,32 @@ fn the_prompt_and_what_picks_a_thread_or_a_directory_are_dropped() {
 
 #[test]
 fn the_narrower_of_launch_and_session_wins() {
-    for (launched, session, replayed) in [
-        ("--yolo", settings(0, true), "--sandbox read-only --ask-for-approval on-request"),
-        ("--yolo", settings(2, false), "--yolo"),
-        ("-s read-only", settings(2, false), "-s read-only"),
+    const READ_ONLY: &str = "--sandbox read-only --ask-for-approval on-request";
+    const WORKSPACE: &str = "--sandbox workspace-write --ask-for-approval on-request";
+    for (launched, mode, replayed) in [
+        ("--yolo", "read-only/on-request", READ_ONLY),
+        ("--yolo", "danger-full-access/never", "--yolo"),
+        ("-s read-only", "danger-full-access/never", "-s read-only"),
+        ("-s read-only -a never", "workspace-write/on-request", READ_ONLY),
+        ("--approve-for-me", "workspace-write/on-request", WORKSPACE),
+        ("-c sandbox_mode=danger-full-access", "workspace-write/on-request", WORKSPACE),
+        ("-c default_permissions=:danger-full-access", "read-only/on-request", READ_ONLY),
+        ("-c default_permissions=mine", "read-only/on-request", READ_ONLY),
         (
-            "-s read-only -a never",
-            settings(1, true),
-            "--sandbox read-only --ask-for-approval on-request",
-        ),
-        (
-            "--approve-for-me",
-            settings(1, true),
-            "--sandbox workspace-write --ask-for-approval on-request",
-        ),
-        (
-            "-c sandbox_mode=danger-full-access",
-            settings(1, true),
-            "-c sandbox_mode=danger-full-access --sandbox workspace-write",
+            "--yolo",
+            "read-only/on-request/mine",
+            r#"-c default_permissions="mine" --ask-for-approval on-request"#,
         ),
     ] {
         let expected = line(&format!("resume X --no-daemon {replayed}"));
-        assert_eq!(resumed(launched, Some(session), false), expected);
+        assert_eq!(resumed(launched, Some(settings(mode)), false), expected);
     }
 }
 
 #[test]
 fn a_model_chosen_in_the_session_stays_and_a_moved_directory_is_named() {
     let settings =
-        Settings { model: Some("small".into()), cwd: "/old".into(), ..settings(0, true) };
+        Settings { model: Some("small".into()), cwd: "/old".into(), ..settings("read-only/never") };
     let expected = line("resume X --no-daemon --model=small --cd /work");
     assert_eq!(resumed("-m big", Some(settings), false), expected);
 }

@@ -34,7 +34,10 @@ impl Directory {
     fn append(&self, chat: char, second: i64, line: &Value) {
         let chats = self.root.path().join("chats");
         let ending = super::super::chat::name_ending(&id(chat));
-        let existing = files::entries(&chats).find(|path| files::name(path).ends_with(&ending));
+        let existing = files::list(&chats)
+            .unwrap()
+            .into_iter()
+            .find(|path| files::name(path).ends_with(&ending));
         let minute = at(second).strftime("%Y-%m-%dT%H-%M");
         let path = existing.unwrap_or_else(|| chats.join(format!("session-{minute}{ending}")));
         let mut file = File::options().create(true).append(true).open(path).unwrap();
@@ -66,9 +69,9 @@ impl Directory {
     }
 
     fn scan(&self, start: &Start, ask: impl Fn(&Evidence) -> Tie) -> Tie {
-        let project = &Project { directory: self.root.path().into() };
+        let chats = &files::list(&self.root.path().join("chats")).unwrap();
         let since = self.typed.iter().filter(|line| line.timestamp >= start.at);
-        ask(&Evidence { project, start, typed: &since.cloned().collect::<Vec<_>>() })
+        ask(&Evidence { chats, start, typed: &since.cloned().collect::<Vec<_>>() })
     }
 
     fn first_chat(&self, start: &Start, others: &[Start]) -> Tie {
