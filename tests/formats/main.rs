@@ -1,4 +1,8 @@
 //! What a release has stored must open whole in every later one. Never edit a fixture: add one.
+//!
+//! `record` has a release write a fixture such as `0.1.0/`.
+
+mod state_directory;
 
 use okaeri_lab::{Sandbox, Value};
 
