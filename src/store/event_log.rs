@@ -39,9 +39,13 @@ impl Store {
 
     /// Reads the log, oldest event first. Damaged lines are skipped.
     pub fn events(&self) -> Vec<Event> {
-        let bytes = [PREVIOUS, CURRENT]
-            .map(|name| fs::read(self.root.join(name)).unwrap_or_default())
-            .concat();
+        let mut bytes = Vec::new();
+        for path in [PREVIOUS, CURRENT].map(|name| self.root.join(name)) {
+            match files::if_found(fs::read(&path)) {
+                Ok(found) => bytes.extend(found.unwrap_or_default()),
+                Err(error) => log::warn!("cannot read {}: {error}", path.display()),
+            }
+        }
         bytes
             .split(|&byte| byte == b'\n')
             .filter_map(|line| serde_json::from_slice(line).ok())

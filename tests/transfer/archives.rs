@@ -126,3 +126,33 @@ fn a_record_chooses_neither_the_program_nor_where_a_restore_writes() {
     assert_eq!(new.restore().success().row("app")["outcome"], "resumed");
     assert!(!outside.exists());
 }
+
+#[test]
+fn what_hooks_exported_is_dropped_from_an_archive_of_the_first_release() {
+    let ((_old, file), new) = (exported(), Sandbox::new());
+    let with_secret = edited(&file, |manifest, entries| {
+        let name = entries[0].0.replace("transcript.jsonl", "side/session-env/hook-0.sh");
+        entries.push((name, EntryType::Regular, b"hunter2".into()));
+        manifest["files"] = json!(entries.len());
+        manifest["bytes"] = json!(entries.iter().map(|entry| entry.2.len()).sum::<usize>());
+    });
+    new.project("app");
+    let has = |text| new.run(new.command("grep").args(["-rqs", text, "."])).code;
+    import(&new, &with_secret).success();
+    assert_eq!([has("hello"), has("hunter2")], [0, 1]);
+    new.restore().success();
+    assert_eq!(has("hunter2"), 1);
+}
+
+#[test]
+fn a_session_of_an_agent_that_is_not_known_here_keeps_no_other_out() {
+    let ((_old, file), new) = (exported(), Sandbox::new());
+    let mixed = edited(&file, |manifest, _| {
+        let mut other = manifest["sessions"][0].clone();
+        (other["name"], other["agent"]) = (json!("other"), json!("elm"));
+        manifest["sessions"].as_array_mut().unwrap().insert(0, other);
+    });
+    let imported = import(&new, &mixed).exits(1).prints("app: imported");
+    imported.prints("other: skipped").prints("its agent elm is not known here");
+    assert_eq!(new.stored().len(), 1);
+}

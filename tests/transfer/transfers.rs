@@ -58,7 +58,11 @@ fn imported_sessions_wait_for_restore_and_use_this_machine() {
     assert_eq!(new.status().row("app")["state"], "waiting");
     assert!(new.launches().is_empty());
 
-    assert_eq!(new.restore().success().row("app")["outcome"], "resumed");
+    assert!(!new.okaeri(&["restore", "--dry-run"]).stdout.contains("vault"));
+    let restored = new.restore().success();
+    assert_eq!(restored.row("app")["outcome"], "resumed");
+    assert!(!restored.stdout.contains("vault") && !restored.stdout.contains("put back"));
+    assert!(new.read(new.transcript(&earlier)).contains("before clear"));
     let agent = new.pane("app").agent();
     assert_eq!((agent.conversation(), agent.cwd), (current.clone(), directory));
     assert_eq!(new.read(format!(".claude/file-history/{current}/a")), "side");
@@ -137,4 +141,51 @@ fn a_session_that_moves_itself_closes_after_it_has_answered() {
     wait_until("it to close", || old.agents().is_empty());
     assert!(old.read(old.transcript(&conversation)).contains("closes when this turn is over"));
     import(&new, old.path("x.tgz").to_str().unwrap()).success();
+}
+
+#[test]
+fn an_archive_goes_through_a_pipe() {
+    let (old, new, conversation) = old_and_new();
+    let shell = |on: &Sandbox, line: &str| on.run(on.command("sh").args(["-c", line]));
+    // Neither end waits for the other, though they share a store.
+    shell(&old, "okaeri export -o - | okaeri import -").success().prints("app: already here");
+    shell(&old, "okaeri export -o - >/dev/full").exits(2).warns("cannot write the archive");
+    let pane = old.tmux().open("terminal", old.home(), &[]);
+    pane.wait_for_text("$");
+    pane.type_line("okaeri export --move -o -; okaeri import -");
+    pane.wait_for_text("not written to a terminal");
+    pane.wait_for_text("input is a terminal");
+
+    shell(&old, "okaeri export --move -o - >piped").success().warns("app: moved");
+    assert!(!old.path("-").exists() && old.agents().is_empty());
+    shell(&new, "okaeri import - </dev/null").exits(2).warns("nothing was imported");
+    shell(&new, &format!("cat {:?} | okaeri import -", old.path("piped"))).success();
+    new.restore().success();
+    assert!(new.read(new.transcript(&conversation)).contains("first words"));
+}
+
+#[test]
+fn an_import_that_still_waits_can_be_exported_again() {
+    let (old, new, conversation) = old_and_new();
+    let between = Sandbox::new();
+    import(&between, &export(&old, &[])).success();
+    import(&new, &export(&between, &[])).success();
+    new.restore().success();
+    assert!(new.read(new.transcript(&conversation)).contains("first words"));
+}
+
+#[test]
+fn what_is_said_here_while_an_import_waits_is_not_overwritten() {
+    let (old, new, conversation) = old_and_new();
+    import(&new, &export(&old, &[])).success();
+    new.restore().success();
+    new.okaeri(&["park", "app"]).success();
+    old.pane("app").ask("said there");
+    import(&new, &export(&old, &[])).success();
+    let pane = new.start_in("by-hand", &new.project("app"), &["--resume", &conversation]);
+    pane.ask("said here");
+    new.power_cycle();
+    new.okaeri(&["restore", "app"]).success().prints("has changed here since the import");
+    let transcript = new.read(new.transcript(&conversation));
+    assert!(transcript.contains("said here") && !transcript.contains("said there"));
 }

@@ -11,7 +11,7 @@ use super::bytes;
 use crate::store::files;
 
 /// Up to this many files are synced one by one, which does not wait for other programs' writes.
-const FEW: usize = 16;
+const FEW: usize = 64;
 /// A batch of this many is committed at once, so that its list stays small.
 const FULL: usize = 20_000;
 

@@ -218,8 +218,15 @@ impl LineCopy<'_> {
         Ok(join(&Version::read_all(&parts, self.is_turn)?, self.may_be_rewritten).turns)
     }
 
-    /// The files that hold its turns, oldest first.
+    /// The files that hold its turns, oldest first. It is asked often, so a transcript that
+    /// continues its copy is not searched for holes.
     pub fn versions(&self) -> io::Result<Vec<PathBuf>> {
+        if let [(only, _)] = &self.segments()?[..]
+            && let Some(source) = files::if_found(File::open(self.transcript))?
+            && bytes::relation(&source, &File::open(only)?, Extent::Ends)? == Relation::Continues
+        {
+            return Ok(vec![self.transcript.to_owned()]);
+        }
         Ok(match self.plan_repair()? {
             Some((_, whole)) => whole.paths(),
             None if files::exists(self.transcript)? => vec![self.transcript.to_owned()],

@@ -189,7 +189,7 @@ fn only_the_named_parts_are_copied_and_a_log_is_appended_to() {
 #[test]
 fn a_file_over_the_limit_is_named_and_stops_no_other() {
     let scene = Scene::new(Role::Side, "");
-    let many: Vec<_> = (10..50).map(|number| format!("{number}={number}")).collect();
+    let many: Vec<_> = (10..90).map(|number| format!("{number}={number}")).collect();
     scene.change(&many.join(" "));
     File::create(scene.source.join("30.big")).unwrap().set_len(files::MAX_FILE + 1).unwrap();
     let error = scene.mirror().update(&[PathBuf::new()], true).unwrap_err();

@@ -1,20 +1,12 @@
 //! Keeping the agent's own sweep away from conversations.
 
-use std::fs::{self, File};
+use std::fs;
 use std::path::Path;
-use std::time::{Duration, SystemTime};
 
 use okaeri_lab::scenes::{assert_remembers, converse, rebooted, recorded};
 use okaeri_lab::{Sandbox, wait_until};
 
-use crate::vault;
-
-const DAY: Duration = Duration::from_secs(24 * 3600);
-
-fn backdate(path: &Path, days: u32) {
-    let file = File::open(path).unwrap();
-    file.set_modified(SystemTime::now() - DAY * days).unwrap();
-}
+use crate::vault::{self, DAY, backdate};
 
 fn days_old(path: &Path) -> u64 {
     let modified = path.metadata().unwrap().modified().unwrap();

@@ -1,8 +1,24 @@
 //! Looking into the vault.
 
-use std::path::PathBuf;
+use std::fs::File;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
 
 use okaeri_lab::{Pane, Sandbox, programs, wait_until};
+
+pub const DAY: Duration = Duration::from_secs(24 * 3600);
+
+pub fn backdate(path: &Path, days: u32) {
+    File::open(path).unwrap().set_modified(SystemTime::now() - DAY * days).unwrap();
+}
+
+/// Writes an archive of all the sessions, and returns its path.
+#[track_caller]
+pub fn export(sandbox: &Sandbox) -> String {
+    let file = sandbox.path("sessions.tar.gz").display().to_string();
+    sandbox.okaeri(&["export", "-o", &file]).success();
+    file
+}
 
 pub fn directory(sandbox: &Sandbox, conversation: &str) -> PathBuf {
     (sandbox.state_directory()).join(format!("vault/claude-{conversation}"))
