@@ -58,10 +58,7 @@ pub fn check(session: &Session, before: &Observed, said: &Value) -> bool {
 
     let is_changed = |name: &&String| after.variables.get(*name) != before.variables.get(*name);
     let mut changed: BTreeSet<_> = before.variables.keys().filter(is_changed).collect();
-    // `claude attach` is started by Claude Code, which adds variables of its own.
-    if session.pane.attach_client().is_none() {
-        changed.extend(after.variables.keys().filter(is_changed));
-    }
+    changed.extend(after.variables.keys().filter(is_changed));
     let announced = said["differences"].as_array().filter(|list| !list.is_empty());
     let announced = announced.map(|list| Value::from(list.clone()).to_string());
     for variable in &changed {

@@ -59,9 +59,7 @@ impl<'a> Session<'a> {
 
     /// The pid of the Claude Code that runs in the pane.
     pub fn pid(&self) -> u32 {
-        wait_for("the pane's agent", || {
-            self.pane.try_agent().map(|agent| agent.pid).or_else(|| self.pane.attach_client())
-        })
+        self.pane.agent().pid
     }
 
     /// Goes back to the conversation if the pane shows the list of agents.

@@ -47,6 +47,11 @@ pub trait Observe: Described {
         ExitEvidence::default()
     }
 
+    /// Tells from a server's last lines whether another start can succeed.
+    fn server_exit(&self, _last_words: &[String]) -> ServerExit {
+        ServerExit::Temporary
+    }
+
     /// The paths that change when this live session has something new to report, besides those in
     /// the description.
     fn watched_paths(&self, _session: &Session) -> Vec<PathBuf> {
@@ -97,6 +102,11 @@ pub trait Arguments: Described {
         args
     }
 
+    /// The arguments for `okaeri start --server`, given the user's. Nothing if it has no server.
+    fn server_arguments(&self, _name: &str, _args: Vec<OsText>) -> Option<Vec<OsText>> {
+        None
+    }
+
     /// The arguments that bring a session back.
     fn arguments(&self, session: &Session, mode: OpenMode) -> Vec<OsText>;
 }
@@ -127,6 +137,11 @@ pub trait Storage: Described {
     /// Every conversation in one of the agent's homes.
     fn stored_conversations(&self, _env: &Environment) -> io::Result<Vec<StoredConversation>> {
         Ok(Vec::new())
+    }
+
+    /// The directory that a stored conversation was last worked in.
+    fn directory_of(&self, _transcript: &Path) -> Option<OsText> {
+        None
     }
 
     /// The conversations in a home that ended without the user quitting, and when.
@@ -200,6 +215,17 @@ pub struct Registered {
     /// It is a background job that the user started, and has no pane.
     pub is_job: bool,
     pub report: Report,
+}
+
+/// Why a server has exited.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum ServerExit {
+    /// For a reason that may pass, or for none that it gave.
+    Temporary,
+    /// Its directory is still held by the server before it, which lasts a few minutes.
+    AlreadyServed,
+    /// It needs a login, or is not allowed to run. Another start would end the same way.
+    Refused,
 }
 
 /// One message of a conversation.

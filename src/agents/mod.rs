@@ -24,7 +24,7 @@ pub mod trial;
 use std::path::PathBuf;
 use std::sync::{LazyLock, RwLock};
 
-pub use adapter::{Agent, Interrupted, Registered, Said, Speaker, StoredConversation};
+pub use adapter::{Agent, Interrupted, Registered, Said, ServerExit, Speaker, StoredConversation};
 use anyhow::{Result, bail};
 pub use conversation_files::{Files, Form, Members, Side};
 pub use description::{Description, OpenMode, ResumeMenu, fill};

@@ -74,6 +74,8 @@ pub struct Report {
     pub activity: Option<Activity>,
     pub cwd: Option<OsText>,
     pub title: Option<String>,
+    /// The name that the user gave it inside the agent, never a generated one.
+    pub name: Option<String>,
     pub version: Option<String>,
     pub link: Link,
     /// Its permission mode. Nothing if that could not be told, which leaves the record as it is.
@@ -136,8 +138,10 @@ pub struct Details {
 /// What a key press would go to.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum Input {
-    /// A dialog, or something that cannot be told.
+    /// This agent never tells.
     #[default]
+    NotRead,
+    /// A dialog, or something that cannot be told now.
     Unknown,
     EmptyPrompt,
     /// A prompt that is partly typed.

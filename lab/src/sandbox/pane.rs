@@ -2,7 +2,6 @@
 
 use std::time::{Duration, Instant};
 
-use super::power::words;
 use super::tmux::literal;
 use super::{Agent, Signal, Tmux, is_alive};
 use crate::{answers, wait_for, wait_until};
@@ -137,25 +136,10 @@ impl Pane<'_> {
         wait_for("the worker", || self.worker().filter(|worker| worker.entry["status"].is_string()))
     }
 
-    /// The background worker to which this pane's agent has handed its conversation, or to which
-    /// it is attached.
+    /// The background worker to which this pane's agent has handed its conversation.
     pub fn worker(&self) -> Option<Agent> {
-        let job = match self.try_agent() {
-            Some(agent) => agent.entry["parkedJobId"].as_str()?.to_owned(),
-            None => words(self.attach_client()?, "cmdline").pop()?,
-        };
+        let job = self.try_agent()?.entry["parkedJobId"].as_str()?.to_owned();
         self.tmux.sandbox.agents().into_iter().find(|agent| agent.entry["jobId"] == job)
-    }
-
-    /// The pid of a `claude attach JOB` in this pane, which a resume turns into if a worker has
-    /// the conversation open.
-    pub fn attach_client(&self) -> Option<u32> {
-        let mut processes = self.tmux.sandbox.processes().into_iter();
-        let client = processes.find(|process| {
-            process.environment.get("TMUX_PANE") == Some(&self.id)
-                && words(process.pid, "cmdline").get(1).is_some_and(|verb| verb == "attach")
-        });
-        Some(client?.pid)
     }
 
     /// Waits until the process that has this pane's conversation open is ready: the pane's own

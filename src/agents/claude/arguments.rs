@@ -5,6 +5,7 @@ mod tests;
 
 use std::path::PathBuf;
 
+use super::mode;
 use super::transcript::{Choices, Model};
 use crate::agents::command_line::{self, Argument, last};
 use crate::agents::description::{Description, OpenMode};
@@ -25,6 +26,11 @@ const FILES: &[&str] = &[
 /// A member of an agent team: another agent's child, in a pane of its own.
 pub fn is_teammate(description: &Description, args: &[OsText]) -> bool {
     description.options.has(args, &["--agent-id", "--parent-session-id"])
+}
+
+/// Whether the session is in the cloud, and this process only shows it.
+pub fn is_in_cloud(description: &Description, args: &[OsText]) -> bool {
+    description.options.has(args, &["--cloud", "--environment"])
 }
 
 pub fn opens_a_conversation(description: &Description, args: &[OsText]) -> bool {
@@ -58,20 +64,22 @@ pub fn to_open(
     description: &Description,
     session: &Session,
     mode: OpenMode,
-    chosen: impl FnOnce() -> Choices,
+    chosen: &Choices,
     was_prompt: impl Fn(&OsText) -> bool,
 ) -> Vec<OsText> {
     let mut arguments = description.options.parse(&session.launch.args);
+    // An earlier okaeri recorded some that are dropped now.
+    arguments.retain(|argument| !argument.is(&description.drop));
     command_line::drop_first_prompt(&mut arguments, was_prompt);
     if session.launch.directory != session.cwd {
         anchor_paths(&mut arguments, &session.launch);
     }
-    if arguments.iter().any(|argument| argument.is(&[MODE, BYPASS, "--model", "-n", "--name"])) {
-        let chosen = chosen();
-        narrow_mode(&mut arguments, chosen.mode.as_deref());
-        if !matches!(mode, OpenMode::Fresh) {
-            arguments.retain(|argument| !is_overruled(argument, &chosen));
-        }
+    let unseen = || unseen_mode(description, &arguments, chosen.mode.as_deref()?);
+    if let Some(permissions) = session.mode.clone().or_else(unseen) {
+        set_mode(description, &mut arguments, &permissions);
+    }
+    if !matches!(mode, OpenMode::Fresh) {
+        arguments.retain(|argument| !is_overruled(argument, chosen));
     }
     // Of two `--settings` only the last counts, so the user's cannot be added to.
     if matches!(mode, OpenMode::Rehearsal(_)) && last(&arguments, &["--settings"]).is_none() {
@@ -111,39 +119,59 @@ pub fn required_files(description: &Description, launch: &Launch) -> Vec<PathBuf
     paths(description, launch, FILES)
 }
 
+/// The value of `--settings`: JSON, or the path of a file.
+pub fn settings(description: &Description, launch: &Launch) -> Option<PathBuf> {
+    let value = OsText::new(description.options.value(&launch.args, &["--settings"])?);
+    Some(path_in(launch, &value).unwrap_or_else(|| value.path().into()))
+}
+
 pub fn added_directories(description: &Description, launch: &Launch) -> Vec<PathBuf> {
     paths(description, launch, &["--add-dir"]).into_iter().filter(|path| path.exists()).collect()
 }
 
-/// How much a mode allows without asking.
-fn width(mode: &str) -> Option<usize> {
-    let mode = if mode == "manual" { "default" } else { mode };
-    ["plan", "dontAsk", "default", "acceptEdits", "auto", "bypassPermissions"]
-        .iter()
-        .position(|known| *known == mode)
-}
-
-/// Where launch and session disagree, the narrower mode wins.
-fn narrow_mode(arguments: &mut Vec<Argument>, session: Option<&str>) {
-    let bypass = last(arguments, &[BYPASS]).is_some();
-    let flag = last(arguments, &[MODE]).and_then(Argument::value);
-    let launch = if bypass { Some("bypassPermissions") } else { flag };
-    let (Some(session), Some(launch)) = (session, launch) else {
-        return;
-    };
-    if matches!((width(session), width(launch)), (Some(session), Some(launch)) if session < launch)
-    {
+/// Passes the mode explicitly, since a resume would otherwise take the default in the settings.
+fn set_mode(description: &Description, arguments: &mut Vec<Argument>, mode: &str) {
+    if description.modes.iter().any(|known| known == mode) && mode_in(arguments) != Some(mode) {
         arguments.retain(|argument| !argument.is(&[MODE, BYPASS]));
-        arguments.push(Argument::new(MODE, vec![session.into()]));
+        arguments.push(Argument::new(MODE, vec![mode.into()]));
     }
 }
 
-/// A model and a name survive a resume, so giving the old one again would undo a change.
+/// The mode that some arguments ask for.
+pub fn mode_in(arguments: &[Argument]) -> Option<&str> {
+    if last(arguments, &[BYPASS]).is_some() {
+        return Some("bypassPermissions");
+    }
+    last(arguments, &[MODE])?.value().map(|mode| if mode == "manual" { "default" } else { mode })
+}
+
+/// The mode for a session that was never seen in one: its transcript's, unless that allows more
+/// than its flags do.
+fn unseen_mode(description: &Description, arguments: &[Argument], written: &str) -> Option<String> {
+    match mode_in(arguments) {
+        None if written == "bypassPermissions" => None,
+        flag => mode::narrower(description, flag, Some(written)),
+    }
+}
+
+/// Whether `--model given` can have led to an answer by that model.
+fn may_answer(given: &str, model: &str) -> bool {
+    match given.trim_end_matches("[1m]").to_lowercase().as_str() {
+        "default" | "best" => true,
+        // These two use a larger model in plan mode.
+        "opusplan" => model.contains("opus") || model.contains("sonnet"),
+        "haiku" => model.contains("haiku") || model.contains("sonnet"),
+        given => model.contains(given),
+    }
+}
+
+/// Whether giving an argument again would undo a change that was made inside the session.
 fn is_overruled(argument: &Argument, chosen: &Choices) -> bool {
     let given = argument.value().unwrap_or_default();
     match (argument.option.as_str(), &chosen.model) {
         ("--model", Model::Changed) => true,
-        ("--model", Model::Answered(model)) => !model.contains(given.trim_end_matches("[1m]")),
+        ("--model", Model::Answered(model)) => !may_answer(given, model),
+        ("--remote-control" | "--rc", _) => chosen.link_is_off,
         ("-n" | "--name", _) => chosen.name.as_ref().is_some_and(|name| name != given),
         _ => false,
     }

@@ -1,7 +1,9 @@
 //! `history.jsonl`: everything that was typed, in any session. The sweep leaves it alone.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
+use jiff::Timestamp;
 use serde::Deserialize;
 
 use crate::agents::jsonl;
@@ -24,15 +26,38 @@ fn newest_first(home: &Path) -> impl Iterator<Item = Typed> {
         .filter_map(|line| serde_json::from_slice(&line).ok())
 }
 
-/// Whether the last thing typed into the record's process was a command to quit.
-pub fn shows_quit(home: &Path, session: &Session) -> bool {
-    let (Some(run), Some(id)) = (session.run(), session.conversation.id()) else {
-        return false;
-    };
-    let mut since_start =
-        newest_first(home).take_while(|typed| typed.timestamp >= run.started.as_millisecond());
-    let last = since_start.find(|typed| **id == typed.session_id);
-    last.is_some_and(|typed| matches!(typed.display.trim(), "/exit" | "/quit" | "exit" | "quit"))
+fn is_quit(typed: &str) -> bool {
+    matches!(typed.trim(), "/exit" | "/quit" | "exit" | "quit")
+}
+
+/// Whether the last thing typed in a conversation since that time was a command to quit. It is
+/// written down before it is carried out, and does not say into which process it was typed.
+pub fn ends_in_quit(home: &Path, id: &str, since: Timestamp) -> bool {
+    let mut recent =
+        newest_first(home).take_while(|typed| typed.timestamp >= since.as_millisecond());
+    recent.find(|typed| typed.session_id == id).is_some_and(|typed| is_quit(&typed.display))
+}
+
+/// The conversations whose last input since that time quit them or went to another.
+pub fn left_on_purpose(home: &Path, since: Timestamp) -> HashSet<String> {
+    let (mut seen, mut left) = (HashSet::new(), HashSet::new());
+    for typed in newest_first(home).take_while(|typed| typed.timestamp >= since.as_millisecond()) {
+        let command = typed.display.split_whitespace().next().unwrap_or_default();
+        let switches = matches!(command, "/clear" | "/new" | "/reset" | "/resume" | "/branch");
+        if seen.insert(typed.session_id.clone()) && (switches || is_quit(&typed.display)) {
+            left.insert(typed.session_id);
+        }
+    }
+    left
+}
+
+/// Whether `/model NAME` has been typed in the session since its launch.
+pub fn shows_model_change(home: &Path, session: &Session) -> bool {
+    let launched = session.launch.at.as_millisecond();
+    newest_first(home).take_while(|typed| typed.timestamp > launched).any(|typed| {
+        typed.display.trim().starts_with("/model ")
+            && session.conversations().any(|known| known.id == *typed.session_id)
+    })
 }
 
 pub fn shows_prompt(home: &Path, id: &str) -> bool {

@@ -1,24 +1,44 @@
 //! Claude Code. Its registry ties each process to a conversation exactly.
 
 mod arguments;
+mod details;
+mod exit;
+mod fork;
 mod history;
+mod line;
+mod mode;
+mod pending;
 mod registry;
 mod report;
+mod screen;
+mod server;
 mod settings;
+mod stored;
 mod transcript;
+mod worker;
 
 use std::io;
 use std::path::{Path, PathBuf};
 
-use super::adapter::{Arguments, Described, Foresee, Observe, Registered, Storage};
+use jiff::Timestamp;
+
+use super::adapter::{
+    Arguments, Described, Foresee, Interrupted, Observe, Registered, Said, ServerExit, Storage,
+    StoredConversation,
+};
 use super::command_line;
 use super::conversation_files::{Files, Form, Members};
 use super::description::{Description, OpenMode};
 use super::probe::Probe;
 use super::recognition::{Recognition, runs_program};
 use crate::host::{Process, Processes};
-use crate::model::{Conversation, Environment, ExitEvidence, ExitKind, OsText, Report, Session};
+use crate::model::{
+    Conversation, ConversationState, Details, Environment, ExitEvidence, ExitKind, OsText, Report,
+    Session, is_valid_id,
+};
+use line::Line;
 use registry::Lookup;
+use transcript::{Choices, Model};
 
 pub struct Claude(pub Description);
 
@@ -34,7 +54,9 @@ impl Observe for Claude {
         let args = command_line::split(process.argv()).1;
         let interactive = match entry(process) {
             Lookup::Found(entry) => {
-                entry.is_interactive() && !arguments::is_teammate(&self.0, args)
+                (entry.is_interactive() || server::is_server(&self.0, args))
+                    && !arguments::is_teammate(&self.0, args)
+                    && !arguments::is_in_cloud(&self.0, args)
             }
             _ if !runs_program(&self.0, process) => return Recognition::No,
             _ => {
@@ -44,58 +66,104 @@ impl Observe for Claude {
                 if processes.descendants(process).iter().any(is_agent) && process.is_shell() {
                     return Recognition::No;
                 }
-                self.0.is_interactive(args)
+                self.0.is_interactive(args) || server::is_server(&self.0, args)
             }
         };
         if interactive { Recognition::Interactive(process) } else { Recognition::NotInteractive }
     }
 
     fn report(&self, probe: &Probe) -> Report {
+        if server::is_server(&self.0, probe.args()) {
+            return server::report(probe);
+        }
         report::report(probe)
     }
 
+    fn details(&self, probe: &Probe) -> Details {
+        details::details(probe)
+    }
+
+    fn server_exit(&self, last_words: &[String]) -> ServerExit {
+        server::exit(last_words)
+    }
+
     fn exit_evidence(&self, session: &Session) -> ExitEvidence {
-        let home = self.home_of(session);
-        let left = registry::left_by(&home, session);
-        let kind = if left.is_some() {
-            ExitKind::Crash
-        } else if history::shows_quit(&home, session) {
-            ExitKind::Quit
-        } else {
-            ExitKind::Clean
-        };
-        let report = left.map(|entry| report::from_entry(&home, &entry, Some(session)));
-        ExitEvidence { kind, report }
+        if server::is_server(&self.0, &session.launch.args) {
+            return ExitEvidence { kind: ExitKind::Unclear, report: None };
+        }
+        exit::evidence(&self.0, &self.home_of(session), session)
     }
 
     fn registered(&self, env: &Environment) -> Vec<Registered> {
         let home = self.0.home(env);
-        let describe = |entry: registry::Entry| Registered {
-            pid: entry.pid,
-            start: entry.start().unwrap_or_default(),
-            alive: Process::find(entry.pid).is_some_and(|process| entry.is_of(&process)),
-            session_name: entry.session_name().map(str::to_owned),
-            cautious_args: arguments::cautious(
-                entry.session_name().filter(|_| entry.link().address().is_some()),
-            ),
-            is_job: false,
-            report: report::brief(&entry),
+        let entries: Vec<_> = registry::entries(&home).collect();
+        let describe = |entry: &registry::Entry| {
+            let alive = entry.process().is_some();
+            let is_child = || entries.iter().any(|other| entry.is_child_of(other));
+            let session_name = entry.session_name().filter(|_| alive || !is_child());
+            let mut report = report::brief(entry);
+            if entry.is_worker() {
+                report.title = entry.name.clone();
+            }
+            // It is no obstacle to a resume, which ends it.
+            if alive && worker::is_abandoned(&home, entry, &entries) {
+                report.conversation = ConversationState::Unseen;
+            } else if !alive && entry.parked_job_id.is_some() {
+                report = report::from_entry(&self.0, &home, entry, None, None);
+            }
+            Registered {
+                pid: entry.pid,
+                start: entry.start().unwrap_or_default(),
+                alive,
+                session_name: session_name.map(str::to_owned),
+                cautious_args: arguments::cautious(session_name.filter(|_| report.is_linked())),
+                is_job: entry.is_worker() && !worker::has_pane(entry, &entries),
+                report: Report { mode: None, ..report },
+            }
         };
-        registry::entries(&home).map(describe).collect()
+        entries.iter().map(describe).collect()
     }
 }
 
 impl Arguments for Claude {
+    fn replayable(&self, args: &[OsText]) -> Vec<OsText> {
+        // A server takes no prompt, and its `--session-id` limits it to one session.
+        if server::is_server(&self.0, args) { args.to_vec() } else { self.0.replayable(args) }
+    }
+
     fn start_arguments(&self, name: &str, args: Vec<OsText>) -> Vec<OsText> {
-        arguments::for_start(&self.0, name, args)
+        if server::is_server(&self.0, &args) {
+            args
+        } else {
+            arguments::for_start(&self.0, name, args)
+        }
+    }
+
+    fn server_arguments(&self, name: &str, args: Vec<OsText>) -> Option<Vec<OsText>> {
+        Some(server::for_start(&self.0, name, args))
     }
 
     fn arguments(&self, session: &Session, mode: OpenMode) -> Vec<OsText> {
+        if server::is_server(&self.0, &session.launch.args) {
+            return session.launch.args.clone();
+        }
         let home = self.home_of(session);
-        let path = session.conversation.get().map(|c| transcript::locate(&home, &session.cwd, c));
-        let chosen = || path.as_deref().map(transcript::choices).unwrap_or_default();
+        let has = |options: &[&str]| self.0.options.has(&session.launch.args, options);
+        let mut chosen = Choices::default();
+        if let Some(conversation) = session.conversation.get() {
+            let path = transcript::locate(&home, &session.cwd, conversation);
+            if session.mode.is_none() || has(&["--model", "-n", "--name"]) {
+                chosen = transcript::choices(&path);
+            }
+            chosen.link_is_off =
+                session.had_link && transcript::link_was_turned_off(&path, session.launch.at);
+        }
+        // After `/clear` the transcript no longer shows it.
+        if has(&["--model"]) && history::shows_model_change(&home, session) {
+            chosen.model = Model::Changed;
+        }
         let was_prompt = |word: &OsText| history::was_first_prompt(&home, session, word);
-        arguments::to_open(&self.0, session, mode, chosen, was_prompt)
+        arguments::to_open(&self.0, session, mode, &chosen, was_prompt)
     }
 }
 
@@ -104,18 +172,49 @@ impl Storage for Claude {
         let home = self.home_of(session);
         let transcript = transcript::locate(&home, &session.cwd, conversation);
         let side = transcript.with_extension("");
+        let slug = transcript::last_message(&transcript).and_then(|message| message.slug);
+        let plans =
+            Vec::from_iter(slug.filter(|slug| is_valid_id(slug)).map(|slug| (slug + ".md").into()));
         let own = |name: &str| home.join(name).join(&*conversation.id);
         Some(
             Files::new(transcript, Form::AppendedLines)
                 .with("session", side, Members::All)
                 .with("file-history", own("file-history"), Members::All)
                 .with("session-env", own("session-env"), Members::Secret)
-                .with("tasks", own("tasks"), Members::UntilDeleted),
+                .with("tasks", own("tasks"), Members::UntilDeleted)
+                .with("uploads", own("uploads"), Members::All)
+                .with("plans", home.join("plans"), Members::Only(plans)),
         )
     }
 
     fn is_turn(&self, line: &[u8]) -> bool {
-        transcript::is_turn(line)
+        Line::parse(line).is_turn()
+    }
+
+    fn said(&self, line: &[u8]) -> Option<Said> {
+        line::said(line)
+    }
+
+    fn stored_conversations(&self, env: &Environment) -> io::Result<Vec<StoredConversation>> {
+        stored::conversations(&self.0.home(env))
+    }
+
+    fn directory_of(&self, transcript: &Path) -> Option<OsText> {
+        stored::directory_of(transcript)
+    }
+
+    fn interrupted(&self, env: &Environment) -> io::Result<Vec<Interrupted>> {
+        stored::interrupted(&self.0.home(env))
+    }
+
+    fn can_recreate(&self, session: &Session, conversation: &Conversation) -> bool {
+        fork::can_recreate(&self.home_of(session), session, conversation)
+    }
+
+    fn prepare_resume(&self, session: &Session, conversation: &Conversation) -> io::Result<()> {
+        let home = self.home_of(session);
+        worker::end_abandoned(&home, session, conversation)?;
+        fork::recreate(&home, session, conversation)
     }
 
     fn was_prompted_since(&self, session: &Session) -> bool {
@@ -127,7 +226,9 @@ impl Storage for Claude {
     }
 
     fn retention_days(&self, session: &Session) -> Option<u64> {
-        Some(settings::retention_days(&self.home_of(session)))
+        let directories = [session.cwd.path(), session.launch.directory.path()];
+        let given = arguments::settings(&self.0, &session.launch);
+        Some(settings::retention_days(&self.home_of(session), &directories, given.as_deref()))
     }
 
     fn import_path(&self, session: &Session, was: &Path) -> PathBuf {
@@ -136,6 +237,10 @@ impl Storage for Claude {
 }
 
 impl Foresee for Claude {
+    fn login_expiry(&self, env: &Environment) -> Option<Timestamp> {
+        settings::login_expiry(&self.0.home(env))
+    }
+
     fn will_ask_for_trust(&self, session: &Session) -> bool {
         let added = arguments::added_directories(&self.0, &session.launch);
         let directories =

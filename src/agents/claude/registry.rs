@@ -1,16 +1,22 @@
 //! `sessions/<pid>.json`: one file for each running process, deleted when it exits tidily.
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use jiff::Timestamp;
 use serde::Deserialize;
 
+use crate::agents::files;
 use crate::host::Process;
 use crate::model::{Link, Session, is_valid_id};
 
 const MAX_BYTES: u64 = 1 << 20;
+/// How long a process may take from its start to its first entry.
+const START_UP_MS: i64 = 5_000;
+/// How far two estimates of the time of one boot may be apart.
+const SAME_BOOT_MS: u64 = 60_000;
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -33,7 +39,16 @@ pub struct Entry {
     pub prompted_at: Option<i64>,
     bridge_session_id: Option<String>,
     pub job_id: Option<String>,
+    /// The job to which ← has moved this process's conversation.
     pub parked_job_id: Option<String>,
+    /// When it left the conversation that it started in.
+    pub session_since: Option<i64>,
+    /// It is a worker that the daemon keeps ready, and has no job yet.
+    #[serde(default)]
+    spare: bool,
+    /// It is a worker that no terminal shows.
+    #[serde(default)]
+    pub unwatched: bool,
 }
 
 pub enum Lookup {
@@ -50,6 +65,44 @@ impl Entry {
     pub fn is_interactive(&self) -> bool {
         self.kind.as_deref().is_none_or(|kind| kind == "interactive")
             && self.entrypoint.as_deref().is_none_or(|entrypoint| entrypoint == "cli")
+    }
+
+    /// Whether it is a background worker with a conversation.
+    pub fn is_worker(&self) -> bool {
+        self.kind.as_deref() == Some("bg") && !self.spare
+    }
+
+    /// Its process, if that is alive.
+    pub fn process(&self) -> Option<Process> {
+        Process::find(self.pid).filter(|process| self.is_of(process))
+    }
+
+    pub fn started(&self) -> Option<Timestamp> {
+        Timestamp::from_millisecond(self.started_at?).ok()
+    }
+
+    /// About when the machine was started that it ran on, in ms. The kernel counts in 10 ms.
+    fn booted_at(&self) -> Option<i64> {
+        self.started_at?.checked_sub(i64::try_from(self.start()?).ok()?.checked_mul(10)?)
+    }
+
+    /// Whether the two ran between the same two boots, as far as can be told.
+    pub fn shares_boot_with(&self, other: &Self) -> bool {
+        let boots = self.booted_at().zip(other.booted_at());
+        boots.is_none_or(|(own, other)| own.abs_diff(other) < SAME_BOOT_MS)
+    }
+
+    /// Whether a tool of `other` started this one: it is in the same pane, and began while `other`
+    /// was at work. Nothing else tells, once both are dead.
+    pub fn is_child_of(&self, other: &Self) -> bool {
+        let was_working = other.status.as_deref().is_some_and(|status| status != "idle");
+        let worked_until = other.status_updated_at.map(|at| at.saturating_add(START_UP_MS));
+        self.tmux.is_some()
+            && self.tmux == other.tmux
+            && self.session_id != other.session_id
+            && self.started_at > other.started_at
+            && self.shares_boot_with(other)
+            && (was_working || self.started_at < worked_until)
     }
 
     pub fn link(&self) -> Link {
@@ -115,10 +168,12 @@ pub fn left_by(home: &Path, session: &Session) -> Option<Entry> {
 }
 
 pub fn entries(home: &Path) -> impl Iterator<Item = Entry> + use<> {
-    let files = fs::read_dir(directory(home)).into_iter().flatten().flatten();
-    files.filter_map(|file| {
-        file.file_name().to_str()?.strip_suffix(".json")?.parse::<u32>().ok()?;
-        match read(&file.path()) {
+    let listed = files::list(&directory(home));
+    let listed = listed
+        .inspect_err(|error| log::warn!("cannot list {}: {error}", directory(home).display()));
+    listed.unwrap_or_default().into_iter().filter_map(|file| {
+        files::name(&file).strip_suffix(".json")?.parse::<u32>().ok()?;
+        match read(&file) {
             Lookup::Found(entry) => Some(*entry),
             _ => None,
         }

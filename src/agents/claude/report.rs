@@ -6,10 +6,18 @@ use std::time::Duration;
 use jiff::Timestamp;
 
 use super::registry::{self, Entry, Lookup};
-use super::{arguments, history, transcript};
+use super::screen::{Footer, Screen};
+use super::transcript::Refusal;
+use super::worker::Job;
+use super::{arguments, fork, history, mode, transcript};
+use crate::agents::description::Description;
 use crate::agents::probe::Probe;
-use crate::model::{Activity, Conversation, ConversationState, Doubt, OsText, Report, Session};
+use crate::model::{
+    Activity, Conversation, ConversationState, Doubt, Link, OsText, Report, Session,
+};
 
+/// The values of `status` that okaeri knows. Any other is taken for `busy`.
+const STATUSES: &[&str] = &["idle", "busy", "shell", "waiting"];
 /// A process that has not registered by this age is not merely starting.
 const START_UP: Duration = Duration::from_secs(20);
 
@@ -18,7 +26,7 @@ pub fn report(probe: &Probe) -> Report {
     let age = probe.process.age();
     let problem = match registry::of(&home, probe.process) {
         Lookup::Found(entry) if entry.status.is_some() => {
-            return from_entry(&home, &entry, probe.session);
+            return from_entry(probe.description, &home, &entry, probe.session, Some(probe));
         }
         Lookup::Unreadable(problem) => Some(problem),
         // The file is empty for a moment when it is made.
@@ -26,10 +34,11 @@ pub fn report(probe: &Probe) -> Report {
         Lookup::Found(_) | Lookup::Empty(_) | Lookup::Absent => None,
     };
     if let Some(session) = probe.session {
-        if let Some(problem) = problem.filter(|_| session.live_run().is_some_and(|run| run.ready)) {
+        let drift = problem.filter(|_| session.live_run().is_some_and(|run| run.ready));
+        if let Some(problem) = &drift {
             log::warn!("{problem}; {} keeps the conversation on record", session.name);
         }
-        return Report::default();
+        return Report { drift, ..Report::default() };
     }
 
     let args = probe.args();
@@ -69,17 +78,22 @@ pub fn brief(entry: &Entry) -> Report {
     let used = entry.prompted_at.is_some()
         || activity.is_some_and(Activity::is_working)
         || (!writes_prompted_at(entry) && entry.status_updated_at > settled_at);
+    let name = entry.name.clone().filter(|_| entry.name_source.as_deref() == Some("user"));
+    let unknown = entry.status.as_deref().filter(|status| !STATUSES.contains(status));
     Report {
         conversation: ConversationState::Known(Conversation::new(&entry.session_id)),
         ready: activity.is_some(),
         activity,
         cwd: entry.cwd.as_deref().map(OsText::from),
-        title: entry.name.clone().filter(|_| entry.name_source.as_deref() == Some("user")),
+        title: name.clone(),
+        name,
+        drift: unknown
+            .map(|status| format!("its registry entry has the unknown status {status:?}")),
         version: entry.version.clone(),
         link: entry.link(),
         used,
         last_used: time(entry.status_updated_at).filter(|_| used),
-        started: time(entry.started_at),
+        started: entry.started(),
         ..Report::default()
     }
 }
@@ -89,61 +103,128 @@ fn writes_prompted_at(entry: &Entry) -> bool {
     numbers.map_while(|number| number.parse::<u32>().ok()).ge([2, 1, 358])
 }
 
-/// Adds what the transcript and the history say, as far as the record does not have it already.
-pub fn from_entry(home: &Path, entry: &Entry, session: Option<&Session>) -> Report {
+/// Adds what the other files say, and the screen if the process is alive and so has a probe.
+pub fn from_entry(
+    description: &Description,
+    home: &Path,
+    entry: &Entry,
+    session: Option<&Session>,
+    probe: Option<&Probe>,
+) -> Report {
     let mut report = brief(entry);
     if !report.ready {
         return Report::default();
     }
-    let id = match &entry.parked_job_id {
-        None => entry.session_id.clone(),
-        Some(job) => match background_conversation(home, job, session) {
-            Some(id) => id,
-            None => {
-                return Report { conversation: ConversationState::Unseen, ..report };
-            }
-        },
-    };
-    let session = session.filter(|session| session.conversation.is(&id));
-    let mut conversation = session
-        .and_then(|r| r.conversation.get().cloned())
-        .unwrap_or_else(|| Conversation::new(&id));
-
+    let job = entry.parked_job_id.as_ref().map(|job| Job::read(home, job));
+    if let Some(worker) = job.as_ref().and_then(|job| job.worker.as_ref()) {
+        add_worker(&mut report, worker, probe.is_some());
+    }
     let cwd = report.cwd.clone().unwrap_or_default();
-    let unchanged = session.is_some_and(|session| {
+    let moved_to = job.as_ref().and_then(|job| job.conversation(home, &cwd, session));
+    let id = moved_to.as_deref().unwrap_or(&entry.session_id);
+
+    let same = session.filter(|session| session.conversation.is(id));
+    let recorded = same.and_then(|session| session.conversation.get().cloned());
+    let mut conversation = recorded.unwrap_or_else(|| Conversation::new(id));
+    let path = transcript::locate(home, &cwd, &conversation);
+    if path.exists() {
+        conversation.transcript = Some(OsText::new(&path));
+    }
+    // Whether nothing has happened that the record does not have.
+    let is_unchanged = same.is_some_and(|session| {
         session.cwd == cwd
             && report.last_used.is_none_or(|used| used == session.last_used)
             && session.live_run().is_some_and(|run| run.ready)
             && (session.conversation.is_unprompted() || session.title.is_some())
             && writes_prompted_at(entry)
     });
-    let is_unprompted;
-    if unchanged {
-        is_unprompted =
-            session.is_some_and(|session| session.conversation.is_unprompted()) && !report.used;
-    } else {
-        let path = transcript::locate(home, &cwd, &conversation);
-        let tail = transcript::tail(&path);
-        report.title = report.title.or(tail.title);
-        report.logged_out = tail.logged_out && report.used;
-        is_unprompted = session.is_none_or(|session| session.conversation.is_unprompted())
-            && !report.used
+    let mut is_unprompted =
+        !report.used && same.is_none_or(|same| same.conversation.is_unprompted());
+    if !is_unchanged {
+        let on_record = same.and_then(|session| session.title.as_deref());
+        report.title = report.title.or_else(|| transcript::title(&path, on_record));
+        is_unprompted = is_unprompted
             && !transcript::shows_prompt(&path)
-            && (session.is_some() || !history::shows_prompt(home, &conversation.id));
-        if path.exists() {
-            conversation.transcript = Some(OsText::new(path));
-        }
+            && (same.is_some() || !history::shows_prompt(home, id));
+    }
+    // A conversation that was opened from another has history, with or without a file.
+    if let Some(probe) = probe
+        && entry.session_since.is_none()
+        && moved_to.is_none()
+        && session.is_none_or(|session| same.is_some() || session.conversation.id().is_none())
+        && arguments::opens_a_conversation(description, probe.args())
+    {
+        is_unprompted = false;
+        conversation.origin =
+            conversation.origin.or_else(|| fork::origin(description, probe.args(), entry));
+    }
+    if report.used && conversation.origin.is_some() && transcript::has_turns(&path) {
+        conversation.origin = None;
     }
     report.conversation = ConversationState::identified(conversation, is_unprompted);
+
+    let started = report.started.unwrap_or_default();
+    add_last_turn(&mut report, &path);
+    if report.link == Link::None
+        && session.is_some_and(|session| session.had_link)
+        && transcript::link_was_turned_off(&path, session.map_or(started, |own| own.launch.at))
+    {
+        report.link = Link::TurnedOff;
+    }
+    match &job {
+        Some(job) => report.mode = job.mode(description),
+        None => add_footer(&mut report, probe),
+    }
+    if report.mode.is_none() && probe.is_none_or(|probe| probe.screen_changed) {
+        report.mode = mode::after_prompts(description, session, &path, started);
+    }
     report
 }
 
-/// A conversation sent to the background goes on under a new id, which starts with the job's.
-fn background_conversation(home: &Path, job: &str, session: Option<&Session>) -> Option<String> {
-    let known =
-        session.and_then(|session| session.conversation.id()).filter(|id| id.starts_with(job));
-    let worker = || registry::entries(home).find(|entry| entry.job_id.as_deref() == Some(job));
-    (known.map(ToString::to_string))
-        .or_else(|| Some(worker()?.session_id))
-        .or_else(|| transcript::only_id_starting_with(home, job))
+/// Replaces what the pane's process says of its activity with what its worker says.
+fn add_worker(report: &mut Report, worker: &Entry, pane_is_alive: bool) {
+    let (theirs, process) = (brief(worker), worker.process());
+    // The daemon stops a worker that is idle, and may fail to delete its entry.
+    if theirs.ready && (process.is_some() || !pane_is_alive) {
+        report.activity = theirs.activity;
+        report.version = theirs.version;
+    }
+    report.worker = process.map(|process| process.id());
+    report.cwd = theirs.cwd.or(report.cwd.take());
+    report.used |= theirs.used;
+    report.last_used = report.last_used.max(theirs.last_used);
+    if theirs.link != Link::None {
+        report.link = theirs.link;
+    }
+    if theirs.name.is_some() {
+        (report.title, report.name) = (theirs.title, theirs.name);
+    }
+}
+
+fn add_last_turn(report: &mut Report, transcript: &Path) {
+    if report.activity == Some(Activity::Busy) {
+        return;
+    }
+    match transcript::refusal(transcript) {
+        Some(Refusal::LoggedOut) => report.logged_out = report.used,
+        Some(Refusal::Limit(limit)) => report.limit = Some(limit),
+        None => {}
+    }
+}
+
+fn add_footer(report: &mut Report, probe: Option<&Probe>) {
+    // A dialog hides the footer, and may quote anything.
+    let is_hidden = matches!(report.activity, Some(Activity::Asking | Activity::Dialog));
+    let probe = probe.filter(|probe| probe.screen_changed && !is_hidden);
+    let Some(text) = probe.and_then(|probe| (probe.styled_screen)()) else {
+        return;
+    };
+    match Screen::parse(&text).footer() {
+        Footer::Mode(mode) => report.mode = Some(mode.into()),
+        Footer::UnknownMode => {
+            report.drift =
+                Some("its footer shows a permission mode that okaeri does not know".into());
+        }
+        Footer::Absent => {}
+    }
 }

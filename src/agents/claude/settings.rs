@@ -3,16 +3,58 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use jiff::Timestamp;
+use serde::Deserialize;
 use serde_json::Value;
 
 use crate::model::Environment;
 
+const DEFAULT_RETENTION_DAYS: u64 = 30;
+const MANAGED: &str = if cfg!(target_os = "macos") {
+    "/Library/Application Support/ClaudeCode/managed-settings.json"
+} else {
+    "/etc/claude-code/managed-settings.json"
+};
+
 fn read(path: &Path) -> Value {
-    serde_json::from_slice(&fs::read(path).unwrap_or_default()).unwrap_or_default()
+    let bytes = fs::read(path).unwrap_or_default();
+    serde_json::from_slice(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes))
+        .unwrap_or_default()
 }
 
-pub fn retention_days(home: &Path) -> u64 {
-    read(&home.join("settings.json"))["cleanupPeriodDays"].as_u64().unwrap_or(30)
+/// The shortest period after which a process in one of these directories deletes transcripts.
+/// `given` is the value of `--settings`: JSON, or the path of a file.
+pub fn retention_days(home: &Path, directories: &[&Path], given: Option<&Path>) -> u64 {
+    let days = |settings: Value| settings["cleanupPeriodDays"].as_u64();
+    let mut others = vec![read(Path::new(MANAGED))];
+    for directory in directories {
+        let names = [".claude/settings.json", ".claude/settings.local.json"];
+        others.extend(names.map(|name| read(&directory.join(name))));
+    }
+    if let Some(given) = given {
+        let inline = serde_json::from_slice(given.as_os_str().as_encoded_bytes());
+        others.push(inline.unwrap_or_else(|_| read(given)));
+    }
+    // A longer period in a project does not bind the processes that run elsewhere.
+    let users = days(read(&home.join("settings.json"))).unwrap_or(DEFAULT_RETENTION_DAYS);
+    others.into_iter().filter_map(days).fold(users, u64::min)
+}
+
+/// When the claude.ai login ends. The tokens beside that date are skipped by the parser.
+pub fn login_expiry(home: &Path) -> Option<Timestamp> {
+    #[derive(Deserialize)]
+    #[serde(rename_all = "camelCase")]
+    struct Credentials {
+        claude_ai_oauth: Login,
+    }
+    #[derive(Deserialize)]
+    #[serde(rename_all = "camelCase")]
+    struct Login {
+        refresh_token_expires_at: i64,
+    }
+    let bytes = fs::read(home.join(".credentials.json")).ok()?;
+    let credentials: Credentials = serde_json::from_slice(&bytes).ok()?;
+    Timestamp::from_millisecond(credentials.claude_ai_oauth.refresh_token_expires_at).ok()
 }
 
 /// Trust reaches down from a directory as far as the next repository, and is never saved for HOME.

@@ -1,43 +1,33 @@
 //! `projects/<directory>/<id>.jsonl`: a conversation, with metadata lines among its turns.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 
-use serde::Deserialize;
+use jiff::Timestamp;
 
-use crate::agents::jsonl;
-use crate::model::{Conversation, OsText};
+use super::line::{self, Line, holds};
+use crate::agents::adapter::Speaker;
+use crate::agents::{files, jsonl};
+use crate::model::{Conversation, OsText, UsageLimit};
 
-#[derive(Default, Deserialize)]
-#[serde(rename_all = "camelCase", default)]
-struct Line {
-    r#type: String,
-    is_sidechain: bool,
-    permission_mode: Option<String>,
-    custom_title: Option<String>,
-    ai_title: Option<String>,
-    last_prompt: Option<String>,
-    error: Option<serde_json::Value>,
-    message: Option<Message>,
+/// The end of a transcript has its titles, since they are written again now and then.
+const TAIL: u64 = 256 << 10;
+/// How far back a line is looked for that may be many turns old.
+const FAR: u64 = 8 << 20;
+
+/// The lines of the conversation itself within the last `limit` bytes, last first.
+fn newest_first(path: &Path, limit: u64) -> impl Iterator<Item = Line> + use<> {
+    let lines = jsonl::lines_backwards(path, limit).map(|bytes| Line::parse(&bytes));
+    lines.filter(|line| !line.is_sidechain)
 }
 
-#[derive(Deserialize)]
-struct Message {
-    model: Option<String>,
-}
-
-fn parse(line: &[u8]) -> Line {
-    serde_json::from_slice(line).unwrap_or_default()
-}
-
-pub fn is_turn(line: &[u8]) -> bool {
-    matches!(parse(line).r#type.as_str(), "user" | "assistant")
+pub fn has_turns(path: &Path) -> bool {
+    jsonl::lines(path).any(|bytes| Line::parse(&bytes).is_turn())
 }
 
 /// A `last-prompt` line counts: it is all that is left of a conversation that was swept.
 pub fn shows_prompt(path: &Path) -> bool {
-    jsonl::lines(path)
-        .any(|line| matches!(parse(&line).r#type.as_str(), "user" | "assistant" | "last-prompt"))
+    let mut lines = jsonl::lines(path).map(|bytes| Line::parse(&bytes));
+    lines.any(|line| line.is_turn() || line.r#type == "last-prompt")
 }
 
 /// The usual directory for a working directory, relative to Claude Code's home.
@@ -50,8 +40,16 @@ pub fn project(cwd: &OsText) -> PathBuf {
     Path::new("projects").join(name)
 }
 
+/// The paths in a directory, for a search that has somewhere else to turn if it finds nothing.
+fn list_or_warn(directory: &Path) -> Vec<PathBuf> {
+    files::list(directory).unwrap_or_else(|error| {
+        log::warn!("cannot list {}: {error}", directory.display());
+        Vec::new()
+    })
+}
+
 fn projects(home: &Path) -> impl Iterator<Item = PathBuf> {
-    fs::read_dir(home.join("projects")).into_iter().flatten().flatten().map(|entry| entry.path())
+    list_or_warn(&home.join("projects")).into_iter()
 }
 
 /// Where the transcript is (`/cd` moves it, and a resume elsewhere does not), or else belongs.
@@ -67,43 +65,85 @@ pub fn locate(home: &Path, cwd: &OsText, conversation: &Conversation) -> PathBuf
 }
 
 pub fn only_id_starting_with(home: &Path, prefix: &str) -> Option<String> {
-    let files = projects(home).filter_map(|project| fs::read_dir(project).ok()).flatten().flatten();
-    let mut ids = files.filter_map(|file| {
-        let name = file.file_name().into_string().ok()?;
-        Some(name.strip_suffix(".jsonl").filter(|id| id.starts_with(prefix))?.to_owned())
+    let mut ids = projects(home).flat_map(|project| list_or_warn(&project)).filter_map(|file| {
+        let id = files::name(&file).strip_suffix(".jsonl")?;
+        id.starts_with(prefix).then(|| id.to_owned())
     });
     ids.next().filter(|_| ids.next().is_none())
 }
 
-#[derive(Default)]
-pub struct Tail {
-    pub title: Option<String>,
-    pub logged_out: bool,
-}
-
-/// Reads the end of a transcript. That has the title, since titles are written again now and then.
-pub fn tail(path: &Path) -> Tail {
-    let (mut custom, mut generated, mut prompt, mut logged_out) = (None, None, None, None);
-    for bytes in jsonl::lines_backwards(path, 256 << 10) {
-        let line = parse(&bytes);
+/// The title that the user gave, or else the generated one, the one on record, or the first prompt.
+pub fn title(path: &Path, on_record: Option<&str>) -> Option<String> {
+    let (mut custom, mut generated) = (None, None);
+    for bytes in jsonl::lines_backwards(path, TAIL).filter(|bytes| holds(bytes, "Title\":")) {
+        let line = Line::parse(&bytes);
         custom = custom.or(line.custom_title);
         generated = generated.or(line.ai_title);
-        prompt = prompt.or(line.last_prompt);
-        if line.r#type == "user" && prompt.is_none() {
-            prompt = typed_text(&bytes).filter(|text| !text.starts_with('<'));
-        }
-        if line.r#type == "assistant" {
-            logged_out
-                .get_or_insert(line.error.is_some_and(|error| error == "authentication_failed"));
-        }
     }
-    let title = custom.or(generated).or(prompt).map(|title| title.chars().take(120).collect());
-    Tail { title, logged_out: logged_out.unwrap_or(false) }
+    let first_prompt = || {
+        let mut said = jsonl::lines(path).take(200).filter_map(|bytes| line::said(&bytes));
+        Some(said.find(|said| said.speaker == Speaker::User)?.text)
+    };
+    let title = (custom.or(generated).or(on_record.map(str::to_owned)))
+        .or_else(first_prompt)
+        .or_else(|| newest_first(path, TAIL).find_map(|line| line.last_prompt))?;
+    Some(files::title(&title))
 }
 
-fn typed_text(line: &[u8]) -> Option<String> {
-    let line: serde_json::Value = serde_json::from_slice(line).ok()?;
-    line["message"]["content"].as_str().map(str::to_owned)
+/// The last message of either side.
+pub fn last_message(path: &Path) -> Option<Line> {
+    newest_first(path, FAR).find(Line::is_turn)
+}
+
+/// Why the API refused a turn.
+pub enum Refusal {
+    LoggedOut,
+    Limit(UsageLimit),
+}
+
+/// The refusal of the last prompt, if it was refused.
+pub fn refusal(path: &Path) -> Option<Refusal> {
+    let is_answer_or_prompt = |line: &Line| {
+        line.r#type == "assistant" || (line.is_turn() && line.permission_mode.is_some())
+    };
+    let line = newest_first(path, TAIL).find(is_answer_or_prompt)?;
+    match line.error.as_str()? {
+        "authentication_failed" => Some(Refusal::LoggedOut),
+        "rate_limit" => {
+            let until = line.quota_limits["resetsAt"].as_i64();
+            let until = until.and_then(|second| Timestamp::from_second(second).ok());
+            Some(Refusal::Limit(UsageLimit { until }))
+        }
+        _ => None,
+    }
+}
+
+/// The permission mode of the last prompt, if that was sent since the time given.
+pub fn mode_of_prompt_since(path: &Path, since: Timestamp) -> Option<String> {
+    let turns = newest_first(path, FAR).filter(Line::is_turn);
+    let mut recent = turns.take_while(|line| line.time().is_some_and(|time| time >= since));
+    recent.find_map(|line| line.permission_mode)
+}
+
+/// Whether the user has turned Remote Control off since the time given, and not on again.
+pub fn link_was_turned_off(path: &Path, since: Timestamp) -> bool {
+    const TURNED_OFF: &str = r#""content":"<local-command-stdout>Remote Control disconnected"#;
+    for bytes in jsonl::lines_backwards(path, FAR) {
+        if holds(&bytes, TURNED_OFF) {
+            return Line::parse(&bytes).time().is_some_and(|time| time >= since);
+        }
+        if holds(&bytes, r#""bridge-session""#)
+            && Line::parse(&bytes).bridge_session_id.is_some_and(|id| !id.is_empty())
+        {
+            return false;
+        }
+    }
+    false
+}
+
+/// The lines after the last message, last first. A process writes them as it leaves.
+pub fn closing_lines(path: &Path) -> Vec<Line> {
+    newest_first(path, TAIL).take_while(|line| !line.is_turn()).collect()
 }
 
 /// What was last in force inside the session, which may differ from what it was launched with.
@@ -112,6 +152,7 @@ pub struct Choices {
     pub mode: Option<String>,
     pub model: Model,
     pub name: Option<String>,
+    pub link_is_off: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -120,7 +161,7 @@ pub enum Model {
     Unknown,
     /// The one that gave the last answer.
     Answered(String),
-    /// Changed with `/model` since the last answer.
+    /// Changed with `/model`.
     Changed,
 }
 
@@ -128,28 +169,24 @@ pub fn choices(path: &Path) -> Choices {
     let mut choices = Choices::default();
     let mut read = 0;
     for bytes in jsonl::lines_backwards(path, u64::MAX) {
-        read += bytes.len();
-        let line = parse(&bytes);
+        read += bytes.len() as u64;
+        let line = Line::parse(&bytes);
         if line.is_sidechain {
             continue;
         }
-        choices.mode = choices.mode.or(line.permission_mode);
-        choices.name = choices.name.or(line.custom_title);
         if choices.model == Model::Unknown {
-            let answered = line
-                .message
-                .and_then(|message| message.model)
-                .filter(|model| !model.starts_with('<'));
-            let command =
-                || String::from_utf8_lossy(&bytes).contains("<command-name>/model</command-name>");
-            choices.model = match answered {
-                Some(model) => Model::Answered(model),
-                None if command() => Model::Changed,
+            choices.model = match line.model() {
+                Some(model) => Model::Answered(model.into()),
+                None if holds(&bytes, r#""content":"<local-command-stdout>Set model to"#) => {
+                    Model::Changed
+                }
                 None => Model::Unknown,
             };
         }
+        choices.mode = choices.mode.or(line.permission_mode);
+        choices.name = choices.name.or(line.custom_title);
         // Every prompt carries the mode, so that is worth reading on for; the rest is near the end.
-        if choices.mode.is_some() && read > 256 << 10 {
+        if choices.mode.is_some() && read > TAIL {
             break;
         }
     }
@@ -163,17 +200,5 @@ mod tests {
     #[test]
     fn a_project_directory_has_a_dash_for_each_other_utf16_unit() {
         assert_eq!(project(&"/a.b_c d/日本語/😀x".into()), Path::new("projects/-a-b-c-d-------x"));
-    }
-
-    #[test]
-    fn metadata_and_damage_are_not_turns() {
-        assert!(is_turn(br#"{"parentUuid":null,"type":"user","message":{"content":"apple"}}"#));
-        for line in [
-            &br#"{"type":"last-prompt","lastPrompt":"\"type\":\"user\""}"#[..],
-            b"\0\0",
-            br#"{"type":"user","mess"#,
-        ] {
-            assert!(!is_turn(line));
-        }
     }
 }

@@ -12,7 +12,7 @@ fn resumed(launched: &str, chosen: Choices) -> Vec<OsText> {
     let mut session = samples::session("a");
     session.launch.args = description().replayable(&line(launched));
     let mode = OpenMode::Resume { conversation: &Conversation::new("X"), prompt: None };
-    to_open(&description(), &session, mode, || chosen, |word| word == "hello")
+    to_open(&description(), &session, mode, &chosen, |word| word == "hello")
 }
 
 fn in_mode(mode: &str) -> Choices {
@@ -38,7 +38,32 @@ fn the_prompt_and_what_picks_a_conversation_are_dropped() {
 }
 
 #[test]
-fn the_narrower_mode_wins() {
+fn the_mode_on_record_is_passed_whatever_the_flags_and_the_transcript_say() {
+    for (launched, on_record, replayed) in [
+        ("--verbose", "plan", "--verbose --permission-mode plan"),
+        ("--permission-mode plan", "acceptEdits", "--permission-mode acceptEdits"),
+        ("--dangerously-skip-permissions", "default", "--permission-mode default"),
+        ("--dangerously-skip-permissions", "bypassPermissions", "--dangerously-skip-permissions"),
+        ("--permission-mode plan", "--verbose", "--permission-mode plan"),
+    ] {
+        let mut session = samples::session("a");
+        (session.launch.args, session.mode) = (line(launched), Some(on_record.into()));
+        let args = to_open(&description(), &session, OpenMode::Fresh, &in_mode("auto"), |_| false);
+        assert_eq!(args, line(replayed));
+    }
+}
+
+#[test]
+fn no_cloud_session_is_made_again() {
+    let mut session = samples::session("a");
+    session.launch.args = line("--cloud fix --verbose --environment env_1");
+    let args = to_open(&description(), &session, OpenMode::Fresh, &Choices::default(), |_| false);
+    assert_eq!(args, line("--verbose"));
+    assert!(!description().is_interactive(&line("--cloud fix")));
+}
+
+#[test]
+fn with_no_mode_on_record_the_narrower_of_flag_and_transcript_wins() {
     for (launched, session, replayed) in [
         ("--permission-mode acceptEdits", "plan", "--permission-mode plan"),
         ("--permission-mode plan", "auto", "--permission-mode plan"),
@@ -46,6 +71,7 @@ fn the_narrower_mode_wins() {
         ("--dangerously-skip-permissions", "default", "--permission-mode default"),
         ("--dangerously-skip-permissions", "bypassPermissions", "--dangerously-skip-permissions"),
         ("--verbose", "bypassPermissions", "--verbose"),
+        ("--verbose", "plan", "--verbose --permission-mode plan"),
     ] {
         assert_eq!(resumed(launched, in_mode(session)), line(&format!("{replayed} --resume X")));
     }
@@ -53,7 +79,8 @@ fn the_narrower_mode_wins() {
 
 #[test]
 fn a_model_or_name_chosen_inside_is_not_undone() {
-    let chose = |model, name: &str| Choices { model, name: Some(name.into()), mode: None };
+    let chose =
+        |model, name: &str| Choices { model, name: Some(name.into()), ..Choices::default() };
     let answered = |model: &str| Model::Answered(model.into());
     let launched = "--model opus --name a";
     assert_eq!(
@@ -62,6 +89,8 @@ fn a_model_or_name_chosen_inside_is_not_undone() {
     );
     assert_eq!(resumed(launched, chose(answered("claude-haiku-5"), "b")), line("--resume X"));
     assert_eq!(resumed(launched, chose(Model::Changed, "a")), line("--name a --resume X"));
+    let planned = resumed("--model opusplan", chose(answered("claude-sonnet-5"), "a"));
+    assert_eq!(planned, line("--model opusplan --resume X"));
 }
 
 #[test]
@@ -69,7 +98,8 @@ fn relative_paths_keep_their_meaning_after_a_change_of_directory() {
     let mut session = samples::session("a");
     session.launch.directory = "/start".into();
     session.launch.args = line("--settings=s.json --mcp-config {} m.json");
-    let replayed = to_open(&description(), &session, OpenMode::Fresh, Choices::default, |_| false);
+    let replayed =
+        to_open(&description(), &session, OpenMode::Fresh, &Choices::default(), |_| false);
     assert_eq!(replayed, line("--settings /start/s.json --mcp-config {} /start/m.json"));
 }
 

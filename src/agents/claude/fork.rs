@@ -1,0 +1,69 @@
+//! Forks. `--fork-session` gives a conversation a new id at once, and writes its transcript only at
+//! the first prompt.
+
+use std::fs;
+use std::io::{self, BufWriter, Write};
+use std::path::{Path, PathBuf};
+
+use serde_json::Value;
+
+use super::line::Line;
+use super::registry::Entry;
+use super::transcript;
+use crate::agents::command_line::is_uuid;
+use crate::agents::description::Description;
+use crate::agents::jsonl;
+use crate::model::{Conversation, Origin, OsText, Session};
+
+/// The conversation that a process was forked from, if its arguments name it by id.
+pub fn origin(description: &Description, args: &[OsText], entry: &Entry) -> Option<Origin> {
+    let options = &description.options;
+    if !options.has(args, &["--fork-session"]) || options.has(args, &["-c", "--continue"]) {
+        return None;
+    }
+    let id = options.value(args, &description.opens).filter(|id| is_uuid(id))?;
+    Some(Origin { id: id.into(), at: entry.started()? })
+}
+
+fn origin_transcript(home: &Path, session: &Session, origin: &Origin) -> PathBuf {
+    transcript::locate(home, &session.cwd, &Conversation::new(&origin.id))
+}
+
+/// The lines that the origin had when the fork was made.
+fn inherited(home: &Path, session: &Session, origin: &Origin) -> impl Iterator<Item = Vec<u8>> {
+    let lines = jsonl::lines(&origin_transcript(home, session, origin));
+    lines.take_while(|bytes| Line::parse(bytes).time().is_none_or(|time| time <= origin.at))
+}
+
+pub fn can_recreate(home: &Path, session: &Session, fork: &Conversation) -> bool {
+    let has_turns =
+        |origin| inherited(home, session, origin).any(|bytes| Line::parse(&bytes).is_turn());
+    fork.origin.as_ref().is_some_and(has_turns)
+}
+
+/// Writes the transcript of a fork that has none, as its first prompt would have.
+pub fn recreate(home: &Path, session: &Session, fork: &Conversation) -> io::Result<()> {
+    let Some(origin) = &fork.origin else {
+        return Ok(());
+    };
+    let path = transcript::locate(home, &session.cwd, fork);
+    if transcript::has_turns(&path) || !can_recreate(home, session, fork) {
+        return Ok(());
+    }
+    let directory = path.parent().unwrap_or(home);
+    fs::create_dir_all(directory)?;
+    let mut draft = BufWriter::new(tempfile::NamedTempFile::new_in(directory)?);
+    for bytes in inherited(home, session, origin) {
+        // Only messages have a uuid. The rest, such as the link to a phone, is the origin's own.
+        if let Ok(Value::Object(mut message)) = serde_json::from_slice(&bytes)
+            && message.contains_key("uuid")
+        {
+            message.insert("sessionId".into(), fork.id.to_string().into());
+            writeln!(draft, "{}", Value::Object(message))?;
+        }
+    }
+    let draft = draft.into_inner()?;
+    draft.as_file().sync_all()?;
+    draft.persist(path)?;
+    Ok(())
+}

@@ -1,0 +1,37 @@
+//! The permission mode. Shift-tab changes only the footer, so that is where it is read. The files
+//! may be older, or written by another process, so what they say can only narrow it.
+
+use std::path::Path;
+
+use jiff::Timestamp;
+
+use super::transcript;
+use crate::agents::description::Description;
+use crate::model::Session;
+
+/// The mode that allows less. One that the description does not know loses.
+pub fn narrower(
+    description: &Description,
+    one: Option<&str>,
+    other: Option<&str>,
+) -> Option<String> {
+    let is_either = |known: &&String| [one, other].contains(&Some(known.as_str()));
+    description.modes.iter().find(is_either).cloned()
+}
+
+/// The mode on record, narrowed by a prompt that has been sent since the footer was last read.
+pub fn after_prompts(
+    description: &Description,
+    session: Option<&Session>,
+    transcript: &Path,
+    started: Timestamp,
+) -> Option<String> {
+    let on_record = session.and_then(|session| session.mode.as_deref());
+    let read = session.and_then(Session::run).map(|run| Timestamp::from_second(run.screen_read));
+    let since = match read {
+        Some(Ok(read)) if on_record.is_some() => started.max(read),
+        _ => started,
+    };
+    let prompted = transcript::mode_of_prompt_since(transcript, since)?;
+    narrower(description, on_record, Some(&prompted))
+}

@@ -1,0 +1,113 @@
+//! Background workers. ← hands a pane's conversation to one, under a new id, and from then on the
+//! pane's own process only shows it.
+
+use std::io;
+use std::path::Path;
+
+use serde::Deserialize;
+
+use super::registry::{self, Entry};
+use super::{arguments, transcript};
+use crate::agents::description::Description;
+use crate::agents::files;
+use crate::host::Process;
+use crate::model::{Conversation, OsText, Session, is_valid_id};
+
+/// `jobs/<job>/state.json`, which outlives the job's worker.
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+struct State {
+    resume_session_id: Option<String>,
+    moved_from_session_id: Option<String>,
+    respawn_flags: Vec<String>,
+}
+
+pub struct Job {
+    /// The entry of its latest worker, which may be dead.
+    pub worker: Option<Entry>,
+    id: String,
+    state: State,
+}
+
+fn state(home: &Path, job: &str) -> State {
+    if !is_valid_id(job) {
+        return State::default();
+    }
+    files::json(&home.join("jobs").join(job).join("state.json")).unwrap_or_default()
+}
+
+impl Job {
+    pub fn read(home: &Path, id: &str) -> Self {
+        let workers = registry::entries(home).filter(|entry| entry.job_id.as_deref() == Some(id));
+        let worker = workers.max_by_key(|entry| entry.started_at);
+        Self { worker, id: id.into(), state: state(home, id) }
+    }
+
+    /// The job's conversation, once that can be resumed. Until the worker's first prompt it has no
+    /// transcript, and all of its history is in the conversation that it was moved from.
+    pub fn conversation(
+        &self,
+        home: &Path,
+        cwd: &OsText,
+        session: Option<&Session>,
+    ) -> Option<String> {
+        let id = (self.worker.as_ref().map(|worker| worker.session_id.clone()))
+            .or_else(|| self.state.resume_session_id.clone().filter(|id| is_valid_id(id)))
+            .or_else(|| transcript::only_id_starting_with(home, &self.id))?;
+        let is_on_record = session.is_some_and(|session| session.conversation.is(&id));
+        let is_written =
+            || transcript::has_turns(&transcript::locate(home, cwd, &Conversation::new(&id)));
+        (is_on_record || is_written()).then_some(id)
+    }
+
+    /// The worker's permission mode, which it writes down at each change.
+    pub fn mode(&self, description: &Description) -> Option<String> {
+        let flags: Vec<_> = self.state.respawn_flags.iter().map(OsText::new).collect();
+        arguments::mode_in(&description.options.parse(&flags)).map(str::to_owned)
+    }
+}
+
+/// Whether a live process in a pane has handed its conversation to this worker.
+pub fn has_pane(worker: &Entry, entries: &[Entry]) -> bool {
+    let is_its_pane =
+        |entry: &Entry| entry.parked_job_id == worker.job_id && entry.process().is_some();
+    worker.job_id.is_some() && entries.iter().any(is_its_pane)
+}
+
+/// Whether a worker has lost the pane that it came from, has nothing to do, and is shown nowhere.
+pub fn is_abandoned(home: &Path, worker: &Entry, entries: &[Entry]) -> bool {
+    worker.unwatched
+        && worker.status.as_deref() == Some("idle")
+        && !has_pane(worker, entries)
+        && worker
+            .job_id
+            .as_ref()
+            .is_some_and(|job| state(home, job).moved_from_session_id.is_some())
+}
+
+/// Ends the worker that a crash of the pane's process has left behind. Claude Code would refuse to
+/// resume a conversation that a worker has open.
+pub fn end_abandoned(
+    home: &Path,
+    session: &Session,
+    conversation: &Conversation,
+) -> io::Result<()> {
+    let own = session.run().and_then(|run| run.worker.as_ref());
+    if !home.join("jobs").exists() {
+        return Ok(());
+    }
+    let entries: Vec<_> = registry::entries(home).collect();
+    for entry in entries.iter().filter(|entry| entry.is_worker()) {
+        let Some(process) = entry.process().map(|process| process.id()) else { continue };
+        let should_end = if conversation.id == *entry.session_id {
+            is_abandoned(home, entry, &entries)
+        } else {
+            // It was never prompted, or the session would have moved on to its conversation.
+            own == Some(&process) && entry.prompted_at.is_none() && !has_pane(entry, &entries)
+        };
+        if should_end {
+            Process::end(&[process]).map_err(io::Error::other)?;
+        }
+    }
+    Ok(())
+}
