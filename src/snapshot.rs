@@ -8,7 +8,7 @@ use crate::context::Context;
 use crate::environment::Shells;
 use crate::host::Process;
 use crate::model::reconcile::{self, Changes, Policy};
-use crate::model::{Event, OsText, Records, Session, SessionId};
+use crate::model::{Event, OsText, Records, Session, SessionId, names};
 use crate::scan::{self, Scan, WatcherInfo};
 use crate::store::{Claims, Edit};
 use crate::workspace::{self, scrollback};
@@ -135,6 +135,16 @@ fn update(
         is_ignored: &|name: &str, cwd: &OsText| config.ignore.covers(name, cwd.path()),
     };
     let mut changes = reconcile::reconcile(records, &scan.observation, &policy);
+    names::assign_subnames(records, |session| {
+        let pane = session.live_run().and_then(|run| scan.pane(run));
+        let window = pane.filter(|pane| !pane.window_automatic).map(|pane| &pane.window_name);
+        window.into_iter().cloned().collect()
+    });
+    for event in &mut changes.events {
+        if let Some(session) = records.get(&event.id).filter(|session| session.name == event.name) {
+            event.name = session.label();
+        }
+    }
     for (pid, why) in &changes.skipped {
         log::debug!("process {pid} is not adopted: {why}");
     }

@@ -13,7 +13,7 @@ use crate::model::{
     Activity, AgentId, ConversationId, Difference, Link, LiveAgent, PaneId, Problem, ProblemKind,
     Session, SessionId, State, Status, UsageLimit, names, shell,
 };
-use crate::scan;
+use crate::scan::{self, Scan};
 use crate::snapshot::{self, Snapshot};
 
 /// How much attention a session needs. Lists are in this order.
@@ -76,7 +76,7 @@ pub struct SessionView {
 impl SessionView {
     /// `live` is its agent, if a scan has just seen that.
     pub fn new(session: &Session, live: Option<&LiveAgent>) -> Self {
-        Self::labelled(session, live, session.name.clone())
+        Self::labelled(session, live, session.label())
     }
 
     fn labelled(session: &Session, live: Option<&LiveAgent>, label: String) -> Self {
@@ -209,10 +209,25 @@ fn problem(session: &Session, live: Option<&LiveAgent>, label: &str) -> Option<P
         Some(Problem::new(ProblemKind::Limit, describe_limit(limit), ""))
     } else if has_lost_link(session, live) {
         let fix = shell::okaeri("restart", label, &["--when-idle"]);
-        Some(Problem::new(ProblemKind::Link, "it has lost its Remote Control link", fix))
+        Some(Problem::new(ProblemKind::Link, "it is not linked to Remote Control any more", fix))
     } else {
         None
     }
+}
+
+/// What a session's agent, its worker and all below them have in RAM.
+pub fn memory_bytes(scan: &Scan, session: &Session) -> Option<u64> {
+    let mut processes = Vec::new();
+    for id in session.live_run()?.processes() {
+        if let Some(process) = scan.processes.identified(&id) {
+            processes.push(process);
+            processes.extend(scan.processes.descendants(process));
+        }
+    }
+    // A worker may also be a descendant.
+    processes.sort_by_key(|process| process.pid);
+    processes.dedup_by_key(|process| process.pid);
+    processes.iter().filter_map(|process| process.resident_bytes()).reduce(u64::saturating_add)
 }
 
 /// Returns the recorded sessions as they are now, and how many agents have no record yet.
@@ -232,6 +247,7 @@ pub fn list(context: &Context, snapshot: &Snapshot, closed_too: bool) -> Vec<Ses
     for session in snapshot.records.sessions.iter().filter(|s| closed_too || !s.is_closed()) {
         let (scan, label) = (&snapshot.scan, labels.remove(&session.id).unwrap_or_default());
         let mut view = SessionView::labelled(session, scan.live_agent(session), label);
+        view.memory_bytes = memory_bytes(scan, session);
         if view.activity == Some(Activity::Asking) {
             view.question = scan.details(session).and_then(|details| details.question);
         }

@@ -62,7 +62,7 @@ enum Command {
     /// Move sessions to the agent's installed version, one at a time
     Restart(restart::Args),
     /// End idle sessions to free their memory, until they are woken
-    Park(Names),
+    Park(park::Args),
     /// Bring parked sessions back
     Wake(Names),
     /// End sessions for good; `restore NAME` reopens one within 30 days
@@ -140,7 +140,7 @@ impl Cli {
             Command::Restore(args) => restore::run(args, context),
             Command::Watch => match watcher::run(Context::open()?)? {},
             Command::Restart(args) => restart::run(args, context),
-            Command::Park(names) => park::run(names, context),
+            Command::Park(args) => park::run(args, context),
             Command::Wake(names) => park::wake(names, context),
             Command::Stop(names) => stop::run(names, context),
             Command::Forget(names) => forget::run(names, context),

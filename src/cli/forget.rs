@@ -10,7 +10,7 @@ pub fn run(names: Names, context: &Context) -> Result<ExitCode> {
     names.for_each(context, |session, _| {
         stop::forget(context, &session.id)?;
         let still = if session.is_live() { "; it keeps running, and will not be kept" } else { "" };
-        say!("forgot {}{still}", printable(&session.name));
+        say!("forgot {}{still}", printable(&session.label()));
         Ok(())
     })
 }

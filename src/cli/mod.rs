@@ -29,10 +29,12 @@ mod show;
 mod snapshot;
 mod start;
 mod status;
+mod status_table;
 mod stop;
 mod table;
 mod task;
 mod top;
+mod values;
 mod web;
 
 pub use args::main;

@@ -29,7 +29,7 @@ impl Names {
         sessions.sort_by_key(|session| now.scan.is_caller(session));
         for session in sessions {
             if let Err(error) = act(session, &now.scan) {
-                log::error!("{}: {error:#}", session.name);
+                log::error!("{}: {error:#}", session.label());
                 failed = true;
             }
         }

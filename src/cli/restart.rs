@@ -6,67 +6,86 @@ use super::{completions, results};
 use crate::background_task::EndAction;
 use crate::context::Context;
 use crate::format::printable;
-use crate::model::{Activity, Session, State, names};
-use crate::ops::{after_turn, restart};
-use crate::snapshot;
+use crate::model::{Session, State, names};
+use crate::ops::{after_turn, pending, restart};
+use crate::{scan, snapshot};
 
 #[derive(clap::Args)]
 pub struct Args {
     /// The sessions to restart
-    #[arg(value_name = "NAME", required_unless_present = "all", add = completions::sessions())]
+    #[arg(
+        value_name = "NAME",
+        required_unless_present_any = ["all", "outdated"],
+        add = completions::sessions(),
+    )]
     names: Vec<String>,
     /// Every running session
     #[arg(long, conflicts_with = "names")]
     all: bool,
-    /// Wait for each session's turn and background work to end first
+    /// Those that run an old version, unless they are in use
+    #[arg(long, conflicts_with = "names")]
+    outdated: bool,
+    /// Wait for each session's turn, background jobs and half-typed prompt first
     #[arg(long)]
     when_idle: bool,
 }
 
 pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
     let snapshot = snapshot::save_and_back_up(context)?;
-    let scan = &snapshot.scan;
-    let running = |session: &&Session| {
-        args.all && session.state() == State::Running && session.machine == context.machine
-    };
-    let (mut sessions, any_unknown) =
-        look_up(&args.names, |name| names::find_one(&snapshot.records, name))?;
-    sessions.extend(snapshot.records.sessions.iter().filter(running));
-    // The least recently used goes first: if the new version is broken, it is missed the least.
-    sessions.sort_by_key(|session| {
-        (scan.is_caller(session), scan.is_working(session), session.last_used)
-    });
-    if sessions.is_empty() {
-        say!("no session is running");
+    let (records, scan) = (&snapshot.records, &snapshot.scan);
+    let (mut sessions, mut any_left) = look_up(&args.names, |name| names::find_one(records, name))?;
+    if args.names.is_empty() {
+        sessions.extend(records.on(&context.machine).filter(|s| s.state() == State::Running));
     }
+    if args.outdated {
+        let outdated = scan::outdated(sessions.iter().copied());
+        sessions.retain(|session| outdated.contains(&session.id));
+    }
+    if sessions.is_empty() {
+        say!("no session {}", if args.outdated { "runs an old version" } else { "is running" });
+    }
+    // The least recently used goes first: if the new version is broken, it is missed the least.
+    // Those that have to be waited for do not hold up the others.
+    sessions.sort_by_cached_key(|session| {
+        (scan.is_caller(session), !pending::losses(session, scan).is_empty(), session.last_used)
+    });
 
     for (index, session) in sessions.iter().enumerate() {
         if scan.is_caller(session) {
             after_turn::schedule(EndAction::Restart, &session.id)?;
-            say!("{} will be restarted when this turn is over", printable(&session.name));
+            say!("{} will be restarted when this turn is over", printable(&session.label()));
             continue;
         }
-        if args.when_idle {
-            if scan.is_working(session) {
-                log::info!("waiting for {} to be idle", session.name);
+        let result = if args.when_idle {
+            restart::restart_when_idle(context, &session.id)
+        } else if args.outdated {
+            restart::restart_unless_in_use(context, &session.id)
+        } else {
+            restart::restart(context, &session.id)
+        };
+        match result {
+            Ok(result) => {
+                results::print(&result);
+                if !result.outcome.is_failure() {
+                    continue;
+                }
             }
-            after_turn::wait_until(context, &session.id, |activity| {
-                !activity.is_some_and(Activity::is_working)
-            })?;
-        }
-        let result = restart::restart(context, &session.id);
-        match &result {
-            Ok(result) => results::print(result),
-            Err(error) => log::error!("{}: {error:#}", session.name),
-        }
-        if !result.is_ok_and(|result| !result.outcome.is_failure()) {
-            let rest: Vec<_> =
-                sessions[index + 1..].iter().map(|session| session.name.as_str()).collect();
-            if !rest.is_empty() {
-                say!("stopped there; not restarted: {}", printable(&rest.join(", ")));
+            Err(error) if error.is::<pending::InUse>() => {
+                say!("{}", printable(&format!("{}: {error}", session.label())));
+                any_left = true;
+                continue;
             }
-            return Ok(ExitCode::Attention);
+            Err(error) => log::error!("{}: {error:#}", session.label()),
         }
+        say_which_are_left(&sessions[index + 1..]);
+        return Ok(ExitCode::Attention);
     }
-    Ok(ExitCode::attention_if(any_unknown))
+    Ok(ExitCode::attention_if(any_left))
+}
+
+fn say_which_are_left(sessions: &[&Session]) {
+    if !sessions.is_empty() {
+        let labels: Vec<_> = sessions.iter().map(|session| session.label()).collect();
+        say!("stopped there; not restarted: {}", printable(&labels.join(", ")));
+    }
 }

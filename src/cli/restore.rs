@@ -107,7 +107,7 @@ fn dry_run(selection: &Selection, json: bool, context: &Context) -> Result<ExitC
             say!(
                 "would {:6}  {}",
                 step.action,
-                printable(&format!("{}{reason}", step.session.name))
+                printable(&format!("{}{reason}", step.session.label()))
             );
             step.command
                 .iter()

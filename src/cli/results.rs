@@ -7,7 +7,8 @@ use serde_json::json;
 use super::output::{BAD, DOUBTFUL, FAINT, GOOD};
 use super::session_list::{ViewWith, with};
 use crate::format::{count, printable};
-use crate::model::{LaunchResult, Outcome};
+use crate::model::{LaunchResult, Outcome, Session};
+use crate::ops::pending::{self, Loss};
 use crate::view::SessionView;
 
 pub fn print(result: &LaunchResult) {
@@ -30,7 +31,7 @@ pub fn print(result: &LaunchResult) {
     let mut lines = vec![format!(
         "{style}{:7}{style:#}  {}{remarks}",
         result.outcome.to_string(),
-        printable(&result.session.name)
+        printable(&result.session.label())
     )];
     lines.extend(
         result.last_words.iter().map(|words| format!("  {FAINT}|{FAINT:#} {}", printable(words))),
@@ -39,6 +40,12 @@ pub fn print(result: &LaunchResult) {
         result.command.iter().map(|command| format!("  {FAINT}${FAINT:#} {}", printable(command))),
     );
     say!("{}", lines.join("\n"));
+}
+
+/// Says that a session was stopped or parked, and what that ended.
+pub fn print_ended(verb: &str, session: &Session, losses: Vec<Loss>) {
+    let ended = pending::describe_ended(losses).map(|ended| format!(": {ended}"));
+    say!("{verb} {}", printable(&(session.label() + &ended.unwrap_or_default())));
 }
 
 pub fn failures(results: &[LaunchResult]) -> usize {

@@ -61,11 +61,18 @@ fn facts(session: &Session, row: &SessionView, context: &Context) -> Vec<(&'stat
         if launch.sandbox.is_some() { "it comes back inside it, or not at all" } else { "" };
     let launchers: Vec<_> = launch.launchers.iter().map(|launcher| &*launcher.name).collect();
     let mut facts = vec![
-        ("name", session.name.clone()),
+        ("name", row.label.clone()),
         ("id", session.id.to_string()),
         ("state", format!("{} since {}", session.state().word(), local_time(session.since()))),
         ("reason", row.reason.clone().unwrap_or_default()),
         ("doing", row.doing()),
+        ("asking", row.question.clone().unwrap_or_default()),
+        (
+            "limit",
+            row.limited_until.map(|at| format!("until {}", local_time(at))).unwrap_or_default(),
+        ),
+        ("link", row.link.clone().unwrap_or_default()),
+        ("memory", row.memory_bytes.map(size).unwrap_or_default()),
         ("title", session.title.clone().unwrap_or_default()),
         ("agent", format!("{} {version}", session.agent)),
         ("directory", session.cwd.to_string()),

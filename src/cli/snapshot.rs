@@ -30,7 +30,7 @@ pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
         if let Some(doubt) = session.conversation.doubt() {
             log::warn!(
                 "the conversation of {} is not known: {}; {}",
-                session.name,
+                session.label(),
                 doubt.why,
                 doubt.remedy
             );

@@ -1,9 +1,9 @@
 use anyhow::Result;
 
 use super::exit_code::ExitCode;
-use super::{session_list, table};
+use super::{session_list, status_table, table};
 use crate::context::Context;
-use crate::format::{count, printable};
+use crate::format::count;
 use crate::model::State;
 use crate::view::{self, SessionView};
 
@@ -31,14 +31,7 @@ pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
     } else if rows.is_empty() {
         say!("no sessions are kept; `okaeri start` starts one");
     } else {
-        let mut lines = session_list::table(&rows, table::terminal_width());
-        let explained =
-            rows.iter().filter(|row| !matches!(row.state, State::Parked | State::Closed));
-        let reasons: Vec<_> = explained
-            .filter_map(|row| Some(printable(&format!("{}: {}", row.label, row.reason.as_ref()?))))
-            .collect();
-        lines.extend((!reasons.is_empty()).then(|| format!("\n{}", reasons.join("\n"))));
-        say!("{}", lines.join("\n"));
+        say!("{}", status_table::lines(&rows, table::terminal_width()).join("\n"));
     }
     if unrecorded > 0 && !context.has_watcher() {
         log::info!(

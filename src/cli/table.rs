@@ -11,15 +11,21 @@ const GAP: usize = 2;
 pub struct Cell {
     text: String,
     style: Style,
+    /// The address that a click on it opens.
+    link: Option<String>,
 }
 
 impl Cell {
     pub fn new(text: impl AsRef<str>, style: Style) -> Self {
-        Self { text: printable(text.as_ref()), style }
+        Self { text: printable(text.as_ref()), style, link: None }
     }
 
     pub fn plain(text: impl AsRef<str>) -> Self {
         Self::new(text, Style::new())
+    }
+
+    pub fn linked_to(self, address: Option<&str>) -> Self {
+        Self { link: address.map(printable), ..self }
     }
 
     pub fn width(&self) -> usize {
@@ -36,9 +42,7 @@ impl Cell {
             used += c.width().unwrap_or_default();
             used <= width
         };
-        Self {
-            text: self.text.chars().take_while(fits).chain(['…']).collect(), style: self.style
-        }
+        Self { text: self.text.chars().take_while(fits).chain(['…']).collect(), ..self.clone() }
     }
 }
 
@@ -72,13 +76,34 @@ pub fn line(row: &[Cell], widths: &[usize]) -> String {
     for (cell, &width) in row.iter().zip(widths) {
         let cell = cell.within(width);
         let style = if cell.text.is_empty() { Style::new() } else { cell.style };
-        line.push_str(&format!(
-            "{style}{}{style:#}{}",
-            cell.text,
-            " ".repeat((width + GAP).saturating_sub(cell.width()))
-        ));
+        let text = match &cell.link {
+            Some(address) => &format!("\x1b]8;;{address}\x1b\\{}\x1b]8;;\x1b\\", cell.text),
+            None => &cell.text,
+        };
+        let padding = " ".repeat((width + GAP).saturating_sub(cell.width()));
+        line.push_str(&format!("{style}{text}{style:#}{padding}"));
     }
     line.trim_end().into()
+}
+
+/// Breaks text between words into lines of at most `width`, all but the first with `indent`. A word
+/// that is longer than a line, as a sentence in Japanese may be, is broken too.
+pub fn wrap(text: &str, width: usize, indent: &str) -> Vec<String> {
+    let (mut lines, mut line) = (Vec::new(), String::new());
+    for word in printable(text).split_inclusive(' ') {
+        let length = word.trim_end().width();
+        if line.width() + length > width && indent.len() + length <= width {
+            lines.push(std::mem::replace(&mut line, indent.into()));
+        }
+        for c in word.chars() {
+            if c != ' ' && line.width() + c.width().unwrap_or_default() > width {
+                lines.push(std::mem::replace(&mut line, indent.into()));
+            }
+            line.push(c);
+        }
+    }
+    lines.push(line);
+    lines.iter().map(|line| line.trim_end().into()).collect()
 }
 
 /// Prints rows with each column as wide as it needs.

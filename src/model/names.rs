@@ -1,34 +1,43 @@
 //! What sessions are called, and which of them a word on the command line means.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use anyhow::{Result, bail};
 
 use super::ids::SessionId;
 use super::records::Records;
-use super::session::Session;
+use super::session::{Session, Subname};
 
-/// What to type for each session: its name, or `name@id` where the name is not enough.
+/// What to type for each session: its label, or `name@id` where that means another too.
 pub fn labels(records: &Records) -> HashMap<&SessionId, String> {
-    let mut uses: HashMap<&str, usize> = HashMap::new();
+    let mut uses: HashMap<String, usize> = HashMap::new();
     for session in records.sessions.iter().filter(|session| !session.is_closed()) {
-        *uses.entry(&session.name).or_default() += 1;
+        for word in std::iter::once(session.name.clone()).chain(with_subname(session)) {
+            *uses.entry(word).or_default() += 1;
+        }
     }
     let mut labels = HashMap::new();
     for session in &records.sessions {
-        let own = usize::from(!session.is_closed());
-        let is_shared = uses.get(session.name.as_str()).is_some_and(|&count| count > own);
-        labels.insert(
-            &session.id,
-            if is_shared { session.full_name() } else { session.name.clone() },
-        );
+        let (label, own) = (session.label(), usize::from(!session.is_closed()));
+        let is_shared = uses.get(&label).is_some_and(|&count| count > own);
+        labels.insert(&session.id, if is_shared { session.full_name() } else { label });
     }
     labels
 }
 
+/// `shop/review`, which stays valid when the other agents in `shop` have gone.
+fn with_subname(session: &Session) -> Option<String> {
+    Some(format!("{}/{}", session.name, session.subname.as_ref()?.text))
+}
+
 /// The sessions that a word means: those that are not closed, or else the last that was closed.
 pub fn find<'r>(records: &'r Records, word: &str) -> Result<Vec<&'r Session>> {
-    let matches = |s: &&Session| s.name == word || s.id == word || s.full_name() == word;
+    let matches = |s: &&Session| {
+        s.name == word
+            || s.id == word
+            || s.full_name() == word
+            || with_subname(s).is_some_and(|label| label == word)
+    };
     let (closed, open): (Vec<_>, Vec<_>) =
         records.sessions.iter().filter(matches).partition(|session| session.is_closed());
     if !open.is_empty() {
@@ -37,10 +46,12 @@ pub fn find<'r>(records: &'r Records, word: &str) -> Result<Vec<&'r Session>> {
     if let Some(latest) = closed.into_iter().max_by_key(|session| session.since()) {
         return Ok(vec![latest]);
     }
-    let likeness = |name: &&String| (strsim::jaro_winkler(word, name) * 1000.0) as u32;
-    let names = records.sessions.iter().map(|session| &session.name);
-    match names.filter(|name| likeness(name) > 800).max_by_key(likeness) {
-        Some(near) => bail!("no session is named {word}; did you mean {near}?"),
+    let likeness = |session: &&Session| match &session.subname {
+        Some(subname) if subname.text == word => 1000,
+        _ => (strsim::jaro_winkler(word, &session.label()) * 1000.0) as u32,
+    };
+    match records.sessions.iter().filter(|session| likeness(session) > 800).max_by_key(likeness) {
+        Some(near) => bail!("no session is named {word}; did you mean {}?", near.label()),
         None => bail!("no session is named {word}; `okaeri status --all` lists them"),
     }
 }
@@ -54,8 +65,11 @@ pub fn find_one<'r>(records: &'r Records, word: &str) -> Result<&'r Session> {
     if let [only] = found[..] {
         return Ok(only);
     }
-    let choices: String =
-        found.iter().map(|s| format!("\n  {}  {}", s.full_name(), s.cwd)).collect();
+    let (labels, mut choices) = (labels(records), String::new());
+    for session in found {
+        let about = session.title.clone().unwrap_or_else(|| session.cwd.to_string());
+        choices += &format!("\n  {}  {}", labels[&session.id], about.replace('\n', " "));
+    }
     bail!("{word} means several sessions; name one:{choices}")
 }
 
@@ -75,4 +89,130 @@ pub fn first_free(name: &str, is_taken: impl Fn(&str) -> bool) -> String {
     let variants = (2..).map(|number| format!("{name}-{number}"));
     let mut names = std::iter::once(name.to_owned()).chain(variants);
     names.find(|name| !is_taken(name)).unwrap_or_default()
+}
+
+/// Gives a subname to each session that shares its name with another. `given` returns the names
+/// that the user gave to a session elsewhere, such as its window's, the best first.
+pub fn assign_subnames(records: &mut Records, given: impl Fn(&Session) -> Vec<String>) {
+    let mut open: Vec<_> = records.sessions.iter_mut().filter(|s| !s.is_closed()).collect();
+    open.sort_by(|a, b| a.name.cmp(&b.name));
+    for group in open.chunk_by_mut(|a, b| a.name == b.name) {
+        if let [alone] = group {
+            if let Some(subname) = &mut alone.subname {
+                subname.needed = false;
+            }
+        } else {
+            group
+                .sort_by_key(|session| (session.created, session.place.window, session.place.pane));
+            tell_apart(group, &given);
+        }
+    }
+}
+
+/// Each source of names is tried on all the sessions before the next. So a name changes only for
+/// one that the user gave, and never because a neighbour came or went.
+fn tell_apart(group: &mut [&mut Session], given: impl Fn(&Session) -> Vec<String>) {
+    let each = |source: &dyn Fn(&Session) -> Vec<String>| -> Vec<Vec<String>> {
+        group.iter().map(|session| source(session)).collect()
+    };
+    let typeable = |session: &Session, names: Vec<String>| {
+        let words = names.iter().map(|name| as_one_word(name));
+        words.filter(|word| !word.is_empty() && *word != session.name).collect()
+    };
+    let present = |s: &Session| s.subname.iter().map(|subname| subname.text.clone()).collect();
+    let is_chosen = |s: &Session| s.subname.as_ref().is_some_and(|subname| subname.chosen);
+    let sources = [
+        each(&|s| if is_chosen(s) { present(s) } else { Vec::new() }),
+        // A parked session keeps its name, though a new window may be called the same.
+        each(&|s| if s.is_live() { Vec::new() } else { present(s) }),
+        only_unique(each(&|s| typeable(s, given(s)))),
+        each(&present),
+        only_unique(each(&|s| typeable(s, vec![s.cwd.file_name().into(), s.agent.to_string()]))),
+    ];
+    let (mut texts, mut taken) = (vec![None; group.len()], HashSet::new());
+    for source in sources {
+        for (text, candidates) in texts.iter_mut().zip(source) {
+            if text.is_none() {
+                *text = candidates.into_iter().find(|candidate| taken.insert(candidate.clone()));
+            }
+        }
+    }
+    let mut numbers = (1..).map(|number: u32| number.to_string()).filter(|n| !taken.contains(n));
+    for (session, text) in group.iter_mut().zip(texts) {
+        let text = text.or_else(|| numbers.next()).unwrap_or_default();
+        let chosen = session.subname.as_ref().is_some_and(|old| old.chosen && old.text == text);
+        session.subname = Some(Subname { text, chosen, needed: true });
+    }
+}
+
+/// Drops the candidates that several sessions have, since they do not say which is which.
+fn only_unique(mut candidates: Vec<Vec<String>>) -> Vec<Vec<String>> {
+    let mut uses: HashMap<String, usize> = HashMap::new();
+    for own in &mut candidates {
+        own.dedup();
+        own.iter().for_each(|text| *uses.entry(text.clone()).or_default() += 1);
+    }
+    candidates.iter_mut().for_each(|own| own.retain(|text| uses[text] == 1));
+    candidates
+}
+
+/// A short form of a name that needs no quotes in a shell: `fix the $PATH` becomes `fix-the-PATH`.
+fn as_one_word(name: &str) -> String {
+    let words = name.split(|c: char| !c.is_alphanumeric() && !"_.".contains(c));
+    let joined = words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join("-");
+    joined.chars().take(24).collect::<String>().trim_end_matches('-').into()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::samples::session;
+    use crate::model::status::{Run, Transition};
+
+    /// Three running sessions in the tmux session `shop`.
+    fn shop() -> Records {
+        let mut sessions = ["a", "b", "c"].map(session);
+        for session in &mut sessions {
+            session.name = "shop".into();
+            session.apply(Transition::Run(Run::default()), Default::default());
+        }
+        Records { sessions: sessions.into(), ..Records::default() }
+    }
+
+    fn assign(records: &mut Records, windows: [&str; 3]) -> Vec<String> {
+        let ids: Vec<_> = records.sessions.iter().map(|session| session.id.clone()).collect();
+        assign_subnames(records, |session| {
+            vec![windows[ids.iter().position(|id| *id == session.id).unwrap()].into()]
+        });
+        let labels = labels(records);
+        for (id, label) in &labels {
+            assert_eq!(find_one(records, label).unwrap().id, **id, "{label}");
+        }
+        ids.iter().map(|id| labels[id].clone()).collect()
+    }
+
+    #[test]
+    fn a_subname_comes_from_the_window_or_else_the_agent_or_a_number() {
+        assert_eq!(
+            assign(&mut shop(), ["code review!", "同じ", "同じ"]),
+            ["shop/code-review", "shop/1", "shop/2"]
+        );
+        let mut records = shop();
+        records.sessions[0].agent = "codex".into();
+        records.sessions[1].cwd = "/work/返金".into();
+        assert_eq!(assign(&mut records, ["", "", "1"]), ["shop/codex", "shop/返金", "shop/1"]);
+    }
+
+    #[test]
+    fn a_subname_stays_when_neighbours_go_and_is_not_taken_from_a_parked_session() {
+        let mut records = shop();
+        assign(&mut records, ["review", "", ""]);
+        let now = Default::default();
+        records.sessions[0].apply(Transition::Park(String::new()), now);
+        records.sessions[1].apply(Transition::Close(String::new()), now);
+        assert_eq!(assign(&mut records, ["", "", "review"]), ["shop/review", "shop/1", "shop/2"]);
+        records.sessions[0].apply(Transition::Close(String::new()), now);
+        assert_eq!(assign(&mut records, ["", "", ""]), ["shop/review", "shop/1", "shop"]);
+        assert_eq!(find_one(&records, "shop/2").unwrap().id, records.sessions[2].id);
+    }
 }

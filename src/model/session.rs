@@ -17,6 +17,8 @@ pub struct Session {
     pub id: SessionId,
     /// The tmux session's name, which several sessions may share.
     pub name: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub subname: Option<Subname>,
     pub agent: AgentId,
     pub cwd: OsText,
     #[serde(flatten)]
@@ -52,6 +54,16 @@ pub struct Session {
     pub launch: Launch,
 }
 
+/// What tells a session from others of the same name: `review` in `shop/review`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Subname {
+    pub text: String,
+    /// It was given with `okaeri rename`, so it does not follow the window's name.
+    pub chosen: bool,
+    /// Another session has the same name now.
+    pub needed: bool,
+}
+
 /// Where in tmux a session belongs.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Place {
@@ -67,6 +79,7 @@ impl Session {
         Self {
             id,
             name: name.into(),
+            subname: None,
             agent,
             cwd: launch.directory.clone(),
             status: Status::Waiting {
@@ -120,7 +133,7 @@ impl Session {
         Event {
             at,
             id: self.id.clone(),
-            name: self.name.clone(),
+            name: self.label(),
             what,
             why: why.into(),
             after_boot: None,
@@ -200,6 +213,14 @@ impl Session {
             copy.apply(Transition::Wait(WaitCause::Interrupted, reason), self.since);
         }
         Self { last_run: None, ..copy }
+    }
+
+    /// What messages call it: `shop`, or `shop/review` if there are several in `shop`.
+    pub fn label(&self) -> String {
+        match &self.subname {
+            Some(sub) if sub.needed || sub.chosen => format!("{}/{}", self.name, sub.text),
+            _ => self.name.clone(),
+        }
     }
 
     /// `name@id`, which means this session and no other.

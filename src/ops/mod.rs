@@ -3,6 +3,7 @@
 pub mod after_turn;
 pub mod check;
 pub mod peek;
+pub mod pending;
 pub mod repositories;
 pub mod restart;
 pub mod restore;

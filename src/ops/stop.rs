@@ -3,6 +3,7 @@
 use anyhow::{Context as _, Result, bail, ensure};
 use jiff::Timestamp;
 
+use super::pending;
 use super::restore::leftovers;
 use crate::context::Context;
 use crate::environment::Shells;
@@ -13,15 +14,32 @@ use crate::snapshot::{self, IfUnsaved};
 use crate::workspace::scrollback;
 use crate::{backup, launch};
 
+/// Closes a session, whatever it is doing.
 pub fn stop(context: &Context, id: &SessionId) -> Result<()> {
     close_or_park(context, id, Transition::Close("it was stopped".into()), |_, _| Ok(()))
 }
 
 /// Parks a session, unless it is working or might not wake.
 pub fn park(context: &Context, id: &SessionId, why: &str) -> Result<()> {
+    park_if(context, id, why, |_, _| Ok(()))
+}
+
+/// Parks a session that nobody has named, unless that would lose anything.
+pub fn park_unused(context: &Context, id: &SessionId, why: &str) -> Result<()> {
+    park_if(context, id, why, pending::ensure_nothing_would_be_lost)
+}
+
+/// `allow` may refuse too, by the latest scan.
+pub fn park_if(
+    context: &Context,
+    id: &SessionId,
+    why: &str,
+    allow: impl Fn(&Session, &Scan) -> Result<()>,
+) -> Result<()> {
     let shells = Shells::at_boot(context);
     close_or_park(context, id, Transition::Park(why.into()), |session, scan| {
         ensure!(!session.is_closed(), "it is closed");
+        allow(session, scan)?;
         ensure!(!scan.is_working(session), "it is working; try again when it is idle");
         if session.is_live() {
             launch::ensure_it_would_return(context, session, &shells)?;

@@ -1,0 +1,108 @@
+//! Tells what would end with a session's agent, though its conversation comes back.
+
+use std::fmt;
+
+use anyhow::Result;
+use jiff::Timestamp;
+
+use crate::format::clock_time;
+use crate::model::{Activity, Input, PendingWork, Session, State};
+use crate::scan::Scan;
+
+/// Something that lives only in a running agent.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Loss {
+    Turn,
+    Draft,
+    /// Something covers the prompt, which may hold a draft.
+    HiddenPrompt,
+    /// With a few words about it, if the agent gives any.
+    BackgroundJob(Option<String>),
+    ScheduledTask(String),
+    /// The agent may go on by itself when its usage limit ends, at this time.
+    LimitWait(Option<Timestamp>),
+}
+
+impl Loss {
+    /// Whether `--when-idle` waits for it. A schedule never ends, and a limit may take days.
+    pub fn is_worth_waiting_for(&self) -> bool {
+        !matches!(self, Self::ScheduledTask(_) | Self::LimitWait(_))
+    }
+}
+
+impl fmt::Display for Loss {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Turn => f.write_str("a turn in progress"),
+            Self::Draft => f.write_str("a half-typed prompt"),
+            Self::HiddenPrompt => f.write_str("an open menu or view that may hide a draft"),
+            Self::BackgroundJob(None) => f.write_str("a background job"),
+            Self::BackgroundJob(Some(what)) => write!(f, "a background job ({what})"),
+            Self::ScheduledTask(what) => write!(f, "a scheduled task ({what})"),
+            Self::LimitWait(None) => f.write_str("a wait for a usage limit to end"),
+            Self::LimitWait(Some(until)) => {
+                write!(f, "a wait for a usage limit to end ({})", clock_time(*until))
+            }
+        }
+    }
+}
+
+/// The refusal to end a session that would lose these.
+#[derive(Debug)]
+pub struct InUse(pub Vec<Loss>);
+
+impl fmt::Display for InUse {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "it has {}, so it was left running", list(&self.0))
+    }
+}
+
+impl std::error::Error for InUse {}
+
+/// Lists what ending a session's agent now would lose. This reads its screen and its files.
+pub fn losses(session: &Session, scan: &Scan) -> Vec<Loss> {
+    let Some(live) = scan.live_agent(session).filter(|_| session.state() == State::Running) else {
+        return Vec::new();
+    };
+    let (activity, details) = (live.report.activity, scan.details(session));
+    let is_mid_turn = activity.is_some_and(Activity::is_mid_turn);
+    let mut losses = Vec::from_iter(is_mid_turn.then_some(Loss::Turn));
+    // With no details, tmux did not answer.
+    match details.as_ref().map_or(Input::Unknown, |details| details.input) {
+        Input::Draft => losses.push(Loss::Draft),
+        Input::Unknown if !is_mid_turn => losses.push(Loss::HiddenPrompt),
+        _ => {}
+    }
+    for work in details.into_iter().flat_map(|details| details.pending) {
+        losses.push(match work {
+            PendingWork::BackgroundJob(what) => Loss::BackgroundJob(Some(what)),
+            PendingWork::ScheduledTask(what) => Loss::ScheduledTask(what),
+        });
+    }
+    let has_named_job = losses.iter().any(|loss| matches!(loss, Loss::BackgroundJob(_)));
+    if activity == Some(Activity::Background) && !has_named_job {
+        losses.push(Loss::BackgroundJob(None));
+    }
+    if let Some(limit) = live.report.limit
+        && limit.until.is_none_or(|until| until > scan.observation.clock.now)
+    {
+        losses.push(Loss::LimitWait(limit.until));
+    }
+    losses
+}
+
+/// Fails if ending the agent would lose anything. All that ends a session unasked calls this.
+pub fn ensure_nothing_would_be_lost(session: &Session, scan: &Scan) -> Result<()> {
+    let losses = losses(session, scan);
+    if losses.is_empty() { Ok(()) } else { Err(InUse(losses).into()) }
+}
+
+/// Says what a command has ended with an agent, if that was certainly anything.
+pub fn describe_ended(mut losses: Vec<Loss>) -> Option<String> {
+    losses.retain(|loss| *loss != Loss::HiddenPrompt);
+    (!losses.is_empty()).then(|| format!("this ended {}", list(&losses)))
+}
+
+pub fn list(losses: &[Loss]) -> String {
+    losses.iter().map(Loss::to_string).collect::<Vec<_>>().join(" and ")
+}
