@@ -19,6 +19,12 @@ pub fn printable(text: &str) -> String {
     plain
 }
 
+/// The same for text of several lines, whose newlines and tabs stay.
+pub fn printable_lines(text: &str) -> String {
+    let line = |line: &str| line.split('\t').map(printable).collect::<Vec<_>>().join("\t");
+    text.lines().map(line).collect::<Vec<_>>().join("\n")
+}
+
 /// A path as people write it, from `~`.
 pub fn short_path(path: &Path) -> String {
     let in_home = std::env::home_dir()
@@ -42,8 +48,12 @@ pub fn local_time(at: Timestamp) -> String {
 /// A time to the minute, with its date unless that is today's: "15:00", "Dec 28 09:00".
 pub fn clock_time(at: Timestamp) -> String {
     let local = |at: Timestamp| at.to_zoned_datetime(jiff::tz::TimeZone::system());
-    let is_today = local(at).date() == local(Timestamp::now()).date();
-    local(at).strftime(if is_today { "%H:%M" } else { "%b %-d %H:%M" }).to_string()
+    let form = match (local(at).date(), local(Timestamp::now()).date()) {
+        (day, today) if day == today => "%H:%M",
+        (day, today) if day.year() == today.year() => "%b %-d %H:%M",
+        _ => "%b %-d %Y %H:%M",
+    };
+    local(at).strftime(form).to_string()
 }
 
 pub fn size(bytes: u64) -> String {

@@ -7,7 +7,7 @@ use super::exit_code::ExitCode;
 use super::names::Names;
 use super::{
     agents, attach, check, completions, export, forget, history, import, install, log, logger,
-    manual, notify, park, restart, restore, show, snapshot, start, status, stop, task, top, web,
+    manual, notify, park, peek, rename, rescue, restart, restore, search, send, show, snapshot, start, status, stop, task, top, web,
 };
 use crate::background_task::BackgroundTask;
 use crate::context::Context;
@@ -46,6 +46,12 @@ enum Command {
     Web(web::Args),
     /// Go to a session, waking it if it is parked
     Attach(attach::Args),
+    /// Print a session's last answer, or the question that it is asking
+    Peek(peek::Args),
+    /// Give an idle session one prompt, waking it if it is parked
+    Send(send::Args),
+    /// Find the conversations in which you or an agent said something
+    Search(search::Args),
     /// Tell whether it is safe to reboot now, and how to make it so
     #[command(visible_alias = "doctor")]
     Check(check::Args),
@@ -57,6 +63,8 @@ enum Command {
     Snapshot(snapshot::Args),
     /// Bring back what is waiting, or the sessions named
     Restore(restore::Args),
+    /// List the conversations that a reboot ended before okaeri kept them, and reopen them
+    Rescue(rescue::Args),
     /// Restore what is waiting, then keep the records up to date
     Watch,
     /// Move sessions to the agent's installed version, one at a time
@@ -65,6 +73,8 @@ enum Command {
     Park(park::Args),
     /// Bring parked sessions back
     Wake(Names),
+    /// Rename a session, or one of the agents that share a tmux session
+    Rename(rename::Args),
     /// End sessions for good; `restore NAME` reopens one within 30 days
     Stop(Names),
     /// Erase records and their copies; a running agent keeps running
@@ -133,6 +143,11 @@ impl Cli {
             Command::Web(args) => web::run(args, context),
             Command::Agents(args) => agents::run(args, context),
             Command::Attach(args) => attach::run(args, context),
+            Command::Peek(args) => peek::run(args, context),
+            Command::Send(args) => send::run(args, context),
+            Command::Search(args) => search::run(args, context),
+            Command::Rescue(args) => rescue::run(args, context),
+            Command::Rename(args) => rename::run(args, context),
             Command::Check(args) => check::run(args, context),
             Command::Install(args) => install::run(args, context),
             Command::Uninstall => install::uninstall(),

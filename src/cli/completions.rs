@@ -1,11 +1,17 @@
+use std::ffi::OsStr;
+
 use anyhow::{Context, Result};
+use clap_complete::engine::ValueCompleter;
 use clap_complete::env::Shells;
-use clap_complete::{ArgValueCandidates, CompletionCandidate};
+use clap_complete::{ArgValueCandidates, ArgValueCompleter, CompletionCandidate, PathCompleter};
 
 use super::exit_code::ExitCode;
-use crate::host;
+use crate::config::Config;
+use crate::format::short_path;
 use crate::model::names;
+use crate::ops::repositories;
 use crate::store::Store;
+use crate::{agents, host};
 
 /// Set by a shell that is asking for completions.
 pub const VARIABLE: &str = "OKAERI_COMPLETE";
@@ -29,6 +35,20 @@ pub fn run(args: Args) -> Result<ExitCode> {
     )?;
     say!("{}", String::from_utf8_lossy(&script).trim());
     Ok(ExitCode::Success)
+}
+
+/// Completes the names of the repositories under the roots, and the paths of directories.
+pub fn repositories() -> ArgValueCompleter {
+    ArgValueCompleter::new(|typed: &OsStr| {
+        let mut candidates = Vec::new();
+        for path in repositories::list(&Config::load(&agents::names()).roots) {
+            let name = path.file_name().unwrap_or_default();
+            if name.as_encoded_bytes().starts_with(typed.as_encoded_bytes()) {
+                candidates.push(CompletionCandidate::new(name).help(Some(short_path(&path).into())));
+            }
+        }
+        if candidates.is_empty() { PathCompleter::dir().complete(typed) } else { candidates }
+    })
 }
 
 /// Completes the names of the sessions that are not closed.

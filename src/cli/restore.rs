@@ -56,7 +56,11 @@ pub fn run(mut args: Args, context: &Context) -> Result<ExitCode> {
     let exit = if args.dry_run {
         dry_run(&selection, args.json, context)?
     } else {
-        exit_for(&restore(&selection, args.json, context)?)
+        let results = restore(&selection, args.json, context)?;
+        if results.is_empty() && !args.json {
+            log::info!("`okaeri rescue` lists the conversations that ended before okaeri kept them");
+        }
+        exit_for(&results)
     };
     Ok(exit.max(ExitCode::attention_if(any_unknown)))
 }

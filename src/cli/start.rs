@@ -5,7 +5,7 @@ use anyhow::Result;
 
 use super::exit_code::ExitCode;
 use super::output::GOOD;
-use super::{attach, results};
+use super::{attach, completions, results};
 use crate::context::Context;
 use crate::format::{printable, short_path};
 use crate::model::{OsText, Outcome};
@@ -15,7 +15,7 @@ use crate::ops::start::{self, NewSession};
 #[derive(clap::Args)]
 pub struct Args {
     /// A directory, or the name of one under the configured roots [default: the current directory]
-    #[arg(value_name = "REPO|DIR", value_hint = clap::ValueHint::DirPath)]
+    #[arg(value_name = "REPO|DIR", add = completions::repositories())]
     place: Option<PathBuf>,
     /// The session's name [default: the directory's, and four hex digits]
     #[arg(long)]

@@ -2,6 +2,7 @@
 
 mod client;
 mod escape;
+mod input;
 mod layout;
 mod listing;
 mod panes;

@@ -1,0 +1,84 @@
+use std::io::{IsTerminal, Read, stdin};
+
+use anyhow::{Context as _, Result, ensure};
+
+use super::completions;
+use super::exit_code::ExitCode;
+use crate::context::Context;
+use crate::format::{printable, printable_lines};
+use crate::model::{Session, State, names, shell};
+use crate::ops::send::{self, Reply};
+use crate::{snapshot, view};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The session; a parked one is woken first
+    #[arg(add = completions::sessions())]
+    name: String,
+    /// The prompt [default: standard input]
+    text: Vec<String>,
+    /// Wait for the answer, and print it
+    #[arg(short, long)]
+    wait: bool,
+}
+
+pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
+    let text = if args.text.is_empty() || args.text == ["-"] {
+        read_standard_input(args.text.is_empty())?
+    } else {
+        args.text.join(" ")
+    };
+    // A prompt that will be refused is not worth a wake.
+    send::prompt(&text)?;
+    let now = snapshot::preview(context)?;
+    let mut named = names::find(&now.records, &args.name)?;
+    // Of several that share the name, the one that happens to be awake may not be the one meant.
+    let labels: Vec<_> = named.iter().map(|session| session.label()).collect();
+    ensure!(named.len() == 1, "{} means several sessions: {}", args.name, labels.join(", "));
+    let session = named.remove(0);
+    deliver(session, &text, args.wait, context).or_else(|error| {
+        log::error!("{}: {error:#}", session.label());
+        Ok(ExitCode::Attention)
+    })
+}
+
+fn deliver(session: &Session, text: &str, wait: bool, context: &Context) -> Result<ExitCode> {
+    let label = session.label();
+    if session.state() == State::Parked && session.machine == context.machine {
+        log::info!("waking {label}");
+        send::wake(context, &session.id)?;
+    }
+    let sent = send::send(context, &session.id, text)?;
+    if !wait {
+        say!("sent to {}", printable(&label));
+        return Ok(ExitCode::Success);
+    }
+    let why = match send::wait_for_reply(context, &session.id, &sent)? {
+        Reply::Answer(answer) => {
+            say!("{}", printable_lines(&answer));
+            return Ok(ExitCode::Success);
+        }
+        Reply::Question(question) => {
+            if let Some(question) = question {
+                say!("{}", printable_lines(&question));
+            }
+            format!("it is waiting for your answer; see {}", shell::okaeri("attach", &label, &[]))
+        }
+        Reply::Limit(limit) => view::describe_limit(limit),
+        Reply::Nothing => "it gave no answer that okaeri can read".into(),
+    };
+    log::warn!("{label} has the prompt, but {why}");
+    Ok(ExitCode::Attention)
+}
+
+fn read_standard_input(is_implied: bool) -> Result<String> {
+    ensure!(!(is_implied && stdin().is_terminal()), "give the prompt after the name, or pipe it in");
+    let mut bytes = Vec::new();
+    let mut limited = stdin().take(send::MAX_PROMPT as u64 + 1);
+    limited.read_to_end(&mut bytes).context("cannot read standard input")?;
+    if bytes.len() > send::MAX_PROMPT {
+        // It may have been cut inside a character, and is refused for its length.
+        return Ok(String::from_utf8_lossy(&bytes).into());
+    }
+    String::from_utf8(bytes).ok().context("the prompt is not UTF-8 text; convert it with iconv")
+}

@@ -1,0 +1,118 @@
+//! Finds the conversations in which something was said. There is no index: every file is read.
+
+mod query;
+mod sources;
+mod transcript;
+
+use std::cmp::Reverse;
+use std::io;
+use std::num::NonZero;
+use std::sync::Mutex;
+
+use anyhow::Result;
+use jiff::Timestamp;
+pub use query::Query;
+use serde::Serialize;
+use sources::Source;
+
+use crate::agents::{Said, Speaker};
+use crate::backup::Readable;
+use crate::context::Context;
+use crate::model::{AgentId, ConversationId, names};
+
+const MAX_THREADS: usize = 8;
+
+/// The first message that matches in one conversation. The fields are JSON keys.
+#[derive(Debug, Serialize)]
+pub struct Hit {
+    pub agent: AgentId,
+    pub conversation: ConversationId,
+    /// The label of the session that has it, or had it.
+    pub session: Option<String>,
+    pub cwd: Option<String>,
+    /// "user" or "agent".
+    pub speaker: &'static str,
+    pub at: Option<Timestamp>,
+    pub snippet: String,
+    /// What reopens the conversation.
+    pub command: String,
+}
+
+pub struct Found {
+    /// The newest first.
+    pub hits: Vec<Hit>,
+    /// How many conversations match, those past the limit included.
+    pub total: usize,
+    /// What could not be searched, and why.
+    pub unread: Vec<String>,
+}
+
+struct Match<'a> {
+    source: &'a Source<'a>,
+    /// Its text is only the snippet.
+    said: Said,
+}
+
+/// Searches the agents' own files and the vault, and keeps the `limit` newest hits.
+pub fn search(context: &Context, query: &Query, limit: usize) -> Result<Found> {
+    let records = context.store.read()?;
+    let (sources, mut unread) = sources::list(context, &records);
+    let queue = Mutex::new(sources.iter());
+    let next = || queue.lock().ok()?.next();
+    let work = || {
+        // A clone has its own scratch space, so the threads do not wait for each other.
+        let (query, mut buffer) = (query.clone(), Vec::new());
+        let (mut matches, mut unread) = (Vec::new(), Vec::new());
+        while let Some(source) = next() {
+            match first_match(source, &query, &mut buffer) {
+                Ok(said) => matches.extend(said.map(|said| Match { source, said })),
+                Err(error) => unread.push(format!("conversation {}: {error}", source.id)),
+            }
+        }
+        (matches, unread)
+    };
+    let threads = std::thread::available_parallelism().map_or(1, NonZero::get).min(MAX_THREADS);
+    let mut matches = Vec::new();
+    std::thread::scope(|scope| {
+        for thread in (0..threads).map(|_| scope.spawn(work)).collect::<Vec<_>>() {
+            let (found, failed) = thread.join().expect("searching does not panic");
+            matches.extend(found);
+            unread.extend(failed);
+        }
+    });
+
+    matches.sort_by_key(|found| (Reverse(found.said.at), &found.source.id));
+    let (total, labels) = (matches.len(), names::labels(&records));
+    let hit = |Match { source, said }: Match| {
+        let label = source.session.map(|session| labels[&session.id].clone());
+        let cwd = source.directory();
+        Hit {
+            agent: source.agent.description().name.clone(),
+            conversation: source.id.clone(),
+            command: source.reopening_command(label.as_deref(), cwd.as_ref()),
+            session: label,
+            cwd: cwd.map(|cwd| cwd.to_string()),
+            speaker: if said.speaker == Speaker::User { "user" } else { "agent" },
+            at: said.at,
+            snippet: said.text,
+        }
+    };
+    Ok(Found { hits: matches.into_iter().take(limit).map(hit).collect(), total, unread })
+}
+
+fn first_match(source: &Source, query: &Query, buffer: &mut Vec<u8>) -> io::Result<Option<Said>> {
+    let matching = |said: Said| Some(Said { text: query.snippet(&said.text)?, ..said });
+    match &source.readable {
+        Readable::Lines(paths) => {
+            for path in paths {
+                let check = |line: &[u8]| matching(source.agent.said(line)?);
+                if let Some(said) = transcript::find_line(path, query, buffer, check)? {
+                    return Ok(Some(said));
+                }
+            }
+            Ok(None)
+        }
+        Readable::Whole(path) => Ok(source.agent.said_in(path)?.into_iter().find_map(matching)),
+        Readable::Nothing => Ok(None),
+    }
+}

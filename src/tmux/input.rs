@@ -1,0 +1,45 @@
+//! Gives tmux a user's text: a prompt for a pane, or a name for a session.
+
+use std::time::Duration;
+
+use super::client::{Call, Error, Tmux};
+use super::escape;
+use crate::child;
+use crate::model::{PaneId, TmuxSessionId};
+
+const DEADLINE: Duration = Duration::from_secs(10);
+
+impl Tmux {
+    /// Pastes text as a terminal does, so that a program does not take its newlines for Enter.
+    pub fn paste(&self, pane: &PaneId, text: &str) -> Result<(), Error> {
+        self.write(pane, text, &["-p"])
+    }
+
+    /// Presses Enter in one pane. `send-keys` would reach all of them under `synchronize-panes`.
+    pub fn enter(&self, pane: &PaneId) -> Result<(), Error> {
+        self.write(pane, "\r", &[])
+    }
+
+    /// The text goes through standard input, since any user can read a command line.
+    fn write(&self, pane: &PaneId, text: &str, options: &[&str]) -> Result<(), Error> {
+        let buffer = format!("okaeri-{:016x}", fastrand::u64(..));
+        // In copy mode, tmux would leave out the marks around a paste.
+        let call = Call::new(["load-buffer", "-b", &buffer, "-"])
+            .then(["copy-mode", "-q", "-t", pane])
+            .then(["paste-buffer", "-d", "-r", "-b", &buffer, "-t", pane])
+            .and(options);
+        let mut command = self.command(&[], None, &call);
+        let why = match child::output_with_input(&mut command, text.into(), DEADLINE) {
+            Ok(output) if output.status.success() => return Ok(()),
+            Ok(output) => child::error_message(&output),
+            Err(error) => error.to_string(),
+        };
+        _ = self.run(Call::new(["delete-buffer", "-b", &buffer]));
+        Err(Error::Failed(format!("tmux on {}: {why}", self.socket().display())))
+    }
+
+    pub fn rename_session(&self, session: &TmuxSessionId, name: &str) -> Result<(), Error> {
+        let name = escape::literal(name);
+        self.run(Call::new(["rename-session", "-t", session, "--", &name])).map(drop)
+    }
+}
