@@ -192,6 +192,10 @@ fn problem(session: &Session, live: Option<&LiveAgent>, label: &str) -> Option<P
         Status::Waiting { reason, .. } => {
             return Some(Problem::new(ProblemKind::Launch, reason, command("restore")));
         }
+        Status::Failed { problem } if problem.fix.is_empty() => {
+            let fix = format!("fix the cause, then {}", command("restore"));
+            return Some(Problem { fix, ..problem.clone() });
+        }
         Status::Failed { problem } => return Some(problem.clone()),
         Status::Parked { .. } | Status::Closed { .. } => return None,
     }

@@ -7,7 +7,8 @@ use super::exit_code::ExitCode;
 use super::names::Names;
 use super::{
     agents, attach, check, completions, export, forget, history, import, install, log, logger,
-    manual, notify, park, peek, rename, rescue, restart, restore, search, send, show, snapshot, start, status, stop, task, top, web,
+    manual, notify, park, peek, rename, rescue, restart, restore, search, send, show, snapshot,
+    start, status, stop, task, top, web,
 };
 use crate::background_task::BackgroundTask;
 use crate::context::Context;

@@ -1,7 +1,9 @@
+use std::time::{Duration, Instant};
+
 use anyhow::Result;
 
-use super::check_report;
 use super::exit_code::ExitCode;
+use super::{check_report, values};
 use crate::context::Context;
 use crate::ops::check::{self, Severity};
 
@@ -10,6 +12,9 @@ pub struct Args {
     /// Wait for turns and background work to end, unless something else is wrong
     #[arg(long)]
     wait: bool,
+    /// Give up waiting after this long; 0 means never
+    #[arg(long, value_name = "TIME", default_value = "15m", requires = "wait", value_parser = values::duration)]
+    timeout: Duration,
     /// Really open each conversation, as a fork in a private tmux server, and clean up. Nothing
     /// is sent, but hooks and MCP servers do start
     #[arg(long)]
@@ -28,15 +33,20 @@ pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
         report = check::check(context)?;
         report.add_rehearsals(&rehearsed);
     }
+    let deadline = Instant::now().checked_add(args.timeout).filter(|_| !args.timeout.is_zero());
     while args.wait && !report.is_safe() && report.count(Severity::Problem) == 0 {
-        check::wait_until_idle(context)?;
+        if deadline.is_some_and(|deadline| Instant::now() >= deadline) {
+            log::info!("gave up waiting; stop what still works, or give a longer --timeout");
+            break;
+        }
+        check::wait_until_idle(context, deadline)?;
         report = check::check(context)?;
         report.add_rehearsals(&rehearsed);
     }
     if args.json {
-        check_report::json(&report);
+        check_report::json(&report, context);
     } else {
-        check_report::text(&report);
+        check_report::text(&report, context);
     }
     Ok(ExitCode::attention_if(!report.is_safe()))
 }

@@ -4,6 +4,8 @@ use serde_json::json;
 
 use super::output::{BAD, DOUBTFUL, FAINT, GOOD};
 use super::session_list::with;
+use crate::backup;
+use crate::context::Context;
 use crate::format::printable;
 use crate::model::State;
 use crate::ops::check::{CheckReport, Finding, Outlook, SessionCheck, Severity};
@@ -38,7 +40,7 @@ fn say_fix(finding: &Finding) {
     }
 }
 
-pub fn text(report: &CheckReport) {
+pub fn text(report: &CheckReport, context: &Context) {
     for check in &report.sessions {
         let name = printable(&check.label);
         say!("{} {name}: {}", mark(check.worst()), outlook(check));
@@ -54,10 +56,13 @@ pub fn text(report: &CheckReport) {
         say!("{} {}", mark(Some(finding.severity)), printable(&finding.problem.what));
         say_fix(finding);
     }
+    if let Some(size) = backup::size_finding(context) {
+        say!("{} {}", mark(Some(Severity::Note)), printable(&size.what));
+    }
     say!("\n{}.", report.verdict());
 }
 
-pub fn json(report: &CheckReport) {
+pub fn json(report: &CheckReport, context: &Context) {
     let rows = report.sessions.iter().map(|check| {
         let mut row =
             SessionView::new(&check.session, report.snapshot.scan.live_agent(&check.session));
@@ -68,6 +73,7 @@ pub fn json(report: &CheckReport) {
     let all = json!({
         "safe": report.is_safe(),
         "findings": report.findings,
+        "vault_bytes": backup::total_size(context).ok(),
         "sessions": rows.collect::<Vec<_>>(),
     });
     say!("{all:#}");

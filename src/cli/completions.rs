@@ -44,7 +44,8 @@ pub fn repositories() -> ArgValueCompleter {
         for path in repositories::list(&Config::load(&agents::names()).roots) {
             let name = path.file_name().unwrap_or_default();
             if name.as_encoded_bytes().starts_with(typed.as_encoded_bytes()) {
-                candidates.push(CompletionCandidate::new(name).help(Some(short_path(&path).into())));
+                candidates
+                    .push(CompletionCandidate::new(name).help(Some(short_path(&path).into())));
             }
         }
         if candidates.is_empty() { PathCompleter::dir().complete(typed) } else { candidates }

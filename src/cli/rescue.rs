@@ -34,7 +34,8 @@ pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
         print(&candidates);
         return Ok(ExitCode::Success);
     }
-    let results = restore::restore(&Selection::only(&rescue::adopt(context, &chosen)?), false, context)?;
+    let results =
+        restore::restore(&Selection::only(&rescue::adopt(context, &chosen)?), false, context)?;
     log::info!("the flags that they had are not known, so they will ask before they act");
     Ok(restore::exit_for(&results).max(ExitCode::attention_if(any_unknown)))
 }
@@ -42,7 +43,8 @@ pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
 fn print(Candidates { together, later }: &Candidates) {
     match together.first() {
         Some(last) => {
-            let (number, at) = (count(together.len(), "conversation"), clock_time(last.found.ended));
+            let (number, at) =
+                (count(together.len(), "conversation"), clock_time(last.found.ended));
             say!("{number} ended without /exit ({at}):");
             print_rows(together);
         }
@@ -68,7 +70,8 @@ fn print_rows(candidates: &[Candidate]) {
     let rows: Vec<_> = candidates.iter().map(cells).collect();
     let mut widths = table::widths(&rows);
     for column in [2, 1] {
-        let excess = table::total(&widths).saturating_sub(table::terminal_width().unwrap_or(usize::MAX));
+        let excess =
+            table::total(&widths).saturating_sub(table::terminal_width().unwrap_or(usize::MAX));
         widths[column] = widths[column].saturating_sub(excess).max(widths[column].min(12));
     }
     rows.iter().for_each(|row| say!("{}", table::line(row, &widths)));

@@ -58,7 +58,9 @@ pub fn run(mut args: Args, context: &Context) -> Result<ExitCode> {
     } else {
         let results = restore(&selection, args.json, context)?;
         if results.is_empty() && !args.json {
-            log::info!("`okaeri rescue` lists the conversations that ended before okaeri kept them");
+            log::info!(
+                "`okaeri rescue` lists the conversations that ended before okaeri kept them"
+            );
         }
         exit_for(&results)
     };

@@ -28,7 +28,10 @@ pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
         log::warn!("not searched: {what}");
     }
     if args.json {
-        say!("{:#}", json!({"hits": found.hits, "total": found.total, "not_searched": found.unread}));
+        say!(
+            "{:#}",
+            json!({"hits": found.hits, "total": found.total, "not_searched": found.unread})
+        );
     } else if found.total == 0 {
         log::info!("no message has that");
     } else {
@@ -48,5 +51,8 @@ fn describe(hit: &Hit) -> String {
     let speaker = if hit.speaker == "user" { "you" } else { &hit.agent };
     let width = table::terminal_width().unwrap_or(usize::MAX);
     let snippet = table::wrap(&format!("  {speaker}: {}", hit.snippet), width, "  ").join("\n");
-    format!("{GOOD}{name}{GOOD:#}{when}\n{snippet}\n  {FAINT}${FAINT:#} {}", printable(&hit.command))
+    format!(
+        "{GOOD}{name}{GOOD:#}{when}\n{snippet}\n  {FAINT}${FAINT:#} {}",
+        printable(&hit.command)
+    )
 }

@@ -72,7 +72,10 @@ fn deliver(session: &Session, text: &str, wait: bool, context: &Context) -> Resu
 }
 
 fn read_standard_input(is_implied: bool) -> Result<String> {
-    ensure!(!(is_implied && stdin().is_terminal()), "give the prompt after the name, or pipe it in");
+    ensure!(
+        !(is_implied && stdin().is_terminal()),
+        "give the prompt after the name, or pipe it in"
+    );
     let mut bytes = Vec::new();
     let mut limited = stdin().take(send::MAX_PROMPT as u64 + 1);
     limited.read_to_end(&mut bytes).context("cannot read standard input")?;

@@ -180,13 +180,14 @@ fn remarks(views: &[&SessionView]) -> Vec<String> {
             None => troubles.push((what, vec![view])),
         }
     }
+    let is_down = |view: &&SessionView| matches!(view.state, State::Waiting | State::Failed);
     let mut remarks = Vec::new();
     for (what, views) in troubles {
         let fix = match &views[0].problem {
             Some(first) if views.iter().all(|view| view.problem.as_ref() == Some(first)) => {
                 &first.fix
             }
-            _ if views.iter().all(|view| view.state == State::Waiting) => "okaeri restore",
+            _ if views.iter().all(is_down) => "okaeri restore",
             _ => "",
         };
         let separator = if fix.is_empty() { "" } else { "; " };

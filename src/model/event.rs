@@ -43,6 +43,7 @@ pub enum EventKind {
     Forgotten,
     Refused,
     Renamed,
+    Rescued,
     Restarting,
     Retrying,
     Sent,

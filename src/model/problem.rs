@@ -38,6 +38,7 @@ pub enum ProblemKind {
     Login,
     Memory,
     MidTurn,
+    Pane,
     Program,
     Rehearsal,
     Repair,

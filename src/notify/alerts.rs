@@ -1,93 +1,60 @@
-//! The alerts that are worth a message between boots. One that comes too soon after another of
-//! its kind is held back, and told with the next if it is not over by then.
+//! Decides when an alert is told: once, after it has lasted long enough. One that comes too soon
+//! after another of its kind is held back, and told with the next if it is not over by then.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use jiff::Timestamp;
 
+use super::causes::{Alert, Cause};
 use super::wording;
-use crate::context::Context;
-use crate::model::{ProblemKind, Session, WaitCause};
-use crate::snapshot::Snapshot;
 use crate::store::outbox::{Message, Outbox, time_left};
 
+/// How often to look whether somebody is still attached, since no event says that they left.
+const RECHECK: Duration = Duration::from_secs(60);
+
+/// The alerts that share a message and a throttle.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Kind {
     name: &'static str,
     /// The least time between two messages.
     throttle: Duration,
     /// How long to wait for more of the same burst.
     gather: Duration,
-    wording: fn(&[&Session]) -> Message,
-}
-
-const CRASH_LOOP: Kind = Kind {
-    name: "crash loop",
-    throttle: Duration::from_secs(3600),
-    gather: Duration::ZERO,
-    wording: wording::crash_loop,
-};
-const TOGETHER: Kind = Kind {
-    name: "lost together",
-    throttle: Duration::from_secs(900),
-    gather: Duration::from_secs(5),
-    wording: wording::lost_together,
-};
-pub const LOGIN: Kind = Kind {
-    name: "login",
-    throttle: Duration::from_secs(6 * 3600),
-    gather: Duration::ZERO,
-    wording: wording::logged_out,
-};
-
-pub struct Alert<'a> {
-    kind: &'static Kind,
-    /// Tells this occurrence from any other.
-    key: String,
-    session: &'a Session,
-}
-
-pub fn find<'a>(context: &Context, snapshot: &'a Snapshot) -> Vec<Alert<'a>> {
-    let scan = &snapshot.scan;
-    let alert = |session: &'a Session| {
-        session.process().filter(|process| process.boot == scan.observation.clock.boot)?;
-        let key = format!("{} {}", session.id, session.since());
-        let (kind, key) = if session.failed_because(ProblemKind::CrashLoop) {
-            (&CRASH_LOOP, key)
-        } else if session.waits_because(WaitCause::EndedTogether) {
-            (&TOGETHER, key)
-        } else if scan.live_agent(session)?.report.logged_out {
-            (&LOGIN, session.agent.to_string())
-        } else {
-            return None;
-        };
-        Some(Alert { kind, key, session })
-    };
-    let own = snapshot.records.sessions.iter().filter(|session| session.machine == context.machine);
-    own.filter_map(alert).collect()
 }
 
 impl Kind {
-    fn held_for(&self, outbox: &Outbox, now: Timestamp) -> Duration {
+    pub fn of(cause: &Cause) -> Self {
+        const HOUR: u64 = 3600;
+        let (name, throttle, gather) = match cause {
+            Cause::CrashLoop => ("crash loop", HOUR, 0),
+            Cause::LostTogether => ("lost together", 900, 5),
+            Cause::LoggedOut => ("login", 6 * HOUR, 0),
+            Cause::Asking => ("asking", 0, 0),
+            Cause::LinkLost => ("link", 600, 0),
+            Cause::Limit(_) => ("limit", 300, 0),
+            Cause::LoginEnds(_) => ("login ends", 6 * HOUR, 0),
+            Cause::Drift(_) => ("drift", 24 * HOUR, 0),
+        };
+        Self { name, throttle: Duration::from_secs(throttle), gather: Duration::from_secs(gather) }
+    }
+
+    fn held_for(self, outbox: &Outbox, now: Timestamp) -> Duration {
         let last = outbox.posted.get(self.name);
         last.map_or(Duration::ZERO, |last| time_left(self.throttle, *last, now))
     }
 
-    /// Nothing if it is too soon for another.
-    pub fn message(
-        &self,
-        sessions: &[&Session],
-        outbox: &mut Outbox,
-        now: Timestamp,
-    ) -> Option<Message> {
-        self.held_for(outbox, now).is_zero().then(|| {
+    /// Notes that a message of this kind is posted now. False if it is too soon for another.
+    pub fn take_turn(self, outbox: &mut Outbox, now: Timestamp) -> bool {
+        let is_allowed = self.held_for(outbox, now).is_zero();
+        if is_allowed {
             outbox.posted.insert(self.name.into(), now);
-            (self.wording)(sessions)
-        })
+        }
+        is_allowed
     }
 }
 
-/// The messages to post now, and the time until one that is held back is due.
+/// Returns the messages to post now, and the time until another may be due.
 pub fn review(
     alerts: &[Alert],
     outbox: &mut Outbox,
@@ -95,17 +62,26 @@ pub fn review(
 ) -> (Vec<Message>, Option<Duration>) {
     let present: BTreeSet<_> = alerts.iter().map(|alert| &alert.key).collect();
     outbox.told.retain(|key| present.contains(key));
-    let (mut messages, mut waits) = (Vec::new(), Vec::new());
-    for kind in [&CRASH_LOOP, &TOGETHER, &LOGIN] {
-        let is_news = |new: &&Alert| new.kind.name == kind.name && !outbox.told.contains(&new.key);
-        let news: Vec<_> = alerts.iter().filter(is_news).collect();
-        let Some(latest) = news.iter().map(|new| new.session.since()).max() else {
-            continue;
-        };
+    outbox.noticed.retain(|key, _| present.contains(key));
+
+    let (mut ripe, mut waits) = (BTreeMap::<Kind, Vec<&Alert>>::new(), Vec::new());
+    for alert in alerts.iter().filter(|alert| !outbox.told.contains(&alert.key)) {
+        let noticed = outbox.noticed.entry(alert.key.clone()).or_insert(now);
+        // The clock may have been set back.
+        *noticed = now.min(*noticed);
+        match time_left(alert.delay, *noticed, now) {
+            Duration::ZERO if alert.is_in_sight => waits.push(RECHECK.min(alert.delay)),
+            Duration::ZERO => ripe.entry(Kind::of(&alert.cause)).or_default().push(alert),
+            wait => waits.push(wait),
+        }
+    }
+
+    let mut messages = Vec::new();
+    for (kind, news) in ripe {
+        let latest = news.iter().map(|new| new.session.since()).max().unwrap_or_default();
         let wait = time_left(kind.gather, latest, now).max(kind.held_for(outbox, now));
-        if wait.is_zero() {
-            let sessions: Vec<_> = news.iter().map(|new| new.session).collect();
-            messages.extend(kind.message(&sessions, outbox, now));
+        if wait.is_zero() && kind.take_turn(outbox, now) {
+            messages.extend(wording::alerts(&news));
             outbox.told.extend(news.iter().map(|new| new.key.clone()));
         } else {
             waits.push(wait);
@@ -117,27 +93,45 @@ pub fn review(
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::model::Session;
     use crate::model::samples::session;
+
+    fn alert(cause: Cause, session: &Session, delay: u64) -> Alert<'_> {
+        let (key, delay) = (session.id.to_string(), Duration::from_secs(delay));
+        Alert { cause, key, session, delay, is_in_sight: false, link: None }
+    }
+
+    /// The first lines of what is posted at that second, and the seconds until more may be due.
+    fn at(second: i64, alerts: &[Alert], outbox: &mut Outbox) -> (String, Option<u64>) {
+        let (messages, wait) = review(alerts, outbox, Timestamp::from_second(second).unwrap());
+        let headlines = messages.iter().filter_map(|message| message.text.lines().next());
+        (headlines.collect(), wait.map(|wait| wait.as_secs()))
+    }
 
     #[test]
     fn a_burst_is_told_once_and_the_next_waits_for_the_throttle() {
         let sessions = ["a", "b", "c"].map(session);
-        let alerts = sessions.each_ref().map(|session| Alert {
-            kind: &TOGETHER,
-            key: session.id.to_string(),
-            session,
-        });
+        let alerts = sessions.each_ref().map(|session| alert(Cause::LostTogether, session, 0));
         let mut outbox = Outbox::default();
-        let mut at = |second, count| {
-            let (messages, wait) =
-                review(&alerts[..count], &mut outbox, Timestamp::from_second(second).unwrap());
-            let headlines = messages.iter().filter_map(|message| message.text.lines().next());
-            (headlines.collect::<String>(), wait.map(|wait| wait.as_secs()))
-        };
+        let mut at = |second, count| at(second, &alerts[..count], &mut outbox);
         assert_eq!(at(1, 1), ("".into(), Some(4)));
         assert_eq!(at(5, 2), ("2 sessions were lost together: a, b.".into(), None));
         assert_eq!(at(6, 2), ("".into(), None));
         assert_eq!(at(105, 3), ("".into(), Some(800)));
         assert!(at(905, 3).0.starts_with("c was lost"));
+    }
+
+    #[test]
+    fn a_question_is_told_once_it_has_lasted_and_nobody_is_there() {
+        let (session, outbox) = (session("a"), &mut Outbox::default());
+        let asking = [alert(Cause::Asking, &session, 300)];
+        let watched = [Alert { is_in_sight: true, ..alert(Cause::Asking, &session, 300) }];
+        assert_eq!(at(0, &asking, outbox), ("".into(), Some(300)));
+        assert_eq!(at(200, &[], outbox), ("".into(), None));
+        assert_eq!(at(250, &asking, outbox), ("".into(), Some(300)));
+        assert_eq!(at(549, &asking, outbox), ("".into(), Some(1)));
+        assert_eq!(at(550, &watched, outbox), ("".into(), Some(60)));
+        assert_eq!(at(610, &asking, outbox), ("a is waiting for your answer.".into(), None));
+        assert_eq!(at(9000, &asking, outbox), ("".into(), None));
     }
 }

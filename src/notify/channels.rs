@@ -44,12 +44,15 @@ impl<'a> Channel<'a> {
             )
             .map(drop),
             Self::Ntfy(url, token) => {
-                let body = serde_json::json!({
+                let mut body = serde_json::json!({
                     "topic": url.topic,
                     "title": title,
                     "message": shortened(&message.text),
                     "priority": if message.needs_attention { 4 } else { 3 },
                 });
+                if let Some(link) = &message.link {
+                    body["click"] = link.as_str().into();
+                }
                 // The topic and the token are secrets, and any user can read a command line.
                 let mut options = option("url", &format!("{}/", url.server));
                 options += &option("header", "Content-Type: application/json");

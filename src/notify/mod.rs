@@ -1,13 +1,16 @@
 //! Notifications. They are posted to an outbox on disk, and a process of its own sends them.
 
 mod alerts;
+mod causes;
 mod channels;
 mod new_sessions;
 mod wording;
 
 use std::time::Duration;
 
+use alerts::Kind;
 use anyhow::Result;
+use causes::Cause;
 use channels::Channel;
 use jiff::Timestamp;
 
@@ -54,7 +57,8 @@ pub fn after_restore(context: &Context, results: &[LaunchResult]) {
     };
     let report = |outbox: &mut Outbox| {
         let first = std::mem::replace(&mut outbox.boot, host::boot_id().into()) != host::boot_id();
-        Vec::from_iter((first && results.iter().any(was_restored)).then(|| wording::boot(results)))
+        let is_news = first && results.iter().any(was_restored);
+        Vec::from_iter(is_news.then(|| wording::boot(results, context.config.web.url.as_ref())))
     };
     let dispatch =
         || BackgroundTask::Deliver.detach().unwrap_or_else(|error| log::warn!("{error:#}"));
@@ -64,7 +68,8 @@ pub fn after_restore(context: &Context, results: &[LaunchResult]) {
     dispatch();
     let sessions = login::logged_out(context, results.iter().map(|result| &result.session));
     let warning = |outbox: &mut Outbox| {
-        Vec::from_iter(alerts::LOGIN.message(&sessions, outbox, Timestamp::now()))
+        let is_allowed = Kind::of(&Cause::LoggedOut).take_turn(outbox, Timestamp::now());
+        Vec::from_iter(is_allowed.then(|| wording::logged_out(&sessions)))
     };
     if !sessions.is_empty() && post(context, warning) {
         dispatch();
@@ -91,13 +96,13 @@ pub fn after_scan(context: &Context, snapshot: &Snapshot) -> Option<Duration> {
     if !context.config.notify.has_channel() || snapshot.scan.observation.stopping {
         return None;
     }
-    let (alerts, mut held_back) = (alerts::find(context, snapshot), None);
+    let ((alerts, next_cause), mut held_back) = (causes::find(context, snapshot), None);
     post(context, |outbox| {
         let (messages, wait) = alerts::review(&alerts, outbox, Timestamp::now());
         held_back = wait;
         messages
     });
-    next_delivery(context).into_iter().chain(held_back).min()
+    [next_delivery(context), held_back, next_cause].into_iter().flatten().min()
 }
 
 /// Each channel in a thread, so that one that is down does not hold up another.

@@ -67,10 +67,14 @@ fn newest_first(context: &Context, session: &Session) -> Result<Box<dyn Iterator
     readable.and_then(|readable| read(agent, readable)).context("cannot read its conversation")
 }
 
-fn read(agent: &'static dyn Agent, readable: Readable) -> io::Result<Box<dyn Iterator<Item = Said>>> {
+fn read(
+    agent: &'static dyn Agent,
+    readable: Readable,
+) -> io::Result<Box<dyn Iterator<Item = Said>>> {
     Ok(match readable {
         Readable::Lines(paths) => {
-            let lines = paths.into_iter().rev().flat_map(|path| jsonl::lines_backwards(&path, TAIL));
+            let lines =
+                paths.into_iter().rev().flat_map(|path| jsonl::lines_backwards(&path, TAIL));
             Box::new(lines.filter_map(|line| agent.said(&line)))
         }
         Readable::Whole(path) => Box::new(agent.said_in(&path)?.into_iter().rev()),
@@ -81,11 +85,13 @@ fn read(agent: &'static dyn Agent, readable: Readable) -> io::Result<Box<dyn Ite
 /// Has an agent whose conversations are not files print this one.
 fn from_database(context: &Context, session: &Session) -> Result<Vec<Said>> {
     let agent = agents::named(&session.agent)?;
-    let can_dump = agent.description().commands.dump.is_some() && session.machine == context.machine;
+    let can_dump =
+        agent.description().commands.dump.is_some() && session.machine == context.machine;
     let Some(id) = session.conversation.id().filter(|_| can_dump) else {
         return Ok(Vec::new());
     };
-    let command = ResolvedCommand::new(session, &environment::of_login_shell(environment::current()))?;
+    let command =
+        ResolvedCommand::new(session, &environment::of_login_shell(environment::current()))?;
     let file = tempfile::NamedTempFile::new()?;
     dumps::dump(&command, session, id, file.reopen()?)?;
     Ok(agent.said_in(file.path())?)

@@ -43,13 +43,15 @@ pub fn rename(context: &Context, word: &str, new: &str) -> Result<Vec<Renamed>> 
             match new {
                 NewName::Whole(name) => {
                     session.name = name.into();
-                    let own = records.workspaces.iter_mut().find(|w| w.id == session.place.workspace);
+                    let own =
+                        records.workspaces.iter_mut().find(|w| w.id == session.place.workspace);
                     if let Some(workspace) = own {
                         workspace.name = name.into();
                     }
                 }
                 NewName::Subname(text) => {
-                    session.subname = Some(Subname { text: text.into(), chosen: true, needed: true });
+                    session.subname =
+                        Some(Subname { text: text.into(), chosen: true, needed: true });
                 }
             }
             let (to, now) = (session.label(), scan.observation.clock.now);
@@ -62,7 +64,11 @@ pub fn rename(context: &Context, word: &str, new: &str) -> Result<Vec<Renamed>> 
 }
 
 /// Returns the sessions to change, and how.
-fn decide<'a>(records: &Records, word: &str, new: &'a str) -> Result<(Vec<SessionId>, NewName<'a>)> {
+fn decide<'a>(
+    records: &Records,
+    word: &str,
+    new: &'a str,
+) -> Result<(Vec<SessionId>, NewName<'a>)> {
     let found = names::find(records, word)?;
     let first = *found.first().context("no session has that name")?;
     let workspace = &first.place.workspace;

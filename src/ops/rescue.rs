@@ -110,7 +110,12 @@ pub fn adopt(context: &Context, chosen: &[&Candidate]) -> Result<Vec<SessionId>>
 }
 
 /// The session counts as created when its conversation ended.
-fn session_for(context: &Context, candidate: &Candidate, records: &Records, scan: &Scan) -> Session {
+fn session_for(
+    context: &Context,
+    candidate: &Candidate,
+    records: &Records,
+    scan: &Scan,
+) -> Session {
     let Candidate { agent, env, found } = candidate;
     let description = agent.description();
     let (mut env, _) = environment::recordable(description, env);

@@ -87,7 +87,9 @@ pub fn send(context: &Context, id: &SessionId, text: &str) -> Result<Sent> {
     };
     let attach = shell::okaeri("attach", &session.label(), &[]);
     if wait_for(context, id, REACTION, shows_draft)?.is_none() {
-        bail!("the text was pasted but did not show at its prompt, so it was not sent; see {attach}");
+        bail!(
+            "the text was pasted but did not show at its prompt, so it was not sent; see {attach}"
+        );
     }
     tmux.enter(&run.pane)?;
     let has_taken_it =
@@ -131,7 +133,8 @@ pub fn wait_for_reply(context: &Context, id: &SessionId, sent: &Sent) -> Result<
             _ => (unchanged > REACTION).then_some(Reply::Nothing),
         })
     };
-    let reply = wait_for(context, id, Duration::MAX, |session, scan| look(session, scan).transpose());
+    let reply =
+        wait_for(context, id, Duration::MAX, |session, scan| look(session, scan).transpose());
     reply?.unwrap_or(Ok(Reply::Nothing))
 }
 

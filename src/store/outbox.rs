@@ -26,6 +26,8 @@ pub struct Outbox {
     pub posted: BTreeMap<String, Timestamp>,
     /// The troubles that have been told of, and are not over.
     pub told: BTreeSet<String>,
+    /// When each trouble that is not over was first seen.
+    pub noticed: BTreeMap<String, Timestamp>,
     /// By channel.
     pub queues: BTreeMap<String, Queue>,
 }
@@ -43,6 +45,9 @@ pub struct Message {
     pub at: Timestamp,
     pub text: String,
     pub needs_attention: bool,
+    /// What a tap on it opens. It is in the text too.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub link: Option<String>,
 }
 
 /// What is left of `span` after `start`. Nothing, if the clock has been set back past it.

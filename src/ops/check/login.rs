@@ -1,20 +1,26 @@
-//! Asks agents whether they are logged in.
+//! Asks agents whether they are logged in, and until when.
 
 use std::collections::BTreeMap;
 use std::io;
+use std::path::PathBuf;
 use std::time::Duration;
+
+use jiff::Timestamp;
 
 use super::report::Finding;
 use super::report::Severity::{Note, Problem};
-use crate::agents::Description;
 use crate::child;
 use crate::context::Context;
 use crate::environment::Shells;
+use crate::agents::{self, Description};
+use crate::format::{clock_time, short_path};
 use crate::launch::ResolvedCommand;
 use crate::model::{OsText, ProblemKind, Session};
 use crate::scan::Scan;
 
 const DEADLINE: Duration = Duration::from_secs(30);
+/// How long before a login ends that is mentioned.
+const WARNING: Duration = Duration::from_secs(3 * 24 * 3600);
 
 struct Login<'r> {
     description: &'static Description,
@@ -26,7 +32,49 @@ struct Login<'r> {
 
 pub fn check(sessions: &[&Session], scan: &Scan, shells: &Shells) -> Vec<Finding> {
     let logins = ask_all(sessions.iter().copied(), shells);
-    logins.iter().filter_map(|login| finding(scan, login)).collect()
+    let mut findings: Vec<_> = logins.iter().filter_map(|login| finding(scan, login)).collect();
+    let now = scan.observation.clock.now;
+    for (session, end) in ends(sessions.iter().copied()) {
+        if let (Ok(agent), Duration::ZERO) =
+            (agents::named(&session.agent), time_until_warning(end, now))
+        {
+            let (severity, fix) =
+                (if end > now { Note } else { Problem }, &agent.description().login_fix);
+            findings.push(severity.finding(ProblemKind::Login, describe_end(session, end), fix));
+        }
+    }
+    findings
+}
+
+/// Returns when each login ends, where its agent says, with one of the sessions that use it.
+pub fn ends<'r>(sessions: impl Iterator<Item = &'r Session>) -> Vec<(&'r Session, Timestamp)> {
+    let mut by_home = BTreeMap::new();
+    // A key in the environment takes the place of the home's login.
+    for session in sessions.filter(|session| session.launch.credentials.is_empty()) {
+        let Ok(agent) = agents::named(&session.agent) else { continue };
+        let (end, user) = by_home
+            .entry((&session.agent, home(session)))
+            .or_insert_with(|| (agent.login_expiry(&session.launch.env), None));
+        if end.is_some() && user.is_none() && agent.needs_login(session) {
+            *user = Some(session);
+        }
+    }
+    by_home.into_values().filter_map(|(end, user)| user.zip(end)).collect()
+}
+
+/// The directory that holds a session's login.
+pub fn home(session: &Session) -> PathBuf {
+    agents::named(&session.agent).map(|agent| agent.home_of(session)).unwrap_or_default()
+}
+
+pub fn time_until_warning(end: Timestamp, now: Timestamp) -> Duration {
+    Duration::try_from(end.duration_since(now)).unwrap_or_default().saturating_sub(WARNING)
+}
+
+pub fn describe_end(session: &Session, end: Timestamp) -> String {
+    let verb = if end > Timestamp::now() { "ends" } else { "ended" };
+    let (agent, home) = (&session.agent, short_path(&home(session)));
+    format!("the login of {agent} in {home} {verb} at {}", clock_time(end))
 }
 
 /// Returns one session for each login that is known to be gone.
@@ -72,7 +120,7 @@ fn finding(scan: &Scan, login: &Login) -> Option<Finding> {
     let Description { name, login_fix, commands, .. } = login.description;
     match &login.is_valid {
         Some(Ok(false)) => {
-            let users: Vec<_> = login.users.iter().map(|session| &*session.name).collect();
+            let users: Vec<_> = login.users.iter().map(|session| session.label()).collect();
             let what = format!("{name} is not logged in (used by {})", users.join(", "));
             Some(Problem.finding(ProblemKind::Login, what, login_fix))
         }
@@ -88,7 +136,7 @@ fn finding(scan: &Scan, login: &Login) -> Option<Finding> {
             };
             let refused = login.users.iter().find(was_refused)?;
             let what =
-                format!("the last turn of {} failed because it was not logged in", refused.name);
+                format!("the last turn of {} failed because it was not logged in", refused.label());
             Some(Note.finding(ProblemKind::Login, what, login_fix))
         }
     }

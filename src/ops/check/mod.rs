@@ -1,5 +1,6 @@
 //! Tells whether it is safe to reboot now: what would not come back, and what would be cut short.
 
+mod in_agent;
 pub mod login;
 mod machine;
 mod rehearsal;
@@ -7,7 +8,7 @@ mod report;
 mod session;
 mod unkept;
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 pub use rehearsal::rehearse;
@@ -15,9 +16,8 @@ pub use report::{CheckReport, Finding, Outlook, SessionCheck, Severity};
 
 use crate::context::Context;
 use crate::environment::{self, Shells};
-
 use crate::model::{ProblemKind, names};
-use crate::{snapshot, view};
+use crate::snapshot;
 
 /// Takes a snapshot too, so that a reboot straight after it loses nothing.
 pub fn check(context: &Context) -> Result<CheckReport> {
@@ -35,9 +35,7 @@ pub fn check(context: &Context) -> Result<CheckReport> {
     for session in snapshot.records.on(&context.machine).filter(|session| !session.is_closed()) {
         let (label, scan) = (&labels[&session.id], &snapshot.scan);
         let mut checked = session::check(context, session, label, scan, &shells);
-        if let Some(drift) = scan.live_agent(session).and_then(|live| live.report.drift.as_ref()) {
-            checked.findings.push(view::drift_problem(session, label, drift).into());
-        }
+        in_agent::check(context, session, label, scan, &mut checked.findings);
         sessions.push(checked);
     }
     sessions.sort_by(|a, b| a.label.cmp(&b.label));
@@ -50,17 +48,19 @@ pub fn check(context: &Context) -> Result<CheckReport> {
     Ok(CheckReport { snapshot, sessions, findings, shells })
 }
 
-/// Returns when no session but the caller's is working, and says who is whenever that changes.
-pub fn wait_until_idle(context: &Context) -> Result<()> {
+/// Returns when nothing but the caller is working, or at the deadline. Says what is working
+/// whenever that changes.
+pub fn wait_until_idle(context: &Context, deadline: Option<Instant>) -> Result<()> {
     let mut said = Vec::new();
     loop {
         let now = snapshot::preview(context)?;
         let mut working = Vec::new();
         for session in &now.records.sessions {
             let work = session::work_in_progress(&now.scan, session);
-            working.extend(work.map(|activity| format!("{} ({activity})", session.name)));
+            working.extend(work.map(|activity| format!("{} ({activity})", session.label())));
         }
-        if working.is_empty() {
+        working.extend(unkept::working_jobs(&now));
+        if working.is_empty() || deadline.is_some_and(|deadline| Instant::now() >= deadline) {
             return Ok(());
         }
         if working != said {

@@ -66,6 +66,14 @@ impl Severity {
     }
 }
 
+impl Finding {
+    /// Whether it is about something that a reboot ends and okaeri does not bring back.
+    fn is_a_loss(&self) -> bool {
+        use ProblemKind::{Background, Draft, Limit, Pane, Stray, Unkept};
+        matches!(self.problem.kind, Background | Draft | Limit | Pane | Stray | Unkept)
+    }
+}
+
 impl From<Problem> for Finding {
     fn from(problem: Problem) -> Self {
         Self { severity: Severity::Problem, problem }
@@ -79,14 +87,20 @@ impl SessionCheck {
 }
 
 impl CheckReport {
+    fn all_findings(&self) -> impl Iterator<Item = &Finding> {
+        self.findings.iter().chain(self.sessions.iter().flat_map(|session| &session.findings))
+    }
+
     pub fn count(&self, severity: Severity) -> usize {
-        let all = self.findings.iter().chain(self.sessions.iter().flat_map(|s| &s.findings));
-        all.filter(|finding| finding.severity == severity).count()
+        self.all_findings().filter(|finding| finding.severity == severity).count()
     }
 
     /// The conclusion, without a full stop.
     pub fn verdict(&self) -> String {
         match [Severity::Problem, Severity::Wait].map(|severity| self.count(severity)) {
+            [0, 0] if self.all_findings().any(Finding::is_a_loss) => {
+                "Safe to reboot, but that ends what the notes name".into()
+            }
             [0, 0] => "Safe to reboot".into(),
             [0, working] => format!("Not safe to reboot yet: {working} still working"),
             [problems, _] => format!("Not safe to reboot: {problems} to fix"),

@@ -3,34 +3,67 @@
 use std::collections::HashSet;
 
 use super::report::Finding;
-use super::report::Severity::{Note, Problem};
+use super::report::Severity::{Note, Problem, Wait};
+use crate::agents::{self, Recognition};
 use crate::context::Context;
-use crate::model::{LiveAgent, ProblemKind, Session};
+use crate::exec_pipe;
+use crate::format::short_path;
+use crate::host::Process;
+use crate::model::{Activity, LiveAgent, OsText, PaneContent, ProblemKind, Session, shell};
+use crate::scan::servers::{self, Server};
+use crate::scan::{self, Scan};
 use crate::snapshot::Snapshot;
+use crate::tmux::Pane;
 
 pub fn check(context: &Context, snapshot: &Snapshot) -> Vec<Finding> {
-    let outside = snapshot.scan.outside_tmux();
-    let mut findings: Vec<_> = outside.iter().map(|agent| outside_tmux(context, agent)).collect();
+    let (scan, outside) = (&snapshot.scan, snapshot.scan.outside_tmux());
+    let mut findings: Vec<_> =
+        outside.iter().map(|agent| stray(context, agent, "outside tmux", "inside tmux")).collect();
     let recorded: HashSet<_> =
         snapshot.records.sessions.iter().filter_map(Session::process).collect();
-    for agent in &snapshot.scan.observation.live {
-        if !recorded.contains(&agent.process) {
+    for agent in scan.observation.live.iter().filter(|agent| !recorded.contains(&agent.process)) {
+        if agent.location.is_some() {
             findings.extend(unrecorded(context, snapshot, agent));
+        } else if has_server_that_answers(scan, agent) {
+            findings.push(stray(context, agent, "in a tmux popup", "in a pane"));
+        }
+    }
+    let jobs = background_jobs(snapshot);
+
+    // These have been mentioned, are kept, or are this very command.
+    let agents = outside.iter().chain(&scan.observation.live);
+    let ids = agents.flat_map(|agent| std::iter::once(&agent.process).chain(&agent.report.worker));
+    let pids = ids.map(|id| id.pid).chain(jobs.iter().map(|job| job.pid));
+    let accounted = with_ancestors(scan, pids.chain([std::process::id()]));
+    findings.extend(jobs.into_iter().map(|job| job.finding));
+    findings.extend(other_agents_outside_tmux(scan, &accounted));
+    for server in &scan.servers {
+        let mut seen = HashSet::new();
+        // A window that is linked into several sessions is listed with each.
+        for pane in server.listed().iter().filter(|pane| !pane.dead && seen.insert(&pane.id)) {
+            findings.extend(programs_in_pane(snapshot, server, pane, &accounted));
         }
     }
     findings
 }
 
-fn outside_tmux(context: &Context, agent: &LiveAgent) -> Finding {
+fn stray(context: &Context, agent: &LiveAgent, place: &str, better: &str) -> Finding {
     let cwd = agent.report.cwd.clone().unwrap_or_default();
     let (name, pid) = (&agent.agent, agent.process.pid);
-    let what = format!("{name} (process {pid}, in {cwd}) runs outside tmux, so it is not kept");
+    let what = format!("{name} (process {pid}, in {cwd}) runs {place}, so it is not kept");
     let fix = match agent.report.conversation.id() {
-        Some(id) => format!("quit it, and resume conversation {id} inside tmux"),
-        None => "quit it, and resume it inside tmux".into(),
+        Some(id) => format!("quit it, and resume conversation {id} {better}"),
+        None => format!("quit it, and start it again {better}"),
     };
     let severity = if context.config.ignore.covers("", cwd.path()) { Note } else { Problem };
     severity.finding(ProblemKind::Stray, what, fix)
+}
+
+/// If the server has listed its panes, an agent below it that is in none of them is in a popup.
+fn has_server_that_answers(scan: &Scan, agent: &LiveAgent) -> bool {
+    let answers = |above: &Process| scan.server(&above.id()).is_some_and(|s| s.panes.is_ok());
+    let process = scan.processes.identified(&agent.process);
+    process.is_some_and(|process| scan.processes.ancestors(process).any(answers))
 }
 
 fn unrecorded(context: &Context, snapshot: &Snapshot, agent: &LiveAgent) -> Option<Finding> {
@@ -44,4 +77,122 @@ fn unrecorded(context: &Context, snapshot: &Snapshot, agent: &LiveAgent) -> Opti
         (Problem, "it is not on record yet", "let it finish starting, and check again")
     };
     Some(severity.finding(ProblemKind::Unkept, format!("{name} is not kept: {why}"), fix))
+}
+
+/// A conversation that an agent runs without a pane, as `claude --bg` does.
+struct Job {
+    pid: u32,
+    finding: Finding,
+}
+
+/// Names the background jobs that are working.
+pub fn working_jobs(snapshot: &Snapshot) -> Vec<String> {
+    let working = background_jobs(snapshot).into_iter().filter(|job| job.finding.severity == Wait);
+    working.map(|job| format!("a background job (process {})", job.pid)).collect()
+}
+
+fn background_jobs(snapshot: &Snapshot) -> Vec<Job> {
+    let mut jobs = Vec::new();
+    for (agent, env) in scan::agent_homes(&snapshot.records) {
+        for entry in agent.registered(&env).into_iter().filter(|entry| entry.alive && entry.is_job)
+        {
+            let id = entry.report.conversation.id();
+            if id.and_then(|id| snapshot.records.owner_of(id)).is_some_and(Session::is_live) {
+                continue;
+            }
+            let (name, pid) = (&agent.description().name, entry.pid);
+            let cwd = short_path(entry.report.cwd.unwrap_or_default().path());
+            let job = format!("a background job of {name} (process {pid}, in {cwd})");
+            let finding = if entry.report.activity.is_some_and(Activity::is_working) {
+                Wait.finding(
+                    ProblemKind::Background,
+                    format!("{job} is working"),
+                    "okaeri check --wait",
+                )
+            } else {
+                let fix =
+                    format!("resume conversation {} after the reboot", id.map_or("", |id| id));
+                Note.finding(ProblemKind::Unkept, format!("{job} is not kept"), fix)
+            };
+            jobs.push(Job { pid, finding });
+        }
+    }
+    jobs
+}
+
+fn with_ancestors(scan: &Scan, pids: impl Iterator<Item = u32>) -> HashSet<u32> {
+    let mut all = HashSet::new();
+    for process in pids.filter_map(|pid| scan.processes.get(pid)) {
+        all.insert(process.pid);
+        all.extend(scan.processes.ancestors(process).map(|above| above.pid));
+    }
+    all
+}
+
+/// Agents that are not sessions on a terminal: a server under `nohup`, or a `claude -p` over ssh.
+fn other_agents_outside_tmux(scan: &Scan, accounted: &HashSet<u32>) -> Vec<Finding> {
+    let (processes, kinds) = (&scan.processes, agents::all());
+    let recognise = |process: &Process| {
+        kinds.iter().find_map(|agent| match agent.recognise(process, processes) {
+            Recognition::No => None,
+            kind => Some((&agent.description().name, matches!(kind, Recognition::Interactive(_)))),
+        })
+    };
+    let mut found = Vec::new();
+    for process in processes.iter().filter(|p| !accounted.contains(&p.pid) && p.has_our_uid()) {
+        let Some((name, is_interactive)) = recognise(process) else { continue };
+        let is_owner = |above: &Process| servers::is_server(above) || recognise(above).is_some();
+        // One that is not interactive and has no terminal is an agent's own helper.
+        if (is_interactive || process.has_terminal)
+            && servers::shares_home(process)
+            && !processes.ancestors(process).any(is_owner)
+        {
+            let (pid, cwd) = (process.pid, short_path(&process.cwd().unwrap_or_default()));
+            let what =
+                format!("{name} (process {pid}, in {cwd}) runs outside tmux, and is not kept");
+            found.push((pid, Note.finding(ProblemKind::Stray, what, START_AGAIN)));
+        }
+    }
+    found.sort_by_key(|(pid, _)| *pid);
+    found.into_iter().map(|(_, finding)| finding).collect()
+}
+
+const START_AGAIN: &str = "let it finish, or start it again after the reboot";
+
+fn programs_in_pane(
+    snapshot: &Snapshot,
+    server: &Server,
+    pane: &Pane,
+    accounted: &HashSet<u32>,
+) -> Option<Finding> {
+    let processes = &snapshot.scan.processes;
+    // The rest of a pipeline that this command is in.
+    let own_group = processes.get(std::process::id()).map(|own| own.group);
+    let (mut queue, mut names) = (vec![processes.get(pane.pid)?], Vec::new());
+    while let Some(process) = queue.pop() {
+        if process.is_shell() || exec_pipe::is_waiting_parent(process) {
+            queue.extend(processes.children(process));
+        } else if !accounted.contains(&process.pid) && Some(process.group) != own_group {
+            names.push(program_name(process));
+        }
+    }
+    names.sort();
+    names.dedup();
+    if names.is_empty() {
+        return None;
+    }
+    let stored = snapshot.records.workspaces.iter().filter(|stored| stored.server == server.id);
+    let returns = (stored.flat_map(|stored| stored.panes()))
+        .any(|saved| saved.id == pane.id && matches!(saved.holds, PaneContent::Program(_)));
+    let (names, place) = (names.join(", "), format!("{}:{}", pane.session_name, pane.window_index));
+    let what = format!("tmux window {place} runs {names}, which a reboot ends");
+    let fix = if returns { "save your work; okaeri starts it again" } else { START_AGAIN };
+    Some(Note.finding(ProblemKind::Pane, what, fix))
+}
+
+/// A program's name, and its script's if it runs one. Other arguments may hold secrets.
+fn program_name(process: &Process) -> String {
+    let (argv, cwd) = (process.argv(), process.cwd().unwrap_or_default());
+    let script = argv.get(1).filter(|word| cwd.join(word.path()).is_file()).map(OsText::file_name);
+    shell::line(std::iter::once(&*process.name).chain(script))
 }

@@ -22,7 +22,8 @@ pub struct Query {
 impl Query {
     /// A word with spaces in it is a phrase.
     pub fn new(words: &[String]) -> Result<Self> {
-        let words: Vec<_> = words.iter().map(|word| word.trim()).filter(|w| !w.is_empty()).collect();
+        let words: Vec<_> =
+            words.iter().map(|word| word.trim()).filter(|w| !w.is_empty()).collect();
         ensure!(!words.is_empty(), "give a word to search for");
         let length: usize = words.iter().map(|word| word.chars().count()).sum();
         ensure!(length <= MAX_LENGTH, "give at most {MAX_LENGTH} characters to search for");
@@ -60,7 +61,8 @@ impl Query {
         let start = before.char_indices().nth_back(BEFORE - 1).map_or(0, |(index, _)| index);
         let end = rest.char_indices().nth(AFTER).map_or(rest.len(), |(index, _)| index);
         let text = &message[start..found.start() + end];
-        let (open, close) = (if start > 0 { "…" } else { "" }, if end < rest.len() { "…" } else { "" });
+        let (open, close) =
+            (if start > 0 { "…" } else { "" }, if end < rest.len() { "…" } else { "" });
         Some(format!("{open}{}{close}", text.split_whitespace().collect::<Vec<_>>().join(" ")))
     }
 }

@@ -25,7 +25,8 @@ pub fn list<'r>(context: &Context, records: &'r Records) -> (Vec<Source<'r>>, Ve
         .flat_map(|session| session.conversations().map(move |found| (session, found)))
         .collect();
     // Of several sessions that have had a conversation, the one that has it now reopens it.
-    recorded.sort_by_key(|(session, found)| (!session.conversation.is(&found.id), session.is_closed()));
+    recorded
+        .sort_by_key(|(session, found)| (!session.conversation.is(&found.id), session.is_closed()));
     for (session, conversation) in recorded {
         let Ok(agent) = agents::named(&session.agent) else {
             unread.insert(format!("{}: its agent {} is unknown", session.label(), session.agent));
@@ -73,7 +74,8 @@ fn home_variables(agent: &dyn Agent, env: &Environment) -> Environment {
     if description.home(env) == description.home(&environment::current()) {
         return Environment::new();
     }
-    let names = description.home.iter().filter_map(|path| path.strip_prefix('$')?.split('/').next());
+    let names =
+        description.home.iter().filter_map(|path| path.strip_prefix('$')?.split('/').next());
     names.map(|name| (name.into(), env.get(name).cloned().unwrap_or_default())).collect()
 }
 
@@ -103,7 +105,9 @@ impl Source<'_> {
         let mut words: Vec<OsText> = vec!["okaeri".into(), "start".into()];
         words.extend(directory.cloned());
         words.extend(["--agent", &description.name, "--"].map(OsText::from));
-        words.extend(fill(&description.resume, "{id}", &self.id).into_iter().filter(|w| w != "{args}"));
+        words.extend(
+            fill(&description.resume, "{id}", &self.id).into_iter().filter(|w| w != "{args}"),
+        );
         let assign = |(name, value)| format!("{name}={} ", shell::line([value]));
         self.home.iter().map(assign).collect::<String>() + &shell::line(words)
     }

@@ -1,0 +1,56 @@
+//! Finds what a reboot would take from a session whose conversation does come back.
+
+use super::report::Finding;
+use super::report::Severity::Note;
+use crate::context::Context;
+use crate::model::{ProblemKind, Session, shell};
+use crate::ops::pending::{self, Loss};
+use crate::scan::Scan;
+use crate::{backup, view};
+
+/// Adds to the findings about a session.
+pub fn check(
+    context: &Context,
+    session: &Session,
+    label: &str,
+    scan: &Scan,
+    findings: &mut Vec<Finding>,
+) {
+    let command = |verb| shell::okaeri(verb, label, &[]);
+    let mut jobs = Vec::new();
+    for loss in pending::losses(session, scan) {
+        let (kind, fix) = match loss {
+            Loss::Draft => {
+                (ProblemKind::Draft, format!("send it or copy it: {}", command("attach")))
+            }
+            Loss::ScheduledTask(_) => {
+                (ProblemKind::Schedule, "none is needed, unless it is due during the reboot".into())
+            }
+            Loss::LimitWait(_) => {
+                (ProblemKind::Limit, "prompt it again when the limit has ended".into())
+            }
+            Loss::BackgroundJob(_) => {
+                jobs.push(loss);
+                continue;
+            }
+            Loss::Turn | Loss::HiddenPrompt => continue,
+        };
+        findings.push(Note.finding(kind, format!("it has {loss}"), fix));
+    }
+    if !jobs.is_empty() {
+        let what = format!("it has {}", pending::list(&jobs));
+        match findings.iter_mut().find(|finding| finding.problem.kind == ProblemKind::Background) {
+            Some(finding) => finding.problem.what = what,
+            // It is mid-turn as well, or it is the one that runs this check.
+            None => findings.push(Note.finding(
+                ProblemKind::Background,
+                what,
+                "let it finish, or stop it",
+            )),
+        }
+    }
+    if let Some(drift) = scan.live_agent(session).and_then(|live| live.report.drift.as_ref()) {
+        findings.push(view::drift_problem(session, label, drift).into());
+    }
+    findings.extend(backup::copy_problem(context, session).map(Finding::from));
+}
