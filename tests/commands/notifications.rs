@@ -1,25 +1,6 @@
 use okaeri_lab::{Sandbox, Signal, json, wait_for, wait_until};
 
-/// A sandbox whose channel appends to `~/inbox`, unless `~/down` exists.
-fn with_inbox() -> Sandbox {
-    let sandbox = Sandbox::new();
-    let body = r#"if [ -e ~/down ]; then echo >> ~/refused; exit 1; fi; printf '%s\f' "$(cat)" >> ~/inbox"#;
-    sandbox.configure("notify.command", json!([sandbox.script("channel", body)]));
-    sandbox
-}
-
-/// Waits until that many messages have come and the outbox is empty, and allows no more.
-#[track_caller]
-fn messages<const N: usize>(sandbox: &Sandbox) -> [String; N] {
-    let inbox =
-        || sandbox.read("inbox").split_terminator('\x0c').map(String::from).collect::<Vec<_>>();
-    wait_until("the messages", || inbox().len() >= N);
-    wait_until("an empty outbox", || {
-        let mut files = okaeri_lab::programs::entries(&sandbox.state_directory().join("outbox"));
-        !files.any(|file| sandbox.read(file).contains("\"text\""))
-    });
-    inbox().try_into().expect("no more messages than that")
-}
+use crate::scenes::{messages, with_inbox};
 
 fn reboot_with_a_session(sandbox: &Sandbox) {
     sandbox.start("app").ask("hello");

@@ -3,7 +3,7 @@ use okaeri_lab::{Sandbox, is_alive};
 use crate::scenes::{assert_remembers, kept};
 
 #[test]
-fn restarting_all_moves_outdated_sessions_to_the_new_version() {
+fn outdated_sessions_that_are_not_in_use_move_to_the_new_version() {
     let sandbox = Sandbox::new();
     let install = |version: &str| {
         let program = sandbox.path(format!(".local/share/claude/versions/{version}"));
@@ -18,7 +18,17 @@ fn restarting_all_moves_outdated_sessions_to_the_new_version() {
     install("2.1.358");
     assert_eq!(sandbox.status().row("one")["outdated"], true);
 
-    sandbox.okaeri(&["restart", "--all"]).success();
+    let current = kept(&sandbox, "current").agent().pid;
+    sandbox.okaeri(&["status"]).prints("one, two: old version; okaeri restart --outdated");
+
+    sandbox.pane("two").type_text("half a thought");
+    let first = sandbox.okaeri(&["restart", "--outdated"]).exits(1);
+    first.prints("one: from 2.1.289 to 2.1.358").prints("two: it has a half-typed prompt");
+    assert!(is_alive(old[1]));
+    sandbox.pane("two").press_until("C-u", || !sandbox.pane("two").screen().contains("half a"));
+    sandbox.okaeri(&["restart", "--outdated"]).success().prints("two: from 2.1.289");
+    sandbox.okaeri(&["restart", "--outdated"]).success().prints("no session runs an old");
+    assert!(is_alive(current));
     assert!(!old.into_iter().any(is_alive));
     for name in ["one", "two"] {
         let row = sandbox.status().row(name);

@@ -44,20 +44,25 @@ fn assert_completes(shell: &str, options: &[&str], setup: &str) {
     pane.press("okaeri attach zeb");
     pane.press("Tab");
     pane.wait_for_text("okaeri attach zebra-crossing");
+    sandbox.project("yellow-pages");
+    pane.press("C-u");
+    pane.press("okaeri start yel");
+    pane.press("Tab");
+    pane.wait_for_text("okaeri start yellow-pages");
 }
 
 #[test]
-fn bash_completes_session_names() {
+fn bash_completes_sessions_and_repositories() {
     assert_completes("bash", &["--norc"], "source <(okaeri completions bash)");
 }
 
 #[test]
-fn zsh_completes_session_names() {
+fn zsh_completes_sessions_and_repositories() {
     let setup = "autoload -U compinit; compinit -u; source <(okaeri completions zsh)";
     assert_completes("zsh", &["-f"], setup);
 }
 
 #[test]
-fn fish_completes_session_names() {
+fn fish_completes_sessions_and_repositories() {
     assert_completes("fish", &["--no-config"], "okaeri completions fish | source");
 }

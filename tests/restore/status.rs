@@ -24,7 +24,7 @@ fn shows_name_state_activity_directory_and_title() {
         let output = sandbox.okaeri(arguments).success();
         output
             .prints("phone")
-            .prints("running")
+            .prints(" MB")
             .prints("idle")
             .prints("~/git/app")
             .prints("Fix the login");
@@ -83,7 +83,7 @@ fn a_phones_terminal_gets_names_and_states_without_wrapping() {
     let table = table(&sandbox, 40);
     assert!(table.lines().all(|line| line.width() <= 40), "{table}");
     assert!(
-        table.lines().any(|line| line.contains("家計簿-a1b2") && line.contains("running")),
+        table.lines().any(|line| line.contains("家計簿-a1b2") && line.contains("idle")),
         "{table}"
     );
 }
