@@ -7,7 +7,7 @@ use anyhow::{Context as _, Result};
 use crate::agents::{self, Agent, Said, Speaker, jsonl};
 use crate::backup::{self, Readable};
 use crate::context::Context;
-use crate::environment;
+use crate::environment::Shells;
 use crate::launch::{ResolvedCommand, dumps};
 use crate::model::{Activity, Session, State};
 use crate::scan::Scan;
@@ -91,7 +91,7 @@ fn from_database(context: &Context, session: &Session) -> Result<Vec<Said>> {
         return Ok(Vec::new());
     };
     let command =
-        ResolvedCommand::new(session, &environment::of_login_shell(environment::current()))?;
+        ResolvedCommand::new(session, &Shells::new(context))?;
     let file = tempfile::NamedTempFile::new()?;
     dumps::dump(&command, session, id, file.reopen()?)?;
     Ok(agent.said_in(file.path())?)

@@ -118,7 +118,7 @@ fn session_for(
 ) -> Session {
     let Candidate { agent, env, found } = candidate;
     let description = agent.description();
-    let (mut env, _) = environment::recordable(description, env);
+    let mut env = environment::settings(description, env);
     env.remove("PATH");
     let launch = Launch {
         command: vec![context.program_for(&description.name)],
