@@ -138,7 +138,8 @@ fn update(
     names::assign_subnames(records, |session| {
         let pane = session.live_run().and_then(|run| scan.pane(run));
         let window = pane.filter(|pane| !pane.window_automatic).map(|pane| &pane.window_name);
-        window.into_iter().cloned().collect()
+        let own = scan.live_agent(session).and_then(|live| live.report.name.as_ref());
+        window.into_iter().chain(own).cloned().collect()
     });
     for event in &mut changes.events {
         if let Some(session) = records.get(&event.id).filter(|session| session.name == event.name) {

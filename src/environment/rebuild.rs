@@ -194,7 +194,7 @@ fn describe(lack: Lack, names: &[&str], session: &Session) -> (String, String) {
     let list = names.join(", ");
     let with_values = |verb| {
         let assignments: Vec<_> = names.iter().map(|name| format!("{name}=… ")).collect();
-        assignments.concat() + &shell::okaeri(verb, &session.name, &[])
+        assignments.concat() + &shell::okaeri(verb, &session.label(), &[])
     };
     let (why, fix) = match lack {
         Lack::NotStored if session.is_live() => (

@@ -173,7 +173,7 @@ fn already_running(session: Session) -> LaunchResult {
     }
     LaunchResult {
         reason: session.status().reason(),
-        command: Some(shell::okaeri("attach", &session.name, &[])),
+        command: Some(shell::okaeri("attach", &session.label(), &[])),
         ..LaunchResult::new(session, Outcome::Blocked)
     }
 }

@@ -52,7 +52,7 @@ pub fn new_conversation(agent: &dyn Agent, args: &[OsText]) -> ConversationState
 /// The result for a session that is not launched at all.
 pub fn refuse(mut session: Session, problem: Problem) -> LaunchResult {
     let command = match problem.kind {
-        ProblemKind::Directory => Some(shell::okaeri("restore", &session.name, &[])),
+        ProblemKind::Directory => Some(shell::okaeri("restore", &session.label(), &[])),
         _ => resume_line(&session),
     };
     let (reason, cut_off_mid_turn) = (problem.to_string(), session.mid_turn);
@@ -139,7 +139,10 @@ impl Job<'_> {
         if let Err(error) =
             dumps::load(&context.store, &self.command, &self.session, &conversation.id)
         {
-            log::warn!("cannot load the imported conversation of {}: {error:#}", self.session.name);
+            log::warn!(
+                "cannot load the imported conversation of {}: {error:#}",
+                self.session.label()
+            );
         }
         let mut is_retry = false;
         let exit = loop {
@@ -290,7 +293,7 @@ impl Job<'_> {
             // With no agent in its pane yet the session is not running, and `okaeri attach` refuses.
             let socket = OsText::new(self.panes.tmux.socket()).to_string();
             result.command = Some(match agent {
-                Some(_) => shell::okaeri("attach", &result.session.name, &[]),
+                Some(_) => shell::okaeri("attach", &result.session.label(), &[]),
                 None => shell::line(["tmux", "-S", &socket, "attach", "-t", &pane.id]),
             });
         }
@@ -352,7 +355,7 @@ impl Job<'_> {
 fn suggest_conversation(mut result: LaunchResult, id: Option<&str>) -> LaunchResult {
     if let (Outcome::Fresh, Some(id)) = (result.outcome, id) {
         result.command =
-            Some(shell::okaeri("restore", &result.session.name, &["--conversation", id]));
+            Some(shell::okaeri("restore", &result.session.label(), &["--conversation", id]));
     }
     result
 }

@@ -106,7 +106,7 @@ pub fn refusal(session: &Session, differences: &[Difference]) -> Option<Problem>
     let what: Vec<_> = problems.iter().map(|problem| &*problem.what).collect();
     let mut fixes: Vec<_> = problems.iter().map(|problem| problem.fix.clone()).collect();
     if !session.is_live() {
-        let command = shell::okaeri("restore", &session.name, &["--anyway"]);
+        let command = shell::okaeri("restore", &session.label(), &["--anyway"]);
         fixes.push(format!("to start it all the same: {command}"));
     }
     fixes.retain(|fix| !fix.is_empty());

@@ -80,7 +80,7 @@ pub fn after_restore(context: &Context, results: &[LaunchResult]) {
 pub fn examine_new_sessions(context: &Context) -> Result<()> {
     let found = new_sessions::at_risk(context)?;
     for (session, problem) in &found {
-        log::warn!("{} could not come back by itself: {problem}", session.name);
+        log::warn!("{} could not come back by itself: {problem}", session.label());
     }
     if !found.is_empty()
         && context.config.notify.has_channel()

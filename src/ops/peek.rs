@@ -90,8 +90,7 @@ fn from_database(context: &Context, session: &Session) -> Result<Vec<Said>> {
     let Some(id) = session.conversation.id().filter(|_| can_dump) else {
         return Ok(Vec::new());
     };
-    let command =
-        ResolvedCommand::new(session, &Shells::new(context))?;
+    let command = ResolvedCommand::new(session, &Shells::new(context))?;
     let file = tempfile::NamedTempFile::new()?;
     dumps::dump(&command, session, id, file.reopen()?)?;
     Ok(agent.said_in(file.path())?)

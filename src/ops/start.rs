@@ -57,9 +57,12 @@ pub fn start(context: &Context, new: NewSession) -> Result<LaunchResult> {
         args = agent.start_arguments(&name, given.clone());
         let requested = agent.requested_conversation(&args);
         if let Some(owner) = requested.as_ref().and_then(|id| records.owner_of(id)) {
-            let command =
-                shell::okaeri(if owner.is_live() { "attach" } else { "restore" }, &owner.name, &[]);
-            bail!("that conversation belongs to {}; `{command}` opens it", owner.name);
+            let command = shell::okaeri(
+                if owner.is_live() { "attach" } else { "restore" },
+                &owner.label(),
+                &[],
+            );
+            bail!("that conversation belongs to {}; `{command}` opens it", owner.label());
         }
         let now = scan.observation.clock.now;
         let mut launch = Launch {

@@ -201,7 +201,7 @@ fn take_conversation(
     seen: &Observation,
     events: &mut Vec<Event>,
 ) -> Option<String> {
-    let reason = format!("its conversation has been opened in {}", records.sessions[taker].name);
+    let reason = format!("its conversation has been opened in {}", records.sessions[taker].label());
     let owner = records.sessions.iter_mut().find(|s| !s.is_closed() && s.conversation.is(id))?;
     let has_left_it = |agent: &LiveAgent| {
         owner.process() == Some(&agent.process)
@@ -211,7 +211,7 @@ fn take_conversation(
         return None;
     }
     if owner.is_live() || seen.claimed.contains(&owner.id) {
-        return Some(owner.name.clone());
+        return Some(owner.label());
     }
     events.push(owner.apply(Transition::Close(reason), seen.clock.now));
     None

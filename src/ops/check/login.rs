@@ -9,10 +9,10 @@ use jiff::Timestamp;
 
 use super::report::Finding;
 use super::report::Severity::{Note, Problem};
+use crate::agents::{self, Description};
 use crate::child;
 use crate::context::Context;
 use crate::environment::Shells;
-use crate::agents::{self, Description};
 use crate::format::{clock_time, short_path};
 use crate::launch::ResolvedCommand;
 use crate::model::{OsText, ProblemKind, Session};

@@ -226,7 +226,7 @@ impl<'a> PrivateServer<'a> {
             let mut delete = command.subcommand(session, &fill(template, "{id}", id));
             let done = child::output(host::terminal::setsid(&mut delete), Duration::from_secs(60));
             if !done.is_ok_and(|output| output.status.success()) {
-                log::warn!("cannot delete {id}, the rehearsal's fork of {}", session.name);
+                log::warn!("cannot delete {id}, the rehearsal's fork of {}", session.label());
             }
         } else if let Some(files) = files {
             _ = fs::remove_file(&files.transcript);

@@ -156,7 +156,7 @@ pub fn switch_conversation(
             if scan.is_working(session) || scan.is_caller(session) {
                 bail!(
                     "{} is in the middle of a turn; try again when it is idle, from outside it",
-                    session.name
+                    session.label()
                 );
             }
             launch::empty_pane(context, scan, session)?;
@@ -176,12 +176,12 @@ fn ensure_may_open(records: &Records, session: &Session, id: &ConversationId) ->
         agent.files(session, &Conversation::new(id)).is_none_or(|files| files.transcript.exists())
     };
     if !is_valid_id(id) || !(session.conversations().any(|known| known.id == *id) || is_on_disk()) {
-        let show = shell::okaeri("show", &session.name, &[]);
-        bail!("{} has no conversation {id}; `{show}` lists those it has had", session.name);
+        let show = shell::okaeri("show", &session.label(), &[]);
+        bail!("{} has no conversation {id}; `{show}` lists those it has had", session.label());
     }
     if let Some(owner) = records.owner_of(id).filter(|owner| owner.id != session.id) {
-        let stop = shell::okaeri("stop", &owner.name, &[]);
-        bail!("conversation {id} belongs to {}; `{stop}` frees it", owner.name);
+        let stop = shell::okaeri("stop", &owner.label(), &[]);
+        bail!("conversation {id} belongs to {}; `{stop}` frees it", owner.label());
     }
     Ok(())
 }
