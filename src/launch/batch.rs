@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::mpsc;
+use std::time::{Duration, Instant};
 
 use super::command::ResolvedCommand;
 use super::facts::{Prepared, prepare};
@@ -14,9 +15,17 @@ use super::result_writer::{Progress, ResultWriter, SAVE_INTERVAL};
 use crate::context::Context;
 use crate::exec_pipe::ExecPipe;
 use crate::model::plan::{LaunchFacts, Plan};
-use crate::model::{LaunchResult, OsText, Outcome, Problem, ProblemKind, Session, State, shell};
-use crate::snapshot::{self, Claimed};
-use crate::{environment, host, scan, wait};
+use crate::model::{LaunchResult, LiveAgent, Records, OsText, Outcome, Problem, ProblemKind, Session, State, shell};
+use crate::snapshot::{self, Claimed, Snapshot};
+use crate::host::{self, Process};
+use crate::scan::{self, Scan};
+use crate::tmux::Pane;
+use crate::{environment, wait};
+
+/// How long a pane that tmux.conf has opened gets to run an agent…
+const OTHERS_APPEAR: Duration = Duration::from_secs(2);
+/// …and that agent to open its conversation.
+const OTHERS_READY: Duration = Duration::from_secs(30);
 
 struct Queued {
     session: Session,
@@ -40,7 +49,10 @@ pub fn launch_all(
     sessions.sort_by_key(|session| (session.is_closed(), Reverse(session.last_used)));
     let (alive, down): (Vec<_>, Vec<_>) = sessions.into_iter().partition(Session::is_live);
     for session in alive {
-        writer.add(already_running(session));
+        writer.add(match runs_elsewhere(context, &session) {
+            Some(problem) => LaunchResult::new(session, Outcome::Failed).because(problem.to_string()),
+            None => already_running(session),
+        });
     }
 
     let mut open = HashMap::new();
@@ -80,9 +92,10 @@ pub fn launch_all(
         });
     }
     let usable: Vec<_> = servers.values().flatten().collect();
-    // tmux-resurrect, or a person, may have opened some of them since the scan.
-    if (has_waited || usable.iter().any(|server| server.beside_resurrect))
-        && let Ok(now) = snapshot::preview_from(context, snapshot.records)
+    let may_be_opening = !queue.is_empty() && others_are_starting(&snapshot.scan, &usable);
+    // tmux-resurrect, tmux.conf or a person may have opened some of them since the scan.
+    if (has_waited || may_be_opening || usable.iter().any(|server| server.beside_resurrect))
+        && let Some(now) = scan_again(context, &snapshot.records, may_be_opening)
     {
         let open = scan::open_conversations(&now.records, &now.scan);
         queue.retain(|Queued { session, .. }| {
@@ -100,6 +113,37 @@ pub fn launch_all(
     }
     writer.save(&usable);
     writer.results
+}
+
+/// Whether agents that okaeri did not launch may be about to open a conversation: one is starting,
+/// or a new server's config has opened panes.
+fn others_are_starting(scan: &Scan, servers: &[&PaneAllocator]) -> bool {
+    let has_own_panes = |server: &&PaneAllocator| {
+        scan.server(&server.server).is_none()
+            && server.tmux.list().is_ok_and(|panes| !panes.iter().all(Pane::is_placeholder))
+    };
+    scan.observation.live.iter().any(is_starting_by_itself) || servers.iter().any(has_own_panes)
+}
+
+fn is_starting_by_itself(agent: &LiveAgent) -> bool {
+    let is_young = |process: Process| process.age() < OTHERS_READY;
+    agent.is_starting()
+        && agent.launched_for.is_none()
+        && Process::identified(&agent.process).is_some_and(is_young)
+}
+
+/// Scans again, if `wait` only when the agents of others have had time to say what they have open.
+fn scan_again(context: &Context, records: &Records, wait: bool) -> Option<Snapshot> {
+    let began = Instant::now();
+    loop {
+        let now = snapshot::preview_from(context, records.clone()).ok()?;
+        let is_early = began.elapsed() < OTHERS_APPEAR
+            || began.elapsed() < OTHERS_READY && now.scan.observation.live.iter().any(is_starting_by_itself);
+        if !wait || !is_early {
+            return Some(now);
+        }
+        std::thread::sleep(Duration::from_millis(250));
+    }
 }
 
 fn run_jobs(
@@ -160,6 +204,14 @@ fn wait_for_network(context: &Context, queue: &[Queued]) -> bool {
         log::warn!("there is no default route; going on without the network");
     }
     true
+}
+
+/// Why a live session is not brought here, if it is another machine's.
+pub fn runs_elsewhere(context: &Context, session: &Session) -> Option<Problem> {
+    let anyway = shell::okaeri("restore", &session.name, &["--anyway"]);
+    let fix = format!("park it there, or if that machine is down: {anyway}");
+    let what = "it may be running on another machine";
+    (session.machine != context.machine).then(|| Problem::new(ProblemKind::Launch, what, fix))
 }
 
 fn open_elsewhere(session: Session, place: &str) -> LaunchResult {

@@ -15,7 +15,7 @@ mod read_back;
 pub mod readiness;
 mod result_writer;
 
-pub use batch::launch_all;
+pub use batch::{launch_all, runs_elsewhere};
 pub use command::{ResolvedCommand, resume_line};
 pub use ending::empty_pane;
 pub use facts::{ensure_it_would_return, foresee, prepare};

@@ -43,9 +43,10 @@ impl Records {
         self.sessions.iter().filter(move |session| session.machine == *machine)
     }
 
-    /// The session that has this conversation, unless that is closed.
+    /// The session that has this conversation, unless that is closed. A parked one comes last.
     pub fn owner_of(&self, conversation: &str) -> Option<&Session> {
-        self.sessions.iter().find(|s| !s.is_closed() && s.conversation.is(conversation))
+        let owners = self.sessions.iter().filter(|s| !s.is_closed() && s.conversation.is(conversation));
+        owners.min_by_key(|session| (!session.is_live(), !session.is_down()))
     }
 
     /// The sessions that a restore without names is about, the most recently used first.

@@ -96,6 +96,10 @@ impl FoundAgent<'_> {
         if report.cwd.is_none() && run.is_none() {
             report.cwd = self.process.cwd().map(OsText::new);
         }
+        let believed = report.cwd.as_ref().or(session.map(|session| &session.cwd));
+        if let Some(now) = believed.and_then(|believed| moved_directory(self.process, believed, session)) {
+            (report.cwd, report.directory_moved) = (Some(now), true);
+        }
         let was_read = [&captured, &styled].iter().any(|text| matches!(text.get(), Some(Some(_))));
         LiveAgent {
             screen_read: (screen_changed && was_read && report.ready).then_some(now),
@@ -107,4 +111,19 @@ impl FoundAgent<'_> {
             ..LiveAgent::default()
         }
     }
+}
+
+/// Where a process's directory is now, if it has been renamed. An agent goes on reporting the old
+/// path, at which there may by now be another directory.
+fn moved_directory(process: &Process, believed: &OsText, session: Option<&Session>) -> Option<OsText> {
+    let real = process.cwd().filter(|real| real != believed.path() && real.is_dir())?;
+    let is_replaced = |found: std::fs::Metadata| {
+        let is_new = found.created().is_ok_and(|born| born.elapsed().is_ok_and(|age| age < process.age()));
+        // An agent may work in a new directory without entering it.
+        let has_left = session.is_some_and(|session| {
+            session.cwd.path() == real || session.launch.directory.path() != real
+        });
+        is_new && has_left && believed.path().canonicalize().is_ok_and(|path| path != real)
+    };
+    believed.path().metadata().map_or(true, is_replaced).then(|| OsText::new(real))
 }

@@ -12,7 +12,7 @@ use crate::model::observation::{LiveAgent, Observation, PaneLocation};
 use crate::model::problem::{Problem, ProblemKind};
 use crate::model::records::Records;
 use crate::model::session::Session;
-use crate::model::status::{Run, State, Transition};
+use crate::model::status::{Run, State, Transition, WaitCause};
 
 pub fn apply_all(
     records: &mut Records,
@@ -68,12 +68,18 @@ fn adopt(
     let now = seen.clock.now;
     let not_live = || records.sessions.iter().enumerate().filter(|(_, session)| !session.is_live());
     let launched = not_live().find(|(_, session)| agent.launched_for.as_ref() == Some(&session.id));
+    // A directory has one server.
+    let served = not_live().find(|(_, session)| {
+        agent.report.conversation.served().is_some()
+            && session.conversation.served().is_some()
+            && agent.report.cwd.as_ref() == Some(&session.cwd)
+    });
     let owner = agent.report.conversation.id().and_then(|id| {
         let owners = not_live().filter(|(_, session)| session.conversation.is(id));
-        owners.min_by_key(|(_, session)| session.is_closed())
+        owners.min_by_key(|(_, session)| (session.is_closed(), !session.is_down()))
     });
     let by_okaeri = launched.is_some();
-    let found = launched.or(owner).map(|(index, _)| index);
+    let found = launched.or(owner).or(served).map(|(index, _)| index);
     let is_claimed = |id: &SessionId| seen.claimed.contains(id);
     if agent.launched_for.as_ref().is_some_and(is_claimed)
         || found.is_some_and(|index| is_claimed(&records.sessions[index].id))
@@ -116,8 +122,13 @@ fn adopt(
     let in_this_pane = |run: &Run| run.server == location.server && run.pane == location.pane;
     for other in &mut records.sessions {
         if other.is_down() && seen.may_change(other) && other.run().is_some_and(in_this_pane) {
-            let close = Transition::Close("a new agent has taken its pane".into());
-            changes.events.push(other.apply(close, now));
+            let reason = "a new agent has taken its pane".into();
+            // That says nothing of whether its own end was meant.
+            let transition = match other.waits_because(WaitCause::EndedQuietly) {
+                true => Transition::Close(reason),
+                false => Transition::Park(reason),
+            };
+            changes.events.push(other.apply(transition, now));
         }
     }
     Ok(index)
@@ -192,8 +203,8 @@ fn update(
     }
 }
 
-/// Frees a conversation for the session at `taker`, since only one may own it. An owner that is not
-/// running is closed. Returns the name of one that is.
+/// Frees a conversation for the session at `taker`, since only one may have it open. An owner
+/// that waits is parked, as the taker may only be visiting. Returns the name of one that runs.
 fn take_conversation(
     records: &mut Records,
     taker: usize,
@@ -202,7 +213,8 @@ fn take_conversation(
     events: &mut Vec<Event>,
 ) -> Option<String> {
     let reason = format!("its conversation has been opened in {}", records.sessions[taker].label());
-    let owner = records.sessions.iter_mut().find(|s| !s.is_closed() && s.conversation.is(id))?;
+    let owners = records.sessions.iter_mut().filter(|s| !s.is_closed() && s.conversation.is(id));
+    let owner = owners.min_by_key(|session| (!session.is_live(), !session.is_down()))?;
     let has_left_it = |agent: &LiveAgent| {
         owner.process() == Some(&agent.process)
             && agent.report.conversation.id().is_some_and(|current| current != id)
@@ -213,6 +225,10 @@ fn take_conversation(
     if owner.is_live() || seen.claimed.contains(&owner.id) {
         return Some(owner.label());
     }
-    events.push(owner.apply(Transition::Close(reason), seen.clock.now));
+    if owner.waits_because(WaitCause::EndedQuietly) {
+        events.push(owner.apply(Transition::Close(reason), seen.clock.now));
+    } else if owner.is_down() {
+        events.push(owner.apply(Transition::Park(reason), seen.clock.now));
+    }
     None
 }

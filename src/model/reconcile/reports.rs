@@ -49,6 +49,9 @@ pub fn apply_report(session: &mut Session, report: &Report, now: Timestamp) -> O
         session.mid_turn = report.activity.is_some_and(Activity::is_mid_turn);
     }
     if let Some(cwd) = &report.cwd {
+        if report.directory_moved && session.launch.directory == session.cwd {
+            session.launch.directory.clone_from(cwd);
+        }
         session.cwd.clone_from(cwd);
     }
     session.mode = report.mode.clone().or(session.mode.take());

@@ -230,7 +230,8 @@ impl Machine {
                 let meant = self.dismissed.contains(process) || taken_over;
                 assert!(meant, "nobody closed {session:#?}");
             } else {
-                assert!(owned.insert(id), "two records own {id:?}");
+                let is_parked = session.state() == State::Parked;
+assert!(is_parked || owned.insert(id), "two records own {id:?}");
                 assert_eq!(session.is_live(), !self.dead.contains_key(process));
             }
         }

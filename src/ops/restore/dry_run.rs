@@ -37,7 +37,8 @@ impl fmt::Display for Action {
 }
 
 pub fn dry_run(context: &Context, selection: &Selection) -> Result<Vec<Step>> {
-    let mut now = snapshot::preview(context)?;
+    let selection = &selection.with_whole_conversation_id(context)?;
+let mut now = snapshot::preview(context)?;
     let ids = selection::select(context, selection, &mut now.records, &now.scan, &mut Vec::new())?;
     let mut sessions: Vec<_> = ids.iter().filter_map(|id| now.records.get(id)).cloned().collect();
     sessions.sort_by_key(|session| (session.is_closed(), Reverse(session.last_used)));
@@ -49,8 +50,11 @@ pub fn dry_run(context: &Context, selection: &Selection) -> Result<Vec<Step>> {
     for mut session in sessions {
         selection.redirect(&mut session);
         if session.is_live() {
-            let reason = Some("it is running".into());
-            steps.push(Step { session, action: Action::Skip, reason, command: None });
+            let (action, reason) = match launch::runs_elsewhere(context, &session) {
+                Some(problem) => (Action::Refuse, problem.to_string()),
+                None => (Action::Skip, "it is running".into()),
+            };
+            steps.push(Step { session, action, reason: Some(reason), command: None });
             continue;
         }
         let id = session.conversation.id().cloned();

@@ -21,7 +21,8 @@ pub fn restore(
     selection: &Selection,
     progress: Progress,
 ) -> Result<Vec<LaunchResult>> {
-    // Sessions matter more than their records, which a later snapshot can still bring up to date.
+    let selection = &selection.with_whole_conversation_id(context)?;
+// Sessions matter more than their records, which a later snapshot can still bring up to date.
     let claimed = snapshot::claim(context, IfUnsaved::Warn, |records, scan, events| {
         tmux_program(records)?;
         selection::select(context, selection, records, scan, events)

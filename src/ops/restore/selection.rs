@@ -1,16 +1,20 @@
 //! Picks the sessions that a restore is about.
 
+use std::collections::BTreeSet;
+
 use anyhow::{Result, bail};
 use jiff::Timestamp;
 
 use super::leftovers;
+use crate::agents::Agent;
+use crate::store::WatcherLock;
 use crate::context::Context;
 use crate::model::{
-    Conversation, ConversationId, ConversationState, Event, OsText, Records, Session, SessionId,
+    Conversation, ConversationId, ConversationState, Event, ExitKind, OsText, Records, Session, SessionId,
     Transition, WaitCause, is_valid_id, names, shell,
 };
 use crate::scan::{self, Scan};
-use crate::snapshot::Claimed;
+use crate::snapshot::{self, Claimed};
 use crate::{agents, launch, tmux};
 
 #[derive(Clone, Debug, Default)]
@@ -30,6 +34,29 @@ pub struct Selection {
 impl Selection {
     pub fn only(ids: &[SessionId]) -> Self {
         Self { names: ids.iter().map(SessionId::to_string).collect(), ..Self::default() }
+    }
+
+    /// Puts the whole id in the place of the start of one, as lists show it.
+    pub(super) fn with_whole_conversation_id(&self, context: &Context) -> Result<Self> {
+        let (Some(start), [name]) = (&self.conversation, &self.names[..]) else {
+            return Ok(self.clone());
+        };
+        let records = snapshot::preview(context)?.records;
+        let session = names::find_one(&records, name)?;
+        let stored = agents::named(&session.agent)?.stored_conversations(&session.launch.env)?;
+        let mut ids: BTreeSet<_> = stored.iter().map(|found| &found.id).collect();
+        ids.extend(session.conversations().map(|known| &known.id));
+        ids.extend(session.conversation.doubt().into_iter().flat_map(|doubt| &doubt.candidates));
+        ids.retain(|id| id.starts_with(&**start));
+        let id = match ids.first() {
+            Some(id) if ids.len() == 1 || *id == start => *id,
+            Some(_) => {
+                let ids: Vec<&str> = ids.iter().take(5).map(|id| &***id).collect();
+                bail!("{start} is the start of several conversations: {}; give more of it", ids.join(", "));
+            }
+            None => start,
+        };
+        Ok(Self { conversation: Some(id.clone()), ..self.clone() })
     }
 
     /// Points a session at the conversation that was asked for.
@@ -73,7 +100,9 @@ pub fn select(
         return Ok(vec![session.id.clone()]);
     }
     for session in records.sessions.iter_mut().filter(|session| ids.contains(&session.id)) {
-        if session.machine != context.machine {
+        if session.machine != context.machine
+            && (selection.anyway || !may_run_elsewhere(context, session))
+        {
             *session = session.without_run();
             session.machine.clone_from(&context.machine);
             session.place.socket = OsText::new(tmux::default_socket());
@@ -86,6 +115,18 @@ pub fn select(
         }
     }
     Ok(ids)
+}
+
+/// Whether another machine's session may be running there now, by what a shared HOME shows.
+fn may_run_elsewhere(context: &Context, session: &Session) -> bool {
+    let has_cleaned_up = |agent: &dyn Agent| {
+        agent.description().leaves_crash_evidence
+            && session.conversation.served().is_none()
+            && agent.exit_evidence(session).kind != ExitKind::Crash
+    };
+    session.is_live()
+        && (context.store.watcher_lock(&session.machine) != WatcherLock::Free
+            || !agents::named(&session.agent).is_ok_and(has_cleaned_up))
 }
 
 fn all_due(context: &Context, records: &Records, by_watcher: bool) -> Vec<SessionId> {
