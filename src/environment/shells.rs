@@ -11,6 +11,7 @@ use crate::host::login_shell::{self, Start};
 use crate::host::service;
 use crate::model::{Environment, OsText};
 use crate::store::{Hasher, KeptValues, Store};
+use crate::tmux;
 
 /// What the service has at boot, and so all that the shell is given.
 const GIVEN: &str = "HOME USER LOGNAME SHELL TMPDIR TMUX_TMPDIR XDG_RUNTIME_DIR XDG_STATE_HOME \
@@ -116,6 +117,7 @@ impl Shells {
     fn run_shell(&self, question: &Question) -> Answer {
         let mut given = self.caller.clone();
         given.retain(|name, _| is_in(GIVEN, name));
+        given.extend(tmux::configured_variables(&given));
         given.insert("PATH".into(), service::manager().bare_path().into());
         given.insert("SHELL".into(), login_shell::program(&given));
         let ask = |start, given: &Environment| login_shell::environment(start, given);

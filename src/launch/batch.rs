@@ -14,11 +14,13 @@ use super::panes::PaneAllocator;
 use super::result_writer::{Progress, ResultWriter, SAVE_INTERVAL};
 use crate::context::Context;
 use crate::exec_pipe::ExecPipe;
-use crate::model::plan::{LaunchFacts, Plan};
-use crate::model::{LaunchResult, LiveAgent, Records, OsText, Outcome, Problem, ProblemKind, Session, State, shell};
-use crate::snapshot::{self, Claimed, Snapshot};
 use crate::host::{self, Process};
+use crate::model::plan::{LaunchFacts, Plan};
+use crate::model::{
+    LaunchResult, LiveAgent, OsText, Outcome, Problem, ProblemKind, Records, Session, State, shell,
+};
 use crate::scan::{self, Scan};
+use crate::snapshot::{self, Claimed, Snapshot};
 use crate::tmux::Pane;
 use crate::{environment, wait};
 
@@ -50,7 +52,9 @@ pub fn launch_all(
     let (alive, down): (Vec<_>, Vec<_>) = sessions.into_iter().partition(Session::is_live);
     for session in alive {
         writer.add(match runs_elsewhere(context, &session) {
-            Some(problem) => LaunchResult::new(session, Outcome::Failed).because(problem.to_string()),
+            Some(problem) => {
+                LaunchResult::new(session, Outcome::Failed).because(problem.to_string())
+            }
             None => already_running(session),
         });
     }
@@ -138,7 +142,8 @@ fn scan_again(context: &Context, records: &Records, wait: bool) -> Option<Snapsh
     loop {
         let now = snapshot::preview_from(context, records.clone()).ok()?;
         let is_early = began.elapsed() < OTHERS_APPEAR
-            || began.elapsed() < OTHERS_READY && now.scan.observation.live.iter().any(is_starting_by_itself);
+            || began.elapsed() < OTHERS_READY
+                && now.scan.observation.live.iter().any(is_starting_by_itself);
         if !wait || !is_early {
             return Some(now);
         }

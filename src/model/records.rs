@@ -45,7 +45,8 @@ impl Records {
 
     /// The session that has this conversation, unless that is closed. A parked one comes last.
     pub fn owner_of(&self, conversation: &str) -> Option<&Session> {
-        let owners = self.sessions.iter().filter(|s| !s.is_closed() && s.conversation.is(conversation));
+        let owners =
+            self.sessions.iter().filter(|s| !s.is_closed() && s.conversation.is(conversation));
         owners.min_by_key(|session| (!session.is_live(), !session.is_down()))
     }
 

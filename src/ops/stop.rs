@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use super::pending;
 use super::restore::leftovers;
 use crate::context::Context;
-use crate::environment::Shells;
+use crate::environment::{self, Shells};
 use crate::host::Process;
 use crate::model::{EventKind, Run, Session, SessionId, Transition};
 use crate::scan::Scan;
@@ -102,6 +102,7 @@ pub fn forget(context: &Context, id: &SessionId) -> Result<()> {
     let erased = context.store.erase_from_generations(id);
     erased.context("cannot erase it from the earlier generations")?;
     backup::erase(context, &claimed.sessions, &edit.records);
+    environment::update_kept_values(context, &edit.records)?;
     scrollback::erase_unwanted(context, &edit.records);
     Ok(())
 }

@@ -97,7 +97,9 @@ impl FoundAgent<'_> {
             report.cwd = self.process.cwd().map(OsText::new);
         }
         let believed = report.cwd.as_ref().or(session.map(|session| &session.cwd));
-        if let Some(now) = believed.and_then(|believed| moved_directory(self.process, believed, session)) {
+        if let Some(now) =
+            believed.and_then(|believed| moved_directory(self.process, believed, session))
+        {
             (report.cwd, report.directory_moved) = (Some(now), true);
         }
         let was_read = [&captured, &styled].iter().any(|text| matches!(text.get(), Some(Some(_))));
@@ -115,10 +117,15 @@ impl FoundAgent<'_> {
 
 /// Where a process's directory is now, if it has been renamed. An agent goes on reporting the old
 /// path, at which there may by now be another directory.
-fn moved_directory(process: &Process, believed: &OsText, session: Option<&Session>) -> Option<OsText> {
+fn moved_directory(
+    process: &Process,
+    believed: &OsText,
+    session: Option<&Session>,
+) -> Option<OsText> {
     let real = process.cwd().filter(|real| real != believed.path() && real.is_dir())?;
     let is_replaced = |found: std::fs::Metadata| {
-        let is_new = found.created().is_ok_and(|born| born.elapsed().is_ok_and(|age| age < process.age()));
+        let is_new =
+            found.created().is_ok_and(|born| born.elapsed().is_ok_and(|age| age < process.age()));
         // An agent may work in a new directory without entering it.
         let has_left = session.is_some_and(|session| {
             session.cwd.path() == real || session.launch.directory.path() != real

@@ -1,6 +1,7 @@
 //! The only code that runs tmux.
 
 mod client;
+mod configured_variables;
 mod escape;
 mod input;
 mod layout;
@@ -11,6 +12,7 @@ mod server;
 mod tests;
 
 pub use client::{Error, Tmux, default_socket, locate, parse_variable, standard_socket};
+pub use configured_variables::configured_variables;
 pub use layout::Position;
 pub use listing::Pane;
 pub use panes::{PaneCommand, Target};

@@ -231,7 +231,7 @@ impl Machine {
                 assert!(meant, "nobody closed {session:#?}");
             } else {
                 let is_parked = session.state() == State::Parked;
-assert!(is_parked || owned.insert(id), "two records own {id:?}");
+                assert!(is_parked || owned.insert(id), "two records own {id:?}");
                 assert_eq!(session.is_live(), !self.dead.contains_key(process));
             }
         }

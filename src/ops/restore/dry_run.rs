@@ -38,7 +38,7 @@ impl fmt::Display for Action {
 
 pub fn dry_run(context: &Context, selection: &Selection) -> Result<Vec<Step>> {
     let selection = &selection.with_whole_conversation_id(context)?;
-let mut now = snapshot::preview(context)?;
+    let mut now = snapshot::preview(context)?;
     let ids = selection::select(context, selection, &mut now.records, &now.scan, &mut Vec::new())?;
     let mut sessions: Vec<_> = ids.iter().filter_map(|id| now.records.get(id)).cloned().collect();
     sessions.sort_by_key(|session| (session.is_closed(), Reverse(session.last_used)));

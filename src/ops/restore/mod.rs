@@ -22,7 +22,7 @@ pub fn restore(
     progress: Progress,
 ) -> Result<Vec<LaunchResult>> {
     let selection = &selection.with_whole_conversation_id(context)?;
-// Sessions matter more than their records, which a later snapshot can still bring up to date.
+    // Sessions matter more than their records, which a later snapshot can still bring up to date.
     let claimed = snapshot::claim(context, IfUnsaved::Warn, |records, scan, events| {
         tmux_program(records)?;
         selection::select(context, selection, records, scan, events)

@@ -7,14 +7,14 @@ use jiff::Timestamp;
 
 use super::leftovers;
 use crate::agents::Agent;
-use crate::store::WatcherLock;
 use crate::context::Context;
 use crate::model::{
-    Conversation, ConversationId, ConversationState, Event, ExitKind, OsText, Records, Session, SessionId,
-    Transition, WaitCause, is_valid_id, names, shell,
+    Conversation, ConversationId, ConversationState, Event, ExitKind, OsText, Records, Session,
+    SessionId, Transition, WaitCause, is_valid_id, names, shell,
 };
 use crate::scan::{self, Scan};
 use crate::snapshot::{self, Claimed};
+use crate::store::WatcherLock;
 use crate::{agents, launch, tmux};
 
 #[derive(Clone, Debug, Default)]
@@ -52,7 +52,10 @@ impl Selection {
             Some(id) if ids.len() == 1 || *id == start => *id,
             Some(_) => {
                 let ids: Vec<&str> = ids.iter().take(5).map(|id| &***id).collect();
-                bail!("{start} is the start of several conversations: {}; give more of it", ids.join(", "));
+                bail!(
+                    "{start} is the start of several conversations: {}; give more of it",
+                    ids.join(", ")
+                );
             }
             None => start,
         };

@@ -1,0 +1,9 @@
+//! A session comes back the same, or okaeri says what differs.
+
+mod launchers;
+mod place;
+mod process;
+mod real_claude;
+mod scenes;
+mod shells;
+mod variables;

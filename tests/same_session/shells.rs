@@ -1,0 +1,203 @@
+//! The environment is rebuilt by the user's real shell, with its start-up files and prompt hooks.
+
+use std::fs;
+
+use okaeri_lab::scenes::{round_trip, type_into_shell};
+use okaeri_lab::{Output, Pane, Sandbox, programs};
+
+use crate::scenes::*;
+
+/// A user of one shell, whose profile points at production and whose project at staging.
+struct User {
+    sandbox: Sandbox,
+    shell: String,
+    rc: &'static str,
+}
+
+impl User {
+    fn new(shell: &str) -> Self {
+        let sandbox = Sandbox::new();
+
+        let (rc, hook) = match shell {
+            "bash" => (".bashrc", r#"eval "$(direnv hook bash)""#),
+            "zsh" => (".zshrc", r#"eval "$(direnv hook zsh)""#),
+            _ => (".config/fish/config.fish", "direnv hook fish | source"),
+        };
+        let path = sandbox.read(".profile").lines().next().unwrap().to_owned();
+        append(&sandbox, ".profile", ". ~/.bashrc");
+        sandbox.write(
+            rc,
+            format!("{path}\nexport KUBECONFIG=production ANTHROPIC_API_KEY=first\n{hook}\n"),
+        );
+        let envrc = format!(
+            "export KUBECONFIG=staging DATABASE_URL=postgres://u:{SECRET}@db\nPATH_add bin"
+        );
+        sandbox.write("git/app/.envrc", envrc);
+        let user = Self { sandbox, shell: programs::tool(shell).display().to_string(), rc };
+        user.run(&["direnv", "allow", "git/app"]).success();
+        user
+    }
+
+    /// Runs a command as a service of this user's would.
+    fn run(&self, words: &[&str]) -> Output {
+        let mut command = self.sandbox.service_command(words[0]);
+        self.sandbox.run(command.env("SHELL", &self.shell).args(&words[1..]))
+    }
+
+    /// Types `claude` into a new pane, in a login over ssh.
+    fn start_by_hand(&self) -> Pane<'_> {
+        let shell = format!("SHELL={}", self.shell);
+        let ssh =
+            ["env", &shell, "SSH_CONNECTION=a 1 b 22", "SSH_TTY=/dev/pts/9", "XDG_SESSION_ID=c7"];
+        let command = [&ssh[..], &["COLORTERM=truecolor", &self.shell, "-l"]].concat();
+        let pane = self.sandbox.tmux().open("app", &self.sandbox.project("app"), &command);
+        pane.wait_for_text("direnv: export");
+        pane.type_line("claude");
+        pane.ask("apple");
+        pane
+    }
+
+    fn reboot(&self) {
+        self.run(&["okaeri", "snapshot"]).success();
+        self.sandbox.reboot();
+    }
+
+    fn restore(&self) -> Output {
+        self.run(&["okaeri", "restore", "--json"])
+    }
+
+    #[track_caller]
+    fn assert_on_staging(&self) {
+        let value = |name| variable(&self.sandbox, name).unwrap_or_default();
+        assert_eq!(value("KUBECONFIG"), "staging", "{}", self.shell);
+        assert_has(&value("DATABASE_URL"), &[SECRET]);
+        assert_has(&value("PATH"), &["git/app/bin:"]);
+        assert!(!is_stored(&self.sandbox, SECRET));
+    }
+}
+
+fn an_ordinary_session_has_no_differences(shell: &str) {
+    let user = User::new(shell);
+    // As a prompt framework and a version manager do: values that are new in each shell.
+    let new_in_each = match shell {
+        "fish" => "export PROMPT_ID=id(random) STARSHIP_SESSION_KEY=(random) NVM_DIR=$HOME/.nvm",
+        _ => "export PROMPT_ID=id$$ STARSHIP_SESSION_KEY=$$ NVM_DIR=$HOME/.nvm",
+    };
+    append(&user.sandbox, user.rc, new_in_each);
+    user.start_by_hand();
+    let report = user.run(&["okaeri", "check", "--json"]).json();
+    assert_eq!(report["sessions"][0]["findings"], okaeri_lab::json!([]));
+    user.reboot();
+    replace(&user.sandbox, user.rc, "first", "rotated");
+    assert_back_the_same(user.restore());
+    user.assert_on_staging();
+    assert_eq!(variable(&user.sandbox, "ANTHROPIC_API_KEY").unwrap(), "rotated");
+}
+
+#[test]
+fn an_ordinary_session_in_bash_has_no_differences() {
+    an_ordinary_session_has_no_differences("bash");
+}
+
+#[test]
+fn an_ordinary_session_in_zsh_has_no_differences() {
+    an_ordinary_session_has_no_differences("zsh");
+}
+
+#[test]
+fn an_ordinary_session_in_fish_has_no_differences() {
+    an_ordinary_session_has_no_differences("fish");
+}
+
+#[test]
+fn a_project_whose_hook_no_longer_runs_does_not_fall_back_to_production() {
+    let user = User::new("bash");
+    user.start_by_hand();
+    user.reboot();
+    user.run(&["direnv", "deny", "git/app"]).success();
+    let row = user.restore().success().row("app");
+    assert_has(&differences(&row), &["DATABASE_URL, KUBECONFIG", "in its directory"]);
+    assert_eq!(variable(&user.sandbox, "KUBECONFIG"), None);
+
+    user.run(&["direnv", "allow", "git/app"]).success();
+    user.run(&["okaeri", "restart", "app"]).success();
+    user.assert_on_staging();
+}
+
+#[test]
+fn start_gives_the_projects_environment_from_a_service_and_from_another_project() {
+    let user = User::new("bash");
+    user.run(&["okaeri", "start", "app", "--name", "app"]).success();
+    user.assert_on_staging();
+    assert_eq!(variable(&user.sandbox, "ANTHROPIC_API_KEY").unwrap(), "first");
+    user.sandbox.pane("app").ask("apple");
+    assert_back_the_same(round_trip(&user.sandbox));
+    user.assert_on_staging();
+
+    user.sandbox.project("plain");
+    let shell = user.sandbox.tmux().open("shell", &user.sandbox.project("app"), &[]);
+    shell.wait_for_text("direnv: export");
+    shell.type_line("MINE=word okaeri start plain --name plain");
+    shell.wait_for_text("started");
+    let env = user.sandbox.pane("plain").agent().environment;
+    assert_eq!((&*env["KUBECONFIG"], &*env["MINE"]), ("production", "word"));
+    assert!(!env.contains_key("DATABASE_URL") && !env["PATH"].contains("git/app/bin"));
+}
+
+#[test]
+fn start_up_files_that_enter_tmux_still_give_their_keys() {
+    let enter = "[[ -n $TMUX ]] || exec tmux new -A -s main";
+    for shell in ["zsh", "bash"] {
+        let user = User::new(shell);
+        let rc = user.sandbox.read(user.rc);
+        let lines = if shell == "zsh" { [enter, &rc] } else { [&rc, enter] };
+        user.sandbox.write(user.rc, lines.join("\n"));
+        user.start_by_hand();
+        user.reboot();
+        assert_back_the_same(user.restore());
+        assert_eq!(variable(&user.sandbox, "ANTHROPIC_API_KEY").unwrap(), "first");
+        assert_eq!(user.sandbox.tmux().sessions(), ["app"]);
+    }
+}
+
+#[test]
+fn a_key_that_is_exported_only_outside_tmux_comes_back_and_may_be_rotated() {
+    let sandbox = Sandbox::new();
+    append(&sandbox, ".profile", r#"[ -n "$TMUX" ] || export ANTHROPIC_API_KEY=first"#);
+    let login = "cd git/app && tmux new -d -s app claude";
+    sandbox.project("app");
+    sandbox.run(sandbox.command("bash").args(["-lc", login])).success();
+    sandbox.pane("app").ask("apple");
+    reboot(&sandbox);
+    replace(&sandbox, ".profile", "first", "second");
+    assert_back_the_same(sandbox.restore());
+    assert_eq!(variable(&sandbox, "ANTHROPIC_API_KEY").unwrap(), "second");
+}
+
+#[test]
+fn a_key_from_tmux_conf_comes_back() {
+    let sandbox = Sandbox::new();
+    sandbox.write(".tmux.conf", format!("set-environment -g ANTHROPIC_API_KEY {SECRET}\n"));
+    type_into_shell(&sandbox, "app", "claude").ask("apple");
+    assert_eq!(findings(&sandbox), "");
+    assert_back_the_same(round_trip(&sandbox));
+    assert_eq!(variable(&sandbox, "ANTHROPIC_API_KEY").unwrap(), SECRET);
+}
+
+#[test]
+fn a_session_follows_the_shell_to_a_newer_node_though_the_old_one_stays() {
+    let sandbox = Sandbox::new();
+    for version in ["v18", "v20"] {
+        let program = sandbox.write(format!("nvm/{version}/claude"), "");
+        fs::copy(programs::stand_in(), program).unwrap();
+    }
+    append(&sandbox, ".profile", "PATH=~/nvm/v18:$PATH");
+    type_into_shell(&sandbox, "app", "PATH=~/mine:$PATH claude").ask("apple");
+    sandbox.snapshot();
+    replace(&sandbox, ".profile", "v18", "v20");
+    sandbox.okaeri(&["restart", "app"]).success();
+    let agent = sandbox.pane("app").agent();
+    assert_has(&agent.argv[0], &["nvm/v20/claude"]);
+    let home = sandbox.home().display();
+    assert!(agent.environment["PATH"].starts_with(&format!("{home}/mine:{home}/nvm/v20:")));
+}
