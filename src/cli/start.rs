@@ -23,6 +23,9 @@ pub struct Args {
     /// Which agent to start [default: `default_agent` in the config, or claude]
     #[arg(long, value_parser = clap::builder::PossibleValuesParser::new(crate::agents::names()))]
     agent: Option<String>,
+    /// Start Remote Control's server, from which the phone starts sessions of its own
+    #[arg(long)]
+    server: bool,
     /// Go to the session once it has started
     #[arg(short, long)]
     attach: bool,
@@ -37,6 +40,7 @@ pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
         directory,
         name: args.name,
         agent: args.agent,
+        server: args.server,
         args: args.args.into_iter().map(OsText::new).collect(),
     };
     let result = start::start(context, new)?;

@@ -124,6 +124,7 @@ fn act(context: &Context, action: Action, id: &SessionId, name: &str) -> Result<
 
 fn start_in(context: &Context, repository: &Repository) -> Result<Verdict> {
     let new = NewSession {
+        server: false,
         directory: repository.path.clone(),
         name: None,
         agent: None,

@@ -20,6 +20,8 @@ pub struct Rebuilt {
     pub differences: Vec<Difference>,
     /// The variables that the session had and `env` has not.
     pub left_out: BTreeSet<String>,
+    /// The hashes of what it is given, since a key may have been rotated.
+    pub new_hashes: BTreeMap<String, String>,
     /// The shell's PATH, if that has changed and the session's has followed it.
     pub new_shell_path: Option<OsText>,
 }
@@ -97,7 +99,12 @@ pub fn rebuild(
             _ => find_value(launch, name, &base, &classes, shells),
         };
         match found {
-            Ok(value) => _ = rebuilt.env.insert(name.clone(), value),
+            Ok(value) => {
+                if variables.hashes.contains_key(name) {
+                    rebuilt.new_hashes.insert(name.clone(), shells.hasher().hash(name, &value));
+                }
+                rebuilt.env.insert(name.clone(), value);
+            }
             Err(_) if set_later.contains(name) || dropped.contains(name) => {}
             Err(lack) => {
                 // Another value must never take its place.

@@ -199,7 +199,8 @@ fn run_jobs(
 fn wait_for_network(context: &Context, queue: &[Queued]) -> bool {
     let limit = context.config.restore.network_wait.0;
     let needs_network = |Queued { session, .. }: &Queued| {
-        session.had_link && session.process().is_none_or(|process| process.boot != host::boot_id())
+        (session.had_link || session.is_server())
+            && session.process().is_none_or(|process| process.boot != host::boot_id())
     };
     if limit.is_zero() || !queue.iter().any(needs_network) || host::has_default_route() {
         return false;

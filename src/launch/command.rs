@@ -58,7 +58,7 @@ impl ResolvedCommand {
         let words = launcher.as_ref().map_or(&launch.command, |launcher| &launcher.words).clone();
         let script = launcher.as_ref().filter(|launcher| launcher.args.is_some());
         let set_later = script.map_or(&[][..], |script| &script.sets);
-        let Rebuilt { env, differences, left_out, new_shell_path } =
+        let Rebuilt { env, differences, left_out, new_hashes, new_shell_path } =
             environment::rebuild(agent, session, shells, set_later);
         let launch_after = launch.clone();
         let mut command =
@@ -69,6 +69,7 @@ impl ResolvedCommand {
 
         let after = &mut command.launch_after;
         after.variables.left_out = left_out;
+        after.variables.hashes.extend(new_hashes);
         after.variables.shell_path = new_shell_path.or(after.variables.shell_path.take());
         after.env.extend(command.env.get("PATH").map(|path| ("PATH".into(), path.clone())));
         if command.launcher.is_none() {
@@ -246,6 +247,7 @@ pub fn resume_line(session: &Session) -> Option<String> {
     }
     for word in command.iter().chain(&agent.arguments(session, mode)) {
         words.push(match Replay::variable_in(word) {
+            Some(("", name)) => format!("\"${name}\""),
             Some((start, name)) => format!("{}\"${name}\"", shell::line([start])),
             None => shell::line([word]),
         });

@@ -6,8 +6,8 @@ use jiff::Timestamp;
 use super::command::{ResolvedCommand, resume_line};
 use super::panes::PaneAllocator;
 use super::readiness::{self, Exit, Readiness, Starting};
-use super::{dumps, read_back};
-use crate::agents::{Agent, OpenMode};
+use super::{dumps, read_back, server};
+use crate::agents::{Agent, OpenMode, ServerExit};
 use crate::backup;
 use crate::context::Context;
 use crate::environment::Shells;
@@ -87,6 +87,9 @@ impl Job<'_> {
         if let Some(args) = self.options.first_arguments.clone() {
             let readiness = self.attempt(args, None)?;
             return Ok(self.finish(readiness, Outcome::New, None));
+        }
+        if let Some(before) = self.session.conversation.served().map(<[_]>::to_vec) {
+            return self.serve(&before);
         }
         let conversation = match &plan {
             Plan::Resume { conversation, .. } => Some(conversation.clone()),
@@ -188,6 +191,27 @@ impl Job<'_> {
         Ok(suggest_conversation(result, Some(&conversation.id)))
     }
 
+    /// Starts a server that had these conversations.
+    fn serve(&mut self, before: &[Conversation]) -> Result<LaunchResult> {
+        for conversation in before {
+            self.notes.extend(backup::repair(
+                self.context,
+                self.command.agent,
+                &self.session,
+                conversation,
+            ));
+        }
+        self.pane = self.panes.unfinished_launch(&self.session).cloned();
+        let waited = self.pane.clone().map(|pane| self.wait_for(&pane, ConversationState::NoneYet));
+        let readiness = match waited {
+            None | Some(Readiness::Dead(_)) => {
+                self.attempt(self.command.arguments(&self.session, OpenMode::Fresh), None)?
+            }
+            Some(readiness) => readiness,
+        };
+        Ok(server::judge(self.finish(readiness, Outcome::New, None), before))
+    }
+
     fn start_fresh(&mut self, outcome: Outcome, reason: Option<String>) -> Result<LaunchResult> {
         let args = self.command.arguments(&self.session, OpenMode::Fresh);
         let readiness = self.attempt(args, None)?;
@@ -227,7 +251,9 @@ impl Job<'_> {
 
     fn wait_for(&mut self, pane: &Pane, conversation: ConversationState) -> Readiness {
         let mut expected = self.session.without_run();
-        expected.conversation = conversation;
+        if !expected.is_server() {
+            expected.conversation = conversation;
+        }
         let starting = Starting {
             agent: self.command.agent,
             session: &expected,
@@ -339,7 +365,11 @@ impl Job<'_> {
         (result.last_words, result.command) = (exit.last_words, resume_line(&self.session));
         let (explanation, clock) = (result.explanation(), host::clock());
         let session = &mut result.session;
-        let transition = if exit.killed && session.waits_because(WaitCause::Crashed) {
+        let may_work_later = match session.is_server() {
+            true => self.command.agent.server_exit(&result.last_words) != ServerExit::Refused,
+            false => exit.killed && session.waits_because(WaitCause::Crashed),
+        };
+        let transition = if may_work_later {
             if let Some(run) = session.run_mut() {
                 run.ended = Some(clock.uptime_ms);
             }

@@ -14,6 +14,7 @@ mod panes;
 mod read_back;
 pub mod readiness;
 mod result_writer;
+mod server;
 
 pub use batch::{launch_all, runs_elsewhere};
 pub use command::{ResolvedCommand, resume_line};

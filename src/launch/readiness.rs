@@ -18,6 +18,9 @@ const SCREEN_INTERVAL: Duration = Duration::from_millis(350);
 /// An agent may draw its prompt first, and its mode or the trust dialog within this time.
 const DIALOG_DELAY: Duration = Duration::from_secs(3);
 
+/// How long a server that has connected gets to open the sessions that it had.
+const SERVED_DELAY: Duration = Duration::from_secs(10);
+
 pub enum Readiness {
     Ready(Box<LiveAgent>),
     /// Alive, and not ready for the reason given.
@@ -95,7 +98,12 @@ pub fn wait(starting: &Starting, config: &config::Restore, notes: &mut Vec<Strin
             let awaits_mode = session.mode.is_some()
                 && live.report.mode.is_none()
                 && first_prompt.get_or_insert_with(Instant::now).elapsed() < DIALOG_DELAY;
-            return (!may_be_covered && !awaits_mode).then_some(Readiness::Ready(live));
+            let mut served_before = session.conversation.served().into_iter().flatten();
+            let awaits_sessions = served_before
+                .any(|one| !live.report.conversation.serves(&one.id))
+                && first_prompt.get_or_insert_with(Instant::now).elapsed() < SERVED_DELAY;
+            return (!may_be_covered && !awaits_mode && !awaits_sessions)
+                .then_some(Readiness::Ready(live));
         }
         if captured.get() {
             let dialog = live.dialog.clone().or_else(|| menu_open.then(|| "a dialog".into()));

@@ -107,6 +107,11 @@ impl ConversationState {
         }
     }
 
+    /// Whether this is a server that has the conversation with that id.
+    pub fn serves(&self, id: &str) -> bool {
+        self.served().is_some_and(|served| served.iter().any(|one| one.id == id))
+    }
+
     pub fn doubt(&self) -> Option<&Doubt> {
         match self {
             Self::Ambiguous(doubt) => Some(doubt),

@@ -73,8 +73,8 @@ pub struct Report {
     pub ready: bool,
     pub activity: Option<Activity>,
     pub cwd: Option<OsText>,
-    /// Its directory has been renamed under it, to `cwd`.
-    pub directory_moved: bool,
+    /// The path that its directory had before it was renamed under it.
+    pub moved_from: Option<OsText>,
     pub title: Option<String>,
     /// The name that the user gave it inside the agent, never a generated one.
     pub name: Option<String>,

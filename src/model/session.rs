@@ -162,6 +162,11 @@ impl Session {
         matches!(self.state(), State::Waiting | State::Failed)
     }
 
+    /// Whether it is a server, whose sessions are started from a phone.
+    pub fn is_server(&self) -> bool {
+        self.conversation.served().is_some()
+    }
+
     pub fn is_closed(&self) -> bool {
         self.state() == State::Closed
     }
@@ -243,6 +248,12 @@ impl Session {
             }
             next.displaced = false;
             self.previous_conversations.retain(|earlier| earlier.id != next.id);
+        }
+        self.previous_conversations.retain(|earlier| !next.serves(&earlier.id));
+        for old in self.conversation.served().unwrap_or_default() {
+            if !next.serves(&old.id) {
+                self.previous_conversations.push(Conversation { displaced, ..old.clone() });
+            }
         }
         if self.conversation.id() != next.id() {
             if let Some(old) = self.conversation.get() {

@@ -4,6 +4,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::ids::{PaneId, ProcessId, TmuxSessionId};
+use super::os_text::OsText;
 use super::problem::Problem;
 
 /// Each `reason` is for people only.
@@ -92,6 +93,9 @@ pub struct Run {
     /// A process outside the pane that does its work, and has to be ended with it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub worker: Option<ProcessId>,
+    /// The path that its directory had before a rename, and that the agent may go on reporting.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub moved_from: Option<OsText>,
     /// When its screen was last read, in seconds since the epoch.
     #[serde(default)]
     pub screen_read: i64,

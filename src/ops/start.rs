@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context as _, Result, bail};
 
+use crate::agents::Agent;
 use crate::context::{Context, tmux_program};
 use crate::environment::{self, Shells};
 use crate::host::{Process, find_program};
@@ -21,6 +22,8 @@ pub struct NewSession {
     pub name: Option<String>,
     pub agent: Option<String>,
     pub args: Vec<OsText>,
+    /// Start the agent's server, whose sessions are started from a phone.
+    pub server: bool,
 }
 
 pub fn start(context: &Context, new: NewSession) -> Result<LaunchResult> {
@@ -54,7 +57,10 @@ pub fn start(context: &Context, new: NewSession) -> Result<LaunchResult> {
     let add = |records: &mut Records, scan: &Scan, events: &mut Vec<Event>| {
         tmux_program(records)?;
         let name = choose_name(&new, &socket, records, scan)?;
-        args = agent.start_arguments(&name, given.clone());
+        args = match new.server {
+            true => server_arguments(agent, &name, &new, records)?,
+            false => agent.start_arguments(&name, given.clone()),
+        };
         let requested = agent.requested_conversation(&args);
         if let Some(owner) = requested.as_ref().and_then(|id| records.owner_of(id)) {
             let command = shell::okaeri(
@@ -77,6 +83,7 @@ pub fn start(context: &Context, new: NewSession) -> Result<LaunchResult> {
         let mut session =
             Session::new(records.new_id(), &name, description.name.clone(), launch, now);
         session.conversation = match requested {
+            _ if new.server => ConversationState::Serving { served: Vec::new() },
             Some(id) => ConversationState::Known(Conversation::new(&id)),
             None => launch::new_conversation(agent, &args),
         };
@@ -106,6 +113,26 @@ pub fn start(context: &Context, new: NewSession) -> Result<LaunchResult> {
     });
     traced.unwrap_or_else(|error| log::warn!("{error:#}"));
     Ok(result)
+}
+
+/// The arguments of a new server. Those in the config are for a session, and a server refuses them.
+fn server_arguments(
+    agent: &dyn Agent,
+    name: &str,
+    new: &NewSession,
+    records: &Records,
+) -> Result<Vec<OsText>> {
+    let serves_it = |s: &&Session| s.is_server() && !s.is_closed() && s.cwd.path() == new.directory;
+    if let Some(other) = records.sessions.iter().find(serves_it) {
+        let verb = if other.is_live() { "attach" } else { "restore" };
+        let command = shell::okaeri(verb, &other.name, &[]);
+        bail!("{} serves that directory already; `{command}` opens it", other.name);
+    }
+    let agent_name = &agent.description().name;
+    let args = agent.server_arguments(name, new.args.clone());
+    args.with_context(|| {
+        format!("{agent_name} has no server that okaeri knows; leave out --server")
+    })
 }
 
 fn choose_name(

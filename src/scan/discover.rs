@@ -100,7 +100,7 @@ impl FoundAgent<'_> {
         if let Some(now) =
             believed.and_then(|believed| moved_directory(self.process, believed, session))
         {
-            (report.cwd, report.directory_moved) = (Some(now), true);
+            (report.moved_from, report.cwd) = (believed.cloned(), Some(now));
         }
         let was_read = [&captured, &styled].iter().any(|text| matches!(text.get(), Some(Some(_))));
         LiveAgent {

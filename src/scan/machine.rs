@@ -192,14 +192,32 @@ fn dead_agent(scan: &Scan, session: &Session, run: &Run, watcher: &WatcherInfo) 
         };
     }
     let server_alive = scan.server(&run.server).is_some_and(|server| server.panes.is_ok());
+    if session.is_server() && server_alive && !was_server_ended(scan, session, run) {
+        evidence.kind = ExitKind::Crash;
+    }
+    if let Some(report) = evidence.report.as_mut().filter(|report| report.cwd == run.moved_from) {
+        report.cwd = None;
+    }
     DeadAgent { evidence, server_alive }
+}
+
+/// Whether a person has evidently ended a server, which may also exit tidily by itself: by closing
+/// a pane that would have outlasted it, or with Ctrl-C.
+fn was_server_ended(scan: &Scan, session: &Session, run: &Run) -> bool {
+    let Some(pane) = scan.pane(run) else {
+        return session.launch.from_shell || run.by_okaeri;
+    };
+    let screen = scan.tmux(session).and_then(|tmux| tmux.screen(&pane.id).ok()).unwrap_or_default();
+    let mut last_lines = screen.lines().rev().filter(|line| !line.trim().is_empty()).take(3);
+    pane.fatal_signal() == Some(libc::SIGINT) || last_lines.any(|line| line.contains("^C"))
 }
 
 /// Whether only its dead pane can show that a session's agent has crashed.
 pub fn needs_dead_pane(session: &Session) -> bool {
     let agent = agents::named(&session.agent);
     !session.launch.from_shell
-        && agent.is_ok_and(|agent| !agent.description().leaves_crash_evidence)
+        && (session.is_server()
+            || agent.is_ok_and(|agent| !agent.description().leaves_crash_evidence))
 }
 
 /// Fails inside a sandbox, where every process looks dead while its server still answers.

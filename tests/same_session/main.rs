@@ -5,5 +5,6 @@ mod place;
 mod process;
 mod real_claude;
 mod scenes;
+mod server;
 mod shells;
 mod variables;

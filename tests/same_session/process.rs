@@ -14,7 +14,7 @@ fn the_umask_and_the_niceness_come_back() {
         let umask = status.lines().find(|line| line.starts_with("Umask")).unwrap().to_owned();
         (umask, sandbox.read(format!("/proc/{pid}/stat")).split(' ').nth(18).unwrap().to_owned())
     };
-    type_into_shell(&sandbox, "app", "umask 077; nice -n 19 claude").ask("apple");
+    type_into_shell(&sandbox, "app", "umask 077; nice -n 39 claude").ask("apple");
     assert_back_the_same(round_trip(&sandbox));
     assert_eq!(read(), ("Umask:\t0077".into(), "19".into()));
 }

@@ -1,6 +1,6 @@
 //! What these tests share.
 
-use okaeri_lab::{Output, Sandbox, Value};
+use okaeri_lab::{Agent, Output, Sandbox, Value};
 
 pub const SECRET: &str = "made-up-secret-value";
 
@@ -14,9 +14,14 @@ pub fn replace(sandbox: &Sandbox, file: &str, old: &str, new: &str) {
     sandbox.write(file, text.replace(old, new));
 }
 
-/// A variable of the agent in `app`, as the kernel shows it.
+/// The agent of `app`, in whichever pane it is.
+pub fn agent(sandbox: &Sandbox) -> Agent {
+    sandbox.pane_of(&sandbox.status().row("app")).agent()
+}
+
+/// One of its variables, as the kernel shows it.
 pub fn variable(sandbox: &Sandbox, name: &str) -> Option<String> {
-    sandbox.pane("app").agent().environment.remove(name)
+    agent(sandbox).environment.remove(name)
 }
 
 /// Takes a snapshot, reboots, and forgets the launches so far.

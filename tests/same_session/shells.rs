@@ -196,7 +196,7 @@ fn a_session_follows_the_shell_to_a_newer_node_though_the_old_one_stays() {
     sandbox.snapshot();
     replace(&sandbox, ".profile", "v18", "v20");
     sandbox.okaeri(&["restart", "app"]).success();
-    let agent = sandbox.pane("app").agent();
+    let agent = agent(&sandbox);
     assert_has(&agent.argv[0], &["nvm/v20/claude"]);
     let home = sandbox.home().display();
     assert!(agent.environment["PATH"].starts_with(&format!("{home}/mine:{home}/nvm/v20:")));

@@ -71,7 +71,7 @@ fn adopt(
     // A directory has one server.
     let served = not_live().find(|(_, session)| {
         agent.report.conversation.served().is_some()
-            && session.conversation.served().is_some()
+            && session.is_server()
             && agent.report.cwd.as_ref() == Some(&session.cwd)
     });
     let owner = agent.report.conversation.id().and_then(|id| {

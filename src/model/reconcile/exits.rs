@@ -127,6 +127,10 @@ fn after_quiet_exit(
 pub fn count_crash(session: &mut Session, revive_limit: u32, now: Timestamp) -> Transition {
     let was_stable = session.live_run().is_some_and(|run| now.duration_since(run.started) > STABLE);
     session.crashes = if was_stable { 1 } else { session.crashes + 1 };
+    // A server exits whenever the network is gone for long, so it is never given up.
+    if session.is_server() && revive_limit > 0 {
+        return wait(WaitCause::Crashed, "it exited, though nobody asked it to");
+    }
     let what = match session.crashes {
         crashes if crashes <= revive_limit => return wait(WaitCause::Crashed, "it crashed"),
         1 => "it crashed, and reviving is turned off".into(),

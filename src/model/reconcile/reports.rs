@@ -39,6 +39,14 @@ pub fn apply_report(session: &mut Session, report: &Report, now: Timestamp) -> O
         next if next.is_unprompted()
             && !report.ready
             && session.conversation != ConversationState::Unseen => {}
+        // A server's sessions end before it does, so they stay its own for as long as it runs.
+        ConversationState::Serving { served } if session.run().is_some_and(|run| run.ready) => {
+            let mut all = session.conversation.served().unwrap_or_default().to_vec();
+            all.retain(|known| !report.conversation.serves(&known.id));
+            all.extend_from_slice(served);
+            all.sort_by(|a, b| a.id.cmp(&b.id));
+            session.switch_conversation(ConversationState::Serving { served: all }, false);
+        }
         next => {
             // A change before the process was ever ready was not the user's doing.
             let displaced = next.doubt().is_some() || session.run().is_some_and(|run| !run.ready);
@@ -49,7 +57,7 @@ pub fn apply_report(session: &mut Session, report: &Report, now: Timestamp) -> O
         session.mid_turn = report.activity.is_some_and(Activity::is_mid_turn);
     }
     if let Some(cwd) = &report.cwd {
-        if report.directory_moved && session.launch.directory == session.cwd {
+        if report.moved_from.is_some() && session.launch.directory == session.cwd {
             session.launch.directory.clone_from(cwd);
         }
         session.cwd.clone_from(cwd);
@@ -66,6 +74,7 @@ pub fn apply_report(session: &mut Session, report: &Report, now: Timestamp) -> O
             run.worker.clone_from(&report.worker);
         }
         run.used |= report.used;
+        run.moved_from = report.moved_from.clone().or(run.moved_from.take());
         run.was_linked |= report.is_linked();
         run.version = report.version.clone().or(run.version.take());
     }

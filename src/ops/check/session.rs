@@ -57,6 +57,10 @@ fn check_launch(
     }
     match prepared.plan {
         Plan::Skip(_) => Outlook::Stay,
+        Plan::StartNew if session.is_server() => {
+            findings.push(about_server(session));
+            Outlook::Resume
+        }
         Plan::StartNew => Outlook::New,
         Plan::Resume { repair, .. } => {
             findings.extend(
@@ -109,6 +113,19 @@ fn check_activity(scan: &Scan, session: &Session, label: &str) -> Option<Finding
         }
         _ => Wait.finding(ProblemKind::MidTurn, "it is mid-turn", wait),
     })
+}
+
+/// What a server's own way of bringing back its sessions can lose.
+fn about_server(session: &Session) -> Finding {
+    let what = match session.launch.args.iter().any(|word| word == "--no-create-session-in-dir") {
+        true => {
+            "it is a server, and with --no-create-session-in-dir it archives its sessions when it stops"
+        }
+        false => {
+            "it is a server, whose sessions all come back only after a clean stop, and within about four hours"
+        }
+    };
+    Note.finding(ProblemKind::Transcript, what, "none is needed: the vault has their transcripts")
 }
 
 fn untrusted(agent: &dyn Agent, session: &Session) -> Finding {

@@ -85,10 +85,16 @@ fn session_for(
     let Leftover { agent, env, entry } = leftover;
     let (name, cwd) = (entry.session_name.as_ref()?, entry.report.cwd.clone()?);
     let started = entry.report.started?;
+    // One that began while a recorded session was in use was a tool of that, or would be on record.
+    let ran_beside = |session: &Session| {
+        session.run().is_some_and(|run| run.started < started) && started <= session.last_used
+    };
     // It never outranks a session of that name that is newer, or was closed after it started.
     let outranks = |session: &Session| {
         session.name == *name
-            && (session.created > started || (session.is_closed() && session.since() > started))
+            && (session.created > started
+                || ran_beside(session)
+                || (session.is_closed() && session.since() > started))
     };
     if now.duration_since(entry.report.last_used.unwrap_or(started).max(started)) >= MAX_AGE
         || records.sessions.iter().any(outranks)

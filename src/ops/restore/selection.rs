@@ -124,7 +124,7 @@ pub fn select(
 fn may_run_elsewhere(context: &Context, session: &Session) -> bool {
     let has_cleaned_up = |agent: &dyn Agent| {
         agent.description().leaves_crash_evidence
-            && session.conversation.served().is_none()
+            && !session.is_server()
             && agent.exit_evidence(session).kind != ExitKind::Crash
     };
     session.is_live()
@@ -216,6 +216,21 @@ pub fn switch_conversation(
 /// Fails unless the conversation exists and no other session has it.
 fn ensure_may_open(records: &Records, session: &Session, id: &ConversationId) -> Result<()> {
     let agent = agents::named(&session.agent)?;
+    if session.is_server() {
+        let line = shell::line([
+            "okaeri",
+            "start",
+            &session.cwd.to_string(),
+            "--",
+            "--resume",
+            id,
+            "--fork-session",
+        ]);
+        bail!(
+            "{} is a server, which opens its conversations itself; this opens a copy: {line}",
+            session.name
+        );
+    }
     let is_on_disk = || {
         agent.files(session, &Conversation::new(id)).is_none_or(|files| files.transcript.exists())
     };
