@@ -17,7 +17,7 @@ use crate::model::{
     Session, Stage, WaitCause,
 };
 use crate::store::Hasher;
-use crate::tmux::{Pane, Tmux};
+use crate::tmux::{DeadPane, Pane, Tmux};
 
 /// What a watcher knows that a scan does not show.
 #[derive(Default)]
@@ -192,7 +192,7 @@ fn dead_agent(scan: &Scan, session: &Session, run: &Run, watcher: &WatcherInfo) 
         };
     }
     let server_alive = scan.server(&run.server).is_some_and(|server| server.panes.is_ok());
-    if session.is_server() && server_alive && !was_server_ended(scan, session, run) {
+    if session.is_server() && !was_server_ended(scan, session, run) {
         evidence.kind = ExitKind::Crash;
     }
     if let Some(report) = evidence.report.as_mut().filter(|report| report.cwd == run.moved_from) {
@@ -212,12 +212,18 @@ fn was_server_ended(scan: &Scan, session: &Session, run: &Run) -> bool {
     pane.fatal_signal() == Some(libc::SIGINT) || last_lines.any(|line| line.contains("^C"))
 }
 
-/// Whether only its dead pane can show that a session's agent has crashed.
-pub fn needs_dead_pane(session: &Session) -> bool {
+/// Whether a session's pane has to outlast its agent, to show how that ended.
+pub fn needs_dead_pane(session: &Session) -> DeadPane {
     let agent = agents::named(&session.agent);
-    !session.launch.from_shell
-        && (session.is_server()
-            || agent.is_ok_and(|agent| !agent.description().leaves_crash_evidence))
+    if session.launch.from_shell {
+        DeadPane::AsConfigured
+    } else if session.is_server() {
+        DeadPane::Stays
+    } else if agent.is_ok_and(|agent| !agent.description().leaves_crash_evidence) {
+        DeadPane::StaysIfFailed
+    } else {
+        DeadPane::AsConfigured
+    }
 }
 
 /// Fails inside a sandbox, where every process looks dead while its server still answers.

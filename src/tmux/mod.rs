@@ -15,4 +15,4 @@ pub use client::{Error, Tmux, default_socket, locate, parse_variable, standard_s
 pub use configured_variables::configured_variables;
 pub use layout::Position;
 pub use listing::Pane;
-pub use panes::{PaneCommand, Target};
+pub use panes::{DeadPane, PaneCommand, Target};

@@ -34,6 +34,14 @@ pub struct PaneCommand<'a> {
     pub env: &'a Environment,
 }
 
+/// What becomes of a pane whose command has ended.
+#[derive(Clone, Copy)]
+pub enum DeadPane {
+    AsConfigured,
+    StaysIfFailed,
+    Stays,
+}
+
 impl Tmux {
     /// Opens a pane for a record. It stays when its command dies, until it is released.
     pub fn open(
@@ -84,15 +92,15 @@ impl Tmux {
         printed_pane(&output)
     }
 
-    /// Makes panes ordinary ones. Those marked `true` will still stay if their command fails.
-    pub fn release(&self, panes: &[(PaneId, bool)]) {
-        let release = |call: Call, (pane, keep_failure): &(PaneId, bool)| {
+    /// Makes panes ordinary ones, except in what becomes of each when its command ends.
+    pub fn release(&self, panes: &[(PaneId, DeadPane)]) {
+        let release = |call: Call, (pane, dead): &(PaneId, DeadPane)| {
             let call =
                 call.then(["set", "-p", "-u", "-t", pane, TAG]).then(["set", "-p", "-t", pane]);
-            call.and(if *keep_failure {
-                ["remain-on-exit", "failed"]
-            } else {
-                ["-u", "remain-on-exit"]
+            call.and(match dead {
+                DeadPane::AsConfigured => ["-u", "remain-on-exit"],
+                DeadPane::StaysIfFailed => ["remain-on-exit", "failed"],
+                DeadPane::Stays => ["remain-on-exit", "on"],
             })
         };
         // tmux takes about 16 kB and 1,000 words at a time, and stops at a pane that has gone.
