@@ -43,9 +43,13 @@ fn graph(sources: &BTreeMap<ModulePath, String>) -> Graph {
     let mut graph = Graph::new();
     for (module, source) in sources {
         for path in modules::imports(module, source) {
-            // `os` stands for either system's folder.
+            // `#[path]` gives these other names. `os` stands for either system's folder.
             for system in ["linux", "macos"] {
-                let rename = |part: &String| if part == "os" { system } else { part }.to_owned();
+                let rename = |part: &String| match &**part {
+                    "os" => system.into(),
+                    "macos_arguments" => "macos".into(),
+                    _ => part.clone(),
+                };
                 let mut target: ModulePath = path.iter().map(rename).collect();
                 while !sources.contains_key(&target) && target.pop().is_some() {}
                 let depth = module.iter().zip(&target).take_while(|(a, b)| a == b).count();

@@ -16,7 +16,7 @@ static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
 /// Every path in the source of `module` that may lead into the crate, made absolute. Its unit
 /// tests are left out. A path that starts with any other name is taken to start at a child.
 pub fn imports(module: &[String], source: &str) -> Vec<ModulePath> {
-    let code = source.split("#[cfg(test)]\nmod tests {").next().unwrap();
+    let code = source.split("\nmod tests {").next().unwrap();
     let tokens: Vec<_> =
         TOKEN.captures_iter(code).filter_map(|found| Some(found.get(1)?.as_str())).collect();
     let (mut paths, mut rest) = (Vec::new(), &tokens[..]);
