@@ -7,15 +7,14 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use anyhow::{Context as _, Result, anyhow};
 
 use crate::context::{Context, tmux_program};
-use crate::exec_pipe::ExecPipe;
-use crate::host::{Process, service};
+use crate::host::Process;
 use crate::model::{
-    Environment, PaneId, ProcessId, Session, SessionId, TmuxSessionId, Workspace, WorkspaceId,
-    names,
+    Environment, PaneId, ProcessId, Session, SessionId, TmuxSessionId, Window, Workspace,
+    WorkspaceId, names,
 };
 use crate::snapshot::Snapshot;
 use crate::tmux::{self, Pane, PaneCommand, Target, Tmux};
-use crate::workspace::{Builder, Destination, resurrect};
+use crate::workspace::{self, Builder, Destination, Linker, Placeholder, places, resurrect};
 
 pub struct PaneAllocator {
     pub tmux: Tmux,
@@ -25,7 +24,7 @@ pub struct PaneAllocator {
     /// As they were before anything was launched.
     panes: Vec<Pane>,
     /// Keeps a new server up until it has sessions of its own.
-    placeholder: Mutex<Option<(ExecPipe, PaneId)>>,
+    placeholder: Mutex<Option<Placeholder>>,
     names_in_use: Mutex<HashSet<String>>,
     /// Not to be handed out as a variant of another name.
     names_on_record: HashSet<String>,
@@ -35,20 +34,20 @@ pub struct PaneAllocator {
     workspaces: HashMap<WorkspaceId, Workspace>,
     /// By record: the pane that a rebuilt workspace keeps for it.
     slots: Mutex<HashMap<SessionId, PaneId>>,
+    /// The workspaces that show windows of others, each with whether it has no agent to open it.
+    /// Locked while links are made.
+    with_links: Mutex<Vec<(WorkspaceId, bool)>>,
+    /// The titles that agents' panes had. An agent's own comes first, so they are set last.
+    titles: Mutex<Vec<(PaneId, String)>>,
 }
 
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// Starts a server outside the service and the login, where the system has a way to.
-fn start_server(tmux: &Tmux, placeholder: &ExecPipe, env: &Environment) -> Result<Pane> {
-    let how = PaneCommand { words: &placeholder.command()?, cwd: Path::new("/"), env };
-    let scoped = service::manager()
-        .server_prefixes()
-        .iter()
-        .find_map(|prefix| tmux.start(prefix, &how, true).ok());
-    Ok(scoped.map_or_else(|| tmux.start(&[], &how, true), Ok)?)
+fn name_note(session: &Session, wanted: &str, pane: &Pane) -> Option<String> {
+    (wanted != session.name)
+        .then(|| format!("the name {} is taken, so it is now {}", session.name, pane.session_name))
 }
 
 impl PaneAllocator {
@@ -75,9 +74,8 @@ impl PaneAllocator {
         let (mut panes, placeholder) = match listed.filter(|panes| !panes.is_empty()) {
             Some(panes) => (panes, None),
             None => {
-                let placeholder = ExecPipe::new(&context.store)?;
-                let pane = start_server(&tmux, &placeholder, env)?;
-                (tmux.list()?, Some((placeholder, pane.id)))
+                let placeholder = workspace::start_server(context, &snapshot.records, &tmux, env)?;
+                (tmux.list()?, Some(placeholder))
             }
         };
         let server = panes
@@ -91,10 +89,11 @@ impl PaneAllocator {
         let records = &snapshot.records;
         let any_to_rebuild =
             records.sessions.iter().any(|session| session.is_down() && from_elsewhere(session))
-                || records
-                    .workspaces
-                    .iter()
-                    .any(|stored| stored.session.is_some() && stored.server != server);
+                || records.workspaces.iter().any(|stored| {
+                    stored.session.is_some()
+                        && stored.server != server
+                        && stored.agents().next().is_none()
+                });
         let beside_resurrect = any_to_rebuild && tmux.has_resurrect();
         if beside_resurrect {
             resurrect::wait_until_done(&server);
@@ -105,7 +104,8 @@ impl PaneAllocator {
             .iter()
             .filter_map(|pane| Some((pane.launched_for.as_ref()?, &pane.session)))
             .collect();
-        let existing: HashSet<_> = panes.iter().map(|pane| &pane.session).collect();
+        let existing: HashSet<_> =
+            panes.iter().flat_map(Pane::sessions).map(|(id, _)| id).collect();
         let mut sessions = HashMap::new();
         for session in &snapshot.records.sessions {
             let own =
@@ -121,16 +121,35 @@ impl PaneAllocator {
                 lock(tmux_session).get_or_insert_with(|| namesake.session.clone());
             }
         }
-        // One that came back with no agent in it.
-        for stored in records.workspaces.iter().filter(|stored| stored.server == server) {
-            if let Some(found) = stored.session.as_ref().filter(|id| existing.contains(id))
-                && let Some(session) = sessions.get(&stored.id)
+        let mut with_links = Vec::new();
+        for stored in &records.workspaces {
+            let session = sessions.entry(stored.id.clone()).or_default();
+            // One that came back with no agent in it.
+            if let Some(found) = stored
+                .session
+                .as_ref()
+                .filter(|id| stored.server == server && existing.contains(id))
             {
                 lock(session).get_or_insert_with(|| found.clone());
             }
+            if !stored.links.is_empty()
+                && stored.machine == context.machine
+                && stored.socket.path() == socket
+            {
+                let opens_it = |session: &Session| {
+                    session.place.workspace == stored.id && (session.is_down() || session.is_live())
+                };
+                let may_open = stored.session.is_some() && !records.sessions.iter().any(opens_it);
+                with_links.push((stored.grouped_with.is_some(), (stored.id.clone(), may_open)));
+            }
         }
+        // A group's leader has to be there before the others.
+        with_links.sort();
+        let with_links = with_links.into_iter().map(|(_, entry)| entry).collect();
         Ok(Self {
-            names_in_use: Mutex::new(panes.iter().map(|pane| pane.session_name.clone()).collect()),
+            names_in_use: Mutex::new(
+                panes.iter().flat_map(Pane::sessions).map(|(_, name)| name.clone()).collect(),
+            ),
             names_on_record: snapshot
                 .records
                 .sessions
@@ -150,6 +169,8 @@ impl PaneAllocator {
                 .map(|stored| (stored.id.clone(), stored.clone()))
                 .collect(),
             slots: Mutex::default(),
+            with_links: Mutex::new(with_links),
+            titles: Mutex::default(),
         })
     }
 
@@ -170,77 +191,107 @@ impl PaneAllocator {
         self.panes.iter().filter(is_its).find(|pane| pane.dead || Process::find(pane.pid).is_none())
     }
 
-    /// Opens a pane for a record: its own old one, a window in its session, or a new session.
+    /// Opens a pane for a record, as near to where it was as can be.
     pub fn open_pane(
         &self,
         session: &Session,
         command: &PaneCommand,
         notes: &mut Vec<String>,
     ) -> Result<Pane> {
+        let workspace = self.workspaces.get(&session.place.workspace);
+        let place = workspace.and_then(|stored| stored.place_of(session));
+        // Its own pane is all there is to build.
+        let alone = place.filter(|_| workspace.is_some_and(|stored| stored.panes().count() == 1));
         let mut tmux_session =
             lock(self.sessions.get(&session.place.workspace).context("it has no workspace")?);
-        let note_name = |wanted: &str, pane: &Pane, notes: &mut Vec<String>| {
-            if wanted != session.name {
-                notes.push(format!(
-                    "the name {} is taken, so it is now {}",
-                    session.name, pane.session_name
-                ));
+        if let Some(workspace) = workspace.filter(|_| tmux_session.is_none() && alone.is_none()) {
+            *tmux_session = self.build_for(session, workspace, command.env, notes);
+        }
+        let opened = self.reopen(session, tmux_session.as_ref(), command, notes);
+        let pane = match opened {
+            Some(pane) => pane,
+            None => {
+                let pane =
+                    self.open_session(session, alone.map(|(window, _)| window), command, notes)?;
+                *tmux_session = Some(pane.session.clone());
+                let restored = places::restore_session(&self.tmux, session, workspace, &pane);
+                notes.extend(restored.err().map(workspace::layout_note));
+                pane
             }
         };
-        if tmux_session.is_none()
-            && let Some(workspace) = self.workspaces.get(&session.place.workspace)
-        {
-            let name = self.reserve_name(&session.name);
-            let destination = Destination {
-                tmux: &self.tmux,
-                name: &name,
-                env: command.env,
-                session: Some(&session.id),
-            };
-            match self.builder.build(workspace, &destination, notes) {
-                Some(built) => {
-                    note_name(&name, &built.first, notes);
-                    *tmux_session = Some(built.first.session);
-                    lock(&self.slots).extend(built.slots);
-                }
-                None => _ = lock(&self.names_in_use).remove(&name),
-            }
-        }
+        drop(tmux_session);
+        let title = place.and_then(|(_, saved)| saved.title.clone());
+        lock(&self.titles).extend(title.map(|title| (pane.id.clone(), title)));
+        self.link_windows(command.env);
+        Ok(pane)
+    }
+
+    /// Builds the workspace of a record, and returns the id of its tmux session.
+    fn build_for(
+        &self,
+        session: &Session,
+        workspace: &Workspace,
+        env: &Environment,
+        notes: &mut Vec<String>,
+    ) -> Option<TmuxSessionId> {
+        let name = self.reserve_name(&session.name);
+        let destination =
+            Destination { tmux: &self.tmux, name: &name, env, session: Some(session) };
+        let Some(built) = self.builder.build(workspace, &destination, notes) else {
+            lock(&self.names_in_use).remove(&name);
+            return None;
+        };
+        notes.extend(name_note(session, &name, &built.first));
+        lock(&self.slots).extend(built.slots);
+        Some(built.first.session)
+    }
+
+    /// Opens a pane in a tmux session that exists: the one kept for the record, or else a new one.
+    fn reopen(
+        &self,
+        session: &Session,
+        tmux_session: Option<&TmuxSessionId>,
+        command: &PaneCommand,
+        notes: &mut Vec<String>,
+    ) -> Option<Pane> {
         let resurrected = || {
-            if !self.beside_resurrect {
-                return None;
-            }
-            let pane = resurrect::old_pane(session, &self.panes);
-            pane.filter(|pane| tmux_session.as_ref() == Some(&pane.session))
+            let pane = self.beside_resurrect.then(|| resurrect::old_pane(session, &self.panes))?;
+            pane.filter(|pane| tmux_session == Some(&pane.session))
         };
         let slot = lock(&self.slots).get(&session.id).cloned();
-        let respawn = slot
-            .or_else(|| Some(self.dead_pane_of(session).or_else(resurrected)?.id.clone()))
-            .map(|pane| Target::Respawn { pane });
-        let window = tmux_session.clone().map(|session| Target::NewWindow { session });
-        // Either may have been closed since the listing.
-        if let Some(pane) = respawn
-            .into_iter()
-            .chain(window)
-            .find_map(|target| self.tmux.open(&target, command, &session.id).ok())
-        {
-            return Ok(pane);
-        }
+        let kept =
+            slot.or_else(|| Some(self.dead_pane_of(session).or_else(resurrected)?.id.clone()));
+        // It may have been closed since the listing.
+        let respawn = |pane| self.tmux.open(&Target::Respawn { pane }, command, &session.id).ok();
+        kept.and_then(respawn).or_else(|| {
+            let workspace = self.workspaces.get(&session.place.workspace);
+            let old =
+                places::OldPlace { session, workspace, server: &self.server, panes: &self.panes };
+            old.open(&self.tmux, tmux_session?, command, notes)
+        })
+    }
+
+    /// Opens a tmux session for a record. `window` is the stored one that it was alone in.
+    fn open_session(
+        &self,
+        session: &Session,
+        window: Option<&Window>,
+        command: &PaneCommand,
+        notes: &mut Vec<String>,
+    ) -> Result<Pane> {
         loop {
             let name = self.reserve_name(&session.name);
-            let pane = match self.tmux.open(
-                &Target::NewSession { name: name.clone() },
-                command,
-                &session.id,
-            ) {
+            let target = match window {
+                Some(window) => {
+                    Target::OldSession { name: name.clone(), size: places::size(window) }
+                }
+                None => Target::NewSession { name: name.clone() },
+            };
+            let pane = match self.tmux.open(&target, command, &session.id) {
                 Err(tmux::Error::NameTaken) => continue,
                 opened => opened?,
             };
-            note_name(&name, &pane, notes);
-            if session.run().is_some() {
-                self.tmux.move_window(&pane, session.place.window);
-            }
-            *tmux_session = Some(pane.session.clone());
+            notes.extend(name_note(session, &name, &pane));
             return Ok(pane);
         }
     }
@@ -252,12 +303,45 @@ impl PaneAllocator {
         env: &Environment,
         notes: &mut Vec<String>,
     ) -> Option<TmuxSessionId> {
+        // What is left of a session whose only agent was ended, or that only shows others' windows.
+        if workspace.windows.is_empty()
+            || (workspace.panes().count(), workspace.agents().count()) == (1, 1)
+        {
+            self.link_windows(env);
+            return None;
+        }
         let name = &workspace.name;
         let destination = Destination { tmux: &self.tmux, name, env, session: None };
         if !lock(&self.names_in_use).insert(name.clone()) {
             return None;
         }
-        Some(self.builder.build(workspace, &destination, notes)?.first.session)
+        let session = self.builder.build(workspace, &destination, notes)?.first.session;
+        *lock(self.sessions.get(&workspace.id)?) = Some(session.clone());
+        self.link_windows(env);
+        Some(session)
+    }
+
+    /// Makes the links between the sessions that are there by now. The caller holds no lock.
+    fn link_windows(&self, env: &Environment) {
+        let with_links = lock(&self.with_links);
+        if with_links.is_empty() {
+            return;
+        }
+        let open = self
+            .sessions
+            .iter()
+            .filter_map(|(id, session)| Some((id.clone(), lock(session).clone()?)));
+        let mut linker =
+            Linker { tmux: &self.tmux, builder: &self.builder, env, sessions: open.collect() };
+        for (id, may_open) in with_links.iter() {
+            let workspace = &self.workspaces[id];
+            if let Err(error) = linker.link(workspace, *may_open) {
+                log::warn!("{}: its linked windows are not all back: {error:#}", workspace.name);
+            }
+            if let Some(opened) = linker.sessions.get(id) {
+                lock(&self.sessions[id]).get_or_insert_with(|| opened.clone());
+            }
+        }
     }
 
     fn reserve_name(&self, wanted: &str) -> String {
@@ -290,14 +374,12 @@ impl PaneAllocator {
 
     /// Closes the pane that has kept a new server up. Nothing may be opened afterwards.
     pub fn close_placeholder(&self) {
-        if let Some((_handoff, pane)) = lock(&self.placeholder).take() {
-            _ = self.tmux.close(&pane);
-        }
+        lock(&self.placeholder).take();
     }
 }
 
 impl Drop for PaneAllocator {
     fn drop(&mut self) {
-        self.close_placeholder();
+        places::restore_titles(&self.tmux, &lock(&self.titles));
     }
 }

@@ -42,4 +42,4 @@ pub use problem::{Problem, ProblemKind};
 pub use records::Records;
 pub use session::{Place, Session, Subname};
 pub use status::{Run, State, Status, Transition, WaitCause};
-pub use workspace::{PaneContent, SavedPane, Window, Workspace};
+pub use workspace::{LinkedWindow, PaneContent, SavedPane, TmuxOptions, Window, Workspace};

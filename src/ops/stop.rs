@@ -11,7 +11,7 @@ use crate::host::Process;
 use crate::model::{EventKind, Run, Session, SessionId, Transition};
 use crate::scan::Scan;
 use crate::snapshot::{self, IfUnsaved};
-use crate::workspace::scrollback;
+use crate::workspace::{self, scrollback};
 use crate::{backup, launch};
 
 /// Closes a session, whatever it is doing.
@@ -68,16 +68,18 @@ pub fn close_or_park(
         events.push(session.apply(transition.clone(), scan.observation.clock.now));
         Ok(vec![id.clone()])
     })?;
+    let (scan, is_parked) = (&claimed.snapshot.scan, matches!(transition, Transition::Park(_)));
+    for session in claimed.sessions.iter().filter(|_| is_parked && !processes.is_empty()) {
+        // If its pane cannot be kept, it is ended all the same.
+        _ = launch::empty_pane(context, scan, session);
+    }
     Process::end(&processes)?;
-    let scan = &claimed.snapshot.scan;
     for session in &claimed.sessions {
         backup::back_up(context, session);
-        // A dead pane that stays would hold on to the name.
-        if let (Some(tmux), Some(pane)) =
-            (scan.tmux(session), session.run().and_then(|run| scan.pane(run)))
-            && (pane.dead || Process::find(pane.pid).is_none())
-        {
-            _ = tmux.close(&pane.id);
+        if is_parked {
+            workspace::keep_parked_pane(scan, session);
+        } else {
+            workspace::close_empty_pane(scan, session);
         }
     }
     Ok(())
@@ -90,6 +92,7 @@ pub fn forget(context: &Context, id: &SessionId) -> Result<()> {
     edit.records.erase(id);
     let mut events = Vec::new();
     for session in &claimed.sessions {
+        workspace::close_empty_pane(&claimed.snapshot.scan, session);
         if let Some(process) = session.process() {
             edit.records.forgotten.push(process.clone());
             // Should it leave a registry file, that is not to be taken for an unknown session.

@@ -117,6 +117,7 @@ fn processes_and_servers(records: &Records) -> Result<(Processes, Vec<Server>)> 
             servers.push(list(&id, &socket));
         }
     }
+    servers.iter_mut().for_each(|server| server.keep_recorded_sessions(records));
     Ok((processes, servers))
 }
 

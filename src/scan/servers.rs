@@ -1,9 +1,10 @@
 //! Finds the user's tmux servers, on any socket.
 
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use crate::host::{self, Process, Processes};
-use crate::model::{OsText, PaneLocation, Problem, ProblemKind, ProcessId, Records};
+use crate::model::{OsText, PaneLocation, Problem, ProblemKind, ProcessId, Records, Session};
 use crate::tmux::{self, Pane, Tmux};
 
 /// Set for a server that okaeri runs for itself, and whose agents are not to be kept.
@@ -19,8 +20,12 @@ pub struct Server {
 }
 
 pub fn is_server(process: &Process) -> bool {
-    // A script's name may start with `tmux` too.
-    matches!(process.name.as_str(), "tmux: server" | "tmux") && !process.has_terminal
+    // A script's name may start with `tmux`, or be that. Its executable is its interpreter.
+    let runs_tmux = || {
+        process.executable().is_none_or(|program| OsText::new(program).file_name().contains("tmux"))
+    };
+    !process.has_terminal
+        && (process.name == "tmux: server" || (process.name == "tmux" && runs_tmux()))
 }
 
 /// Whether a process has our uid and HOME. One that has not belongs to other records.
@@ -79,13 +84,34 @@ fn socket(server: &Process, processes: &Processes) -> Option<PathBuf> {
 
 /// For a server whose every pane has cleared its environment.
 fn socket_by_arguments(server: &Process) -> PathBuf {
-    let value =
-        |option: &str| server.argv().iter().take(8).skip_while(|word| *word != option).nth(1);
-    match (value("-S"), value("-L")) {
+    let value = |letter| option_values(server.argv(), letter).pop();
+    match (value(b'S'), value(b'L')) {
         (Some(path), _) => path.path().into(),
         (None, Some(name)) => tmux::standard_socket().with_file_name(name),
         (None, None) => tmux::standard_socket(),
     }
+}
+
+/// The config files that a server was given with `-f`.
+pub fn config_files(server: &Process) -> Vec<OsText> {
+    let absolute = |file: OsText| OsText::new(server.cwd().unwrap_or_default().join(file.path()));
+    option_values(server.argv(), b'f').into_iter().map(absolute).collect()
+}
+
+/// The values of one of tmux's own options. A server keeps the arguments of the command that started it.
+fn option_values(argv: &[OsText], wanted: u8) -> Vec<OsText> {
+    let (mut words, mut values) = (argv.iter().skip(1), Vec::new());
+    while let Some([b'-', letters @ ..]) = words.next().map(OsText::bytes) {
+        let Some(at) = letters.iter().position(|letter| b"cfLST".contains(letter)) else {
+            continue;
+        };
+        let value = match &letters[at + 1..] {
+            [] => words.next().cloned(),
+            attached => Some(OsText::from_bytes(attached)),
+        };
+        values.extend(value.filter(|_| letters[at] == wanted));
+    }
+    values
 }
 
 impl Server {
@@ -105,6 +131,24 @@ impl Server {
             )),
         };
         Self { id, tmux, panes }
+    }
+
+    /// Lists a window that several sessions show under the one that its agent is on record in.
+    pub fn keep_recorded_sessions(&mut self, records: &Records) {
+        let Ok(panes) = &mut self.panes else { return };
+        let shared = panes.iter().filter(|pane| !pane.links.is_empty());
+        let mut sessions = HashMap::new();
+        for pane in shared {
+            let mut runs = records.sessions.iter().filter_map(Session::live_run);
+            let run = runs.find(|run| run.server == self.id && run.pane == pane.id);
+            sessions.extend(run.map(|run| (pane.window.clone(), &run.session)));
+        }
+        for pane in panes.iter_mut() {
+            if let Some(session) = sessions.get(&pane.window) {
+                pane.list_under(session);
+            }
+        }
+        tmux::sort(panes);
     }
 
     pub fn listed(&self) -> &[Pane] {

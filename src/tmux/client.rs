@@ -138,6 +138,16 @@ impl Tmux {
         self.finish(&mut self.command(&[], None, &call), DEADLINE)
     }
 
+    /// Runs lines in tmux's own language, of which there may be more than a call can hold.
+    pub(super) fn run_script(&self, script: String) -> Result<Vec<u8>, Error> {
+        let mut command = self.command(&[], None, &Call::new(["source-file", "-"]));
+        let output = child::output_with_input(&mut command, script.into(), DEADLINE);
+        match output.map_err(|error| self.failure(error))? {
+            output if output.status.success() => Ok(output.stdout),
+            output => Err(self.failure(child::error_message(&output))),
+        }
+    }
+
     fn failure(&self, why: impl fmt::Display) -> Error {
         Error::Failed(format!("tmux on {}: {why}", self.socket.display()))
     }

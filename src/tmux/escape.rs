@@ -76,6 +76,38 @@ pub fn unvis(text: &[u8]) -> Vec<u8> {
     plain
 }
 
+/// Undoes the quoting of a value that `show-options` prints.
+pub fn unquote(text: &[u8]) -> Vec<u8> {
+    let mut rest = match text {
+        [b'"', inner @ .., b'"'] | [b'\'', inner @ .., b'\''] => inner,
+        _ => text,
+    };
+    let mut plain = Vec::new();
+    while !rest.is_empty() {
+        let length = match rest {
+            // tmux 3.4 escapes the `$` of a variable a second time as it prints it.
+            [b'\\', b'\\', b'$', next, ..]
+                if next.is_ascii_alphabetic() || b"_{".contains(next) =>
+            {
+                plain.push(b'$');
+                3
+            }
+            [b'\\', mark, ..] if mark.is_ascii_punctuation() || *mark == b' ' => {
+                plain.push(*mark);
+                2
+            }
+            _ => {
+                let next = rest[1..].iter().position(|&byte| byte == b'\\');
+                let length = next.map_or(rest.len(), |next| next + 1);
+                plain.extend(unvis(&rest[..length]));
+                length
+            }
+        };
+        rest = &rest[length..];
+    }
+    plain
+}
+
 /// `=name:`, the one form that neither matches a prefix nor globs, for a name that tmux keeps as
 /// it is given.
 pub fn exact_target(name: &str) -> Option<String> {

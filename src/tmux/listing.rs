@@ -1,52 +1,15 @@
 //! Every pane of a server, in one call.
 
 use super::client::{Call, Error, Tmux};
-use super::escape;
+use super::pane::Pane;
+use super::{escape, links};
 use crate::model::{PaneId, SessionId, TmuxSessionId};
 
 /// The pane option that names the record a pane was opened for, until the launch is on record.
 pub(super) const TAG: &str = "@okaeri";
 
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Pane {
-    pub id: PaneId,
-    pub pid: u32,
-    pub index: u32,
-    pub active: bool,
-    pub dead: bool,
-    /// Of a dead pane. tmux gives none if a signal killed it, and sometimes loses it.
-    pub exit_status: Option<i32>,
-    /// Of a dead pane, from tmux 3.3 on: a number on Linux, a name elsewhere.
-    pub exit_signal: String,
-    pub launched_for: Option<SessionId>,
-    pub title: String,
-    pub window: String,
-    pub window_index: u32,
-    pub window_name: String,
-    /// The name follows the running program.
-    pub window_automatic: bool,
-    pub window_active: bool,
-    pub window_zoomed: bool,
-    pub window_layout: String,
-    /// When a pane of the window last printed anything, in seconds since the epoch.
-    pub window_activity: i64,
-    pub session: TmuxSessionId,
-    pub session_name: String,
-    pub session_attached: bool,
-    pub session_ever_attached: bool,
-    pub server_pid: u32,
-}
-
-impl Pane {
-    /// The signal that killed its command, or the command's own child.
-    pub fn fatal_signal(&self) -> Option<i32> {
-        let relayed = self.exit_status.filter(|&status| status > 128).map(|status| status - 128);
-        let named = (self.exit_signal == "kill").then_some(libc::SIGKILL);
-        self.exit_signal.parse().ok().or(named).or(relayed)
-    }
-}
-
 const PLAIN_FIELDS: &str = "#{pid}\t#{session_id}\t#{session_attached}\t#{session_last_attached}\t\
+    #{session_group}\t#{destroy-unattached}\t\
     #{window_id}\t#{window_index}\t#{automatic-rename}\t#{window_active}\t#{window_zoomed_flag}\t\
     #{window_layout}\t#{window_activity}\t#{pane_id}\t#{pane_pid}\t#{pane_index}\t#{pane_active}\t\
     #{?pane_dead,1 #{pane_dead_status} #{pane_dead_signal},}\t#{@okaeri}";
@@ -65,6 +28,8 @@ pub(super) fn parse_line(line: &[u8]) -> Option<Pane> {
         session: plain()?.into(),
         session_attached: plain()? != "0",
         session_ever_attached: !matches!(plain()?, "" | "0"),
+        session_group: plain()?.into(),
+        session_is_temporary: !matches!(plain()?, "0" | "off"),
         window: plain()?.into(),
         window_index: plain()?.parse().ok()?,
         window_automatic: matches!(plain()?, "1" | "on"),
@@ -83,27 +48,22 @@ pub(super) fn parse_line(line: &[u8]) -> Option<Pane> {
             (true, status.parse().ok(), signal.into());
     }
     pane.launched_for = Some(plain()?).filter(|id| !id.is_empty()).map(SessionId::from);
-    for text in [&mut pane.session_name, &mut pane.window_name, &mut pane.title] {
+    for text in [&mut pane.session_name, &mut pane.window_name] {
         let field = fields.next()?;
         let bytes = escape::unvis(&escape::decode(field));
         *text = String::from_utf8_lossy(&bytes).into();
     }
+    pane.title = String::from_utf8_lossy(&escape::decode(fields.next()?)).into();
     fields.next().is_none().then_some(pane)
 }
 
 impl Tmux {
-    /// Lists every pane. A pane of grouped sessions or of a linked window is listed for its oldest session only.
+    /// Lists every pane once, by session and window.
     pub fn list(&self) -> Result<Vec<Pane>, Error> {
-        let mut panes = match self.list_with(&["-a"]) {
-            Err(Error::Empty) => Vec::new(),
-            listed => listed?,
-        };
-        panes.sort_by_key(|pane| {
-            pane.session.get(1..).and_then(|number| number.parse::<u32>().ok())
-        });
-        let mut seen = std::collections::HashSet::new();
-        panes.retain(|pane| seen.insert(pane.id.clone()));
-        Ok(panes)
+        match self.list_with(&["-a"]) {
+            Err(Error::Empty) => Ok(Vec::new()),
+            listed => listed.map(links::merge),
+        }
     }
 
     pub fn pane(&self, id: &PaneId) -> Result<Pane, Error> {
@@ -113,7 +73,11 @@ impl Tmux {
 
     /// Counts the panes of a session, which are none if it has gone.
     pub fn pane_count(&self, session: &TmuxSessionId) -> usize {
-        self.list_with(&["-s", "-t", &format!("{session}:")]).map_or(0, |panes| panes.len())
+        self.session_panes(session).len()
+    }
+
+    pub(super) fn session_panes(&self, session: &TmuxSessionId) -> Vec<Pane> {
+        self.list_with(&["-s", "-t", &format!("{session}:")]).unwrap_or_default()
     }
 
     fn list_with(&self, scope: &[&str]) -> Result<Vec<Pane>, Error> {

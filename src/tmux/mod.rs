@@ -5,14 +5,20 @@ mod configured_variables;
 mod escape;
 mod input;
 mod layout;
+mod links;
 mod listing;
+mod options;
+mod pane;
 mod panes;
 mod server;
 #[cfg(test)]
 mod tests;
+mod windows;
 
 pub use client::{Error, Tmux, default_socket, locate, parse_variable, standard_socket};
 pub use configured_variables::configured_variables;
-pub use layout::Position;
-pub use listing::Pane;
+pub use layout::Layout;
+pub use links::sort;
+pub use pane::{Link, Pane};
 pub use panes::{DeadPane, PaneCommand, Target};
+pub use windows::Position;

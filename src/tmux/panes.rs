@@ -5,7 +5,8 @@ use std::time::Duration;
 
 use super::client::{Call, Error, Tmux};
 use super::escape;
-use super::listing::{self, Pane, TAG};
+use super::listing::{self, TAG};
+use super::pane::Pane;
 use crate::model::{Environment, OsText, PaneId, SessionId, TmuxSessionId};
 
 /// Long, since opening a pane waits for tmux.conf and the user's hooks.
@@ -17,8 +18,18 @@ pub enum Target {
     NewSession {
         name: String,
     },
+    /// A session that had this one pane, and this width and height. It gets no others from hooks.
+    OldSession {
+        name: String,
+        size: Option<(u32, u32)>,
+    },
     NewWindow {
         session: TmuxSessionId,
+    },
+    /// Next to a pane, in its window.
+    Split {
+        pane: PaneId,
+        before: bool,
     },
     /// Takes the place of whatever is in that pane.
     Respawn {
@@ -51,29 +62,44 @@ impl Tmux {
         owner: &SessionId,
     ) -> Result<Pane, Error> {
         let format = listing::format();
-        let (call, kept) = match target {
-            Target::NewSession { name } => {
-                (new_session(name, how.words, owner), escape::exact_target(name).is_some())
+        let opening = |call: Call| call.and(["-d", "-P", "-F", &format, "--"]).and(how.words);
+        let call = match target {
+            Target::NewSession { name } | Target::OldSession { name, .. } => {
+                let size = if let Target::OldSession { size, .. } = target { *size } else { None };
+                let call = opening(new_session(name, size));
+                // One call does it all, unless tmux rewrites the name.
+                match escape::exact_target(name) {
+                    Some(session) => keep_for(survive_unattached(call, &session), &session, owner)
+                        .then(["list-panes", "-s", "-t", &session, "-F", &format]),
+                    None => call,
+                }
             }
             Target::NewWindow { session } => {
-                let target = format!("{session}:");
-                (
-                    Call::new(["new-window", "-d", "-P", "-F", &format, "-t", &target, "--"])
-                        .and(how.words),
-                    false,
-                )
+                opening(Call::new(["new-window", "-t", &format!("{session}:")]))
             }
-            Target::Respawn { pane } => {
-                let call = keep_for(Call::default(), pane, owner)
-                    .then(["clear-history", "-t", pane])
-                    .then(["respawn-pane", "-k", "-t", pane, "--"])
-                    .and(how.words);
-                (call.then(["display-message", "-p", "-t", pane, &format]), true)
+            Target::Split { pane, before } => {
+                opening(Call::new(["split-window", "-t", pane]).and(before.then_some("-b")))
             }
+            Target::Respawn { pane } => keep_for(Call::default(), pane, owner)
+                .then(["clear-history", "-t", pane])
+                .then(["respawn-pane", "-k", "-t", pane, "--"])
+                .and(how.words)
+                .then(["display-message", "-p", "-t", pane, &format]),
         };
-        let pane = self.create(call, how)?;
-        if !kept {
+        let output = self.run_opening(&call, how)?;
+        let pane = printed_pane(&output)?;
+        let rows = output.split(|&byte| byte == b'\n').filter_map(listing::parse_line);
+        let (own, from_hooks): (Vec<_>, Vec<_>) = rows.partition(|row| row.id == pane.id);
+        if !own.iter().any(|row| row.launched_for.as_ref() == Some(owner)) {
             self.keep(&pane.id, owner)?;
+        }
+        for other in from_hooks {
+            if matches!(target, Target::OldSession { .. }) {
+                _ = self.close(&other.id);
+            } else if other.launched_for.is_some() {
+                // It was the session's active pane when the options were set.
+                self.release(&[(other.id, DeadPane::AsConfigured)]);
+            }
         }
         Ok(pane)
     }
@@ -86,10 +112,12 @@ impl Tmux {
     /// Runs a call that makes one pane and prints it. Its directory is the client's, because
     /// `-c` is expanded as a format and falls back to HOME without a word.
     pub(super) fn create(&self, call: Call, how: &PaneCommand) -> Result<Pane, Error> {
-        let mut command = self.command(&[], Some(how.env), &call);
-        let output =
-            self.finish(command.current_dir(how.cwd).env("PWD", how.cwd), OPENING_DEADLINE)?;
-        printed_pane(&output)
+        printed_pane(&self.run_opening(&call, how)?)
+    }
+
+    fn run_opening(&self, call: &Call, how: &PaneCommand) -> Result<Vec<u8>, Error> {
+        let mut command = self.command(&[], Some(how.env), call);
+        self.finish(command.current_dir(how.cwd).env("PWD", how.cwd), OPENING_DEADLINE)
     }
 
     /// Makes panes ordinary ones, except in what becomes of each when its command ends.
@@ -113,6 +141,10 @@ impl Tmux {
 
     pub fn close(&self, pane: &PaneId) -> Result<(), Error> {
         self.run(Call::new(["kill-pane", "-t", pane])).map(drop)
+    }
+
+    pub fn close_session(&self, session: &TmuxSessionId) -> Result<(), Error> {
+        self.run(Call::new(["kill-session", "-t", session])).map(drop)
     }
 
     pub fn screen(&self, pane: &PaneId) -> Result<String, Error> {
@@ -147,13 +179,10 @@ impl Tmux {
     }
 }
 
-/// The pane is kept for the record only if tmux leaves the name as it is.
-fn new_session(name: &str, command: &[OsText], owner: &SessionId) -> Call {
-    let call = Call::new(["new-session", "-d", "-P", "-F", &listing::format()])
-        .and(["-s", &escape::literal(name), "--"])
-        .and(command);
-    match escape::exact_target(name) {
-        Some(target) => keep_for(survive_unattached(call, &target), &target, owner),
+pub(super) fn new_session(name: &str, size: Option<(u32, u32)>) -> Call {
+    let call = Call::new(["new-session", "-s", &escape::literal(name)]);
+    match size {
+        Some((width, height)) => call.and(["-x", &width.to_string(), "-y", &height.to_string()]),
         None => call,
     }
 }

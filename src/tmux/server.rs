@@ -4,7 +4,8 @@ use std::fs::DirBuilder;
 use std::os::unix::fs::DirBuilderExt;
 
 use super::client::{Call, Error, Tmux};
-use super::listing::{self, Pane};
+use super::listing;
+use super::pane::Pane;
 use super::panes::{OPENING_DEADLINE, PaneCommand, printed_pane, survive_unattached};
 use crate::model::OsText;
 
@@ -27,6 +28,17 @@ impl Tmux {
         how: &PaneCommand,
         read_config: bool,
     ) -> Result<Pane, Error> {
+        let files = Vec::from_iter((!read_config).then(|| "/dev/null".into()));
+        self.start_with_files(prefix, how, &files)
+    }
+
+    /// Starts the server with these config files, or with the usual ones if there are none.
+    pub fn start_with_files(
+        &self,
+        prefix: &[OsText],
+        how: &PaneCommand,
+        files: &[OsText],
+    ) -> Result<Pane, Error> {
         // /tmp is empty after a boot, and tmux makes only its own default directory.
         if let Some(directory) = self.socket().parent() {
             let made = DirBuilder::new().recursive(true).mode(0o700).create(directory);
@@ -35,7 +47,7 @@ impl Tmux {
             })?;
         }
         let name = format!("{PLACEHOLDER_PREFIX}{:06x}", fastrand::u32(..1 << 24));
-        let config: &[&str] = if read_config { &[] } else { &["-f", "/dev/null"] };
+        let config = files.iter().flat_map(|file| ["-f".into(), file.clone()]);
         let call = Call::new(config)
             .and(["new-session", "-d", "-P", "-F", &listing::format(), "-s", &name, "--"])
             .and(how.words);

@@ -8,7 +8,7 @@ use proptest::test_runner::{Config, TestRunner};
 
 use super::*;
 use crate::model::samples::seeded;
-use crate::model::{Environment, OsText};
+use crate::model::{Environment, OsText, TmuxOptions};
 
 /// Pieces that mean something to tmux, to a shell or to okaeri's own encoding.
 const AWKWARD: &str =
@@ -75,6 +75,30 @@ fn a_session_is_listed_under_the_name_it_was_given() {
         tmux.close(&opened.id).unwrap();
         assert_eq!([&opened.session_name, &listed.session_name], [&name; 2]);
         assert_eq!(listed.launched_for.as_deref(), Some("id"));
+        assert!(!sandbox.path("marker").exists());
+    });
+}
+
+#[test]
+fn options_and_titles_are_read_as_they_were_set() {
+    with_server(text(AWKWARD, 0..6), |sandbox, tmux, _, value| {
+        let pane = tmux.list().unwrap().remove(0);
+        let ids = [&*pane.session, &pane.window, &pane.id];
+        let options: [TmuxOptions; 3] =
+            ids.map(|id| [("@note".into(), OsText::new(format!("{value}{id}")))].into());
+        let whole = [("@note".into(), OsText::new(&value))].into();
+        for options in [options, [whole, Default::default(), Default::default()]] {
+            for (id, options) in ids.iter().zip(&options) {
+                tmux.set_options(id, options).unwrap();
+            }
+            let read = tmux.options(&ids).unwrap();
+            for (id, options) in ids.iter().zip(options).filter(|(_, set)| !set.is_empty()) {
+                assert_eq!(read[id], options);
+            }
+        }
+        let title = format!("x{}", value.replace(['\t', '\n'], " "));
+        tmux.set_title(&pane.id, &title).unwrap();
+        assert_eq!(tmux.pane(&pane.id).unwrap().title, title);
         assert!(!sandbox.path("marker").exists());
     });
 }

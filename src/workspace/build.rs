@@ -1,25 +1,25 @@
 //! Builds a stored workspace again, with a dead pane in the place of each agent.
 
-use std::collections::{HashMap, HashSet};
-use std::path::Path;
+use std::collections::{BTreeMap, HashMap};
 
-use anyhow::Result;
+use anyhow::{Context as _, Result, anyhow};
 
-use super::{foreground, scrollback};
+use super::{contents, scrollback};
 use crate::config;
 use crate::context::Context;
-use crate::exec_pipe::{AfterExit, ExecPipe, ExecRequest};
+use crate::exec_pipe::{ExecPipe, ExecRequest};
 use crate::model::{
-    Environment, OsText, PaneContent, PaneId, Records, SavedPane, SessionId, Workspace,
+    Environment, PaneContent, PaneId, Records, SavedPane, Session, SessionId, State, Window,
+    Workspace,
 };
 use crate::store::Store;
-use crate::tmux::{Pane, PaneCommand, Position, Tmux};
+use crate::tmux::{Layout, Pane, PaneCommand, Position, Tmux};
 
 pub struct Builder {
     store: Store,
     config: config::Workspace,
-    /// The records that a pane is kept for.
-    awaited: HashSet<SessionId>,
+    /// The records that a pane is kept for, and what that pane says.
+    awaited: HashMap<SessionId, String>,
 }
 
 pub struct Built {
@@ -34,143 +34,165 @@ pub struct Destination<'a> {
     pub name: &'a str,
     pub env: &'a Environment,
     /// The record that it is built for, whatever its state.
-    pub session: Option<&'a SessionId>,
+    pub session: Option<&'a Session>,
 }
 
-/// Replaces what would act on the terminal, in the text of a file name or a screen.
-fn printable(text: &str) -> String {
-    text.replace(|c: char| c.is_control() && c != '\n' && c != '\t', "?")
+/// One workspace, while it is being built.
+struct Building<'a> {
+    builder: &'a Builder,
+    destination: &'a Destination<'a>,
+    /// The stored pane of `destination.session`.
+    own_pane: Option<&'a PaneId>,
+    scrollback: BTreeMap<PaneId, String>,
+    made: Vec<Pane>,
+    slots: HashMap<SessionId, PaneId>,
+    requests: Vec<(ExecPipe, ExecRequest)>,
+    /// Floating panes that this tmux cannot make.
+    unplaced: Vec<&'a SavedPane>,
+    first_problem: Option<anyhow::Error>,
 }
 
 impl Builder {
     pub fn new(context: &Context, records: &Records) -> Self {
-        let lost = records.sessions.iter().filter(|session| session.is_down());
+        let awaited = (records.sessions.iter())
+            .filter(|session| session.is_down() || session.state() == State::Parked)
+            .map(|session| (session.id.clone(), contents::kept_pane_text(session)));
         Self {
             store: context.store.clone(),
             config: context.config.workspace.clone(),
-            awaited: lost.map(|session| session.id.clone()).collect(),
+            awaited: awaited.collect(),
         }
     }
 
-    /// Builds a workspace. Goes on past whatever fails, and notes it. Nothing if there is no session in the end.
+    /// Builds a workspace's own windows. Goes on past whatever fails, and notes it. Nothing if there
+    /// is no session in the end.
     pub fn build(
         &self,
         workspace: &Workspace,
         destination: &Destination,
         notes: &mut Vec<String>,
     ) -> Option<Built> {
-        let mut shown = scrollback::read(&self.store, workspace);
-        shown.retain(|_, _| self.config.scrollback);
-        let (mut first, mut slots) = (None::<Pane>, HashMap::new());
-        let mut requests = Vec::new();
-        let mut problem = None;
+        let own_pane = destination.session.and_then(|session| workspace.place_of(session));
+        let mut building = Building {
+            builder: self,
+            destination,
+            own_pane: own_pane.map(|(_, saved)| &saved.id),
+            scrollback: scrollback::read(&self.store, workspace),
+            made: Vec::new(),
+            slots: HashMap::new(),
+            requests: Vec::new(),
+            unplaced: Vec::new(),
+            first_problem: None,
+        };
         for window in &workspace.windows {
-            let mut panes: Vec<Pane> = Vec::new();
-            for saved in &window.panes {
-                let position = match (panes.last(), &first) {
-                    (Some(previous), _) => Position::After(&previous.id),
-                    (None, Some(first)) => Position::Window(&first.session),
-                    (None, None) => Position::Session(destination.name, window),
-                };
-                let slot = match &saved.holds {
-                    PaneContent::Agent(id)
-                        if self.awaited.contains(id) || destination.session == Some(id) =>
-                    {
-                        Some(id)
-                    }
-                    _ => None,
-                };
-                let request =
-                    self.request(saved, slot.is_some(), shown.get(&saved.id), destination.env);
-                match self.open(&position, &request, slot, destination.tmux) {
-                    Ok((pane, pipe)) => {
-                        slots.extend(slot.map(|id| (id.clone(), pane.id.clone())));
-                        first.get_or_insert_with(|| pane.clone());
-                        panes.push(pane);
-                        requests.push((pipe, request));
-                    }
-                    Err(error) if first.is_none() => {
-                        notes.push(format!("its windows could not be rebuilt: {error:#}"));
-                        return None;
-                    }
-                    Err(error) => problem = problem.or(Some(error)),
+            match building.add_window(window) {
+                Err(error) if building.made.is_empty() => {
+                    notes.push(format!("its windows could not be rebuilt: {error:#}"));
+                    return None;
                 }
+                added => building.note(added),
             }
-            if let Some(pane) = panes.first() {
-                destination.tmux.move_window(pane, window.index);
-            }
-            problem = problem.or(destination.tmux.arrange(window, &panes).err().map(Into::into));
         }
+        let first = building.made.first()?.clone();
+        for saved in std::mem::take(&mut building.unplaced) {
+            let added = building.add_pane(saved, &Position::Window(&first.session));
+            let moved = anyhow!("a floating pane now has a window of its own");
+            building.note(added.and(Err::<(), _>(moved)));
+        }
+        building.note(destination.tmux.set_options(&first.session, &workspace.options));
         // Only now, so that each program starts in a pane of its final size.
+        let requests = std::mem::take(&mut building.requests);
         for (pipe, request) in &requests {
-            problem = problem.or(pipe.send(request).err());
+            building.note(pipe.send(request));
         }
         requests.iter().for_each(|(pipe, _)| pipe.wait_until_read());
-        notes.extend(problem.map(|error| format!("its layout is not quite as it was: {error:#}")));
-        Some(Built { first: first?, slots })
+        notes.extend(building.first_problem.map(layout_note));
+        Some(Built { first, slots: building.slots })
+    }
+}
+
+pub fn layout_note(error: impl Into<anyhow::Error>) -> String {
+    format!("its layout is not quite as it was: {:#}", error.into())
+}
+
+impl<'a> Building<'a> {
+    fn note(&mut self, result: Result<(), impl Into<anyhow::Error>>) {
+        self.first_problem = self.first_problem.take().or(result.err().map(Into::into));
     }
 
-    fn open(
-        &self,
-        position: &Position,
-        request: &ExecRequest,
-        slot: Option<&SessionId>,
-        tmux: &Tmux,
-    ) -> Result<(Pane, ExecPipe)> {
-        let pipe = ExecPipe::new(&self.store)?;
-        let how =
-            PaneCommand { words: &pipe.command()?, cwd: request.cwd.path(), env: &request.env };
+    fn add_window(&mut self, window: &'a Window) -> Result<()> {
+        let (tmux, layout) = (self.destination.tmux, Layout::parse(&window.layout));
+        let floats_at = |saved: &SavedPane| layout.as_ref()?.floating(&saved.id);
+        let mut tiled = window.panes.iter().filter(|saved| floats_at(saved).is_none());
+        let session = self.made.first().map(|first| first.session.clone());
+        let position = match &session {
+            Some(session) => Position::Window(session),
+            None => {
+                Position::Session(self.destination.name, layout.as_ref().and_then(Layout::size))
+            }
+        };
+        let first = self.add_pane(tiled.next().context("a window has no pane")?, &position)?;
+        tmux.move_window(&first, window.index);
+
+        let mut added = vec![first.clone()];
+        let mut active = first.clone();
+        for saved in tiled {
+            match self.add_pane(saved, &Position::After(&added[added.len() - 1].id)) {
+                Ok(pane) => {
+                    if saved.active {
+                        active = pane.clone();
+                    }
+                    added.push(pane);
+                }
+                Err(error) => self.note(Err(error)),
+            }
+        }
+        self.note(tmux.lay_out(window, &first.id));
+        for saved in &window.panes {
+            let Some(cell) = floats_at(saved) else { continue };
+            match self.add_pane(saved, &Position::Floating(&first.id, cell)) {
+                Ok(pane) if saved.active => active = pane,
+                Ok(_) => {}
+                Err(_) => self.unplaced.push(saved),
+            }
+        }
+        self.note(tmux.name_window(window, &first));
+        Ok(tmux.focus(window, &active)?)
+    }
+
+    fn add_pane(&mut self, saved: &SavedPane, position: &Position) -> Result<Pane> {
+        let Destination { tmux, env, session, .. } = *self.destination;
+        let slot = match (&saved.holds, session) {
+            (_, Some(session)) if self.own_pane == Some(&saved.id) => {
+                Some((&session.id, contents::kept_pane_text(session)))
+            }
+            (PaneContent::Agent(id), _) => {
+                self.builder.awaited.get(id).map(|text| (id, text.clone()))
+            }
+            _ => None,
+        };
+        let request = match &slot {
+            Some((_, text)) => contents::kept_pane(saved, text, env),
+            None => {
+                contents::request(saved, self.scrollback.get(&saved.id), &self.builder.config, env)
+            }
+        };
+        let pipe = ExecPipe::new(&self.builder.store)?;
+        let how = PaneCommand { words: &pipe.command()?, cwd: request.cwd.path(), env };
         let pane = tmux.add_pane(position, &how)?;
-        if let Some(session) = slot {
-            tmux.keep(&pane.id, session)?;
-        }
-        Ok((pane, pipe))
-    }
-
-    fn request(
-        &self,
-        saved: &SavedPane,
-        is_slot: bool,
-        shown: Option<&String>,
-        env: &Environment,
-    ) -> ExecRequest {
-        // `x/.` is found only if `x` can be entered.
-        let usable = saved.cwd.path().ancestors().find(|directory| directory.join(".").is_dir());
-        let cwd = OsText::new(usable.unwrap_or(Path::new("/")));
-        let mut lines: Vec<_> =
-            shown.filter(|text| !text.is_empty()).cloned().into_iter().collect();
-        if cwd != saved.cwd {
-            lines.push(format!("okaeri: this pane was in {}, which is gone", saved.cwd));
-        }
-        let not_run =
-            |name| format!("okaeri: this pane was running {name}, which was not started again");
-        let mut argv = Vec::new();
-        match &saved.holds {
-            PaneContent::Agent(id) if is_slot => {
-                lines.push(format!(
-                    "okaeri: this pane is kept for an agent; `okaeri restore {id}` starts it"
-                ));
-                argv = ["/bin/sh", "-c", ":"].map(OsText::from).into();
+        self.made.push(pane.clone());
+        self.requests.push((pipe, request));
+        // The panes that the user's hooks added the first time are among those that were stored.
+        tmux.close_others(&pane.session, |id| self.made.iter().any(|made| made.id == *id));
+        match (slot, &saved.title) {
+            (Some((id, _)), _) => {
+                tmux.keep(&pane.id, id)?;
+                self.slots.insert(id.clone(), pane.id.clone());
             }
-            // The list may have changed since, and in another directory the arguments mean other files.
-            PaneContent::Program(words)
-                if cwd == saved.cwd && foreground::is_allowed(words, &self.config) =>
-            {
-                argv.clone_from(words);
-            }
-            PaneContent::Program(words) => {
-                lines.extend(words.first().map(|word| not_run(word.file_name())))
-            }
-            PaneContent::Other(name) => lines.push(not_run(name)),
-            PaneContent::Agent(_) | PaneContent::Shell => {}
+            (None, Some(title)) => self.note(tmux.set_title(&pane.id, title)),
+            (None, None) => {}
         }
-        ExecRequest {
-            argv,
-            cwd,
-            env: env.clone(),
-            banner: lines.iter().map(|line| printable(line) + "\n").collect(),
-            then: if is_slot { AfterExit::Exit } else { AfterExit::Shell },
-            ..ExecRequest::default()
-        }
+        self.note(tmux.set_options(&pane.id, &saved.options));
+        Ok(pane)
     }
 }

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use super::command;
 use crate::config;
 use crate::exec_pipe;
 use crate::host::{Process, Processes};
@@ -46,12 +47,21 @@ pub fn read(
             (only.cwd(), PaneContent::Program(only.argv().into()))
         }
         _ => {
-            let earlier = headless.then_some("…");
-            let names: Vec<_> = earlier
-                .into_iter()
-                .chain(job.iter().map(|process| process.name.as_str()))
-                .collect();
-            (parent.cwd(), PaneContent::Other(names.join(" | ")))
+            let cwd = parent.cwd();
+            let mut names = Vec::from_iter(headless.then_some("…"));
+            let mut lines = Vec::from_iter(headless.then(|| "…".to_owned()));
+            let mut is_whole = !headless;
+            for process in &job {
+                let (line, has_all) =
+                    command::line(process.argv(), cwd.as_deref().unwrap_or("/".as_ref()));
+                names.push(&process.name);
+                lines.push(line);
+                is_whole &= has_all;
+            }
+            (
+                cwd,
+                PaneContent::Command { name: names.join(" | "), line: lines.join(" | "), is_whole },
+            )
         }
     }
 }

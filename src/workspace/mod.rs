@@ -1,10 +1,20 @@
 //! The tmux session around the agents: keeping it on record, and building it again.
 
 mod build;
+mod command;
+mod contents;
+mod describe;
 mod foreground;
+mod kept_panes;
+mod links;
+pub mod places;
 pub mod resurrect;
 pub mod scrollback;
+mod server;
 mod track;
 
-pub use build::{Builder, Destination};
+pub use build::{Builder, Destination, layout_note};
+pub use kept_panes::{close_empty_pane, keep_parked_pane};
+pub use links::Linker;
+pub use server::{Placeholder, start_server};
 pub use track::{track, went_down};

@@ -1,7 +1,8 @@
 //! What the panes without an agent have shown. Kept only if the config asks: it may hold secrets.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::fs::{self, File};
+use std::io;
 use std::path::PathBuf;
 use std::time::{Duration, SystemTime};
 
@@ -57,34 +58,42 @@ fn save(store: &Store, workspace: &Workspace, tmux: &Tmux) -> Result<()> {
     Ok(files::replace(&path, &serde_json::to_vec(&Saved { server, panes })?)?)
 }
 
-fn with_scrollback<'a>(
-    context: &Context,
-    records: &'a Records,
-) -> impl Iterator<Item = &'a Workspace> {
-    let is_kept = |workspace: &&Workspace| {
-        context.config.workspace.scrollback || workspace.machine != context.machine
-    };
-    records.workspaces.iter().filter(is_kept)
-}
-
 /// Erases what has no workspace any more, or is no longer asked for.
 pub fn erase_unwanted(context: &Context, records: &Records) {
-    for entry in fs::read_dir(context.store.root().join(DIRECTORY)).into_iter().flatten().flatten()
-    {
-        if !with_scrollback(context, records)
-            .any(|workspace| path(&context.store, workspace) == entry.path())
-        {
-            _ = fs::remove_file(entry.path());
+    // The key may be one of those that could not be read.
+    let keeps_all = context.config.workspace.scrollback || !context.config.problems.is_empty();
+    let erase = || -> io::Result<()> {
+        let entries = fs::read_dir(context.store.root().join(DIRECTORY))?;
+        let kept: HashSet<_> = (records.workspaces.iter())
+            .filter(|workspace| keeps_all || workspace.machine != context.machine)
+            .map(|workspace| path(&context.store, workspace))
+            .collect();
+        for entry in entries {
+            let file = entry?.path();
+            if !kept.contains(&file) {
+                fs::remove_file(file)?;
+            }
         }
+        Ok(())
+    };
+    match erase() {
+        Err(error) if error.kind() != io::ErrorKind::NotFound => {
+            log::warn!("cannot erase the scrollback that is no longer wanted: {error}");
+        }
+        _ => {}
     }
 }
 
 /// Saves what was last saved `interval` ago or more. The caller holds the lock.
 pub fn save_all(context: &Context, records: &Records, scan: &Scan, interval: Duration) {
     erase_unwanted(context, records);
-    for workspace in
-        with_scrollback(context, records).filter(|workspace| workspace.session.is_some())
-    {
+    if !context.config.workspace.scrollback {
+        return;
+    }
+    let has_text = |workspace: &&Workspace| {
+        workspace.session.is_some() && workspace.agents().count() < workspace.panes().count()
+    };
+    for workspace in records.workspaces.iter().filter(has_text) {
         let saved = fs::metadata(path(&context.store, workspace)).and_then(|file| file.modified());
         let recent = saved.is_ok_and(|at| at.elapsed().is_ok_and(|age| age < interval));
         if let Some(server) =

@@ -3,22 +3,22 @@
 use std::cell::LazyCell;
 use std::collections::{HashMap, HashSet};
 
-use super::foreground;
+use super::describe::{self, Describer, Listed};
 use crate::context::Context;
-use crate::host::{self, Process, service};
+use crate::host::{Process, service};
 use crate::model::{
-    OsText, PaneContent, PaneId, Records, SavedPane, Session, State, Window, Workspace,
-    WorkspaceId, is_valid_id,
+    PaneId, Records, Session, State, TmuxSessionId, Workspace, WorkspaceId, is_valid_id,
 };
 use crate::scan::Scan;
 use crate::scan::servers::Server;
-use crate::tmux::Pane;
+
+type Stored = HashMap<WorkspaceId, Workspace>;
 
 /// The record of each pane of a server that has one, by the pane's id.
 fn occupants<'a>(records: &'a Records, server: &'a Server) -> HashMap<&'a PaneId, &'a Session> {
     let slots = server.listed().iter().filter_map(|pane| {
         let session = records.get(pane.launched_for.as_ref()?)?;
-        session.is_down().then_some((&pane.id, session))
+        (session.is_down() || session.state() == State::Parked).then_some((&pane.id, session))
     });
     let running = records.sessions.iter().filter_map(|session| {
         let run = session.live_run().filter(|run| run.server == server.id)?;
@@ -27,52 +27,81 @@ fn occupants<'a>(records: &'a Records, server: &'a Server) -> HashMap<&'a PaneId
     slots.chain(running).collect()
 }
 
+/// The workspaces of the records that pass a test.
+fn workspaces_of(records: &Records, test: impl Fn(&Session) -> bool) -> HashSet<WorkspaceId> {
+    let sessions = records.sessions.iter().filter(|session| test(session));
+    sessions.map(|session| session.place.workspace.clone()).collect()
+}
+
 pub fn track(context: &Context, records: &mut Records, scan: &Scan) {
     let stopping = LazyCell::new(|| scan.observation.stopping || service::manager().is_stopping());
-    // What is left of a session that has lost an agent, or is being rebuilt, is not its layout.
-    let is_changing = |session: &&Session| {
-        session.state() == State::Waiting || scan.observation.claimed.contains(&session.id)
-    };
-    let workspace_of = |session: &Session| session.place.workspace.clone();
-    let frozen: HashSet<_> =
-        records.sessions.iter().filter(is_changing).map(workspace_of).collect();
-    let mut stored: HashMap<_, _> =
+    let mut stored: Stored =
         (records.workspaces.drain(..)).map(|workspace| (workspace.id.clone(), workspace)).collect();
-    let with_records: HashSet<_> = records.sessions.iter().map(workspace_of).collect();
+    let with_records = workspaces_of(records, |_| true);
+    let with_open_records = workspaces_of(records, |session| !session.is_closed());
+    // What is left of a session that has lost an agent, or is being rebuilt, is not its layout.
+    let mut frozen = workspaces_of(records, |session| {
+        session.state() == State::Waiting || scan.observation.claimed.contains(&session.id)
+    });
+    let mut awaited = workspaces_of(records, Session::is_down);
+    awaited.extend(frozen.iter().cloned());
+    let only_showing = stored.values().filter(|old| !with_open_records.contains(&old.id));
+    let only_showing =
+        only_showing.filter(|old| old.shows_any_of(&frozen)).map(|old| old.id.clone());
+    frozen.extend(only_showing.collect::<Vec<_>>());
     let mut present = HashSet::new();
 
     for server in &scan.servers {
-        let occupants = occupants(records, server);
-        for panes in server.listed().chunk_by(|a, b| a.session == b.session) {
-            let records = panes.iter().filter_map(|pane| occupants.get(&pane.id));
+        let (occupants, sessions) = (occupants(records, server), describe::sessions(server));
+        let mut ids = HashMap::new();
+        for listed in &sessions {
+            let records = listed.panes.iter().filter_map(|pane| occupants.get(&pane.id));
             let session = records.min_by_key(|session| !session.is_live());
-            let id = session.map(|session| workspace_of(session)).or_else(|| {
-                id_without_agents(context, &stored, &with_records, server, panes, scan)
+            ids.extend(session.map(|session| (listed.id, session.place.workspace.clone())));
+        }
+        let with_agents: HashSet<&TmuxSessionId> = ids.keys().copied().collect();
+        for listed in sessions.iter().filter(|listed| !with_agents.contains(listed.id)) {
+            let is_wanted = context.config.workspace.all_sessions
+                || listed.links.iter().any(|(pane, _)| with_agents.contains(&pane.session));
+            let id = known_id(&stored, server, listed).or_else(|| {
+                let earlier = stored.values().filter(|old| !with_open_records.contains(&old.id));
+                (is_wanted && may_be_kept(context, listed, scan))
+                    .then(|| new_id(context, earlier, server, listed))
             });
-            let Some(id) = id else { continue };
-            if !present.insert(id.clone()) || frozen.contains(&id) {
-                continue;
+            ids.extend(id.map(|id| (listed.id, id)));
+        }
+
+        let is_due = |listed: &&Listed| {
+            ids.get(listed.id).is_some_and(|id| present.insert(id.clone()) && !frozen.contains(id))
+        };
+        let due: Vec<_> = sessions.iter().filter(is_due).collect();
+        if due.is_empty() {
+            continue;
+        }
+        let describer = Describer::new(context, scan, server, &occupants, &ids, &due);
+        for listed in due {
+            let old = stored.get(&ids[listed.id]);
+            let Some(mut now) = describer.workspace(listed, old) else { continue };
+            if let Some(old) = old {
+                now.keep_links_to(&awaited, old);
             }
-            // Its record says all there is to say.
-            if matches!(panes, [only] if only.window_automatic) && session.is_some() {
-                if stored.contains_key(&id) && !*stopping {
-                    stored.remove(&id);
-                }
-            } else if let Some(now) = describe(context, &id, server, panes, &occupants, scan)
-                && !(stored.get(&id).is_some_and(|old| now.has_shrunk_since(old)) && *stopping)
-            {
-                stored.insert(id, now);
+            if !(old.is_some_and(|old| now.has_shrunk_since(old)) && *stopping) {
+                stored.insert(now.id.clone(), now);
             }
         }
     }
 
+    // The key may be one of those that could not be read.
+    let keeps_all = context.config.workspace.all_sessions || !context.config.problems.is_empty();
     stored.retain(|id, workspace| {
         if workspace.machine != context.machine {
             return true;
         }
         // A server that lists nothing is on its way out.
         let server = scan.server(&workspace.server);
-        if server.is_some_and(|server| !server.listed().is_empty())
+        // One with no agent of its own is opened along with the first whose windows it shows.
+        let was_opened = !with_open_records.contains(id) && workspace.shows_any_of(&present);
+        if (was_opened || server.is_some_and(|server| !server.listed().is_empty()))
             && workspace.session.is_some()
             && !present.contains(id)
             && !frozen.contains(id)
@@ -81,7 +110,7 @@ pub fn track(context: &Context, records: &mut Records, scan: &Scan) {
             workspace.session = None;
         }
         with_records.contains(id)
-            || (context.config.workspace.all_sessions
+            || ((keeps_all || workspace.shows_any_of(&with_open_records))
                 && workspace.session.is_some()
                 && workspace.agents().next().is_none()
                 && is_valid_id(id))
@@ -90,40 +119,35 @@ pub fn track(context: &Context, records: &mut Records, scan: &Scan) {
     records.workspaces.sort_by(|a, b| a.id.cmp(&b.id));
 }
 
-/// The workspace of a session that holds no agent now, if it is to have one.
-fn id_without_agents(
-    context: &Context,
-    stored: &HashMap<WorkspaceId, Workspace>,
-    with_records: &HashSet<WorkspaceId>,
-    server: &Server,
-    panes: &[Pane],
-    scan: &Scan,
-) -> Option<WorkspaceId> {
-    let first = &panes[0];
+fn known_id(stored: &Stored, server: &Server, listed: &Listed) -> Option<WorkspaceId> {
     let is_it =
-        |old: &&Workspace| old.server == server.id && old.session.as_ref() == Some(&first.session);
-    if let Some(known) = stored.values().find(is_it) {
-        return Some(known.id.clone());
+        |old: &&Workspace| old.server == server.id && old.session.as_ref() == Some(listed.id);
+    stored.values().find(is_it).map(|known| known.id.clone())
+}
+
+/// Whether a session that holds no agent is the user's own, and not ignored.
+fn may_be_kept(context: &Context, listed: &Listed, scan: &Scan) -> bool {
+    if listed.panes.iter().any(|pane| pane.is_placeholder() || pane.launched_for.is_some()) {
+        return false;
     }
-    let is_launching = |pane: &Pane| pane.launched_for.is_some();
-    if !context.config.workspace.all_sessions
-        || first.is_placeholder()
-        || panes.iter().any(is_launching)
-    {
-        return None;
+    let first = listed.panes.first().or(listed.links.first().map(|(pane, _)| *pane));
+    first.and_then(|pane| scan.processes.get(pane.pid)).is_some_and(|process| {
+        !context.config.ignore.covers(listed.name, &process.cwd().unwrap_or_default())
+    })
+}
+
+/// A new id, or that of an `earlier` workspace that tmux.conf, a plugin or the user has opened again.
+fn new_id<'a>(
+    context: &Context,
+    mut earlier: impl Iterator<Item = &'a Workspace>,
+    server: &Server,
+    listed: &Listed,
+) -> WorkspaceId {
+    let place = (listed.name, server.tmux.socket());
+    match earlier.find(|old| (&*old.name, old.socket.path()) == place && went_down(context, old)) {
+        Some(old) => old.id.clone(),
+        None => format!("{:08x}", fastrand::u32(..)).into(),
     }
-    let cwd = scan.processes.get(first.pid)?.cwd().unwrap_or_default();
-    if context.config.ignore.covers(&first.session_name, &cwd) {
-        return None;
-    }
-    // tmux.conf, a plugin or the user has opened it again.
-    let was_it = |old: &&Workspace| {
-        (&old.name, old.socket.path()) == (&first.session_name, server.tmux.socket())
-            && !with_records.contains(&old.id)
-            && went_down(context, old)
-    };
-    let earlier = stored.values().find(was_it).map(|old| old.id.clone());
-    Some(earlier.unwrap_or_else(|| format!("{:08x}", fastrand::u32(..)).into()))
 }
 
 /// Whether it went down with its server.
@@ -131,55 +155,4 @@ pub fn went_down(context: &Context, workspace: &Workspace) -> bool {
     workspace.machine == context.machine
         && workspace.session.is_some()
         && Process::identified(&workspace.server).is_none()
-}
-
-/// Reads a workspace from its panes. Nothing if one is just opening or closing.
-fn describe(
-    context: &Context,
-    id: &WorkspaceId,
-    server: &Server,
-    panes: &[Pane],
-    occupants: &HashMap<&PaneId, &Session>,
-    scan: &Scan,
-) -> Option<Workspace> {
-    let saved = |pane: &Pane| {
-        let (cwd, holds) = match occupants.get(&pane.id) {
-            Some(session) => {
-                (Some(session.cwd.path().into()), PaneContent::Agent(session.id.clone()))
-            }
-            None if pane.dead => (None, PaneContent::Shell),
-            None => foreground::read(
-                scan.processes.get(pane.pid)?,
-                &scan.processes,
-                &context.config.workspace,
-            ),
-        };
-        Some(SavedPane {
-            id: pane.id.clone(),
-            cwd: OsText::new(cwd.or_else(|| host::home().ok())?),
-            active: pane.active,
-            holds,
-        })
-    };
-    let window = |panes: &[Pane]| {
-        let first = &panes[0];
-        Some(Window {
-            index: first.window_index,
-            name: (!first.window_automatic).then(|| first.window_name.clone()),
-            layout: first.window_layout.clone(),
-            active: first.window_active,
-            zoomed: first.window_zoomed,
-            panes: panes.iter().map(saved).collect::<Option<_>>()?,
-        })
-    };
-    let windows = panes.chunk_by(|a, b| a.window == b.window).map(window);
-    Some(Workspace {
-        id: id.clone(),
-        name: panes[0].session_name.clone(),
-        machine: context.machine.clone(),
-        socket: OsText::new(server.tmux.socket()),
-        server: server.id.clone(),
-        session: Some(panes[0].session.clone()),
-        windows: windows.collect::<Option<_>>()?,
-    })
 }

@@ -38,17 +38,50 @@ fn windows_panes_and_directories_come_back_boot_after_boot() {
 }
 
 #[test]
-fn an_agent_alone_needs_no_workspace_and_keeps_its_window_index() {
+fn an_agent_that_is_left_alone_keeps_its_size_and_its_window() {
     let sandbox = Sandbox::new();
+    let tmux = sandbox.tmux();
     let (agent, shell) = agent_and_shell(&sandbox);
     sandbox.snapshot();
     assert_eq!(stored_panes(&sandbox), 2);
-    sandbox.tmux().run(&["kill-pane", "-t", &shell.id]);
-    sandbox.tmux().run(&["move-window", "-s", &agent.id, "-t", "app:3"]);
-    save_and_reboot(&sandbox);
-    assert_eq!(stored_panes(&sandbox), 0);
-    sandbox.restore().success();
-    assert_eq!(sandbox.pane("app").format("#I"), "3");
+    tmux.run(&["kill-pane", "-t", &shell.id]);
+    tmux.run(&["move-window", "-s", &agent.id, "-t", "app:3"]);
+    tmux.run(&["rename-window", "-t", &agent.id, "work"]);
+    tmux.run(&["resize-window", "-t", &sandbox.start("fixed").id, "-x", "131", "-y", "37"]);
+    let before = ["app", "fixed"].map(|name| picture(&sandbox, name));
+    assert!(before[0].starts_with("3 work ") && before[0].contains(" 200x"), "{before:?}");
+    for _ in 0..2 {
+        save_and_reboot(&sandbox);
+        sandbox.restore().success();
+        assert_eq!(["app", "fixed"].map(|name| picture(&sandbox, name)), before);
+    }
+}
+
+/// tmux 3.7 cannot be installed for the tests, so its layouts are put into the records.
+#[test]
+fn tiled_panes_keep_their_layout_beside_a_floating_one_in_either_newer_form() {
+    let text = "0000,120x40,0,0{75x40,0,0,0,28x8,21,11,1,44x40,76,0,2}<28x8,21,11,1>";
+    let json = r#"{"V":2,"L":{"t":"h","w":120,"h":40,"x":0,"y":0,"c":[
+        {"t":"p","w":75,"h":40,"x":0,"y":0,"a":true,"i":0,"I":"%0"},
+        {"t":"p","w":28,"h":8,"x":21,"y":11,"i":1,"z":0,"I":"%1"},
+        {"t":"p","w":44,"h":40,"x":76,"y":0,"i":2,"I":"%2"}]}}"#;
+    for layout in [text, json] {
+        let sandbox = Sandbox::new();
+        let (_, floating) = agent_and_shell(&sandbox);
+        split(&sandbox, &floating, &sandbox.project("lib"), &[]);
+        save_and_reboot(&sandbox);
+        let mut state = stored_state(&sandbox);
+        state["workspaces"][0]["windows"][0]["layout"] = layout.into();
+        sandbox.write(sandbox.records_file(), state.to_string());
+        sandbox.restore().success();
+
+        let format = "#{pane_left} #{pane_width}x#{pane_height} #{b:pane_current_path}";
+        let panes = sandbox.tmux().run(&["list-panes", "-s", "-t", "app:", "-F", format]);
+        let mut panes: Vec<_> = panes.lines().collect();
+        assert_eq!(panes.extract_if(.., |pane| pane.ends_with(" notes")).count(), 1);
+        assert_eq!(panes, ["0 75x40 app", "76 44x40 lib"]);
+        assert!(pane_at(&sandbox, "app:0.0").ask("again").contains("apple"));
+    }
 }
 
 #[test]

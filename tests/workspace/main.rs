@@ -1,9 +1,14 @@
 //! The tmux session around the agents comes back with them.
 
+mod adoption;
+mod hooks;
 mod layout;
+mod links;
 mod other_sessions;
+mod own_pane;
 mod programs;
 mod resurrect;
+mod settings;
 
 use std::path::Path;
 

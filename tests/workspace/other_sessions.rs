@@ -47,3 +47,32 @@ fn a_parked_agent_wakes_in_the_session_that_came_back_without_it() {
     assert_eq!(sandbox.tmux().sessions(), ["app"]);
     assert_eq!(sandbox.agents().len(), 1);
 }
+
+#[test]
+fn a_mistake_in_the_config_erases_no_session_and_no_scrollback() {
+    let sandbox = Sandbox::new();
+    let configure = |text: &str| sandbox.write(sandbox.config_file(), format!("{text}\n"));
+    let right = "[workspace]\nall_sessions = true\nscrollback = true";
+    configure(right);
+    let plain = sandbox.tmux().open("plain", sandbox.home(), &[]);
+    plain.type_line("echo $((6 * 7))");
+    plain.wait_for_text("42");
+    save_and_reboot(&sandbox);
+    for (word, mistake) in [
+        ("all_sessions", "all_session"),
+        ("scrollback", "scrolback"),
+        ("workspace", "workspaces"),
+        ("true", "yes"),
+    ] {
+        configure(&right.replace(word, mistake));
+        sandbox.okaeri(&["snapshot"]).warns("config.toml");
+    }
+    configure(right);
+    sandbox.restore().success();
+    sandbox.pane("plain").wait_for_text("\n42");
+
+    configure("");
+    sandbox.snapshot();
+    assert_eq!(crate::stored_panes(&sandbox), 0);
+    assert_eq!(std::fs::read_dir(sandbox.state_directory().join("scrollback")).unwrap().count(), 0);
+}

@@ -44,6 +44,33 @@ fn other_programs_and_pipelines_are_named_and_not_run() {
 }
 
 #[test]
+fn a_servers_command_is_shown_ready_to_paste_without_its_secrets() {
+    let sandbox = Sandbox::new();
+    let (_, shell) = agent_and_shell(&sandbox);
+    sandbox.script("git/notes/my server", r#"echo "$*" >>~/starts; echo listening; sleep 600"#);
+    shell.type_line("sh './my server' run --port 8000");
+    shell.wait_for_text("listening");
+    let secret = split(&sandbox, &shell, &sandbox.project("notes"), &[]);
+    secret.type_line("sh './my server' --token swordfish --quiet");
+    secret.wait_for_text("listening");
+    sandbox.tmux().run(&["select-pane", "-t", &secret.id, "-T", "sh --token swordfish"]);
+    save_and_reboot(&sandbox);
+    assert!(!sandbox.read(sandbox.records_file()).contains("swordfish"));
+    sandbox.write("starts", "");
+    sandbox.restore().success();
+
+    pane_at(&sandbox, "app:0.2").wait_for_text("secret:\nsh './my server' --token … --quiet\n");
+    let pane = pane_at(&sandbox, "app:0.1");
+    pane.wait_for_text("\n$");
+    assert_eq!(sandbox.read("starts"), "");
+    pane.type_line(
+        pane.screen().lines().skip_while(|line| !line.ends_with("its command:")).nth(1).unwrap(),
+    );
+    pane.wait_for_text("listening");
+    assert_eq!(sandbox.read("starts"), "run --port 8000\n");
+}
+
+#[test]
 fn the_list_is_the_one_in_the_config_at_the_restore() {
     let sandbox = Sandbox::new();
     sandbox.configure("workspace.programs", json!(["sleep", "cat"]));

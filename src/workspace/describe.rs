@@ -1,0 +1,172 @@
+//! Reads a tmux session into the workspace that is stored for it.
+
+use std::collections::HashMap;
+
+use super::foreground;
+use crate::context::Context;
+use crate::environment::has_secret_name;
+use crate::host;
+use crate::model::{
+    LinkedWindow, OsText, PaneContent, PaneId, SavedPane, Session, TmuxOptions, TmuxSessionId,
+    Window, Workspace, WorkspaceId,
+};
+use crate::scan::Scan;
+use crate::scan::servers::{self, Server};
+use crate::tmux::{Link, Pane};
+
+/// A tmux session as it is listed.
+pub struct Listed<'a> {
+    pub id: &'a TmuxSessionId,
+    pub name: &'a str,
+    /// The panes of its own windows.
+    pub panes: &'a [Pane],
+    /// The windows of other sessions that it shows: a pane of each, and where it is here.
+    pub links: Vec<(&'a Pane, &'a Link)>,
+}
+
+/// The sessions of a server. One without windows of its own that ends when it is detached is left out.
+pub fn sessions(server: &Server) -> Vec<Listed<'_>> {
+    let mut sessions = Vec::new();
+    for panes in server.listed().chunk_by(|a, b| a.session == b.session) {
+        let (id, name) = (&panes[0].session, &*panes[0].session_name);
+        sessions.push(Listed { id, name, panes, links: Vec::new() });
+    }
+    for window in server.listed().chunk_by(|a, b| a.window == b.window) {
+        for link in &window[0].links {
+            let shown = (&window[0], link);
+            match sessions.iter_mut().find(|listed| *listed.id == link.session) {
+                Some(listed) => listed.links.push(shown),
+                None if link.session_is_temporary => {}
+                None => {
+                    let (id, name) = (&link.session, &*link.session_name);
+                    sessions.push(Listed { id, name, panes: &[], links: vec![shown] });
+                }
+            }
+        }
+    }
+    sessions
+}
+
+/// What is known of one server.
+pub struct Describer<'a> {
+    context: &'a Context,
+    scan: &'a Scan,
+    server: &'a Server,
+    occupants: &'a HashMap<&'a PaneId, &'a Session>,
+    /// The workspace of each tmux session that has one.
+    ids: &'a HashMap<&'a TmuxSessionId, WorkspaceId>,
+    options: HashMap<&'a str, TmuxOptions>,
+    config_files: Vec<OsText>,
+    default_title: String,
+}
+
+impl<'a> Describer<'a> {
+    /// Asks the server for the options of `sessions`.
+    pub fn new(
+        context: &'a Context,
+        scan: &'a Scan,
+        server: &'a Server,
+        occupants: &'a HashMap<&'a PaneId, &'a Session>,
+        ids: &'a HashMap<&'a TmuxSessionId, WorkspaceId>,
+        sessions: &[&Listed<'a>],
+    ) -> Self {
+        let mut targets: Vec<&str> = Vec::new();
+        for listed in sessions {
+            targets.push(listed.id);
+            for window in listed.panes.chunk_by(|a, b| a.window == b.window) {
+                targets.push(&window[0].window);
+                targets.extend(window.iter().map(|pane| &*pane.id));
+            }
+        }
+        let mut options = server.tmux.options(&targets).unwrap_or_else(|error| {
+            log::debug!("the options of tmux server {} are not known: {error}", server.id.pid);
+            HashMap::new()
+        });
+        for options in options.values_mut() {
+            options.retain(|name, _| !(name.starts_with('@') && has_secret_name(name)));
+        }
+        let process = scan.processes.identified(&server.id);
+        let config_files = process.map(servers::config_files).unwrap_or_default();
+        let default_title = host::hostname();
+        Self { context, scan, server, occupants, ids, options, config_files, default_title }
+    }
+
+    /// Nothing if one of its panes is just opening or closing. `old` is what was stored for it.
+    pub fn workspace(&self, listed: &Listed, old: Option<&Workspace>) -> Option<Workspace> {
+        let old = old.filter(|old| old.server == self.server.id);
+        let windows = listed.panes.chunk_by(|a, b| a.window == b.window);
+        let mut links = Vec::new();
+        for (pane, link) in &listed.links {
+            links.extend(self.ids.get(&pane.session).map(|workspace| LinkedWindow {
+                index: link.window_index,
+                active: link.window_active,
+                workspace: workspace.clone(),
+                window: pane.window_index,
+            }));
+        }
+        let leader = listed.links.first().and_then(|(_, link)| link.leader.as_ref());
+        Some(Workspace {
+            id: self.ids[listed.id].clone(),
+            name: listed.name.into(),
+            machine: self.context.machine.clone(),
+            socket: OsText::new(self.server.tmux.socket()),
+            server: self.server.id.clone(),
+            session: Some(listed.id.clone()),
+            windows: windows.map(|panes| self.window(panes, old)).collect::<Option<_>>()?,
+            links,
+            grouped_with: leader.and_then(|leader| self.ids.get(leader)).cloned(),
+            options: self.options_of(listed.id),
+            config_files: self.config_files.clone(),
+        })
+    }
+
+    fn options_of(&self, id: &str) -> TmuxOptions {
+        self.options.get(id).cloned().unwrap_or_default()
+    }
+
+    fn window(&self, panes: &[Pane], old: Option<&Workspace>) -> Option<Window> {
+        let first = &panes[0];
+        Some(Window {
+            index: first.window_index,
+            name: (!first.window_automatic).then(|| first.window_name.clone()),
+            layout: first.window_layout.clone(),
+            active: first.window_active,
+            zoomed: first.window_zoomed,
+            panes: panes.iter().map(|pane| self.pane(pane, old)).collect::<Option<_>>()?,
+            options: self.options_of(&first.window),
+        })
+    }
+
+    fn pane(&self, pane: &Pane, old: Option<&Workspace>) -> Option<SavedPane> {
+        let (occupant, processes) = (self.occupants.get(&pane.id), &self.scan.processes);
+        let (cwd, holds) = match occupant {
+            Some(session) => {
+                (Some(session.cwd.path().into()), PaneContent::Agent(session.id.clone()))
+            }
+            None if pane.dead => (None, PaneContent::Shell),
+            None => foreground::read(
+                processes.get(pane.pid)?,
+                processes,
+                &self.context.config.workspace,
+            ),
+        };
+        let mut title = Some(pane.title.clone()).filter(|title| *title != self.default_title);
+        // A working agent animates its title, and a dead pane may not have been given its own yet.
+        if occupant.is_some_and(|session| session.mid_turn || !session.is_live()) {
+            let before = old.and_then(|old| old.panes().find(|saved| saved.id == pane.id));
+            title = before.and_then(|saved| saved.title.clone());
+        }
+        // Some shells make a title of the command line.
+        if matches!(holds, PaneContent::Command { is_whole: false, .. }) {
+            title = title.filter(|title| title.chars().all(|c| c.is_alphabetic() || c == ' '));
+        }
+        Some(SavedPane {
+            id: pane.id.clone(),
+            cwd: OsText::new(cwd.or_else(|| host::home().ok())?),
+            active: pane.active,
+            holds,
+            title,
+            options: self.options_of(&pane.id),
+        })
+    }
+}

@@ -1,0 +1,97 @@
+//! An agent that ends while its tmux session lives on comes back where it was.
+
+use okaeri_lab::{Sandbox, Signal, wait_until};
+
+use crate::{agent_and_shell, pane_at, picture, save_and_reboot, split};
+
+fn pane_count(sandbox: &Sandbox) -> usize {
+    sandbox.tmux().run(&["list-panes", "-a"]).lines().count()
+}
+
+#[test]
+fn a_parked_agent_wakes_in_its_own_pane_also_after_a_boot() {
+    let sandbox = Sandbox::new();
+    let (agent, _) = agent_and_shell(&sandbox);
+    let before = picture(&sandbox, "app");
+    for prompt in ["banana", "cherry"] {
+        sandbox.okaeri(&["park", "app"]).success();
+        wait_until("the notice on the screen", || {
+            sandbox.tmux().run(&["capture-pane", "-p", "-t", &agent.id]).contains("`okaeri wake ")
+        });
+        sandbox.okaeri(&["wake", "app"]).success();
+        assert!(agent.ask(prompt).contains("apple"));
+        assert_eq!(picture(&sandbox, "app"), before);
+    }
+    sandbox.okaeri(&["park", "app"]).success();
+    save_and_reboot(&sandbox);
+    sandbox.restore().success();
+    assert!(sandbox.tmux().sessions().is_empty());
+    sandbox.okaeri(&["wake", "app"]).success();
+    assert_eq!(picture(&sandbox, "app"), before);
+
+    sandbox.okaeri(&["park", "app"]).success();
+    pane_at(&sandbox, "app:0.0").wait_for_text("Pane is dead");
+    sandbox.okaeri(&["stop", "app"]).success();
+    assert_eq!(pane_count(&sandbox), 1);
+}
+
+#[test]
+fn wake_means_the_parked_one_of_two_agents_in_a_session() {
+    let sandbox = Sandbox::new();
+    let first = sandbox.start("shop");
+    let second = split(&sandbox, &first, &sandbox.project("review"), &["claude"]);
+    second.ask("banana");
+    let before = picture(&sandbox, "shop");
+    sandbox.snapshot();
+    let record = sandbox.wait_for_record("shop", |record| record["run"]["pane"] == *second.id);
+    sandbox.okaeri(&["park", record["id"].as_str().unwrap()]).success();
+    save_and_reboot(&sandbox);
+    sandbox.restore().success();
+    assert_eq!(sandbox.agents().len(), 1);
+    let untouched = pane_at(&sandbox, "shop:0.0").agent().pid;
+
+    sandbox.okaeri(&["wake", "shop"]).success();
+    assert_eq!(picture(&sandbox, "shop"), before);
+    assert_eq!(pane_at(&sandbox, "shop:0.1").ask("again"), "turns=2 seen=[banana|again]");
+    assert_eq!(pane_at(&sandbox, "shop:0.0").agent().pid, untouched);
+}
+
+#[test]
+fn an_agent_that_was_typed_into_a_shell_takes_its_place_and_the_shell_lives_on() {
+    let sandbox = Sandbox::new();
+    let shell = sandbox.tmux().open("app", &sandbox.project("app"), &[]);
+    split(&sandbox, &shell, sandbox.home(), &[]);
+    shell.type_line("mine=kept; claude");
+    shell.ask("apple");
+    sandbox.okaeri(&["park", "app"]).success();
+    shell.type_line("okaeri wake app; echo $mine-$?");
+    shell.wait_for_text("kept-0");
+    let agent = pane_at(&sandbox, "app:0.0");
+    assert!(agent.ask("banana").contains("apple"));
+
+    let before = picture(&sandbox, "app");
+    sandbox.okaeri(&["park", "app"]).success();
+    sandbox.okaeri(&["wake", "app"]).success();
+    assert!(agent.ask("cherry").contains("banana"));
+    assert_eq!((picture(&sandbox, "app"), pane_count(&sandbox)), (before, 3));
+}
+
+#[test]
+fn crashed_agents_come_back_in_their_split_and_in_their_named_window() {
+    let sandbox = Sandbox::new();
+    let tmux = sandbox.tmux();
+    let (in_split, shell) = agent_and_shell(&sandbox);
+    tmux.run(&["resize-pane", "-t", &shell.id, "-y", "9"]);
+    tmux.run(&["select-pane", "-t", &shell.id]);
+    let window = ["new-window", "-t", "app:6", "-n", "review"];
+    let alone = tmux.new_pane(&window, &sandbox.project("lib"), &["claude"]);
+    alone.ask("banana");
+    let before = picture(&sandbox, "app");
+    sandbox.snapshot();
+    in_split.kill_agent(Signal::KILL);
+    alone.kill_agent(Signal::KILL);
+    wait_until("their panes to close", || pane_count(&sandbox) == 1);
+    sandbox.restore().success();
+    assert_eq!(picture(&sandbox, "app"), before);
+    assert!(pane_at(&sandbox, "app:0.0").ask("again").contains("apple"));
+}
