@@ -38,7 +38,7 @@ pub enum IfUnsaved {
     Warn,
 }
 
-/// Returns what [`save`] would record, and writes nothing.
+/// Returns the sessions that [`save`] would record, and writes nothing.
 pub fn preview(context: &Context) -> Result<Snapshot> {
     preview_from(context, context.store.read()?)
 }
@@ -52,6 +52,7 @@ pub fn preview_from(context: &Context, mut records: Records) -> Result<Snapshot>
 pub fn save(context: &Context, watcher: &WatcherInfo) -> Result<Snapshot> {
     let mut edit = context.store.edit()?;
     let (scan, changes) = update(context, &mut edit.records, watcher)?;
+    workspace::track(context, &mut edit.records, &scan);
     commit(context, &mut edit, &scan, &changes)?;
     Ok(Snapshot { records: edit.records, scan, events: changes.events })
 }
@@ -92,6 +93,7 @@ pub fn claim(
             wait::until(Duration::from_secs(5), all_gone);
             continue;
         }
+        workspace::track(context, &mut edit.records, &scan);
         let ids = choose(&mut edit.records, &scan, &mut changes.events)?;
         if ids.iter().any(|id| scan.observation.claimed.contains(id)) {
             drop(edit);
@@ -152,7 +154,6 @@ fn update(
     for event in &changes.events {
         log::debug!("{}: {} ({})", event.name, event.what, event.why);
     }
-    workspace::track(context, records, &scan);
     // Those of another boot may be another machine's, and alive.
     let boot = &scan.observation.clock.boot;
     records.forgotten.retain(|id| id.boot != *boot || scan.processes.identified(id).is_some());
