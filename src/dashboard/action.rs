@@ -3,7 +3,7 @@
 use anyhow::{Context as _, Result};
 use serde::Serialize;
 
-use super::entry::{Action, Entry};
+use super::entry::{Action, Entry, Tone};
 use super::repositories::Repository;
 use crate::context::Context;
 use crate::model::{LaunchResult, Outcome, SessionId};
@@ -19,7 +19,8 @@ pub enum Request {
 
 #[derive(Clone, Serialize)]
 pub struct Verdict {
-    pub ok: bool,
+    /// Bad for a failure, and a warning for a success with something to read.
+    pub tone: Tone,
     pub text: String,
     /// The id of the session, if it has been started and can be attached to.
     #[serde(skip)]
@@ -28,16 +29,23 @@ pub struct Verdict {
 
 impl Verdict {
     pub fn failure(text: String) -> Self {
-        Self { ok: false, text, live_session: None }
+        Self { tone: Tone::Bad, text, live_session: None }
     }
 
     fn success(text: String) -> Self {
-        Self { ok: true, text, live_session: None }
+        Self { tone: Tone::Good, text, live_session: None }
     }
 
     fn from_launch(result: &LaunchResult, name: &str) -> Self {
+        let tone = if result.outcome.is_failure() {
+            Tone::Bad
+        } else if result.differences().is_empty() {
+            Tone::Good
+        } else {
+            Tone::Warn
+        };
         Self {
-            ok: !result.outcome.is_failure(),
+            tone,
             text: describe_outcome(name, result.outcome, &result.explanation()),
             live_session: result.session.is_live().then(|| result.session.id.clone()),
         }

@@ -71,6 +71,10 @@ impl Entry {
     pub fn new(mut view: SessionView, answer: Option<String>) -> Self {
         // In bytes it would differ at every scan, and each difference is sent to the phone.
         view.memory_bytes = view.memory_bytes.map(|bytes| bytes.next_multiple_of(1_000_000));
+        // Those that stopped a launch are in its problem, and those of an ended agent are past.
+        if !matches!(view.state, State::Running | State::Blocked) {
+            view.differences.clear();
+        }
         let (status, tone) = status(&view);
         let directory = short_path(view.cwd.as_ref());
         let (remarks, offers) = (remarks(&view), offers(&view));

@@ -119,7 +119,7 @@ fn footer(state: &State, width: usize) -> Vec<Line<'static>> {
         say(&format!("{} {}…", request.doing(), request.name()), Tone::Busy);
     }
     for verdict in &state.verdicts {
-        say(&verdict.text, if verdict.ok { Tone::Good } else { Tone::Bad });
+        say(&verdict.text, verdict.tone);
     }
     if state.leaving {
         say("leaving when that is done; Ctrl-C leaves now", Tone::Warn);

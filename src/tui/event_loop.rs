@@ -17,6 +17,7 @@ use super::keys::{self, Command};
 use super::screen::Screen;
 use super::state::{Mode, Picker, State};
 use crate::dashboard::action::Request;
+use crate::dashboard::entry::Tone;
 use crate::dashboard::feed::Feed;
 use crate::dashboard::repositories;
 use crate::model::SessionId;
@@ -89,9 +90,10 @@ impl Dashboard<'_> {
             Message::Finished { request, verdict, attach } => {
                 self.state.running.retain(|other| *other != request);
                 let live = verdict.live_session.clone();
-                // A failure must not vanish unread.
-                self.state.leaving &= verdict.ok;
-                let attach = attach && verdict.ok;
+                // A failure or a difference must not vanish unread.
+                let is_good = verdict.tone == Tone::Good;
+                self.state.leaving &= is_good;
+                let attach = attach && is_good;
                 self.state.verdicts.push(verdict);
                 if self.state.leaving && self.state.running.is_empty() {
                     return Ok(Break(self.chosen.take()));

@@ -9,6 +9,7 @@ use super::state::State;
 use super::text::{BOLD, FAINT, fit, fit_name, style_of, wrap};
 use crate::dashboard::entry::{Entry, Tone};
 use crate::format::{age, printable};
+use crate::model::Problem;
 use crate::view::Group;
 
 /// Enough for "restarting".
@@ -95,20 +96,27 @@ fn age_in_minutes(since: Timestamp) -> String {
 fn context(entry: &Entry) -> &str {
     let view = &entry.view;
     let problem = view.problem.as_ref().map(|problem| &problem.what);
-    let text = view.question.as_ref().or(problem).or(view.title.as_ref());
+    let difference = view.differences.first().map(|found| &found.problem.what);
+    let text = view.question.as_ref().or(problem).or(difference).or(view.title.as_ref());
     text.and_then(|text| text.lines().next()).unwrap_or_default()
 }
 
-/// A session's directory and link, its problem, and its open question or else its last answer.
+/// A session's directory and link, its problem and differences, and its open question or else its last answer.
 pub fn preview(entry: &Entry, width: usize) -> Vec<Line<'static>> {
     let view = &entry.view;
     let facts: Vec<_> = [&entry.directory].into_iter().chain(&entry.remarks).cloned().collect();
     let mut parts = vec![(facts.join(" · "), FAINT)];
-    if let Some(problem) = &view.problem {
-        parts.push((problem.what.clone(), style_of(entry.tone)));
-        if !problem.fix.is_empty() {
-            parts.push((format!("fix: {}", problem.fix), Style::new()));
+    let mut add_problem = |label: &str, Problem { what, fix, .. }: &Problem, tone| {
+        parts.push((format!("{label}{what}"), style_of(tone)));
+        if !fix.is_empty() {
+            parts.push((format!("fix: {fix}"), Style::new()));
         }
+    };
+    if let Some(problem) = &view.problem {
+        add_problem("", problem, entry.tone);
+    }
+    for difference in &view.differences {
+        add_problem("differs: ", &difference.problem, Tone::Warn);
     }
     match (&view.question, &entry.answer) {
         (Some(question), _) => parts.push((question.clone(), style_of(Tone::Warn))),

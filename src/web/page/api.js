@@ -5,6 +5,7 @@ import { capitalize } from "./dom.js";
 /**
  * @typedef {"wake" | "restore" | "restart" | "park" | "stop"} Action
  * @typedef {"good" | "busy" | "warn" | "bad" | "quiet"} Tone
+ * @typedef {{what: string, fix: string}} Problem
  *
  * @typedef {object} Offer An action that suits a session's state.
  * @property {Action} action
@@ -23,7 +24,8 @@ import { capitalize } from "./dom.js";
  * @property {string | null} link
  * @property {string | null} question
  * @property {string | null} answer
- * @property {{what: string, fix: string} | null} problem
+ * @property {Problem | null} problem
+ * @property {Problem[]} differences How it came back other than it was.
  * @property {Offer[]} offers
  *
  * @typedef {object} Task An action under way, or lately finished.
@@ -31,7 +33,7 @@ import { capitalize } from "./dom.js";
  * @property {string} target The id of its session or repository.
  * @property {string} doing
  * @property {string} name
- * @property {{ok: boolean, text: string} | null} verdict
+ * @property {{tone: Tone, text: string} | null} verdict
  *
  * @typedef {{session: string | null, tone: Tone, what: string, fix: string}} Finding
  * @typedef {{tone: Tone, summary: string, findings: Finding[]}} Reboot

@@ -1,6 +1,6 @@
 // One session's card.
 
-import { age, capitalize, element, withCode, withEmphasis } from "./dom.js";
+import { age, capitalize, element, remedy, withCode, withEmphasis } from "./dom.js";
 
 /** @import { Session, Task } from "./api.js" */
 
@@ -48,15 +48,18 @@ function status(session, { task, now }) {
 }
 
 /**
- * The problem with its remedy, and the open question or else the last answer.
+ * The problem and the differences with their remedies, and the open question or else the last answer.
  * @param {Session} session
  */
-function message({ problem, question, answer, title }) {
+function message({ problem, differences, question, answer, title }) {
   const parts = [];
   if (problem) {
     const what = element("p", "", ...withCode(capitalize(problem.what)));
-    const fix = problem.fix ? [element("p", "fix", "Fix: ", ...withCode(problem.fix))] : [];
-    parts.push(element("div", "problem", what, ...fix));
+    parts.push(element("div", "problem", what, ...remedy(problem.fix)));
+  }
+  for (const { what, fix } of differences) {
+    const text = element("p", "", element("b", "", "Differs: "), ...withCode(what));
+    parts.push(element("div", "problem difference", text, ...remedy(fix)));
   }
   const text = question ?? answer ?? title;
   if (text) {

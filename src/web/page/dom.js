@@ -53,6 +53,15 @@ export function withCode(text) {
 }
 
 /**
+ * The line that says how to mend something, if there is a way.
+ * @param {string} fix
+ */
+export function remedy(fix) {
+  const parts = fix.startsWith("okaeri ") ? [element("code", "", fix)] : withCode(fix);
+  return fix ? [element("p", "fix", "Fix: ", ...parts)] : [];
+}
+
+/**
  * An agent's answer, without the marks of Markdown's code, bold text and headings.
  * @param {string} text
  */

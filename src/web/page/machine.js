@@ -1,6 +1,6 @@
 // The top of the page: whether it is safe to reboot, and what the last boot brought back.
 
-import { age, capitalize, element, find, update, withCode } from "./dom.js";
+import { age, capitalize, element, find, remedy, update, withCode } from "./dom.js";
 
 /** @import { Finding, Overview, Reboot } from "./api.js" */
 
@@ -30,8 +30,7 @@ function finding({ session, tone, what, fix }) {
   const text = session
     ? [element("strong", "", session), ": ", ...withCode(what)]
     : withCode(capitalize(what));
-  const remedy = fix ? [element("p", "fix", "Fix: ", ...withCode(fix))] : [];
-  return element("li", tone, element("p", "", ...text), ...remedy);
+  return element("li", tone, element("p", "", ...text), ...remedy(fix));
 }
 
 /** @param {Overview} overview */

@@ -2,10 +2,12 @@
 
 import { capitalize, element, find, update, withCode } from "./dom.js";
 
-/** @import { Task } from "./api.js" */
+/** @import { Task, Tone } from "./api.js" */
 
-/** A success goes away by itself; a failure stays until it is dismissed. */
+/** A success goes away by itself; any other verdict stays until it is dismissed. */
 const SUCCESS_SHOWN_MS = 8000;
+/** @type {Tone} */
+const BAD = "bad";
 
 const tray = find("#tasks", HTMLElement);
 /** @type {Map<string, Task>} */
@@ -31,7 +33,7 @@ export function followTask(task) {
  */
 export function showFailure(text) {
   const id = `failure-${failures++}`;
-  shown.set(id, { id, target: "", doing: "", name: "", verdict: { ok: false, text } });
+  shown.set(id, { id, target: "", doing: "", name: "", verdict: { tone: BAD, text } });
   draw();
 }
 
@@ -45,10 +47,10 @@ export function showTasks(tasks) {
   for (const [id, task] of shown) {
     if (task.verdict || !everListed.has(id)) continue;
     const text = `The server has no verdict on ${task.doing} ${task.name}; see its card.`;
-    const lost = { ...task, verdict: { ok: false, text } };
+    const lost = { ...task, verdict: { tone: BAD, text } };
     const latest = tasks.find((other) => other.id === id) ?? lost;
     shown.set(id, latest);
-    if (latest.verdict?.ok) setTimeout(() => dismiss(id), SUCCESS_SHOWN_MS);
+    if (latest.verdict?.tone === "good") setTimeout(() => dismiss(id), SUCCESS_SHOWN_MS);
   }
   draw();
 }
@@ -73,5 +75,5 @@ function row({ id, doing, name, verdict }) {
   button.value = id;
   button.addEventListener("click", () => dismiss(id));
   const text = element("p", "", ...withCode(verdict.text));
-  return element("div", `task ${verdict.ok ? "good" : "bad"}`, element("span", "dot"), text, button);
+  return element("div", `task ${verdict.tone}`, element("span", "dot"), text, button);
 }
