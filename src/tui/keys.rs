@@ -1,6 +1,6 @@
 //! What each key does to the state, and what it asks the event loop to do.
 
-use ratatui::crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
+use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 
 use super::state::{Mode, Picker, State};
 use crate::dashboard::action::Request;

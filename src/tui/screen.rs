@@ -3,9 +3,9 @@
 use std::io::stdout;
 
 use anyhow::{Context, Result};
+use crossterm::event::{DisableBracketedPaste, EnableBracketedPaste};
+use crossterm::{cursor, execute, terminal};
 use log::LevelFilter;
-use ratatui::crossterm::event::{DisableBracketedPaste, EnableBracketedPaste};
-use ratatui::crossterm::{cursor, execute, terminal};
 use ratatui::prelude::CrosstermBackend;
 use ratatui::style::Color;
 use ratatui::{DefaultTerminal, Frame, Terminal};
