@@ -7,9 +7,11 @@ use super::entry::{Action, Entry, Tone};
 use super::repositories::Repository;
 use crate::context::Context;
 use crate::model::{LaunchResult, Outcome, SessionId};
+use crate::ops::pending::{self, Loss};
 use crate::ops::restore::{self, Selection};
 use crate::ops::start::{self, NewSession};
 use crate::ops::{restart, stop};
+use crate::snapshot;
 
 #[derive(Clone, PartialEq)]
 pub enum Request {
@@ -32,14 +34,18 @@ impl Verdict {
         Self { tone: Tone::Bad, text, live_session: None }
     }
 
-    fn success(text: String) -> Self {
-        Self { tone: Tone::Good, text, live_session: None }
+    fn ended(text: String, losses: Vec<Loss>) -> Self {
+        let (tone, text) = match pending::describe_ended(losses) {
+            Some(ended) => (Tone::Warn, format!("{text}: {ended}")),
+            None => (Tone::Good, text),
+        };
+        Self { tone, text, live_session: None }
     }
 
     fn from_launch(result: &LaunchResult, name: &str) -> Self {
         let tone = if result.outcome.is_failure() {
             Tone::Bad
-        } else if result.differences().is_empty() {
+        } else if result.remarks().is_empty() {
             Tone::Good
         } else {
             Tone::Warn
@@ -119,15 +125,22 @@ fn act(context: &Context, action: Action, id: &SessionId, name: &str) -> Result<
         }
         Action::Restart => restart::restart(context, id)?,
         Action::Park => {
+            let losses = losses(context, id)?;
             stop::park(context, id, "it was parked")?;
-            return Ok(Verdict::success(format!("{name} is parked")));
+            return Ok(Verdict::ended(format!("{name} is parked"), losses));
         }
         Action::Stop => {
+            let losses = losses(context, id)?;
             stop::stop(context, id)?;
-            return Ok(Verdict::success(format!("{name} is stopped")));
+            return Ok(Verdict::ended(format!("{name} is stopped"), losses));
         }
     };
     Ok(Verdict::from_launch(&result, name))
+}
+
+fn losses(context: &Context, id: &SessionId) -> Result<Vec<Loss>> {
+    let now = snapshot::preview(context)?;
+    Ok(pending::losses(now.records.get(id).context("it has been forgotten")?, &now.scan))
 }
 
 fn start_in(context: &Context, repository: &Repository) -> Result<Verdict> {
@@ -139,5 +152,5 @@ fn start_in(context: &Context, repository: &Repository) -> Result<Verdict> {
         args: Vec::new(),
     };
     let result = start::start(context, new)?;
-    Ok(Verdict::from_launch(&result, &result.session.name))
+    Ok(Verdict::from_launch(&result, &result.session.label()))
 }

@@ -36,10 +36,10 @@ pub fn read() -> Result<Option<LastBoot>> {
         let is_from_earlier_boot = session.process().is_some_and(|id| id.boot != host::boot_id());
         let (ok, text) = match launches.get(&session.id) {
             Some(&(outcome, event)) => {
-                (!outcome.is_failure(), describe_outcome(&session.name, outcome, &event.why))
+                (!outcome.is_failure(), describe_outcome(&session.label(), outcome, &event.why))
             }
             None if is_from_earlier_boot && (session.is_live() || session.is_down()) => {
-                (false, format!("{} has not been restored", session.name))
+                (false, format!("{} has not been restored", session.label()))
             }
             None => continue,
         };
