@@ -151,11 +151,13 @@ impl Browser {
         Some(format!("/element/{}", found.ok()?.as_object()?.values().next()?.as_str()?))
     }
 
-    /// What the console has got since the last call, but for failed requests.
+    /// What the console has got since the last call, but for failed requests and what the
+    /// browser's own first tab says.
     pub fn console(&self) -> Vec<Value> {
         let mut entries: Vec<Value> =
             serde_json::from_value(self.call("/se/log", json!({"type": "browser"}))).unwrap();
-        entries.retain(|entry| entry["source"] != "network");
+        let is_browsers_own = |entry: &Value| entry["message"].to_string().contains("chrome://");
+        entries.retain(|entry| entry["source"] != "network" && !is_browsers_own(entry));
         entries
     }
 

@@ -56,7 +56,8 @@ pub fn sandbox() -> Sandbox {
     sandbox.reboot();
     sandbox.restore().success();
     sandbox.pane("infra").begin_slow_turn();
-    let question = json!({"questions": [{"question": "Should a refund go back to the card, or become store credit?"}]});
+    let question =
+        json!({"questions": [{"question": "Shall I run the migration on the staging database?"}]});
     sandbox.pane("shop").type_line(&format!("TOOL AskUserQuestion {question}"));
     sandbox.pane("shop").wait_for_status("waiting");
     sandbox
