@@ -15,7 +15,7 @@ use crate::format::printable;
 const HELP: [(&str, &str); 11] = [
     ("↑ ↓ j k", "move; also PgUp PgDn g G"),
     ("Enter", "attach, waking it if parked"),
-    ("Space", "read the whole answer"),
+    ("Space", "read on the whole screen"),
     ("/", "filter; Esc clears it"),
     ("n", "start one in a repository"),
     ("r", "restart, or restore"),
