@@ -45,7 +45,7 @@ impl Verdict {
     fn from_launch(result: &LaunchResult, name: &str) -> Self {
         let tone = if result.outcome.is_failure() {
             Tone::Bad
-        } else if result.remarks().is_empty() {
+        } else if result.differences().is_empty() {
             Tone::Good
         } else {
             Tone::Warn
@@ -117,25 +117,31 @@ impl Request {
 }
 
 fn act(context: &Context, action: Action, id: &SessionId, name: &str) -> Result<Verdict> {
-    let result = match action {
+    match action {
         Action::Wake | Action::Restore => {
             let selection = Selection::only(std::slice::from_ref(id));
-            let mut results = restore::restore(context, &selection, &mut |_, _| {})?;
-            results.pop().context("it has been forgotten")?
+            let result = restore::restore(context, &selection, &mut |_, _| {})?.pop();
+            Ok(Verdict::from_launch(&result.context("it has been forgotten")?, name))
         }
-        Action::Restart => restart::restart(context, id)?,
+        Action::Restart => {
+            let ends_something = pending::describe_ended(losses(context, id)?).is_some();
+            let mut verdict = Verdict::from_launch(&restart::restart(context, id)?, name);
+            if ends_something && verdict.tone == Tone::Good {
+                verdict.tone = Tone::Warn;
+            }
+            Ok(verdict)
+        }
         Action::Park => {
             let losses = losses(context, id)?;
             stop::park(context, id, "it was parked")?;
-            return Ok(Verdict::ended(format!("{name} is parked"), losses));
+            Ok(Verdict::ended(format!("{name} is parked"), losses))
         }
         Action::Stop => {
             let losses = losses(context, id)?;
             stop::stop(context, id)?;
-            return Ok(Verdict::ended(format!("{name} is stopped"), losses));
+            Ok(Verdict::ended(format!("{name} is stopped"), losses))
         }
-    };
-    Ok(Verdict::from_launch(&result, name))
+    }
 }
 
 fn losses(context: &Context, id: &SessionId) -> Result<Vec<Loss>> {
