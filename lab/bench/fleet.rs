@@ -91,6 +91,8 @@ impl Fleet {
         let watcher =
             self.sandbox.spawn(command.arg("watch").env("OKAERI_WATCH_TIMER", timer.to_string()));
         watcher.wait_for_text("watching");
+        let is_examined = |record: &okaeri_lab::Value| record["launch"]["examined"] == true;
+        wait_until("the sessions' examination", || self.sandbox.stored().iter().all(is_examined));
         usage::wait_until_quiet(watcher.pid(), Duration::from_secs(1));
         watcher
     }

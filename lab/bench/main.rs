@@ -8,6 +8,7 @@ mod usage;
 mod watching;
 
 use std::process::ExitCode;
+use std::time::Instant;
 
 use figure::Figures;
 
@@ -38,7 +39,9 @@ fn main() -> ExitCode {
     let mut figures = Figures::new();
     for (name, part) in PARTS {
         if wanted.is_empty() || wanted.iter().any(|wanted| wanted == name) {
+            let started = Instant::now();
             part(&mut figures);
+            eprintln!("part {name} took {} s", started.elapsed().as_secs());
         }
     }
     figures.exit_code()
