@@ -19,8 +19,16 @@ pub enum BackgroundTask {
     Relink { id: SessionId },
     /// Park a session, if it is still idle
     Park { id: SessionId },
+    /// Restart a used session that has lost its link, if it is still idle
+    RelinkUsed { id: SessionId },
+    /// Prompt a session whose usage limit has ended, if it is still idle
+    Continue { id: SessionId },
+    /// Restart a session that holds too much memory, if it is still idle
+    FreeMemory { id: SessionId },
     /// Send the notifications that are waiting
     Deliver,
+    /// Find out whether new sessions could come back
+    Examine,
     /// End a session once its turn is over
     Later { action: EndAction, id: SessionId },
     /// Put this release's watcher in the place of an earlier one's
@@ -35,25 +43,41 @@ pub enum EndAction {
     Restart,
 }
 
+/// What the watcher does to an idle session if the config asks for it.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum IdleAction {
+    Park,
+    RelinkUsed,
+    Continue,
+    FreeMemory,
+}
+
 impl BackgroundTask {
     /// The sessions that it is about.
-    pub fn ids(&self) -> &[SessionId] {
+    fn ids(&self) -> &[SessionId] {
         match self {
-            Self::Boot | Self::Deliver | Self::ReplaceWatcher => &[],
+            Self::Boot | Self::Deliver | Self::Examine | Self::ReplaceWatcher => &[],
             Self::Revive { ids } => ids,
-            Self::Relink { id } | Self::Park { id } | Self::Later { id, .. } => {
-                std::slice::from_ref(id)
-            }
+            Self::Relink { id }
+            | Self::Park { id }
+            | Self::RelinkUsed { id }
+            | Self::Continue { id }
+            | Self::FreeMemory { id }
+            | Self::Later { id, .. } => std::slice::from_ref(id),
         }
     }
 
-    pub fn name(&self) -> &'static str {
+    fn name(&self) -> &'static str {
         match self {
             Self::Boot => "boot",
             Self::Revive { .. } => "revive",
             Self::Relink { .. } => "relink",
             Self::Park { .. } => "park",
+            Self::RelinkUsed { .. } => "relink-used",
+            Self::Continue { .. } => "continue",
+            Self::FreeMemory { .. } => "free-memory",
             Self::Deliver => "deliver",
+            Self::Examine => "examine",
             Self::Later { .. } => "later",
             Self::ReplaceWatcher => "replace-watcher",
         }

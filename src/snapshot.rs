@@ -6,11 +6,11 @@ use anyhow::Result;
 
 use crate::context::Context;
 use crate::environment::Shells;
-use crate::host::Process;
+use crate::host::{self, Process};
 use crate::model::reconcile::{self, Changes, Policy};
-use crate::model::{Event, OsText, Records, Session, SessionId, names};
-use crate::scan::{self, Scan, WatcherInfo};
-use crate::store::{Claims, Edit};
+use crate::model::{Event, Observation, OsText, Records, Session, SessionId, names};
+use crate::scan::{self, Changed, Scan, WatcherInfo};
+use crate::store::{Claims, Edit, RecordsVersion};
 use crate::workspace::{self, scrollback};
 use crate::{backup, examine, wait};
 
@@ -55,6 +55,65 @@ pub fn save(context: &Context, watcher: &WatcherInfo) -> Result<Snapshot> {
     workspace::track(context, &mut edit.records, &scan);
     commit(context, &mut edit, &scan, &changes)?;
     Ok(Snapshot { records: edit.records, scan, events: changes.events })
+}
+
+/// Records what is running, and writes little if only turns have changed the records. Also returns
+/// the version of the records that the snapshot holds.
+pub fn save_for_watcher(
+    context: &Context,
+    watcher: &WatcherInfo,
+) -> Result<(Snapshot, RecordsVersion)> {
+    let mut edit = context.store.edit()?;
+    let (scan, changes) = update(context, &mut edit.records, watcher)?;
+    edit.commit_turns_apart(&changes.events)?;
+    after_commit(context, &edit.records, &scan, &changes);
+    let version = context.store.version();
+    Ok((Snapshot { records: edit.records, scan, events: changes.events }, version))
+}
+
+/// Reads the agents of some sessions again, and records what their turns have changed. False if more
+/// than that has changed, which takes a scan.
+pub fn refresh(
+    context: &Context,
+    snapshot: &mut Snapshot,
+    version: &mut RecordsVersion,
+    ids: &[SessionId],
+    changed: Changed,
+) -> bool {
+    let Snapshot { records, scan, .. } = snapshot;
+    let mut to_save = Vec::new();
+    for id in ids {
+        let Some(session) = records.get_mut(id).filter(|s| scan.observation.may_change(s)) else {
+            continue;
+        };
+        let Some(live) = scan.read_again(session, changed) else { return false };
+        if scan.live_agent(session).is_some_and(|before| before.report.name != live.report.name) {
+            return false;
+        }
+        let (clock, machine) = (host::clock(), context.machine.clone());
+        let seen = Observation { clock, machine, live: vec![live], ..Observation::default() };
+        let mut alone = Records { sessions: vec![session.clone()], ..Records::default() };
+        let changes = reconcile_by_config(context, &mut alone, &seen);
+        let [after] = &alone.sessions[..] else { return false };
+        let mut with_turn = session.clone();
+        with_turn.set_turn_state(after.turn_state());
+        if with_turn != *after || !changes.events.is_empty() {
+            return false;
+        }
+        if after.turn_state().differs_from(&session.turn_state()) {
+            to_save.push(id);
+        }
+        *session = with_turn;
+        seen.live.into_iter().for_each(|live| scan.replace_live_agent(live));
+    }
+    let sessions: Vec<_> = to_save.into_iter().filter_map(|id| records.get(id)).collect();
+    if !sessions.is_empty() {
+        let Some(saved) = context.store.save_turns(records, *version, &sessions) else {
+            return false;
+        };
+        *version = saved;
+    }
+    true
 }
 
 /// Records what is running, and copies its conversations.
@@ -130,13 +189,7 @@ fn update(
     watcher: &WatcherInfo,
 ) -> Result<(Scan, Changes)> {
     let mut scan = scan::scan(context, records, watcher)?;
-    let config = &context.config;
-    let policy = Policy {
-        close_after: config.watch.close_after.0,
-        revive_limit: config.watch.revive_limit,
-        is_ignored: &|name: &str, cwd: &OsText| config.ignore.covers(name, cwd.path()),
-    };
-    let mut changes = reconcile::reconcile(records, &scan.observation, &policy);
+    let mut changes = reconcile_by_config(context, records, &scan.observation);
     names::assign_subnames(records, |session| {
         let pane = session.live_run().and_then(|run| scan.pane(run));
         let window = pane.filter(|pane| !pane.window_automatic).map(|pane| &pane.window_name);
@@ -162,12 +215,26 @@ fn update(
     Ok((scan, changes))
 }
 
+fn reconcile_by_config(context: &Context, records: &mut Records, seen: &Observation) -> Changes {
+    let config = &context.config;
+    let policy = Policy {
+        close_after: config.watch.close_after.0,
+        revive_limit: config.watch.revive_limit,
+        is_ignored: &|name: &str, cwd: &OsText| config.ignore.covers(name, cwd.path()),
+    };
+    reconcile::reconcile(records, seen, &policy)
+}
+
 fn commit(context: &Context, edit: &mut Edit, scan: &Scan, changes: &Changes) -> Result<()> {
     edit.commit(&changes.events)?;
-    backup::erase(context, &changes.expired, &edit.records);
-    release_recorded_panes(scan, &edit.records);
-    scrollback::save_all(context, &edit.records, scan, SCROLLBACK_INTERVAL);
+    after_commit(context, &edit.records, scan, changes);
     Ok(())
+}
+
+fn after_commit(context: &Context, records: &Records, scan: &Scan, changes: &Changes) {
+    backup::erase(context, &changes.expired, records);
+    release_recorded_panes(scan, records);
+    scrollback::save_all(context, records, scan, SCROLLBACK_INTERVAL);
 }
 
 /// Releases the panes of a restore that was killed, which would stay when their agents quit.

@@ -20,6 +20,7 @@ type Listing = HashMap<PathBuf, (u64, u64, i64, i64)>;
 
 pub struct Events {
     kernel: KernelEvents,
+    missed: Wakeup,
     refused: WatchList,
     listings: HashMap<PathBuf, Listing>,
     last_poll: Instant,
@@ -30,6 +31,7 @@ impl Events {
     pub fn new() -> Result<Self> {
         Ok(Self {
             kernel: KernelEvents::new()?,
+            missed: Wakeup::default(),
             refused: WatchList::default(),
             listings: HashMap::new(),
             last_poll: Instant::now(),
@@ -37,7 +39,8 @@ impl Events {
         })
     }
 
-    /// Watches these and nothing else. True if something may have been missed before now.
+    /// Watches these and nothing else. True if something may have been missed before now, which
+    /// the next [`Self::wait`] then reports.
     pub fn watch(&mut self, list: &WatchList) -> bool {
         let mut registration = self.kernel.watch(list);
         if let Some(reason) = registration.reason
@@ -52,25 +55,31 @@ impl Events {
             changes.chain(self.refused.arrivals.iter().map(|path| (path, false)))
         {
             if !self.listings.contains_key(path) {
-                registration.missed |= !known.contains_key(path);
-                let listing = known.remove(path).unwrap_or_else(|| list_path(path, contents));
+                let listing = known.remove(path).unwrap_or_else(|| {
+                    registration.missed.paths.insert(path.clone());
+                    list_path(path, contents)
+                });
                 self.listings.insert(path.clone(), listing);
             }
         }
-        registration.missed
+        self.missed.add_changes(registration.missed);
+        self.missed.has_changes()
     }
 
     /// Waits until something happens. It may also return early, with nothing.
     pub fn wait(&mut self, timeout: Duration) -> Result<Wakeup> {
-        if self.refused == WatchList::default() {
-            return self.kernel.wait(timeout);
+        let missed = std::mem::take(&mut self.missed);
+        let mut timeout = if missed.has_changes() { Duration::ZERO } else { timeout };
+        let is_polling = self.refused != WatchList::default();
+        if is_polling {
+            timeout = timeout.min(POLL_INTERVAL.saturating_sub(self.last_poll.elapsed()));
         }
-        let next_poll = POLL_INTERVAL.saturating_sub(self.last_poll.elapsed());
-        let mut wakeup = self.kernel.wait(timeout.min(next_poll))?;
-        if self.last_poll.elapsed() >= POLL_INTERVAL {
+        let mut wakeup = self.kernel.wait(timeout)?;
+        if is_polling && self.last_poll.elapsed() >= POLL_INTERVAL {
             self.poll(&mut wakeup);
             self.last_poll = Instant::now();
         }
+        wakeup.add_changes(missed);
         Ok(wakeup)
     }
 
@@ -84,14 +93,15 @@ impl Events {
         for (path, before) in &mut self.listings {
             let now = list_path(path, self.refused.changes.contains(path));
             let entries = before.keys().chain(now.keys());
-            wakeup
-                .paths
-                .extend(entries.filter(|entry| before.get(*entry) != now.get(*entry)).cloned());
+            for entry in entries.filter(|entry| before.get(*entry) != now.get(*entry)) {
+                wakeup.needs_renewal |= entry.is_dir();
+                wakeup.paths.insert(entry.clone());
+            }
             *before = now;
         }
         wakeup.exited.extend(self.refused.processes.extract_if(.., |id| !is_alive(id)));
         // A use leaves nothing to poll, so one is assumed.
-        wakeup.typed |= !self.refused.uses.is_empty();
+        wakeup.program_ran |= !self.refused.uses.is_empty();
     }
 }
 
@@ -126,6 +136,7 @@ mod tests {
         let list =
             WatchList { changes: vec![present.clone(), missing.clone()], ..WatchList::default() };
         assert!(events.watch(&list));
+        assert!(events.wait(Duration::ZERO).unwrap().paths.contains(&present));
         assert!(!events.watch(&list));
         let mut changed = || {
             let paths = events.wait(Duration::ZERO).unwrap().paths.into_iter();
@@ -139,5 +150,17 @@ mod tests {
         assert_eq!(changed(), [missing]);
         fs::rename(&present, root.path().join("moved")).unwrap();
         assert_eq!(changed(), [present]);
+    }
+
+    #[test]
+    fn a_fatal_signal_is_told_though_nobody_waits_for_the_process() {
+        let mut child = std::process::Command::new("sleep").arg("600").spawn().unwrap();
+        let id = crate::host::Process::find(child.id()).unwrap().id();
+        let mut events = Events::new().unwrap();
+        events.watch(&WatchList { processes: vec![id.clone()], ..WatchList::default() });
+        child.kill().unwrap();
+        while events.wait(Duration::from_secs(60)).unwrap().exited.is_empty() {}
+        assert_eq!(events.take_fatal_signals(), [(id, libc::SIGKILL)]);
+        child.wait().unwrap();
     }
 }

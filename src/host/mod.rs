@@ -1,5 +1,6 @@
 //! The machine: processes, kernel events, the login shell and the service manager.
 
+mod dependent;
 mod environment;
 mod events;
 mod fifo;
@@ -19,6 +20,7 @@ pub mod service;
 pub mod terminal;
 mod watch_list;
 
+pub use dependent::spawn_to_end_with_us;
 pub use environment::{home, own_environment};
 pub use events::Events;
 pub use fifo::make_fifo;

@@ -25,7 +25,12 @@ impl Processes {
 
     /// Reads `pid` and its descendants, or every process where the system cannot list children.
     pub fn below(pid: u32) -> Result<Self> {
-        os::below(pid).map_or_else(Self::all, |processes| Ok(Self::from_entries(processes)))
+        Self::below_each(&[pid], &|_| false)
+    }
+
+    /// The same for several roots. It may leave out what `skip` picks, with all that is below that.
+    pub fn below_each(roots: &[u32], skip: &dyn Fn(u32) -> bool) -> Result<Self> {
+        os::below(roots, skip).map_or_else(Self::all, |found| Ok(Self::from_entries(found)))
     }
 
     fn from_entries(mut processes: Vec<ProcessEntry>) -> Self {

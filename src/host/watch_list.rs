@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use crate::model::ProcessId;
 
 /// What a watcher wants to be woken by.
-#[derive(Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct WatchList {
     /// Processes whose exit is reported.
     pub processes: Vec<ProcessId>,
@@ -27,6 +27,9 @@ pub struct Wakeup {
     pub exited: Vec<ProcessId>,
     /// Anything may have changed: events were lost, or a file system was mounted.
     pub unknown: bool,
+    /// A directory has been made, or a watched path has come or gone, so the list has to be handed
+    /// over again.
+    pub needs_renewal: bool,
     /// A terminal in [`WatchList::uses`] was typed on.
     pub typed: bool,
     /// A program in [`WatchList::uses`] was run, by anyone.
@@ -38,13 +41,19 @@ impl Wakeup {
     pub fn has_changes(&self) -> bool {
         self.unknown || !self.paths.is_empty() || !self.exited.is_empty()
     }
+
+    pub(super) fn add_changes(&mut self, other: Self) {
+        self.paths.extend(other.paths);
+        self.exited.extend(other.exited);
+        self.unknown |= other.unknown;
+    }
 }
 
 /// What became of a [`WatchList`] that was handed to the kernel.
 #[derive(Debug, Default)]
 pub struct Registration {
-    /// Something is newly watched, or has ended already, so an event may have been missed.
-    pub missed: bool,
+    /// The paths that are newly watched, and the processes that have ended already.
+    pub missed: Wakeup,
     /// What the kernel would not watch.
     pub refused: WatchList,
     /// Why not, and which setting to raise.

@@ -40,6 +40,6 @@ pub use os_text::OsText;
 pub use path_map::PathMap;
 pub use problem::{Problem, ProblemKind};
 pub use records::Records;
-pub use session::{Place, Session, Subname};
+pub use session::{Place, Session, Subname, TurnState};
 pub use status::{Run, State, Status, Transition, WaitCause};
 pub use workspace::{LinkedWindow, PaneContent, SavedPane, TmuxOptions, Window, Workspace};

@@ -73,6 +73,23 @@ pub struct Place {
     pub pane: u32,
 }
 
+/// The fields of a session that change with every turn.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct TurnState {
+    last_used: Timestamp,
+    mid_turn: bool,
+    title: Option<String>,
+    used: bool,
+    screen_read: i64,
+}
+
+impl TurnState {
+    /// Whether the two differ by more than the time at which the screen was read.
+    pub fn differs_from(&self, other: &Self) -> bool {
+        *self != Self { screen_read: self.screen_read, ..other.clone() }
+    }
+}
+
 impl Session {
     /// A session that has not run yet, in the directory of its launch.
     pub fn new(id: SessionId, name: &str, agent: AgentId, launch: Launch, now: Timestamp) -> Self {
@@ -210,6 +227,24 @@ impl Session {
         Some(&self.run()?.process)
     }
 
+    pub fn turn_state(&self) -> TurnState {
+        TurnState {
+            last_used: self.last_used,
+            mid_turn: self.mid_turn,
+            title: self.title.clone(),
+            used: self.run().is_some_and(|run| run.used),
+            screen_read: self.run().map_or(0, |run| run.screen_read),
+        }
+    }
+
+    pub fn set_turn_state(&mut self, state: TurnState) {
+        let TurnState { last_used, mid_turn, title, used, screen_read } = state;
+        (self.last_used, self.mid_turn, self.title) = (last_used, mid_turn, title);
+        if let Some(run) = self.run_mut() {
+            (run.used, run.screen_read) = (used, screen_read);
+        }
+    }
+
     /// A copy that has no process, and no memory of one.
     pub fn without_run(&self) -> Self {
         let mut copy = self.clone();
@@ -260,6 +295,12 @@ impl Session {
                 self.previous_conversations.push(Conversation { displaced, ..old.clone() });
             }
             self.title = None;
+        }
+        // A fork that has had no prompt has its history only in the conversation that it came from.
+        if let Some(origin) = next.get().and_then(|next| next.origin.as_ref())
+            && !self.conversations().any(|known| known.id == origin.id)
+        {
+            self.previous_conversations.push(Conversation::new(&origin.id));
         }
         self.conversation = next;
     }

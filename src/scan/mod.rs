@@ -5,6 +5,7 @@ pub mod discover;
 mod launchers;
 mod machine;
 mod open_conversations;
+mod recheck;
 mod result;
 pub mod servers;
 mod versions;
@@ -12,6 +13,7 @@ mod watch_list;
 
 pub use machine::{WatcherInfo, needs_dead_pane, scan};
 pub use open_conversations::{agent_homes, open_conversations};
+pub use recheck::Changed;
 pub use result::Scan;
 pub use versions::outdated;
-pub use watch_list::watch_list;
+pub use watch_list::{client_terminals, report_paths, watch_list};

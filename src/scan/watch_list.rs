@@ -1,21 +1,54 @@
 //! Lists what the kernel has to watch for a change in any session to be seen.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 use std::path::PathBuf;
 
 use super::open_conversations::agent_homes;
 use super::result::Scan;
+use crate::agents::Agent;
 use crate::context::Context;
 use crate::host::WatchList;
-use crate::model::{ConversationState, ProblemKind, Records};
+use crate::model::{ConversationState, Environment, ProblemKind, Records, SessionId};
 use crate::{agents, config};
 
 pub fn watch_list(context: &Context, records: &Records, scan: &Scan) -> WatchList {
-    let mut list = WatchList::default();
-    let mut changes =
-        BTreeSet::from([context.store.root().to_owned(), context.store.claims_directory()]);
+    let store = &context.store;
+    let mut changes = BTreeSet::from([store.root().to_owned(), store.claims_directory()]);
     changes.extend(config::path().parent().map(PathBuf::from));
+    changes.insert(agents::user_directory());
+    changes.extend(report_paths(context, records, scan).into_keys());
+    let mut list = WatchList { changes: changes.into_iter().collect(), ..WatchList::default() };
 
+    // tmux tells nobody of a rename or a new layout, but either takes a tmux command or a key press.
+    let mut uses = client_terminals(scan);
+    for server in &scan.servers {
+        list.processes.push(server.id.clone());
+        uses.extend(scan.processes.identified(&server.id).and_then(|process| process.executable()));
+        uses.insert(server.tmux.program().to_owned());
+    }
+    list.uses = uses.into_iter().collect();
+
+    for session in records.on(&context.machine) {
+        if session.failed_because(ProblemKind::Directory) && !session.cwd.path().exists() {
+            list.arrivals.push(session.cwd.path().to_owned());
+        }
+        list.processes.extend(session.live_run().map(|run| run.process.clone()));
+    }
+    list.processes.retain(|id| scan.processes.identified(id).is_some());
+    list
+}
+
+/// The paths in which an agent's start or news show, each with the live sessions that it may be
+/// about.
+pub fn report_paths(
+    context: &Context,
+    records: &Records,
+    scan: &Scan,
+) -> HashMap<PathBuf, Vec<SessionId>> {
+    let in_home = |agent: &dyn Agent, env: &Environment| -> Vec<PathBuf> {
+        let home = agent.description().home(env);
+        agent.description().watch.iter().map(|path| home.join(path)).collect()
+    };
     let mut homes = agent_homes(records);
     // One that is starting may have a home that no record has yet.
     for live in &scan.observation.live {
@@ -23,37 +56,33 @@ pub fn watch_list(context: &Context, records: &Records, scan: &Scan) -> WatchLis
             homes.push((agent, launch.env.clone()));
         }
     }
-    for (agent, env) in homes {
-        let description = agent.description();
-        changes.extend(description.watch.iter().map(|path| description.home(&env).join(path)));
-    }
+    let shared = homes.iter().flat_map(|(agent, env)| in_home(*agent, env));
+    let mut paths: HashMap<_, _> = shared.map(|path| (path, Vec::new())).collect();
 
-    for session in records.on(&context.machine) {
-        if session.failed_because(ProblemKind::Directory) && !session.cwd.path().exists() {
-            list.arrivals.push(session.cwd.path().to_owned());
-        }
-        let (Some(run), Ok(agent)) = (session.live_run(), agents::named(&session.agent)) else {
-            continue;
-        };
-        list.processes.push(run.process.clone());
-        changes.extend(agent.watched_paths(session));
+    for session in records.on(&context.machine).filter(|session| session.is_live()) {
+        let Ok(agent) = agents::named(&session.agent) else { continue };
+        let mut own = in_home(agent, &session.launch.env);
+        own.extend(agent.watched_paths(session));
         if let ConversationState::Known(conversation) = &session.conversation
             && let Some(files) = agent.files(session, conversation)
         {
-            changes.extend(files.transcript.parent().map(PathBuf::from));
+            own.extend(files.transcript.parent().map(PathBuf::from));
+        }
+        for path in own {
+            paths.entry(path).or_default().push(session.id.clone());
         }
     }
+    paths
+}
 
-    // tmux tells nobody of a rename or a new layout, but either takes a tmux command or a key press.
-    let mut uses = BTreeSet::new();
+/// Asks tmux for the terminals that people are attached from.
+pub fn client_terminals(scan: &Scan) -> BTreeSet<PathBuf> {
+    let mut terminals = BTreeSet::new();
     for server in &scan.servers {
-        list.processes.insert(0, server.id.clone());
-        uses.extend(scan.processes.identified(&server.id).and_then(|process| process.executable()));
-        uses.insert(server.tmux.program().to_owned());
         if server.listed().iter().any(|pane| pane.session_attached) {
-            uses.extend(server.tmux.client_terminals().into_iter().flatten().map(PathBuf::from));
+            let listed = server.tmux.client_terminals().unwrap_or_default();
+            terminals.extend(listed.into_iter().map(PathBuf::from));
         }
     }
-    list.processes.retain(|id| scan.processes.identified(id).is_some());
-    WatchList { changes: changes.into_iter().collect(), uses: uses.into_iter().collect(), ..list }
+    terminals
 }

@@ -11,9 +11,11 @@ pub mod outbox;
 mod records;
 mod records_file;
 mod secrets;
+mod turns;
 pub mod vault;
 
 pub use claims::Claims;
 pub use directory::{Store, WatcherLock};
 pub use records::Edit;
 pub use secrets::{Hasher, KeptValues};
+pub use turns::RecordsVersion;

@@ -2,7 +2,7 @@
 
 use std::fs::{self, File};
 use std::io::{self, ErrorKind};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
@@ -11,49 +11,57 @@ use jiff::Timestamp;
 use super::directory::Store;
 use super::files;
 use super::records_file::{FORMAT, Loaded, load, serialise};
+use super::turns::RecordsVersion;
 use crate::model::{Event, Records, Session};
 use crate::wait;
+
+/// Where the records were read from.
+#[derive(Clone, Copy, PartialEq)]
+enum Source {
+    RecordsFile,
+    RecordsFileAndTurns,
+    /// `records.json` is missing or damaged, and a generation stands in if there is one.
+    Recovery,
+}
 
 /// The records, with the lock on them.
 pub struct Edit<'a> {
     pub records: Records,
     saved: Records,
-    /// `records.json` is not what `saved` was read from.
-    recovered: bool,
+    source: Source,
     store: &'a Store,
     _lock: File,
 }
 
 impl Store {
-    pub fn records_path(&self) -> PathBuf {
-        self.root.join("records.json")
-    }
-
     pub fn read(&self) -> Result<Records> {
         Ok(self.read_or_recover()?.0)
     }
 
-    /// Also says whether a generation had to stand in.
-    fn read_or_recover(&self) -> Result<(Records, bool)> {
-        let path = self.records_path();
+    fn read_or_recover(&self) -> Result<(Records, Source)> {
+        let (path, turns) = (self.records_path(), self.read_turns());
         let problem = match load(&path)? {
-            Loaded::Whole(records) => return Ok((*records, false)),
+            Loaded::Whole(mut records) => {
+                let any = turns.apply_to(&mut records);
+                let source = if any { Source::RecordsFileAndTurns } else { Source::RecordsFile };
+                return Ok((*records, source));
+            }
             Loaded::Absent => None,
             Loaded::Damaged(why) => Some(format!("is damaged ({why})")),
         };
         let shown = path.display();
         match (self.last_whole_generation()?, problem) {
-            (None, None) => Ok((Records::default(), false)),
+            (None, None) => Ok((Records::default(), Source::RecordsFile)),
             (None, Some(problem)) => {
                 log::warn!(
                     "{shown} {problem}, and there is no earlier generation; starting with no records"
                 );
-                Ok((Records::default(), true))
+                Ok((Records::default(), Source::Recovery))
             }
             (Some(records), problem) => {
                 let problem = problem.unwrap_or_else(|| "is missing".into());
                 log::warn!("{shown} {problem}; using generation {}", records.generation);
-                Ok((records, true))
+                Ok((records, Source::Recovery))
             }
         }
     }
@@ -62,8 +70,21 @@ impl Store {
         let lock = self.lock_file("records.lock")?;
         wait::poll(Duration::from_secs(90), || lock.try_lock().ok())
             .context("another okaeri has held the records for 90 s; is it suspended?")?;
-        let (records, recovered) = self.read_or_recover()?;
-        Ok(Edit { saved: records.clone(), records, recovered, store: self, _lock: lock })
+        let (records, source) = self.read_or_recover()?;
+        Ok(Edit { saved: records.clone(), records, source, store: self, _lock: lock })
+    }
+
+    /// Stores the turn state of some sessions of `records`, which were read at `version`, and
+    /// returns the new version. Nothing if that cannot be done without an [`Edit`].
+    pub fn save_turns(
+        &self,
+        records: &Records,
+        version: RecordsVersion,
+        sessions: &[&Session],
+    ) -> Option<RecordsVersion> {
+        let lock = self.lock_file("records.lock").ok()?;
+        let may_append = lock.try_lock().is_ok() && self.version() == version;
+        (may_append && self.append_turns(records.saved, sessions).ok()?).then(|| self.version())
     }
 
     fn set_damaged_records_aside(&self) -> io::Result<()> {
@@ -80,11 +101,34 @@ impl Store {
 
 impl Edit<'_> {
     pub fn commit(&mut self, events: &[Event]) -> Result<()> {
-        if self.recovered || self.records != self.saved {
+        if self.source != Source::RecordsFile || self.records != self.saved {
             let path = self.store.records_path();
             self.write(&path).with_context(|| {
                 format!("cannot write {}; the earlier records are intact", path.display())
             })?;
+        }
+        self.store.log(events);
+        Ok(())
+    }
+
+    /// Like [`Self::commit`], but if only turns have changed the records, `turns.jsonl` gets that.
+    pub fn commit_turns_apart(&mut self, events: &[Event]) -> Result<()> {
+        let mut changed = Vec::new();
+        let mut with_turns = self.saved.clone();
+        for (old, new) in with_turns.sessions.iter_mut().zip(&self.records.sessions) {
+            if old.turn_state() != new.turn_state() {
+                old.set_turn_state(new.turn_state());
+                changed.push(new);
+            }
+        }
+        if self.source == Source::Recovery || with_turns != self.records {
+            return self.commit(events);
+        }
+        if !changed.is_empty() {
+            if !self.store.append_turns(self.saved.saved, &changed).unwrap_or(false) {
+                return self.commit(events);
+            }
+            (self.saved, self.source) = (with_turns, Source::RecordsFileAndTurns);
         }
         self.store.log(events);
         Ok(())
@@ -100,7 +144,7 @@ impl Edit<'_> {
         self.records.saved = Timestamp::now();
         let bytes = serialise(&self.records)?;
 
-        if self.recovered {
+        if self.source == Source::Recovery {
             store.set_damaged_records_aside()?;
         } else if new_boot && self.saved.generation > 0 {
             // Its copy was not synced, and the machine may have lost power.
@@ -112,9 +156,10 @@ impl Edit<'_> {
                 return Err(error.into());
             }
         }
+        store.remove_turns();
         store.keep_generation(&self.records, &bytes);
         self.saved = self.records.clone();
-        self.recovered = false;
+        self.source = Source::RecordsFile;
         Ok(())
     }
 }

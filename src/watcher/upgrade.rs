@@ -40,7 +40,7 @@ impl OwnProgram {
 
     /// Becomes the new okaeri if the file has been replaced by one that runs. The pid stays, so no
     /// service manager notices.
-    pub fn exec_if_replaced(&mut self) {
+    pub fn exec_if_replaced(&mut self, before: impl FnOnce()) {
         let version = file_version(&self.path);
         if version.is_none() || version == self.version {
             return;
@@ -51,6 +51,7 @@ impl OwnProgram {
             child::output(Command::new(&self.path).arg("--version"), Duration::from_secs(10));
         if tried.is_ok_and(|output| output.status.success()) {
             log::info!("{} has been replaced; going on with the new one", self.path.display());
+            before();
             let error = Command::new(&self.path).args(std::env::args_os().skip(1)).exec();
             log::warn!("cannot run {}: {error}", self.path.display());
         }

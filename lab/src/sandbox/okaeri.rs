@@ -94,9 +94,24 @@ impl Sandbox {
 
     /// The records on disk. `status` may be ahead of them, since it looks for itself.
     pub fn stored(&self) -> Vec<Value> {
+        let turns = self.read(self.state_directory().join("turns.jsonl"));
         let state: Value =
             serde_json::from_str(&self.read(self.records_file())).unwrap_or_default();
-        state["sessions"].as_array().cloned().unwrap_or_default()
+        let mut sessions = state["sessions"].as_array().cloned().unwrap_or_default();
+        for turn in turns.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok()) {
+            let is_its = |session: &&mut Value| session["id"] == turn["id"];
+            if let Some(session) = sessions.iter_mut().find(is_its)
+                && turn["base"][0] == state["saved"]
+            {
+                for key in ["last_used", "mid_turn", "title"] {
+                    session[key] = turn["state"][key].clone();
+                }
+                if let Some(run) = session.get_mut("run") {
+                    run["used"] = turn["state"]["used"].clone();
+                }
+            }
+        }
+        sessions
     }
 
     /// Waits until a record of that name is on disk and passes the test.

@@ -13,14 +13,14 @@ use rustix::io::Errno;
 use rustix::process::{Pid, PidfdFlags, Resource, getrlimit, pidfd_open};
 
 use super::inotify::{ARRIVAL, Inotify};
-use super::processes::is_alive;
+use super::processes::{is_alive, zombie_status};
 use crate::host::watch_list::{Registration, Wakeup, WatchList};
 use crate::model::ProcessId;
 
 const CHANGE: WatchFlags =
     (ARRIVAL.union(WatchFlags::MODIFY)).union(WatchFlags::DELETE).union(WatchFlags::MOVED_FROM);
-/// A program's file is closed when it exits; a terminal is read when it is typed on.
-const PROGRAM_USE: WatchFlags = WatchFlags::CLOSE_NOWRITE;
+/// A program's file is open while it runs; a terminal is read when it is typed on.
+const PROGRAM_USE: WatchFlags = WatchFlags::OPEN.union(WatchFlags::CLOSE_NOWRITE);
 const TERMINAL_USE: WatchFlags = WatchFlags::ACCESS;
 /// Every new pane, and so every new tmux server, makes a terminal here.
 const TERMINALS: &str = "/dev/pts";
@@ -31,8 +31,6 @@ pub struct KernelEvents {
     mounts: Option<File>,
     pidfds: HashMap<ProcessId, OwnedFd>,
     exited: Vec<(ProcessId, OwnedFd)>,
-    /// Dead, and not yet reaped: only then does the kernel tell how a process ended.
-    unreaped: HashMap<ProcessId, OwnedFd>,
 }
 
 impl KernelEvents {
@@ -43,7 +41,6 @@ impl KernelEvents {
             mounts: File::open("/proc/self/mountinfo").ok(),
             pidfds: HashMap::new(),
             exited: Vec::new(),
-            unreaped: HashMap::new(),
         })
     }
 
@@ -59,7 +56,7 @@ impl KernelEvents {
         let (changes, arrivals) =
             files.refused.into_iter().partition(|path| list.changes.contains(path));
         let mut registration = Registration {
-            missed: files.any_new,
+            missed: Wakeup { paths: files.new.into_iter().collect(), ..Wakeup::default() },
             refused: WatchList { processes: Vec::new(), changes, arrivals, uses: uses.refused },
             reason: files.reason.or(uses.reason),
         };
@@ -83,7 +80,7 @@ impl KernelEvents {
             };
             // Checked after the opening, so that the pidfd is known to be this process's.
             match opened {
-                _ if !is_alive(id) => registration.missed = true,
+                _ if !is_alive(id) => registration.missed.exited.push(id.clone()),
                 Ok(pidfd) => _ = self.pidfds.insert(id.clone(), pidfd),
                 Err(error) => {
                     let remedy = match error {
@@ -99,16 +96,13 @@ impl KernelEvents {
         }
         // A process looks dead before its last thread has gone, and so before its pidfd says so.
         known.retain(|id, _| !is_alive(id));
+        registration.missed.exited.extend(known.keys().cloned());
         self.exited.extend(known);
-        registration.missed |= !self.exited.is_empty();
     }
 
     pub fn wait(&mut self, timeout: Duration) -> Result<Wakeup> {
         let mut fds: Vec<_> =
             self.pidfds.values().map(|fd| PollFd::new(fd, PollFlags::IN)).collect();
-        // With no events asked for, only the hang-up that follows reaping is reported.
-        let unreaped = self.unreaped.values();
-        fds.extend(unreaped.map(|fd| PollFd::new(fd, PollFlags::empty())));
         let inotify = self.changes.fd().into_iter().chain(self.uses.fd());
         fds.extend(inotify.map(|fd| PollFd::new(fd, PollFlags::IN)));
         fds.extend(self.mounts.iter().map(|file| PollFd::new(file, PollFlags::PRI)));
@@ -117,38 +111,30 @@ impl KernelEvents {
             Err(error) => return Err(error).context("cannot wait for events"),
         }
         let mounted = fds.iter().any(|fd| fd.revents().contains(PollFlags::PRI));
-        let exited: Vec<_> = (self.pidfds.keys().chain(self.unreaped.keys()).zip(&fds))
+        let exited: Vec<_> = (self.pidfds.keys().zip(&fds))
             .filter(|(_, fd)| !fd.revents().is_empty())
             .map(|(id, _)| id.clone())
             .collect();
         for id in &exited {
-            let entry = self.pidfds.remove_entry(id);
-            self.exited.extend(entry.or_else(|| self.unreaped.remove_entry(id)));
+            self.exited.extend(self.pidfds.remove_entry(id));
         }
-        let mut wakeup = Wakeup { exited, unknown: mounted, ..Wakeup::default() };
-        wakeup.unknown |= !self.changes.read(|path| _ = wakeup.paths.insert(path));
-        self.uses.read(|path| {
-            if is_terminal(&path) {
-                wakeup.typed = true;
-            } else {
-                wakeup.program_ran = true;
-            }
-        });
+        let mut wakeup = Wakeup { exited, ..self.changes.read() };
+        wakeup.unknown |= mounted;
+        let uses = self.uses.read();
+        wakeup.typed = uses.unknown || uses.paths.iter().any(|path| is_terminal(path));
+        wakeup.program_ran = uses.paths.iter().any(|path| !is_terminal(path));
         Ok(wakeup)
     }
 
     /// The signal that ended each process that has exited since the last call, where one did and
-    /// the kernel tells (Linux 6.15).
+    /// the kernel tells. Before Linux 6.15 it does so only until the process has been waited for.
     pub fn take_fatal_signals(&mut self) -> Vec<(ProcessId, i32)> {
         let mut signals = Vec::new();
         for (id, pidfd) in self.exited.drain(..) {
-            let Some(info) = pidfd_info(&pidfd) else {
-                continue;
-            };
-            if info.mask & u64::from(libc::PIDFD_INFO_EXIT) == 0 {
-                self.unreaped.insert(id, pidfd);
-            } else if libc::WIFSIGNALED(info.exit_code) {
-                signals.push((id, libc::WTERMSIG(info.exit_code)));
+            // tmux 3.3 can miss the end of a pane's process, which then stays a zombie.
+            let status = zombie_status(&id).or_else(|| reaped_status(&pidfd));
+            if let Some(status) = status.filter(|&status| libc::WIFSIGNALED(status)) {
+                signals.push((id, libc::WTERMSIG(status)));
             }
         }
         signals
@@ -159,11 +145,13 @@ fn is_terminal(path: &Path) -> bool {
     path.starts_with("/dev")
 }
 
-fn pidfd_info(pidfd: &OwnedFd) -> Option<libc::pidfd_info> {
+/// The wait status of a process that its parent has waited for.
+fn reaped_status(pidfd: &OwnedFd) -> Option<i32> {
     // SAFETY: `pidfd_info` is plain integers, and the ioctl writes within the size in its number.
     unsafe {
         let mut info: libc::pidfd_info = std::mem::zeroed();
         info.mask = libc::PIDFD_INFO_EXIT.into();
-        (libc::ioctl(pidfd.as_raw_fd(), libc::PIDFD_GET_INFO, &mut info) == 0).then_some(info)
+        let is_filled = libc::ioctl(pidfd.as_raw_fd(), libc::PIDFD_GET_INFO, &mut info) == 0;
+        (is_filled && info.mask & u64::from(libc::PIDFD_INFO_EXIT) != 0).then_some(info.exit_code)
     }
 }

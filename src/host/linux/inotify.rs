@@ -10,6 +10,8 @@ use std::path::{Path, PathBuf};
 use rustix::fs::inotify::{self, CreateFlags, ReadFlags, WatchFlags};
 use rustix::io::Errno;
 
+use crate::host::watch_list::Wakeup;
+
 pub const ARRIVAL: WatchFlags =
     WatchFlags::CREATE.union(WatchFlags::MOVED_TO).union(WatchFlags::MOVE_SELF);
 /// Bounds one call of [`Inotify::read`], against a writer that never pauses.
@@ -32,7 +34,7 @@ struct Watch {
 /// The result of [`Inotify::watch`].
 #[derive(Default)]
 pub struct Added {
-    pub any_new: bool,
+    pub new: Vec<PathBuf>,
     pub refused: Vec<PathBuf>,
     pub reason: Option<String>,
 }
@@ -56,8 +58,9 @@ impl Inotify {
         for (path, flags) in wanted {
             match self.add(path, flags) {
                 Ok((descriptor, watch)) => {
-                    added.any_new |=
-                        !before.get(&descriptor).is_some_and(|old| old.contains(&watch));
+                    if !before.get(&descriptor).is_some_and(|old| old.contains(&watch)) {
+                        added.new.push(path.to_owned());
+                    }
                     self.watches.entry(descriptor).or_default().push(watch);
                 }
                 // What this user cannot read, polling could not read either.
@@ -97,27 +100,32 @@ impl Inotify {
         Err(Errno::ACCESS)
     }
 
-    /// Passes on each path that has had an event. False if the kernel has dropped some events.
-    pub fn read(&mut self, mut changed: impl FnMut(PathBuf)) -> bool {
-        let Ok(fd) = &self.fd else { return true };
+    /// Reads the events that are queued.
+    pub fn read(&mut self) -> Wakeup {
+        let mut wakeup = Wakeup::default();
+        let Ok(fd) = &self.fd else { return wakeup };
         let mut buffer = [MaybeUninit::uninit(); 4096];
         let mut reader = inotify::Reader::new(fd, &mut buffer);
-        let mut complete = true;
         for _ in 0..MAX_EVENTS {
-            let Ok(event) = reader.next() else { return complete };
-            complete &= !event.events().contains(ReadFlags::QUEUE_OVERFLOW);
+            let Ok(event) = reader.next() else { break };
+            let flags = event.events();
+            wakeup.unknown |= flags.contains(ReadFlags::QUEUE_OVERFLOW);
             let name = event.file_name().map(|name| OsStr::from_bytes(name.to_bytes()));
             for watch in self.watches.get(&event.wd()).into_iter().flatten() {
-                let asked_for = event.events().bits() & watch.flags.bits() != 0;
-                match (name, &watch.awaited) {
-                    (None, _) => changed(watch.path.clone()),
-                    (Some(name), None) if asked_for => changed(watch.path.join(name)),
-                    (Some(name), Some(awaited)) if name == awaited => changed(watch.path.clone()),
-                    _ => {}
-                }
+                let asked_for = flags.bits() & watch.flags.bits() != 0;
+                let path = match (name, &watch.awaited) {
+                    (None, _) => watch.path.clone(),
+                    (Some(name), None) if asked_for => watch.path.join(name),
+                    (Some(name), Some(awaited)) if name == awaited => watch.path.clone(),
+                    _ => continue,
+                };
+                wakeup.paths.insert(path);
+                wakeup.needs_renewal |= watch.awaited.is_some()
+                    || flags
+                        .intersects(ReadFlags::ISDIR | ReadFlags::IGNORED | ReadFlags::MOVE_SELF);
             }
         }
-        false
+        wakeup
     }
 }
 

@@ -25,12 +25,15 @@ pub fn all() -> io::Result<Vec<ProcessEntry>> {
     Ok(processes)
 }
 
-/// Reads a process and its descendants. `None` if this kernel does not list children.
-pub fn below(root: u32) -> Option<Vec<ProcessEntry>> {
+/// Reads processes and their descendants. `None` if this kernel does not list children.
+pub fn below(roots: &[u32], skip: &dyn Fn(u32) -> bool) -> Option<Vec<ProcessEntry>> {
     fs::metadata("/proc/thread-self/children").ok()?;
     let mut processes = Vec::new();
-    let mut pending = vec![root];
+    let mut pending = roots.to_vec();
     while let Some(pid) = pending.pop() {
+        if skip(pid) {
+            continue;
+        }
         processes.extend(try_read(pid).ok()?);
         for task in fs::read_dir(format!("/proc/{pid}/task")).into_iter().flatten().flatten() {
             let children = fs::read_to_string(task.path().join("children")).unwrap_or_default();
@@ -72,6 +75,15 @@ fn parse_stat(pid: u32, stat: &str) -> Option<ProcessEntry> {
         start,
         name: name.into(),
     })
+}
+
+/// The wait status of a process that has ended, and that its parent has not yet waited for.
+pub fn zombie_status(id: &ProcessId) -> Option<i32> {
+    let stat = fs::read(format!("/proc/{}/stat", id.pid)).ok()?;
+    let stat = String::from_utf8_lossy(&stat);
+    let fields: Vec<_> = stat.rsplit_once(") ")?.1.split_whitespace().collect();
+    let is_it = matches!(*fields.first()?, "Z" | "X") && fields.get(19)?.parse() == Ok(id.start);
+    if is_it { fields.get(49)?.parse().ok() } else { None }
 }
 
 /// Whether a process of this boot is still running.

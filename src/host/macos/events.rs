@@ -57,13 +57,12 @@ impl KernelEvents {
     /// Watches these and nothing else.
     pub fn watch(&mut self, list: &WatchList) -> Registration {
         let mut registration = Registration::default();
-        registration.missed =
-            self.watch_files(list, &mut registration) | self.watch_processes(list);
+        self.watch_files(list, &mut registration);
+        registration.missed.unknown = self.watch_processes(list);
         registration
     }
 
-    /// True if any is new.
-    fn watch_files(&mut self, list: &WatchList, registration: &mut Registration) -> bool {
+    fn watch_files(&mut self, list: &WatchList, registration: &mut Registration) {
         let nearest =
             |path: &PathBuf| path.ancestors().find(|path| path.exists()).map(Path::to_owned);
         let paths = (list.changes.iter().chain(&list.arrivals))
@@ -78,7 +77,6 @@ impl KernelEvents {
         for (_, (file, _)) in self.files.extract_if(|key, _| !wanted.contains_key(key)) {
             _ = self.queue.remove_file(&file, EventFilter::EVFILT_VNODE);
         }
-        let known = self.files.len();
         for (key, path) in wanted {
             // Opened like this, it does not keep its volume from being unmounted.
             let flags = libc::O_EVTONLY | libc::O_NONBLOCK;
@@ -92,10 +90,10 @@ impl KernelEvents {
             } else if let Ok(file) = File::options().read(true).custom_flags(flags).open(&path)
                 && self.queue.add_file(&file, EventFilter::EVFILT_VNODE, CHANGE).is_ok()
             {
+                registration.missed.paths.insert(path.clone());
                 self.files.insert(key, (file, path));
             }
         }
-        self.files.len() > known
     }
 
     /// Watches for exits, and hands the new files to the kernel too. True if an exit was missed.
@@ -131,7 +129,11 @@ impl KernelEvents {
                 }
                 (Ident::Fd(fd), _) => {
                     let watched = self.files.values().find(|(file, _)| file.as_raw_fd() == fd);
-                    wakeup.paths.extend(watched.map(|(_, path)| path.clone()));
+                    if let Some((_, path)) = watched {
+                        // kqueue does not say which entry of a directory has come or gone.
+                        wakeup.needs_renewal |= !path.is_file();
+                        wakeup.paths.insert(path.clone());
+                    }
                 }
                 (Ident::Pid(pid), EventData::Proc(Proc::Exit(status))) => {
                     let signal = Some(status as i32).filter(|&status| libc::WIFSIGNALED(status));

@@ -23,7 +23,7 @@ pub fn all() -> io::Result<Vec<ProcessEntry>> {
 }
 
 /// Always `None`, so that the whole list is read instead.
-pub fn below(_root: u32) -> Option<Vec<ProcessEntry>> {
+pub fn below(_roots: &[u32], _skip: &dyn Fn(u32) -> bool) -> Option<Vec<ProcessEntry>> {
     None
 }
 

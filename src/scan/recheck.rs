@@ -1,0 +1,77 @@
+//! Reads parts of the machine again after a scan, at a cost that does not grow with the rest.
+
+use super::discover::{self, FoundAgent, PaneReader};
+use super::result::Scan;
+use super::servers::Server;
+use crate::agents;
+use crate::host::{Process, Processes};
+use crate::model::{LiveAgent, Problem, Records, Session};
+use crate::tmux::Pane;
+
+/// What has changed about an agent.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Changed {
+    /// Its files. What the scan has listed of its pane may be out of date.
+    Files,
+    /// Its pane, which has just been listed again.
+    Pane,
+}
+
+impl Server {
+    /// Lists its panes again, as a scan would.
+    pub fn list_again(&self, _records: &Records) -> Result<Vec<Pane>, Problem> {
+        Self::list(self.id.clone(), self.tmux.program(), self.tmux.socket()).panes
+    }
+}
+
+impl Scan {
+    /// Reads a session's agent again. Nothing if it has ended, or has no pane.
+    pub fn read_again(&self, session: &Session, changed: Changed) -> Option<LiveAgent> {
+        let (before, run) = (self.live_agent(session)?, session.live_run()?);
+        let (tmux, pane) = (self.tmux(session)?, self.pane(run)?);
+        let (agent, process) =
+            (agents::named(&session.agent).ok()?, Process::identified(&run.process)?);
+        let reader = PaneReader {
+            title: &|| match changed {
+                Changed::Files => Some(tmux.pane(&pane.id).ok()?.title),
+                Changed::Pane => Some(pane.title.clone()),
+            },
+            screen: &|| tmux.screen(&pane.id).ok(),
+            styled_screen: &|| tmux.styled_screen(&pane.id).ok(),
+            activity: if changed == Changed::Pane { pane.window_activity } else { i64::MIN },
+        };
+        let found = FoundAgent { agent, launcher: &process, process: &process };
+        Some(LiveAgent { location: before.location.clone(), ..found.read(Some(session), &reader) })
+    }
+
+    /// Puts a newer reading of an agent in the place of the scan's.
+    pub fn replace_live_agent(&mut self, agent: LiveAgent) {
+        if let Some(&index) = self.by_pid.get(&agent.process.pid) {
+            self.observation.live[index] = agent;
+        }
+    }
+
+    /// Whether one of the panes that `pick` picks holds an agent that the scan did not find, or may.
+    pub fn has_new_agent(&self, pick: impl Fn(&Pane) -> bool) -> bool {
+        let is_known = |pid: u32| self.by_pid.contains_key(&pid);
+        let panes = self.servers.iter().flat_map(|server| server.listed());
+        let picked = panes.filter(|pane| !pane.dead && !is_known(pane.pid) && pick(pane));
+        let roots: Vec<_> = picked.map(|pane| pane.pid).collect();
+        if roots.is_empty() {
+            return false;
+        }
+        // A known agent is read, since its launcher is recognised by it; what is below it is not.
+        let is_below_known = |pid| Process::find(pid).is_none_or(|found| is_known(found.parent));
+        let Ok(processes) = Processes::below_each(&roots, &is_below_known) else {
+            return true;
+        };
+        let known = |process: &Process| {
+            agents::named(&self.observation.live[*self.by_pid.get(&process.pid)?].agent).ok()
+        };
+        let kinds = agents::all();
+        let roots = roots.iter().filter_map(|&pid| processes.get(pid));
+        let mut found =
+            roots.flat_map(|root| discover::agents_below(root, &processes, &kinds, &known));
+        found.any(|found| !is_known(found.process.pid))
+    }
+}

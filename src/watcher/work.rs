@@ -1,0 +1,167 @@
+//! What the watcher does when it wakes up. Only a scan reads the whole machine; the rest reads what
+//! has changed, and says when that is more than it can record.
+
+use std::collections::HashMap;
+use std::path::Path;
+use std::time::Duration;
+
+use anyhow::Result;
+
+use super::needs::{self, Unlinked};
+use super::paths::{AgentPaths, FileChanges};
+use super::schedule::{Kind, Need, Task};
+use crate::context::Context;
+use crate::host::{self, WatchList};
+use crate::launch::menu;
+use crate::model::{Records, Session, SessionId, State};
+use crate::scan::{self, Changed, WatcherInfo};
+use crate::snapshot::{self, Snapshot};
+use crate::store::RecordsVersion;
+use crate::{agents, backup, notify};
+
+/// What the last scan found, kept up to date since.
+pub struct Known {
+    pub snapshot: Snapshot,
+    /// The stored records that the snapshot holds.
+    version: RecordsVersion,
+    pub paths: AgentPaths,
+    pub watch_list: WatchList,
+}
+
+/// The result of reading some agents again.
+#[derive(PartialEq)]
+pub enum Reading {
+    NothingDue,
+    /// A task or a notification may be due now.
+    NeedsPlan,
+    NeedsScan,
+}
+
+impl Known {
+    /// Scans the machine and saves the records.
+    pub fn scan(context: &Context, info: &WatcherInfo) -> Result<Self> {
+        let (snapshot, version) = snapshot::save_for_watcher(context, info)?;
+        snapshot.scan.problems.iter().for_each(|problem| log::warn!("{problem}"));
+        for event in &snapshot.events {
+            log::info!("{}: {} ({})", event.name, event.what, event.why);
+        }
+        answer_late_menus(context, &snapshot);
+        let paths = AgentPaths::new(context, &snapshot);
+        let mut watch_list = scan::watch_list(context, &snapshot.records, &snapshot.scan);
+        watch_list.changes.extend(paths.of_conversations());
+        Ok(Self { snapshot, version, paths, watch_list })
+    }
+
+    /// Whether no command has changed the records since.
+    pub fn is_current(&self, context: &Context) -> bool {
+        context.store.version() == self.version
+    }
+
+    /// Copies the conversations of the sessions that have started, ended or moved to another.
+    pub fn back_up_changed_sessions(&self, context: &Context, before: &Records) {
+        let before: HashMap<_, _> = before.sessions.iter().map(|old| (&old.id, old)).collect();
+        let is_same = |old: &Session, new: &Session| {
+            (old.process(), old.state(), &old.conversation, &old.cwd)
+                == (new.process(), new.state(), &new.conversation, &new.cwd)
+        };
+        for session in self.snapshot.records.on(&context.machine) {
+            if !before.get(&session.id).is_some_and(|old| is_same(old, session)) {
+                backup::back_up(context, session);
+            }
+        }
+    }
+
+    pub fn copy(&self, context: &Context, changes: &mut FileChanges) {
+        for (id, paths) in changes.to_copy.drain() {
+            if let Some(session) = self.snapshot.records.get(&id) {
+                backup::back_up_changed(context, session, &Vec::from_iter(paths));
+            }
+        }
+    }
+
+    /// Adds the directories that have appeared among a conversation's side files to the watch list.
+    pub fn add_directories_at(&mut self, path: &Path) {
+        for directory in self.paths.directories_at(path) {
+            if !self.watch_list.changes.contains(&directory) {
+                self.watch_list.changes.push(directory);
+            }
+        }
+    }
+
+    pub fn read_again(
+        &mut self,
+        context: &Context,
+        ids: &[SessionId],
+        changed: Changed,
+    ) -> Reading {
+        let outline = |Snapshot { records, scan, .. }: &Snapshot| -> Vec<_> {
+            let live = ids.iter().filter_map(|id| scan.live_agent(records.get(id)?));
+            let reports = live.map(|live| &live.report);
+            let outline = reports.map(|report| {
+                let drift = report.drift.is_some();
+                (report.activity, report.link.clone(), report.limit, report.logged_out, drift)
+            });
+            outline.collect()
+        };
+        let before = outline(&self.snapshot);
+        if !snapshot::refresh(context, &mut self.snapshot, &mut self.version, ids, changed) {
+            Reading::NeedsScan
+        } else if outline(&self.snapshot) != before {
+            Reading::NeedsPlan
+        } else {
+            Reading::NothingDue
+        }
+    }
+
+    /// Posts the notifications that are due, and lists the tasks that are needed.
+    pub fn needs(&mut self, context: &Context, unlinked: &mut Unlinked) -> Vec<Need> {
+        let snapshot = &mut self.snapshot;
+        snapshot.scan.observation.clock = host::clock();
+        if context.config.watch.relink_used {
+            unlinked.update(snapshot);
+        }
+        let mut needs = needs::of_sessions(context, snapshot, Some(unlinked));
+        if let Some(wait) = notify::after_scan(context, snapshot) {
+            needs.push(Need { task: Task { kind: Kind::Deliver, session: None }, wait });
+        }
+        snapshot.events.clear();
+        needs
+    }
+
+    /// Whether an agent is working that has no file in which the end of its turn would show.
+    pub fn needs_screens(&self) -> bool {
+        let mut live = self.snapshot.scan.observation.live.iter();
+        live.any(|live| {
+            live.report.activity.is_some_and(|activity| activity.is_mid_turn())
+                && agents::named(&live.agent)
+                    .is_ok_and(|agent| agent.description().watch.is_empty())
+        })
+    }
+
+    /// Whether a tmux server is so new that the scan could not yet tell its socket.
+    pub fn has_unlisted_server(&self) -> bool {
+        let scan = &self.snapshot.scan;
+        scan.processes.iter().any(|process| {
+            scan::servers::is_server(process)
+                && scan.server(&process.id()).is_none()
+                && process.age() < Duration::from_secs(2)
+                && scan::servers::shares_home(process)
+        })
+    }
+}
+
+/// The menu may open just after the agent has called itself ready.
+fn answer_late_menus(context: &Context, Snapshot { records, scan, .. }: &Snapshot) {
+    let unclaimed = records.sessions.iter().filter(|session| scan.observation.may_change(session));
+    for session in unclaimed.filter(|session| session.state() == State::Blocked) {
+        if let Some(run) = session.live_run().filter(|run| run.by_okaeri && !run.used)
+            && let (Ok(agent), Some(tmux)) = (agents::named(&session.agent), scan.tmux(session))
+            && scan.pane(run).is_some_and(|pane| !pane.session_attached)
+            && scan.activity(session).is_some()
+            && let Some(note) =
+                menu::answer(agent, context.config.restore.resume_menu, tmux, &run.pane)
+        {
+            log::info!("{}: {note}", session.name);
+        }
+    }
+}
