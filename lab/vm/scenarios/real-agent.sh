@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# The real Claude Code of an ordinary user, started over ssh under the first release of okaeri:
+# The real Claude Code of an ordinary user, started over ssh under the last release of okaeri:
 # through a reboot, a package upgrade and a power cut. What it remembers is read off its screen,
 # where the mock API lists the prompts that it was sent.
 
@@ -67,7 +67,7 @@ expect_same_sessions() {
 boot1() {
   start_mock_api
   set_up_claude
-  must dpkg --install /lab/first-release.deb >/dev/null
+  must dpkg --install /lab/last-release.deb >/dev/null
   must login 'okaeri install'
   start_by_hand api:app blog:site
   wait_until prints "${names[*]}" recorded running
@@ -77,7 +77,7 @@ boot1() {
 
 boot2() {
   start_mock_api
-  expect_same_sessions 'a reboot under the first release'
+  expect_same_sessions 'a reboot under the last release'
 
   # Nobody runs okaeri after the upgrade but this scenario's `status`.
   expect_same_pids 'an upgrade of the package' install_package
