@@ -7,7 +7,6 @@ mod fifo;
 pub mod login_shell;
 mod machine;
 #[cfg(any(test, target_os = "macos"))]
-#[path = "macos/arguments.rs"]
 mod macos_arguments;
 #[cfg_attr(target_os = "linux", path = "linux/mod.rs")]
 #[cfg_attr(target_os = "macos", path = "macos/mod.rs")]
