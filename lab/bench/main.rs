@@ -4,6 +4,7 @@ mod copying;
 mod figure;
 mod fleet;
 mod restoring;
+mod searching;
 mod usage;
 mod watching;
 
@@ -14,13 +15,14 @@ use figure::Figures;
 
 type Part = (&'static str, fn(&mut Figures));
 
-const PARTS: [Part; 13] = [
+const PARTS: [Part; 14] = [
     ("8", |figures| restoring::stand_ins(figures, 8, 15, None)),
     ("80", |figures| restoring::stand_ins(figures, 80, 5, Some(2.0))),
     ("800", |figures| restoring::stand_ins(figures, 800, 3, Some(2.0))),
     ("real", restoring::real_agents),
     ("copy", copying::large_transcript),
     ("first-copy", copying::first_snapshot),
+    ("search", searching::search),
     ("turn", copying::turns),
     ("typing", watching::eight_sessions),
     ("processes", watching::many_processes),

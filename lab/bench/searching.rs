@@ -20,7 +20,8 @@ pub fn search(figures: &mut Figures) {
         assert_eq!(found.json()["total"], 20);
         let search = || time(large.command("okaeri").args(["search", word]));
         let (rg, files) = (programs::tool("rg"), large.path(".claude/projects"));
-        let times = alternate(7, search, || time(large.command(&rg).args(["-i", word]).arg(&files)));
+        let times =
+            alternate(7, search, || time(large.command(&rg).args(["-i", word]).arg(&files)));
         figures.times(&format!("`search` in 2 GB, {what}, against `rg -i`"), times, 2.0);
     }
     let peaks = (peak_megabytes(&large), peak_megabytes(&small));
@@ -33,7 +34,8 @@ fn peak_megabytes(sandbox: &Sandbox) -> f64 {
     let mut search = search.args(["search", "chargeback"]).stdout(Stdio::null()).spawn().unwrap();
     let mut kilobytes = 0.0;
     while search.try_wait().unwrap().is_none() {
-        let status = fs::read_to_string(format!("/proc/{}/status", search.id())).unwrap_or_default();
+        let status =
+            fs::read_to_string(format!("/proc/{}/status", search.id())).unwrap_or_default();
         if let Some(peak) = status.lines().find_map(|line| line.strip_prefix("VmHWM:")) {
             kilobytes = peak.trim().trim_end_matches(" kB").parse().unwrap();
         }

@@ -161,7 +161,7 @@ fn answer_late_menus(context: &Context, Snapshot { records, scan, .. }: &Snapsho
             && let Some(note) =
                 menu::answer(agent, context.config.restore.resume_menu, tmux, &run.pane)
         {
-            log::info!("{}: {note}", session.name);
+            log::info!("{}: {note}", session.label());
         }
     }
 }
