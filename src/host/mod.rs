@@ -26,7 +26,6 @@ pub use fifo::make_fifo;
 pub use machine::{boot_id, clock, hostname, machine_id};
 pub use os::machine::{available_memory, has_default_route};
 pub use process::Process;
-pub use process_info::ProcessIdentity;
 pub use process_tree::Processes;
 pub use program::{current_program, find_program};
 pub use watch_list::{Wakeup, WatchList};

@@ -19,8 +19,10 @@ pub enum Changed {
 
 impl Server {
     /// Lists its panes again, as a scan would.
-    pub fn list_again(&self, _records: &Records) -> Result<Vec<Pane>, Problem> {
-        Self::list(self.id.clone(), self.tmux.program(), self.tmux.socket()).panes
+    pub fn list_again(&self, records: &Records) -> Result<Vec<Pane>, Problem> {
+        let mut server = Self::list(self.id.clone(), self.tmux.program(), self.tmux.socket());
+        server.keep_recorded_sessions(records);
+        server.panes
     }
 }
 
