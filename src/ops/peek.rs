@@ -82,8 +82,8 @@ fn read(
     })
 }
 
-/// Has an agent whose conversations are not files print this one.
-fn from_database(context: &Context, session: &Session) -> Result<Vec<Said>> {
+/// Has an agent whose conversations are not files print this one. Any other agent has nothing.
+pub fn from_database(context: &Context, session: &Session) -> Result<Vec<Said>> {
     let agent = agents::named(&session.agent)?;
     let can_dump =
         agent.description().commands.dump.is_some() && session.machine == context.machine;

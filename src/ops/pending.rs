@@ -64,13 +64,15 @@ pub fn losses(session: &Session, scan: &Scan) -> Vec<Loss> {
     let Some(live) = scan.live_agent(session).filter(|_| session.state() == State::Running) else {
         return Vec::new();
     };
+    // A server has no prompt of its own.
+    let has_prompt = session.conversation.served().is_none();
     let (activity, details) = (live.report.activity, scan.details(session));
     let is_mid_turn = activity.is_some_and(Activity::is_mid_turn);
     let mut losses = Vec::from_iter(is_mid_turn.then_some(Loss::Turn));
     // With no details, tmux did not answer.
     match details.as_ref().map_or(Input::Unknown, |details| details.input) {
         Input::Draft => losses.push(Loss::Draft),
-        Input::Unknown if !is_mid_turn => losses.push(Loss::HiddenPrompt),
+        Input::Unknown if has_prompt && !is_mid_turn => losses.push(Loss::HiddenPrompt),
         _ => {}
     }
     for work in details.into_iter().flat_map(|details| details.pending) {

@@ -26,6 +26,7 @@ const WRITE_DELAY: Duration = Duration::from_secs(1);
 pub struct Sent {
     /// The last message before it.
     before: Option<Said>,
+    text: String,
 }
 
 /// How the turn after a prompt came to a stop.
@@ -99,7 +100,7 @@ pub fn send(context: &Context, id: &SessionId, text: &str) -> Result<Sent> {
     }
     let what = format!("a prompt of {}", count(text.trim_end().chars().count(), "character"));
     context.store.log(&[session.event(EventKind::Sent, what, Timestamp::now())]);
-    Ok(Sent { before })
+    Ok(Sent { before, text })
 }
 
 /// Waits for as long as the turn takes.
@@ -130,12 +131,24 @@ pub fn wait_for_reply(context: &Context, id: &SessionId, sent: &Sent) -> Result<
                 ensure!(!report.logged_out, "it is not logged in");
                 Some(Reply::Answer(said.text))
             }
+            (None, _) if let Some(answer) = answer_in_database(context, session, sent)? => {
+                Some(Reply::Answer(answer))
+            }
             _ => (unchanged > REACTION).then_some(Reply::Nothing),
         })
     };
     let reply =
         wait_for(context, id, Duration::MAX, |session, scan| look(session, scan).transpose());
     reply?.unwrap_or(Ok(Reply::Nothing))
+}
+
+/// Reading a database takes seconds, so it is not done beforehand. The prompt shows what is new.
+fn answer_in_database(context: &Context, session: &Session, sent: &Sent) -> Result<Option<String>> {
+    let mut messages = peek::from_database(context, session)?;
+    let answer = messages.pop_if(|last| last.speaker == Speaker::Agent);
+    let prompt = messages.iter().rfind(|said| said.speaker == Speaker::User);
+    let is_ours = prompt.is_some_and(|prompt| prompt.text.contains(sent.text.trim()));
+    Ok(answer.filter(|_| is_ours).map(|answer| answer.text))
 }
 
 fn ensure_at_empty_prompt(context: &Context, session: &Session, scan: &Scan) -> Result<()> {

@@ -46,6 +46,16 @@ fn an_agent_in_a_popup_is_not_safe() {
 }
 
 #[test]
+fn a_remote_control_server_with_no_terminal_is_named() {
+    let sandbox = installed();
+    let mut server = sandbox.command("claude");
+    server.args(["remote-control", "--spawn", "same-dir"]).current_dir(sandbox.project("app"));
+    let server = sandbox.spawn(server.stdin(std::process::Stdio::piped()));
+    let mention = format!("claude (process {}, in ~/git/app) runs outside tmux", server.pid());
+    wait_until("it to be named", || sandbox.okaeri(&["check"]).stdout.contains(&mention));
+}
+
+#[test]
 fn a_login_is_mentioned_from_three_days_before_it_ends() {
     let sandbox = installed();
     kept(&sandbox, "app");

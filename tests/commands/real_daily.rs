@@ -27,14 +27,19 @@ fn a_prompt_is_delivered_whole_and_never_into_a_draft_or_a_dialog() {
     sandbox.snapshot();
     sandbox.okaeri(&["peek", "app"]).success().prints("turns=1 seen=[apple]\n");
 
-    let long: String = (0..400).map(|number| format!("line {number} of many\n")).collect();
     let mut expected = vec!["apple"];
-    for text in ["返金 \"$(one)\";\n\n  #{two} C:\\", "look at @notes", long.trim_end()] {
+    for text in ["返金 \"$(one)\";\n\n  #{two} C:\\", "look at @notes"] {
         let answer = sandbox.okaeri(&["send", "app", "--wait", text]).success();
         expected.push(text);
         assert!(answer.stdout.starts_with(&format!("turns={}", expected.len())), "{answer:?}");
         assert_eq!(last_prompts(&sandbox), expected);
     }
+    // Claude Code puts a long paste in tags, and the mock's list leaves those out.
+    let long: String = (0..400).map(|number| format!("line {number} of many\n")).collect();
+    sandbox.okaeri(&["send", "app", "--wait", &long]).success();
+    let escaped = json!(long.trim_end()).to_string();
+    assert!(sandbox.read(pane.agent().transcript().unwrap()).contains(escaped.trim_matches('"')));
+    sandbox.okaeri(&["search", "line 399 of many"]).success();
 
     pane.type_text("half a thought");
     sandbox.okaeri(&["send", "app", "never"]).exits(1).warns("half-typed");
@@ -61,7 +66,7 @@ fn a_prompt_is_delivered_whole_and_never_into_a_draft_or_a_dialog() {
     assert!(!sandbox.path("git/app/allowed").exists());
 
     sandbox.okaeri(&["park", "app"]).success();
-    sandbox.okaeri(&["peek", "app"]).success().prints("turns=4");
+    sandbox.okaeri(&["peek", "app"]).success().prints("turns=3");
     sandbox.okaeri(&["search", "返金", "TWO"]).success().prints("okaeri attach app");
     sandbox.okaeri(&["send", "app", "--wait", "good morning"]).success().prints("good morning]");
     let prompts = last_prompts(&sandbox);
@@ -74,7 +79,8 @@ fn drafts_jobs_schedules_and_limits_are_mentioned_and_spared() {
     add_inbox(&sandbox);
     let login_end = jiff::Timestamp::now() + jiff::SignedDuration::from_hours(48);
     sandbox.log_in_until(login_end);
-    let pane = sandbox.start_in("app", &sandbox.project("app"), &["--allowedTools", "Bash"]);
+    let flags = ["--permission-mode", "default", "--allowedTools", "Bash"];
+    let pane = sandbox.start_in("app", &sandbox.project("app"), &flags);
     pane.ask("apple");
     let pid = pane.agent().pid;
     let assert_spared = |kind: &str, words: &str| {
@@ -138,4 +144,20 @@ fn what_a_reboot_ended_before_okaeri_was_there_is_rescued_in_a_cautious_mode() {
         wait_for("it to open", || sandbox.agents().into_iter().find(|a| a.conversation() == quit));
     assert_eq!(reopened.cwd, sandbox.project("quit"));
     wait_until("its record", || sandbox.status().rows().len() == 2);
+}
+
+#[test]
+fn a_working_background_job_is_waited_for_and_an_idle_one_is_named() {
+    let sandbox = with_service(Sandbox::with_claude(NEWEST_CLAUDE));
+    let mut job = sandbox.command("claude");
+    sandbox.run(job.args(["--bg", "SLOW job"]).current_dir(sandbox.project("app"))).success();
+    wait_until("its turn", || !sandbox.api().turns().is_empty());
+    wait_until("the job to be named", || {
+        sandbox.okaeri(&["check"]).stdout.contains("in ~/git/app) is working")
+    });
+    let check = sandbox.spawn(sandbox.command("okaeri").args(["check", "--wait"]));
+    check.wait_for_text("waiting for a background job");
+    sandbox.release_turns();
+    let said = check.wait().success().prints("in ~/git/app) is not kept");
+    assert!(!said.stdout.contains("outside tmux"), "{said:?}");
 }

@@ -1,6 +1,7 @@
 //! Lists the conversations to search, each once, and says how one is reopened.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::path::PathBuf;
 
 use crate::agents::{self, Agent, fill};
 use crate::backup::{self, Readable};
@@ -20,7 +21,7 @@ pub struct Source<'r> {
 
 /// Returns the conversations on record and those in the agents' homes, and what cannot be read.
 pub fn list<'r>(context: &Context, records: &'r Records) -> (Vec<Source<'r>>, Vec<String>) {
-    let (mut sources, mut unread, mut seen) = (Vec::new(), BTreeSet::new(), HashSet::new());
+    let (mut sources, mut unread, mut seen) = (BTreeMap::new(), BTreeSet::new(), HashSet::new());
     let mut recorded: Vec<_> = (records.sessions.iter())
         .flat_map(|session| session.conversations().map(move |found| (session, found)))
         .collect();
@@ -34,7 +35,8 @@ pub fn list<'r>(context: &Context, records: &'r Records) -> (Vec<Source<'r>>, Ve
         };
         // An agent without ids has one conversation in each home, all under the same id.
         let home = (!agent.description().has_ids()).then(|| agent.home_of(session));
-        if !seen.insert((&agent.description().name, conversation.id.clone(), home)) {
+        let key = (&agent.description().name, conversation.id.clone(), home);
+        if !seen.insert(key.clone()) {
             continue;
         }
         match backup::readable(context, agent, session, conversation) {
@@ -43,7 +45,8 @@ pub fn list<'r>(context: &Context, records: &'r Records) -> (Vec<Source<'r>>, Ve
             }
             Ok(readable) => {
                 let (id, session) = (conversation.id.clone(), Some(session));
-                sources.push(Source { agent, id, readable, session, home: Environment::new() });
+                sources
+                    .insert(key, Source { agent, id, readable, session, home: Environment::new() });
             }
             Err(error) => _ = unread.insert(format!("{}: {error}", session.label())),
         }
@@ -56,16 +59,29 @@ pub fn list<'r>(context: &Context, records: &'r Records) -> (Vec<Source<'r>>, Ve
             Vec::new()
         });
         for agents::StoredConversation { id, transcript } in stored {
-            if seen.insert((&description.name, id.clone(), None)) {
-                let readable = match transcript.extension() {
-                    Some(extension) if extension == "jsonl" => Readable::Lines(vec![transcript]),
-                    _ => Readable::Whole(transcript),
-                };
-                sources.push(Source { agent, id, readable, session: None, home: home.clone() });
-            }
+            let source =
+                sources.entry((&description.name, id.clone(), None)).or_insert_with(|| Source {
+                    agent,
+                    id,
+                    readable: Readable::Nothing,
+                    session: None,
+                    home: home.clone(),
+                });
+            add_file(&mut source.readable, transcript);
         }
     }
-    (sources, unread.into_iter().collect())
+    (sources.into_values().collect(), unread.into_iter().collect())
+}
+
+/// A conversation may go on in a second file, as Codex's does after an edit.
+fn add_file(readable: &mut Readable, path: PathBuf) {
+    let has_lines = path.extension().is_some_and(|extension| extension == "jsonl");
+    match readable {
+        Readable::Nothing if has_lines => *readable = Readable::Lines(vec![path]),
+        Readable::Nothing => *readable = Readable::Whole(path),
+        Readable::Lines(paths) if has_lines && !paths.contains(&path) => paths.push(path),
+        Readable::Lines(_) | Readable::Whole(_) => {}
+    }
 }
 
 /// The variables to set so that the agent uses the home of `env`.
