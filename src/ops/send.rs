@@ -19,7 +19,7 @@ use crate::wait;
 pub const MAX_PROMPT: usize = 1 << 20;
 /// How long an agent gets to show that it has taken a paste or a key, or to write its answer down.
 const REACTION: Duration = Duration::from_secs(15);
-/// An agent is idle a moment before it has written the last part of its answer.
+/// An agent gives its status a moment before it has written its answer or drawn its question.
 const WRITE_DELAY: Duration = Duration::from_secs(1);
 
 /// A prompt that has been delivered.
@@ -92,11 +92,18 @@ pub fn send(context: &Context, id: &SessionId, text: &str) -> Result<Sent> {
             "the text was pasted but did not show at its prompt, so it was not sent; see {attach}"
         );
     }
-    tmux.enter(&run.pane)?;
     let has_taken_it =
-        |session: &Session, scan: &Scan| (input(session, scan) != Input::Draft).then_some(());
-    if wait_for(context, id, REACTION, has_taken_it)?.is_none() {
-        bail!("the text is at its prompt, but Enter did not send it; see {attach}");
+        |session: &Session, scan: &Scan| shows_draft(session, scan).is_none().then_some(());
+    // Gemini takes an Enter that soon follows a paste for a newline.
+    let mut limits = [Duration::from_secs(2), Duration::from_secs(4), REACTION].into_iter();
+    loop {
+        let Some(limit) = limits.next() else {
+            bail!("the text is at its prompt, but Enter did not send it; see {attach}");
+        };
+        tmux.enter(&run.pane)?;
+        if wait_for(context, id, limit, has_taken_it)?.is_some() {
+            break;
+        }
     }
     let what = format!("a prompt of {}", count(text.trim_end().chars().count(), "character"));
     context.store.log(&[session.event(EventKind::Sent, what, Timestamp::now())]);
@@ -105,24 +112,23 @@ pub fn send(context: &Context, id: &SessionId, text: &str) -> Result<Sent> {
 
 /// Waits for as long as the turn takes.
 pub fn wait_for_reply(context: &Context, id: &SessionId, sent: &Sent) -> Result<Reply> {
-    // The last message, and since when it has been that with the agent idle.
-    let mut latest: Option<(Option<Said>, Instant)> = None;
+    let (mut latest, mut asked) = (None, None);
     let mut look = |session: &Session, scan: &Scan| -> Result<Option<Reply>> {
         let report = &scan.live_agent(session).context("it ended before it answered")?.report;
         match report.activity {
             Some(Activity::Asking | Activity::Dialog) => {
                 let question = scan.details(session).and_then(|details| details.question);
-                return Ok(Some(Reply::Question(question)));
+                let is_drawn = unchanged_for(&mut asked, question.clone()) >= WRITE_DELAY;
+                return Ok(is_drawn.then_some(Reply::Question(question)));
             }
             Some(Activity::Busy) => {
-                latest = None;
+                (latest, asked) = (None, None);
                 return Ok(None);
             }
             _ => {}
         }
         let last = peek::last_message(context, session)?;
-        latest.take_if(|(known, _)| *known != last);
-        let unchanged = latest.get_or_insert_with(|| (last.clone(), Instant::now())).1.elapsed();
+        let unchanged = unchanged_for(&mut latest, last.clone());
         let is_new = last != sent.before;
         Ok(match (last, report.limit) {
             _ if unchanged < WRITE_DELAY => None,
@@ -140,6 +146,12 @@ pub fn wait_for_reply(context: &Context, id: &SessionId, sent: &Sent) -> Result<
     let reply =
         wait_for(context, id, Duration::MAX, |session, scan| look(session, scan).transpose());
     reply?.unwrap_or(Ok(Reply::Nothing))
+}
+
+/// How long `value` has been the same. `seen` remembers it between calls.
+fn unchanged_for<T: PartialEq>(seen: &mut Option<(T, Instant)>, value: T) -> Duration {
+    seen.take_if(|(known, _)| *known != value);
+    seen.get_or_insert_with(|| (value, Instant::now())).1.elapsed()
 }
 
 /// Reading a database takes seconds, so it is not done beforehand. The prompt shows what is new.
