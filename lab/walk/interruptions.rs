@@ -2,7 +2,8 @@
 
 use std::collections::HashSet;
 
-use okaeri_lab::{Signal, Value, wait_for};
+use jiff::Timestamp;
+use okaeri_lab::{Signal, Value, wait_for, wait_until};
 
 use crate::actions;
 use crate::compare::{self, Observed};
@@ -44,6 +45,9 @@ fn observe(walk: &Walk, index: usize) -> Observed {
 /// in the files that a crash leaves behind, okaeri has to find by itself.
 fn let_okaeri_see_the_screens(walk: &mut Walk) {
     if walk.sessions.iter().any(|session| session.changed_on_screen) {
+        // Of a prompt and a footer from the same second, okaeri takes the narrower mode.
+        let second = Timestamp::now().as_second();
+        wait_until("the next second", || Timestamp::now().as_second() > second);
         walk.sandbox.snapshot();
     }
     for session in &mut walk.sessions {

@@ -20,6 +20,12 @@ macro_rules! on_both_releases {
     )*};
 }
 
+mod endings;
+mod forks;
+mod modes;
 mod reboot;
 mod replay;
+mod side_files;
+mod states;
 mod sweep;
+mod workers;

@@ -1,0 +1,51 @@
+//! A session is closed only if its own process was told to quit, and only real sessions return.
+
+use okaeri_lab::{Sandbox, programs, wait_until};
+
+const SCHEDULE: &str = r#"TOOL CronCreate {"cron":"7 3 1 1 *","prompt":"x"}"#;
+const MANUAL: &[&str] = &["--permission-mode", "default", "--allowedTools", "Bash"];
+
+on_both_releases![an_exit_that_did_not_end_the_process_does_not_close_its_session];
+
+fn an_exit_that_did_not_end_the_process_does_not_close_its_session(sandbox: &Sandbox) {
+    let [cancelled, asked, twice] = ["cancelled", "asked", "twice"]
+        .map(|name| sandbox.start_in(name, &sandbox.project(name), MANUAL));
+    for pane in [&cancelled, &asked] {
+        pane.ask(SCHEDULE);
+    }
+    twice.ask("apple");
+    sandbox.snapshot();
+    cancelled.cancel_exit();
+    asked.type_line("/exit");
+    asked.wait_for_text("when you exit");
+    sandbox
+        .start_in("second", &sandbox.project("twice"), &["--resume", &twice.conversation()])
+        .quit();
+    sandbox.reboot();
+
+    let restored = sandbox.restore().success();
+    for name in ["cancelled", "asked", "twice"] {
+        assert_eq!(restored.row(name)["outcome"], "resumed", "{name}");
+    }
+    sandbox.pane("twice").quit();
+    sandbox.reboot();
+    assert_eq!(sandbox.status().row("twice")["state"], "closed");
+}
+
+#[test]
+fn an_agent_that_a_tool_started_does_not_come_back() {
+    let sandbox = Sandbox::with_claude(programs::NEWEST_CLAUDE);
+    let pane = sandbox.start_in("app", &sandbox.project("app"), MANUAL);
+    let command = "sleep 600 | script -qc claude /dev/null";
+    pane.ask(&format!(r#"TOOL Bash {{"command":"{command}","run_in_background":true}}"#));
+    wait_until("the child to be ready", || {
+        sandbox.agents().iter().filter(|agent| agent.entry["status"].is_string()).count() == 2
+    });
+    let parent = pane.conversation();
+    // Nothing is on record, so only their registry files tell of the two.
+    sandbox.power_cycle();
+
+    let rows = sandbox.restore().rows();
+    assert_eq!(rows.len(), 1, "{rows:?}");
+    assert_eq!(sandbox.pane("app").conversation(), parent);
+}
