@@ -12,6 +12,7 @@ pub type MockApi = MockServer<Turn>;
 #[derive(Clone, Debug)]
 pub struct Turn {
     pub model: String,
+    pub effort: String,
     pub prompts: Vec<String>,
     pub tools: Vec<String>,
     /// The API key or bearer token that was presented.
@@ -33,6 +34,7 @@ fn answer(log: &Log<Turn>, call: &Call) -> Reply {
         items(&body["messages"]).filter(|message| message["role"] == "user").collect();
     let turn = Turn {
         model: text(&body["model"]),
+        effort: text(&body["output_config"]["effort"]),
         prompts: from_user.iter().flat_map(|message| typed(message)).collect(),
         tools: items(&body["tools"]).map(|tool| text(&tool["name"])).collect(),
         key: call.key.clone(),

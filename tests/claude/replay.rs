@@ -58,9 +58,11 @@ fn flags_that_chose_the_conversation_do_not_choose_another(sandbox: &Sandbox) {
 }
 
 fn a_model_and_a_narrower_mode_chosen_in_the_session_are_not_undone(sandbox: &Sandbox) {
-    let pane = start(sandbox, "app", "--model haiku --permission-mode acceptEdits");
+    let pane = start(sandbox, "app", "--model haiku --permission-mode acceptEdits --effort high");
     pane.type_line("/model sonnet");
     pane.wait_for_text("Set model to");
+    pane.type_line("/effort low");
+    pane.wait_for_text("effort level to low");
     pane.press("BTab");
     pane.wait_for_text("plan mode on");
     pane.ask("apple");
@@ -69,4 +71,5 @@ fn a_model_and_a_narrower_mode_chosen_in_the_session_are_not_undone(sandbox: &Sa
     sandbox.pane("app").wait_for_text("plan mode on");
     let turn = request(sandbox, "app", "banana");
     assert!(turn.model.contains("sonnet"), "{turn:?}");
+    assert_eq!(turn.effort, "low");
 }

@@ -14,6 +14,7 @@ use crate::model::{Launch, OsText, Session};
 const BYPASS: &str = "--dangerously-skip-permissions";
 const MODE: &str = "--permission-mode";
 const REMOTE_CONTROL: &[&str] = &["--remote-control", "--rc"];
+const EFFORTS: &[&str] = &["low", "medium", "high", "xhigh", "max"];
 const OPENS: &[&str] = &["-r", "--resume", "-c", "--continue", "--from-pr", "--teleport"];
 const FILES: &[&str] = &[
     "--settings",
@@ -80,6 +81,10 @@ pub fn to_open(
     }
     if !matches!(mode, OpenMode::Fresh) {
         arguments.retain(|argument| !is_overruled(argument, chosen));
+    }
+    if let Some(effort) = chosen.effort.as_deref().filter(|effort| EFFORTS.contains(effort)) {
+        arguments.retain(|argument| !argument.is(&["--effort"]));
+        arguments.push(Argument::new("--effort", vec![effort.into()]));
     }
     // Of two `--settings` only the last counts, so the user's cannot be added to.
     if matches!(mode, OpenMode::Rehearsal(_)) && last(&arguments, &["--settings"]).is_none() {

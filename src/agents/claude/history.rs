@@ -51,12 +51,15 @@ pub fn left_on_purpose(home: &Path, since: Timestamp) -> HashSet<String> {
     left
 }
 
-/// Whether `/model NAME` has been typed in the session since its launch.
-pub fn shows_model_change(home: &Path, session: &Session) -> bool {
+/// The argument with which a command was last typed in the session since its launch.
+pub fn last_argument(home: &Path, session: &Session, command: &str) -> Option<String> {
     let launched = session.launch.at.as_millisecond();
-    newest_first(home).take_while(|typed| typed.timestamp > launched).any(|typed| {
-        typed.display.trim().starts_with("/model ")
-            && session.conversations().any(|known| known.id == *typed.session_id)
+    let is_ours =
+        |typed: &Typed| session.conversations().any(|known| known.id == *typed.session_id);
+    let since_launch = newest_first(home).take_while(|typed| typed.timestamp > launched);
+    since_launch.filter(is_ours).find_map(|typed| {
+        let (name, argument) = typed.display.trim().split_once(' ')?;
+        (name == command).then(|| argument.trim().to_owned())
     })
 }
 

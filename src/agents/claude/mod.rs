@@ -159,8 +159,11 @@ impl Arguments for Claude {
                 session.had_link && transcript::link_was_turned_off(&path, session.launch.at);
         }
         // After `/clear` the transcript no longer shows it.
-        if has(&["--model"]) && history::shows_model_change(&home, session) {
+        if has(&["--model"]) && history::last_argument(&home, session, "/model").is_some() {
             chosen.model = Model::Changed;
+        }
+        if has(&["--effort"]) {
+            chosen.effort = history::last_argument(&home, session, "/effort");
         }
         let was_prompt = |word: &OsText| history::was_first_prompt(&home, session, word);
         arguments::to_open(&self.0, session, mode, &chosen, was_prompt)

@@ -26,6 +26,8 @@ pub fn after_prompts(
     transcript: &Path,
     started: Timestamp,
 ) -> Option<String> {
+    // A process that has just been launched has yet to show that it is in the mode on record.
+    let session = session.filter(|session| session.run().is_some());
     let on_record = session.and_then(|session| session.mode.as_deref());
     let read = session.and_then(Session::run).map(|run| Timestamp::from_second(run.screen_read));
     let since = match read {

@@ -152,6 +152,7 @@ pub struct Choices {
     pub mode: Option<String>,
     pub model: Model,
     pub name: Option<String>,
+    pub effort: Option<String>,
     pub link_is_off: bool,
 }
 
