@@ -31,12 +31,6 @@ pub fn obey(session: &Session, line: &str) -> Result<()> {
     };
     let (name, argument) = command.split_once(' ').unwrap_or((command, ""));
     if matches!(name, "exit" | "quit") {
-        // The original writes this at the command, and again as it ends.
-        let state = session.state();
-        if state.transcript.path.exists() {
-            state.transcript.add_cost()?;
-        }
-        drop(state);
         session.exit(0);
     }
     let state = &mut *session.state();

@@ -1,5 +1,7 @@
 //! What the user does.
 
+use std::time::Instant;
+
 use okaeri_lab::{is_alive, wait_until};
 
 use crate::launches::{self, Limit, PLAIN, WAYS};
@@ -31,6 +33,7 @@ const ACTIONS: &[Action] = &[
     Action("second pane, /exit", 2, is_plainly_open, |walk, index| {
         let name = open_second_pane(walk, index);
         quit(walk, &name);
+        walk.last_exit = Some(Instant::now());
     }),
 ];
 
@@ -110,6 +113,7 @@ fn leave_by(session: &mut Session, command: &str) {
         session.earlier.push((holder.conversation(), session.history.clone()));
     }
     session.pane.switch_conversation(command);
+    session.note_new_context();
     // A conversation may bring a mode of its own.
     session.changed_on_screen = true;
 }
@@ -143,6 +147,7 @@ fn compact(walk: &mut Walk, index: usize) {
         summaries() > before && session.pane.holder().entry["status"] != "busy"
     });
     session.history = vec![SUMMARY.into()];
+    session.note_new_context();
 }
 
 /// Claude Code writes a rewind down only with the next prompt, so one follows.
@@ -198,6 +203,7 @@ fn fork(walk: &mut Walk, index: usize) {
     let pane = launches::type_in_shell(walk.sandbox, &name, &walk.sandbox.project(&name), &line);
     let mut session = Session::new(walk.sandbox, name, &PLAIN, pane);
     session.history = parent.history.clone();
+    session.is_fork = true;
     walk.sessions.push(session);
 }
 
@@ -230,7 +236,7 @@ fn quit(walk: &Walk, name: &str) {
     let asks = || pane.screen().contains("when you exit");
     wait_until("the agent to quit or ask", || !is_alive(pid) || asks());
     if asks() {
-        pane.press_until("Enter", || !asks());
+        pane.press_until("Enter", || !is_alive(pid) || !asks());
     }
     wait_until("the agent to quit", || !is_alive(pid));
     remove(walk, name);

@@ -1,6 +1,7 @@
 //! What happens to the sessions, and the checks after each return.
 
 use std::collections::HashSet;
+use std::time::Duration;
 
 use jiff::Timestamp;
 use okaeri_lab::{Signal, Value, wait_for, wait_until};
@@ -12,6 +13,7 @@ use crate::walk::Walk;
 
 /// More would make the watcher wait between revivals, and then give up.
 const MOST_KILLS: usize = 2;
+const EXIT_AGE: Duration = Duration::from_secs(6);
 
 /// Ends one session or all of them, has okaeri bring them back, and checks each.
 pub fn interrupt(walk: &mut Walk) {
@@ -72,23 +74,35 @@ fn kill(walk: &mut Walk, index: usize) {
     walk.sessions[index].kills += 1;
     let pid = walk.sessions[index].pid();
     walk.sandbox.kill(pid, Signal::KILL);
-    let said = wait_for("the revival", || {
-        let row = walk.sandbox.status().row(&name);
-        (row["state"] == "running" && row["pid"] != pid).then_some(row)
+    walk.sandbox.wait_for_record(&name, |record| {
+        record["state"] == "running" && record["run"]["process"]["pid"] != pid
     });
-    check_return(walk, index, &before, &said);
+    check_return(walk, index, &before, &said_of(walk, &name));
 }
 
 fn by_command(walk: &mut Walk, index: usize, what: &str, commands: &[&str]) {
     let before = observe(walk, index);
     let name = walk.sessions[index].name.clone();
     walk.note(&name, what);
-    let (last, first) = commands.split_last().expect("there is a command");
-    for command in first {
+    for command in commands {
         walk.sandbox.okaeri(&[command, &name]).success();
     }
-    let said = walk.sandbox.okaeri(&[last, &name, "--json"]).success().row(&name);
-    check_return(walk, index, &before, &said);
+    check_return(walk, index, &before, &said_of(walk, &name));
+}
+
+/// A session's row in `status`, with the outcome of its last launch from the log.
+fn said_of(walk: &Walk, name: &str) -> Value {
+    let mut row = walk.sandbox.status().row(name);
+    row["outcome"] = wait_for("the outcome in the log", || {
+        let log = walk.sandbox.read(walk.sandbox.state_directory().join("events.jsonl"));
+        let events = log.lines().rev().filter_map(|line| line.parse::<Value>().ok());
+        let mut kinds =
+            events.filter(|event| event["id"] == row["id"]).map(|mut event| event["what"].take());
+        kinds.find(|what| {
+            ["resumed", "new", "fresh", "blocked", "failed"].iter().any(|one| what == one)
+        })
+    });
+    row
 }
 
 fn boot(walk: &mut Walk, index: usize, how: &str) {
@@ -104,6 +118,12 @@ fn boot(walk: &mut Walk, index: usize, how: &str) {
     let_okaeri_see_the_screens(walk);
     perhaps_begin_turn(walk, index);
 
+    if how == "tidy boot" {
+        // An `/exit` just before a shutdown cannot be told from one that ended the process.
+        wait_until("the last /exit to age", || {
+            walk.last_exit.is_none_or(|at| at.elapsed() > EXIT_AGE)
+        });
+    }
     walk.note("all", how);
     if how == "tidy boot" {
         walk.sandbox.reboot();
@@ -139,9 +159,7 @@ fn check_return(walk: &mut Walk, index: usize, before: &Observed, said: &Value) 
     let name = session.name.clone();
     let is_right = match said["outcome"].as_str() {
         Some("new") => session.history.is_empty(),
-        // The row of a revival is from `status`, which has no outcome.
-        Some("resumed") | None => true,
-        Some(_) => false,
+        outcome => outcome == Some("resumed"),
     };
     assert!(is_right, "{name} had the turns {:?}, and okaeri said {said}", session.history);
 

@@ -23,6 +23,7 @@ pub struct Session<'a> {
     request: Option<Request>,
     /// Whether there has been a change that only the screen shows.
     pub changed_on_screen: bool,
+    pub is_fork: bool,
     pub kills: usize,
 }
 
@@ -49,6 +50,7 @@ impl<'a> Session<'a> {
             earlier: Vec::new(),
             request: None,
             changed_on_screen: true,
+            is_fork: false,
             kills: 0,
         }
     }
@@ -132,6 +134,13 @@ impl<'a> Session<'a> {
         match &self.request {
             Some(first) => assert_eq!(&request, first, "{}: the request differs", self.name),
             None => self.request = Some(request),
+        }
+    }
+
+    /// Notes that the conversation starts afresh. Until then a fork has the tools of its origin.
+    pub fn note_new_context(&mut self) {
+        if self.is_fork {
+            self.request = None;
         }
     }
 

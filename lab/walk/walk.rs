@@ -1,6 +1,7 @@
 //! The state of a walk.
 
 use std::collections::BTreeMap;
+use std::time::Instant;
 
 use fastrand::Rng;
 use okaeri_lab::{Job, Sandbox};
@@ -17,6 +18,8 @@ pub struct Walk<'a> {
     pub ways_left: Vec<&'static Way>,
     pub sessions_started: usize,
     pub returns: usize,
+    /// When a second pane on a conversation was last quit.
+    pub last_exit: Option<Instant>,
     /// How often each thing has happened.
     pub counts: BTreeMap<String, usize>,
 }
@@ -31,6 +34,7 @@ impl<'a> Walk<'a> {
             ways_left: Vec::new(),
             sessions_started: 0,
             returns: 0,
+            last_exit: None,
             counts: BTreeMap::new(),
         }
     }

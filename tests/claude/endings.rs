@@ -1,5 +1,7 @@
 //! A session is closed only if its own process was told to quit, and only real sessions return.
 
+use std::time::{Duration, Instant};
+
 use okaeri_lab::{Sandbox, programs, wait_until};
 
 const SCHEDULE: &str = r#"TOOL CronCreate {"cron":"7 3 1 1 *","prompt":"x"}"#;
@@ -15,12 +17,15 @@ fn an_exit_that_did_not_end_the_process_does_not_close_its_session(sandbox: &San
     }
     twice.ask("apple");
     sandbox.snapshot();
-    cancelled.cancel_exit();
     asked.type_line("/exit");
     asked.wait_for_text("when you exit");
     sandbox
         .start_in("second", &sandbox.project("twice"), &["--resume", &twice.conversation()])
         .quit();
+    // These two are told from a real quit only by the time that passes before the process ends.
+    let typed = Instant::now();
+    wait_until("both to age", || typed.elapsed() > Duration::from_secs(6));
+    cancelled.cancel_exit();
     sandbox.reboot();
 
     let restored = sandbox.restore().success();

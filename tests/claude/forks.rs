@@ -8,7 +8,7 @@ fn a_fork_with_no_prompt_comes_back_with_what_it_inherited_and_is_never_new() {
     let project = sandbox.project("app");
     let origin = sandbox.start_in("origin", &project, &[]);
     origin.ask("apple");
-    let arguments = ["--resume", &origin.conversation(), "--fork-session"];
+    let arguments = ["--resume", &origin.conversation(), "--fork-session", "--model", "haiku"];
     let fork = sandbox.start_in("fork", &sandbox.project("elsewhere"), &arguments).conversation();
     // Its arguments do not say what it was forked from.
     sandbox.start_in("unnamed", &project, &["--continue", "--fork-session"]);
@@ -22,5 +22,6 @@ fn a_fork_with_no_prompt_comes_back_with_what_it_inherited_and_is_never_new() {
     assert_eq!(restored.row("fork")["outcome"], "resumed");
     assert_eq!(sandbox.pane("fork").conversation(), fork);
     assert_eq!(sandbox.pane("fork").ask("banana"), "turns=2 seen=[apple|banana]");
+    assert!(sandbox.api().turns().pop().unwrap().model.contains("haiku"));
     assert_eq!(sandbox.pane("origin").ask("cherry"), "turns=3 seen=[apple|later|cherry]");
 }

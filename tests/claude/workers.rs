@@ -29,6 +29,7 @@ fn a_workers_turn_is_waited_for_and_the_worker_ends_with_its_session() {
     let sandbox = Sandbox::with_claude(programs::NEWEST_CLAUDE);
     let pane = sandbox.start("app");
     pane.ask("apple");
+    sandbox.snapshot();
     let worker = pane.move_to_worker();
     pane.begin_slow_turn();
     assert_eq!(sandbox.status().row("app")["activity"], "busy");

@@ -214,7 +214,8 @@ impl Pane<'_> {
 
     fn answers(&self) -> Vec<String> {
         let answer = |line: &str| line.get(line.find("turns=")?..=line.rfind(']')?).map(From::from);
-        self.screen().lines().filter_map(answer).collect()
+        // The rule above the prompt may hold a title, which the mock has made up in the same form.
+        self.screen().lines().filter(|line| !line.starts_with('─')).filter_map(answer).collect()
     }
 
     /// Starts a turn that lasts until [`crate::Sandbox::release_turns`].

@@ -2,6 +2,8 @@
 
 use std::path::Path;
 
+use jiff::{SignedDuration, Timestamp};
+
 use super::line::Line;
 use super::worker::Job;
 use super::{history, mode, registry, report, transcript};
@@ -11,8 +13,8 @@ use crate::model::{
     Activity, Conversation, ConversationState, ExitEvidence, ExitKind, Report, Run, Session,
 };
 
-/// The two `cost-state` lines of one `/exit` are at most this far apart.
-const ONE_EXIT_MS: u64 = 1500;
+/// A process ends within this time of an `/exit` that it carries out.
+const EXIT_TAKES: SignedDuration = SignedDuration::from_secs(5);
 
 pub fn evidence(description: &Description, home: &Path, session: &Session) -> ExitEvidence {
     if let Some(entry) = registry::left_by(home, session) {
@@ -32,8 +34,8 @@ pub fn evidence(description: &Description, home: &Path, session: &Session) -> Ex
         let report = after_move(description, home, session, &Job::read(home, job));
         return ExitEvidence { kind: ExitKind::Clean, report: Some(report) };
     }
-    let is_quit = history::ends_in_quit(home, &conversation.id, run.started)
-        && (ends_in_exit(&closing) || !transcript::has_turns(&path));
+    let is_quit = history::last_quit(home, &conversation.id, run.started)
+        .is_some_and(|typed| ended_by_exit(&path, typed));
     let mode = last_mode(description, session, run, &path, &closing);
     ExitEvidence {
         kind: if is_quit { ExitKind::Quit } else { ExitKind::Clean },
@@ -41,15 +43,12 @@ pub fn evidence(description: &Description, home: &Path, session: &Session) -> Ex
     }
 }
 
-/// Whether the last process to leave a conversation did so by `/exit`, which writes `cost-state`
-/// twice where a signal writes it once. So an `/exit` that was cancelled, is still at its question,
-/// or ended another process earlier, does not count.
-fn ends_in_exit(closing: &[Line]) -> bool {
-    let mut costs = closing.iter().filter_map(|line| line.start_time.zip(line.total_duration));
-    match (costs.next(), costs.next()) {
-        (Some(last), Some(before)) => last.0 == before.0 && last.1.abs_diff(before.1) < ONE_EXIT_MS,
-        _ => false,
-    }
+/// Whether an `/exit` that was typed at that time is what ended the process. It may have been
+/// cancelled, left at its question, or typed into another process on the same conversation. A tidy
+/// end is the last write to the transcript, which so has its time.
+fn ended_by_exit(path: &Path, typed: Timestamp) -> bool {
+    files::modified(path).is_none_or(|ended| ended.duration_since(typed) < EXIT_TAKES)
+        && !transcript::shows_cancelled_exit(path, typed)
 }
 
 /// A tidy end writes the mode down, just before its `cost-state`.

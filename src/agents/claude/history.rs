@@ -30,12 +30,14 @@ fn is_quit(typed: &str) -> bool {
     matches!(typed.trim(), "/exit" | "/quit" | "exit" | "quit")
 }
 
-/// Whether the last thing typed in a conversation since that time was a command to quit. It is
-/// written down before it is carried out, and does not say into which process it was typed.
-pub fn ends_in_quit(home: &Path, id: &str, since: Timestamp) -> bool {
+/// When a command to quit was typed, if that is the last input to a conversation since that time.
+/// It is written down before it is carried out, and does not say into which process it was typed.
+pub fn last_quit(home: &Path, id: &str, since: Timestamp) -> Option<Timestamp> {
     let mut recent =
         newest_first(home).take_while(|typed| typed.timestamp >= since.as_millisecond());
-    recent.find(|typed| typed.session_id == id).is_some_and(|typed| is_quit(&typed.display))
+    let last =
+        recent.find(|typed| typed.session_id == id).filter(|typed| is_quit(&typed.display))?;
+    Timestamp::from_millisecond(last.timestamp).ok()
 }
 
 /// The conversations whose last input since that time quit them or went to another.

@@ -38,7 +38,7 @@ pub struct Line {
     message: Option<Message>,
     pub bridge_session_id: Option<String>,
     pub continued_in_session_id: Option<String>,
-    pub start_time: Option<i64>,
+
     pub total_duration: Option<i64>,
 }
 

@@ -153,7 +153,7 @@ impl Arguments for Claude {
         if let Some(conversation) = session.conversation.get() {
             let path = transcript::locate(&home, &session.cwd, conversation);
             if session.mode.is_none() || has(&["--model", "-n", "--name"]) {
-                chosen = transcript::choices(&path);
+                chosen = transcript::choices(&path, session.launch.at);
             }
             chosen.link_is_off =
                 session.had_link && transcript::link_was_turned_off(&path, session.launch.at);

@@ -141,6 +141,13 @@ pub fn link_was_turned_off(path: &Path, since: Timestamp) -> bool {
     false
 }
 
+/// Whether an `/exit` has been cancelled since that time. One that is carried out leaves no message.
+pub fn shows_cancelled_exit(path: &Path, since: Timestamp) -> bool {
+    let mut lines = jsonl::lines_backwards(path, TAIL);
+    let exit = lines.find(|bytes| holds(bytes, r#""content":"<command-name>/exit<"#));
+    exit.is_some_and(|bytes| Line::parse(&bytes).time().is_some_and(|time| time >= since))
+}
+
 /// The lines after the last message, last first. A process writes them as it leaves.
 pub fn closing_lines(path: &Path) -> Vec<Line> {
     newest_first(path, TAIL).take_while(|line| !line.is_turn()).collect()
@@ -166,7 +173,8 @@ pub enum Model {
     Changed,
 }
 
-pub fn choices(path: &Path) -> Choices {
+/// Reads the choices. A model from before the launch was overruled by that.
+pub fn choices(path: &Path, launched: Timestamp) -> Choices {
     let mut choices = Choices::default();
     let mut read = 0;
     for bytes in jsonl::lines_backwards(path, u64::MAX) {
@@ -175,7 +183,7 @@ pub fn choices(path: &Path) -> Choices {
         if line.is_sidechain {
             continue;
         }
-        if choices.model == Model::Unknown {
+        if choices.model == Model::Unknown && line.time().is_some_and(|time| time >= launched) {
             choices.model = match line.model() {
                 Some(model) => Model::Answered(model.into()),
                 None if holds(&bytes, r#""content":"<local-command-stdout>Set model to"#) => {
