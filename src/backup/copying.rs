@@ -145,7 +145,7 @@ fn to_copy<'a>(
 
 fn copy(context: &Context, stored: &Stored, usage: Use, changed: Option<&[PathBuf]>) {
     let is_expired = || size::is_too_old(context, &stored.files.transcript);
-    if !context.config.vault.enabled || (usage == Use::JustLeft && is_expired()) {
+    if !stored.is_copied || (usage == Use::JustLeft && is_expired()) {
         return;
     }
     let session = stored.session;

@@ -4,6 +4,7 @@
 use std::collections::BTreeMap;
 use std::fs::File;
 use std::io;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use super::copying;
@@ -124,31 +125,48 @@ impl Stored<'_> {
         Ok(self.waiting_import()? == Some(Arrival::Ahead))
     }
 
-    /// Puts a waiting import in place. Returns what to tell the user if it can no longer be used.
+    /// Puts a waiting import in place. Returns what to tell the user if some of it is not used.
     pub(super) fn install_import(&self) -> io::Result<Option<String>> {
-        let imported = self.entry.imported();
-        match self.waiting_import()? {
+        let trouble = match self.waiting_import()? {
             None => return Ok(None),
-            Some(Arrival::NothingNew) => {}
-            Some(Arrival::Diverged) => {
-                return Ok(Some(format!(
-                    "its conversation has changed here since the import, which is not used and is kept in {}",
-                    self.entry.set_import_aside()?.display()
-                )));
-            }
-            Some(Arrival::Ahead) => {
-                self.entry.begin_install()?;
-                match self.transcript() {
-                    TranscriptCopy::Lines(copy) => copy.install(&imported.join(TRANSCRIPT))?,
-                    TranscriptCopy::Whole(mirror) => mirror.install(&imported.join(WHOLE))?,
-                }
-                for side in self.sides() {
-                    self.mirror(side).install(&imported.join(SIDE).join(side.name))?;
-                }
-                copying::update(self, false, None)?;
+            Some(Arrival::NothingNew) => None,
+            Some(Arrival::Ahead) => self.install()?.map(|error| {
+                format!("not all its imported side files could be put in place ({error})")
+            }),
+            Some(Arrival::Diverged) => Some(
+                "its conversation has changed here since the import, and stays as it is".into(),
+            ),
+        };
+        let kept = self.entry.set_import_aside()?;
+        match trouble {
+            Some(trouble) => Ok(Some(format!("{trouble}; the import is in {}", kept.display()))),
+            None => files::remove(&kept).map(|()| None),
+        }
+    }
+
+    /// Writes the imported files, and returns the error of a side directory if that is all that
+    /// failed. The transcript is last, so that an install that is interrupted is begun again.
+    fn install(&self) -> io::Result<Option<io::Error>> {
+        let (imported, mut sides) = (self.entry.imported(), Ok(()));
+        for side in self.sides() {
+            let directory = imported.join(SIDE).join(side.name);
+            if directory.is_dir() {
+                sides = sides.and(self.mirror(side).install(&directory));
             }
         }
-        self.entry.finish_import().map(|()| None)
+        match self.transcript() {
+            TranscriptCopy::Lines(copy) => copy.install(&imported.join(TRANSCRIPT))?,
+            TranscriptCopy::Whole(mirror) => {
+                self.entry.begin_install()?;
+                mirror.install(&imported.join(WHOLE))?;
+            }
+        }
+        self.entry.adopt_ancestors()?;
+        // A failure here is reported by the next copy.
+        if self.is_copied {
+            _ = copying::update(self, false, None);
+        }
+        Ok(sides.err())
     }
 }
 
@@ -174,7 +192,8 @@ fn copy_file(path: &Path, target: &Path) -> io::Result<()> {
     let Some(mut source) = files::if_found(File::open(path).map_err(files::naming(path)))? else {
         return Ok(());
     };
-    files::check_size(path, source.metadata()?.len())?;
-    let copied = io::copy(&mut source, &mut archive::create(target)?);
+    let metadata = source.metadata()?;
+    files::check_size(path, metadata.len())?;
+    let copied = io::copy(&mut source, &mut archive::create_like(target, metadata.mode())?);
     copied.map(drop).inspect_err(|_| _ = files::remove(target))
 }

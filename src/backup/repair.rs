@@ -7,7 +7,7 @@ use super::stored::{Stored, TranscriptCopy};
 use crate::agents::Agent;
 use crate::context::Context;
 use crate::model::plan::History;
-use crate::model::{Conversation, Session};
+use crate::model::{Conversation, Problem, ProblemKind, Session, shell};
 use crate::store::archive::{TRANSCRIPT, WHOLE};
 use crate::store::files;
 use crate::store::vault::Damage;
@@ -22,21 +22,44 @@ pub enum Readable {
     Nothing,
 }
 
-/// Puts back what the conversation has lost, and says what that was. It must not be open.
+/// Puts back what the conversation has lost, and says what that was. It must not be open. Fails if
+/// a resume would lack turns that the vault has.
 pub fn repair(
     context: &Context,
     agent: &dyn Agent,
     session: &Session,
     conversation: &Conversation,
-) -> Vec<String> {
+) -> Result<Vec<String>, Problem> {
     let mut notes = Vec::new();
     let mut results = Vec::new();
     if let Some(stored) = Stored::find(context, agent, session, conversation) {
-        results.push(stored.install_import().map(|note| notes.extend(note)));
-        results.push(repair_transcript(&stored).map(|note| notes.extend(note)));
+        let repaired = stored.install_import().and_then(|note| {
+            notes.extend(note);
+            repair_transcript(&stored)
+        });
+        match repaired {
+            Ok(note) => notes.extend(note),
+            Err(error) if is_behind_vault(&stored) => {
+                let what = format!(
+                    "cannot write its transcript {} from the vault: {error}",
+                    stored.files.transcript.display()
+                );
+                let restore = shell::okaeri("restore", &session.full_name(), &[]);
+                let fix =
+                    format!("see that the disk has room and can be written to, then {restore}");
+                return Err(Problem::new(ProblemKind::Transcript, what, fix));
+            }
+            Err(error) => results.push(Err(error)),
+        }
         let mut count = 0;
         for side in stored.sides() {
-            results.push(stored.mirror(side).repair().map(|repaired| count += repaired));
+            match stored.mirror(side).repair() {
+                Ok(repaired) => count += repaired,
+                Err(error) => notes.push(format!(
+                    "the side files in {} could not be put back: {error}",
+                    side.directory.display()
+                )),
+            }
         }
         if count > 0 {
             notes.push(format!("side files put back: {count}"));
@@ -49,7 +72,12 @@ pub fn repair(
     for error in results.into_iter().filter_map(Result::err) {
         log::warn!("cannot repair the conversation of {}: {error}", session.name);
     }
-    notes
+    Ok(notes)
+}
+
+/// Whether the vault is known to have more of the conversation than its agent has.
+fn is_behind_vault(stored: &Stored) -> bool {
+    stored.has_import().unwrap_or(false) || matches!(stored.damage(), Ok(Some(_)))
 }
 
 fn repair_transcript(stored: &Stored) -> io::Result<Option<String>> {
@@ -79,7 +107,9 @@ fn put_back_other(
         && let Some(stored) = Stored::find(context, resumed.agent, session, other)
         && !files::exists(&stored.files.transcript)?
     {
-        stored.install_import()?;
+        if let Some(note) = stored.install_import()? {
+            log::warn!("{}: {note}", session.name);
+        }
         if is_origin && !resumed.has_turn()? {
             repair_transcript(&stored)?;
         }
@@ -135,12 +165,19 @@ fn own_history(stored: &Stored) -> History {
     if stored.has_import().unwrap_or(false) {
         return History::Whole;
     }
-    if let Ok(Some(damage)) = stored.damage() {
+    let damage = stored.damage();
+    if let Ok(Some(damage)) = damage {
         let how = format!("{}, and will be repaired from the vault", describe(damage));
         return History::Repairable(how);
     }
     // What cannot be read here is not known to be lost, and is left to the agent.
-    if stored.has_turn().unwrap_or(true) { History::Whole } else { History::Lost }
+    if stored.has_turn().unwrap_or(true) {
+        return History::Whole;
+    }
+    if let Err(error) = damage {
+        log::warn!("cannot read the vault's copy of {}: {error}", stored.session.name);
+    }
+    History::Lost
 }
 
 /// Finds the files that hold what was said in a conversation: the agent's own if they are whole,

@@ -19,6 +19,8 @@ pub struct Stored<'a> {
     pub(super) session: &'a Session,
     pub(super) files: Files,
     pub(super) entry: VaultEntry,
+    /// Whether the config lets the vault copy it.
+    pub(super) is_copied: bool,
     is_turn: Box<dyn Fn(&[u8]) -> bool + 'a>,
 }
 
@@ -57,6 +59,7 @@ impl<'a> Stored<'a> {
             session,
             files: agent.files(session, conversation)?,
             entry: context.store.vault_entry(&session.agent, &conversation.id),
+            is_copied: context.config.vault.enabled,
             is_turn: Box::new(|line| agent.is_turn(line)),
         })
     }

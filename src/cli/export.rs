@@ -38,6 +38,13 @@ pub fn run(mut args: Args, context: &Context) -> Result<ExitCode> {
             "{} is not a regular file; give --output the name of one, or - for the standard output",
             path.display()
         );
+        if let Some(directory) = path.parent() {
+            ensure!(
+                directory.is_dir(),
+                "there is no directory {}; make it first",
+                directory.display()
+            );
+        }
         Destination::File(&path)
     };
     let any_unknown =

@@ -36,6 +36,10 @@ pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
         transfer::import(context, io::stdin().lock(), "the standard input", &args.map)?
     } else {
         let name = args.file.display().to_string();
+        ensure!(
+            !args.file.is_dir(),
+            "{name} is a directory; give the file that `okaeri export` wrote"
+        );
         let file = File::open(&args.file).with_context(|| format!("cannot open {name}"))?;
         transfer::import(context, file, &name, &args.map)?
     };

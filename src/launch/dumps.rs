@@ -3,13 +3,13 @@
 use std::fs::{self, File};
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 
 use super::command::ResolvedCommand;
-use crate::agents::fill;
+use crate::agents::{Said, fill};
 use crate::child;
 use crate::model::{ConversationId, OsText, Session, shell};
-use crate::store::Store;
+use crate::store::{Store, archive};
 
 const DEADLINE: Duration = Duration::from_secs(120);
 
@@ -25,29 +25,56 @@ pub fn dump(
     run(command, session, &fill(template, "{id}", id), output)
 }
 
-/// Hands an imported dump to its agent, unless that has the conversation already.
+/// Hands an imported dump to its agent, if that lacks the conversation or only its later messages.
+/// A dump that cannot be used is kept.
 pub fn load(
     store: &Store,
     command: &ResolvedCommand,
     session: &Session,
     id: &ConversationId,
 ) -> Result<()> {
-    let file = store.vault_entry(&session.agent, id).dump();
+    let entry = store.vault_entry(&session.agent, id);
+    let file = entry.dump();
     if !file.exists() {
         return Ok(());
     }
-    let nowhere = || File::options().write(true).open("/dev/null");
-    if dump(command, session, id, nowhere()?).is_ok() {
-        log::warn!(
-            "{} has its conversation here already, so the imported one is not used",
-            session.name
-        );
-    } else {
+    let hand_over = || {
         let template = command.agent.description().commands.load.as_ref();
         let template = template.context("its agent cannot import conversations")?;
-        run(command, session, &fill(template, "{file}", &file), nowhere()?)?;
+        let nowhere = File::options().write(true).open("/dev/null")?;
+        run(command, session, &fill(template, "{file}", &file), nowhere)
+    };
+    let Some(mut here) = said_here(store, command, session, id)? else {
+        hand_over()?;
+        return Ok(fs::remove_file(file)?);
+    };
+    let arriving = command.agent.said_in(&file)?;
+    if !here.is_empty() && arriving.len() > here.len() && arriving.starts_with(&here) {
+        hand_over()?;
+        here = said_here(store, command, session, id)?.unwrap_or_default();
+    }
+    if arriving.is_empty() || !here.starts_with(&arriving) {
+        bail!(
+            "the conversation that is here differs, and stays; the import is in {}",
+            entry.set_dump_aside()?.display()
+        );
     }
     Ok(fs::remove_file(file)?)
+}
+
+/// The messages of a conversation in the agent's database. Nothing if it cannot dump it.
+fn said_here(
+    store: &Store,
+    command: &ResolvedCommand,
+    session: &Session,
+    id: &ConversationId,
+) -> Result<Option<Vec<Said>>> {
+    let staging = store.staging()?;
+    let path = staging.of(&session.agent, id);
+    if dump(command, session, id, archive::create(&path)?).is_err() {
+        return Ok(None);
+    }
+    Ok(Some(command.agent.said_in(&path)?))
 }
 
 fn run(command: &ResolvedCommand, session: &Session, args: &[OsText], output: File) -> Result<()> {

@@ -138,7 +138,7 @@ impl Job<'_> {
             }
             _ => None,
         };
-        self.notes.extend(backup::repair(context, agent, &self.session, conversation));
+        self.notes.extend(backup::repair(context, agent, &self.session, conversation)?);
         if let Err(error) =
             dumps::load(&context.store, &self.command, &self.session, &conversation.id)
         {
@@ -167,7 +167,7 @@ impl Job<'_> {
             let said = exit.last_words.join(" ");
             let not_found = description.missing.iter().any(|text| said.contains(text));
             // Another agent's start may have deleted it since it was put back.
-            let repairs = backup::repair(context, agent, &self.session, conversation);
+            let repairs = backup::repair(context, agent, &self.session, conversation)?;
             if is_retry || exit.killed || (not_found && repairs.is_empty()) {
                 break exit;
             }

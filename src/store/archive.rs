@@ -6,7 +6,7 @@
 use std::cell::Cell;
 use std::fs::{DirBuilder, File};
 use std::io::{self, BufWriter, Read, Write};
-use std::os::unix::fs::DirBuilderExt;
+use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Component, Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
@@ -145,8 +145,13 @@ impl Manifest {
 
 /// Creates a private file in a staging directory, and the directories above it. Nothing is synced.
 pub fn create(path: &Path) -> io::Result<File> {
+    create_like(path, 0)
+}
+
+/// The same for the copy of a file with this mode.
+pub fn create_like(path: &Path, mode: u32) -> io::Result<File> {
     DirBuilder::new().recursive(true).mode(0o700).create(path.parent().unwrap_or(path))?;
-    files::private().write(true).create_new(true).open(path)
+    files::private_like(mode).write(true).create_new(true).open(path)
 }
 
 impl Staging {
@@ -171,17 +176,18 @@ impl Staging {
 
         let mut tar =
             tar::Builder::new(GzEncoder::new(BufWriter::new(output), Compression::fast()));
-        let mut append = |name: &Path, size, content: &mut dyn Read| {
+        let mut append = |name: &Path, size, mode, content: &mut dyn Read| {
             let mut header = tar::Header::new_gnu();
             header.set_entry_type(tar::EntryType::Regular);
-            header.set_mode(0o600);
+            header.set_mode(mode);
             header.set_mtime(jiff::Timestamp::now().as_second().unsigned_abs());
             header.set_size(size);
             tar.append_data(&mut header, name, content)
         };
-        append(MANIFEST.as_ref(), manifest.len() as u64, &mut &manifest[..])?;
+        append(MANIFEST.as_ref(), manifest.len() as u64, 0o600, &mut &manifest[..])?;
         for (name, size) in &staged {
-            append(name, *size, &mut File::open(self.directory.join(name))?)?;
+            let mut file = File::open(self.directory.join(name))?;
+            append(name, *size, file.metadata()?.mode() & 0o700, &mut file)?;
         }
         Ok(tar.into_inner()?.finish()?.flush()?)
     }
@@ -220,7 +226,8 @@ impl Staging {
             let mut file: Box<dyn Write> = if is_secret(&name) {
                 Box::new(io::sink())
             } else {
-                let file = create(&self.directory.join(&name));
+                let mode = entry.header().mode().unwrap_or_default();
+                let file = create_like(&self.directory.join(&name), mode);
                 Box::new(file.with_context(|| format!("cannot unpack {name:?}"))?)
             };
             ensure!(io::copy(&mut entry, &mut file).context(DAMAGED)? == size, DAMAGED);

@@ -29,6 +29,13 @@ pub fn private() -> OpenOptions {
     options
 }
 
+/// The same for the copy of a file with this mode, which stays executable if that is.
+pub fn private_like(mode: u32) -> OpenOptions {
+    let mut options = File::options();
+    options.mode(0o600 | (mode & 0o100));
+    options
+}
+
 /// Creates a private directory and those above it, and syncs each new one's name.
 pub fn make_directory(path: &Path) -> io::Result<()> {
     if path.is_dir() {

@@ -1,6 +1,7 @@
 //! Moving sessions to another machine: export and import.
 
 mod archives;
+mod databases;
 mod transfers;
 
 use okaeri_lab::{Output, Sandbox};

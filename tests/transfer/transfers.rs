@@ -45,7 +45,9 @@ fn imported_sessions_wait_for_restore_and_use_this_machine() {
     old.snapshot();
     let (earlier, current) = (pane.conversation(), pane.clear());
     pane.ask("after clear");
+    let script = format!(".claude/file-history/{current}/script");
     old.write(format!(".claude/file-history/{current}/a"), "side");
+    old.script(&script, "");
     old.okaeri(&["export", "-o", "x.tgz"]).success().warns("secrets");
     let file = export(&old, &[]);
     assert_eq!(fs::metadata(&file).unwrap().permissions().mode() & 0o777, 0o600);
@@ -66,6 +68,7 @@ fn imported_sessions_wait_for_restore_and_use_this_machine() {
     let agent = new.pane("app").agent();
     assert_eq!((agent.conversation(), agent.cwd), (current.clone(), directory));
     assert_eq!(new.read(format!(".claude/file-history/{current}/a")), "side");
+    assert_eq!(fs::metadata(new.path(script)).unwrap().permissions().mode() & 0o777, 0o700);
     new.okaeri(&["restore", "app", "--conversation", &earlier]).success();
     assert!(new.read(new.transcript(&earlier)).contains("before clear"));
 }
@@ -188,4 +191,16 @@ fn what_is_said_here_while_an_import_waits_is_not_overwritten() {
     new.okaeri(&["restore", "app"]).success().prints("has changed here since the import");
     let transcript = new.read(new.transcript(&conversation));
     assert!(transcript.contains("said here") && !transcript.contains("said there"));
+}
+
+#[test]
+fn side_files_that_cannot_be_put_in_place_cost_no_turn_then_or_later() {
+    let (old, new, conversation) = old_and_new();
+    old.write(format!(".claude/file-history/{conversation}/a"), "side");
+    import(&new, &export(&old, &[])).success();
+    new.write(".claude/file-history", "in the way");
+    new.restore().success().prints("not all its imported side files");
+    new.pane("app").ask("later words");
+    new.okaeri(&["restart", "app"]).success();
+    assert_eq!(new.pane("app").ask("last"), "turns=3 seen=[first words|later words|last]");
 }

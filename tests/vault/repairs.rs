@@ -121,3 +121,20 @@ fn damage_that_costs_no_turn_is_left_byte_for_byte() {
     assert!(sandbox.read(&transcript).starts_with(&damaged));
     assert_remembers(&sandbox.pane("app"));
 }
+
+#[test]
+fn a_session_whose_repair_fails_is_not_started_without_its_turns() {
+    let (sandbox, [id]) = rebooted(["app"]);
+    let transcript = sandbox.transcript(&id);
+    let text = sandbox.read(&transcript);
+    sandbox.write(&transcript, &text[..text.find("turns=1").unwrap()]);
+    let in_the_way = transcript.with_added_extension("okaeri-new");
+    fs::create_dir(&in_the_way).unwrap();
+    let failed = sandbox.restore().exits(1).prints("cannot write its transcript");
+    assert_eq!(failed.row("app")["outcome"], "failed");
+    assert!(sandbox.launches().is_empty());
+
+    fs::remove_dir(in_the_way).unwrap();
+    sandbox.okaeri(&["restore", "app"]).success().prints("was cut short");
+    assert_remembers(&sandbox.pane("app"));
+}

@@ -280,7 +280,8 @@ fn variables(
     let is_own_place = |value: &OsText| {
         (map.0.iter()).any(|(_, new)| value.path().strip_prefix(new).is_ok_and(stays_below))
     };
-    let mut env = recordable(&environment::current());
+    let here = environment::current();
+    let mut env = recordable(&here);
     env.retain(|name, _| name == "HOME" || moves_home(name));
     for (name, value) in recordable(old) {
         let value = map.path(&value);
@@ -293,8 +294,8 @@ fn variables(
                 "{setting} is left out: it is outside HOME, and no --map leads there"
             ));
             continue;
-        } else if !agent.description().env.contains(&name) {
-            // The command that is shown has the others.
+        } else if !agent.description().env.contains(&name) && here.get(&name) != Some(&value) {
+            // The others are in the command that is shown, or are no different here.
             notes.push(format!("it sets {setting}"));
         }
         env.insert(name, value);

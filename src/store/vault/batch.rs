@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::fs::{self, DirBuilder, File};
 use std::io::{self, ErrorKind};
-use std::os::unix::fs::DirBuilderExt;
+use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
@@ -38,7 +38,8 @@ impl Batch {
         if !self.directories.contains(directory) {
             self.make_directory(directory)?;
         }
-        let file = files::private().write(true).create(true).truncate(true).open(&temporary)?;
+        let mut options = files::private_like(from.metadata()?.mode());
+        let file = options.write(true).create(true).truncate(true).open(&temporary)?;
         let mut written = bytes::copy_range(from, &file, 0..length);
         if let Some(modified) = modified {
             written = written.and_then(|()| file.set_modified(modified));

@@ -92,22 +92,26 @@ impl VaultEntry {
         files::exists(&self.directory.join(INSTALLING))
     }
 
-    /// Gives up imported files that can no longer be used, and says where they are kept.
+    /// Takes over the list of ancestors of an import that is in place now.
+    pub fn adopt_ancestors(&self) -> io::Result<()> {
+        let list = self.imported().join(ANCESTORS);
+        if list.is_file() { fs::rename(list, self.directory.join(ANCESTORS)) } else { Ok(()) }
+    }
+
+    /// Ends the wait of an import in one step, and says where its files are now.
     pub fn set_import_aside(&self) -> io::Result<PathBuf> {
+        files::remove(&self.directory.join(INSTALLING))?;
         let kept = self.replaced().with_extension("import");
         fs::rename(self.imported(), &kept)?;
+        files::sync_parent(&kept)?;
         Ok(kept)
     }
 
-    /// Removes imported files that are in place now, and keeps the list of their ancestors.
-    pub fn finish_import(&self) -> io::Result<()> {
-        if self.imported().join(ANCESTORS).is_file() {
-            fs::rename(self.imported().join(ANCESTORS), self.directory.join(ANCESTORS))?;
-        }
-        // One step, so that an interruption leaves no part of an import to be taken for all of it.
-        let done = self.set_import_aside()?;
-        files::remove(&self.directory.join(INSTALLING))?;
-        files::remove(&done)
+    /// The same for an imported dump.
+    pub fn set_dump_aside(&self) -> io::Result<PathBuf> {
+        let kept = self.replaced().with_extension("json");
+        fs::rename(self.dump(), &kept)?;
+        Ok(kept)
     }
 
     /// Notes that the version with this fingerprint is exported, and lists it with those before it

@@ -94,7 +94,8 @@ impl Scene {
         if arrival == Arrival::Ahead {
             other.entry.accept(&staged).unwrap();
             other.mirror().install(&other.entry.imported().join("whole")).unwrap();
-            other.entry.finish_import().unwrap();
+            other.entry.adopt_ancestors().unwrap();
+            files::remove(&other.entry.set_import_aside().unwrap()).unwrap();
         }
         arrival
     }
