@@ -56,7 +56,7 @@ pub fn back_up_all(context: &Context, records: &Records) {
 pub fn back_up(context: &Context, session: &Session) {
     for (stored, usage) in to_copy(context, session) {
         if usage != Use::JustLeft && !session.is_closed() {
-            let failure = format!("cannot keep {} from its agent's sweep", session.name);
+            let failure = format!("cannot keep {} from its agent's sweep", session.label());
             report(failure, sweep::renew(&stored));
         }
         copy(context, &stored, usage, None);
@@ -152,7 +152,7 @@ fn copy(context: &Context, stored: &Stored, usage: Use, changed: Option<&[PathBu
     let is_open = usage == Use::Current
         && session.live_run().is_some_and(|run| run.process.boot == *host::boot_id());
     let result = update(stored, is_open, changed);
-    report(format!("cannot copy the conversation of {}", session.name), result);
+    report(format!("cannot copy the conversation of {}", session.label()), result);
 }
 
 /// Updates the copies, all of them or those of `changed`. One that fails stops no other.

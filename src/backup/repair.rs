@@ -70,7 +70,7 @@ pub fn repair(
     }
     results.push(agent.prepare_resume(session, conversation));
     for error in results.into_iter().filter_map(Result::err) {
-        log::warn!("cannot repair the conversation of {}: {error}", session.name);
+        log::warn!("cannot repair the conversation of {}: {error}", session.label());
     }
     Ok(notes)
 }
@@ -108,7 +108,7 @@ fn put_back_other(
         && !files::exists(&stored.files.transcript)?
     {
         if let Some(note) = stored.install_import()? {
-            log::warn!("{}: {note}", session.name);
+            log::warn!("{}: {note}", session.label());
         }
         if is_origin && !resumed.has_turn()? {
             repair_transcript(&stored)?;
@@ -175,7 +175,7 @@ fn own_history(stored: &Stored) -> History {
         return History::Whole;
     }
     if let Err(error) = damage {
-        log::warn!("cannot read the vault's copy of {}: {error}", stored.session.name);
+        log::warn!("cannot read the vault's copy of {}: {error}", stored.session.label());
     }
     History::Lost
 }

@@ -15,7 +15,7 @@ pub fn vault_size(context: &Context, session: &Session) -> u64 {
     for conversation in session.conversations() {
         match context.store.vault_entry(&session.agent, &conversation.id).size() {
             Ok(size) => bytes += size,
-            Err(error) => log::warn!("cannot measure the copies of {}: {error}", session.name),
+            Err(error) => log::warn!("cannot measure the copies of {}: {error}", session.label()),
         }
     }
     bytes

@@ -199,7 +199,7 @@ impl Job<'_> {
                 self.command.agent,
                 &self.session,
                 conversation,
-            ));
+            )?);
         }
         self.pane = self.panes.unfinished_launch(&self.session).cloned();
         let waited = self.pane.clone().map(|pane| self.wait_for(&pane, ConversationState::NoneYet));

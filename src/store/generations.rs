@@ -4,7 +4,7 @@ use std::fs;
 use std::io::Write;
 use std::path::PathBuf;
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 
 use super::directory::Store;
 use super::files;
@@ -31,22 +31,32 @@ impl Generation {
 }
 
 impl Store {
-    /// Newest first.
+    /// Lists the generations, newest first, with a warning if they cannot be listed.
     pub fn generations(&self) -> Vec<Generation> {
-        let entries = fs::read_dir(self.root.join("generations")).into_iter().flatten().flatten();
+        self.list_generations().inspect_err(|error| log::warn!("{error:#}")).unwrap_or_default()
+    }
+
+    fn list_generations(&self) -> Result<Vec<Generation>> {
+        let directory = self.root.join("generations");
+        let failure = || format!("cannot read {}", directory.display());
         let parse = |entry: fs::DirEntry| {
             let name = entry.file_name().into_string().ok()?;
             let (number, boot) = name.strip_suffix(".json")?.split_once('-')?;
             Some(Generation { number: number.parse().ok()?, boot: boot.into(), path: entry.path() })
         };
-        let mut generations: Vec<_> = entries.filter_map(parse).collect();
+        let mut generations = Vec::new();
+        if directory.is_dir() {
+            for entry in fs::read_dir(&directory).with_context(failure)? {
+                generations.extend(parse(entry.with_context(failure)?));
+            }
+        }
         generations.sort_by_key(|generation| std::cmp::Reverse(generation.number));
-        generations
+        Ok(generations)
     }
 
     pub fn generation(&self, number: u64) -> Result<Records> {
         let Some(found) =
-            self.generations().into_iter().find(|generation| generation.number == number)
+            self.list_generations()?.into_iter().find(|generation| generation.number == number)
         else {
             bail!("there is no generation {number}; `okaeri history` lists them");
         };
@@ -57,7 +67,10 @@ impl Store {
     }
 
     pub(super) fn last_whole_generation(&self) -> Result<Option<Records>> {
-        self.generations().iter().find_map(|generation| generation.read().transpose()).transpose()
+        self.list_generations()?
+            .iter()
+            .find_map(|generation| generation.read().transpose())
+            .transpose()
     }
 
     /// A failure costs only the copy, so it is a warning.
@@ -100,7 +113,7 @@ impl Store {
 
     /// Takes a forgotten session out of the past too, so that no fallback brings it back.
     pub fn erase_from_generations(&self, id: &SessionId) -> Result<()> {
-        for generation in self.generations() {
+        for generation in self.list_generations()? {
             let Some(mut records) = generation.read()? else {
                 continue;
             };

@@ -1,10 +1,10 @@
 //! Conversations that are in an agent's database, and travel as its own dumps.
 
 use okaeri_lab::other_agents::{Installed, OPENCODE};
-use okaeri_lab::{Sandbox, wait_until};
+use okaeri_lab::{Pane, Sandbox, wait_until};
 
 /// Parks the session on one machine, and restores it on the other from an archive.
-fn send(from: &Installed, to: &Installed) {
+fn send<'a>(from: &Installed, to: &Installed<'a>) -> Pane<'a> {
     let archive = from.sandbox.path("sessions.tar.gz").display().to_string();
     wait_until("its conversation to be recorded, and its turn to end", || {
         let row = from.sandbox.snapshot().row("app");
@@ -13,7 +13,9 @@ fn send(from: &Installed, to: &Installed) {
     from.sandbox.okaeri_in_login(&["park", "app"]).success();
     from.sandbox.okaeri_in_login(&["export", "-o", &archive]).success();
     to.sandbox.okaeri_in_login(&["import", &archive]).success();
-    to.sandbox.okaeri_in_login(&["restore", "app"]).success().prints("resumed");
+    let row = to.sandbox.okaeri_in_login(&["restore", "app", "--json"]).success().row("app");
+    assert_eq!(row["outcome"], "resumed");
+    to.sandbox.pane_of(&row)
 }
 
 #[test]
@@ -22,8 +24,6 @@ fn real_opencode_comes_home_with_what_was_said_away() {
     let home = OPENCODE.install(&first);
     let away = home.install_on(&second);
     home.ask(&home.start("app", &[]), "apple");
-    send(&home, &away);
-    away.ask(&second.pane("app"), "banana");
-    send(&away, &home);
-    assert_eq!(home.ask(&first.pane("app"), "cherry"), ["apple", "banana", "cherry"]);
+    away.ask(&send(&home, &away), "banana");
+    assert_eq!(home.ask(&send(&away, &home), "cherry"), ["apple", "banana", "cherry"]);
 }

@@ -54,7 +54,10 @@ fn imported_sessions_wait_for_restore_and_use_this_machine() {
     assert!(pane.try_agent().is_some());
 
     let (directory, extra) = (new.project("app"), new.project("extra").display().to_string());
-    import(&new, &file).success().prints(&format!("claude --add-dir {extra} --resume {current}"));
+    import(&new, &file)
+        .success()
+        .prints(&format!("claude --add-dir {extra} "))
+        .prints(&format!("--resume {current}"));
     assert!(!new.read(new.records_file()).contains(old.root().to_str().unwrap()));
     new.service(&["chore", "boot"]).success();
     assert_eq!(new.status().row("app")["state"], "waiting");

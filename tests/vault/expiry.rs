@@ -32,3 +32,11 @@ fn earlier_conversations_expire_only_if_asked_and_the_current_one_never() {
     sandbox.okaeri(&["restore", "app"]).success();
     assert_eq!(kept(), [false, true, false, true]);
 }
+
+#[test]
+fn check_gives_the_size_of_the_vault() {
+    let (sandbox, ids) = recorded(["one", "two"]);
+    let size: u64 = ids.iter().map(|id| sandbox.transcript(id).metadata().unwrap().len()).sum();
+    assert_eq!(sandbox.okaeri(&["check", "--json"]).json()["vault_bytes"], size);
+    sandbox.okaeri(&["check"]).prints("vault holds");
+}

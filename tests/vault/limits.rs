@@ -61,6 +61,7 @@ fn a_file_over_the_limit_is_named_and_costs_nothing_else() {
     let answers = ["big", "other"].map(|name| sandbox.pane(name).ask("banana"));
     let said = "huge.txt is over the limit of 4 GiB";
     capped(&sandbox, &["snapshot"]).success().warns(said);
+    capped(&sandbox, &["check"]).exits(1).prints(said);
     assert!(
         vault::holds(&sandbox, &big, &answers[0]) && vault::holds(&sandbox, &other, &answers[1])
     );
