@@ -2,9 +2,9 @@
 
 use std::collections::HashMap;
 
-use super::foreground;
+use super::listed::Listed;
+use super::{foreground, options};
 use crate::context::Context;
-use crate::environment::has_secret_name;
 use crate::host;
 use crate::model::{
     LinkedWindow, OsText, PaneContent, PaneId, SavedPane, Session, TmuxOptions, TmuxSessionId,
@@ -12,40 +12,7 @@ use crate::model::{
 };
 use crate::scan::Scan;
 use crate::scan::servers::{self, Server};
-use crate::tmux::{Link, Pane};
-
-/// A tmux session as it is listed.
-pub struct Listed<'a> {
-    pub id: &'a TmuxSessionId,
-    pub name: &'a str,
-    /// The panes of its own windows.
-    pub panes: &'a [Pane],
-    /// The windows of other sessions that it shows: a pane of each, and where it is here.
-    pub links: Vec<(&'a Pane, &'a Link)>,
-}
-
-/// The sessions of a server. One without windows of its own that ends when it is detached is left out.
-pub fn sessions(server: &Server) -> Vec<Listed<'_>> {
-    let mut sessions = Vec::new();
-    for panes in server.listed().chunk_by(|a, b| a.session == b.session) {
-        let (id, name) = (&panes[0].session, &*panes[0].session_name);
-        sessions.push(Listed { id, name, panes, links: Vec::new() });
-    }
-    for window in server.listed().chunk_by(|a, b| a.window == b.window) {
-        for link in &window[0].links {
-            let shown = (&window[0], link);
-            match sessions.iter_mut().find(|listed| *listed.id == link.session) {
-                Some(listed) => listed.links.push(shown),
-                None if link.session_is_temporary => {}
-                None => {
-                    let (id, name) = (&link.session, &*link.session_name);
-                    sessions.push(Listed { id, name, panes: &[], links: vec![shown] });
-                }
-            }
-        }
-    }
-    sessions
-}
+use crate::tmux::Pane;
 
 /// What is known of one server.
 pub struct Describer<'a> {
@@ -55,6 +22,7 @@ pub struct Describer<'a> {
     occupants: &'a HashMap<&'a PaneId, &'a Session>,
     /// The workspace of each tmux session that has one.
     ids: &'a HashMap<&'a TmuxSessionId, WorkspaceId>,
+    /// Of the sessions, windows and panes whose options have been read.
     options: HashMap<&'a str, TmuxOptions>,
     config_files: Vec<OsText>,
     default_title: String,
@@ -70,21 +38,7 @@ impl<'a> Describer<'a> {
         ids: &'a HashMap<&'a TmuxSessionId, WorkspaceId>,
         sessions: &[&Listed<'a>],
     ) -> Self {
-        let mut targets: Vec<&str> = Vec::new();
-        for listed in sessions {
-            targets.push(listed.id);
-            for window in listed.panes.chunk_by(|a, b| a.window == b.window) {
-                targets.push(&window[0].window);
-                targets.extend(window.iter().map(|pane| &*pane.id));
-            }
-        }
-        let mut options = server.tmux.options(&targets).unwrap_or_else(|error| {
-            log::debug!("the options of tmux server {} are not known: {error}", server.id.pid);
-            HashMap::new()
-        });
-        for options in options.values_mut() {
-            options.retain(|name, _| !(name.starts_with('@') && has_secret_name(name)));
-        }
+        let options = options::read(&server.tmux, sessions);
         let process = scan.processes.identified(&server.id);
         let config_files = process.map(servers::config_files).unwrap_or_default();
         let default_title = host::hostname();
@@ -115,17 +69,21 @@ impl<'a> Describer<'a> {
             windows: windows.map(|panes| self.window(panes, old)).collect::<Option<_>>()?,
             links,
             grouped_with: leader.and_then(|leader| self.ids.get(leader)).cloned(),
-            options: self.options_of(listed.id),
+            options: self.options_of(listed.id, old.map(|old| &old.options)),
             config_files: self.config_files.clone(),
         })
     }
 
-    fn options_of(&self, id: &str) -> TmuxOptions {
-        self.options.get(id).cloned().unwrap_or_default()
+    fn options_of(&self, id: &str, stored: Option<&TmuxOptions>) -> TmuxOptions {
+        self.options.get(id).or(stored).cloned().unwrap_or_default()
     }
 
     fn window(&self, panes: &[Pane], old: Option<&Workspace>) -> Option<Window> {
         let first = &panes[0];
+        let shares_a_pane = |window: &&Window| {
+            window.panes.iter().any(|saved| panes.iter().any(|pane| pane.id == saved.id))
+        };
+        let before = old.and_then(|old| old.windows.iter().find(shares_a_pane));
         Some(Window {
             index: first.window_index,
             name: (!first.window_automatic).then(|| first.window_name.clone()),
@@ -133,7 +91,7 @@ impl<'a> Describer<'a> {
             active: first.window_active,
             zoomed: first.window_zoomed,
             panes: panes.iter().map(|pane| self.pane(pane, old)).collect::<Option<_>>()?,
-            options: self.options_of(&first.window),
+            options: self.options_of(&first.window, before.map(|window| &window.options)),
         })
     }
 
@@ -150,10 +108,10 @@ impl<'a> Describer<'a> {
                 &self.context.config.workspace,
             ),
         };
+        let before = old.and_then(|old| old.panes().find(|saved| saved.id == pane.id));
         let mut title = Some(pane.title.clone()).filter(|title| *title != self.default_title);
         // A working agent animates its title, and a dead pane may not have been given its own yet.
         if occupant.is_some_and(|session| session.mid_turn || !session.is_live()) {
-            let before = old.and_then(|old| old.panes().find(|saved| saved.id == pane.id));
             title = before.and_then(|saved| saved.title.clone());
         }
         // Some shells make a title of the command line.
@@ -166,7 +124,7 @@ impl<'a> Describer<'a> {
             active: pane.active,
             holds,
             title,
-            options: self.options_of(&pane.id),
+            options: self.options_of(&pane.id, before.map(|saved| &saved.options)),
         })
     }
 }

@@ -1,12 +1,17 @@
 //! What becomes of a session's pane once its agent has been ended on purpose.
 
 use std::path::Path;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use rustix::process::Signal;
 
 use super::contents;
 use crate::host::{self, Process};
 use crate::model::{OsText, Session};
 use crate::scan::Scan;
 use crate::tmux::{DeadPane, Pane, PaneCommand, Target, Tmux};
+use crate::wait;
 
 /// The pane that a session's agent ran in, and any that is kept for it.
 fn panes_of<'a>(scan: &'a Scan, session: &Session) -> Vec<(&'a Tmux, &'a Pane)> {
@@ -38,16 +43,28 @@ pub fn close_empty_pane(scan: &Scan, session: &Session) {
 /// Leaves the dead pane of a parked session among the other panes, for it to wake in. One that is
 /// alone in its tmux session is closed.
 pub fn keep_parked_pane(scan: &Scan, session: &Session) {
-    let text = contents::kept_pane_text(session);
-    let words = ["/bin/sh", "-c", r#"printf %s "$0""#, &text].map(OsText::from);
-    let how = PaneCommand { words: &words, cwd: Path::new("/"), env: &host::own_environment() };
     for (tmux, pane) in panes_of(scan, session) {
         if !is_empty(pane) {
             tmux.release(&[(pane.id.clone(), DeadPane::AsConfigured)]);
         } else if tmux.pane_count(&pane.session) > 1 {
-            _ = tmux.open(&Target::Respawn { pane: pane.id.clone() }, &how, &session.id);
+            _ = show_notice(tmux, pane, session);
         } else {
             _ = tmux.close(&pane.id);
         }
     }
+}
+
+/// Makes a dead pane say how its session is woken.
+fn show_notice(tmux: &Tmux, pane: &Pane, session: &Session) -> Result<()> {
+    // tmux may lose what a process prints just before it ends, so this one stays until it is seen.
+    let script = r#"trap 'exit 0' TERM; printf %s "$0"; sleep 5 & wait"#;
+    let words = ["/bin/sh", "-c", script, &contents::kept_pane_text(session)].map(OsText::from);
+    let how = PaneCommand { words: &words, cwd: Path::new("/"), env: &host::own_environment() };
+    let pane = tmux.open(&Target::Respawn { pane: pane.id.clone() }, &how, &session.id)?;
+    let printer = Process::find(pane.pid).context("it has ended")?.id();
+    let limit = Duration::from_secs(5);
+    wait::until(limit, || tmux.scrollback(&pane.id, 10).is_ok_and(|text| text.contains("okaeri")));
+    Process::signal(&printer, Signal::TERM)?;
+    wait::until(limit, || Process::identified(&printer).is_none());
+    Ok(())
 }

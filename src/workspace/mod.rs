@@ -7,6 +7,8 @@ mod describe;
 mod foreground;
 mod kept_panes;
 mod links;
+mod listed;
+mod options;
 pub mod places;
 pub mod resurrect;
 pub mod scrollback;

@@ -3,7 +3,9 @@
 use std::cell::LazyCell;
 use std::collections::{HashMap, HashSet};
 
-use super::describe::{self, Describer, Listed};
+use super::describe::Describer;
+use super::listed::{self, Listed};
+use super::options;
 use crate::context::Context;
 use crate::host::{Process, service};
 use crate::model::{
@@ -52,7 +54,7 @@ pub fn track(context: &Context, records: &mut Records, scan: &Scan) {
     let mut present = HashSet::new();
 
     for server in &scan.servers {
-        let (occupants, sessions) = (occupants(records, server), describe::sessions(server));
+        let (occupants, sessions) = (occupants(records, server), listed::sessions(server));
         let mut ids = HashMap::new();
         for listed in &sessions {
             let records = listed.panes.iter().filter_map(|pane| occupants.get(&pane.id));
@@ -78,7 +80,13 @@ pub fn track(context: &Context, records: &mut Records, scan: &Scan) {
         if due.is_empty() {
             continue;
         }
-        let describer = Describer::new(context, scan, server, &occupants, &ids, &due);
+        let is_stored = |listed: &Listed| {
+            stored.get(&ids[listed.id]).is_some_and(|old| {
+                old.server == server.id && old.session.as_ref() == Some(listed.id)
+            })
+        };
+        let with_options = options::due(&due, is_stored);
+        let describer = Describer::new(context, scan, server, &occupants, &ids, &with_options);
         for listed in due {
             let old = stored.get(&ids[listed.id]);
             let Some(mut now) = describer.workspace(listed, old) else { continue };

@@ -66,3 +66,27 @@ fn titles_and_options_come_back_each_where_it_was_set() {
         ["ran", "git/app/ran", "git/alone/ran"].iter().all(|file| !sandbox.path(file).exists())
     );
 }
+
+#[test]
+fn many_sessions_keep_their_options_and_a_later_snapshot_finds_each_change() {
+    let sandbox = Sandbox::new();
+    let tmux = sandbox.tmux();
+    sandbox.configure("workspace.all_sessions", true);
+    let open = |number| tmux.open(&format!("s{number}"), sandbox.home(), &["cat", "-"]);
+    let panes: Vec<_> = (0..20).map(open).collect();
+    let set_all = |value| {
+        for pane in &panes {
+            for scope in ["-p", "-w", "-q"] {
+                tmux.run(&["set", scope, "-t", &pane.id, "@stage", value]);
+            }
+        }
+    };
+    let stored = |value| {
+        sandbox.snapshot();
+        sandbox.read(sandbox.records_file()).matches(value).count()
+    };
+    set_all("earlier");
+    assert_eq!([stored("earlier"), stored("earlier")], [60, 60]);
+    set_all("afterwards");
+    okaeri_lab::wait_until("every change to be stored", || stored("afterwards") == 60);
+}
