@@ -2,6 +2,7 @@
 
 mod export;
 mod import;
+mod localise;
 mod result;
 
 pub use export::{Destination, export};
