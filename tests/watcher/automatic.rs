@@ -39,7 +39,7 @@ fn idle_parking_spares_a_draft_a_schedule_and_a_wait_for_a_limit() {
     type_draft(&sandbox, "draft");
     sandbox.pane("schedule").ask(r#"TOOL CronCreate {"cron": "7 * * * *", "prompt": "look"}"#);
     sandbox.pane("limit").type_line(&format!("LIMIT {}", seconds_from_now(7200)));
-    sandbox.pane("limit").wait_for_text("resets");
+    sandbox.pane("limit").wait_for_text("hit your");
     sandbox.pane("latest").ask("banana");
     sandbox.configure("watch.park_after", "1s");
     let _watcher = sandbox.watch();
@@ -87,7 +87,7 @@ fn a_session_is_continued_once_its_limit_has_ended() {
     let _watcher = sandbox.watch();
     for (name, offset) in [("waits", 7200), ("ended", -300)] {
         sandbox.pane(name).type_line(&format!("LIMIT {}", seconds_from_now(offset)));
-        sandbox.pane(name).wait_for_text("resets");
+        sandbox.pane(name).wait_for_text("hit your");
     }
     sandbox.pane("ended").wait_for_text("go on; $(now)]");
     let is_ours = |prompt: &Value| prompt["text"] == "go on; $(now)";
