@@ -1,8 +1,6 @@
 //! One process: reading it and ending it.
 
 use std::cell::OnceCell;
-use std::fs;
-use std::os::unix::fs::{FileTypeExt, MetadataExt};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -34,7 +32,6 @@ pub struct Process {
     pub start: u64,
     /// The kernel's short name for it.
     pub name: String,
-    terminal: Option<u32>,
     argv: OnceCell<Vec<OsText>>,
     env: OnceCell<Environment>,
 }
@@ -43,17 +40,7 @@ impl From<ProcessEntry> for Process {
     fn from(entry: ProcessEntry) -> Self {
         let ProcessEntry { pid, parent, group, foreground, terminal, start, name } = entry;
         let has_terminal = terminal.is_some();
-        Self {
-            pid,
-            parent,
-            group,
-            foreground,
-            has_terminal,
-            terminal,
-            start,
-            name,
-            ..Self::default()
-        }
+        Self { pid, parent, group, foreground, has_terminal, start, name, ..Self::default() }
     }
 }
 
@@ -120,14 +107,6 @@ impl Process {
     /// The memory that it has in RAM, without its children's.
     pub fn resident_bytes(&self) -> Option<u64> {
         os::resident_bytes(self.pid)
-    }
-
-    /// Its controlling terminal, such as `/dev/pts/3`.
-    pub fn terminal(&self) -> Option<PathBuf> {
-        let device = u64::from(self.terminal?);
-        let is_it = |file: fs::Metadata| file.file_type().is_char_device() && file.rdev() == device;
-        let entries = ["/dev/pts", "/dev"].into_iter().flat_map(fs::read_dir).flatten();
-        entries.flatten().find(|entry| entry.metadata().is_ok_and(is_it)).map(|entry| entry.path())
     }
 
     pub fn has_our_uid(&self) -> bool {
@@ -205,9 +184,9 @@ mod tests {
     use super::*;
 
     #[test]
-    fn identity_memory_and_terminal_are_those_that_the_process_sees() {
+    fn identity_and_memory_are_those_that_the_process_sees() {
         // `script` gives the shell a terminal, and `read` keeps it there until its input closes.
-        let shell = "umask 027; echo $$ $(id -u) $(id -g) $(tty); read line";
+        let shell = "umask 027; echo $$ $(id -u) $(id -g); read line";
         let mut command = Command::new("script");
         command.args(["-qc", shell, "/dev/null"]).env("SHELL", "/bin/sh");
         let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
@@ -222,7 +201,7 @@ mod tests {
         assert_eq!(identity.umask, Some(0o027));
         let own_groups = rustix::process::getgroups().unwrap();
         assert_eq!(identity.groups.len(), own_groups.len());
-        assert_eq!(process.terminal(), Some(said[3].into()));
+        assert!(process.has_terminal);
         assert!((100_000..100_000_000).contains(&process.resident_bytes().unwrap()));
 
         Process::signal(&process.id(), Signal::KILL).unwrap();
