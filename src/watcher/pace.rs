@@ -1,6 +1,43 @@
-//! When one kind of work is done next.
+//! When each kind of work is done next.
 
 use std::time::{Duration, Instant};
+
+/// Events come in bursts, and one piece of work serves a whole burst.
+pub const BURST: Duration = Duration::from_millis(30);
+/// The longest pause that still puts a new agent on record within a second.
+pub const LONGEST_PAUSE: Duration = Duration::from_millis(600);
+/// Between two listings of the panes, while tmux is in use.
+pub const LISTING_INTERVAL: Duration = Duration::from_secs(3);
+/// Between two searches for a new agent in the pane that is typed in.
+pub const SEARCH_INTERVAL: Duration = Duration::from_millis(400);
+/// How long after a use of tmux a program that it started is still waited for.
+pub const START_UP: Duration = Duration::from_secs(30);
+
+#[derive(Default)]
+pub struct Next {
+    pub scan: Pace,
+    /// A scan for the sake of a task or a notification that will be due by then.
+    pub plan: Pace,
+    /// A scan after which every conversation is compared with its copy.
+    pub full_copy: Pace,
+    /// Copying and reading the agents' files that have changed.
+    pub files: Pace,
+    /// A search for a new agent in the panes that are typed in.
+    pub search: Pace,
+    /// A listing of the panes.
+    pub listing: Pace,
+    /// A check that the commands which hold claims still run.
+    pub claims: Pace,
+}
+
+impl Next {
+    /// The time until any work is due.
+    pub fn due_in(&self) -> Option<Duration> {
+        let Self { scan, plan, full_copy, files, search, listing, claims } = self;
+        let all = [scan, plan, full_copy, files, search, listing, claims];
+        all.into_iter().filter_map(Pace::due_in).min()
+    }
+}
 
 /// Gathers requests for some work, and keeps a pause between two runs of it.
 #[derive(Default)]

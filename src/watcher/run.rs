@@ -5,8 +5,10 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
 
-use super::needs::{self, Unlinked};
-use super::pace::{Pace, cpu_time};
+use super::needs::Unlinked;
+use super::pace::{
+    BURST, LISTING_INTERVAL, LONGEST_PAUSE, Next, SEARCH_INTERVAL, START_UP, cpu_time,
+};
 use super::panes::{self, PaneWatch};
 use super::paths::FileChanges;
 use super::schedule::doubled;
@@ -16,23 +18,13 @@ use super::work::{Known, Reading};
 use crate::config::Config;
 use crate::context::Context;
 use crate::host::{Events, Wakeup, service};
-use crate::model::{Records, WaitCause};
+use crate::model::Records;
 use crate::scan::{self, Changed, WatcherInfo};
 use crate::{agents, backup};
 
 const SECOND: Duration = Duration::from_secs(1);
 /// Behind the kernel's events, for what they miss.
 const TIMER: Duration = Duration::from_secs(60);
-/// Events come in bursts, and one piece of work serves a whole burst.
-const BURST: Duration = Duration::from_millis(30);
-/// The longest pause that still puts a new agent on record within a second.
-const LONGEST_PAUSE: Duration = Duration::from_millis(600);
-/// Between two listings of the panes, while tmux is in use.
-const LISTING_INTERVAL: Duration = Duration::from_secs(3);
-/// Between two searches for a new agent in the pane that is typed in.
-const SEARCH_INTERVAL: Duration = Duration::from_millis(400);
-/// How long after a use of tmux a program that it started is still waited for.
-const START_UP: Duration = Duration::from_secs(30);
 
 struct Watcher {
     context: Context,
@@ -56,20 +48,6 @@ struct Watcher {
     /// The tmux program has been run since the last listing.
     tmux_ran: bool,
     next: Next,
-}
-
-/// When each kind of work is done next.
-#[derive(Default)]
-struct Next {
-    scan: Pace,
-    /// A scan for the sake of a task or a notification that will be due by then.
-    plan: Pace,
-    /// A scan after which every conversation is compared with its copy.
-    full_copy: Pace,
-    files: Pace,
-    search: Pace,
-    listing: Pace,
-    claims: Pace,
 }
 
 pub fn run(context: Context) -> Result<std::convert::Infallible> {
@@ -127,11 +105,9 @@ impl Watcher {
     }
 
     fn wait(&mut self) -> Result<()> {
-        let Next { scan, plan, full_copy, files, search, listing, claims } = &self.next;
-        let all = [scan, plan, full_copy, files, search, listing, claims];
-        let mut limit = all.into_iter().filter_map(Pace::due_in).min().unwrap_or(self.timer);
+        let mut limit = self.next.due_in().unwrap_or(self.timer);
         // What is due so soon would not be done any sooner, so the kernel gathers the events.
-        if limit <= BURST || files.due_in().is_some() {
+        if limit <= BURST || self.next.files.due_in().is_some() {
             std::thread::sleep(limit.min(BURST));
             limit = Duration::ZERO;
         }
@@ -234,10 +210,7 @@ impl Watcher {
         // What has died before the first scan has died unwatched.
         self.info.watched = true;
         // How a process ended is kept until that is on record.
-        self.info.fatal_signals.retain(|(id, _)| {
-            let mut sessions = records.sessions.iter().filter(|s| s.process() == Some(id));
-            sessions.any(|s| s.is_live() || s.waits_because(WaitCause::EndedQuietly))
-        });
+        self.info.fatal_signals.retain(|(process, _)| known.awaits_end_of(process));
         match before {
             Some(before) => {
                 known.copy(context, &mut self.files);
@@ -251,10 +224,7 @@ impl Watcher {
             }
         }
         self.files = FileChanges::default();
-        let new_server = known.has_unlisted_server().then_some(SEARCH_INTERVAL);
-        for wait in
-            needs::time_to_scan(&context.config, &known.snapshot).into_iter().chain(new_server)
-        {
+        if let Some(wait) = known.time_to_scan(context) {
             self.next.scan.request(wait);
         }
         if !seen.claimed.is_empty() {

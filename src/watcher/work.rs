@@ -8,12 +8,13 @@ use std::time::Duration;
 use anyhow::Result;
 
 use super::needs::{self, Unlinked};
+use super::pace::SEARCH_INTERVAL;
 use super::paths::{AgentPaths, FileChanges};
 use super::schedule::{Kind, Need, Task};
 use crate::context::Context;
 use crate::host::{self, WatchList};
 use crate::launch::menu;
-use crate::model::{Records, Session, SessionId, State};
+use crate::model::{ProcessId, Records, Session, SessionId, State, WaitCause};
 use crate::scan::{self, Changed, WatcherInfo};
 use crate::snapshot::{self, Snapshot};
 use crate::store::RecordsVersion;
@@ -128,6 +129,20 @@ impl Known {
         needs
     }
 
+    /// The time until a scan is due though nothing happens, if one is.
+    pub fn time_to_scan(&self, context: &Context) -> Option<Duration> {
+        let for_server = self.has_unlisted_server().then_some(SEARCH_INTERVAL);
+        needs::time_to_scan(&context.config, &self.snapshot).into_iter().chain(for_server).min()
+    }
+
+    /// Whether how this process ended may still change a record.
+    pub fn awaits_end_of(&self, process: &ProcessId) -> bool {
+        self.snapshot.records.sessions.iter().any(|session| {
+            session.process() == Some(process)
+                && (session.is_live() || session.waits_because(WaitCause::EndedQuietly))
+        })
+    }
+
     /// Whether an agent is working that has no file in which the end of its turn would show.
     pub fn needs_screens(&self) -> bool {
         let mut live = self.snapshot.scan.observation.live.iter();
@@ -139,7 +154,7 @@ impl Known {
     }
 
     /// Whether a tmux server is so new that the scan could not yet tell its socket.
-    pub fn has_unlisted_server(&self) -> bool {
+    fn has_unlisted_server(&self) -> bool {
         let scan = &self.snapshot.scan;
         scan.processes.iter().any(|process| {
             scan::servers::is_server(process)
