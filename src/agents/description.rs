@@ -37,6 +37,10 @@ pub struct Description {
     pub store: Option<PathPattern>,
     /// Text that is in that file once there has been a prompt.
     pub turn: Option<String>,
+    /// How a conversation names its working directory, if the agent resumes it only there.
+    pub cwd: Option<WorkingDirectory>,
+    /// Where the messages are in a conversation.
+    pub said: Option<Messages>,
 
     pub options: Grammar,
     /// The options that are not replayed.
@@ -108,6 +112,36 @@ pub struct Description {
     pub login_fix: String,
     /// Whether its files show that it crashed. If not, the fatal signal has to.
     pub leaves_crash_evidence: bool,
+}
+
+/// Where a stored conversation names its working directory.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct WorkingDirectory {
+    /// The JSON key that holds it.
+    pub key: String,
+    /// The file with that key, if the conversation is a directory.
+    #[serde(rename = "in")]
+    pub file: Option<PathPattern>,
+    /// What the `*` folder in `store` is called, with `{path}` or `{plain_path}` for the directory.
+    pub folder: Option<String>,
+}
+
+/// How to read the messages among a conversation's JSON records.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Messages {
+    /// Text that is in a record of the user's…
+    pub user: String,
+    /// …and in one of the agent's.
+    pub agent: String,
+    /// The JSON pointer to a record's text, or to its list of parts.
+    pub text: String,
+    /// The file with the records, if the conversation is a directory.
+    #[serde(rename = "in")]
+    pub file: Option<PathPattern>,
+    /// The JSON pointer to the records, if the file is one document and not a record to a line.
+    pub list: Option<String>,
 }
 
 /// One of an agent's permission modes.
@@ -214,6 +248,10 @@ impl Description {
     }
 
     pub fn is_interactive(&self, args: &[OsText]) -> bool {
+        // A program that overwrites its command line leaves empty words behind.
+        if args.iter().all(|word| word.is_empty()) {
+            return true;
+        }
         let is_any = |name: &str| name == "*" && !self.options.has(args, &self.interactive);
         let is_ignored =
             |word: &OsText| self.ignore.iter().any(|name| is_any(name) || word == &**name);

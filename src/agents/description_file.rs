@@ -7,7 +7,7 @@ use toml::{Table, Value};
 
 use super::command_line::options_in;
 use super::description::Description;
-use super::tie::Tie;
+use super::description_rules;
 
 /// The keys that say which program is meant, and that a fork under another name must not inherit.
 const OWN_KEYS: [&str; 3] = ["title", "tested", "program"];
@@ -73,7 +73,8 @@ impl<'a> DescriptionFile<'a> {
             keys.try_into().map_err(|error| Mistake::from_toml("", &error))?;
         description.name = name.into();
         if !has_code {
-            self.check_together(&description)?;
+            description_rules::check(&description)
+                .map_err(|(key, what)| self.mistake(key, what))?;
             fill_in_defaults(&mut description);
         }
         for path in &description.home {
@@ -86,104 +87,6 @@ impl<'a> DescriptionFile<'a> {
             description.title = name.into();
         }
         Ok(description)
-    }
-
-    fn check_together(&self, description: &Description) -> Result<(), Mistake> {
-        let Description { resume, new, ready, home, store, tie, prompt, rehearse, .. } =
-            description;
-        let require = |holds: bool, key, what: &str| match holds {
-            true => Ok(()),
-            false => Err(self.mistake(key, what)),
-        };
-        require(
-            !resume.is_empty(),
-            "resume",
-            "give the arguments that resume, such as [\"--resume\", \"{id}\"]",
-        )?;
-        require(
-            !ready.is_empty(),
-            "ready",
-            "give some text that is on the screen when it takes a prompt",
-        )?;
-        require(
-            prompt.is_empty(),
-            "prompt",
-            "a described agent is never sent a prompt; remove this key",
-        )?;
-        require(
-            rehearse.is_empty(),
-            "rehearse",
-            "a described agent is not rehearsed; remove this key",
-        )?;
-        for (key, words) in [("resume", resume), ("new", new)] {
-            let has_other =
-                |word: &String| word != "{args}" && word.replace("{id}", "").contains('{');
-            require(
-                !words.iter().any(has_other),
-                key,
-                "the only placeholders are {id} and {args}",
-            )?;
-        }
-        require(new.is_empty() || new.concat().contains("{id}"), "new", "it needs {id}")?;
-        let Description { busy, asking, empty, resumed, missing, dialogs, modes, mode, .. } =
-            description;
-        require(
-            mode.len() == modes.len() && modes.iter().all(|name| mode.contains_key(name)),
-            "modes",
-            "list the same names as under `mode`",
-        )?;
-        let dialogs = &dialogs.iter().map(|(text, _)| text.clone()).collect();
-        for (key, texts) in [
-            ("ready", ready),
-            ("busy", busy),
-            ("asking", asking),
-            ("empty", empty),
-            ("resumed", resumed),
-            ("missing", missing),
-            ("dialogs", dialogs),
-        ] {
-            require(
-                !texts.iter().any(|text| text.trim().is_empty()),
-                key,
-                "a blank text is on every screen",
-            )?;
-        }
-
-        require(
-            !home.is_empty() || store.is_none() && tie.is_none(),
-            "home",
-            "give the directory that its paths are in, such as [\"~/.name\"]",
-        )?;
-        let is_anchored = |path: &String| {
-            path.starts_with(['~', '$', '/']) || path.starts_with(Description::REPOSITORY)
-        };
-        require(
-            home.iter().all(is_anchored),
-            "home",
-            "each must start with ~, /, a $VARIABLE or {repository}",
-        )?;
-
-        let store_has_id = store.as_ref().map(|store| store.source().contains("{id}"));
-        if description.has_ids() {
-            require(store_has_id != Some(false), "store", "it needs {id}, as `resume` has")?;
-        } else {
-            require(tie.is_none() && store_has_id != Some(true), "resume", "it needs {id}")?;
-            require(
-                store.is_some(),
-                "store",
-                "with no {id} in `resume`, give the one conversation's file",
-            )?;
-        }
-        if let Some(Tie::Shown { file, .. }) = tie {
-            require(store.is_some(), "store", "the tie `shown` needs it")?;
-            let is_directory = store.as_ref().is_some_and(|store| store.is_directory());
-            require(
-                is_directory == file.is_some(),
-                "tie",
-                "`in` names a file if, and only if, `store` is a directory",
-            )?;
-        }
-        Ok(())
     }
 }
 
@@ -238,7 +141,7 @@ impl fmt::Display for Mistake {
         match (self.line, &self.key) {
             (Some(line), Some(key)) => write!(f, "line {line}, `{key}`: ")?,
             (Some(line), None) => write!(f, "line {line}: ")?,
-            (None, Some(key)) => write!(f, "`{key}` is missing: ")?,
+            (None, Some(key)) => write!(f, "`{key}`, which the file does not set: ")?,
             (None, None) => {}
         }
         f.write_str(&self.what)

@@ -9,6 +9,7 @@ mod copilot;
 mod described;
 mod description;
 mod description_file;
+mod description_rules;
 mod files;
 mod gemini;
 pub mod jsonl;

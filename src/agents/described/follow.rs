@@ -3,7 +3,6 @@
 use std::io;
 use std::path::Path;
 
-use jiff::Timestamp;
 use sha2::{Digest, Sha256};
 
 use super::file_ties::{self, Holder, Logged};
@@ -17,17 +16,10 @@ use crate::agents::recognition::runs_program;
 use crate::agents::tie::Tie;
 use crate::host::{Process, Processes};
 
-/// When the process started. The clock may have been set since, so the earlier reading counts.
-pub fn started(probe: &Probe) -> Timestamp {
-    let run = probe.session.and_then(|session| session.live_run());
-    let recorded = run.filter(|run| run.process == probe.process.id()).map(|run| run.started);
-    recorded.unwrap_or(Timestamp::MAX).min(probe.process.started())
-}
-
 pub fn follow(probe: &Probe, screen: &Screen, home: &Path) -> io::Result<Finding> {
     let description = probe.description;
     let store = Store::new(description, home.to_owned());
-    let holders = || file_ties::holders(probe.process, started(probe));
+    let holders = || file_ties::holders(probe.process, probe.started());
     let Some(tie) = &description.tie else {
         return match &store {
             Some(store) if !description.has_ids() => only_conversation(probe, store),
@@ -58,7 +50,7 @@ pub fn follow(probe: &Probe, screen: &Screen, home: &Path) -> io::Result<Finding
         }
         Tie::Shown { key, file } => {
             let store = store.as_ref().expect("a description with this tie has a store");
-            let tie = ScreenTie { store, key, file: file.as_ref(), started: started(probe) };
+            let tie = ScreenTie { store, key, file: file.as_ref(), started: probe.started() };
             return tie.follow(probe, screen);
         }
     };
@@ -70,6 +62,15 @@ pub fn follow(probe: &Probe, screen: &Screen, home: &Path) -> io::Result<Finding
         [id] => Finding::One(id.clone()),
         _ => Finding::doubt("it has several conversations open", "close all but one", ids),
     })
+}
+
+/// Whether the tie is a file that does not name this very process, which may then be a launcher.
+pub fn may_be_launcher(probe: &Probe, home: &Path) -> bool {
+    let Some(Tie::File { path, text }) = &probe.description.tie else {
+        return false;
+    };
+    let itself = &file_ties::holders(probe.process, probe.started())[0];
+    itself.ids_in_files(home, path, text).is_ok_and(|ids| ids.is_empty())
 }
 
 /// The ids of the nearest process that has any: one further down may be another agent's.
@@ -99,7 +100,7 @@ fn without_tie(probe: &Probe, screen: &Screen) -> Finding {
 
 /// For an agent that has one conversation in a home, which all its processes there write to.
 fn only_conversation(probe: &Probe, store: &Store) -> io::Result<Finding> {
-    let is_written = |path: &Path| store::modified(path) >= Some(started(probe));
+    let is_written = |path: &Path| store::modified(path) >= Some(probe.started());
     let Some(path) = store.all()?.pop().map(|found| found.path).filter(|path| is_written(path))
     else {
         return Ok(Finding::Absent(format!("it does not write to {}", store.pattern.source())));

@@ -4,20 +4,23 @@ mod file_ties;
 mod finding;
 mod follow;
 mod modes;
+mod moved;
 mod report;
+mod said;
 mod screen;
 mod screen_tie;
 mod shown;
 mod store;
 
-use std::path::PathBuf;
+use std::io;
+use std::path::{Path, PathBuf};
 
 pub use screen::Screen;
 use store::Store;
 pub use store::home;
 use uuid::Uuid;
 
-use super::adapter::{Arguments, Described, Foresee, Observe, Storage};
+use super::adapter::{Arguments, Described, Foresee, Observe, Said, Storage, StoredConversation};
 use super::command_line;
 use super::conversation_files::{Files, Form};
 use super::description::{Description, OpenMode, fill};
@@ -26,7 +29,7 @@ use super::probe::Probe;
 use super::recognition::{self, Recognition};
 use super::tie::Tie;
 use crate::host::{Process, Processes};
-use crate::model::{Conversation, OsText, Report, Session, is_valid_id};
+use crate::model::{Conversation, Environment, OsText, Report, Session, is_valid_id};
 
 pub struct Generic(pub Description);
 
@@ -130,6 +133,33 @@ impl Storage for Generic {
             Some(text) => memchr::memmem::find(line, text.trim_matches('\n').as_bytes()).is_some(),
             None => !line.trim_ascii().is_empty(),
         }
+    }
+
+    fn said(&self, line: &[u8]) -> Option<Said> {
+        said::in_record(self.0.said.as_ref()?, line)
+    }
+
+    fn said_in(&self, path: &Path) -> io::Result<Vec<Said>> {
+        self.0.said.as_ref().map_or(Ok(Vec::new()), |keys| said::in_conversation(keys, path))
+    }
+
+    fn stored_conversations(&self, env: &Environment) -> io::Result<Vec<StoredConversation>> {
+        let Some(store) = Store::new(&self.0, self.0.home(env)) else {
+            return Ok(Vec::new());
+        };
+        let stored = store.all()?.into_iter().filter_map(|found| {
+            Some(StoredConversation { id: found.id?.into(), transcript: found.path })
+        });
+        Ok(stored.collect())
+    }
+
+    fn prepare_resume(&self, session: &Session, conversation: &Conversation) -> io::Result<()> {
+        if let (Some(keys), Some(store)) = (&self.0.cwd, self.store(session))
+            && let Some(stored) = store.find(&conversation.id)?
+        {
+            moved::adjust(keys, &store, &stored, session.cwd.path())?;
+        }
+        Ok(())
     }
 
     /// What cannot be read may hold a prompt.

@@ -5,17 +5,21 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use super::finding::Finding;
-use super::follow::{follow, started};
+use super::follow::{follow, may_be_launcher};
 use super::modes;
 use super::screen::Screen;
 use super::store::{self, Store};
 use crate::agents::probe::Probe;
+use crate::host::Process;
 use crate::model::{Activity, Conversation, ConversationState, Report, is_valid_id};
+use crate::wait;
 
 /// A younger process may not have drawn its screen or opened its conversation yet.
 const START_UP: Duration = Duration::from_secs(30);
 /// Time for an agent to finish rewriting a file.
 const REWRITE: Duration = Duration::from_millis(100);
+/// Time for a launcher to notice that its agent has died.
+const LAUNCHER_EXIT: Duration = Duration::from_secs(2);
 const SEARCHED_FOR_A_TURN: u64 = 1 << 20;
 
 pub fn home(probe: &Probe) -> PathBuf {
@@ -49,7 +53,9 @@ pub fn report(probe: &Probe) -> Report {
     let mut report =
         Report { ready: is_recognised, activity, used: is_mid_turn, ..Report::default() };
     report.mode = modes::shown(description, &screen);
-    if let (Some(wanted), Some(text)) = (wanted, screen.find_in_status(&description.missing)) {
+    // One that exits on a missing conversation and is still there can only be quoting those words.
+    let missing = if description.exits_if_missing { &[][..] } else { &description.missing };
+    if let (Some(wanted), Some(text)) = (wanted, screen.find_in_status(missing)) {
         let why = format!("it says \"{text}\"");
         let remedy = "put its files back, and restart it";
         report.conversation = ConversationState::ambiguous(&why, remedy, vec![wanted.to_string()]);
@@ -64,6 +70,14 @@ pub fn report(probe: &Probe) -> Report {
     };
     if is_starting && may_yet_change {
         return not_ready();
+    }
+
+    // A launcher outlives its agent by a moment, and must not be adopted in its place.
+    if probe.session.is_none() && may_be_launcher(probe, &home) {
+        let has_ended = || Process::identified(&probe.process.id()).is_none().then_some(());
+        if wait::poll(LAUNCHER_EXIT, has_ended).is_some() {
+            return not_ready();
+        }
     }
 
     let recorded = probe.session.map(|session| &session.conversation);
@@ -97,7 +111,7 @@ pub fn report(probe: &Probe) -> Report {
         }
     }
     if !is_recognised {
-        report.drift = Some("its screen has none of the texts that show that it is ready".into());
+        report.drift = Some("its screen has none of the texts that show that it is ready, unless a menu covers them".into());
     }
     report
 }
@@ -136,7 +150,7 @@ fn read_conversation(probe: &Probe, home: &Path, id: &str, report: &mut Report) 
                 may_be_unprompted && !has_turn(probe.description.turn.as_deref(), &path)?;
             let conversation = Conversation::at(id, Some(&path));
             report.conversation = ConversationState::identified(conversation, is_unprompted);
-            report.last_used = store::modified(&path).filter(|time| *time >= started(probe));
+            report.last_used = store::modified(&path).filter(|time| *time >= probe.started());
         } else if let Some(path) = store.find_misplaced(id) {
             let expected = store.pattern.source();
             report.drift = Some(format!("it stores {} and not {expected}", path.display()));

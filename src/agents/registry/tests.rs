@@ -28,10 +28,14 @@ fn a_mistake_is_named_by_line_and_key_and_costs_no_other_agent() {
         ("drop = '-c'", "line 3, `drop`: invalid type: string \"-c\", expected a list"),
         ("store = 'chats/{ID}'", "line 3, `store`: unknown placeholder {ID}"),
         ("store = '../{id}'", "line 3, `store`: `../{id}` must be a path inside `home`"),
-        ("store = 'chats/{id}'", "`home` is missing: give the directory"),
+        ("store = 'chats/{id}'", "`home`, which the file does not set: give the directory"),
         ("tie = { file = 'now', text = '{id}' }", "line 3, `tie`: it needs {pid} or {tty}"),
         ("tie = { open = '{id}', log = 'x' }", "line 3, `tie`: expected { open }"),
         ("home = ['.agent']", "line 3, `home`: each must start with"),
+        ("home = ['~me/.agent']", "line 3, `home`: each must start with"),
+        ("program = ['/']", "line 3, `program`: each needs a name"),
+        ("cwd = { key = 'cwd' }", "line 3, `cwd`: it needs `store`"),
+        ("said = { user = 'u' }", "line 3, `said`: missing field `agent`"),
         ("busy = ['']", "line 3, `busy`: a blank text"),
         ("prompt = ['{prompt}']", "line 3, `prompt`: a described agent is never sent a prompt"),
         ("extends = 'quen'", "line 3, `extends`: okaeri ships no `quen`"),
@@ -49,6 +53,10 @@ fn a_mistake_is_named_by_line_and_key_and_costs_no_other_agent() {
 fn a_file_saved_on_windows_reads_the_same() {
     let registry = with("mine", &format!("\u{feff}{}", SMALLEST.replace('\n', "\r\n")));
     assert_eq!(description(&registry, "mine").ready, ["> "]);
+    let registry = with("mine", "\u{feff}# Mine\r\n\r\nredy = ['x']\r\n");
+    assert!(registry.rejected[0].problem.starts_with("mine.toml: line 3, `redy`: unknown key"));
+    let registry = with("mine", "\u{feff}redy = ['x']\r\n");
+    assert!(registry.rejected[0].problem.starts_with("mine.toml: line 1, `redy`: unknown key"));
 }
 
 #[test]

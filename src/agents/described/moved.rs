@@ -1,0 +1,112 @@
+//! Points a stored conversation at its session's new directory, after an import or a rename.
+
+use std::path::{Path, PathBuf};
+use std::{fs, io};
+
+use memchr::memmem;
+use serde::Deserialize;
+
+use super::store::Store;
+use crate::agents::description::WorkingDirectory;
+use crate::store::files;
+
+/// Does nothing while the directory that the conversation names exists: the user may have opened
+/// it from elsewhere on purpose.
+pub fn adjust(keys: &WorkingDirectory, store: &Store, stored: &Path, cwd: &Path) -> io::Result<()> {
+    let inside = Path::new(keys.file.as_ref().map_or("", |file| file.source()));
+    let file = files::join(stored, inside);
+    let Some(content) = files::if_found(fs::read(&file)).map_err(files::naming(&file))? else {
+        return Ok(());
+    };
+    let (Some(old), Some(new)) = (first_value(&content, &keys.key), cwd.to_str()) else {
+        return Ok(());
+    };
+    if files::exists(Path::new(&old))? {
+        return Ok(());
+    }
+    // The move comes first, so that a crash between the two steps leaves the work visibly undone.
+    let mut place = stored.to_owned();
+    if let Some(template) = &keys.folder {
+        let wanted = in_folder(store, stored, &folder_name(template, new));
+        if !files::exists(&wanted)? {
+            files::make_directory(wanted.parent().expect("it is below the home"))?;
+            fs::rename(stored, &wanted)?;
+            place = wanted;
+        }
+    }
+    let pair = |path: &str| format!("\"{}\":{}", keys.key, serde_json::Value::from(path));
+    files::replace(&files::join(&place, inside), &replace_all(&content, &pair(&old), &pair(new)))
+}
+
+fn first_value(json: &[u8], key: &str) -> Option<String> {
+    let label = format!("\"{key}\":");
+    let start = memmem::find(json, label.as_bytes())? + label.len();
+    String::deserialize(&mut serde_json::Deserializer::from_slice(&json[start..])).ok()
+}
+
+/// The result is one path component, whatever the directory is called.
+fn folder_name(template: &str, cwd: &str) -> String {
+    // The agents that do this count in UTF-16.
+    let plain = |unit: u16| match u8::try_from(unit) {
+        Ok(byte) if byte.is_ascii_alphanumeric() => char::from(byte),
+        _ => '-',
+    };
+    template
+        .replace("{plain_path}", &cwd.encode_utf16().map(plain).collect::<String>())
+        .replace("{path}", &cwd.replace(['/', '\\', ':'], "-"))
+}
+
+/// The path of a conversation, with `folder` for the component that is `*` in the store's pattern.
+fn in_folder(store: &Store, stored: &Path, folder: &str) -> PathBuf {
+    let below = stored.strip_prefix(&store.home).expect("it was found in the home");
+    let mut path = store.home.clone();
+    for (part, name) in store.pattern.source().split('/').zip(below) {
+        path.push(if part == "*" { folder.as_ref() } else { name });
+    }
+    path
+}
+
+fn replace_all(content: &[u8], old: &str, new: &str) -> Vec<u8> {
+    let (mut replaced, mut done) = (Vec::with_capacity(content.len()), 0);
+    for at in memmem::find_iter(content, old) {
+        replaced.extend_from_slice(&content[done..at]);
+        replaced.extend_from_slice(new.as_bytes());
+        done = at + old.len();
+    }
+    replaced.extend_from_slice(&content[done..]);
+    replaced
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::agents::description::Description;
+
+    #[test]
+    fn only_a_conversation_whose_directory_is_gone_is_changed_and_no_message_is() {
+        let description = Description::shipped(
+            "store = 'all/*/chats/{id}.jsonl'\ncwd = { key = 'cwd', folder = 'x{plain_path}' }",
+        );
+        let home = tempfile::tempdir().unwrap();
+        let store = Store::new(&description, home.path().into()).unwrap();
+        let old = home.path().join("old");
+        let quoted = json!({"text": json!({"cwd": old}).to_string()});
+        let lines = |cwd: &Path| format!("{0}\n{quoted}\n{0}\n", json!({"cwd": cwd}));
+        let stored = home.path().join("all/old/chats/a.jsonl");
+        fs::create_dir_all(stored.parent().unwrap()).unwrap();
+        fs::write(&stored, lines(&old)).unwrap();
+        let (keys, new) = (description.cwd.as_ref().unwrap(), Path::new("/新/\"a\"/.."));
+
+        fs::create_dir(&old).unwrap();
+        adjust(keys, &store, &stored, new).unwrap();
+        assert_eq!(fs::read_to_string(&stored).unwrap(), lines(&old));
+
+        fs::remove_dir(&old).unwrap();
+        adjust(keys, &store, &stored, new).unwrap();
+        let moved = home.path().join("all/x----a----/chats/a.jsonl");
+        assert_eq!(fs::read_to_string(moved).unwrap(), lines(new));
+        assert!(!stored.exists());
+    }
+}
