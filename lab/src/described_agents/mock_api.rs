@@ -8,7 +8,11 @@ use crate::mock_server::{self, MockServer};
 
 pub const MARK: &str = "MARK-";
 
-/// A turn is the prompts that it was sent. Requests for a title or a suggestion are among them.
+/// Ends the base URL of an agent that offers the model no tools. From any other, a request without
+/// tools is for a title or the like.
+pub const WITHOUT_TOOLS: &str = "/without-tools";
+
+/// A turn is the prompts that it was sent.
 pub type MockApi = MockServer<Vec<String>>;
 
 const MARKDOWN: &str = "## What changed\n\n1. Renamed `old_name`\n1. Ran the **whole** suite\n\n\
@@ -45,10 +49,13 @@ pub fn start() -> MockApi {
         if !path.ends_with("/chat/completions") {
             return None;
         }
-        let prompts = prompts_in(&body["messages"].to_string());
-        let newest = prompts.last().cloned().unwrap_or_default();
-        log.take(prompts, &newest);
-        let text = answer_to(&newest);
+        let mut text = String::from("A title");
+        if body["tools"][0].is_object() || path.contains(WITHOUT_TOOLS) {
+            let prompts = prompts_in(&body["messages"].to_string());
+            let newest = prompts.last().cloned().unwrap_or_default();
+            log.take(prompts, &newest);
+            text = answer_to(&newest);
+        }
         Some(if body["stream"] == true {
             let chunk = completion(&text, "chat.completion.chunk", "delta");
             mock_server::events(format!("data: {chunk}\n\ndata: [DONE]\n\n"))

@@ -27,12 +27,17 @@ pub struct Build {
     prompts: &'static [&'static str],
     /// One of these is on the screen during a turn.
     busy: &'static [&'static str],
+    /// It may take an early Enter for part of a paste, and ignores one too many.
+    drops_enter: bool,
     configure: fn(&Sandbox, url: &str, trusted: &Path),
 }
 
 const MOONS: &[&str] = &["🌑", "🌒", "🌓", "🌔", "🌕", "🌖", "🌗", "🌘"];
 
-pub const AIDER: Build = Build::new("aider", &["\n>\n"], &["Waiting for"], settings::aider);
+pub const AIDER: Build = Build {
+    drops_enter: false,
+    ..Build::new("aider", &["\n>\n"], &["Waiting for"], settings::aider)
+};
 pub const CLINE: Build = Build::new("cline", &["Auto-approve"], &["to cancel)"], settings::cline);
 pub const GROK: Build = Build::new("grok", &["│ ❯"], &["[stop]"], settings::grok);
 pub const KILO: Build = Build::new("kilo", &["p commands"], &["esc interrupt"], settings::kilo);
@@ -49,7 +54,7 @@ impl Build {
         busy: &'static [&'static str],
         configure: fn(&Sandbox, &str, &Path),
     ) -> Self {
-        Self { name, prompts, busy, configure }
+        Self { name, prompts, busy, drops_enter: true, configure }
     }
 
     /// Puts it on the user's PATH, with a mock API of its own and trust in `~/git/app`.
@@ -110,7 +115,7 @@ impl<'a> Installed<'a> {
         let earlier = self.api.turns().len();
         self.begin_turn(pane, word);
         self.wait_for_answer(pane, word);
-        // A request for a title may hold the last prompt alone.
+        // Some requests on the side have tools too, and may hold the last prompt alone.
         let turns = self.turns_about(word, earlier);
         turns.into_iter().max_by_key(Vec::len).expect("the turn has begun")
     }
@@ -134,13 +139,28 @@ impl<'a> Installed<'a> {
         self.enter(pane, command, || !shows_answer(pane, word));
     }
 
-    /// How many requests the mock has had.
-    pub fn requests(&self) -> usize {
-        self.api.turns().len()
+    /// Presses Shift+Tab, which goes through the permission modes, until the screen has the text.
+    #[track_caller]
+    pub fn choose_mode(&self, pane: &Pane, text: &str) {
+        let bottom = || {
+            visible(pane)
+                .lines()
+                .rev()
+                .filter(|line| !line.trim().is_empty())
+                .take(5)
+                .collect::<String>()
+        };
+        wait_until(&format!("the mode {text:?}"), || {
+            let before = bottom();
+            if !before.contains(text) {
+                pane.press("BTab");
+                wait_until("the next mode", || bottom() != before);
+            }
+            before.contains(text)
+        });
     }
 
-    /// Types a line and presses Enter until it has had its effect, since these agents take an
-    /// early Enter for part of a paste.
+    /// Types a line and presses Enter until it has had its effect.
     #[track_caller]
     pub fn enter(&self, pane: &Pane, line: &str, mut has_had_effect: impl FnMut() -> bool) {
         const PRESS_EVERY: Duration = Duration::from_secs(2);
@@ -149,7 +169,7 @@ impl<'a> Installed<'a> {
         let mut pressed = Instant::now();
         wait_until(&format!("the effect of {line:?}"), || {
             let is_done = has_had_effect();
-            if !is_done && pressed.elapsed() > PRESS_EVERY {
+            if !is_done && self.build.drops_enter && pressed.elapsed() > PRESS_EVERY {
                 pane.press("Enter");
                 pressed = Instant::now();
             }

@@ -4,14 +4,16 @@ use std::path::Path;
 
 use serde_json::json;
 
+use super::mock_api::WITHOUT_TOOLS;
 use crate::Sandbox;
 
 const MADE_UP_KEY: &str = "made-up";
 
-pub(super) fn aider(sandbox: &Sandbox, url: &str, _trusted: &Path) {
+pub(super) fn aider(sandbox: &Sandbox, url: &str, trusted: &Path) {
+    sandbox.run(sandbox.command("git").args(["init", "--quiet"]).arg(trusted)).success();
     let settings = json!({
         "model": "openai/mock",
-        "openai-api-base": url,
+        "openai-api-base": format!("{url}{WITHOUT_TOOLS}"),
         "openai-api-key": MADE_UP_KEY,
         "analytics-disable": true,
         "check-update": false,
@@ -56,6 +58,7 @@ pub(super) fn kilo(sandbox: &Sandbox, url: &str, _trusted: &Path) {
     });
     let settings = json!({
         "autoupdate": false,
+        "snapshot": false,
         "model": "mock/mock",
         "enabled_providers": ["mock"],
         "provider": {"mock": provider},
