@@ -123,7 +123,7 @@ pub struct WorkingDirectory {
     /// The file with that key, if the conversation is a directory.
     #[serde(rename = "in")]
     pub file: Option<PathPattern>,
-    /// What the `*` folder in `store` is called, with `{path}` or `{plain_path}` for the directory.
+    /// What the `*` folder in `store` is called, with `{path}` or the like for the directory.
     pub folder: Option<String>,
 }
 

@@ -100,8 +100,12 @@ fn check_store(description: &Description) -> Result<(), Broken> {
     if let Some(cwd) = cwd {
         check_in("cwd", &cwd.file)?;
         if let Some(folder) = &cwd.folder {
-            let is_name = !folder.contains('/') && folder.contains("path}");
-            require(is_name, "cwd", "`folder` is one name, with {path} or {plain_path} in it")?;
+            let is_name = !folder.contains('/') && folder.contains("path");
+            require(
+                is_name,
+                "cwd",
+                "`folder` is one name, with {path}, {plain_path} or {path_hash}",
+            )?;
         }
     }
     Ok(())

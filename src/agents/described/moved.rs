@@ -5,6 +5,7 @@ use std::{fs, io};
 
 use memchr::memmem;
 use serde::Deserialize;
+use sha2::{Digest, Sha256};
 
 use super::store::Store;
 use crate::agents::description::WorkingDirectory;
@@ -51,17 +52,33 @@ fn folder_name(template: &str, cwd: &str) -> String {
         Ok(byte) if byte.is_ascii_alphanumeric() => char::from(byte),
         _ => '-',
     };
+    let hash: String = Sha256::digest(cwd)[..6].iter().map(|byte| format!("{byte:02x}")).collect();
     template
+        .replace("{name}", &short_name(cwd))
+        .replace("{path_hash}", &hash)
         .replace("{plain_path}", &cwd.encode_utf16().map(plain).collect::<String>())
         .replace("{path}", &cwd.replace(['/', '\\', ':'], "-"))
 }
 
-/// The path of a conversation, with `folder` for the component that is `*` in the store's pattern.
+/// The last part of a directory's path, as Kimi Code spells it in a folder's name.
+fn short_name(cwd: &str) -> String {
+    const LONGEST: usize = 40;
+    let name = cwd.rsplit('/').next().unwrap_or_default().to_lowercase();
+    let words = name.split(|c: char| !c.is_ascii_alphanumeric() && !"._-".contains(c));
+    let joined = words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join("-");
+    let joined = joined.trim_matches('-');
+    let short = joined[..joined.len().min(LONGEST)].trim_matches('-');
+    if short.is_empty() { "workspace" } else { short }.to_owned()
+}
+
+/// The path of a conversation, with `folder` for the folder that has a `*` in the store's pattern.
 fn in_folder(store: &Store, stored: &Path, folder: &str) -> PathBuf {
     let below = stored.strip_prefix(&store.home).expect("it was found in the home");
     let mut path = store.home.clone();
-    for (part, name) in store.pattern.source().split('/').zip(below) {
-        path.push(if part == "*" { folder.as_ref() } else { name });
+    let folders = store.pattern.parent();
+    let place = folders.and_then(|all| all.source().split('/').position(|part| part.contains('*')));
+    for (index, name) in below.iter().enumerate() {
+        path.push(if Some(index) == place { folder.as_ref() } else { name });
     }
     path
 }
