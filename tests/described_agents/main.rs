@@ -37,7 +37,7 @@ round_trips! {
         ..RoundTrip::of(&CLINE, &["--retries", "2"])
     },
     grok: RoundTrip::of(&GROK, &["--deny", "Bash(git push)"]),
-    kilo: RoundTrip::of(&KILO, &["--agent", "plan"]),
+    kilo: RoundTrip::of(&KILO, &["--model", "mock/mock"]),
     kimi: RoundTrip { hides_flags: true, ..RoundTrip::of(&KIMI, &["--model", "mock"]) },
     omp: RoundTrip::of(&OMP, &["--approval-mode=always-ask"]),
     pi: RoundTrip { hides_flags: true, ..RoundTrip::of(&PI, &["--tools", "read"]) },
