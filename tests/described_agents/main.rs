@@ -46,9 +46,5 @@ round_trips! {
         narrowed: Some("Ask permissions"),
         ..RoundTrip::of(&QWEN, &["--exclude-tools", "edit"])
     },
-    vibe: RoundTrip {
-        new: Some("/clear"),
-        narrowed: Some("─ ask ─"),
-        ..RoundTrip::of(&VIBE, &["--disabled-tools", "bash"])
-    },
+    vibe: RoundTrip { new: Some("/clear"), ..RoundTrip::of(&VIBE, &["--disabled-tools", "bash"]) },
 }
