@@ -167,7 +167,10 @@ fn agents_on(
             if session.is_none_or(|session| session.launch.variables.stage == Stage::Partial) {
                 let launch =
                     capture::launch(&found, processes, server_process, agent.started, hasher);
-                agent.launch = Some(launch);
+                // A process that is ending has no arguments or variables any more.
+                let is_whole =
+                    Process::identified(&agent.process).is_some_and(|now| !now.argv().is_empty());
+                agent.launch = (is_whole || session.is_none()).then_some(launch);
             }
             // One that has died meanwhile has been only half read.
             if session.is_some() || Process::identified(&agent.process).is_some() {
