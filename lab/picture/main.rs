@@ -12,7 +12,9 @@ fn main() {
     let directory = PathBuf::from(std::env::args_os().nth(1).expect("a directory is given"));
     let write = |name: &str, content: &[u8]| fs::write(directory.join(name), content).unwrap();
     let svg = |screen: String| {
-        anstyle_svg::Term::new().palette(anstyle_svg::WIN10_CONSOLE).render_svg(screen.trim_end())
+        let terminal = anstyle_svg::Term::new().palette(anstyle_svg::WIN10_CONSOLE);
+        // Its faint text is much darker than a terminal's.
+        terminal.render_svg(screen.trim_end()).replace("opacity: 0.4", "opacity: 0.65")
     };
     write("restore.svg", svg(restore::screen()).as_bytes());
 
