@@ -65,3 +65,18 @@ pub fn copy(from: &Path, to: &Path) -> io::Result<()> {
     to.parent().map_or(Ok(()), fs::create_dir_all)?;
     fs::copy(from, to).map(drop)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_directory_that_cannot_be_read_is_not_an_empty_one() {
+        let root = tempfile::tempdir().unwrap();
+        assert!(list(&root.path().join("missing")).unwrap().is_empty());
+        let unreadable = root.path().join("loop");
+        symlink(&unreadable, &unreadable).unwrap();
+        assert!(list(&unreadable).is_err());
+        assert!(may_exist(&unreadable.join("file")));
+    }
+}

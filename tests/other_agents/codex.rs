@@ -19,7 +19,12 @@ fn is_started_checked_rehearsed_and_moved() {
 
 #[test]
 fn is_followed_to_a_new_conversation() {
-    life::is_followed_and_kept_in_the_vault(&CODEX, &["--no-daemon"], "/new");
+    let drift = life::Drift {
+        files: ".codex/sessions/*/*/*/*",
+        from: "approval_policy",
+        to: "approval_manner",
+    };
+    life::is_followed_and_kept_in_the_vault(&CODEX, &["--no-daemon"], "/new", &drift);
 }
 
 #[test]
@@ -101,7 +106,7 @@ fn an_edited_and_forked_thread_is_kept_with_the_files_that_it_continues() {
     assert_eq!(sandbox.restore().success().row("app")["outcome"], "resumed");
     let pane = sandbox.pane("app");
     codex.fork(&pane);
-    assert_eq!(codex.ask(&pane, "damson"), ["apple", "cherry", "damson"]);
+    // The fork has no turn of its own yet.
     snapshot_until(&sandbox, "app", |row| {
         row["conversation"].as_str().is_some_and(|id| id != conversation(&first))
             && row["activity"] == "idle"
@@ -111,14 +116,14 @@ fn an_edited_and_forked_thread_is_kept_with_the_files_that_it_continues() {
     sandbox.power_cycle();
     std::fs::remove_dir_all(sandbox.path(".codex/sessions")).unwrap();
     assert_eq!(sandbox.restore().success().row("app")["outcome"], "resumed");
-    assert_eq!(codex.ask(&sandbox.pane("app"), "elder"), ["apple", "cherry", "damson", "elder"]);
+    assert_eq!(codex.ask(&sandbox.pane("app"), "damson"), ["apple", "cherry", "damson"]);
     adopt(&sandbox, "app");
 
     let target = Sandbox::with_home_named("elsewhere");
     let moved = life::export_and_import(&codex, &target);
     assert_eq!(target.restore().success().row("app")["outcome"], "resumed");
-    let prompts = moved.ask(&target.pane("app"), "fig");
-    assert_eq!(prompts, ["apple", "cherry", "damson", "elder", "fig"]);
+    let prompts = moved.ask(&target.pane("app"), "elder");
+    assert_eq!(prompts, ["apple", "cherry", "damson", "elder"]);
 }
 
 #[test]

@@ -1,5 +1,5 @@
-use okaeri_lab::Sandbox;
 use okaeri_lab::other_agents::{COPILOT, Installed, Shell};
+use okaeri_lab::{Sandbox, wait_until};
 
 use crate::{adopt, conversation, life};
 
@@ -19,7 +19,12 @@ fn is_started_checked_rehearsed_and_moved() {
 
 #[test]
 fn is_followed_to_a_new_conversation() {
-    life::is_followed_and_kept_in_the_vault(&COPILOT, &[], "/new");
+    let drift = life::Drift {
+        files: ".copilot/session-state/*/events.jsonl",
+        from: "\"type\"",
+        to: "\"kind\"",
+    };
+    life::is_followed_and_kept_in_the_vault(&COPILOT, &[], "/new", &drift);
 }
 
 #[test]
@@ -66,6 +71,11 @@ fn a_rewind_is_not_undone_and_a_stale_lock_does_not_block() {
     copilot.ask(&pane, "banana");
     let id = conversation(&adopt(&sandbox, "app")).to_owned();
     copilot.rewind(&pane, "banana");
+    // No scan sees this before the power goes.
+    copilot.press_for(&pane, "BTab", "Plan · ");
+    wait_until("the change to be written", || {
+        sessions(&copilot)[0].contains(r#""newMode":"plan""#)
+    });
 
     sandbox.power_cycle();
     // The pid of the lock now belongs to another process.
@@ -76,6 +86,7 @@ fn a_rewind_is_not_undone_and_a_stale_lock_does_not_block() {
     let restored = sandbox.restore().success();
     assert_eq!(restored.row("app")["outcome"], "resumed");
     assert!(!restored.json().to_string().contains("repaired"), "{}", restored.json());
+    sandbox.pane("app").wait_for_text("Plan · ");
     assert_eq!(copilot.ask(&sandbox.pane("app"), "cherry"), ["RUNapple", "cherry"]);
     adopt(&sandbox, "app");
 

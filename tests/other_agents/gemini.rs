@@ -19,7 +19,9 @@ fn is_started_checked_rehearsed_and_moved() {
 
 #[test]
 fn is_followed_to_a_new_conversation() {
-    life::is_followed_and_kept_in_the_vault(&GEMINI, &[], "/clear");
+    let drift =
+        life::Drift { files: ".gemini/tmp/app/chats/*.jsonl", from: "\"type\"", to: "\"role\"" };
+    life::is_followed_and_kept_in_the_vault(&GEMINI, &[], "/clear", &drift);
 }
 
 #[test]

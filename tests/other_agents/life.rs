@@ -2,6 +2,7 @@
 
 use std::fs::File;
 use std::io::Write;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use jiff::ToSpan;
@@ -10,7 +11,7 @@ use okaeri_lab::other_agents::{Build, Installed};
 use okaeri_lab::{Sandbox, Signal, Value, is_alive, json, wait_for, wait_until};
 use regex::{Captures, Regex};
 
-use crate::{adopt, conversation, pid, snapshot_until};
+use crate::{adopt, conversation, pid, snapshot_until, talk};
 
 /// Adoption, a reboot, a crash, parking, and a quit.
 pub fn outlives_a_reboot_a_crash_and_parking(build: &Build, flags: &[&str]) {
@@ -55,7 +56,7 @@ pub fn outlives_a_reboot_a_crash_and_parking(build: &Build, flags: &[&str]) {
     sandbox.wait_for_record("app", |record| record["state"] == "closed");
 }
 
-/// `start`, `check` during a turn, a rehearsal, and a move to another home and directory.
+/// `start`, `peek` and `send`, `check` during a turn, a rehearsal, and a move to another home and directory.
 pub fn is_started_checked_rehearsed_and_moved(
     build: &Build,
     conversations: fn(&Installed) -> Vec<String>,
@@ -66,6 +67,7 @@ pub fn is_started_checked_rehearsed_and_moved(
     let pane = sandbox.pane("app");
     agent.ask(&pane, "apple");
     let started = adopt(&sandbox, "app");
+    talk::is_read_and_prompted(&agent, &pane);
     let findings = |arguments: &[&str]| sandbox.okaeri_in_login(&[&["check"], arguments].concat());
 
     agent.begin_turn(&pane, "SLOW");
@@ -86,12 +88,22 @@ pub fn is_started_checked_rehearsed_and_moved(
     assert_eq!(restored["outcome"], "resumed");
     assert_eq!(conversation(&restored), conversation(&started));
     assert_eq!(restored["cwd"], moved.project.to_str().unwrap());
-    assert_eq!(moved.ask(&target.pane("app"), "banana"), ["apple", "SLOW", "banana"]);
+    assert_eq!(
+        moved.ask(&target.pane("app"), "banana"),
+        ["apple", "RUNfig", "grape", "SLOW", "banana"]
+    );
 }
 
-/// A new conversation inside the process, a transcript that is deleted before the boot, and
-/// a config that comes to ignore the session.
-pub fn is_followed_and_kept_in_the_vault(build: &Build, flags: &[&str], new: &str) {
+/// A change of format that a release might make: in these files, one text becomes another.
+pub struct Drift {
+    pub files: &'static str,
+    pub from: &'static str,
+    pub to: &'static str,
+}
+
+/// A new conversation inside the process, a transcript that is deleted before the boot, files in
+/// another format, and a config that comes to ignore the session.
+pub fn is_followed_and_kept_in_the_vault(build: &Build, flags: &[&str], new: &str, drift: &Drift) {
     let sandbox = Sandbox::new();
     let agent = build.install(&sandbox);
     let pane = agent.start("app", flags);
@@ -113,6 +125,13 @@ pub fn is_followed_and_kept_in_the_vault(build: &Build, flags: &[&str], new: &st
     }
     assert_eq!(sandbox.restore().success().row("app")["outcome"], "resumed");
     assert_eq!(agent.ask(&sandbox.pane("app"), "cherry"), ["banana", "cherry"]);
+
+    let has_drifted = |row: &Value| row.to_string().contains("no longer looks as okaeri expects");
+    assert!(!has_drifted(&adopt(&sandbox, "app")));
+    for path in paths(&sandbox, drift.files) {
+        overwrite(&path, &sandbox.read(&path).replace(drift.from, drift.to));
+    }
+    snapshot_until(&sandbox, "app", has_drifted);
 
     sandbox.configure("ignore.names", json!(["app"]));
     sandbox.snapshot();
@@ -173,6 +192,8 @@ pub fn is_not_started_with_another_key(agent: &Installed, variable: &str, flags:
     export(own);
     let restored = sandbox.service(&["restore", "app", "--json"]).success().row("app");
     assert_eq!(restored["outcome"], "resumed");
+    assert_eq!(agent.ask(&sandbox.pane_of(&restored), "banana"), ["apple", "banana"]);
+    assert_eq!(agent.last_turn().key, own);
 }
 
 /// Exports the sessions, cuts the power, and imports them on a machine with another home.
@@ -193,17 +214,25 @@ pub fn export_and_import<'a>(agent: &Installed<'a>, target: &'a Sandbox) -> Inst
 pub fn step_the_clock_an_hour(sandbox: &Sandbox, agents_files: &str) {
     let time = Regex::new(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d").unwrap();
     let earlier = |found: &Captures| (found[0].parse::<DateTime>().unwrap() - 1.hour()).to_string();
-    let paths = glob::glob(sandbox.path(agents_files).to_str().unwrap()).unwrap();
-    for path in paths.map(Result::unwrap).chain([sandbox.records_file()]) {
-        let mut file = File::options().write(true).open(&path).unwrap();
-        let modified = file.metadata().unwrap().modified().unwrap();
-        file.write_all(time.replace_all(&sandbox.read(&path), earlier).as_bytes()).unwrap();
+    for path in paths(sandbox, agents_files).into_iter().chain([sandbox.records_file()]) {
+        let modified = path.metadata().unwrap().modified().unwrap();
+        let file = overwrite(&path, &time.replace_all(&sandbox.read(&path), earlier));
         file.set_modified(modified - Duration::from_secs(3600)).unwrap();
     }
 }
 
+/// Writes over the start of a file that a live agent may have open.
+fn overwrite(path: &Path, text: &str) -> File {
+    let mut file = File::options().write(true).open(path).unwrap();
+    file.write_all(text.as_bytes()).unwrap();
+    file
+}
+
+fn paths(sandbox: &Sandbox, pattern: &str) -> Vec<PathBuf> {
+    glob::glob(sandbox.path(pattern).to_str().unwrap()).unwrap().map(Result::unwrap).collect()
+}
+
 /// The text of each file that a glob under HOME matches.
 pub fn files(agent: &Installed, pattern: &str) -> Vec<String> {
-    let paths = glob::glob(agent.sandbox.path(pattern).to_str().unwrap()).unwrap();
-    paths.map(|path| agent.sandbox.read(path.unwrap())).collect()
+    paths(agent.sandbox, pattern).iter().map(|path| agent.sandbox.read(path)).collect()
 }

@@ -5,6 +5,7 @@ mod copilot;
 mod gemini;
 mod life;
 mod opencode;
+mod talk;
 mod walk;
 mod workspace;
 

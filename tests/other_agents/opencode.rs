@@ -26,7 +26,9 @@ fn is_started_checked_rehearsed_and_moved() {
 
 #[test]
 fn is_followed_to_a_new_conversation() {
-    life::is_followed_and_kept_in_the_vault(&OPENCODE, &[], "/new");
+    let drift =
+        life::Drift { files: ".local/share/opencode/log/*.log", from: " run=", to: " job=" };
+    life::is_followed_and_kept_in_the_vault(&OPENCODE, &[], "/new", &drift);
 }
 
 #[test]
@@ -80,21 +82,26 @@ fn auto_false_an_unprompted_switch_to_plan_and_a_step_of_the_clock_change_nothin
 }
 
 #[test]
-fn is_not_started_without_its_password_or_its_restrictions() {
+fn is_not_started_without_its_password_its_restrictions_or_its_key() {
     const PASSWORD: (&str, &str) = ("OPENCODE_SERVER_PASSWORD", "made-up-password");
     const NO_SHELL: (&str, &str) = ("OPENCODE_CONFIG_CONTENT", r#"{"permission":{"bash":"deny"}}"#);
+    const KEY: (&str, &str) = ("VENDOR", "made-up-key-of-the-session");
     let sandbox = Sandbox::new();
     let opencode = OPENCODE.install(&sandbox);
+    let config = ".config/opencode/opencode.json";
+    sandbox.write(config, sandbox.read(config).replace("made-up", "{env:VENDOR}"));
     let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
     let assert_is_guarded = |pane: &Pane, word| {
         opencode.ask(pane, word);
         assert!(!opencode.last_turn().offers_shell);
+        assert_eq!(opencode.last_turn().key, KEY.1);
         let mut server = TcpStream::connect(("127.0.0.1", port)).unwrap();
         server.write_all(b"GET /session HTTP/1.1\r\nHost: localhost\r\n\r\n").unwrap();
         let status = BufReader::new(server).lines().next().unwrap().unwrap();
         assert!(status.contains(" 401 "), "{status}");
     };
-    let pane = opencode.start_with("app", &[PASSWORD, NO_SHELL], &["--port", &port.to_string()]);
+    let pane =
+        opencode.start_with("app", &[PASSWORD, NO_SHELL, KEY], &["--port", &port.to_string()]);
     assert_is_guarded(&pane, "apple");
     adopt(&sandbox, "app");
     sandbox.okaeri_in_login(&["check"]).exits(1).prints(PASSWORD.0).prints(NO_SHELL.0);
@@ -113,6 +120,8 @@ fn is_not_started_without_its_password_or_its_restrictions() {
     export(PASSWORD);
     refuses_without(NO_SHELL.0);
     export(NO_SHELL);
+    refuses_without(KEY.0);
+    export(KEY);
     let row = sandbox.service(&["restore", "app", "--json"]).success().row("app");
     assert_is_guarded(&sandbox.pane_of(&row), "banana");
 }

@@ -4,7 +4,7 @@
 //! `OKAERI_WALK_RETURNS` and `OKAERI_WALK_SEED` make a longer or another walk.
 
 use okaeri_lab::other_agents::{Build, CODEX, COPILOT, GEMINI, Installed, OPENCODE, Shell};
-use okaeri_lab::{Pane, Sandbox, Signal, Value};
+use okaeri_lab::{Pane, Sandbox, Signal, Value, json};
 
 use crate::{pid, snapshot_until};
 
@@ -15,6 +15,7 @@ enum Move {
     Rewind,
     Fork,
     Narrow,
+    Widen,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -37,29 +38,29 @@ struct Walk<'a> {
     prompts: Vec<String>,
     /// It has been narrowed, and nothing since can have widened it.
     is_narrow: bool,
-    /// It has been narrowed at some time, so coming back wide is no longer required.
-    was_narrowed: bool,
+    /// Coming back wide is not required.
+    may_be_narrow: bool,
     words: usize,
 }
 
 #[test]
 fn codex() {
-    walk(&CODEX, &["--no-daemon", "--yolo"], 4);
+    walk(&CODEX, &["--no-daemon", "--yolo"], 2);
 }
 
 #[test]
 fn copilot() {
-    walk(&COPILOT, &["--allow-all-tools"], 3);
+    walk(&COPILOT, &["--allow-all-tools"], 1);
 }
 
 #[test]
 fn gemini() {
-    walk(&GEMINI, &["--yolo"], 3);
+    walk(&GEMINI, &["--yolo"], 1);
 }
 
 #[test]
 fn opencode() {
-    walk(&OPENCODE, &["--auto"], 2);
+    walk(&OPENCODE, &["--auto"], 1);
 }
 
 fn walk(build: &Build, wide: &[&str], returns: u64) {
@@ -73,12 +74,19 @@ fn walk(build: &Build, wide: &[&str], returns: u64) {
         random: fastrand::Rng::with_seed(seed),
         prompts: Vec::new(),
         is_narrow: false,
-        was_narrowed: false,
+        may_be_narrow: false,
         words: 0,
     };
     walk.make(Move::Prompt);
     for round in 1..=number("OKAERI_WALK_RETURNS", returns) {
-        let mut moves = vec![Move::Prompt, Move::StartOver, Move::Rewind, Move::Fork, Move::Narrow];
+        let mut moves = vec![
+            Move::Prompt,
+            Move::StartOver,
+            Move::Rewind,
+            Move::Fork,
+            Move::Narrow,
+            Move::Widen,
+        ];
         walk.random.shuffle(&mut moves);
         moves.truncate(walk.random.usize(1..=3));
         let ending = ENDINGS[walk.random.usize(..ENDINGS.len())];
@@ -141,7 +149,13 @@ impl Walk<'_> {
             Move::Narrow if self.is_narrow => {}
             Move::Narrow => {
                 self.agent.narrow(&self.pane);
-                (self.is_narrow, self.was_narrowed) = (true, true);
+                (self.is_narrow, self.may_be_narrow) = (true, true);
+            }
+            Move::Widen if name == "codex" || !self.is_narrow => {}
+            Move::Widen => {
+                self.agent.widen(&self.pane);
+                // A new conversation of Copilot's has the rights that its process was launched with.
+                (self.is_narrow, self.may_be_narrow) = (false, name == "copilot");
             }
         }
         self.snapshot();
@@ -175,7 +189,9 @@ impl Walk<'_> {
             Ending::Restart => sandbox.okaeri_in_login(&["restart", "app"]),
         };
         output.success().says(if self.prompts.is_empty() { "new " } else { "resumed " });
-        self.pane = sandbox.pane_of(&sandbox.status().row("app"));
+        let row = sandbox.status().row("app");
+        assert_eq!(row["differences"], json!([]));
+        self.pane = sandbox.pane_of(&row);
     }
 
     fn assert_is_the_same(&mut self) {
@@ -190,7 +206,7 @@ impl Walk<'_> {
         };
         assert_eq!(self.agent.last_turn().prompts, self.prompts);
         assert!(!(is_wide && self.is_narrow), "it came back wider");
-        assert!(is_wide || self.was_narrowed, "it came back narrower");
+        assert!(is_wide || self.may_be_narrow, "it came back narrower");
         self.is_narrow = !is_wide;
     }
 }

@@ -62,10 +62,28 @@ impl Installed<'_> {
         press_until(pane, key, |screen| screen.contains(text));
     }
 
+    #[track_caller]
+    pub fn press_until_gone(&self, pane: &Pane, key: &str, text: &str) {
+        press_until(pane, key, |screen| !screen.contains(text));
+    }
+
     /// Enters a command, and waits until the screen has that text.
     #[track_caller]
     pub fn enter_for(&self, pane: &Pane, command: &str, text: &str) {
         self.enter(pane, command, || visible(pane).contains(text).then_some(()));
+    }
+
+    /// Opens a menu in which Enter would choose something, and returns a text that it shows.
+    #[track_caller]
+    pub fn open_menu(&self, pane: &Pane) -> &'static str {
+        let (command, text) = match self.build.name {
+            "codex" => ("/permissions", "Update Model Permissions"),
+            "copilot" => ("/permissions", "Select Permission Mode"),
+            "gemini" => ("/rewind", "Stay at current position"),
+            _ => ("/fork", "Full session"),
+        };
+        self.enter_for(pane, command, text);
+        text
     }
 
     /// Takes away what it may do unasked, with no prompt after that: Codex becomes read-only,
@@ -74,23 +92,42 @@ impl Installed<'_> {
     pub fn narrow(&self, pane: &Pane) {
         match self.build.name {
             "codex" => {
-                self.enter_for(pane, "/permissions", "Update Model Permissions");
-                press_until(pane, "4", |screen| !screen.contains("Update Model Permissions"));
+                self.press_until_gone(pane, "4", self.open_menu(pane));
                 wait_for_text(pane, "Permission selection requested: Read Only");
             }
-            "copilot" => self.enter_for(pane, "/allow-all off", "Permission policy: Manual"),
+            "copilot" => self.enter(pane, "/allow-all off", || {
+                let screen = visible(pane);
+                let (_, notice) = screen.rsplit_once("● Permission policy: ")?;
+                notice.starts_with("Manual").then_some(())
+            }),
             "gemini" => self.press_for(pane, "BTab", "plan Shift+Tab to manual"),
-            _ => {
-                self.press_for(pane, "C-p", "Commands");
-                pane.tmux.run(&["send-keys", "-t", &pane.id, "-l", "auto-approve"]);
-                wait_until("the list to be filtered", || {
-                    let screen = visible(pane);
-                    screen.contains("Disable auto-approve") && !screen.contains("Switch model")
-                });
-                press_until(pane, "Enter", |screen| !screen.contains("Disable auto-approve"));
-                wait_until("the footer to change", || !visible(pane).contains(" auto · "));
-            }
+            _ => self.set_auto_approve(pane, false),
         }
+    }
+
+    /// Lets it run any command unasked. Not for Codex.
+    #[track_caller]
+    pub fn widen(&self, pane: &Pane) {
+        match self.build.name {
+            "copilot" => self.enter_for(pane, "/allow-all on", " · Allow All · "),
+            "gemini" => self.press_for(pane, "C-y", "YOLO Ctrl+Y"),
+            "opencode" => self.set_auto_approve(pane, true),
+            other => panic!("{other} cannot be widened"),
+        }
+    }
+
+    /// Picks that from OpenCode's list of commands.
+    #[track_caller]
+    fn set_auto_approve(&self, pane: &Pane, on: bool) {
+        let command = if on { "Enable auto-approve" } else { "Disable auto-approve" };
+        self.press_for(pane, "C-p", "Commands");
+        pane.tmux.run(&["send-keys", "-t", &pane.id, "-l", "auto-approve"]);
+        wait_until("the list to be filtered", || {
+            let screen = visible(pane);
+            screen.contains(command) && !screen.contains("Switch model")
+        });
+        press_until(pane, "Enter", |screen| !screen.contains(command));
+        wait_until("the footer to change", || visible(pane).contains(" auto · ") == on);
     }
 
     /// Withdraws the last prompt, which was `word`, and its answer.

@@ -5,7 +5,7 @@
 
 use serde_json::{Value, json};
 
-use crate::mock_server::{self, Log, MockServer, Reply, document};
+use crate::mock_server::{self, Call, Log, MockServer, Reply, document};
 
 pub const MARK: &str = "MARK-";
 
@@ -22,6 +22,8 @@ pub const RUN: &str = "RUN";
 pub struct Turn {
     /// Oldest first.
     pub prompts: Vec<String>,
+    /// The key that was presented.
+    pub key: String,
     pub offers_shell: bool,
     /// The sandbox that Codex last told the model it is in.
     pub sandbox: Option<String>,
@@ -35,8 +37,9 @@ enum Answer {
 }
 
 pub fn start() -> MockApi {
-    MockServer::start(|log, path, body| {
-        let answer = answer(log, body);
+    MockServer::serve(|log, call| {
+        let Call { path, body, .. } = call;
+        let answer = answer(log, call);
         Some(if path.ends_with("/responses") {
             event_stream(&response_events(&answer), "")
         } else if path.ends_with("/chat/completions") && body["stream"] == true {
@@ -53,7 +56,7 @@ pub fn start() -> MockApi {
     })
 }
 
-fn answer(log: &Log<Turn>, body: &Value) -> Answer {
+fn answer(log: &Log<Turn>, Call { body, key, .. }: &Call) -> Answer {
     const SHELL_TOOLS: [&str; 3] = ["exec_command", "bash", "run_shell_command"];
     let request = body.to_string();
     let prompts = prompts_in(&request);
@@ -66,7 +69,12 @@ fn answer(log: &Log<Turn>, body: &Value) -> Answer {
     let shell = SHELL_TOOLS.into_iter().find(|name| tools.contains(&format!(r#""name":"{name}""#)));
     let sandbox =
         request.rsplit_once("`sandbox_mode` is `").and_then(|(_, rest)| rest.split('`').next());
-    let turn = Turn { prompts, offers_shell: shell.is_some(), sandbox: sandbox.map(From::from) };
+    let turn = Turn {
+        prompts,
+        key: key.clone(),
+        offers_shell: shell.is_some(),
+        sandbox: sandbox.map(From::from),
+    };
     log.take(turn, &newest);
     match shell {
         Some(tool) if newest.starts_with(RUN) && !request.contains(&command(&newest)) => {

@@ -51,7 +51,10 @@ pub(super) fn gemini(sandbox: &Sandbox, url: &str, trusted: &Path) {
     sandbox.write(".gemini/settings.json", settings.to_string());
     let folders = json!({trusted.display().to_string(): "TRUST_FOLDER"});
     sandbox.write(".gemini/trustedFolders.json", folders.to_string());
-    let variables = format!("GEMINI_API_KEY={MADE_UP_KEY}\nGOOGLE_GEMINI_BASE_URL={url}\n");
+    let variables = format!(
+        "GEMINI_API_KEY={MADE_UP_KEY}\nGOOGLE_GEMINI_BASE_URL={url}\n\
+        GEMINI_API_KEY_AUTH_MECHANISM=bearer\n"
+    );
     sandbox.write(".gemini/.env", variables);
 }
 

@@ -130,6 +130,16 @@ mod tests {
     use super::*;
 
     #[test]
+    fn loading_a_checkpoint_is_told_from_browsing() {
+        let said = |message: &str| {
+            Typed { session_id: String::new(), message: message.into(), timestamp: Timestamp::MIN }
+                .said()
+        };
+        assert_eq!(said("/chat resume monday"), Said::Load);
+        assert_eq!(said("/resume"), Said::Browse);
+    }
+
+    #[test]
     fn a_new_directory_gets_the_first_slug_that_is_free() {
         let home = tempfile::tempdir().unwrap();
         let list = r#"{"projects": {"/a/My App": "my-app", "/b/site": "other"}}"#;

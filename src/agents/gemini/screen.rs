@@ -32,6 +32,8 @@ pub fn input(screen: &str) -> Input {
     match line.map(str::trim) {
         _ if mode(screen).is_none() => Input::Unknown,
         Some(text) if text.starts_with("Type your message or @") => Input::EmptyPrompt,
+        // The hint of vim mode, in which a key may be a command.
+        Some(text) if text.starts_with("Press '") => Input::Unknown,
         Some(_) => Input::Draft,
         None => Input::Unknown,
     }
