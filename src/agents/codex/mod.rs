@@ -46,11 +46,8 @@ impl Observe for Codex {
         let screen = (probe.screen)().unwrap_or_default();
         let is_asking =
             (probe.title)().is_some_and(|title| screen::title(&title).0 == Activity::Asking);
-        if is_asking {
-            Details { question: screen::question(&screen), ..Details::default() }
-        } else {
-            Details { input: screen::input(&screen), ..Details::default() }
-        }
+        let question = if is_asking { screen::question(&screen) } else { None };
+        Details { question, input: screen::input(&screen), ..Details::default() }
     }
 
     /// The thread's permissions may have changed since the last scan.

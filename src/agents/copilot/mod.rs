@@ -59,10 +59,8 @@ impl Observe for Copilot {
 
     fn details(&self, probe: &Probe) -> Details {
         let screen = (probe.screen)().unwrap_or_default();
-        match screen_text::boxed_question(&screen) {
-            None => Details { input: screen::input(&screen), ..Details::default() },
-            question => Details { question, ..Details::default() },
-        }
+        let question = screen_text::boxed_question(&screen);
+        Details { question, input: screen::input(&screen), ..Details::default() }
     }
 
     fn exit_evidence(&self, session: &Session) -> ExitEvidence {

@@ -23,7 +23,8 @@ use super::recognition::{self, Recognition};
 use super::{files, screen_text};
 use crate::host::{Process, Processes};
 use crate::model::{
-    Activity, Conversation, Details, Environment, ExitEvidence, ExitKind, OsText, Report, Session,
+    Activity, Conversation, Details, Environment, ExitEvidence, ExitKind, Input, OsText, Report,
+    Session,
 };
 use project::{Project, Said};
 
@@ -62,10 +63,10 @@ impl Observe for Gemini {
     fn details(&self, probe: &Probe) -> Details {
         let screen = (probe.screen)().unwrap_or_default();
         if (probe.title)().as_deref().and_then(report::activity) == Some(Activity::Asking) {
-            Details { question: screen_text::boxed_question(&screen), ..Details::default() }
-        } else {
-            Details { input: screen::input(&screen), ..Details::default() }
+            let question = screen_text::boxed_question(&screen);
+            return Details { question, input: Input::Unknown, ..Details::default() };
         }
+        Details { input: screen::input(&screen), ..Details::default() }
     }
 
     fn exit_evidence(&self, session: &Session) -> ExitEvidence {
