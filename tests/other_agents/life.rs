@@ -108,6 +108,14 @@ pub fn is_followed_and_kept_in_the_vault(build: &Build, flags: &[&str], new: &st
     let agent = build.install(&sandbox);
     let pane = agent.start("app", flags);
     agent.ask(&pane, "apple");
+    if build.name != "opencode" {
+        // There is no record yet, so the directory comes from the agent's own files.
+        let search =
+            || sandbox.okaeri(&["search", "--json", "mark-apple"]).json()["hits"][0].take();
+        wait_until("a hit with its directory", || {
+            search()["cwd"] == agent.project.to_str().unwrap()
+        });
+    }
     let first = adopt(&sandbox, "app");
     agent.start_over(&pane, new, "apple");
     assert_eq!(agent.ask(&pane, "banana"), ["banana"]);

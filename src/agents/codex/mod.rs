@@ -11,7 +11,7 @@ mod shown;
 mod threads;
 
 use std::io;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::adapter::{Arguments, Described, Foresee, Observe, Said, Storage, StoredConversation};
 use super::conversation_files::{Files, Form, Members};
@@ -128,6 +128,11 @@ impl Storage for Codex {
             Some(StoredConversation { id: rollout::thread_of(&transcript)?.into(), transcript })
         };
         Ok(rollout::all(&self.0.home(env))?.into_iter().filter_map(stored).collect())
+    }
+
+    fn directory_of(&self, transcript: &Path) -> Option<OsText> {
+        let last = rollout::settings(transcript).map(|settings| settings.cwd);
+        last.or_else(|| Some(rollout::head(transcript)?.cwd)).map(OsText::new)
     }
 
     fn was_prompted_since(&self, session: &Session) -> bool {

@@ -128,6 +128,10 @@ impl Storage for Copilot {
         Ok(all.iter().filter(|state| state.events().is_file()).map(stored).collect())
     }
 
+    fn directory_of(&self, transcript: &Path) -> Option<OsText> {
+        SessionState::with_events(transcript)?.choices_since(Timestamp::MIN).cwd.map(OsText::new)
+    }
+
     fn prepare_resume(&self, session: &Session, conversation: &Conversation) -> io::Result<()> {
         locks::remove_stale(&self.state(session, conversation).directory)
     }

@@ -65,6 +65,11 @@ impl SessionState {
         Self { home: home.into(), directory: home.join(SESSIONS).join(id) }
     }
 
+    pub fn with_events(path: &Path) -> Option<Self> {
+        let directory = path.parent()?;
+        Some(Self { home: directory.parent()?.parent()?.into(), directory: directory.into() })
+    }
+
     pub fn events(&self) -> PathBuf {
         self.directory.join("events.jsonl")
     }

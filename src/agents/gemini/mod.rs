@@ -126,15 +126,19 @@ impl Storage for Gemini {
         let project = self.project(session);
         let started = session.run().map_or(Timestamp::MAX, |run| run.started);
         let Some(by_any) = project.try_typed_since(started) else { return true };
-        let (typed, has_turns) = match session.conversation.get() {
-            Some(known) => (self.typed_into(session), chat::has_turns(&project.locate(known))),
-            None => {
-                return by_any.iter().any(|line| matches!(line.said(), Said::Prompt | Said::Load));
-            }
-        };
-        let mut said =
-            typed.iter().rev().map(project::Typed::said).take_while(|said| *said != Said::Clear);
-        has_turns || said.any(|said| matches!(said, Said::Prompt | Said::Load))
+        let own = self.typed_into(session);
+        let is_prompt = |said| matches!(said, Said::Prompt | Said::Load);
+        let known = session.conversation.get();
+        if known.is_none() && own.is_empty() {
+            return by_any.iter().map(project::Typed::said).any(is_prompt);
+        }
+        let latest_first = own.iter().rev().map(project::Typed::said);
+        latest_first.take_while(|said| *said != Said::Clear).any(is_prompt)
+            || known.is_some_and(|known| chat::has_turns(&project.locate(known)))
+    }
+
+    fn directory_of(&self, transcript: &Path) -> Option<OsText> {
+        Project { directory: transcript.parent()?.parent()?.into() }.root().map(OsText::new)
     }
 
     fn prepare_resume(&self, session: &Session, conversation: &Conversation) -> io::Result<()> {

@@ -63,9 +63,8 @@ impl Project {
         let List { projects } = files::json(&home.join("projects.json")).unwrap_or_default();
         let base = slug(files::name(cwd));
         let is_free = |slug: &String| {
-            let owner = fs::read_to_string(home.join("tmp").join(slug).join(".project_root"));
-            !projects.values().any(|taken| taken == slug)
-                && owner.ok().is_none_or(|owner| Path::new(owner.trim()) == cwd)
+            let owner = Self { directory: home.join("tmp").join(slug) }.root();
+            !projects.values().any(|taken| taken == slug) && owner.is_none_or(|owner| owner == cwd)
         };
         let mut variants =
             std::iter::once(base.clone()).chain((1..).map(|n| format!("{base}-{n}")));
@@ -78,6 +77,11 @@ impl Project {
             .into_iter()
             .map(|directory| Self { directory })
             .collect())
+    }
+
+    /// The working directory that it is for.
+    pub fn root(&self) -> Option<PathBuf> {
+        Some(fs::read_to_string(self.directory.join(".project_root")).ok()?.trim().into())
     }
 
     pub fn chats(&self) -> PathBuf {

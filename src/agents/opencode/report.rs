@@ -1,9 +1,17 @@
 //! From a process, the shared log and its pane to what okaeri wants to know.
 
+use std::path::Path;
+use std::time::Duration;
+
+use super::log::{self, ProcessLog, Work};
 use super::mode::Mode;
-use super::{arguments, log, screen};
+use super::{arguments, screen};
 use crate::agents::probe::Probe;
-use crate::model::{Activity, Conversation, ConversationState, Report};
+use crate::model::{Activity, Conversation, ConversationState, Report, Session};
+use crate::wait;
+
+/// A line has reached the log within this time.
+const LOG_DELAY: Duration = Duration::from_secs(3);
 
 pub fn report(probe: &Probe) -> Report {
     let (description, args) = (probe.description, probe.args());
@@ -14,8 +22,7 @@ pub fn report(probe: &Probe) -> Report {
     // It is `OC | title`, with another word in a fork of OpenCode.
     let title = (probe.title)().and_then(|title| Some(title.split_once(" | ")?.1.to_owned()));
     let path = probe.home().join(log::FILE);
-    let run = log::ProcessLog::find(probe.process, probe.started(), &path);
-    let work = run.as_ref().and_then(log::ProcessLog::last_work);
+    let (run, work) = read_log(probe, &path, title.as_deref());
     let id = work.as_ref().map(|work| work.session.clone()).or(requested);
     let is_forking = arguments::is_fork(description, args) && probe.process.age().as_secs() < 45;
     let recorded = probe.ready_session().map(|session| &session.conversation);
@@ -64,6 +71,26 @@ pub fn report(probe: &Probe) -> Report {
         last_used: work.map(|work| work.at),
         ..Report::default()
     }
+}
+
+/// The log lags behind the screen. So if the pane seems to have moved to another session than the
+/// one on record, the log gets time to say so.
+fn read_log(probe: &Probe, path: &Path, title: Option<&str>) -> (Option<ProcessLog>, Option<Work>) {
+    let read = || {
+        let run = ProcessLog::find(probe.process, probe.started(), path);
+        let work = run.as_ref().and_then(ProcessLog::last_work);
+        (run, work)
+    };
+    let has_left = |session: &&Session| {
+        session.title.as_deref().is_some_and(|recorded| Some(recorded) != title)
+            && (title.is_some()
+                || probe.screen_changed
+                    && (probe.screen)().is_some_and(|screen| screen::shows_a_session(&screen)))
+    };
+    let Some(left) = probe.ready_session().filter(has_left) else { return read() };
+    let is_another = |work: &Work| !left.conversation.is(&work.session);
+    let moved = || Some(read()).filter(|(_, work)| work.as_ref().is_some_and(is_another));
+    wait::poll(LOG_DELAY, moved).unwrap_or_else(read)
 }
 
 fn read_mode(probe: &Probe) -> Option<Mode> {
