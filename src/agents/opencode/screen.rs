@@ -29,8 +29,10 @@ fn input_box(screen: &str) -> Option<InputBox> {
 pub fn agent(screen: &str) -> Option<(String, bool)> {
     let footer = input_box(screen)?.footer;
     let (agent, _model) = footer.split_once(" · ")?;
+    // Kilo pads the name.
+    let agent = agent.trim_end();
     Some(match agent.strip_suffix(" auto") {
-        Some(agent) => (agent.into(), true),
+        Some(agent) => (agent.trim_end().into(), true),
         None => (agent.into(), false),
     })
 }
