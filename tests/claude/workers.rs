@@ -1,6 +1,6 @@
 //! ← hands the conversation to a background worker, under a new id.
 
-use okaeri_lab::{Sandbox, Signal, is_alive, programs, wait_until};
+use okaeri_lab::{Sandbox, Signal, is_alive, programs};
 
 #[test]
 fn a_conversation_in_a_worker_comes_back_with_its_turns_and_its_mode() {
@@ -47,10 +47,8 @@ fn a_workers_turn_is_waited_for_and_the_worker_ends_with_its_session() {
     pane.ask("cherry");
     sandbox.snapshot();
     pane.kill_agent(Signal::KILL);
-    wait_until("the worker to be left alone", || {
-        sandbox.agents().iter().any(|one| one.pid == worker.pid && one.entry["unwatched"] == true)
-    });
     let row = sandbox.restore().success().row("app");
     assert_eq!(row["outcome"], "resumed");
+    assert!(!is_alive(worker.pid));
     assert_eq!(sandbox.pane_of(&row).ask("date"), "turns=5 seen=[apple|SLOW|banana|cherry|date]");
 }

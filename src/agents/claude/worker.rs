@@ -74,15 +74,17 @@ pub fn has_pane(worker: &Entry, entries: &[Entry]) -> bool {
     worker.job_id.is_some() && entries.iter().any(is_its_pane)
 }
 
-/// Whether a worker has lost the pane that it came from, has nothing to do, and is shown nowhere.
+/// Whether a worker has lost the pane that it came from, and has nothing to do.
 pub fn is_abandoned(home: &Path, worker: &Entry, entries: &[Entry]) -> bool {
-    worker.unwatched
-        && worker.status.as_deref() == Some("idle")
+    let Some(job) = &worker.job_id else {
+        return false;
+    };
+    // The entry of a pane's process stays if that crashed, which its worker may not notice.
+    let pane_crashed = entries.iter().any(|entry| entry.parked_job_id.as_ref() == Some(job));
+    let is_left_alone = || worker.unwatched && state(home, job).moved_from_session_id.is_some();
+    worker.status.as_deref() == Some("idle")
         && !has_pane(worker, entries)
-        && worker
-            .job_id
-            .as_ref()
-            .is_some_and(|job| state(home, job).moved_from_session_id.is_some())
+        && (pane_crashed || is_left_alone())
 }
 
 /// Ends the worker that a crash of the pane's process has left behind. Claude Code would refuse to
