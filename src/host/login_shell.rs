@@ -9,12 +9,14 @@ use anyhow::{Result, bail};
 use uzers::os::unix::UserExt;
 
 use super::environment::{home, parse_environment};
+use super::machine::clock;
 use crate::child;
 use crate::model::{Environment, OsText};
 
 const DEADLINE: Duration = Duration::from_secs(8);
-/// A project's hook may have a development environment to load.
-const DIRECTORY_DEADLINE: Duration = Duration::from_secs(30);
+/// For a project, whose hook may have much to load, and for a machine that is still booting.
+const LONG_DEADLINE: Duration = Duration::from_secs(30);
+const BOOT_MS: u64 = 5 * 60 * 1000;
 /// The variable that gives the shell its directory, which its start-up files may leave.
 const DIRECTORY: &str = "OKAERI_DIRECTORY";
 const MARK: &[u8] = b"okaeri-environment";
@@ -52,7 +54,8 @@ pub fn environment(start: Start, given: &Environment) -> Result<Environment> {
     let mut command = Command::new(&shell);
     let home = home().ok().filter(|home| home.is_dir()).unwrap_or("/".into());
     let (directory, deadline) = match start {
-        Start::Pane(Some(directory)) => (directory, DIRECTORY_DEADLINE),
+        Start::Pane(Some(directory)) => (directory, LONG_DEADLINE),
+        _ if clock().uptime_ms < BOOT_MS => (&*home, LONG_DEADLINE),
         _ => (&*home, DEADLINE),
     };
     command.env_clear().envs(given).current_dir(directory).env(DIRECTORY, directory);

@@ -4,30 +4,20 @@ use std::cmp::Reverse;
 use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::mpsc;
-use std::time::{Duration, Instant};
 
 use super::command::ResolvedCommand;
 use super::facts::{Prepared, prepare};
 use super::job::{Job, LaunchOptions, refuse};
 use super::limiter::StartLimiter;
+use super::other_starts::{others_are_starting, scan_again};
 use super::panes::PaneAllocator;
 use super::result_writer::{Progress, ResultWriter, SAVE_INTERVAL};
 use crate::context::Context;
 use crate::exec_pipe::ExecPipe;
-use crate::host::{self, Process};
 use crate::model::plan::{LaunchFacts, Plan};
-use crate::model::{
-    LaunchResult, LiveAgent, OsText, Outcome, Problem, ProblemKind, Records, Session, State, shell,
-};
-use crate::scan::{self, Scan};
-use crate::snapshot::{self, Claimed, Snapshot};
-use crate::tmux::Pane;
-use crate::{environment, wait};
-
-/// How long a pane that tmux.conf has opened gets to run an agent…
-const OTHERS_APPEAR: Duration = Duration::from_secs(2);
-/// …and that agent to open its conversation.
-const OTHERS_READY: Duration = Duration::from_secs(30);
+use crate::model::{LaunchResult, OsText, Outcome, Problem, ProblemKind, Session, State, shell};
+use crate::snapshot::Claimed;
+use crate::{environment, host, scan, wait};
 
 struct Queued {
     session: Session,
@@ -117,38 +107,6 @@ pub fn launch_all(
     }
     writer.save(&usable);
     writer.results
-}
-
-/// Whether agents that okaeri did not launch may be about to open a conversation: one is starting,
-/// or a new server's config has opened panes.
-fn others_are_starting(scan: &Scan, servers: &[&PaneAllocator]) -> bool {
-    let has_own_panes = |server: &&PaneAllocator| {
-        scan.server(&server.server).is_none()
-            && server.tmux.list().is_ok_and(|panes| !panes.iter().all(Pane::is_placeholder))
-    };
-    scan.observation.live.iter().any(is_starting_by_itself) || servers.iter().any(has_own_panes)
-}
-
-fn is_starting_by_itself(agent: &LiveAgent) -> bool {
-    let is_young = |process: Process| process.age() < OTHERS_READY;
-    agent.is_starting()
-        && agent.launched_for.is_none()
-        && Process::identified(&agent.process).is_some_and(is_young)
-}
-
-/// Scans again, if `wait` only when the agents of others have had time to say what they have open.
-fn scan_again(context: &Context, records: &Records, wait: bool) -> Option<Snapshot> {
-    let began = Instant::now();
-    loop {
-        let now = snapshot::preview_from(context, records.clone()).ok()?;
-        let is_early = began.elapsed() < OTHERS_APPEAR
-            || began.elapsed() < OTHERS_READY
-                && now.scan.observation.live.iter().any(is_starting_by_itself);
-        if !wait || !is_early {
-            return Some(now);
-        }
-        std::thread::sleep(Duration::from_millis(250));
-    }
 }
 
 fn run_jobs(

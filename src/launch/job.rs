@@ -3,9 +3,10 @@
 use anyhow::Result;
 use jiff::Timestamp;
 
-use super::command::{ResolvedCommand, resume_line};
+use super::command::ResolvedCommand;
 use super::panes::PaneAllocator;
 use super::readiness::{self, Exit, Readiness, Starting};
+use super::resume_line::resume_line;
 use super::{dumps, read_back, server};
 use crate::agents::{Agent, OpenMode, ServerExit};
 use crate::backup;

@@ -11,6 +11,9 @@ use crate::model::{Launcher, OsText, Replay};
 const SANDBOXES: &[&str] =
     &["bwrap", "firejail", "nsjail", "unshare", "nsenter", "proot", "sandbox-exec"];
 
+/// Their last word is the name of a task, even where that is an agent's name too.
+const TASK_RUNNERS: &[&str] = &["make", "gmake", "just", "task", "rake", "invoke"];
+
 /// An agent's process, and those above it.
 pub struct Parents<'p> {
     pub agent: &'p Process,
@@ -89,6 +92,7 @@ impl Parents<'_> {
                 || found.is_some() && found == agent.last().and_then(|own| real(own.path()))
         };
         if let Some(own_args) = args.strip_suffix(agent_args)
+            && !TASK_RUNNERS.contains(&parent.name.as_str())
             && is_agent(own_args.last().or(program.last())?)
         {
             return Some(Replay::Always { words: words(own_args)? });

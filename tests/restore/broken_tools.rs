@@ -5,7 +5,7 @@ use std::fs;
 use okaeri_lab::scenes::{agent_pids, assert_remembers, rebooted, recorded};
 use okaeri_lab::{Sandbox, Signal, programs};
 
-fn mend_tmux(sandbox: &Sandbox) {
+fn repair_tmux(sandbox: &Sandbox) {
     sandbox.link(sandbox.bin("tmux"), programs::tmux());
 }
 
@@ -19,7 +19,7 @@ fn assert_no_harm(sandbox: &Sandbox, clue: &str) {
     assert_eq!(sandbox.launches().len(), 1);
 
     sandbox.power_cycle();
-    mend_tmux(sandbox);
+    repair_tmux(sandbox);
     sandbox.restore().success();
     assert_remembers(&sandbox.pane("app"));
 }
@@ -30,7 +30,7 @@ fn without_tmux_a_restore_says_so_and_keeps_the_records() {
     fs::remove_file(sandbox.bin("tmux")).unwrap();
     assert_ne!(sandbox.okaeri(&["restore"]).says("tmux").code, 0);
     assert_ne!(sandbox.okaeri(&["start", "app"]).says("tmux").code, 0);
-    mend_tmux(&sandbox);
+    repair_tmux(&sandbox);
     assert_eq!(sandbox.restore().success().rows().len(), 1);
     assert_remembers(&sandbox.pane("app"));
 }
@@ -86,4 +86,33 @@ fn start_names_a_missing_agent_and_leaves_nothing_behind() {
     sandbox.okaeri(&["start", "app"]).exits(2).warns("claude");
     assert!(sandbox.stored().is_empty());
     assert!(sandbox.tmux().sessions().is_empty());
+}
+
+#[test]
+fn a_launch_that_tmux_fails_is_not_counted_as_a_crash() {
+    let (sandbox, _) = rebooted(["app"]);
+    sandbox.shim("tmux", "echo broken >&2; exit 1");
+    sandbox.restore().exits(1);
+    let record = &sandbox.stored()[0];
+    assert_eq!((&record["crashes"], &record["tmux_failures"]), (&0.into(), &1.into()));
+}
+
+#[test]
+fn claims_that_cannot_be_read_stop_a_restore() {
+    let (sandbox, _) = rebooted(["app"]);
+    let claims = sandbox.state_directory().join("claims");
+    _ = fs::remove_dir_all(&claims);
+    sandbox.write(claims, "");
+    sandbox.restore().exits(2).warns("cannot read").warns("claims");
+    assert!(sandbox.launches().is_empty());
+}
+
+#[test]
+fn a_launch_that_has_no_agent_yet_is_reached_through_tmux() {
+    let (sandbox, _) = rebooted(["app"]);
+    sandbox.configure("restore.timeout", "1s");
+    sandbox.script(".local/bin/claude", "exec cat");
+    let row = sandbox.restore().exits(1).row("app");
+    assert_eq!(row["outcome"], "blocked");
+    assert!(row["command"].as_str().unwrap().starts_with("tmux -S "), "{row}");
 }

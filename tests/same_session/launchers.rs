@@ -99,3 +99,12 @@ fn a_launcher_with_a_secret_of_its_own_is_only_named() {
     assert_has(&differences(&round_trip(&sandbox).row("app")), &["started by doppler"]);
     assert!(!is_stored(&sandbox, SECRET));
 }
+
+#[test]
+fn a_task_with_the_agents_name_is_not_taken_for_a_wrapper() {
+    let sandbox = Sandbox::new();
+    sandbox.script(".local/bin/just", "echo ran >>~/runs; claude; exit");
+    type_into_shell(&sandbox, "app", "just claude").ask("apple");
+    assert_has(&differences(&round_trip(&sandbox).row("app")), &["started by just"]);
+    assert_eq!(sandbox.read("runs"), "ran\n");
+}
