@@ -17,6 +17,7 @@ pub mod readiness;
 mod result_writer;
 mod resume_line;
 mod server;
+mod steps;
 
 pub use batch::{launch_all, runs_elsewhere};
 pub use command::ResolvedCommand;
