@@ -1,0 +1,195 @@
+//! Carries out the plan for one session: which launches to try, and in what order.
+
+use anyhow::Result;
+
+use super::job::{Job, refuse};
+use super::readiness::Readiness;
+use super::{dumps, server};
+use crate::agents::OpenMode;
+use crate::host::service;
+use crate::model::plan::{History, Plan};
+use crate::model::{
+    Conversation, ConversationState, LaunchResult, Outcome, Problem, ProblemKind, WaitCause, shell,
+};
+use crate::{backup, tmux};
+
+impl Job<'_> {
+    pub fn run(mut self, plan: Plan) -> LaunchResult {
+        self.notes.append(&mut self.command.notes);
+        self.session.differences.clear();
+        if self.session.waits_because(WaitCause::Unrecorded) {
+            self.notes.extend(self.session.status().reason());
+        }
+        let cut_off_mid_turn = self.session.mid_turn;
+        let mut result = self.follow(plan).unwrap_or_else(|error| {
+            self.close_pane();
+            let kind =
+                if error.is::<tmux::Error>() { ProblemKind::Tmux } else { ProblemKind::Launch };
+            refuse(self.session.clone(), Problem::new(kind, format!("{error:#}"), ""))
+        });
+        result.notes.append(&mut self.notes);
+        LaunchResult { cut_off_mid_turn, ..result }
+    }
+
+    fn follow(&mut self, plan: Plan) -> Result<LaunchResult> {
+        if let Some(args) = self.options.first_arguments.clone() {
+            let readiness = self.attempt(args, None)?;
+            return Ok(self.finish(readiness, Outcome::New, None));
+        }
+        if let Some(before) = self.session.conversation.served().map(<[_]>::to_vec) {
+            return self.serve(&before);
+        }
+        let conversation = match &plan {
+            Plan::Resume { conversation, .. } => Some(conversation.clone()),
+            // An agent that fails on a missing conversation may still find one that okaeri cannot.
+            Plan::StartWithout(_) if self.command.agent.description().exits_if_missing => {
+                self.session.conversation.get().cloned()
+            }
+            _ => None,
+        };
+
+        if let Some(pane) = self.panes.unfinished_launch(&self.session) {
+            self.pane = Some(pane.clone());
+            let expected =
+                conversation.clone().map_or(ConversationState::NoneYet, ConversationState::Known);
+            match (self.wait_for(pane, expected), &conversation) {
+                (Readiness::Dead(_), _) => {}
+                (readiness, Some(conversation)) => {
+                    return Ok(self.finish_resume(readiness, conversation));
+                }
+                (readiness, None) => return Ok(self.finish(readiness, Outcome::Running, None)),
+            }
+        }
+        match (conversation, plan) {
+            (Some(conversation), _) => self.resume(&conversation),
+            (None, Plan::StartWithout(problem)) => {
+                let doubt = self.session.conversation.doubt();
+                let candidate = doubt.and_then(|doubt| doubt.candidates.first());
+                let candidate = candidate.or(self.session.conversation.id()).cloned();
+                let result = self.start_fresh(Outcome::Fresh, Some(problem.what))?;
+                Ok(suggest_conversation(result, candidate.as_deref()))
+            }
+            (None, _) => self.start_fresh(Outcome::New, None),
+        }
+    }
+
+    fn resume(&mut self, conversation: &Conversation) -> Result<LaunchResult> {
+        let (context, agent) = (self.context, self.command.agent);
+        let description = agent.description();
+        let prompt = match &context.config.restore.continue_prompt {
+            Some(prompt)
+                if self.session.mid_turn
+                    && !description.prompt.is_empty()
+                    && self.command.differences.is_empty() =>
+            {
+                Some(&**prompt)
+            }
+            _ => None,
+        };
+        self.notes.extend(backup::repair(context, agent, &self.session, conversation)?);
+        if let Err(error) =
+            dumps::load(&context.store, &self.command, &self.session, &conversation.id)
+        {
+            log::warn!(
+                "cannot load the imported conversation of {}: {error:#}",
+                self.session.label()
+            );
+        }
+        let mut is_retry = false;
+        let exit = loop {
+            let is_empty =
+                backup::history_of(context, agent, &self.session, conversation) == History::Lost;
+            let args =
+                self.command.arguments(&self.session, OpenMode::Resume { conversation, prompt });
+            let exit = match self.attempt(args, Some(conversation))? {
+                Readiness::Dead(exit) => exit,
+                ready @ Readiness::Ready(_) if is_empty => {
+                    let reason = "its transcript holds no turns, so the conversation opened empty";
+                    return Ok(self.finish(ready, Outcome::Fresh, Some(reason.into())));
+                }
+                readiness => {
+                    self.notes.extend(prompt.map(|_| "it was prompted to go on".into()));
+                    return Ok(self.finish_resume(readiness, conversation));
+                }
+            };
+            let said = exit.last_words.join(" ");
+            let not_found = description.missing.iter().any(|text| said.contains(text));
+            // Another agent's start may have deleted it since it was put back.
+            let repairs = backup::repair(context, agent, &self.session, conversation)?;
+            if is_retry || exit.killed || (not_found && repairs.is_empty()) {
+                break exit;
+            }
+            self.notes.extend(repairs);
+            is_retry = true;
+        };
+
+        // A fresh start would end the same way, or would give up a conversation that is sound.
+        let is_unrelated = exit.killed || matches!(exit.status, Some(0 | 126 | 127));
+        if is_unrelated || !self.options.fall_back || service::manager().is_stopping() {
+            return Ok(self.fail("the resume", exit));
+        }
+        let reason = format!(
+            "the resume {exit}, so it was started without conversation {}",
+            conversation.id
+        );
+        let mut result = self.start_fresh(Outcome::Fresh, Some(reason))?;
+        if result.outcome == Outcome::Fresh {
+            result.last_words = exit.last_words;
+        }
+        Ok(suggest_conversation(result, Some(&conversation.id)))
+    }
+
+    /// Starts a server that had these conversations.
+    fn serve(&mut self, before: &[Conversation]) -> Result<LaunchResult> {
+        for conversation in before {
+            self.notes.extend(backup::repair(
+                self.context,
+                self.command.agent,
+                &self.session,
+                conversation,
+            )?);
+        }
+        self.pane = self.panes.unfinished_launch(&self.session).cloned();
+        let waited = self.pane.clone().map(|pane| self.wait_for(&pane, ConversationState::NoneYet));
+        let readiness = match waited {
+            None | Some(Readiness::Dead(_)) => {
+                self.attempt(self.command.arguments(&self.session, OpenMode::Fresh), None)?
+            }
+            Some(readiness) => readiness,
+        };
+        Ok(server::judge(self.finish(readiness, Outcome::New, None), before))
+    }
+
+    fn start_fresh(&mut self, outcome: Outcome, reason: Option<String>) -> Result<LaunchResult> {
+        let args = self.command.arguments(&self.session, OpenMode::Fresh);
+        let readiness = self.attempt(args, None)?;
+        if outcome == Outcome::New && !matches!(readiness, Readiness::Dead(_)) {
+            // It held nothing, so its id is not worth keeping.
+            self.session.conversation = ConversationState::NoneYet;
+        }
+        Ok(self.finish(readiness, outcome, reason))
+    }
+
+    fn finish_resume(&mut self, readiness: Readiness, conversation: &Conversation) -> LaunchResult {
+        match &readiness {
+            Readiness::Ready(agent) if !agent.report.conversation.is(&conversation.id) => {
+                let reason = format!("it did not confirm conversation {}", conversation.id);
+                let result = self.finish(readiness, Outcome::Fresh, Some(reason));
+                suggest_conversation(result, Some(&conversation.id))
+            }
+            Readiness::Ready(agent) if agent.report.unverified => {
+                let reason = "not verified: the agent does not say which conversation it has open";
+                self.finish(readiness, Outcome::Resumed, Some(reason.into()))
+            }
+            _ => self.finish(readiness, Outcome::Resumed, None),
+        }
+    }
+}
+
+fn suggest_conversation(mut result: LaunchResult, id: Option<&str>) -> LaunchResult {
+    if let (Outcome::Fresh, Some(id)) = (result.outcome, id) {
+        result.command =
+            Some(shell::okaeri("restore", &result.session.label(), &["--conversation", id]));
+    }
+    result
+}
