@@ -13,6 +13,8 @@ use crate::store::vault::{Damage, LineCopy, Mirror, Role, VaultEntry};
 
 pub const DAY: Duration = Duration::from_secs(24 * 3600);
 
+type LineTest<'a> = Box<dyn Fn(&[u8]) -> bool + 'a>;
+
 /// A conversation that its agent keeps in files.
 pub struct Stored<'a> {
     pub(super) agent: &'a dyn Agent,
@@ -21,7 +23,7 @@ pub struct Stored<'a> {
     pub(super) entry: VaultEntry,
     /// Whether the config lets the vault copy it.
     pub(super) is_copied: bool,
-    is_turn: Box<dyn Fn(&[u8]) -> bool + 'a>,
+    is_turn: LineTest<'a>,
 }
 
 /// The copy of a transcript, which depends on its form.

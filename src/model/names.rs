@@ -68,7 +68,12 @@ pub fn find_one<'r>(records: &'r Records, word: &str) -> Result<&'r Session> {
     let (labels, mut choices) = (labels(records), String::new());
     for session in found {
         let about = session.title.clone().unwrap_or_else(|| session.cwd.to_string());
-        choices += &format!("\n  {}  {}", labels[&session.id], about.replace('\n', " "));
+        choices += &format!(
+            "\n  {}  {}  ({})",
+            labels[&session.id],
+            about.replace('\n', " "),
+            session.full_name()
+        );
     }
     bail!("{word} means several sessions; name one:{choices}")
 }

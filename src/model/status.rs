@@ -52,6 +52,7 @@ pub enum WaitCause {
 
 /// A change of status.
 #[derive(Clone, Debug)]
+#[expect(clippy::large_enum_variant, reason = "one exists at a time")]
 pub enum Transition {
     /// A process has become the session's own.
     Run(Run),

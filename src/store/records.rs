@@ -101,6 +101,16 @@ impl Store {
 
 impl Edit<'_> {
     pub fn commit(&mut self, events: &[Event]) -> Result<()> {
+        if self.source == Source::RecordsFile
+            && self.records != self.saved
+            && self.has_only_read_screens()
+        {
+            return self.commit_turns_apart(events);
+        }
+        self.commit_whole(events)
+    }
+
+    fn commit_whole(&mut self, events: &[Event]) -> Result<()> {
         if self.source != Source::RecordsFile || self.records != self.saved {
             let path = self.store.records_path();
             self.write(&path).with_context(|| {
@@ -109,6 +119,17 @@ impl Edit<'_> {
         }
         self.store.log(events);
         Ok(())
+    }
+
+    /// Whether nothing has changed but the times at which screens were read.
+    fn has_only_read_screens(&self) -> bool {
+        let mut records = self.records.clone();
+        for (new, old) in records.sessions.iter_mut().zip(&self.saved.sessions) {
+            if let (Some(new), Some(old)) = (new.run_mut(), old.run()) {
+                new.screen_read = old.screen_read;
+            }
+        }
+        records == self.saved
     }
 
     /// Like [`Self::commit`], but if only turns have changed the records, `turns.jsonl` gets that.
@@ -122,11 +143,11 @@ impl Edit<'_> {
             }
         }
         if self.source == Source::Recovery || with_turns != self.records {
-            return self.commit(events);
+            return self.commit_whole(events);
         }
         if !changed.is_empty() {
             if !self.store.append_turns(self.saved.saved, &changed).unwrap_or(false) {
-                return self.commit(events);
+                return self.commit_whole(events);
             }
             (self.saved, self.source) = (with_turns, Source::RecordsFileAndTurns);
         }

@@ -200,6 +200,11 @@ impl Watcher {
         self.after_scan(before.filter(|_| !full_copy));
         self.scan_cost = cpu_time() - started;
         self.next.scan.pause((self.scan_cost * 5).clamp(6 * BURST, LONGEST_PAUSE));
+        // What caused the scan often goes on, and a tmux command at its very end leaves no event.
+        if !full_copy {
+            self.last_use = Some(Instant::now());
+            self.next.listing.request(SECOND);
+        }
         self.ignore_own_use_of_tmux()
     }
 

@@ -54,3 +54,20 @@ fn an_agent_that_a_tool_started_does_not_come_back() {
     assert_eq!(rows.len(), 1, "{rows:?}");
     assert_eq!(sandbox.pane("app").conversation(), parent);
 }
+
+#[test]
+fn a_turn_after_a_second_pane_has_come_and_gone_survives_a_power_cut() {
+    let sandbox = Sandbox::with_claude(programs::NEWEST_CLAUDE);
+    let pane = sandbox.start_in("app", &sandbox.project("app"), MANUAL);
+    pane.ask("apple");
+    sandbox.snapshot();
+    let id = pane.conversation();
+    let second = sandbox.start_in("second", &sandbox.project("app"), &["--resume", &id]);
+    second.ask("aside");
+    second.quit();
+    pane.ask("banana");
+    wait_until("its line", || sandbox.read(sandbox.transcript(&id)).contains("apple|banana"));
+    sandbox.power_cycle();
+    sandbox.restore().success();
+    assert_eq!(sandbox.pane("app").ask("cherry"), "turns=3 seen=[apple|banana|cherry]");
+}

@@ -82,7 +82,7 @@ fn fresh_has_the_name_directory_and_flags_and_keeps_the_old_id() {
     assert_eq!(row["conversation"], agent.conversation());
     assert_eq!(row["previous_conversations"], json!([lost]));
     assert!(row["reason"].as_str().unwrap().contains("onversation"), "{row}");
-    assert_eq!(agent.argv[1..], ["--remote-control", "app"]);
+    assert_eq!(agent.argv[1..], ["--remote-control", "app", "--permission-mode", "auto"]);
     assert_eq!(agent.cwd, sandbox.project("app"));
 
     assert_eq!(restored.row("blog")["outcome"], "resumed");

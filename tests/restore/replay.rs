@@ -134,10 +134,10 @@ fn a_name_chosen_in_the_session_is_not_undone() {
 }
 
 #[test]
-fn where_launch_and_session_disagree_the_narrower_mode_wins() {
+fn where_launch_and_session_disagree_the_sessions_mode_wins() {
     let cases = [
         ("--permission-mode acceptEdits", "plan", "plan"),
-        ("--permission-mode plan", "acceptEdits", "plan"),
+        ("--permission-mode plan", "acceptEdits", "acceptEdits"),
         ("--dangerously-skip-permissions", "plan", "plan"),
         ("--verbose", "plan", "plan"),
         ("--dangerously-skip-permissions", "bypassPermissions", "bypassPermissions"),

@@ -21,7 +21,7 @@ fn sessions_survive_one_boot_after_another() {
     assert_eq!(sandbox.pane("app").ask("four"), "turns=5 seen=[apple|one|two|three|four]");
     assert_eq!(
         sandbox.pane("app").agent().argv[1..],
-        ["--remote-control", "app", "--resume", &conversation]
+        ["--remote-control", "app", "--permission-mode", "auto", "--resume", &conversation]
     );
     assert_eq!(sandbox.stored().len(), 1);
 }

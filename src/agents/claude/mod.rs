@@ -1,6 +1,7 @@
 //! Claude Code. Its registry ties each process to a conversation exactly.
 
 mod arguments;
+mod branch;
 mod details;
 mod exit;
 mod fork;
@@ -217,7 +218,11 @@ impl Storage for Claude {
     fn prepare_resume(&self, session: &Session, conversation: &Conversation) -> io::Result<()> {
         let home = self.home_of(session);
         worker::end_abandoned(&home, session, conversation)?;
-        fork::recreate(&home, session, conversation)
+        fork::recreate(&home, session, conversation)?;
+        branch::choose_newest(
+            &transcript::locate(&home, &session.cwd, conversation),
+            &conversation.id,
+        )
     }
 
     fn was_prompted_since(&self, session: &Session) -> bool {

@@ -6,6 +6,7 @@ use std::{fs, io};
 use memchr::memmem;
 use serde::Deserialize;
 use sha2::{Digest, Sha256};
+use walkdir::WalkDir;
 
 use super::store::Store;
 use crate::agents::description::WorkingDirectory;
@@ -28,8 +29,10 @@ pub fn adjust(keys: &WorkingDirectory, store: &Store, stored: &Path, cwd: &Path)
     // The move comes first, so that a crash between the two steps leaves the work visibly undone.
     let mut place = stored.to_owned();
     if let Some(template) = &keys.folder {
-        let wanted = in_folder(store, stored, &folder_name(template, new));
+        let folder = folder_name(template, new);
+        let wanted = in_folder(store, stored, &folder);
         if !files::exists(&wanted)? {
+            rename_folder_inside(stored, &folder_name(template, &old), &folder)?;
             files::make_directory(wanted.parent().expect("it is below the home"))?;
             fs::rename(stored, &wanted)?;
             place = wanted;
@@ -37,6 +40,21 @@ pub fn adjust(keys: &WorkingDirectory, store: &Store, stored: &Path, cwd: &Path)
     }
     let pair = |path: &str| format!("\"{}\":{}", keys.key, serde_json::Value::from(path));
     files::replace(&files::join(&place, inside), &replace_all(&content, &pair(&old), &pair(new)))
+}
+
+/// A conversation that is a directory may name its folder in its own files, as Kimi Code's does.
+fn rename_folder_inside(stored: &Path, old: &str, new: &str) -> io::Result<()> {
+    let [old, new] = [old, new].map(|name| format!(":{}", serde_json::Value::from(name)));
+    for entry in WalkDir::new(stored).min_depth(1) {
+        let path = entry?.into_path();
+        if path.extension().is_some_and(|extension| extension == "jsonl") {
+            let content = fs::read(&path)?;
+            if memmem::find(&content, old.as_bytes()).is_some() {
+                files::replace(&path, &replace_all(&content, &old, &new))?;
+            }
+        }
+    }
+    Ok(())
 }
 
 fn first_value(json: &[u8], key: &str) -> Option<String> {

@@ -122,13 +122,8 @@ fn adopt(
     let in_this_pane = |run: &Run| run.server == location.server && run.pane == location.pane;
     for other in &mut records.sessions {
         if other.is_down() && seen.may_change(other) && other.run().is_some_and(in_this_pane) {
-            let reason = "a new agent has taken its pane".into();
-            // That says nothing of whether its own end was meant.
-            let transition = match other.waits_because(WaitCause::EndedQuietly) {
-                true => Transition::Close(reason),
-                false => Transition::Park(reason),
-            };
-            changes.events.push(other.apply(transition, now));
+            let close = Transition::Close("a new agent has taken its pane".into());
+            changes.events.push(other.apply(close, now));
         }
     }
     Ok(index)

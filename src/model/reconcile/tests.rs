@@ -123,12 +123,13 @@ fn a_quit_closes_even_during_a_shutdown_or_in_an_earlier_boot() {
 }
 
 #[test]
-fn a_new_agent_in_its_pane_closes_it_only_if_it_ended_quietly() {
+fn a_new_agent_in_its_pane_closes_it() {
     let successor =
         LiveAgent { location: live_agent("", 1, "one").location, ..live_agent("", 3, "three") };
-    for (kind, state) in [(ExitKind::Clean, State::Closed), (ExitKind::Crash, State::Parked)] {
-        Scene::new().with(|seen| seen.live.push(successor.clone())).ends(kind).is(state, None);
-    }
+    Scene::new()
+        .with(|seen| seen.live.push(successor))
+        .ends(ExitKind::Crash)
+        .is(State::Closed, None);
 }
 
 #[test]
