@@ -98,6 +98,9 @@ impl RoundTrip {
         let start = ["start", "app", "--name", "app", "--agent", name, "--"];
         sandbox.okaeri_in_login(&[&start, self.flags].concat()).success();
         let pane = sandbox.pane("app");
+        // In 24 rows a welcome screen can hide the answer.
+        sandbox.tmux().run(&["resize-window", "-t", &pane.id, "-x", "200", "-y", "50"]);
+        agent.wait_until_idle(&pane);
         agent.ask(&pane, "elder");
         adopt(sandbox, "app");
         agent.begin_turn(&pane, "SLOW");
@@ -112,6 +115,11 @@ impl RoundTrip {
         );
         sandbox.okaeri_in_login(&["agents", name, "--try", "app"]).success();
 
+        let is_readable = !["aider", "kilo", "vibe"].contains(&name);
+        // An agent shows its answer before it stores it.
+        wait_until("the stored answer", || {
+            !is_readable || sandbox.okaeri(&["search", "answered-SLOW"]).code == 0
+        });
         let watcher = sandbox.watch();
         sandbox.kill(pid(&started), Signal::KILL);
         let revived = wait_for("the revival", || {
@@ -124,7 +132,7 @@ impl RoundTrip {
         sandbox.okaeri(&["park", "app"]).success();
         wait_until("its last thread to end", || !is_alive(pid(&revived)));
 
-        if !["aider", "kilo", "vibe"].contains(&name) {
+        if is_readable {
             sandbox.okaeri(&["peek", "app"]).success().prints("answered-SLOW");
             sandbox.okaeri(&["search", "MARK-elder"]).success().prints("app");
         }
