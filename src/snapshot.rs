@@ -65,6 +65,7 @@ pub fn save_for_watcher(
 ) -> Result<(Snapshot, RecordsVersion)> {
     let mut edit = context.store.edit()?;
     let (scan, changes) = update(context, &mut edit.records, watcher)?;
+    workspace::track(context, &mut edit.records, &scan);
     edit.commit_turns_apart(&changes.events)?;
     after_commit(context, &edit.records, &scan, &changes);
     let version = context.store.version();

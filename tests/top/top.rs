@@ -15,7 +15,10 @@ impl<'a> Top<'a> {
             [ "$modes" = "$(stty -g)" ] && echo "exit $status, modes kept"; exec cat"#
         );
         let terminal = sandbox.tmux_named("terminal");
-        let how = ["new-session", "-x", &width.to_string(), "-y", &height.to_string()];
+        let (width, height) = (width.to_string(), height.to_string());
+        // tmux 3.2a does not give a detached session the size that it is asked for.
+        let script = format!("tmux resize-window -t $TMUX_PANE -x {width} -y {height}; {script}");
+        let how = ["new-session", "-x", &width, "-y", &height];
         Self { pane: terminal.new_pane(&how, sandbox.home(), &["sh", "-c", &script]) }
     }
 

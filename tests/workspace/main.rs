@@ -50,6 +50,7 @@ fn agent_and_shell(sandbox: &Sandbox) -> (Pane<'_>, Pane<'_>) {
     let agent = sandbox.start("app");
     agent.ask("apple");
     let shell = split(sandbox, &agent, &sandbox.project("notes"), &[]);
+    wait_until("the shell", || shell.format("#{pane_current_path}").ends_with("notes"));
     (agent, shell)
 }
 
