@@ -87,6 +87,8 @@ pub fn wait(starting: &Starting, config: &config::Restore, notes: &mut Vec<Strin
             return Some(Readiness::Dead(read_exit(tmux, pane)));
         };
         captured.set(false);
+        // What looked like the agent may have been a wrapper, which has become something else.
+        latest = None;
         let found = discover::agents_below(root, &processes, &[agent], &|_| None).pop()?;
         let mut live = Box::new(found.read(Some(session), &reader));
         live.location = Some(servers::location(tmux, starting.server, pane));

@@ -120,6 +120,7 @@ impl Walk<'_> {
                 // The last answer has to be on the screen, to be seen to go.
                 self.make(Move::Prompt);
                 let command = if name == "gemini" { "/clear" } else { "/new" };
+                let left = self.snapshot()["conversation"].clone();
                 self.agent.start_over(&self.pane, command, self.prompts.last().unwrap());
                 self.prompts.clear();
                 // These two give a new conversation the rights that they were launched with.
@@ -128,6 +129,8 @@ impl Walk<'_> {
                 if name == "opencode" {
                     self.make(Move::Prompt);
                 }
+                // An agent clears its screen before it has left the old conversation.
+                snapshot_until(self.agent.sandbox, "app", |row| row["conversation"] != left);
             }
             Move::Rewind => {
                 if self.prompts.is_empty() {
