@@ -18,6 +18,18 @@ pub fn setsid(command: &mut Command) -> &mut Command {
 pub fn run_in_foreground(command: &mut Command) -> io::Result<i32> {
     let terminal = io::stdin();
     let modes = tcgetattr(&terminal);
+    // The child takes the terminal itself, since a read before it has that may fail.
+    let take_terminal = || {
+        // SAFETY: standard input stays open, and the signal's handling is put back as it was.
+        unsafe {
+            let before = libc::signal(libc::SIGTTOU, libc::SIG_IGN);
+            _ = tcsetpgrp(std::os::fd::BorrowedFd::borrow_raw(0), getpgrp());
+            libc::signal(libc::SIGTTOU, before);
+        }
+        Ok(())
+    };
+    // SAFETY: it makes only system calls, and allocates nothing.
+    unsafe { command.pre_exec(take_terminal) };
     let child = Pid::from_child(&command.process_group(0).spawn()?);
     // Handing the terminal over, or taking it back, from the background would stop this process.
     // SAFETY: no handler is installed, and the default is put back below.

@@ -39,7 +39,7 @@ pub enum ProblemKind {
     Memory,
     MidTurn,
     Pane,
-    Program,
+
     Rehearsal,
     Repair,
     Schedule,

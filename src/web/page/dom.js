@@ -53,7 +53,7 @@ export function withCode(text) {
 }
 
 /**
- * The line that says how to mend something, if there is a way.
+ * The line that says how to fix something, if there is a way.
  * @param {string} fix
  */
 export function remedy(fix) {
