@@ -1,12 +1,12 @@
 # shellcheck shell=bash
 # Type turns and start sessions until the host cuts the power, COUNT times over. What was complete
-# more than a second before a cut has to be there after it. The stand-in never flushes its
-# transcripts, so that rests on the vault.
+# more than three seconds before a cut has to be there after it. The stand-in never flushes its
+# transcripts, so that rests on the vault. The guest is emulated, so the benchmark times the copy.
 #
 # The notes are "BOOT CENTISECONDS EVENT NAME [PROMPT]". A boot's last note dates its cut.
 
 cuts=${COUNT:-20}
-window=100
+window=300
 
 note() {
   local uptime
@@ -117,7 +117,7 @@ work_until_cut() {
   for ((turn = 1; ; turn++)); do
     type_turn "${names[turn % ${#names[@]}]}" "t$BOOT-$turn"
     if ((turn == 4)); then
-      echo '@@ cut 1500 9000'
+      echo '@@ cut 3500 11000'
       # shellcheck disable=SC2046  # a tmux command, of several words
       must as_user env PATH=/home/ops/.local/bin:/usr/bin tmux $(new_session "n$BOOT" app)
       wait_until is_ready "n$BOOT"

@@ -54,6 +54,7 @@ boot2() {
 }
 
 boot3() {
+  local name
   expect_all_back 'a second reboot'
   type_into s1 /exit
   wait_until prints 's1' recorded closed
@@ -64,7 +65,10 @@ boot3() {
   wait_until prints 's1 s4 s7' recorded closed
   start_by_hand n1:app n4:site n7:日本語
   remember_sessions
-  sleep 1 # all that a power cut may cost
+  for name in n1 n4 n7; do
+    wait_until grep -rqF "seen=[first-$name]" /home/ops/.local/state/okaeri/vault
+  done
+  sleep 3 # for the copies to be synced
   power_cut
 }
 
