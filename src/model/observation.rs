@@ -46,8 +46,8 @@ pub struct LiveAgent {
     pub launch: Option<Launch>,
     /// The session for which okaeri opened this pane, until that launch has been recorded.
     pub launched_for: Option<SessionId>,
-    /// When its screen was read for this report, in seconds since the epoch.
-    pub screen_read: Option<i64>,
+    /// When its screen was read for this report.
+    pub screen_read: Option<Timestamp>,
     /// The dialog that keeps it from getting ready.
     pub dialog: Option<String>,
     pub report: Report,

@@ -80,7 +80,7 @@ pub struct TurnState {
     mid_turn: bool,
     title: Option<String>,
     used: bool,
-    screen_read: i64,
+    screen_read: Timestamp,
 }
 
 impl TurnState {
@@ -233,7 +233,7 @@ impl Session {
             mid_turn: self.mid_turn,
             title: self.title.clone(),
             used: self.run().is_some_and(|run| run.used),
-            screen_read: self.run().map_or(0, |run| run.screen_read),
+            screen_read: self.run().map(|run| run.screen_read).unwrap_or_default(),
         }
     }
 

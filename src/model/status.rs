@@ -97,9 +97,9 @@ pub struct Run {
     /// The path that its directory had before a rename, and that the agent may go on reporting.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub moved_from: Option<OsText>,
-    /// When its screen was last read, in seconds since the epoch.
+    /// When its screen was last read.
     #[serde(default)]
-    pub screen_read: i64,
+    pub screen_read: Timestamp,
     /// When it was found dead, in milliseconds since boot: the wall clock can jump.
     pub ended: Option<u64>,
 }

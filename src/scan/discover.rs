@@ -68,11 +68,12 @@ impl FoundAgent<'_> {
     pub fn read(&self, session: Option<&Session>, pane: &PaneReader) -> LiveAgent {
         let captured = OnceCell::new();
         let screen = || captured.get_or_init(pane.screen).clone();
-        let (styled, now) = (OnceCell::new(), jiff::Timestamp::now().as_second());
+        let (styled, now) = (OnceCell::new(), jiff::Timestamp::now());
         let styled_screen = || styled.get_or_init(pane.styled_screen).clone();
         let run = session.and_then(Session::live_run);
-        let screen_changed =
-            run.is_none_or(|run| pane.activity >= run.screen_read || run.screen_read > now);
+        let screen_changed = run.is_none_or(|run| {
+            pane.activity >= run.screen_read.as_second() || run.screen_read > now
+        });
         let env = session.map_or_else(|| self.process.env(), |session| &session.launch.env);
         let description = self.agent.description();
         let probe = Probe {

@@ -29,11 +29,41 @@ pub fn after_prompts(
     // A process that has just been launched has yet to show that it is in the mode on record.
     let session = session.filter(|session| session.run().is_some());
     let on_record = session.and_then(|session| session.mode.as_deref());
-    let read = session.and_then(Session::run).map(|run| Timestamp::from_second(run.screen_read));
+    let read = session.and_then(Session::run).map(|run| run.screen_read);
     let since = match read {
-        Some(Ok(read)) if on_record.is_some() => started.max(read),
+        Some(read) if on_record.is_some() => started.max(read),
         _ => started,
     };
     let prompted = transcript::mode_of_prompt_since(transcript, since)?;
     narrower(description, on_record, Some(&prompted))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::agents;
+    use crate::model::{Run, Transition, samples};
+
+    #[test]
+    fn only_a_prompt_after_the_last_reading_narrows_the_mode_even_within_a_second() {
+        let at = |fraction: &str| format!("2026-01-01T00:00:00.{fraction}Z");
+        let transcript = tempfile::NamedTempFile::new().unwrap();
+        let prompt =
+            serde_json::json!({"type": "user", "timestamp": at("5"), "permissionMode": "plan"});
+        std::fs::write(&transcript, format!("{prompt}\n")).unwrap();
+        let description = agents::named("claude").unwrap().description();
+        for (read, expected) in [("2", Some("plan")), ("8", None)] {
+            let mut session = samples::session("app");
+            let run = Run { screen_read: at(read).parse().unwrap(), ..Run::default() };
+            session.apply(Transition::Run(run), Timestamp::UNIX_EPOCH);
+            session.mode = Some("acceptEdits".into());
+            let mode = after_prompts(
+                description,
+                Some(&session),
+                transcript.path(),
+                Timestamp::UNIX_EPOCH,
+            );
+            assert_eq!(mode.as_deref(), expected, "read at {read}");
+        }
+    }
 }

@@ -35,7 +35,7 @@ impl Copilot {
     /// The mode on record, with the changes that were written down after the screen was last read.
     fn last_mode(&self, session: &Session) -> Option<Mode> {
         let seen = Mode::parse(session.mode.as_deref()?)?;
-        let read = Timestamp::from_second(session.run()?.screen_read).ok()?;
+        let read = session.run()?.screen_read;
         let since = self.state(session, session.conversation.get()?).choices_since(read);
         let approval = match since.allows_all {
             Some(true) => Approval::AllowAll,
