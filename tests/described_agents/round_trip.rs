@@ -135,6 +135,9 @@ impl RoundTrip {
         if is_readable {
             sandbox.okaeri(&["peek", "app"]).success().prints("answered-SLOW");
             sandbox.okaeri(&["search", "MARK-elder"]).success().prints("app");
+        } else {
+            let search = sandbox.okaeri(&["search", "MARK-elder"]);
+            search.exits(1).warns(&format!("not searched: {name}"));
         }
 
         let archive = sandbox.path("sessions.tar.gz");

@@ -70,6 +70,14 @@ pub fn list<'r>(context: &Context, records: &'r Records) -> (Vec<Source<'r>>, Ve
             add_file(&mut source.readable, transcript);
         }
     }
+    sources.retain(|(name, ..), source| {
+        let description = source.agent.description();
+        let is_unreadable = description.store.is_some() && description.said.is_none();
+        if is_unreadable {
+            unread.insert(format!("{name}, whose description does not say where its messages are"));
+        }
+        !is_unreadable
+    });
     (sources.into_values().collect(), unread.into_iter().collect())
 }
 
