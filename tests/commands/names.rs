@@ -78,6 +78,19 @@ fn a_rename_is_of_one_agent_or_of_the_tmux_session_and_outlasts_a_reboot() {
 }
 
 #[test]
+fn the_names_within_a_tmux_session_move_to_another_machine() {
+    let (old, new) = (Sandbox::new(), Sandbox::new());
+    kept(&old, "shop");
+    add_window(&old, &["-n", "tests"], &["claude"]);
+    old.okaeri(&["rename", "shop/tests", "qa"]).success();
+    let archive = old.path("sessions.tar.gz").display().to_string();
+    old.okaeri(&["export", "--output", &archive]).success();
+    new.project("shop");
+    new.okaeri(&["import", &archive]).success().prints("shop/qa");
+    assert_eq!(labels(&new), ["shop/1", "shop/qa"]);
+}
+
+#[test]
 fn a_repository_with_a_similar_name_is_suggested() {
     let sandbox = Sandbox::new();
     sandbox.project("api-server");

@@ -65,6 +65,7 @@ pub fn localise(context: &Context, old: &Session, map: &PathMap) -> Result<Trans
     let mut session =
         Session::new(Default::default(), &old.name, old.agent.clone(), launch, old.created);
     (session.cwd, session.title) = (map.path(&old.cwd), old.title.clone());
+    session.subname.clone_from(&old.subname);
     (session.last_used, session.had_link) = (old.last_used, old.had_link);
     (session.machine, session.mode) = (context.machine.clone(), old.mode.clone());
     session.place = Place { socket: OsText::new(tmux::default_socket()), ..old.place.clone() };
