@@ -16,7 +16,7 @@ pub struct Event {
     pub name: String,
     pub what: EventKind,
     pub why: String,
-    /// Set on the outcome of a session's first launch after a boot.
+    /// Set on the outcome of a session's first launch after a boot, which may be a wake.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub after_boot: Option<BootId>,
 }
@@ -39,7 +39,6 @@ pub enum EventKind {
     Adopted,
     /// It could not come back by itself.
     AtRisk,
-    Expired,
     Forgotten,
     Refused,
     Renamed,

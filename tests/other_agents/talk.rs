@@ -36,7 +36,7 @@ pub fn is_read_and_prompted(agent: &Installed, pane: &Pane) {
     pane.wait_for_text("half a thought");
     send().exits(1).says("half-typed");
     agent.press_until_gone(pane, "C-u", "half a thought");
-    send().success();
-    agent.wait_for_answer(pane, "grape");
+    let waited = sandbox.okaeri(&["send", "app", "--wait", &format!("{MARK}grape")]).success();
+    assert_eq!(waited.stdout.trim(), answer_to("grape"));
     assert_eq!(agent.last_turn().prompts, ["apple", "RUNfig", "grape"]);
 }
