@@ -5,8 +5,8 @@ use std::process::{Child, Command, Stdio};
 use anyhow::{Context, Result};
 use clap::ValueEnum;
 
-use crate::host::{self, terminal};
 use crate::model::SessionId;
+use crate::{child, host};
 
 /// The subcommands of `okaeri chore`. A watcher of an earlier release runs them too.
 #[derive(Clone, Debug, PartialEq, clap::Subcommand)]
@@ -100,7 +100,7 @@ impl BackgroundTask {
     /// Runs it so that it outlives this command and holds none of its pipes.
     pub fn detach(&self) -> Result<()> {
         let mut command = self.command()?;
-        terminal::setsid(command.stdout(Stdio::null()).stderr(Stdio::null()));
+        child::setsid(command.stdout(Stdio::null()).stderr(Stdio::null()));
         command.spawn().map(drop).context("cannot run okaeri again")
     }
 }

@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::io::Errno;
-use rustix::process::{Pid, Signal, kill_process_group, setpgid};
+use rustix::process::{Pid, Signal, kill_process_group};
 
 use crate::wait;
 
@@ -23,6 +23,13 @@ const MAX_STDERR: usize = 64 << 10;
 /// leaves running when it ends in time is neither ended nor waited for.
 pub fn output(command: &mut Command, limit: Duration) -> io::Result<Output> {
     collect(spawn(command, Stdio::null(), Stdio::piped())?, limit)
+}
+
+/// Like [`output`], but the program cannot take over the terminal.
+pub fn output_without_terminal(command: &mut Command, limit: Duration) -> io::Result<Output> {
+    // The leader of a session leads a process group too.
+    let command = setsid(command).stdin(Stdio::null());
+    collect(command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?, limit)
 }
 
 /// Like [`output`], but the program prints to a file, as much as it likes.
@@ -50,17 +57,15 @@ pub fn error_message(output: &Output) -> String {
     line.map_or_else(|| output.status.to_string(), str::to_owned)
 }
 
+/// Gives a command a session of its own: it cannot take over the terminal, nor die with it.
+pub fn setsid(command: &mut Command) -> &mut Command {
+    // SAFETY: setsid is async-signal-safe, and the closure does nothing else.
+    unsafe { command.pre_exec(|| Ok(rustix::process::setsid().map(drop)?)) }
+}
+
 /// Starts a program as the leader of a process group.
 fn spawn(command: &mut Command, stdin: Stdio, stdout: Stdio) -> io::Result<Child> {
-    // Not `process_group`, which would make a caller's setsid fail. After a setsid it is this call
-    // that fails, and the program leads a group already.
-    let lead_group = || {
-        _ = setpgid(None, None);
-        Ok(())
-    };
-    // SAFETY: setpgid is async-signal-safe, and the closure does nothing else.
-    unsafe { command.pre_exec(lead_group) };
-    command.stdin(stdin).stdout(stdout).stderr(Stdio::piped()).spawn()
+    command.process_group(0).stdin(stdin).stdout(stdout).stderr(Stdio::piped()).spawn()
 }
 
 fn collect(mut child: Child, limit: Duration) -> io::Result<Output> {

@@ -9,7 +9,7 @@ use crate::environment::Shells;
 use crate::host::{self, Process};
 use crate::model::reconcile::{self, Changes, Policy};
 use crate::model::{Event, Observation, OsText, Records, Session, SessionId, names};
-use crate::scan::{self, Changed, Scan, WatcherInfo};
+use crate::scan::{self, Changed, Scan, Screens, WatcherInfo};
 use crate::store::{Claims, Edit, RecordsVersion};
 use crate::workspace::{self, scrollback};
 use crate::{backup, examine, wait};
@@ -82,12 +82,16 @@ pub fn refresh(
     changed: Changed,
 ) -> bool {
     let Snapshot { records, scan, .. } = snapshot;
+    let screens = match changed {
+        Changed::Pane => Screens::of(scan, ids.iter().filter_map(|id| records.get(id))),
+        Changed::Files => Screens::default(),
+    };
     let mut to_save = Vec::new();
     for id in ids {
         let Some(session) = records.get_mut(id).filter(|s| scan.observation.may_change(s)) else {
             continue;
         };
-        let Some(live) = scan.read_again(session, changed) else { return false };
+        let Some(live) = scan.read_again(session, changed, &screens) else { return false };
         if scan.live_agent(session).is_some_and(|before| before.report.name != live.report.name) {
             return false;
         }

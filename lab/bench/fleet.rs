@@ -6,7 +6,7 @@ use std::io::{BufRead, BufReader};
 use std::path::PathBuf;
 use std::process::Stdio;
 use std::thread::sleep;
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 
 use okaeri_lab::programs::entries;
 use okaeri_lab::{Agent, Job, Sandbox, wait_until};
@@ -79,6 +79,17 @@ impl Fleet {
             assert!(started.elapsed().as_secs() < 120, "{} of {count} are ready", ready.len());
             sleep(Duration::from_millis(1));
         }
+    }
+
+    /// tmux tells in whole seconds when a pane last printed, so okaeri reads a screen again until
+    /// that second is over.
+    pub fn wait_until_screens_are_read(&self) {
+        wait_until("the panes to be still", || {
+            let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap().as_secs();
+            let printed = self.sandbox.tmux().run(&["list-panes", "-aF", "#{window_activity}"]);
+            printed.lines().all(|second| second.parse::<u64>().unwrap() < now)
+        });
+        self.sandbox.snapshot();
     }
 
     pub fn len(&self) -> usize {

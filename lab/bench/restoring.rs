@@ -11,6 +11,7 @@ pub fn stand_ins(figures: &mut Figures, count: usize, restores: usize, limit: Op
     let times = alternate(restores, || fleet.restore().all, || fleet.relaunch_bare(count));
     figures.times(&format!("restore, {count} stand-ins"), times, limit);
     fleet.restore();
+    fleet.wait_until_screens_are_read();
     for command in ["snapshot", "status"] {
         let list = || time(fleet.sandbox.tmux().command().args(["list-panes", "-a"]));
         let look = || time(fleet.sandbox.command("okaeri").arg(command));

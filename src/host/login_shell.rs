@@ -72,8 +72,7 @@ pub fn environment(start: Start, given: &Environment) -> Result<Environment> {
     }
     command.args(options);
     command.arg(format!("{hooks}printf '\\0okaeri-environment\\0'; exec /usr/bin/env -0"));
-    super::terminal::setsid(&mut command);
-    let output = child::output(&mut command, deadline)?;
+    let output = child::output_without_terminal(&mut command, deadline)?;
     let mut entries = output.stdout.split(|&byte| byte == 0);
     if entries.any(|entry| entry == MARK) {
         let mut env = parse_environment(entries);

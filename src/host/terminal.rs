@@ -1,4 +1,4 @@
-//! Starting commands with and without the terminal.
+//! Running a command in the foreground of the terminal.
 
 use std::io;
 use std::os::unix::process::CommandExt;
@@ -7,12 +7,6 @@ use std::process::Command;
 use rustix::io::Errno;
 use rustix::process::{Pid, Signal, WaitOptions, getpgrp, kill_process_group, waitpid};
 use rustix::termios::{OptionalActions, tcgetattr, tcsetattr, tcsetpgrp};
-
-/// Gives a command a session of its own: it cannot take over the terminal, nor die with it.
-pub fn setsid(command: &mut Command) -> &mut Command {
-    // SAFETY: setsid is async-signal-safe, and the closure does nothing else.
-    unsafe { command.pre_exec(|| Ok(rustix::process::setsid().map(drop)?)) }
-}
 
 /// Runs a command in the foreground as a shell would, and gives its status as a shell would.
 pub fn run_in_foreground(command: &mut Command) -> io::Result<i32> {

@@ -2,6 +2,7 @@
 
 use super::discover::{self, FoundAgent, PaneReader};
 use super::result::Scan;
+use super::screens::Screens;
 use super::servers::Server;
 use crate::agents;
 use crate::host::{Process, Processes};
@@ -28,7 +29,12 @@ impl Server {
 
 impl Scan {
     /// Reads a session's agent again. Nothing if it has ended, or has no pane.
-    pub fn read_again(&self, session: &Session, changed: Changed) -> Option<LiveAgent> {
+    pub fn read_again(
+        &self,
+        session: &Session,
+        changed: Changed,
+        screens: &Screens,
+    ) -> Option<LiveAgent> {
         let (before, run) = (self.live_agent(session)?, session.live_run()?);
         let (tmux, pane) = (self.tmux(session)?, self.pane(run)?);
         let (agent, process) =
@@ -39,11 +45,13 @@ impl Scan {
                 Changed::Pane => Some(pane.title.clone()),
             },
             screen: &|| tmux.screen(&pane.id).ok(),
-            styled_screen: &|| tmux.styled_screen(&pane.id).ok(),
+            styled_screen: &|| screens.get(run).or_else(|| tmux.styled_screen(&pane.id).ok()),
             activity: if changed == Changed::Pane { pane.window_activity } else { i64::MIN },
         };
         let found = FoundAgent { agent, launcher: &process, process: &process };
-        Some(LiveAgent { location: before.location.clone(), ..found.read(Some(session), &reader) })
+        let live = found.read(Some(session), &reader);
+        let screen_read = live.screen_read.map(|at| screens.read_at(run).unwrap_or(at).min(at));
+        Some(LiveAgent { location: before.location.clone(), screen_read, ..live })
     }
 
     /// Puts a newer reading of an agent in the place of the scan's.

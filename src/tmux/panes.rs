@@ -1,5 +1,7 @@
 //! Opening, reading and closing panes.
 
+use std::collections::HashMap;
+use std::fmt::Write;
 use std::path::Path;
 use std::time::Duration;
 
@@ -154,6 +156,18 @@ impl Tmux {
     /// The screen with its colours and attributes, as escape sequences.
     pub fn styled_screen(&self, pane: &PaneId) -> Result<String, Error> {
         self.capture(&["-e", "-t", pane])
+    }
+
+    /// The styled screens of many panes, in one call. It fails if any of them has gone.
+    pub fn styled_screens(&self, panes: &[PaneId]) -> Result<HashMap<PaneId, String>, Error> {
+        // Random, so that no screen shows it.
+        let (end, mut script) = (format!("{:032x}\n", fastrand::u128(..)), String::new());
+        for pane in panes {
+            _ = write!(script, "capture-pane -p -e -t '{pane}'\ndisplay-message -p {end}");
+        }
+        let output = self.run_script(script)?;
+        let output = String::from_utf8_lossy(&output);
+        Ok(panes.iter().cloned().zip(output.split_terminator(&end).map(str::to_owned)).collect())
     }
 
     /// The screen, and up to `lines` lines that have scrolled off it.

@@ -8,7 +8,7 @@ use proptest::test_runner::{Config, TestRunner};
 
 use super::*;
 use crate::model::samples::seeded;
-use crate::model::{Environment, OsText, TmuxOptions};
+use crate::model::{Environment, OsText, PaneId, TmuxOptions};
 
 /// Pieces that mean something to tmux, to a shell or to okaeri's own encoding.
 const AWKWARD: &str =
@@ -101,4 +101,23 @@ fn options_and_titles_are_read_as_they_were_set() {
         assert_eq!(tmux.pane(&pane.id).unwrap().title, title);
         assert!(!sandbox.path("marker").exists());
     });
+}
+
+#[test]
+fn screens_that_are_read_together_are_those_that_are_read_one_by_one() {
+    let sandbox = Sandbox::new();
+    let tmux = Tmux::new(&programs::tmux(), &sandbox.tmux().socket);
+    let mut panes: Vec<PaneId> = Vec::new();
+    for word in ["one", "日本語", "three"] {
+        let script = format!(r"printf '\033[31m{word}\033[0m #{{pid}}\n'; cat");
+        let pane = sandbox.tmux().open(word, sandbox.home(), &["sh", "-c", &script]);
+        pane.wait_for_text(word);
+        panes.push(pane.id.as_str().into());
+    }
+    let together = tmux.styled_screens(&panes).unwrap();
+    for pane in &panes {
+        assert_eq!(together[pane], tmux.styled_screen(pane).unwrap());
+    }
+    tmux.close(&panes[1]).unwrap();
+    assert!(tmux.styled_screens(&panes).is_err());
 }

@@ -288,7 +288,8 @@ impl Watcher {
             known.read_again(&self.context, &Vec::from_iter(files.to_read), Changed::Files)
         };
         self.act_on(reading);
-        self.next.files.pause(((cpu_time() - started) * 30).min(LONGEST_PAUSE));
+        // However busy the agents are, following their files takes a hundredth of a core.
+        self.next.files.pause(((cpu_time() - started) * 100).min(LONGEST_PAUSE));
     }
 
     fn search_visible_panes(&mut self) {

@@ -9,7 +9,7 @@ use std::time::Duration;
 use anyhow::{Context as _, Result};
 
 use crate::context::Context;
-use crate::host::{self, Process, Processes, terminal};
+use crate::host::{self, Process, Processes};
 use crate::store::WatcherLock;
 use crate::{child, wait};
 
@@ -94,7 +94,7 @@ pub fn replace_old_watcher(context: &Context) -> Result<()> {
     }
     let mut command = Command::new(host::current_program()?);
     command.arg("watch").env_clear().envs(env).env_remove("NOTIFY_SOCKET");
-    terminal::setsid(command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()));
+    child::setsid(command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()));
     command.spawn().context("cannot start a watcher")?;
     wait::until(RESTART_TIME, || store.watcher_lock(machine) == WatcherLock::Held);
     Ok(())

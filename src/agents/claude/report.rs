@@ -142,7 +142,10 @@ pub fn from_entry(
         !report.used && same.is_none_or(|same| same.conversation.is_unprompted());
     if !is_unchanged {
         let on_record = same.and_then(|session| session.title.as_deref());
-        report.title = report.title.or_else(|| transcript::title(&path, on_record));
+        // The search for a title is the longest read of a turn, so it is left to the turn's end.
+        let kept = on_record.filter(|_| report.activity == Some(Activity::Busy));
+        report.title = (report.title.or(kept.map(str::to_owned)))
+            .or_else(|| transcript::title(&path, on_record));
         is_unprompted = is_unprompted
             && !transcript::shows_prompt(&path)
             && (same.is_some() || !history::shows_prompt(home, id));

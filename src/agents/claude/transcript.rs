@@ -75,7 +75,9 @@ pub fn only_id_starting_with(home: &Path, prefix: &str) -> Option<String> {
 /// The title that the user gave, or else the generated one, the one on record, or the first prompt.
 pub fn title(path: &Path, on_record: Option<&str>) -> Option<String> {
     let (mut custom, mut generated) = (None, None);
-    for bytes in jsonl::lines_backwards(path, TAIL).filter(|bytes| holds(bytes, "Title\":")) {
+    // One that is newer than the record's is nearer the end.
+    let limit = if on_record.is_some() { TAIL / 4 } else { TAIL };
+    for bytes in jsonl::lines_backwards(path, limit).filter(|bytes| holds(bytes, "Title\":")) {
         let line = Line::parse(&bytes);
         custom = custom.or(line.custom_title);
         generated = generated.or(line.ai_title);

@@ -18,7 +18,7 @@ use crate::config::{self, MenuChoice};
 use crate::context::{Context, tmux_program};
 use crate::environment::Shells;
 use crate::exec_pipe::{AfterExit, ExecPipe, ExecRequest};
-use crate::host::{self, Process, Processes};
+use crate::host::{Process, Processes};
 use crate::launch::readiness::{self, Readiness, Starting};
 use crate::launch::{self, ResolvedCommand};
 use crate::model::{
@@ -224,7 +224,7 @@ impl<'a> PrivateServer<'a> {
         }
         if let Some(template) = &command.agent.description().commands.delete {
             let mut delete = command.subcommand(session, &fill(template, "{id}", id));
-            let done = child::output(host::terminal::setsid(&mut delete), Duration::from_secs(60));
+            let done = child::output_without_terminal(&mut delete, Duration::from_secs(60));
             if !done.is_ok_and(|output| output.status.success()) {
                 log::warn!("cannot delete {id}, the rehearsal's fork of {}", session.label());
             }
