@@ -71,7 +71,7 @@ pub fn show(
     command: impl Fn(&Transfer) -> Option<String>,
 ) -> ExitCode {
     for transfer in transfers {
-        _ = writeln!(out, "{}: {}", printable(&transfer.session.name), transfer.outcome.words());
+        _ = writeln!(out, "{}: {}", printable(&transfer.session.label()), transfer.outcome.words());
         for line in command(transfer).iter().chain(&transfer.problems).chain(&transfer.notes) {
             _ = writeln!(out, "  {}", printable(line));
         }

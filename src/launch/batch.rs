@@ -68,7 +68,7 @@ pub fn launch_all(
             }
             Prepared { plan, command } => {
                 let command = command.expect("a plan to launch has a command");
-                open.extend(id.map(|id| (id, session.name.clone())));
+                open.extend(id.map(|id| (id, session.label())));
                 let login = command.agent.description().home(&command.env);
                 queue.push(Queued { session, plan, command, login });
             }
@@ -172,7 +172,7 @@ fn wait_for_network(context: &Context, queue: &[Queued]) -> bool {
 
 /// Why a live session is not brought here, if it is another machine's.
 pub fn runs_elsewhere(context: &Context, session: &Session) -> Option<Problem> {
-    let anyway = shell::okaeri("restore", &session.name, &["--anyway"]);
+    let anyway = shell::okaeri("restore", &session.label(), &["--anyway"]);
     let fix = format!("park it there, or if that machine is down: {anyway}");
     let what = "it may be running on another machine";
     (session.machine != context.machine).then(|| Problem::new(ProblemKind::Launch, what, fix))

@@ -41,7 +41,7 @@ pub fn prepare(
         Err(problem) => facts.obstacle = Some(problem.clone()),
     }
     let plan = plan(session, &facts);
-    log::debug!("the plan for {} is {plan:?}", session.name);
+    log::debug!("the plan for {} is {plan:?}", session.label());
     Prepared { plan, command: command.ok() }
 }
 

@@ -36,7 +36,7 @@ pub fn report(probe: &Probe) -> Report {
     if let Some(session) = probe.session {
         let drift = problem.filter(|_| session.live_run().is_some_and(|run| run.ready));
         if let Some(problem) = &drift {
-            log::warn!("{problem}; {} keeps the conversation on record", session.name);
+            log::warn!("{problem}; {} keeps the conversation on record", session.label());
         }
         return Report { drift, ..Report::default() };
     }

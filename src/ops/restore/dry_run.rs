@@ -73,7 +73,7 @@ pub fn dry_run(context: &Context, selection: &Selection) -> Result<Vec<Step>> {
         };
         let mut command = None;
         if matches!(action, Action::Resume | Action::Start) {
-            open.extend(id.map(|id| (id, session.name.clone())));
+            open.extend(id.map(|id| (id, session.label())));
             command = launch::resume_line(&session);
         }
         steps.push(Step { session, action, reason, command });

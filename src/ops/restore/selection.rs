@@ -228,7 +228,7 @@ fn ensure_may_open(records: &Records, session: &Session, id: &ConversationId) ->
         ]);
         bail!(
             "{} is a server, which opens its conversations itself; this opens a copy: {line}",
-            session.name
+            session.label()
         );
     }
     let is_on_disk = || {
