@@ -3,16 +3,18 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use super::inherited::current;
+use super::inherited::{current, without_markers};
 use super::path::{replace_shells_part, with_projects_part};
 use super::shells::Shells;
-use crate::host;
+use crate::agents::{self, Recognition};
+use crate::host::{self, Process, Processes};
 use crate::model::Environment;
 
 /// Returns the caller's environment as it would be after a `cd` to the directory and a new prompt.
 /// A caller with no terminal, such as a service or cron, gets the shell's variables too.
 pub fn for_new_session(directory: &Path, shells: &Shells) -> Environment {
     let (home, mut env) = (shells.pane(), current());
+    leave_agent(&mut env);
     if host::own_environment().get("TERM").is_none_or(|term| term == "dumb") && home.answered {
         let caller = std::mem::replace(&mut env, home.env.clone());
         env.extend(caller.into_iter().filter(|(name, _)| name != "PATH"));
@@ -33,6 +35,31 @@ pub fn for_new_session(directory: &Path, shells: &Shells) -> Environment {
         env.extend(value.map(|value| (name.clone(), value)));
     }
     env
+}
+
+/// Undoes what an agent that runs this command has set for its tools, such as the `env` of its
+/// project's settings. What the command line itself sets is kept.
+fn leave_agent(env: &mut Environment) {
+    let (Ok(processes), kinds) = (Processes::all(), agents::all()) else { return };
+    let Some(own) = processes.get(std::process::id()) else { return };
+    let is_agent = |process: &Process| {
+        kinds.iter().any(|kind| !matches!(kind.recognise(process, &processes), Recognition::No))
+    };
+    let ancestors: Vec<_> = processes.ancestors(own).collect();
+    let Some(&[tool, agent]) = ancestors.windows(2).find(|pair| is_agent(pair[1])) else { return };
+    // A program that has taken the place of the tool's shell has the command line's variables too.
+    let is_tools_shell =
+        tool.is_shell() && tool.argv().iter().any(|word| word == "-c" || word == "-lc");
+    if !is_tools_shell || agent.env().is_empty() {
+        return;
+    }
+    let before = without_markers(agent.env().clone());
+    for (name, value) in tool.env() {
+        if env.get(name) == Some(value) {
+            env.remove(name);
+            env.extend(before.get(name).map(|value| (name.clone(), value.clone())));
+        }
+    }
 }
 
 /// Undoes what the prompt hooks did in the caller's own directory.

@@ -104,15 +104,17 @@ fn a_conversation_that_is_open_outside_tmux_is_not_opened_again() {
 
 #[test]
 fn a_conversation_that_was_open_twice_comes_back_once() {
-    let (sandbox, [conversation]) = recorded(["app"]);
-    sandbox.start_in("twin", &sandbox.project("app"), &["--resume", &conversation]);
-    sandbox.okaeri(&["snapshot"]);
-    sandbox.reboot();
-    let restored = sandbox.restore().exits(1);
-    assert_eq!(restored.row("app")["outcome"], "resumed");
-    assert_eq!(restored.row("twin")["outcome"], "fresh");
-    let agents = sandbox.agents();
-    assert_eq!(agents.iter().filter(|agent| agent.conversation() == conversation).count(), 1);
+    for boot in [Sandbox::reboot, Sandbox::power_cycle] {
+        let (sandbox, [conversation]) = recorded(["app"]);
+        sandbox.start_in("twin", &sandbox.project("app"), &["--resume", &conversation]);
+        sandbox.okaeri(&["snapshot"]);
+        boot(&sandbox);
+        let restored = sandbox.restore().exits(1);
+        assert_eq!(restored.row("app")["outcome"], "resumed");
+        assert_eq!(restored.row("twin")["outcome"], "fresh");
+        let agents = sandbox.agents();
+        assert_eq!(agents.iter().filter(|agent| agent.conversation() == conversation).count(), 1);
+    }
 }
 
 #[test]

@@ -38,3 +38,26 @@ fn real_claude_presents_its_own_key_after_a_move_an_upgrade_and_a_power_cut() {
     let turns = sandbox.api().turns();
     assert!(turns.len() >= 2 && turns.iter().all(|turn| turn.key.ends_with("vendor")));
 }
+
+#[test]
+fn a_session_that_real_claude_starts_has_none_of_what_that_sets_for_its_tools() {
+    let sandbox = Sandbox::with_claude(NEWEST_CLAUDE);
+    let (shop, _) = (sandbox.project("shop"), sandbox.project("blog"));
+    sandbox.write(shop.join(".claude/settings.json"), r#"{"env": {"STAGE": "production"}}"#);
+    let caller = sandbox.start_in(
+        "shop",
+        &shop,
+        &["--permission-mode", "default", "--allowedTools", "Bash"],
+    );
+    let command = "echo $STAGE >~/stage; OWN=1 okaeri start blog --name blog";
+    caller.ask(&format!("TOOL Bash {}", json!({"command": command})));
+    assert_eq!(sandbox.read("stage"), "production\n");
+
+    let has = sandbox.pane("blog").agent().environment;
+    assert_eq!((has.get("STAGE"), has["OWN"].as_str()), (None, "1"));
+    sandbox.pane("blog").ask("apple");
+    sandbox.snapshot();
+    sandbox.power_cycle();
+    assert_eq!(sandbox.restore().success().row("blog")["differences"], json!([]));
+    assert_remembers(&sandbox.pane("blog"));
+}

@@ -7,6 +7,7 @@ use jiff::{SignedDuration, Timestamp};
 use super::policy::Policy;
 use super::reports::apply_report;
 use crate::model::event::Event;
+use crate::model::ids::SessionId;
 use crate::model::observation::{DeadAgent, ExitKind, Observation};
 use crate::model::problem::{Problem, ProblemKind};
 use crate::model::records::Records;
@@ -26,6 +27,7 @@ pub fn apply_all(
 ) {
     let now = seen.clock.now;
     let mut exited = Vec::new();
+    let visitors = visitors(records, seen);
     for (index, session) in records.sessions.iter_mut().enumerate() {
         let Some(dead) = seen.dead.get(&session.id) else { continue };
         if !seen.may_change(session) {
@@ -37,7 +39,9 @@ pub fn apply_all(
             && matches!(dead.evidence.kind, ExitKind::Quit | ExitKind::Crash);
         if session.is_live() || is_explained_now {
             match &dead.evidence.report {
-                Some(report) if report.ready => events.extend(apply_report(session, report, now)),
+                Some(report) if report.ready && !visitors.contains(&session.id) => {
+                    events.extend(apply_report(session, report, now))
+                }
                 Some(report) => session.mode = report.mode.clone().or(session.mode.take()),
                 None => {}
             }
@@ -66,6 +70,28 @@ pub fn apply_all(
             events.push(session.status_event());
         }
     }
+}
+
+/// The dead sessions that had another's conversation open too. It stays the other's, as it did
+/// while both ran.
+fn visitors(records: &Records, seen: &Observation) -> Vec<SessionId> {
+    let last_open = |session: &Session| {
+        let report = seen.dead.get(&session.id)?.evidence.report.as_ref()?;
+        report.conversation.id().cloned()
+    };
+    let mut visitors = Vec::new();
+    for session in records.sessions.iter().filter(|s| s.conversation.doubt().is_some()) {
+        let Some(id) = last_open(session) else { continue };
+        let is_owner = |other: &Session| {
+            !other.is_closed()
+                && other.conversation.is(&id)
+                && last_open(other).is_none_or(|last| last == id)
+        };
+        if records.sessions.iter().any(is_owner) {
+            visitors.push(session.id.clone());
+        }
+    }
+    visitors
 }
 
 fn wait(cause: WaitCause, reason: &str) -> Transition {
