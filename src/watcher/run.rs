@@ -170,6 +170,10 @@ impl Watcher {
 
     fn scan(&mut self, full_copy: bool) -> Result<()> {
         log::debug!("scanning");
+        // On a slow machine a scan takes seconds, and a power cut in those would cost a turn.
+        if let Some(known) = &self.known {
+            known.copy(&self.context, &mut self.files);
+        }
         let started = cpu_time();
         self.program.exec_if_replaced(|| self.tasks.end_web_server());
         agents::reload();
@@ -273,12 +277,11 @@ impl Watcher {
 
     fn follow_files(&mut self) {
         let (started, Some(known)) = (cpu_time(), &mut self.known) else { return };
-        // A session may have been forgotten, and its copy erased. The scan does the copying then.
+        known.copy(&self.context, &mut self.files);
         if !known.is_current(&self.context) {
             return self.next.scan.request(Duration::ZERO);
         }
-        let mut files = std::mem::take(&mut self.files);
-        known.copy(&self.context, &mut files);
+        let files = std::mem::take(&mut self.files);
         let scan = &known.snapshot.scan;
         let is_starting = || scan.observation.live.iter().any(|live| live.is_starting());
         let reading = if files.may_have_new_agent && (is_starting() || scan.has_new_agent(|_| true))

@@ -72,9 +72,14 @@ impl Known {
         }
     }
 
+    /// Copies the files that have changed, unless the records cannot be read.
     pub fn copy(&self, context: &Context, changes: &mut FileChanges) {
+        // A command may have forgotten a session since the scan, and erased its copy.
+        let is_stale = !changes.to_copy.is_empty() && !self.is_current(context);
+        let Ok(stored) = is_stale.then(|| context.store.read()).transpose() else { return };
+        let records = stored.as_ref().unwrap_or(&self.snapshot.records);
         for (id, paths) in changes.to_copy.drain() {
-            if let Some(session) = self.snapshot.records.get(&id) {
+            if let Some(session) = records.get(&id) {
                 backup::back_up_changed(context, session, &Vec::from_iter(paths));
             }
         }

@@ -5,7 +5,7 @@ use std::io::Write;
 use std::process::Stdio;
 
 use okaeri_lab::scenes::{assert_remembers, recorded};
-use okaeri_lab::{Job, Sandbox, Value, wait_until};
+use okaeri_lab::{Job, Sandbox, Signal, Value, wait_until};
 
 /// Starts a watcher that says when it scans.
 fn verbose_watcher(sandbox: &Sandbox) -> Job {
@@ -108,4 +108,20 @@ fn keys_alone_put_a_rename_on_record_from_a_client_that_attached_later() {
     sandbox.wait_for_record("after", |_| true);
     sandbox.tmux().run(&["detach-client", "-s", "=after"]);
     client.wait().unwrap();
+}
+
+#[test]
+fn the_copy_of_a_turn_does_not_wait_for_a_scan_that_is_due() {
+    let (sandbox, _) = recorded(["app"]);
+    let mut watcher = verbose_watcher(&sandbox);
+    sandbox.pane("app").ask("t0");
+    wait_for_copy(&sandbox, "|t0]");
+    // No scan can end while a command holds the records.
+    let lock = File::open(sandbox.state_directory().join("records.lock")).unwrap();
+    lock.lock().unwrap();
+    watcher.signal(Signal::STOP);
+    sandbox.write(sandbox.records_file(), sandbox.read(sandbox.records_file()) + "\n");
+    sandbox.pane("app").ask("t1");
+    watcher.signal(Signal::CONT);
+    wait_for_copy(&sandbox, "|t1]");
 }
