@@ -169,7 +169,7 @@ fn rewind(walk: &mut Walk, index: usize) {
     pane.press_until("Enter", || pane.screen().contains("Restore conversation"));
     pane.press_until("Enter", || !pane.screen().contains("Restore conversation"));
     // The withdrawn prompt is put back in the box.
-    let is_in_box = || pane.screen().contains(&format!("─\n❯\u{a0}{word}"));
+    let is_in_box = || chosen().is_some_and(|line| line.contains(&word));
     wait_until("the withdrawn prompt", is_in_box);
     pane.press_until("C-u", || !is_in_box());
     session.changed_on_screen = true;

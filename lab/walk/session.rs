@@ -21,6 +21,8 @@ pub struct Session<'a> {
     pub earlier: Vec<(String, Vec<String>)>,
     /// How the session's first request was made. Every later one must be made alike.
     request: Option<Request>,
+    /// The tools in a worker's last request. A conversation that began in the worker keeps them.
+    worker_tools: Vec<String>,
     /// Whether there has been a change that only the screen shows.
     pub changed_on_screen: bool,
     pub is_fork: bool,
@@ -49,6 +51,7 @@ impl<'a> Session<'a> {
             history: Vec::new(),
             earlier: Vec::new(),
             request: None,
+            worker_tools: Vec::new(),
             changed_on_screen: true,
             is_fork: false,
             kills: 0,
@@ -122,17 +125,23 @@ impl<'a> Session<'a> {
     fn check_request(&mut self, turn: Turn, mode: &str) {
         // A worker is started by Claude Code's daemon, with tools and variables of its own.
         if self.is_in_worker() {
+            self.worker_tools = turn.tools;
             return;
         }
         let model = self.way.models[usize::from(mode == "plan")];
         assert!(turn.model.contains(model), "{}: {} is not {model}", self.name, turn.model);
-        let request = Request {
+        let mut request = Request {
             key: turn.key,
             tools: turn.tools,
             has_added_system_prompt: turn.system_prompt.contains("Mind the gap"),
         };
         match &self.request {
-            Some(first) => assert_eq!(&request, first, "{}: the request differs", self.name),
+            Some(first) => {
+                request
+                    .tools
+                    .retain(|tool| first.tools.contains(tool) || !self.worker_tools.contains(tool));
+                assert_eq!(&request, first, "{}: the request differs", self.name);
+            }
             None => self.request = Some(request),
         }
     }
