@@ -157,19 +157,32 @@ fn rewind(walk: &mut Walk, index: usize) {
     let word = session.history.pop().expect("there is a prompt to withdraw");
     pane.type_line("/rewind");
     pane.wait_for_text("(current)");
-    // Commands are in the list too.
+    // What follows the last marker: the chosen entry of the list, or the text in the box.
     let chosen = || {
         let screen = pane.screen();
-        screen.lines().rfind(|line| line.trim_start().starts_with('❯')).map(str::to_owned)
+        let marked = screen.rsplit('❯').next().unwrap_or_default();
+        marked.lines().next().unwrap_or_default().trim().to_owned()
     };
-    while !chosen().is_some_and(|line| line.contains(&word)) {
-        let before = pane.screen();
-        pane.press_until("Up", || pane.screen() != before);
+    // Commands are in the list too, and a key that is slow to show is pressed twice.
+    let mut key = "Up";
+    loop {
+        let before = chosen();
+        if before.starts_with(&word) {
+            break;
+        }
+        if session.history.iter().any(|earlier| before.starts_with(earlier)) {
+            key = "Down";
+        } else if before.contains("(current)") {
+            key = "Up";
+        }
+        let list = || pane.screen().split('❯').next_back().map(str::to_owned);
+        let shown = list();
+        pane.press_until(key, || list() != shown);
     }
     pane.press_until("Enter", || pane.screen().contains("Restore conversation"));
     pane.press_until("Enter", || !pane.screen().contains("Restore conversation"));
     // The withdrawn prompt is put back in the box.
-    let is_in_box = || chosen().is_some_and(|line| line.contains(&word));
+    let is_in_box = || chosen().starts_with(&word);
     wait_until("the withdrawn prompt", is_in_box);
     pane.press_until("C-u", || !is_in_box());
     session.changed_on_screen = true;
