@@ -7,8 +7,9 @@ use super::pattern::{PathPattern, TextPattern};
 #[derive(Clone, Debug, Deserialize)]
 #[serde(try_from = "Keys")]
 pub enum Tie {
-    /// The process holds a file open that has the id in its path.
-    Open(PathPattern),
+    /// The process holds a file open that has the id in its path. The names in `except` fit that
+    /// path and are not ids.
+    Open { path: PathPattern, except: Vec<String> },
     /// A file that was written since the process started has `text`. The id is in either.
     File { path: PathPattern, text: TextPattern },
     /// The last line of a log that has `text` holds the id, unless a line with `ended` follows.
@@ -23,6 +24,8 @@ pub enum Tie {
 #[serde(deny_unknown_fields)]
 struct Keys {
     open: Option<PathPattern>,
+    #[serde(default)]
+    except: Vec<String>,
     file: Option<PathPattern>,
     log: Option<PathPattern>,
     shown: Option<String>,
@@ -36,9 +39,12 @@ impl TryFrom<Keys> for Tie {
     type Error = &'static str;
 
     fn try_from(keys: Keys) -> Result<Self, Self::Error> {
-        let Keys { open, file, log, shown, text, ended, within } = keys;
+        let Keys { open, except, file, log, shown, text, ended, within } = keys;
+        if open.is_none() && !except.is_empty() {
+            return Err("`except` goes only with `open`");
+        }
         let tie = match (open, file, log, shown, text, ended, within) {
-            (Some(path), None, None, None, None, None, None) => Self::Open(path),
+            (Some(path), None, None, None, None, None, None) => Self::Open { path, except },
             (None, Some(path), None, None, Some(text), None, None) => Self::File { path, text },
             (None, None, Some(path), None, Some(text), ended, None) => {
                 Self::Log { path, text, ended }
@@ -49,7 +55,9 @@ impl TryFrom<Keys> for Tie {
             }
         };
         match &tie {
-            Self::Open(path) if !path.source().contains("{id}") => Err("its path needs {id}"),
+            Self::Open { path, .. } if !path.source().contains("{id}") => {
+                Err("its path needs {id}")
+            }
             Self::Log { text, .. } if !text.source().contains("{id}") => Err("its text needs {id}"),
             Self::File { path, text } | Self::Log { path, text, .. } => {
                 let has = |word| path.source().contains(word) || text.source().contains(word);
@@ -70,7 +78,7 @@ impl Tie {
     /// Says what it is, to follow "tied by".
     pub fn in_words(&self) -> String {
         match self {
-            Self::Open(path) => format!("the open file {}", path.source()),
+            Self::Open { path, .. } => format!("the open file {}", path.source()),
             Self::File { path, .. } => format!("the file {}", path.source()),
             Self::Log { path, .. } => format!("the log {}", path.source()),
             Self::Shown { .. } => "the words on its screen".into(),

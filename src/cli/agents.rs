@@ -101,7 +101,7 @@ fn row(entry: &Entry, context: &Context) -> Row {
         tested: description.tested.clone(),
         tie: match description.tie {
             _ if has_code => "code",
-            Some(Tie::Open(_)) => "open",
+            Some(Tie::Open { .. }) => "open",
             Some(Tie::File { .. }) => "file",
             Some(Tie::Log { .. }) => "log",
             Some(Tie::Shown { .. }) => "shown",

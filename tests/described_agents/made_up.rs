@@ -20,10 +20,11 @@ if ("@ARGV" eq "--version") { print "acorn 1.2.3\n"; exit }
 my $chats = $later ? "$home/v2/chats" : "$home/chats";
 make_path("$home/running", $chats);
 $id //= "chat-$$";
-open my $running, '>', "$home/running/$$" or die;
-print $running "chat=$id\n";
-close $running;
+sub name_chats { open my $running, '>', "$home/running/$$" or die; print $running "chat=$_\n" for @_ }
+my @also = -e "$home/slow-to-load" ? ("chat-$$") : ();
+name_chats($id, @also);
 print "started with [@ARGV]\nAsk acorn: ";
+if (@also) { sleep 2; name_chats($id) }
 while (my $prompt = <STDIN>) {
     if ($prompt =~ /SLOW/) { print "Thinking\n"; <STDIN> }
     open my $chat, '+>>', "$chats/$id.txt" or die;
@@ -113,6 +114,19 @@ fn a_conversation_that_is_gone_is_not_called_resumed() {
     fs::remove_dir_all(sandbox.path(".acorn/chats")).unwrap();
     assert_eq!(sandbox.restore().exits(1).row("app")["outcome"], "fresh");
     sandbox.pane("app").wait_for_text("started with []");
+}
+
+/// Vibe opens a new conversation, then the one that it was asked for, and then closes the first.
+#[test]
+fn a_second_conversation_that_is_open_only_while_it_starts_causes_no_doubt() {
+    let sandbox = with_acorn();
+    assert_hears(&open(&sandbox, "app", "acorn"), "apple", "apple");
+    let adopted = adopt(&sandbox, "app");
+    sandbox.power_cycle();
+    sandbox.write(".acorn/slow-to-load", "");
+    let restored = sandbox.restore().success().row("app");
+    assert_eq!(restored["outcome"], "resumed");
+    assert_eq!(restored["conversation"], adopted["conversation"]);
 }
 
 #[test]

@@ -54,11 +54,16 @@ impl Holder {
         Known { id: None, pid: Some(self.pid), tty: Some(self.tty.as_deref().unwrap_or("no-tty")) }
     }
 
-    pub fn ids_in_open_files(&self, home: &Path, pattern: &PathPattern) -> Vec<String> {
+    pub fn ids_in_open_files(
+        &self,
+        home: &Path,
+        pattern: &PathPattern,
+        except: &[String],
+    ) -> Vec<String> {
         // The kernel gives real paths.
         let home = home.canonicalize().unwrap_or_else(|_| home.to_owned());
         let fits = self.open_files.iter().filter_map(|file| pattern.fit(&home, file, self.known()));
-        fits.filter_map(|found| found.id).collect()
+        fits.filter_map(|found| found.id).filter(|id| !except.contains(id)).collect()
     }
 
     pub fn ids_in_files(

@@ -27,7 +27,9 @@ pub fn follow(probe: &Probe, screen: &Screen, home: &Path) -> io::Result<Finding
         };
     };
     let mut ids = match tie {
-        Tie::Open(path) => first(holders(), |holder| Ok(holder.ids_in_open_files(home, path)))?,
+        Tie::Open { path, except } => {
+            first(holders(), |holder| Ok(holder.ids_in_open_files(home, path, except)))?
+        }
         Tie::File { path, text } => {
             first(holders(), |holder| holder.ids_in_files(home, path, text))?
         }

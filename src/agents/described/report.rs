@@ -66,7 +66,8 @@ pub fn report(probe: &Probe) -> Report {
         Finding::One(id) => wanted.is_some_and(|wanted| wanted != &**id),
         Finding::Empty => wanted.is_some(),
         Finding::Absent(_) => true,
-        Finding::Unchanged | Finding::Doubt { .. } => false,
+        Finding::Doubt { candidates, .. } => wanted.is_some() && candidates.len() > 1,
+        Finding::Unchanged => false,
     };
     if is_starting && may_yet_change {
         return not_ready();

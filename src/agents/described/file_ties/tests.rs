@@ -29,7 +29,16 @@ fn an_open_file_counts_through_a_linked_home() {
     std::os::unix::fs::symlink(&real, &link).unwrap();
     let open_files = vec![real.join("a.lock"), real.join("b.lock.json"), "/c.lock".into()];
     let holder = Holder { open_files, ..holder(7) };
-    assert_eq!(holder.ids_in_open_files(&link, &pattern("{id}.lock")), ["a"]);
+    assert_eq!(holder.ids_in_open_files(&link, &pattern("{id}.lock"), &[]), ["a"]);
+}
+
+#[test]
+fn an_open_file_with_an_excepted_name_is_no_conversation() {
+    let home = home(&[]);
+    let home = home.path().canonicalize().unwrap();
+    let open_files = vec![home.join("cleanup.lock"), home.join("a.lock")];
+    let holder = Holder { open_files, ..holder(7) };
+    assert_eq!(holder.ids_in_open_files(&home, &pattern("{id}.lock"), &["cleanup".into()]), ["a"]);
 }
 
 #[test]
