@@ -12,8 +12,8 @@ use crate::figure::Figures;
 use crate::fleet::Fleet;
 use crate::{copying, usage};
 
-/// How long a row of CPU time takes. The watcher's timer is set to it, so that it fires once.
-const WINDOW: u32 = 30;
+/// How many seconds a row of CPU time takes. It is the watcher's default timer, which so fires once.
+const WINDOW: u32 = 60;
 const KEY_INTERVAL: Duration = Duration::from_millis(150);
 
 pub fn eight_sessions(figures: &mut Figures) {
@@ -60,7 +60,7 @@ fn typing(figures: &mut Figures, fleet: &Fleet, what: &str, limit: f64) {
         keyboard.write_all(b"k").unwrap();
         sleep(KEY_INTERVAL);
     }
-    let per_minute = (usage::cpu_seconds(watcher.pid()) - before) * 60.0 / f64::from(WINDOW);
+    let per_minute = usage::cpu_seconds(watcher.pid()) - before;
     sandbox.pane("s0").wait_for_text("kkkkkkkkkk");
     figures.absolute(&format!("CPU while typing, {what}"), per_minute, "s a minute", limit);
     watcher.stop(Signal::TERM);
