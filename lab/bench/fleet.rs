@@ -92,6 +92,13 @@ impl Fleet {
         self.sandbox.snapshot();
     }
 
+    /// Types a letter at each prompt, so that every screen has to be read again.
+    pub fn change_every_screen(&self) {
+        let keys = self.sessions.iter().map(|(name, _)| format!("send-keys -t ={name}: x\n"));
+        let file = self.sandbox.write("keys.tmux", keys.collect::<String>());
+        time(self.sandbox.tmux().command().arg("source-file").arg(file));
+    }
+
     pub fn len(&self) -> usize {
         self.sessions.len()
     }

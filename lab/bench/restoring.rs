@@ -12,11 +12,17 @@ pub fn stand_ins(figures: &mut Figures, count: usize, restores: usize, limit: Op
     figures.times(&format!("restore, {count} stand-ins"), times, limit);
     fleet.restore();
     fleet.wait_until_screens_are_read();
-    for command in ["snapshot", "status"] {
+    let against_listing = |command: &str| {
         let list = || time(fleet.sandbox.tmux().command().args(["list-panes", "-a"]));
-        let look = || time(fleet.sandbox.command("okaeri").arg(command));
-        figures.times(&format!("`{command}`, {count} sessions"), alternate(21, look, list), 4.0);
+        alternate(21, || time(fleet.sandbox.command("okaeri").arg(command)), list)
+    };
+    for command in ["snapshot", "status"] {
+        figures.times(&format!("`{command}`, {count} sessions"), against_listing(command), 4.0);
     }
+    // `status` saves nothing, so each round finds them changed.
+    fleet.change_every_screen();
+    let what = format!("`status`, {count} sessions, every screen changed");
+    figures.times(&what, against_listing("status"), None);
 }
 
 pub fn real_agents(figures: &mut Figures) {

@@ -8,6 +8,7 @@ use anyhow::{Result, bail};
 use super::capture;
 use super::discover::{self, PaneReader};
 use super::result::Scan;
+use super::screens::Screens;
 use super::servers::{self, Server};
 use crate::agents;
 use crate::context::{Context, tmux_program};
@@ -135,12 +136,16 @@ fn agents_on(
         server.listed().iter().filter(|pane| !pane.dead).map(|pane| (pane.pid, pane)).collect();
     let known = |process: &Process| agents::named(&alive.get(&process.pid)?.agent).ok();
     let (kinds, mut agents) = (agents::all(), Vec::new());
+    let screens = changed_screens(server, alive);
     for root in processes.children(server_process) {
         let pane = panes.get(&root.pid).copied();
         let reader = PaneReader {
             title: &|| Some(pane?.title.clone()),
             screen: &|| server.tmux.screen(&pane?.id).ok(),
-            styled_screen: &|| server.tmux.styled_screen(&pane?.id).ok(),
+            styled_screen: &|| {
+                let pane = &pane?.id;
+                screens.get(&server.id, pane).or_else(|| server.tmux.styled_screen(pane).ok())
+            },
             activity: pane.map_or(i64::MAX, |pane| pane.window_activity),
         };
         let found = discover::agents_below(root, processes, &kinds, &known);
@@ -157,6 +162,7 @@ fn agents_on(
         for found in found {
             let session = alive.get(&found.process.pid).copied();
             let mut agent = found.read(session, &reader);
+            screens.date(&server.id, &mut agent);
             agent.location = pane.map(|pane| servers::location(&server.tmux, &server.id, pane));
             if session.is_none() {
                 // What is typed into the shell that an agent has left behind is not that launch.
@@ -179,6 +185,21 @@ fn agents_on(
         }
     }
     agents
+}
+
+/// The screens of a server's ready sessions that have printed since they were last read.
+fn changed_screens(server: &Server, alive: &HashMap<u32, &Session>) -> Screens {
+    let printed: HashMap<_, _> =
+        server.listed().iter().map(|pane| (&pane.id, pane.window_activity)).collect();
+    let mut screens = Screens::default();
+    for run in alive.values().filter_map(|session| session.live_run()) {
+        let has_printed =
+            printed.get(&run.pane).is_some_and(|&at| at >= run.screen_read.as_second());
+        if run.server == server.id && run.ready && has_printed {
+            screens.add(&server.tmux, run);
+        }
+    }
+    screens
 }
 
 fn dead_agent(scan: &Scan, session: &Session, run: &Run, watcher: &WatcherInfo) -> DeadAgent {

@@ -45,13 +45,15 @@ impl Scan {
                 Changed::Pane => Some(pane.title.clone()),
             },
             screen: &|| tmux.screen(&pane.id).ok(),
-            styled_screen: &|| screens.get(run).or_else(|| tmux.styled_screen(&pane.id).ok()),
+            styled_screen: &|| {
+                screens.get(&run.server, &pane.id).or_else(|| tmux.styled_screen(&pane.id).ok())
+            },
             activity: if changed == Changed::Pane { pane.window_activity } else { i64::MIN },
         };
         let found = FoundAgent { agent, launcher: &process, process: &process };
-        let live = found.read(Some(session), &reader);
-        let screen_read = live.screen_read.map(|at| screens.read_at(run).unwrap_or(at).min(at));
-        Some(LiveAgent { location: before.location.clone(), screen_read, ..live })
+        let mut live = found.read(Some(session), &reader);
+        screens.date(&run.server, &mut live);
+        Some(LiveAgent { location: before.location.clone(), ..live })
     }
 
     /// Puts a newer reading of an agent in the place of the scan's.

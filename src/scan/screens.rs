@@ -6,7 +6,7 @@ use std::collections::HashMap;
 use jiff::Timestamp;
 
 use super::result::Scan;
-use crate::model::{PaneId, ProcessId, Run, Session};
+use crate::model::{LiveAgent, PaneId, ProcessId, Run, Session};
 use crate::tmux::Tmux;
 
 /// The styled screens of some sessions. Those of a server are read when one of them is asked for.
@@ -21,30 +21,33 @@ struct ServerScreens {
 
 impl Screens {
     pub fn of<'a>(scan: &Scan, sessions: impl Iterator<Item = &'a Session>) -> Self {
-        let mut servers = HashMap::new();
+        let mut screens = Self::default();
         for session in sessions {
             if let (Some(run), Some(tmux)) = (session.live_run(), scan.tmux(session)) {
-                let new = || ServerScreens {
-                    tmux: tmux.clone(),
-                    panes: Vec::new(),
-                    read: OnceCell::new(),
-                };
-                servers.entry(run.server.clone()).or_insert_with(new).panes.push(run.pane.clone());
+                screens.add(tmux, run);
             }
         }
-        Self(servers)
+        screens
+    }
+
+    pub(super) fn add(&mut self, tmux: &Tmux, run: &Run) {
+        let new = || ServerScreens { tmux: tmux.clone(), panes: Vec::new(), read: OnceCell::new() };
+        self.0.entry(run.server.clone()).or_insert_with(new).panes.push(run.pane.clone());
     }
 
     /// Nothing if the pane is not one of them, or any of them has gone.
-    pub(super) fn get(&self, run: &Run) -> Option<String> {
-        let ServerScreens { tmux, panes, read } = self.0.get(&run.server)?;
+    pub(super) fn get(&self, server: &ProcessId, pane: &PaneId) -> Option<String> {
+        let ServerScreens { tmux, panes, read } = self.0.get(server)?;
         let (_, screens) =
             read.get_or_init(|| (Timestamp::now(), tmux.styled_screens(panes).unwrap_or_default()));
-        screens.get(&run.pane).cloned()
+        screens.get(pane).cloned()
     }
 
-    /// When the screens of this run's server were read, if they have been.
-    pub(super) fn read_at(&self, run: &Run) -> Option<Timestamp> {
-        Some(self.0.get(&run.server)?.read.get()?.0)
+    /// Dates an agent's screen back to when these were read, so that what it has printed since is
+    /// read next time.
+    pub(super) fn date(&self, server: &ProcessId, agent: &mut LiveAgent) {
+        if let Some((read_at, _)) = self.0.get(server).and_then(|screens| screens.read.get()) {
+            agent.screen_read = agent.screen_read.map(|at| at.min(*read_at));
+        }
     }
 }

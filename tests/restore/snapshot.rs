@@ -6,7 +6,7 @@ use std::os::unix::fs::MetadataExt;
 use okaeri_lab::scenes::{
     assert_remembers, column, converse, rebooted, recorded, round_trip, type_into_shell,
 };
-use okaeri_lab::{Sandbox, Signal, json, wait_for, wait_until};
+use okaeri_lab::{Sandbox, Signal, json, programs, wait_for, wait_until};
 
 #[test]
 fn records_name_directory_and_conversation() {
@@ -206,4 +206,25 @@ fn a_dead_pane_that_remains_is_not_running() {
     assert_eq!(sandbox.status().row("app")["state"], "waiting");
     assert_eq!(sandbox.restore().success().row("app")["outcome"], "resumed");
     assert_remembers(&sandbox.pane_of(&sandbox.status().row("app")));
+}
+
+#[test]
+fn reads_the_screens_that_have_changed_in_one_run_of_tmux() {
+    let modes = [("a", "plan"), ("b", "acceptEdits"), ("c", "default")];
+    let (sandbox, _) = recorded(modes.map(|(name, _)| name));
+    for (name, mode) in modes {
+        sandbox.pane(name).next_mode();
+        sandbox.pane(name).switch_to_mode(mode);
+    }
+    let (log, tmux) = (sandbox.path("tmux.log"), programs::tmux());
+    sandbox.shim("tmux", &format!("echo \"$*\" >>{log:?}; exec {tmux:?} \"$@\""));
+    sandbox.snapshot();
+    let runs = sandbox.read(log);
+    assert!(runs.contains("list-panes") && !runs.contains("capture-pane"), "{runs}");
+
+    sandbox.power_cycle();
+    sandbox.restore().success();
+    for (name, mode) in modes {
+        assert_eq!(sandbox.pane(name).mode(), mode, "{name}");
+    }
 }
