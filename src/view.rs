@@ -136,6 +136,19 @@ impl SessionView {
         }
     }
 
+    /// What a running session is doing, or else its state.
+    pub fn state_word(&self) -> &'static str {
+        match self.activity.filter(|_| self.state == State::Running) {
+            None => self.state.word(),
+            Some(Activity::Asking) => "asking",
+            Some(Activity::Busy) => "busy",
+            Some(_) if self.limited => "limit",
+            Some(Activity::Background) => "job",
+            Some(Activity::Dialog) => "menu",
+            Some(Activity::Idle) => "idle",
+        }
+    }
+
     /// What the agent is doing, and what else stands out.
     pub fn doing(&self) -> String {
         let mut remarks = Vec::new();

@@ -5,7 +5,7 @@ use anstyle::Style;
 use super::output::{BAD, DOUBTFUL, FAINT, GOOD};
 use super::table::{self, Cell};
 use crate::format::{age, short_path};
-use crate::model::{Activity, State};
+use crate::model::State;
 use crate::view::{Group, SessionView};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -115,7 +115,7 @@ impl Column {
         match self {
             Self::Name if columns.contains(&Self::Memory) => Cell::plain(&view.label),
             Self::Name => Cell::plain(&view.label).linked_to(link),
-            Self::State => Cell::new(state_word(view), style(view)),
+            Self::State => Cell::new(view.state_word(), style(view)),
             Self::Last => Cell::plain(age(view.last_used)),
             Self::Agent => Cell::plain(&*view.agent),
             Self::Memory => Cell::plain(view.memory_bytes.map(megabytes).unwrap_or_default()),
@@ -133,19 +133,6 @@ impl Column {
 
 fn megabytes(bytes: u64) -> String {
     format!("{:>4} MB", bytes.div_ceil(1_000_000))
-}
-
-/// What a running session is doing, or else its state.
-fn state_word(view: &SessionView) -> &'static str {
-    match view.activity.filter(|_| view.state == State::Running) {
-        None => view.state.word(),
-        Some(Activity::Asking) => "asking",
-        Some(Activity::Busy) => "busy",
-        Some(_) if view.limited => "limit",
-        Some(Activity::Background) => "job",
-        Some(Activity::Dialog) => "menu",
-        Some(Activity::Idle) => "idle",
-    }
 }
 
 fn style(view: &SessionView) -> Style {
@@ -206,6 +193,7 @@ fn names(views: &[&SessionView]) -> String {
 
 #[cfg(test)]
 mod tests {
+    use crate::model::Activity;
     use unicode_width::UnicodeWidthStr;
 
     use super::*;

@@ -75,7 +75,7 @@ impl Entry {
         if !matches!(view.state, State::Running | State::Blocked) {
             view.differences.clear();
         }
-        let (status, tone) = status(&view);
+        let (status, tone) = (view.state_word().into(), tone(&view));
         let directory = short_path(view.cwd.as_ref());
         let (remarks, offers) = (remarks(&view), offers(&view));
         Self { view, status, tone, directory, remarks, answer, offers }
@@ -90,19 +90,14 @@ impl Entry {
     }
 }
 
-fn status(view: &SessionView) -> (String, Tone) {
-    let word = match (view.state, view.activity) {
-        (State::Running, Some(activity)) => activity.to_string(),
-        (state, _) => state.word().into(),
-    };
-    let tone = match (view.state, view.group) {
+fn tone(view: &SessionView) -> Tone {
+    match (view.state, view.group) {
         (State::Failed, _) => Tone::Bad,
         (State::Closed, _) | (_, Group::Parked) => Tone::Quiet,
         (_, Group::NeedsYou) => Tone::Warn,
         (_, Group::Working) => Tone::Busy,
         (_, Group::Idle) => Tone::Good,
-    };
-    (word, tone)
+    }
 }
 
 fn remarks(view: &SessionView) -> Vec<String> {
