@@ -1,6 +1,7 @@
 use std::fs;
 
-use okaeri_lab::{Output, Sandbox, Value, json};
+use jiff::Timestamp;
+use okaeri_lab::{Output, Sandbox, Value, json, wait_until};
 
 use crate::scenes::{begin_background_work, installed, kept, kinds};
 
@@ -210,4 +211,25 @@ fn a_sandbox_that_cannot_be_built_again_is_reported_and_not_rehearsed() {
     let said = sandbox.okaeri(&["check", "--rehearse"]).exits(1);
     said.prints("app: will not come back").prints("inside its sandbox");
     assert!(sandbox.launches().is_empty());
+}
+
+#[test]
+fn waiting_goes_on_at_a_dialog_whose_tool_call_is_written_late() {
+    let sandbox = installed();
+    kept(&sandbox, "app").begin_slow_turn();
+    let check = sandbox.spawn(sandbox.command("okaeri").args(["check", "--wait"]));
+    check.wait_for_text("app (busy)");
+    let mut agent = sandbox.pane("app").agent();
+    (agent.entry["status"], agent.entry["waitingFor"]) = ("waiting".into(), "dialog open".into());
+    wait_until("the dialog to be waited for", || {
+        agent.entry["statusUpdatedAt"] = Timestamp::now().as_millisecond().into();
+        sandbox.write(&agent.registry_file, agent.entry.to_string());
+        check.stderr().contains("app (dialog)")
+    });
+
+    let message = json!({"content": [{"type": "tool_use"}]});
+    let call = json!({"type": "assistant", "timestamp": Timestamp::now(), "message": message});
+    let transcript = agent.transcript().unwrap();
+    sandbox.write(&transcript, format!("{}{call}\n", sandbox.read(&transcript)));
+    check.wait_for_text("app (asking)");
 }

@@ -20,7 +20,7 @@ pub fn details(probe: &Probe) -> Details {
     let Some(holder) = holder else {
         return details;
     };
-    let brief = report::brief(&holder);
+    let brief = report::brief(&home, &holder);
     // The pane of a worker that is not watched shows the list of agents, or another of them.
     let screen = if holder.unwatched { None } else { (probe.styled_screen)() };
     let screen = screen.map(|text| Screen::parse(&text));

@@ -102,7 +102,7 @@ impl Observe for Claude {
             let alive = entry.process().is_some();
             let is_child = || entries.iter().any(|other| entry.is_child_of(other));
             let session_name = entry.session_name().filter(|_| alive || !is_child());
-            let mut report = report::brief(entry);
+            let mut report = report::brief(&home, entry);
             if entry.is_worker() {
                 report.title = entry.name.clone();
             }

@@ -62,14 +62,16 @@ pub fn report(probe: &Probe) -> Report {
     probe.not_ready(requested.as_deref())
 }
 
-/// What the entry says by itself.
-pub fn brief(entry: &Entry) -> Report {
+/// What the entry says, with no look at the screen or the record.
+pub fn brief(home: &Path, entry: &Entry) -> Report {
     let time = |ms: Option<i64>| Timestamp::from_millisecond(ms?).ok();
     let activity = match (entry.status.as_deref(), entry.waiting_for.as_deref()) {
         (None, _) => None,
         (Some("idle"), _) => Some(Activity::Idle),
         (Some("shell"), _) => Some(Activity::Background),
-        (Some("waiting"), Some("dialog open")) => Some(Activity::Dialog),
+        (Some("waiting"), Some("dialog open")) if !holds_up_a_tool(home, entry) => {
+            Some(Activity::Dialog)
+        }
         (Some("waiting"), _) => Some(Activity::Asking),
         (Some(_), _) => Some(Activity::Busy),
     };
@@ -98,6 +100,13 @@ pub fn brief(entry: &Entry) -> Report {
     }
 }
 
+/// The registry has the same words for a dialog that holds up a tool as for a menu the user opened.
+fn holds_up_a_tool(home: &Path, entry: &Entry) -> bool {
+    let cwd = entry.cwd.as_deref().map(OsText::from).unwrap_or_default();
+    let path = transcript::locate(home, &cwd, &Conversation::new(&entry.session_id));
+    transcript::ends_in_tool_use(&path, entry.started().unwrap_or_default())
+}
+
 fn writes_prompted_at(entry: &Entry) -> bool {
     let numbers = entry.version.iter().flat_map(|version| version.split('.'));
     numbers.map_while(|number| number.parse::<u32>().ok()).ge([2, 1, 358])
@@ -111,13 +120,13 @@ pub fn from_entry(
     session: Option<&Session>,
     probe: Option<&Probe>,
 ) -> Report {
-    let mut report = brief(entry);
+    let mut report = brief(home, entry);
     if !report.ready {
         return Report::default();
     }
     let job = entry.parked_job_id.as_ref().map(|job| Job::read(home, job));
     if let Some(worker) = job.as_ref().and_then(|job| job.worker.as_ref()) {
-        add_worker(&mut report, worker, probe.is_some());
+        add_worker(&mut report, home, worker, probe.is_some());
     }
     let cwd = report.cwd.clone().unwrap_or_default();
     let moved_to = job.as_ref().and_then(|job| job.conversation(home, &cwd, session));
@@ -185,8 +194,8 @@ pub fn from_entry(
 }
 
 /// Replaces what the pane's process says of its activity with what its worker says.
-fn add_worker(report: &mut Report, worker: &Entry, pane_is_alive: bool) {
-    let (theirs, process) = (brief(worker), worker.process());
+fn add_worker(report: &mut Report, home: &Path, worker: &Entry, pane_is_alive: bool) {
+    let (theirs, process) = (brief(home, worker), worker.process());
     // The daemon stops a worker that is idle, and may fail to delete its entry.
     if theirs.ready && (process.is_some() || !pane_is_alive) {
         report.activity = theirs.activity;

@@ -158,8 +158,16 @@ impl Screen {
 
     /// The text of the dialog at the bottom, with its options and without its frame and key hints.
     pub fn question(&self) -> Option<String> {
-        let cursor = self.0.iter().rposition(|row| row.text.trim_start().starts_with('❯'))?;
-        let top = self.0[..cursor].iter().rposition(Row::is_rule).map_or(0, |rule| rule + 1);
+        let last_with = |marks: &[char]| {
+            self.0.iter().rposition(|row| row.text.trim_start().starts_with(marks))
+        };
+        let rule_above = |index: usize| self.0[..index].iter().rposition(Row::is_rule);
+        // Not every dialog has a cursor, and an earlier prompt has the same mark, above its answer.
+        let top = match last_with(&['❯']).filter(|&cursor| Some(cursor) > last_with(&['●', '⎿']))
+        {
+            Some(cursor) => rule_above(cursor).map_or(0, |rule| rule + 1),
+            None => rule_above(self.0.len())? + 1,
+        };
         let lines = self.0[top..].iter().map(|row| row.text.trim().trim_start_matches('❯').trim());
         let is_content = |line: &&str| {
             line.chars().any(char::is_alphanumeric)
@@ -196,6 +204,19 @@ mod tests {
             (80, "⏵⏵ reckless mode on", Footer::UnknownMode),
         ] {
             assert_eq!(screen(columns, "❯ ", footer).footer(), expected, "{footer}");
+        }
+    }
+
+    #[test]
+    fn a_question_is_the_dialog_alone_with_or_without_a_cursor() {
+        for (dialog, expected) in [
+            ("───\n Proceed?\n ❯ 1. Yes\n Esc to cancel", Some("Proceed?\n1. Yes")),
+            ("───\nWhich?\n❯ 1. Red\n───\n  2. Chat", Some("Which?\n1. Red\n2. Chat")),
+            ("───\n  Stay in auto mode?", Some("Stay in auto mode?")),
+            ("", None),
+        ] {
+            let screen = Screen::parse(&format!("❯ a prompt\n  Running\n  ⎿  $ ls\n{dialog}\n"));
+            assert_eq!(screen.question().as_deref(), expected, "{dialog}");
         }
     }
 

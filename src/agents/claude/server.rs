@@ -117,7 +117,7 @@ fn children(home: &Path, server: &Process) -> Report {
     let mut entries: Vec<_> =
         registry::entries(home).filter(|entry| entry.process().is_some_and(is_child)).collect();
     entries.sort_by(|one, other| one.session_id.cmp(&other.session_id));
-    let reports: Vec<_> = entries.iter().map(report::brief).collect();
+    let reports: Vec<_> = entries.iter().map(|entry| report::brief(home, entry)).collect();
 
     let mut served = Vec::new();
     for (entry, report) in entries.iter().zip(&reports) {

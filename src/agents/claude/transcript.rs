@@ -97,6 +97,19 @@ pub fn last_message(path: &Path) -> Option<Line> {
     newest_first(path, FAR).find(Line::is_turn)
 }
 
+/// Whether the last message is a tool's call or result, written since the time given.
+pub fn ends_in_tool_use(path: &Path, since: Timestamp) -> bool {
+    for bytes in jsonl::lines_backwards(path, FAR) {
+        let line = Line::parse(&bytes);
+        if line.is_turn() && !line.is_sidechain {
+            let is_tool_use =
+                holds(&bytes, r#""type":"tool_use""#) || holds(&bytes, r#""type":"tool_result""#);
+            return is_tool_use && line.time().is_some_and(|time| time >= since);
+        }
+    }
+    false
+}
+
 /// Why the API refused a turn.
 pub enum Refusal {
     LoggedOut,

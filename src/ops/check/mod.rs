@@ -11,12 +11,13 @@ mod unkept;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
+use jiff::{SignedDuration, Timestamp};
 pub use rehearsal::rehearse;
 pub use report::{CheckReport, Finding, Outlook, SessionCheck, Severity};
 
 use crate::context::Context;
 use crate::environment::{self, Shells};
-use crate::model::{ProblemKind, names};
+use crate::model::{Activity, ProblemKind, names};
 use crate::snapshot;
 
 /// Takes a snapshot too, so that a reboot straight after it loses nothing.
@@ -56,7 +57,13 @@ pub fn wait_until_idle(context: &Context, deadline: Option<Instant>) -> Result<(
         let now = snapshot::preview(context)?;
         let mut working = Vec::new();
         for session in &now.records.sessions {
-            let work = session::work_in_progress(&now.scan, session);
+            // Whether a dialog holds up a turn shows in the transcript a moment after it has opened.
+            let is_new_dialog = |activity: &Activity| {
+                let age = Timestamp::now().duration_since(session.last_used);
+                *activity == Activity::Dialog && age.abs() < SignedDuration::from_secs(1)
+            };
+            let work = session::work_in_progress(&now.scan, session)
+                .or(now.scan.activity(session).filter(is_new_dialog));
             working.extend(work.map(|activity| format!("{} ({activity})", session.label())));
         }
         working.extend(unkept::working_jobs(&now));
