@@ -20,7 +20,8 @@ pub fn max_parallel_starts(memory_mb: u64) -> usize {
 
 fn limit(cores: usize, available_bytes: Option<u64>, memory_mb: u64) -> usize {
     let fit = available_bytes.map(|bytes| (bytes >> 20) / (2 * memory_mb.max(1)));
-    (cores * 4).min(fit.map_or(usize::MAX, |fit| fit as usize)).max(1)
+    // Claude Codes that start together wait for each other, with the cores idle.
+    (cores * 2).min(fit.map_or(usize::MAX, |fit| fit as usize)).max(1)
 }
 
 /// A login refreshes a token that works once, so one agent of each login starts before its others.
@@ -70,7 +71,7 @@ mod tests {
 
     #[test]
     fn little_memory_slows_the_starts_but_never_stops_them() {
-        assert_eq!(limit(2, None, 200), 8);
+        assert_eq!(limit(2, None, 200), 4);
         assert_eq!(limit(2, Some(1300 << 20), 200), 3);
         assert_eq!(limit(2, Some(0), 200), 1);
     }
