@@ -2,9 +2,11 @@
 
 use std::cell::OnceCell;
 
+use jiff::Timestamp;
+
 use crate::agents::{Agent, Probe, Recognition};
 use crate::host::{Process, Processes};
-use crate::model::{Activity, LiveAgent, OsText, Session};
+use crate::model::{Activity, LiveAgent, OsText, Run, Session};
 
 #[derive(Clone, Copy)]
 pub struct FoundAgent<'p> {
@@ -68,12 +70,10 @@ impl FoundAgent<'_> {
     pub fn read(&self, session: Option<&Session>, pane: &PaneReader) -> LiveAgent {
         let captured = OnceCell::new();
         let screen = || captured.get_or_init(pane.screen).clone();
-        let (styled, now) = (OnceCell::new(), jiff::Timestamp::now());
+        let (styled, now) = (OnceCell::new(), Timestamp::now());
         let styled_screen = || styled.get_or_init(pane.styled_screen).clone();
         let run = session.and_then(Session::live_run);
-        let screen_changed = run.is_none_or(|run| {
-            pane.activity >= run.screen_read.as_second() || run.screen_read > now
-        });
+        let screen_changed = run.is_none_or(|run| has_unread_screen(run, pane.activity, now));
         let env = session.map_or_else(|| self.process.env(), |session| &session.launch.env);
         let description = self.agent.description();
         let probe = Probe {
@@ -114,6 +114,11 @@ impl FoundAgent<'_> {
             ..LiveAgent::default()
         }
     }
+}
+
+/// Whether a pane that last printed in that second may show more than was read of it.
+pub(super) fn has_unread_screen(run: &Run, printed: i64, now: Timestamp) -> bool {
+    printed >= run.screen_read.as_second() || run.screen_read > now
 }
 
 /// Where a process's directory is now, if it has been renamed. An agent goes on reporting the old

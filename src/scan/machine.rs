@@ -4,6 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
 use anyhow::{Result, bail};
+use jiff::Timestamp;
 
 use super::capture;
 use super::discover::{self, PaneReader};
@@ -142,10 +143,7 @@ fn agents_on(
         let reader = PaneReader {
             title: &|| Some(pane?.title.clone()),
             screen: &|| server.tmux.screen(&pane?.id).ok(),
-            styled_screen: &|| {
-                let pane = &pane?.id;
-                screens.get(&server.id, pane).or_else(|| server.tmux.styled_screen(pane).ok())
-            },
+            styled_screen: &|| screens.get(&server.tmux, &server.id, &pane?.id),
             activity: pane.map_or(i64::MAX, |pane| pane.window_activity),
         };
         let found = discover::agents_below(root, processes, &kinds, &known);
@@ -191,10 +189,10 @@ fn agents_on(
 fn changed_screens(server: &Server, alive: &HashMap<u32, &Session>) -> Screens {
     let printed: HashMap<_, _> =
         server.listed().iter().map(|pane| (&pane.id, pane.window_activity)).collect();
-    let mut screens = Screens::default();
+    let (mut screens, now) = (Screens::default(), Timestamp::now());
     for run in alive.values().filter_map(|session| session.live_run()) {
         let has_printed =
-            printed.get(&run.pane).is_some_and(|&at| at >= run.screen_read.as_second());
+            printed.get(&run.pane).is_some_and(|&at| discover::has_unread_screen(run, at, now));
         if run.server == server.id && run.ready && has_printed {
             screens.add(&server.tmux, run);
         }

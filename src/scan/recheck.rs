@@ -45,9 +45,7 @@ impl Scan {
                 Changed::Pane => Some(pane.title.clone()),
             },
             screen: &|| tmux.screen(&pane.id).ok(),
-            styled_screen: &|| {
-                screens.get(&run.server, &pane.id).or_else(|| tmux.styled_screen(&pane.id).ok())
-            },
+            styled_screen: &|| screens.get(tmux, &run.server, &pane.id),
             activity: if changed == Changed::Pane { pane.window_activity } else { i64::MIN },
         };
         let found = FoundAgent { agent, launcher: &process, process: &process };

@@ -35,8 +35,12 @@ impl Screens {
         self.0.entry(run.server.clone()).or_insert_with(new).panes.push(run.pane.clone());
     }
 
-    /// Nothing if the pane is not one of them, or any of them has gone.
-    pub(super) fn get(&self, server: &ProcessId, pane: &PaneId) -> Option<String> {
+    /// A pane's styled screen. It is read alone if it is not one of these, or any of them has gone.
+    pub(super) fn get(&self, tmux: &Tmux, server: &ProcessId, pane: &PaneId) -> Option<String> {
+        self.read_together(server, pane).or_else(|| tmux.styled_screen(pane).ok())
+    }
+
+    fn read_together(&self, server: &ProcessId, pane: &PaneId) -> Option<String> {
         let ServerScreens { tmux, panes, read } = self.0.get(server)?;
         let (_, screens) =
             read.get_or_init(|| (Timestamp::now(), tmux.styled_screens(panes).unwrap_or_default()));
