@@ -8,7 +8,7 @@ use clap::ValueEnum;
 use crate::model::SessionId;
 use crate::{child, host};
 
-/// The subcommands of `okaeri chore`. A watcher of an earlier release runs them too.
+/// The subcommands of `okaeri chore`.
 #[derive(Clone, Debug, PartialEq, clap::Subcommand)]
 pub enum BackgroundTask {
     /// Restore all that is waiting, as the watcher starts
@@ -31,8 +31,6 @@ pub enum BackgroundTask {
     Examine,
     /// End a session once its turn is over
     Later { action: EndAction, id: SessionId },
-    /// Put this release's watcher in the place of an earlier one's
-    ReplaceWatcher,
 }
 
 /// A command that ends a session's agent.
@@ -56,7 +54,7 @@ impl BackgroundTask {
     /// The sessions that it is about.
     fn ids(&self) -> &[SessionId] {
         match self {
-            Self::Boot | Self::Deliver | Self::Examine | Self::ReplaceWatcher => &[],
+            Self::Boot | Self::Deliver | Self::Examine => &[],
             Self::Revive { ids } => ids,
             Self::Relink { id }
             | Self::Park { id }
@@ -79,7 +77,6 @@ impl BackgroundTask {
             Self::Deliver => "deliver",
             Self::Examine => "examine",
             Self::Later { .. } => "later",
-            Self::ReplaceWatcher => "replace-watcher",
         }
     }
 

@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use crate::config::{self, Config};
 use crate::model::{MachineId, OsText, Records};
-use crate::store::{Store, WatcherLock};
+use crate::store::Store;
 use crate::{agents, host, tmux};
 
 pub struct Context {
@@ -25,7 +25,7 @@ impl Context {
     }
 
     pub fn has_watcher(&self) -> bool {
-        self.store.watcher_lock(&self.machine) != WatcherLock::Free
+        self.store.has_watcher(&self.machine)
     }
 
     /// The program that the config names for an agent, or else the agent's name.

@@ -62,7 +62,7 @@ pub fn tmux() -> PathBuf {
 
 /// A program on PATH, or one that `scripts/setup` put in the cache.
 pub fn tool(name: &str) -> PathBuf {
-    find_tool(name).unwrap_or_else(|| panic!("{name} is not installed: run scripts/setup"))
+    find_tool(name).unwrap_or_else(|| panic!("{name} is not installed: run scripts/setup --full"))
 }
 
 fn find_tool(name: &str) -> Option<PathBuf> {
@@ -74,12 +74,17 @@ fn find_tool(name: &str) -> Option<PathBuf> {
 /// A real agent that is listed in `lab/agents.txt`. If `OKAERI_LAB_AGENTS` names another list,
 /// the version there takes the place of the newest one here.
 pub fn real_agent(name: &str, version: &str) -> PathBuf {
+    if let Ok(test) = env::var("NEXTEST_TEST_NAME") {
+        let is_marked = test.split("::").any(|part| part.starts_with("real_"));
+        assert!(is_marked, "{test} uses the real {name}, so its name has to start with real_");
+    }
     let other_list = env::var_os("OKAERI_LAB_AGENTS").filter(|_| version == pinned_version(name));
     let version = other_list.map_or(version.into(), |list| version_in(Path::new(&list), name));
     let installed = cache().join(format!("{name}-{version}"));
     let places = ["node_modules/.bin", "bin"].map(|bin| installed.join(bin).join(name));
     let program = places.into_iter().find(|program| program.exists());
-    program.unwrap_or_else(|| panic!("{name} {version} has not been fetched: run scripts/setup"))
+    program
+        .unwrap_or_else(|| panic!("{name} {version} has not been fetched: run scripts/test --full"))
 }
 
 /// A real agent, at the first version that is listed for it.

@@ -11,10 +11,10 @@ macro_rules! contract {
         mod stand_in {
             $(#[test] fn $test() { super::$test(&super::Sandbox::new()) })*
         }
-        mod newest {
+        mod real_claude_newest {
             $(#[test] fn $test() { super::$test(&super::Sandbox::with_claude(super::NEWEST_CLAUDE)) })*
         }
-        mod older {
+        mod real_claude_older {
             $(#[test] fn $test() { super::$test(&super::Sandbox::with_claude(super::OLDER_CLAUDE)) })*
         }
     };

@@ -12,7 +12,6 @@ use super::{
 };
 use crate::background_task::BackgroundTask;
 use crate::context::Context;
-use crate::store::WatcherLock;
 use crate::watcher;
 
 /// Brings AI coding agents in tmux back after a reboot, with the same name, directory and
@@ -129,13 +128,6 @@ impl Cli {
         ) {
             context.config.problems.iter().for_each(|problem| ::log::warn!("{problem}"));
             crate::agents::problems().iter().for_each(|problem| ::log::warn!("{problem}"));
-        }
-        let only_prints = matches!(command, Command::Completions(_) | Command::Manual);
-        if !only_prints
-            && !matches!(command, Command::Task(BackgroundTask::ReplaceWatcher))
-            && context.store.watcher_lock(&context.machine) == WatcherLock::HeldByOld
-        {
-            BackgroundTask::ReplaceWatcher.detach()?;
         }
         match command {
             Command::Status(args) => status::run(args, context),

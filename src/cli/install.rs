@@ -2,8 +2,7 @@ use anyhow::{Result, bail};
 
 use super::exit_code::ExitCode;
 use super::output::DOUBTFUL;
-use crate::context::Context;
-use crate::context::tmux_program;
+use crate::context::{Context, tmux_program};
 use crate::format::{count, printable};
 use crate::host::service::{self, Definition, Steps};
 use crate::model::shell;

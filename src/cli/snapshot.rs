@@ -2,8 +2,7 @@ use anyhow::{Result, bail};
 
 use super::exit_code::ExitCode;
 use super::session_list;
-use crate::context::Context;
-use crate::context::tmux_program;
+use crate::context::{Context, tmux_program};
 use crate::format::{count, printable};
 use crate::{snapshot, view};
 

@@ -32,7 +32,6 @@ pub fn run(task: BackgroundTask, context: &Context) -> Result<ExitCode> {
         BackgroundTask::Later { action, id } => ops::after_turn::run(context, action, &id)?,
         BackgroundTask::Deliver => notify::deliver(context)?,
         BackgroundTask::Examine => notify::examine_new_sessions(context)?,
-        BackgroundTask::ReplaceWatcher => watcher::replace_old_watcher(context)?,
     }
     Ok(restore::exit_for(&launched))
 }

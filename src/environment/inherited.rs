@@ -1,8 +1,7 @@
 //! The variables that belong to a login, a terminal or an enclosing program, and not to a session.
 
-use crate::agents;
-use crate::host;
 use crate::model::{Environment, OsText};
+use crate::{agents, host};
 
 /// What tmux sets for each pane.
 pub const PANE_VARIABLES: &[&str] =

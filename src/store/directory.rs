@@ -1,7 +1,6 @@
 //! The state directory, and the locks in it.
 
 use std::fs::{File, TryLockError};
-
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -16,14 +15,6 @@ use crate::wait;
 pub struct Store {
     pub(super) root: PathBuf,
     pub(super) boot: BootId,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum WatcherLock {
-    Free,
-    Held,
-    /// By a watcher from before format 2.
-    HeldByOld,
 }
 
 impl Store {
@@ -61,7 +52,7 @@ impl Store {
     }
 
     /// Named for the machine, since a shared HOME has a watcher on each.
-    pub fn watcher_lock_path(&self, machine: &MachineId) -> PathBuf {
+    fn watcher_lock_path(&self, machine: &MachineId) -> PathBuf {
         self.root.join(format!("watch-{}.lock", machine.replace('/', "-")))
     }
 
@@ -69,30 +60,12 @@ impl Store {
     pub fn become_watcher(&self, machine: &MachineId) -> Result<Option<File>> {
         let file = self.lock_file(self.watcher_lock_path(machine))?;
         // Whoever asks if there is a watcher holds the lock for an instant.
-        if !wait::until(Duration::from_millis(500), || file.try_lock().is_ok()) {
-            return Ok(None);
-        }
-        // A length marks it as a watcher that replaces itself, and needs no room on the disk.
-        _ = file.set_len(1);
-        Ok(Some(file))
+        let is_locked = wait::until(Duration::from_millis(500), || file.try_lock().is_ok());
+        Ok(is_locked.then_some(file))
     }
 
-    pub fn watcher_lock(&self, machine: &MachineId) -> WatcherLock {
-        let path = self.watcher_lock_path(machine);
-        if !is_locked(&path) {
-            WatcherLock::Free
-        } else if path.metadata().is_ok_and(|file| file.len() == 0) {
-            WatcherLock::HeldByOld
-        } else {
-            WatcherLock::Held
-        }
-    }
-
-    /// Takes the lock under which an old watcher is replaced.
-    pub fn lock_watcher_replacement(&self) -> Result<File> {
-        let lock = self.lock_file("replace-watcher.lock")?;
-        lock.lock()?;
-        Ok(lock)
+    pub fn has_watcher(&self, machine: &MachineId) -> bool {
+        is_locked(&self.watcher_lock_path(machine))
     }
 }
 

@@ -15,7 +15,7 @@ mod turns;
 pub mod vault;
 
 pub use claims::Claims;
-pub use directory::{Store, WatcherLock};
+pub use directory::Store;
 pub use records::Edit;
 pub use secrets::{Hasher, KeptValues};
 pub use turns::RecordsVersion;

@@ -1,11 +1,10 @@
 //! Building a session: its windows, their panes, and how they are arranged.
 
 use super::client::{Call, Error, Tmux};
-use super::escape;
 use super::layout::{Cell, Layout};
-use super::listing;
 use super::pane::Pane;
 use super::panes::{PaneCommand, new_session, printed_pane, survive_unattached};
+use super::{escape, listing};
 use crate::model::{PaneId, TmuxSessionId, Window};
 
 /// Where a pane is added.

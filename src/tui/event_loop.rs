@@ -1,10 +1,9 @@
 //! The dashboard's loop: draw, sleep until something happens, and act on it.
 
-use std::env;
 use std::io::{IsTerminal, stdin, stdout};
 use std::ops::ControlFlow::{self, Break, Continue};
 use std::process::Stdio;
-use std::thread;
+use std::{env, thread};
 
 use anyhow::{Context, Result, ensure};
 use crossterm::event::Event;

@@ -15,4 +15,3 @@ mod work;
 
 pub use actions::act_if_still_due;
 pub use run::run;
-pub use upgrade::replace_old_watcher;

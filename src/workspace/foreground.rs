@@ -3,10 +3,9 @@
 use std::path::PathBuf;
 
 use super::command;
-use crate::config;
-use crate::exec_pipe;
 use crate::host::{Process, Processes};
 use crate::model::{OsText, PaneContent};
+use crate::{config, exec_pipe};
 
 pub fn is_allowed(argv: &[OsText], config: &config::Workspace) -> bool {
     argv.first()

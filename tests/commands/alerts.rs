@@ -2,7 +2,7 @@
 
 use okaeri_lab::{Sandbox, Signal, Value, programs, wait_for, wait_until};
 
-use crate::scenes::{kept, messages, question, with_inbox};
+use crate::commands::scenes::{kept, messages, question, with_inbox};
 
 /// Waits until the outbox has noticed a trouble whose key starts so, and returns the file.
 fn outbox_with(sandbox: &Sandbox, key: &str) -> std::path::PathBuf {

@@ -3,7 +3,7 @@ use std::fs;
 use jiff::Timestamp;
 use okaeri_lab::{Output, Sandbox, Value, json, wait_until};
 
-use crate::scenes::{begin_background_work, installed, kept, kinds};
+use crate::commands::scenes::{begin_background_work, installed, kept, kinds};
 
 #[track_caller]
 fn assert_finds(sandbox: &Sandbox, code: i32, expected: &[&str]) -> Output {

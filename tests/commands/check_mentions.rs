@@ -2,7 +2,7 @@
 
 use okaeri_lab::wait_until;
 
-use crate::scenes::{begin_background_work, installed, kept, kinds};
+use crate::commands::scenes::{begin_background_work, installed, kept, kinds};
 
 fn hours_from_now(hours: i64) -> jiff::Timestamp {
     jiff::Timestamp::now() + jiff::SignedDuration::from_hours(hours)

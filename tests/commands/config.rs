@@ -1,6 +1,6 @@
 use okaeri_lab::{Sandbox, json};
 
-use crate::scenes::{assert_remembers, installed, kept, kinds};
+use crate::commands::scenes::{assert_remembers, installed, kept, kinds};
 
 #[test]
 fn sessions_are_ignored_by_name_and_by_directory() {

@@ -2,7 +2,7 @@
 
 use okaeri_lab::{Agent, Sandbox, is_alive, wait_until};
 
-use crate::scenes::{installed, kept, tool};
+use crate::commands::scenes::{installed, kept, tool};
 
 /// Has the session `phone` run okaeri, and waits until that turn has been answered.
 fn run_inside(sandbox: &Sandbox, arguments: &str) -> Agent {

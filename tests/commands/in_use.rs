@@ -2,7 +2,7 @@
 
 use okaeri_lab::{Sandbox, is_alive};
 
-use crate::scenes::{begin_background_work, hit_a_limit, kept, schedule_a_task};
+use crate::commands::scenes::{begin_background_work, hit_a_limit, kept, schedule_a_task};
 
 /// Four sessions, each named after what it would lose.
 fn in_use(sandbox: &Sandbox) -> [u32; 4] {

@@ -3,7 +3,7 @@
 use okaeri_lab::scenes::column;
 use okaeri_lab::{Pane, Sandbox, is_alive};
 
-use crate::scenes::{assert_remembers, installed, kept, messages};
+use crate::commands::scenes::{assert_remembers, installed, kept, messages};
 
 fn labels(sandbox: &Sandbox) -> Vec<String> {
     let mut labels = column(&sandbox.okaeri(&["status", "--json"]), "label");
@@ -21,7 +21,7 @@ fn add_window<'a>(sandbox: &'a Sandbox, options: &[&str], command: &[&str]) -> P
 #[test]
 fn every_message_says_which_of_the_agents_in_a_tmux_session_it_means() {
     let sandbox = installed();
-    crate::scenes::add_inbox(&sandbox);
+    crate::commands::scenes::add_inbox(&sandbox);
     let first = kept(&sandbox, "shop");
     let review = add_window(&sandbox, &["-n", "code review"], &["claude"]).agent().pid;
     add_window(&sandbox, &[], &["claude", "--name", "返金"]);

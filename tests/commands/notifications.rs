@@ -1,6 +1,6 @@
 use okaeri_lab::{Sandbox, Signal, json, wait_for, wait_until};
 
-use crate::scenes::{messages, with_inbox};
+use crate::commands::scenes::{messages, with_inbox};
 
 fn reboot_with_a_session(sandbox: &Sandbox) {
     sandbox.start("app").ask("hello");

@@ -1,6 +1,6 @@
 use okaeri_lab::{Sandbox, is_alive};
 
-use crate::scenes::{assert_remembers, begin_background_work, kept};
+use crate::commands::scenes::{assert_remembers, begin_background_work, kept};
 
 #[test]
 fn a_parked_session_stays_parked_across_a_boot_until_it_is_woken() {

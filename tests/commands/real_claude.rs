@@ -1,6 +1,6 @@
 use okaeri_lab::is_alive;
 
-use crate::scenes::{assert_remembers, conversation_files, installed, kept, registry};
+use crate::commands::scenes::{assert_remembers, conversation_files, installed, kept, registry};
 
 #[test]
 fn a_rehearsal_leaves_the_transcripts_byte_for_byte() {

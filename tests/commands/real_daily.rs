@@ -3,7 +3,7 @@
 use okaeri_lab::programs::NEWEST_CLAUDE;
 use okaeri_lab::{Pane, Sandbox, is_alive, json, wait_for, wait_until};
 
-use crate::scenes::{
+use crate::commands::scenes::{
     add_inbox, begin_background_work, hit_a_limit, kinds, messages, question, schedule_a_task,
     tool, with_service,
 };

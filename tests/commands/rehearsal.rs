@@ -1,6 +1,8 @@
 use okaeri_lab::{Sandbox, Signal, is_alive, wait_for};
 
-use crate::scenes::{assert_remembers, conversation_files, installed, kept, kinds, registry};
+use crate::commands::scenes::{
+    assert_remembers, conversation_files, installed, kept, kinds, registry,
+};
 
 /// No fork, pane or server of a rehearsal is left.
 #[track_caller]

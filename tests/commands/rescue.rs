@@ -5,7 +5,7 @@ use std::time::{Duration, SystemTime};
 
 use okaeri_lab::Sandbox;
 
-use crate::scenes::assert_remembers;
+use crate::commands::scenes::assert_remembers;
 
 fn converse(sandbox: &Sandbox, name: &str) -> String {
     let pane =

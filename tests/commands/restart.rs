@@ -1,6 +1,6 @@
 use okaeri_lab::{Sandbox, is_alive};
 
-use crate::scenes::{assert_remembers, kept};
+use crate::commands::scenes::{assert_remembers, kept};
 
 #[test]
 fn outdated_sessions_that_are_not_in_use_move_to_the_new_version() {

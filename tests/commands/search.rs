@@ -4,7 +4,7 @@ use std::fs;
 
 use okaeri_lab::{Sandbox, Value};
 
-use crate::scenes::{kept, tool};
+use crate::commands::scenes::{kept, tool};
 
 #[track_caller]
 fn hits(sandbox: &Sandbox, words: &[&str]) -> Vec<Value> {

@@ -4,7 +4,7 @@ use std::fs::{self, File};
 
 use okaeri_lab::Sandbox;
 
-use crate::scenes::{hit_a_limit, kept, question};
+use crate::commands::scenes::{hit_a_limit, kept, question};
 
 fn prompts(sandbox: &Sandbox) -> Vec<String> {
     let text = |event: okaeri_lab::Value| event["text"].as_str().unwrap().trim().to_owned();

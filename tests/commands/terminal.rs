@@ -2,7 +2,7 @@
 
 use okaeri_lab::{Sandbox, programs};
 
-use crate::scenes::{installed, kept};
+use crate::commands::scenes::{installed, kept};
 
 #[test]
 fn a_terminal_gets_colour_unless_no_color_is_set() {

@@ -4,7 +4,7 @@ use std::fs;
 
 use okaeri_lab::{Pane, Sandbox, json, wait_until};
 
-use crate::rows::{adopt, snapshot_until};
+use crate::described_agents::rows::{adopt, snapshot_until};
 
 const DOCS: &str = include_str!("../../docs/describing-an-agent.md");
 const FILE: &str = ".config/okaeri/agents/acorn.toml";

@@ -6,7 +6,7 @@ use std::path::Path;
 use okaeri_lab::described_agents::{Build, Installed, visible};
 use okaeri_lab::{Sandbox, Signal, Value, is_alive, programs, wait_for, wait_until};
 
-use crate::rows::{adopt, pid, snapshot_until};
+use crate::described_agents::rows::{adopt, pid, snapshot_until};
 
 pub struct RoundTrip {
     pub build: &'static Build,

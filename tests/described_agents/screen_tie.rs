@@ -3,7 +3,7 @@
 use okaeri_lab::Sandbox;
 use okaeri_lab::described_agents::{Build, KIMI, PI};
 
-use crate::rows::{adopt, snapshot_until};
+use crate::described_agents::rows::{adopt, snapshot_until};
 
 fn is_right_or_in_doubt(build: &Build) {
     let sandbox = Sandbox::new();
@@ -32,11 +32,11 @@ fn is_right_or_in_doubt(build: &Build) {
 }
 
 #[test]
-fn pi_is_tied_through_markdown_and_japanese_and_not_by_identical_endings() {
+fn real_pi_is_tied_through_markdown_and_japanese_and_not_by_identical_endings() {
     is_right_or_in_doubt(&PI);
 }
 
 #[test]
-fn kimi_is_tied_through_markdown_and_japanese_and_not_by_identical_endings() {
+fn real_kimi_is_tied_through_markdown_and_japanese_and_not_by_identical_endings() {
     is_right_or_in_doubt(&KIMI);
 }

@@ -9,7 +9,7 @@ use okaeri_lab::{Sandbox, Value, json, wait_until};
 use regex::{Captures, Regex};
 use walkdir::WalkDir;
 
-use crate::{holds, in_format_1};
+use crate::formats::{holds, in_format_1};
 
 const FIXTURE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/formats/0.1.0");
 const NAMES: [&str; 8] = ["api", "asking", "crashed", "gone", "idle", "old", "unused", "家計簿"];

@@ -5,7 +5,7 @@ use std::fs::OpenOptions;
 use okaeri_lab::scenes::{assert_remembers, converse, rebooted, recorded};
 use okaeri_lab::{Sandbox, Value};
 
-use crate::state::edit_records;
+use crate::restore::state::edit_records;
 
 const MIB: usize = 1 << 20;
 

@@ -3,7 +3,7 @@
 use okaeri_lab::scenes::{assert_remembers, round_trip, type_into_shell};
 use okaeri_lab::{Sandbox, json};
 
-use crate::scenes::*;
+use crate::same_session::scenes::*;
 
 /// Like `op run --`: puts the key in the place of a reference to it, and waits for the command.
 const SECRET_MANAGER: &str = r#"shift 2
@@ -79,7 +79,7 @@ fn a_file_that_a_boot_deletes_is_foreseen() {
 }
 
 #[test]
-fn a_key_among_a_launchers_words_is_given_again_and_not_stored() {
+fn a_key_among_the_words_of_bwrap_is_given_again_and_not_stored() {
     let sandbox = Sandbox::new();
     append(&sandbox, ".profile", &format!("export ANTHROPIC_API_KEY={SECRET}"));
     let bwrap = r#"bwrap --dev-bind / / --setenv ANTHROPIC_API_KEY "$ANTHROPIC_API_KEY""#;

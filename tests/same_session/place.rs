@@ -5,7 +5,7 @@ use std::fs;
 use okaeri_lab::scenes::{assert_remembers, converse, rebooted, recorded, round_trip};
 use okaeri_lab::{Sandbox, Signal};
 
-use crate::scenes::*;
+use crate::same_session::scenes::*;
 
 #[test]
 fn a_renamed_directory_is_followed_even_if_another_has_taken_its_name() {

@@ -3,7 +3,7 @@
 use okaeri_lab::Sandbox;
 use okaeri_lab::scenes::{round_trip, type_into_shell};
 
-use crate::scenes::*;
+use crate::same_session::scenes::*;
 
 #[test]
 fn the_umask_and_the_niceness_come_back() {

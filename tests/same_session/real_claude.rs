@@ -6,7 +6,7 @@ use okaeri_lab::programs::{NEWEST_CLAUDE, OLDER_CLAUDE, real_agent};
 use okaeri_lab::scenes::{assert_remembers, type_into_shell};
 use okaeri_lab::{Sandbox, json};
 
-use crate::scenes::*;
+use crate::same_session::scenes::*;
 
 #[test]
 fn real_claude_presents_its_own_key_after_a_move_an_upgrade_and_a_power_cut() {

@@ -3,7 +3,7 @@
 use okaeri_lab::scenes::{round_trip, type_into_shell};
 use okaeri_lab::{Pane, Sandbox, Signal, wait_until};
 
-use crate::scenes::*;
+use crate::same_session::scenes::*;
 
 /// Gives a server two sessions with a turn each, and returns their conversations once recorded.
 fn use_two_sessions(sandbox: &Sandbox, pane: &Pane) -> Vec<String> {

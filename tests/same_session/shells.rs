@@ -5,7 +5,7 @@ use std::fs;
 use okaeri_lab::scenes::{round_trip, type_into_shell};
 use okaeri_lab::{Output, Pane, Sandbox, programs};
 
-use crate::scenes::*;
+use crate::same_session::scenes::*;
 
 /// A user of one shell, whose profile points at production and whose project at staging.
 struct User {

@@ -3,7 +3,7 @@
 use okaeri_lab::scenes::{assert_remembers, round_trip, type_into_shell};
 use okaeri_lab::{Sandbox, Signal, json, wait_until};
 
-use crate::scenes::*;
+use crate::same_session::scenes::*;
 
 const VENDOR: &str = "ANTHROPIC_BASE_URL=https://vendor.example ANTHROPIC_AUTH_TOKEN=vendor-token";
 

@@ -4,7 +4,7 @@ use okaeri_lab::programs::NEWEST_CLAUDE;
 use okaeri_lab::scenes::{assert_remembers, converse, recorded};
 use okaeri_lab::{Sandbox, is_alive};
 
-use crate::top::Top;
+use crate::top::screen::Top;
 
 #[test]
 fn real_claude_is_parked_woken_restarted_and_stopped() {

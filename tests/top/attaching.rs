@@ -3,7 +3,7 @@
 use okaeri_lab::scenes::{assert_remembers, recorded};
 use okaeri_lab::{Sandbox, wait_until};
 
-use crate::top::Top;
+use crate::top::screen::Top;
 
 #[track_caller]
 fn wait_for_client_in(sandbox: &Sandbox, session: &str) {

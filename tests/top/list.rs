@@ -4,7 +4,7 @@ use okaeri_lab::scenes::recorded;
 use okaeri_lab::showcase::add_answer;
 use okaeri_lab::{Sandbox, Signal, wait_until};
 
-use crate::top::Top;
+use crate::top::screen::Top;
 
 #[test]
 fn sessions_are_grouped_and_follow_changes_with_no_watcher() {

@@ -5,7 +5,7 @@ use std::fs;
 use okaeri_lab::scenes::recorded;
 use okaeri_lab::{Sandbox, Signal, programs, wait_until};
 
-use crate::top::Top;
+use crate::top::screen::Top;
 
 /// Runs the dashboard, and returns it with its pid.
 fn top_with_pid(sandbox: &Sandbox) -> (Top<'_>, u32) {

@@ -3,11 +3,13 @@
 use std::fs::{self, File};
 use std::io::Read;
 
-use flate2::{Compression, read::GzDecoder, write::GzEncoder};
+use flate2::Compression;
+use flate2::read::GzDecoder;
+use flate2::write::GzEncoder;
 use okaeri_lab::{Sandbox, Value, json};
 use tar::EntryType;
 
-use crate::{export, import};
+use crate::transfer::{export, import};
 
 type Entries = Vec<(String, EntryType, Vec<u8>)>;
 

@@ -4,7 +4,7 @@ use std::os::unix::fs::PermissionsExt;
 use okaeri_lab::programs::NEWEST_CLAUDE;
 use okaeri_lab::{Sandbox, wait_until};
 
-use crate::{export, import};
+use crate::transfer::{export, import};
 
 /// Two machines: one with the session `app` and its conversation, and one with its directory.
 fn old_and_new() -> (Sandbox, Sandbox, String) {
@@ -17,7 +17,7 @@ fn old_and_new() -> (Sandbox, Sandbox, String) {
 }
 
 #[test]
-fn a_real_claude_code_export_opens_under_another_home_and_directory_with_its_history() {
+fn real_claude_export_opens_under_another_home_and_directory_with_its_history() {
     let [old, new] = [(); 2].map(|()| Sandbox::with_claude(NEWEST_CLAUDE));
     let pane = old.start_in("app", &old.project("app"), &[]);
     pane.ask("the word is heron");

@@ -6,14 +6,14 @@ use std::os::unix::fs::MetadataExt;
 use okaeri_lab::scenes::{converse, recorded};
 use okaeri_lab::{Sandbox, Value};
 
-use crate::vault::{self, ask_and_await_copy};
+use crate::vault::scenes::{self, ask_and_await_copy};
 
 #[test]
 fn the_watcher_appends_each_turn_to_one_private_file() {
     let sandbox = Sandbox::new();
     let _watcher = sandbox.watch();
     let pane = sandbox.start("app");
-    let copy = vault::directory(&sandbox, &pane.conversation()).join("0.jsonl");
+    let copy = scenes::directory(&sandbox, &pane.conversation()).join("0.jsonl");
     ask_and_await_copy(&sandbox, &pane, "apple");
     let (text, file) = (sandbox.read(&copy), copy.metadata().unwrap());
     ask_and_await_copy(&sandbox, &pane, "banana");
@@ -28,9 +28,9 @@ fn without_a_watcher_snapshot_start_and_restore_bring_copies_up_to_date() {
     sandbox.project("other");
     for command in [&["snapshot"][..], &["start", "other"], &["restore"]] {
         let answer = sandbox.pane("app").ask(command[0]);
-        assert!(!vault::holds(&sandbox, &id, &answer));
+        assert!(!scenes::holds(&sandbox, &id, &answer));
         sandbox.okaeri(command).success();
-        assert!(vault::holds(&sandbox, &id, &answer), "{command:?}");
+        assert!(scenes::holds(&sandbox, &id, &answer), "{command:?}");
     }
 }
 
@@ -40,7 +40,7 @@ fn the_last_turn_before_a_clear_is_copied() {
     let answer = sandbox.pane("app").ask("banana");
     sandbox.pane("app").clear();
     sandbox.snapshot();
-    assert!(vault::holds(&sandbox, &id, &answer));
+    assert!(scenes::holds(&sandbox, &id, &answer));
 }
 
 #[test]
@@ -48,7 +48,7 @@ fn a_copy_expires_with_its_closed_record() {
     let (sandbox, [closed, open]) = recorded(["closed", "open"]);
     sandbox.okaeri(&["stop", "closed"]).success();
     sandbox.snapshot();
-    assert!(vault::holds(&sandbox, &closed, "apple"));
+    assert!(scenes::holds(&sandbox, &closed, "apple"));
 
     let mut state: Value = sandbox.read(sandbox.records_file()).parse().unwrap();
     for record in state["sessions"].as_array_mut().unwrap() {
@@ -56,8 +56,8 @@ fn a_copy_expires_with_its_closed_record() {
     }
     sandbox.write(sandbox.records_file(), state.to_string());
     sandbox.snapshot();
-    assert!(!vault::directory(&sandbox, &closed).exists());
-    assert!(vault::holds(&sandbox, &open, "apple"));
+    assert!(!scenes::directory(&sandbox, &closed).exists());
+    assert!(scenes::holds(&sandbox, &open, "apple"));
 }
 
 #[test]
@@ -66,10 +66,10 @@ fn forget_erases_the_copies_of_all_its_conversations() {
     let second = sandbox.pane("app").clear();
     sandbox.pane("app").ask("banana");
     sandbox.snapshot();
-    assert!(vault::holds(&sandbox, &second, "banana"));
+    assert!(scenes::holds(&sandbox, &second, "banana"));
     sandbox.okaeri(&["forget", "app"]).success();
     sandbox.snapshot();
-    let kept = [first, second, other].map(|id| vault::directory(&sandbox, &id).exists());
+    let kept = [first, second, other].map(|id| scenes::directory(&sandbox, &id).exists());
     assert_eq!(kept, [false, false, true]);
 }
 

@@ -6,7 +6,7 @@ use std::io::Write;
 use okaeri_lab::Sandbox;
 use okaeri_lab::scenes::recorded;
 
-use crate::vault;
+use crate::vault::scenes;
 
 /// The bytes that a snapshot and its children write, by the kernel's count.
 fn written_by_snapshot(sandbox: &Sandbox) -> usize {
@@ -36,7 +36,7 @@ fn a_turn_costs_its_own_bytes_whatever_the_size_and_number_of_side_files() {
     }
     let written = written_by_snapshot(&sandbox);
     assert!((40_000..2 * 40_000 + 64_000).contains(&written), "{written}");
-    let copies = vault::directory(&sandbox, &id).join("side/session");
+    let copies = scenes::directory(&sandbox, &id).join("side/session");
     for name in large.into_iter().chain(["tool-results/399.txt"]) {
         assert!(sandbox.read(copies.join(name)) == sandbox.read(side.join(name)), "{name}");
     }

@@ -2,7 +2,7 @@
 
 use okaeri_lab::scenes::recorded;
 
-use crate::vault::{self, backdate};
+use crate::vault::scenes::{self, backdate};
 
 #[test]
 fn earlier_conversations_expire_only_if_asked_and_the_current_one_never() {
@@ -18,11 +18,11 @@ fn earlier_conversations_expire_only_if_asked_and_the_current_one_never() {
     let ages = [(&first, 400), (&recent, 20), (&last, 400), (&current, 400)];
     for (id, days) in ages {
         backdate(&sandbox.transcript(id), days);
-        backdate(&vault::directory(&sandbox, id).join("0.jsonl"), days);
+        backdate(&scenes::directory(&sandbox, id).join("0.jsonl"), days);
     }
     let kept = || {
         sandbox.snapshot();
-        ages.map(|(id, _)| vault::directory(&sandbox, id).exists())
+        ages.map(|(id, _)| scenes::directory(&sandbox, id).exists())
     };
     assert_eq!(kept(), [true; 4]);
     sandbox.configure("vault.keep_earlier", "30d");

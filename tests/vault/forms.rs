@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use okaeri_lab::{Sandbox, wait_for};
 
-use crate::vault::export;
+use crate::vault::scenes::export;
 
 /// Keeps a conversation in the form that `~/form` names, writes all of it anew at each prompt, and
 /// answers with what it knows. `undo` takes the last prompt back.

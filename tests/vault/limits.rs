@@ -7,7 +7,7 @@ use std::path::Path;
 use okaeri_lab::scenes::{assert_remembers, recorded};
 use okaeri_lab::{Output, Sandbox};
 
-use crate::vault;
+use crate::vault::scenes;
 
 /// More than the whole address space that [`capped`] allows.
 const LONG_LINE: u64 = 130 << 20;
@@ -38,7 +38,7 @@ fn a_line_longer_than_memory_is_copied_and_repaired_and_stops_no_session() {
     file.write_all(b"\"}\n").unwrap();
     let whole = length(&transcript);
     capped(&sandbox, &["snapshot"]).success();
-    assert_eq!(length(&vault::directory(&sandbox, &long).join("0.jsonl")), whole);
+    assert_eq!(length(&scenes::directory(&sandbox, &long).join("0.jsonl")), whole);
 
     fs::remove_file(&transcript).unwrap();
     // The agents belong to this server, and so do not share okaeri's limit.
@@ -63,7 +63,7 @@ fn a_file_over_the_limit_is_named_and_costs_nothing_else() {
     capped(&sandbox, &["snapshot"]).success().warns(said);
     capped(&sandbox, &["check"]).exits(1).prints(said);
     assert!(
-        vault::holds(&sandbox, &big, &answers[0]) && vault::holds(&sandbox, &other, &answers[1])
+        scenes::holds(&sandbox, &big, &answers[0]) && scenes::holds(&sandbox, &other, &answers[1])
     );
 
     let exported = capped(&sandbox, &["export", "--move", "-o", "x.tgz"]);

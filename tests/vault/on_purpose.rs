@@ -7,7 +7,7 @@ use flate2::read::GzDecoder;
 use okaeri_lab::Sandbox;
 use okaeri_lab::scenes::{assert_remembers, recorded};
 
-use crate::vault::{self, export};
+use crate::vault::scenes::{self, export};
 
 #[test]
 fn a_deleted_task_stays_deleted_and_lost_ones_come_back() {
@@ -53,7 +53,7 @@ fn what_hooks_export_is_in_neither_the_vault_nor_an_export() {
     let own = sandbox.write(format!(".claude/session-env/{id}/hook-0.sh"), SECRET);
     // As the first release copied them.
     for id in [&id, &closed] {
-        sandbox.write(vault::directory(&sandbox, id).join("side/session-env/hook-0.sh"), SECRET);
+        sandbox.write(scenes::directory(&sandbox, id).join("side/session-env/hook-0.sh"), SECRET);
     }
     assert!(!unpacked(&export(&sandbox)).contains(SECRET));
     assert!(!is_stored(&sandbox, SECRET) && is_stored(&sandbox, "apple"));

@@ -5,7 +5,7 @@ use std::fs;
 use okaeri_lab::scenes::{assert_remembers, converse, rebooted, recorded};
 use okaeri_lab::{Sandbox, programs};
 
-use crate::vault::{self, ask_and_await_copy};
+use crate::vault::scenes::{self, ask_and_await_copy};
 
 /// Damages the transcript while the machine is off, and expects the repair to be named.
 #[track_caller]
@@ -65,7 +65,7 @@ fn a_transcript_that_was_deleted_and_written_again_is_joined_once_its_agent_is_g
     sandbox.restore().success().prints("earlier turns");
     let answer = sandbox.pane("app").ask("cherry");
     assert_eq!(answer, "turns=3 seen=[apple|banana|cherry]");
-    let mut kept = programs::entries(&vault::directory(&sandbox, &id));
+    let mut kept = programs::entries(&scenes::directory(&sandbox, &id));
     assert!(kept.any(|file| sandbox.read(file) == rewritten));
 }
 
@@ -82,7 +82,7 @@ fn a_dry_run_names_the_repair_and_does_not_make_it() {
 #[test]
 fn side_files_are_put_back() {
     let (sandbox, [id]) = recorded(["app"]);
-    let result = vault::use_tool(&sandbox, &sandbox.pane("app"));
+    let result = scenes::use_tool(&sandbox, &sandbox.pane("app"));
     let backup = sandbox.write(format!(".claude/file-history/{id}/a@v1"), "before");
     sandbox.snapshot();
     sandbox.reboot();

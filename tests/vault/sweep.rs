@@ -6,7 +6,7 @@ use std::path::Path;
 use okaeri_lab::scenes::{assert_remembers, converse, rebooted, recorded};
 use okaeri_lab::{Sandbox, wait_until};
 
-use crate::vault::{self, DAY, backdate};
+use crate::vault::scenes::{self, DAY, backdate};
 
 fn days_old(path: &Path) -> u64 {
     let modified = path.metadata().unwrap().modified().unwrap();
@@ -29,7 +29,7 @@ fn an_old_transcript_is_protected_before_the_first_agent_starts_even_without_the
 #[test]
 fn a_transcript_that_is_put_back_does_not_keep_its_old_time() {
     let (sandbox, [id]) = rebooted(["app"]);
-    backdate(&vault::directory(&sandbox, &id).join("0.jsonl"), 40);
+    backdate(&scenes::directory(&sandbox, &id).join("0.jsonl"), 40);
     fs::remove_file(sandbox.transcript(&id)).unwrap();
     sandbox.switch("sweep", "");
     sandbox.restore().success();
@@ -40,7 +40,7 @@ fn a_transcript_that_is_put_back_does_not_keep_its_old_time() {
 #[test]
 fn the_watcher_refreshes_an_idle_sessions_transcript_and_side_files() {
     let (sandbox, [id]) = recorded(["app"]);
-    let side_file = vault::use_tool(&sandbox, &sandbox.pane("app"));
+    let side_file = scenes::use_tool(&sandbox, &sandbox.pane("app"));
     let files = [sandbox.transcript(&id), side_file];
     let contents = || files.each_ref().map(|file| sandbox.read(file));
     let before = contents();

@@ -1,8 +1,7 @@
 //! One-time codes, tokens and the commands that manage devices.
 
-use std::fs;
 use std::os::unix::fs::PermissionsExt;
-use std::thread;
+use std::{fs, thread};
 
 use okaeri_lab::web::{WebServer, bearer};
 use okaeri_lab::{Sandbox, programs};

@@ -2,7 +2,7 @@
 
 use okaeri_lab::{Sandbox, json, wait_until};
 
-use crate::wait_for_command;
+use crate::workspace::wait_for_command;
 
 #[test]
 fn verbose_says_why_each_pane_was_or_was_not_adopted() {
@@ -34,7 +34,7 @@ fn verbose_says_why_each_pane_was_or_was_not_adopted() {
 fn a_script_whose_name_starts_with_tmux_is_no_server() {
     let sandbox = Sandbox::new();
     sandbox.start("app").ask("apple");
-    crate::save_and_reboot(&sandbox);
+    crate::workspace::save_and_reboot(&sandbox);
     for name in ["tmux-boot.sh", "wrappers/tmux"] {
         let script = sandbox.script(name, r#"sh -c 'touch "$0.ran"; exec sleep 600' "$0""#);
         sandbox.spawn(&mut sandbox.service_command(script));

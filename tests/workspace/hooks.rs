@@ -2,7 +2,7 @@
 
 use okaeri_lab::Sandbox;
 
-use crate::{picture, save_and_reboot};
+use crate::workspace::{picture, save_and_reboot};
 
 #[test]
 fn hooks_that_add_panes_or_windows_add_none_at_a_restore() {

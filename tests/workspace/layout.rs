@@ -1,6 +1,6 @@
 use okaeri_lab::{Sandbox, Signal, wait_until};
 
-use crate::{
+use crate::workspace::{
     agent_and_shell, pane_at, picture, save_and_reboot, split, stored_panes, stored_state,
 };
 

@@ -2,7 +2,7 @@
 
 use okaeri_lab::{Sandbox, Signal};
 
-use crate::{pane_at, save_and_reboot};
+use crate::workspace::{pane_at, save_and_reboot};
 
 /// A line for each window of each session, with its group, its directories and the sessions it is in.
 fn windows(sandbox: &Sandbox) -> String {

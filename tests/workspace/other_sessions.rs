@@ -1,6 +1,6 @@
 use okaeri_lab::Sandbox;
 
-use crate::{picture, save_and_reboot, split};
+use crate::workspace::{picture, save_and_reboot, split};
 
 #[test]
 fn a_session_with_no_agent_is_not_kept_by_default() {
@@ -36,7 +36,7 @@ fn all_sessions_come_back_once_unless_they_were_closed() {
 fn a_parked_agent_wakes_in_the_session_that_came_back_without_it() {
     let sandbox = Sandbox::new();
     sandbox.configure("workspace.all_sessions", true);
-    crate::agent_and_shell(&sandbox);
+    crate::workspace::agent_and_shell(&sandbox);
     sandbox.snapshot();
     sandbox.okaeri(&["park", "app"]).success();
     save_and_reboot(&sandbox);
@@ -73,6 +73,6 @@ fn a_mistake_in_the_config_erases_no_session_and_no_scrollback() {
 
     configure("");
     sandbox.snapshot();
-    assert_eq!(crate::stored_panes(&sandbox), 0);
+    assert_eq!(crate::workspace::stored_panes(&sandbox), 0);
     assert_eq!(std::fs::read_dir(sandbox.state_directory().join("scrollback")).unwrap().count(), 0);
 }

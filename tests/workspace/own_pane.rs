@@ -2,7 +2,7 @@
 
 use okaeri_lab::{Sandbox, Signal, wait_until};
 
-use crate::{agent_and_shell, pane_at, picture, save_and_reboot, split};
+use crate::workspace::{agent_and_shell, pane_at, picture, save_and_reboot, split};
 
 fn pane_count(sandbox: &Sandbox) -> usize {
     sandbox.tmux().run(&["list-panes", "-a"]).lines().count()

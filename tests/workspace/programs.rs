@@ -2,7 +2,7 @@ use std::os::unix::fs::PermissionsExt;
 
 use okaeri_lab::{Sandbox, json, wait_until};
 
-use crate::{agent_and_shell, pane_at, save_and_reboot, split, wait_for_command};
+use crate::workspace::{agent_and_shell, pane_at, save_and_reboot, split, wait_for_command};
 
 #[test]
 fn a_listed_program_runs_again_with_its_arguments_and_leaves_a_shell() {
@@ -108,5 +108,5 @@ fn scrollback_is_kept_only_when_asked_for_and_goes_with_its_record() {
 
     sandbox.okaeri(&["forget", "app"]).success();
     assert!(files().is_empty());
-    assert_eq!(crate::stored_panes(&sandbox), 0);
+    assert_eq!(crate::workspace::stored_panes(&sandbox), 0);
 }

@@ -3,7 +3,7 @@
 
 use okaeri_lab::Sandbox;
 
-use crate::{agent_and_shell, pane_at, save_and_reboot};
+use crate::workspace::{agent_and_shell, pane_at, save_and_reboot};
 
 /// Reboots with `app` on record, and with the plugins set to bring it back and then run `then`.
 fn reboot_into_plugins(sandbox: &Sandbox, then: impl Fn(&str) -> String) {
@@ -62,7 +62,7 @@ fn a_pane_that_is_busy_when_the_plugin_has_gone_first_is_left_alone() {
     });
     sandbox.tmux().open("first", sandbox.home(), &[]);
     okaeri_lab::wait_until("the plugin", || sandbox.tmux().sessions() == ["app"]);
-    crate::wait_for_command(&pane_at(&sandbox, "app:0.0"), "sleep");
+    crate::workspace::wait_for_command(&pane_at(&sandbox, "app:0.0"), "sleep");
     sandbox.restore().success();
     assert_one_agent(&sandbox, "app:1.0", 3);
     assert_eq!(pane_at(&sandbox, "app:0.0").format("#{pane_current_command}"), "sleep");

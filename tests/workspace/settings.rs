@@ -2,7 +2,7 @@
 
 use okaeri_lab::Sandbox;
 
-use crate::{agent_and_shell, save_and_reboot};
+use crate::workspace::{agent_and_shell, save_and_reboot};
 
 #[test]
 fn a_server_gets_the_config_file_that_it_was_started_with() {

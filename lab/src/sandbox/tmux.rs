@@ -6,7 +6,9 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use super::{Pane, Sandbox, Signal, is_alive, power};
-use crate::{programs, wait_until};
+use crate::{programs, wait_for, wait_until};
+
+const SERVER_EXITING: &str = "server exited unexpectedly";
 
 impl Sandbox {
     /// The server that a plain `tmux` reaches in the sandbox.
@@ -95,7 +97,11 @@ impl<'a> Tmux<'a> {
         // A lone word would be handed to a shell.
         tmux.args((command.len() == 1).then_some("env"));
         tmux.args(command.iter().map(|word| literal(word)));
-        self.pane_with_id(&finish(&mut tmux).unwrap_or_else(|error| panic!("{how:?}: {error}")))
+        // A server whose last session has just ended still takes connections, and then exits.
+        let opened = wait_for("a server that is not exiting", || {
+            Some(finish(&mut tmux)).filter(|opened| opened != &Err(SERVER_EXITING.into()))
+        });
+        self.pane_with_id(&opened.unwrap_or_else(|error| panic!("{how:?}: {error}")))
     }
 
     /// The active pane of a session.

@@ -21,13 +21,12 @@ pub use store::home;
 use uuid::Uuid;
 
 use super::adapter::{Arguments, Described, Foresee, Observe, Said, Storage, StoredConversation};
-use super::command_line;
 use super::conversation_files::{Files, Form};
 use super::description::{Description, OpenMode, fill};
-use super::files;
 use super::probe::Probe;
 use super::recognition::{self, Recognition};
 use super::tie::Tie;
+use super::{command_line, files};
 use crate::host::{Process, Processes};
 use crate::model::{Conversation, Environment, OsText, Report, Session, is_valid_id};
 

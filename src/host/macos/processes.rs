@@ -6,7 +6,8 @@ use std::time::{Duration, SystemTime};
 
 use rustix::io::Errno;
 use rustix::process::{Pid, Signal};
-use sysinfo::{ProcessRefreshKind as Wanted, ProcessesToUpdate, System, UpdateKind::Always};
+use sysinfo::UpdateKind::Always;
+use sysinfo::{ProcessRefreshKind as Wanted, ProcessesToUpdate, System};
 
 use super::machine::stdout_of;
 use crate::host::environment::parse_environment;

@@ -14,7 +14,6 @@ use crate::model::{
 };
 use crate::scan::{self, Scan};
 use crate::snapshot::{self, Claimed};
-use crate::store::WatcherLock;
 use crate::{agents, launch, tmux};
 
 #[derive(Clone, Debug, Default)]
@@ -128,7 +127,7 @@ fn may_run_elsewhere(context: &Context, session: &Session) -> bool {
             && agent.exit_evidence(session).kind != ExitKind::Crash
     };
     session.is_live()
-        && (context.store.watcher_lock(&session.machine) != WatcherLock::Free
+        && (context.store.has_watcher(&session.machine)
             || !agents::named(&session.agent).is_ok_and(has_cleaned_up))
 }
 

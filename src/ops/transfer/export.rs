@@ -7,7 +7,6 @@ use std::path::Path;
 use anyhow::{Context as _, Result, ensure};
 
 use super::result::{Transfer, TransferOutcome};
-use crate::agents;
 use crate::background_task::EndAction;
 use crate::backup::Stored;
 use crate::context::Context;
@@ -19,7 +18,7 @@ use crate::ops::{after_turn, stop};
 use crate::scan::Scan;
 use crate::store::archive::{self, DUMP, Staging};
 use crate::store::files;
-use crate::{backup, format, host, snapshot};
+use crate::{agents, backup, format, host, snapshot};
 
 /// Where an archive is written.
 #[derive(Clone, Copy)]

@@ -1,0 +1,19 @@
+//! The real okaeri against real tmux, a module for each area. `.config/nextest.toml` says which
+//! tests `scripts/test` runs.
+
+mod commands;
+mod described_agents;
+mod formats;
+mod imports;
+mod real_claude;
+mod real_other_agents;
+mod recovery;
+mod restore;
+mod same_session;
+mod top;
+mod transfer;
+mod upgrade;
+mod vault;
+mod watcher;
+mod web;
+mod workspace;

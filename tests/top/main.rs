@@ -1,7 +1,0 @@
-//! `okaeri top` and `okaeri attach` with no name, in real tmux, by keys and screen.
-
-mod actions;
-mod attaching;
-mod list;
-mod terminal;
-mod top;

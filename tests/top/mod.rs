@@ -1,0 +1,7 @@
+//! `okaeri top` and `okaeri attach` with no name, in real tmux, by keys and screen.
+
+mod actions;
+mod attaching;
+mod list;
+mod screen;
+mod terminal;
