@@ -1,14 +1,9 @@
 mod agents;
-mod background_task;
-mod backup;
-mod child;
 mod cli;
 mod config;
 mod context;
-mod dashboard;
+mod copies;
 mod environment;
-mod examine;
-mod exec_pipe;
 mod format;
 mod host;
 mod launch;
@@ -16,14 +11,11 @@ mod model;
 mod notify;
 mod ops;
 mod scan;
-mod snapshot;
 mod store;
+mod sync;
 mod tmux;
-mod tui;
-mod view;
-mod wait;
+mod ui;
 mod watcher;
-mod web;
 mod workspace;
 
 fn main() -> std::process::ExitCode {
@@ -31,7 +23,7 @@ fn main() -> std::process::ExitCode {
     if let [verb, pipe] = &std::env::args_os().skip(1).collect::<Vec<_>>()[..]
         && verb == "exec"
     {
-        exec_pipe::receive(pipe.as_ref());
+        workspace::exec_pipe::receive(pipe.as_ref());
     }
     cli::main()
 }

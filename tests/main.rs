@@ -3,6 +3,7 @@
 
 mod commands;
 mod described_agents;
+mod endings;
 mod formats;
 mod imports;
 mod real_claude;

@@ -1,5 +1,6 @@
 //! Timing, and the table.
 
+use std::collections::HashMap;
 use std::process::{Command, ExitCode};
 use std::time::{Duration, Instant};
 
@@ -26,12 +27,14 @@ pub fn alternate(
 
 pub struct Figures {
     missed: bool,
+    /// What okaeri took, by the name of the row.
+    times: HashMap<String, Duration>,
 }
 
 impl Figures {
     pub fn new() -> Self {
         println!("| work | okaeri | floor | ratio | at most |\n|---|---|---|---|---|");
-        Self { missed: false }
+        Self { missed: false, times: HashMap::new() }
     }
 
     pub fn times(
@@ -40,7 +43,18 @@ impl Figures {
         (work, floor): (Duration, Duration),
         limit: impl Into<Option<f64>>,
     ) {
+        self.times.insert(what.into(), work);
         self.ratio(what, (work.as_secs_f64() * 1e3, floor.as_secs_f64() * 1e3), "ms", limit);
+    }
+
+    /// What okaeri took in an earlier row of this run.
+    pub fn recall(&self, what: &str) -> Option<Duration> {
+        self.times.get(what).copied()
+    }
+
+    /// A row that has no limit.
+    pub fn report(&self, what: &str, value: f64, unit: &str) {
+        println!("| {what} | {value:.1} {unit} | | | |");
     }
 
     pub fn ratio(

@@ -15,7 +15,7 @@ use figure::Figures;
 
 type Part = (&'static str, fn(&mut Figures));
 
-const PARTS: [Part; 14] = [
+const PARTS: [Part; 15] = [
     ("8", |figures| restoring::stand_ins(figures, 8, 15, None)),
     ("80", |figures| restoring::stand_ins(figures, 80, 5, Some(2.0))),
     ("800", |figures| restoring::stand_ins(figures, 800, 3, Some(2.0))),
@@ -30,6 +30,7 @@ const PARTS: [Part; 14] = [
     ("300", watching::many_sessions),
     ("working", watching::real_agents_working),
     ("idle", watching::idle),
+    ("closed", watching::closed_sessions),
 ];
 
 fn main() -> ExitCode {

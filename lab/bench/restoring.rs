@@ -17,7 +17,13 @@ pub fn stand_ins(figures: &mut Figures, count: usize, restores: usize, limit: Op
         alternate(21, || time(fleet.sandbox.command("okaeri").arg(command)), list)
     };
     for command in ["snapshot", "status"] {
-        figures.times(&format!("`{command}`, {count} sessions"), against_listing(command), 4.0);
+        let times = against_listing(command);
+        figures.times(&format!("`{command}`, {count} sessions"), times, 10.0);
+        if let Some(tenth) = figures.recall(&format!("`{command}`, {} sessions", count / 10))
+            && count == 800
+        {
+            figures.times(&format!("`{command}`, 800 sessions against 80"), (times.0, tenth), 11.0);
+        }
     }
     // `status` saves nothing, so each round finds them changed.
     fleet.change_every_screen();

@@ -145,6 +145,23 @@ pub fn idle(figures: &mut Figures) {
     // One that never rests would count as a single wake-up.
     let wakeups = wakeups.max(busy_seconds / 2);
     let resident = usage::megabytes(watcher.pid(), "VmRSS:");
-    figures.absolute("idle, 8 sessions: resident", resident, "MB", 6.0);
+    figures.report("idle, 8 sessions: resident", resident, "MB");
+    let own = usage::megabytes(watcher.pid(), "RssAnon:");
+    figures.absolute("idle, 8 sessions: its own memory", own, "MB", 2.0);
     figures.absolute("idle, 8 sessions: wake-ups", wakeups.into(), "a minute", 1.0);
+}
+
+pub fn closed_sessions(figures: &mut Figures) {
+    let fleet = Fleet::start(Sandbox::new(), 8);
+    let memory = || {
+        let watcher = fleet.watch(60);
+        let own = usage::megabytes(watcher.pid(), "RssAnon:");
+        watcher.stop(Signal::TERM);
+        own
+    };
+    let without = memory();
+    fleet.sandbox.okaeri(&["stop", "s0"]).success();
+    fleet.sandbox.copy_closed_session("s0", 2000);
+    let what = "the watcher's own memory, 2,000 closed sessions against none";
+    figures.ratio(what, (memory(), without), "MB", 1.5);
 }

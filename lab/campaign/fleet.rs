@@ -5,7 +5,7 @@ use std::fs;
 use fastrand::Rng;
 use okaeri_lab::{Sandbox, answers};
 
-const NAMES: [&str; 4] = ["api", "blog", "cli", "docs"];
+pub const NAMES: [&str; 4] = ["api", "blog", "cli", "docs"];
 /// Keeps an answer short enough to read off the screen.
 const LONGEST_TALK: usize = 8;
 
@@ -52,6 +52,14 @@ impl Fleet {
     /// Takes a turn in some session, now and then after a `/clear`. Gives the answer too.
     pub fn work(&mut self) -> (&Session, String) {
         let index = self.rng.usize(..NAMES.len());
+        self.work_in(index)
+    }
+
+    pub fn ask_session(&mut self, name: &str) {
+        self.work_in(NAMES.iter().position(|known| *known == name).unwrap());
+    }
+
+    fn work_in(&mut self, index: usize) -> (&Session, String) {
         let session = &mut self.sessions[index];
         if session.prompts.len() >= LONGEST_TALK {
             session.conversation = self.sandbox.pane(session.name).clear();
@@ -128,6 +136,10 @@ impl Fleet {
         for index in 0..NAMES.len() {
             self.ask(index);
         }
+        self.assert_open_once_each();
+    }
+
+    pub fn assert_open_once_each(&self) {
         let mut open: Vec<_> =
             (self.sandbox.agents().iter()).map(|agent| agent.conversation()).collect();
         let mut expected: Vec<_> = self.sessions.iter().map(|s| &*s.conversation).collect();

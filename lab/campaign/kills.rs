@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 
 use okaeri_lab::{Job, Signal, programs, wait_until};
 
+use crate::endings;
 use crate::fleet::Fleet;
 
 /// A turn that is older than this has to be in the vault, if a watcher ran.
@@ -13,7 +14,7 @@ const WINDOW: Duration = Duration::from_secs(1);
 
 struct Campaign<'a> {
     fleet: &'a mut Fleet,
-    /// By victim. One that had ended before the signal came is not counted.
+    /// By kind. One that had ended before the signal came is not counted.
     kills: BTreeMap<&'static str, usize>,
     left: usize,
     lags: Vec<Duration>,
@@ -34,11 +35,12 @@ pub fn run(fleet: &mut Fleet, count: usize) {
     while campaign.left > 0 {
         campaign.kill_writers();
         campaign.kill_restorers();
-        eprintln!("{} kills to go", campaign.left);
+        campaign.end_agents();
+        eprintln!("{} faults to go", campaign.left);
     }
     let Campaign { fleet, kills, mut lags, .. } = campaign;
     for (victim, count) in kills {
-        println!("{count:4} SIGKILLs of {victim}");
+        println!("{count:4} × {victim}");
     }
     let (turns, boots, damaged) = (fleet.turns, fleet.boots, fleet.damaged);
     println!("{turns} turns, {boots} boots, {damaged} transcripts damaged and put back");
@@ -64,10 +66,21 @@ impl Campaign<'_> {
         self.fleet.assert_safe();
     }
 
+    fn end_agents(&mut self) {
+        let watcher = self.fleet.sandbox.watch();
+        for _ in 0..24.min(self.left) {
+            if let Some(fault) = endings::strike(self.fleet) {
+                *self.kills.entry(fault).or_default() += 1;
+                self.left -= 1;
+            }
+        }
+        watcher.stop(Signal::TERM);
+    }
+
     fn kill_writers(&mut self) {
         for _ in 0..5 {
             self.fleet.work();
-            self.kill("snapshot", self.spawn("snapshot"), self.snapshot);
+            self.kill("SIGKILL of snapshot", self.spawn("snapshot"), self.snapshot);
         }
         self.fleet.work();
         let start = Instant::now();
@@ -76,7 +89,7 @@ impl Campaign<'_> {
 
         let watcher = self.fleet.sandbox.watch();
         self.fleet.work();
-        self.kill("the watcher, at work", watcher, WINDOW / 4);
+        self.kill("SIGKILL of the watcher, at work", watcher, WINDOW / 4);
 
         // Nothing but the next watcher makes up for that, and the power goes as soon as it has.
         let _watcher = self.fleet.sandbox.watch();
@@ -97,8 +110,8 @@ impl Campaign<'_> {
             // Each goes on from where the one before it was killed.
             for _ in 0..2 {
                 let (victim, verb) = match self.fleet.rng.u8(..4) {
-                    0 => ("the watcher, at boot", "watch"),
-                    _ => ("restore", "restore"),
+                    0 => ("SIGKILL of the watcher, at boot", "watch"),
+                    _ => ("SIGKILL of restore", "restore"),
                 };
                 self.kill(victim, self.spawn(verb), self.restore);
             }

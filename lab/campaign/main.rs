@@ -1,8 +1,9 @@
 //! Does okaeri all the harm that a bad day could, and checks after each blow that no record or
 //! turn is lost and that no conversation was opened twice. The first loss ends it with a panic.
 //!
-//! `scripts/campaign` runs it, in the mount namespace that it needs: `campaign KILLS SEED`.
+//! `scripts/campaign` runs it, in the mount namespace that it needs: `campaign FAULTS SEED`.
 
+mod endings;
 mod fleet;
 mod kills;
 mod outages;
@@ -21,6 +22,6 @@ fn main() -> Result<()> {
     let mut rng = Rng::with_seed(seed.parse()?);
     outages::run(&mut rng);
     kills::run(&mut Fleet::new(rng.fork()), kills.parse()?);
-    println!("no record or turn lost, no conversation opened twice");
+    println!("no record or turn lost, no conversation opened twice, no ending left untold");
     Ok(())
 }

@@ -3,20 +3,24 @@
 use std::thread;
 use std::time::{Duration, Instant};
 
-/// Generous, since it is only ever used up by a failing test.
-pub(crate) const DEADLINE: Duration = Duration::from_secs(120);
 const LONGEST_PAUSE: Duration = Duration::from_millis(100);
+
+/// Generous, since only a failing test uses it up. `OKAERI_LAB_DEADLINE` gives it in seconds.
+pub(crate) fn deadline() -> Duration {
+    let seconds = std::env::var("OKAERI_LAB_DEADLINE").map(|seconds| seconds.parse().unwrap());
+    Duration::from_secs(seconds.unwrap_or(120))
+}
 
 /// Returns what `look` finds, as soon as it finds something.
 #[track_caller]
 pub fn wait_for<T>(what: &str, mut look: impl FnMut() -> Option<T>) -> T {
-    let start = Instant::now();
+    let (start, deadline) = (Instant::now(), deadline());
     let mut pause = Duration::from_millis(2);
     loop {
         if let Some(found) = look() {
             return found;
         }
-        assert!(start.elapsed() < DEADLINE, "waited {DEADLINE:?} in vain for {what}");
+        assert!(start.elapsed() < deadline, "waited {deadline:?} in vain for {what}");
         thread::sleep(pause);
         pause = (pause * 3 / 2).min(LONGEST_PAUSE);
     }

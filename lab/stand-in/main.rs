@@ -26,6 +26,8 @@
 //! under a new id and leaves `parkedJobId` in the registry. Two commands are its own: `/mode MODE`,
 //! and `/lose-link`, after which the link is gone as it is when the connection fails.
 //!
+//! At SIGUSR1 it tidies up and exits with 1, as an agent does at an exception.
+//!
 //! `claude remote-control` is described in `server.rs`.
 //!
 //! # Switches

@@ -102,6 +102,11 @@ fn check_start(switches: &Switches) -> Result<()> {
     if switches.is_set("server-question") {
         confirm("Enable Remote Control? (y/n)")?;
     }
+    let continues = env::args().any(|word| word == "--continue");
+    ensure!(
+        !(continues && switches.is_set("session-expired")),
+        "Error: No recent session found in this directory."
+    );
     if let Some(words) = switches.text("die") {
         bail!(words);
     }

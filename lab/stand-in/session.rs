@@ -6,7 +6,7 @@ use std::sync::mpsc::Receiver;
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::{process, thread};
 
-use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM, SIGUSR1};
 use signal_hook::iterator::Signals;
 
 use crate::registry::Registry;
@@ -65,7 +65,7 @@ pub struct Session {
 impl Session {
     /// The signals that end a session tidily. Catch them before the registry file is written.
     pub fn signals() -> io::Result<Signals> {
-        Signals::new([SIGTERM, SIGHUP, SIGINT])
+        Signals::new([SIGTERM, SIGHUP, SIGINT, SIGUSR1])
     }
 
     pub fn new(
@@ -84,6 +84,7 @@ impl Session {
             let code = match signals.forever().next() {
                 Some(SIGTERM) => 128 + SIGTERM,
                 Some(SIGHUP) if io::stdin().is_terminal() => 128 + SIGHUP,
+                Some(SIGUSR1) => 1,
                 _ => 0,
             };
             signalled.switches.delay("slow-exit");
@@ -106,7 +107,7 @@ impl Session {
         let leaves_stub = state.is_older_release();
         if state.transcript.has_messages() && (state.transcript.path.exists() || leaves_stub) {
             let _ = state.transcript.add_metadata();
-            let _ = state.transcript.add_cost();
+            let _ = state.transcript.add_cost().and_then(|()| state.transcript.add_cost());
         }
         terminal::close();
         state.registry.remove();

@@ -204,7 +204,7 @@ impl Transcript {
         self.add_line(json!({"type": "permission-mode", "permissionMode": self.mode}))
     }
 
-    /// The line that a process writes as it leaves a conversation tidily.
+    /// The line that a process writes, twice, as it leaves a conversation tidily.
     pub fn add_cost(&self) -> io::Result<()> {
         let total = self.earlier_duration + log::now_ms() - self.opened_at;
         self.add_line(

@@ -1,7 +1,5 @@
 //! What the user does.
 
-use std::time::Instant;
-
 use okaeri_lab::{is_alive, wait_until};
 
 use crate::launches::{self, Limit, PLAIN, WAYS};
@@ -33,7 +31,6 @@ const ACTIONS: &[Action] = &[
     Action("second pane, /exit", 2, is_plainly_open, |walk, index| {
         let name = open_second_pane(walk, index);
         quit(walk, &name);
-        walk.last_exit = Some(Instant::now());
     }),
 ];
 

@@ -1,7 +1,6 @@
 //! What happens to the sessions, and the checks after each return.
 
 use std::collections::HashSet;
-use std::time::Duration;
 
 use jiff::Timestamp;
 use okaeri_lab::{Signal, Value, wait_for, wait_until};
@@ -13,7 +12,6 @@ use crate::walk::Walk;
 
 /// More would make the watcher wait between revivals, and then give up.
 const MOST_KILLS: usize = 2;
-const EXIT_AGE: Duration = Duration::from_secs(6);
 
 /// Ends one session or all of them, has okaeri bring them back, and checks each.
 pub fn interrupt(walk: &mut Walk) {
@@ -21,11 +19,13 @@ pub fn interrupt(walk: &mut Walk) {
     let session = &walk.sessions[index];
     // okaeri does not park or restart what it could not start again.
     let can_return = actions::can_return(session);
-    match walk.rng.usize(..10) {
+    match walk.rng.usize(..12) {
         0 | 1 if can_return && session.kills < MOST_KILLS => kill(walk, index),
         2 | 3 if can_return => by_command(walk, index, "park and wake", &["park", "wake"]),
         4 if can_return => by_command(walk, index, "restart", &["restart"]),
         5..=7 => boot(walk, index, "power cut"),
+        8 if can_return => hold(walk, index),
+        9 if can_return => cut_restart(walk, index),
         _ => boot(walk, index, "tidy boot"),
     }
     assert_nothing_extra(walk);
@@ -80,6 +80,33 @@ fn kill(walk: &mut Walk, index: usize) {
     check_return(walk, index, &before, &said_of(walk, &name));
 }
 
+/// A stray signal, after which the session has to be held with a remedy that works.
+fn hold(walk: &mut Walk, index: usize) {
+    let before = observe(walk, index);
+    let_okaeri_see_the_screens(walk);
+    let (name, pid) = (walk.sessions[index].name.clone(), walk.sessions[index].pid());
+    let (what, signal) =
+        if walk.rng.bool() { ("SIGTERM", Signal::TERM) } else { ("SIGHUP", Signal::HUP) };
+    walk.note(&name, what);
+    walk.sandbox.kill(pid, signal);
+    walk.sandbox.apply_remedy(&name, "held");
+    check_return(walk, index, &before, &said_of(walk, &name));
+}
+
+/// A restart whose connection is lost once it has begun to end the agent.
+fn cut_restart(walk: &mut Walk, index: usize) {
+    let before = observe(walk, index);
+    let (name, pid) = (walk.sessions[index].name.clone(), walk.sessions[index].pid());
+    walk.note(&name, "restart, cut off");
+    let sandbox = walk.sandbox;
+    let restart = sandbox.spawn(sandbox.command("okaeri").args(["restart", &name]));
+    let is_new = |record: &Value| record["run"]["process"]["pid"] != pid;
+    sandbox.wait_for_record(&name, |record| record["request"]["when"] == "begun" || is_new(record));
+    restart.stop(Signal::HUP);
+    sandbox.wait_for_record(&name, |record| record["state"] == "running" && is_new(record));
+    check_return(walk, index, &before, &said_of(walk, &name));
+}
+
 fn by_command(walk: &mut Walk, index: usize, what: &str, commands: &[&str]) {
     let before = observe(walk, index);
     let name = walk.sessions[index].name.clone();
@@ -118,12 +145,6 @@ fn boot(walk: &mut Walk, index: usize, how: &str) {
     let_okaeri_see_the_screens(walk);
     perhaps_begin_turn(walk, index);
 
-    if how == "tidy boot" {
-        // An `/exit` just before a shutdown cannot be told from one that ended the process.
-        wait_until("the last /exit to age", || {
-            walk.last_exit.is_none_or(|at| at.elapsed() > EXIT_AGE)
-        });
-    }
     walk.note("all", how);
     if how == "tidy boot" {
         walk.sandbox.reboot();

@@ -1,7 +1,6 @@
 //! The state of a walk.
 
 use std::collections::BTreeMap;
-use std::time::Instant;
 
 use fastrand::Rng;
 use okaeri_lab::{Job, Sandbox};
@@ -18,8 +17,6 @@ pub struct Walk<'a> {
     pub ways_left: Vec<&'static Way>,
     pub sessions_started: usize,
     pub returns: usize,
-    /// When a second pane on a conversation was last quit.
-    pub last_exit: Option<Instant>,
     /// How often each thing has happened.
     pub counts: BTreeMap<String, usize>,
 }
@@ -34,7 +31,6 @@ impl<'a> Walk<'a> {
             ways_left: Vec::new(),
             sessions_started: 0,
             returns: 0,
-            last_exit: None,
             counts: BTreeMap::new(),
         }
     }

@@ -47,6 +47,11 @@ pub trait Observe: Described {
         ExitEvidence::default()
     }
 
+    /// Whether the session's process may exit tidily when nobody has asked it to.
+    fn exits_unasked(&self, _session: &Session) -> bool {
+        false
+    }
+
     /// Tells from a server's last lines whether another start can succeed.
     fn server_exit(&self, _last_words: &[String]) -> ServerExit {
         ServerExit::Temporary
@@ -103,8 +108,19 @@ pub trait Arguments: Described {
     }
 
     /// The arguments for `okaeri start --server`, given the user's. Nothing if it has no server.
-    fn server_arguments(&self, _name: &str, _args: Vec<OsText>) -> Option<Vec<OsText>> {
+    fn server_arguments(
+        &self,
+        _name: &str,
+        _args: Vec<OsText>,
+        _env: &Environment,
+        _directory: &Path,
+    ) -> Option<Vec<OsText>> {
         None
+    }
+
+    /// A server's arguments without those that take up its last session.
+    fn new_server_arguments(&self, args: &[OsText]) -> Vec<OsText> {
+        args.to_vec()
     }
 
     /// The arguments that bring a session back.
@@ -222,8 +238,8 @@ pub struct Registered {
 pub enum ServerExit {
     /// For a reason that may pass, or for none that it gave.
     Temporary,
-    /// Its directory is still held by the server before it, which lasts a few minutes.
-    AlreadyServed,
+    /// The session that it was told to take up has expired.
+    SessionExpired,
     /// It needs a login, or is not allowed to run. Another start would end the same way.
     Refused,
 }

@@ -110,8 +110,12 @@ pub struct Description {
     pub resume_menu: Option<ResumeMenu>,
     /// What to do when it is not logged in.
     pub login_fix: String,
-    /// Whether its files show that it crashed. If not, the fatal signal has to.
+    /// Whether its files show that it crashed.
     pub leaves_crash_evidence: bool,
+    /// It never exits with 0 on SIGTERM. If it may, a clean exit needs keys before it to be a quit.
+    pub exit_0_means_quit: bool,
+    /// Text that it prints as it exits tidily.
+    pub farewell: Vec<String>,
 }
 
 /// Where a stored conversation names its working directory.

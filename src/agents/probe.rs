@@ -49,7 +49,7 @@ impl Probe<'_> {
 
     /// The session, once this very process has been ready in it.
     pub fn ready_session(&self) -> Option<&Session> {
-        let run = self.session?.run()?;
+        let run = self.session?.run.as_ref()?;
         self.session.filter(|_| run.ready && run.process == self.process.id())
     }
 

@@ -13,9 +13,8 @@ use super::output::{BAD, DOUBTFUL, FAINT, GOOD};
 use super::table::{self, Cell};
 use crate::agents::trial::{self, Step};
 use crate::agents::{self, Agent, Entry, Probe, Recognition, Tie, command_line};
-use crate::child;
 use crate::context::{self, Context};
-use crate::host::Processes;
+use crate::host::{Processes, child};
 use crate::model::Session;
 use crate::tmux::{self, Pane, Tmux};
 

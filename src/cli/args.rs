@@ -6,11 +6,10 @@ use clap::{CommandFactory, Parser, Subcommand};
 use super::exit_code::ExitCode;
 use super::names::Names;
 use super::{
-    agents, attach, check, completions, export, forget, history, import, install, log, logger,
-    manual, notify, park, peek, rename, rescue, restart, restore, search, send, show, snapshot,
-    start, status, stop, task, top, web,
+    agents, attach, check, completions, dismiss, export, forget, history, import, install, log,
+    logger, manual, notify, park, peek, rename, rescue, restart, restore, search, send, show,
+    snapshot, start, status, stop, task, top, web,
 };
-use crate::background_task::BackgroundTask;
 use crate::context::Context;
 use crate::watcher;
 
@@ -73,6 +72,8 @@ enum Command {
     Park(park::Args),
     /// Bring parked sessions back
     Wake(Names),
+    /// Clear the notices of sessions
+    Dismiss(dismiss::Args),
     /// Rename a session, or one of the agents that share a tmux session
     Rename(rename::Args),
     /// End sessions for good; `restore NAME` reopens one within 30 days
@@ -98,8 +99,8 @@ enum Command {
     /// Print the man page
     #[command(hide = true)]
     Manual,
-    #[command(hide = true, subcommand, name = "chore")]
-    Task(BackgroundTask),
+    #[command(hide = true, name = "chore")]
+    Task(task::Args),
 }
 
 pub fn main() -> std::process::ExitCode {
@@ -150,6 +151,7 @@ impl Cli {
             Command::Restart(args) => restart::run(args, context),
             Command::Park(args) => park::run(args, context),
             Command::Wake(names) => park::wake(names, context),
+            Command::Dismiss(args) => dismiss::run(args, context),
             Command::Stop(names) => stop::run(names, context),
             Command::Forget(names) => forget::run(names, context),
             Command::Show(args) => show::run(args, context),

@@ -11,9 +11,10 @@ use super::{completions, restore, session_list};
 use crate::context::{Context, tmux_program};
 use crate::model::{Session, SessionId, State, names, shell};
 use crate::ops::restore::Selection;
+use crate::sync::snapshot;
 use crate::tmux::Tmux;
-use crate::tui::event_loop::{self, OnChoice};
-use crate::{snapshot, view};
+use crate::ui::tui::event_loop::{self, OnChoice};
+use crate::ui::view;
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -4,12 +4,12 @@ use serde_json::json;
 
 use super::output::{BAD, DOUBTFUL, FAINT, GOOD};
 use super::session_list::with;
-use crate::backup;
 use crate::context::Context;
+use crate::copies;
 use crate::format::printable;
 use crate::model::State;
 use crate::ops::check::{CheckReport, Finding, Outlook, SessionCheck, Severity};
-use crate::view::SessionView;
+use crate::ui::view::SessionView;
 
 fn mark(severity: Option<Severity>) -> String {
     let (word, style) = match severity {
@@ -56,7 +56,7 @@ pub fn text(report: &CheckReport, context: &Context) {
         say!("{} {}", mark(Some(finding.severity)), printable(&finding.problem.what));
         say_fix(finding);
     }
-    if let Some(size) = backup::size_finding(context) {
+    if let Some(size) = copies::size_finding(context) {
         say!("{} {}", mark(Some(Severity::Note)), printable(&size.what));
     }
     say!("\n{}.", report.verdict());
@@ -73,7 +73,7 @@ pub fn json(report: &CheckReport, context: &Context) {
     let all = json!({
         "safe": report.is_safe(),
         "findings": report.findings,
-        "vault_bytes": backup::total_size(context).ok(),
+        "vault_bytes": copies::total_size(context).ok(),
         "sessions": rows.collect::<Vec<_>>(),
     });
     say!("{all:#}");

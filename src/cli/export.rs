@@ -9,7 +9,7 @@ use super::names::keep_known;
 use crate::context::Context;
 use crate::format::printable;
 use crate::ops::transfer::{self, Destination, Transfer};
-use crate::snapshot;
+use crate::sync::snapshot;
 
 #[derive(clap::Args)]
 pub struct Args {

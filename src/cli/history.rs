@@ -15,8 +15,8 @@ pub fn run(context: &Context) -> Result<ExitCode> {
         match generation.read() {
             Ok(Some(records)) => {
                 let names: Vec<_> = records
-                    .due(&context.machine, false)
-                    .iter()
+                    .on(&context.machine)
+                    .filter(|session| session.is_live() || session.is_down())
                     .map(|session| session.name.as_str())
                     .collect();
                 let boot = if records.boot == crate::host::boot_id() {

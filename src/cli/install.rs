@@ -7,7 +7,7 @@ use crate::format::{count, printable};
 use crate::host::service::{self, Definition, Steps};
 use crate::model::shell;
 use crate::ops::restore::leftovers;
-use crate::snapshot;
+use crate::sync::snapshot;
 
 #[derive(clap::Args)]
 pub struct Args {

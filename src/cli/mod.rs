@@ -9,6 +9,8 @@ mod attach;
 mod check;
 mod check_report;
 mod completions;
+mod dismiss;
+mod ending;
 mod exit_code;
 mod export;
 mod forget;

@@ -6,8 +6,7 @@ use super::completions;
 use super::exit_code::ExitCode;
 use crate::context::Context;
 use crate::model::{Records, Session, names};
-use crate::scan::Scan;
-use crate::snapshot;
+use crate::sync::snapshot;
 
 #[derive(clap::Args)]
 pub struct Names {
@@ -17,23 +16,34 @@ pub struct Names {
 }
 
 impl Names {
-    /// Acts on each session named, the caller's own last.
+    /// Takes a snapshot, and acts on the sessions that are named, the caller's own last. `act` says
+    /// whether any needs attention.
+    pub fn with_sessions(
+        &self,
+        context: &Context,
+        act: impl FnOnce(Vec<&Session>) -> Result<bool>,
+    ) -> Result<ExitCode> {
+        let now = snapshot::save_and_back_up(context)?;
+        let (mut sessions, any_unknown) =
+            look_up(&self.names, |name| names::find_one(&now.records, name))?;
+        sessions.sort_by_key(|session| now.scan.is_caller(session));
+        Ok(ExitCode::attention_if(act(sessions)? | any_unknown))
+    }
+
+    /// Acts on each session named. One that fails does not stop the others.
     pub fn for_each(
         &self,
         context: &Context,
-        mut act: impl FnMut(&Session, &Scan) -> Result<()>,
+        mut act: impl FnMut(&Session) -> Result<()>,
     ) -> Result<ExitCode> {
-        let now = snapshot::save_and_back_up(context)?;
-        let (mut sessions, mut failed) =
-            look_up(&self.names, |name| names::find_one(&now.records, name))?;
-        sessions.sort_by_key(|session| now.scan.is_caller(session));
-        for session in sessions {
-            if let Err(error) = act(session, &now.scan) {
-                log::error!("{}: {error:#}", session.label());
-                failed = true;
-            }
-        }
-        Ok(ExitCode::attention_if(failed))
+        self.with_sessions(context, |sessions| {
+            let mut fails = |session: &&&Session| {
+                act(session)
+                    .inspect_err(|error| log::error!("{}: {error:#}", session.label()))
+                    .is_err()
+            };
+            Ok(sessions.iter().filter(&mut fails).count() > 0)
+        })
     }
 }
 

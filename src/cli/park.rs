@@ -1,19 +1,16 @@
 use std::time::Duration;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 
 use super::exit_code::ExitCode;
 use super::names::{Names, look_up};
-use super::{completions, restore, results, values};
-use crate::background_task::EndAction;
+use super::{completions, ending, restore, values};
 use crate::context::Context;
 use crate::format::printable;
-use crate::model::{Session, State, names, shell};
-use crate::ops::pending::{self, InUse};
+use crate::model::{Session, State, Want, When, names, shell};
+use crate::ops::requests;
 use crate::ops::restore::Selection;
-use crate::ops::{after_turn, stop};
-use crate::scan::Scan;
-use crate::snapshot;
+use crate::sync::snapshot;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -29,51 +26,28 @@ pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
     if let Some(span) = args.idle {
         return park_idle(span, context);
     }
-    Names { names: args.names }.for_each(context, |session, scan| {
-        let name = printable(&session.label());
-        if session.state() == State::Parked {
-            say!("{name} is parked already");
-        } else if scan.is_caller(session) {
-            after_turn::schedule(EndAction::Park, &session.id)?;
-            say!("{name} will be parked when this turn is over");
-        } else {
-            let losses = pending::losses(session, scan);
-            stop::park(context, &session.id, "it was parked")?;
-            results::print_ended("parked", session, losses);
+    Names { names: args.names }.with_sessions(context, |mut sessions| {
+        for parked in sessions.extract_if(.., |session| session.state() == State::Parked) {
+            say!("{} is parked already", printable(&parked.label()));
         }
-        Ok(())
+        let wish = requests::wish(Want::Parked, When::UnlessWorking, "it was parked");
+        Ok(ending::carry_out(context, &sessions, &wish)?.failed)
     })
 }
 
 fn park_idle(span: Duration, context: &Context) -> Result<ExitCode> {
-    let is_idle = |session: &Session, scan: &Scan| {
-        let unused = scan.observation.clock.now.duration_since(session.last_used);
-        session.state() == State::Running
-            && scan.activity(session).is_some_and(|activity| !activity.is_mid_turn())
-            && unused.as_secs_f64() >= span.as_secs_f64()
-    };
-    let allow = |session: &Session, scan: &Scan| {
-        ensure!(is_idle(session, scan), "it has been used meanwhile, so it was left running");
-        pending::ensure_nothing_would_be_lost(session, scan)
-    };
     let now = snapshot::save_and_back_up(context)?;
-    let idle: Vec<_> = now.records.on(&context.machine).filter(|s| is_idle(s, &now.scan)).collect();
+    let is_idle = |session: &&Session| {
+        session.state() == State::Running
+            && now.scan.activity(session).is_some_and(|activity| !activity.is_mid_turn())
+            && now.scan.observation.clock.age_of(session.last_used) >= span
+    };
+    let idle: Vec<_> = now.records.on(&context.machine).filter(is_idle).collect();
     if idle.is_empty() {
         say!("no session has been idle for that long");
     }
-    let mut failed = false;
-    for session in idle {
-        let name = printable(&session.label());
-        match stop::park_if(context, &session.id, "it was parked for being idle", allow) {
-            Ok(()) => say!("parked {name}"),
-            Err(error) if error.is::<InUse>() => say!("{name}: {}", printable(&error.to_string())),
-            Err(error) => {
-                log::error!("{name}: {error:#}");
-                failed = true;
-            }
-        }
-    }
-    Ok(ExitCode::attention_if(failed))
+    let wish = requests::wish(Want::Parked, When::UnlessInUse, "it was parked for being idle");
+    Ok(ExitCode::attention_if(ending::carry_out(context, &idle, &wish)?.failed))
 }
 
 pub fn wake(names: Names, context: &Context) -> Result<ExitCode> {

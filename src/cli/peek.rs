@@ -6,7 +6,7 @@ use crate::context::Context;
 use crate::format::printable_lines;
 use crate::model::{Activity, names};
 use crate::ops::peek::{self, Peek};
-use crate::snapshot;
+use crate::sync::snapshot;
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -2,13 +2,12 @@ use anyhow::Result;
 
 use super::exit_code::ExitCode;
 use super::names::look_up;
-use super::{completions, results};
-use crate::background_task::EndAction;
+use super::{completions, ending};
 use crate::context::Context;
-use crate::format::printable;
-use crate::model::{Session, State, names};
-use crate::ops::{after_turn, pending, restart};
-use crate::{scan, snapshot};
+use crate::model::{State, Want, When, names};
+use crate::ops::{pending, requests};
+use crate::scan;
+use crate::sync::snapshot;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -33,7 +32,7 @@ pub struct Args {
 pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
     let snapshot = snapshot::save_and_back_up(context)?;
     let (records, scan) = (&snapshot.records, &snapshot.scan);
-    let (mut sessions, mut any_left) = look_up(&args.names, |name| names::find_one(records, name))?;
+    let (mut sessions, any_unknown) = look_up(&args.names, |name| names::find_one(records, name))?;
     if args.names.is_empty() {
         sessions.extend(records.on(&context.machine).filter(|s| s.state() == State::Running));
     }
@@ -50,42 +49,15 @@ pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
         (scan.is_caller(session), !pending::losses(session, scan).is_empty(), session.last_used)
     });
 
-    for (index, session) in sessions.iter().enumerate() {
-        if scan.is_caller(session) {
-            after_turn::schedule(EndAction::Restart, &session.id)?;
-            say!("{} will be restarted when this turn is over", printable(&session.label()));
-            continue;
-        }
-        let result = if args.when_idle {
-            restart::restart_when_idle(context, &session.id)
-        } else if args.outdated {
-            restart::restart_unless_in_use(context, &session.id)
-        } else {
-            restart::restart(context, &session.id)
-        };
-        match result {
-            Ok(result) => {
-                results::print(&result);
-                if !result.outcome.is_failure() {
-                    continue;
-                }
-            }
-            Err(error) if error.is::<pending::InUse>() => {
-                say!("{}", printable(&format!("{}: {error}", session.label())));
-                any_left = true;
-                continue;
-            }
-            Err(error) => log::error!("{}: {error:#}", session.label()),
-        }
-        say_which_are_left(&sessions[index + 1..]);
-        return Ok(ExitCode::Attention);
-    }
-    Ok(ExitCode::attention_if(any_left))
-}
-
-fn say_which_are_left(sessions: &[&Session]) {
-    if !sessions.is_empty() {
-        let labels: Vec<_> = sessions.iter().map(|session| session.label()).collect();
-        say!("stopped there; not restarted: {}", printable(&labels.join(", ")));
-    }
+    let when = match (args.when_idle, args.outdated) {
+        (true, _) => When::OnceIdle,
+        (_, true) => When::UnlessInUse,
+        _ => When::Now,
+    };
+    let left = ending::carry_out(
+        context,
+        &sessions,
+        &requests::wish(Want::Up, when, "it was asked to restart"),
+    )?;
+    Ok(ExitCode::attention_if(any_unknown || left.failed || left.in_use))
 }

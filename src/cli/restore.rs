@@ -10,9 +10,10 @@ use super::session_list::{self, with};
 use crate::context::Context;
 use crate::format::printable;
 use crate::model::{ConversationId, LaunchResult};
+use crate::notify;
 use crate::ops::restore::{self, Action, Selection};
-use crate::view::SessionView;
-use crate::{notify, snapshot};
+use crate::sync::snapshot;
+use crate::ui::view::SessionView;
 
 #[derive(clap::Args)]
 pub struct Args {

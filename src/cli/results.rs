@@ -7,9 +7,8 @@ use serde_json::json;
 use super::output::{BAD, DOUBTFUL, FAINT, GOOD};
 use super::session_list::{ViewWith, with};
 use crate::format::{count, printable};
-use crate::model::{LaunchResult, Outcome, Session};
-use crate::ops::pending::{self, Loss};
-use crate::view::SessionView;
+use crate::model::{LaunchResult, Outcome};
+use crate::ui::view::SessionView;
 
 pub fn print(result: &LaunchResult) {
     let style = match result.outcome {
@@ -40,12 +39,6 @@ pub fn print(result: &LaunchResult) {
         result.command.iter().map(|command| format!("  {FAINT}${FAINT:#} {}", printable(command))),
     );
     say!("{}", lines.join("\n"));
-}
-
-/// Says that a session was stopped or parked, and what that ended.
-pub fn print_ended(verb: &str, session: &Session, losses: Vec<Loss>) {
-    let ended = pending::describe_ended(losses).map(|ended| format!(": {ended}"));
-    say!("{verb} {}", printable(&(session.label() + &ended.unwrap_or_default())));
 }
 
 pub fn failures(results: &[LaunchResult]) -> usize {

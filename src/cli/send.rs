@@ -8,7 +8,7 @@ use crate::context::Context;
 use crate::format::{printable, printable_lines};
 use crate::model::{Session, State, names, shell};
 use crate::ops::send::{self, Reply};
-use crate::{snapshot, view};
+use crate::sync::{notices, snapshot};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -64,7 +64,7 @@ fn deliver(session: &Session, text: &str, wait: bool, context: &Context) -> Resu
             }
             format!("it is waiting for your answer; see {}", shell::okaeri("attach", &label, &[]))
         }
-        Reply::Limit(limit) => view::describe_limit(limit),
+        Reply::Limit(limit) => notices::describe_limit(limit),
         Reply::Nothing => "it gave no answer that okaeri can read".into(),
     };
     log::warn!("{label} has the prompt, but {why}");

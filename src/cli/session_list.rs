@@ -8,7 +8,7 @@ use serde::Serialize;
 use super::output::{BAD, DOUBTFUL, FAINT, GOOD};
 use crate::format::printable;
 use crate::model::State;
-use crate::view::SessionView;
+use crate::ui::view::SessionView;
 
 /// A view, and the keys that one command adds to it.
 #[derive(Serialize)]

@@ -9,8 +9,8 @@ use super::table::{self, Cell};
 use crate::context::Context;
 use crate::format::{local_time, size};
 use crate::model::{Session, names};
-use crate::view::{self, SessionView};
-use crate::{backup, launch};
+use crate::ui::view::{self, SessionView};
+use crate::{copies, launch};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -31,7 +31,7 @@ pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
     if args.json {
         let detailed = |(session, view)| {
             let (bytes, command) =
-                (backup::vault_size(context, session), launch::resume_line(session));
+                (copies::vault_size(context, session), launch::resume_line(session));
             with(view, json!({"vault_bytes": bytes, "command": command}))
         };
         session_list::print_json(&rows.map(detailed).collect::<Vec<_>>());
@@ -56,7 +56,7 @@ fn facts(session: &Session, row: &SessionView, context: &Context) -> Vec<(&'stat
         let how = if conversation.displaced { " (displaced by a fresh start)" } else { "" };
         ("earlier", format!("{}{how}", conversation.id))
     });
-    let version = session.run().and_then(|run| run.version.as_deref()).unwrap_or_default();
+    let version = session.run.as_ref().and_then(|run| run.version.as_deref()).unwrap_or_default();
     let sandbox =
         if launch.sandbox.is_some() { "it comes back inside it, or not at all" } else { "" };
     let launchers: Vec<_> = launch.launchers.iter().map(|launcher| &*launcher.name).collect();
@@ -80,9 +80,10 @@ fn facts(session: &Session, row: &SessionView, context: &Context) -> Vec<(&'stat
         ("candidates", row.candidates.iter().map(|id| &**id).collect::<Vec<_>>().join(", ")),
     ];
     facts.extend(earlier);
+    facts.extend(row.notices.iter().map(|notice| ("notice", notice.problem.to_string())));
     facts.extend(session.differences.iter().map(|found| ("differs", found.problem.to_string())));
     facts.extend([
-        ("vault", size(backup::vault_size(context, session))),
+        ("vault", size(copies::vault_size(context, session))),
         ("last used", local_time(session.last_used)),
         (
             "tmux",

@@ -4,7 +4,8 @@ use super::exit_code::ExitCode;
 use super::session_list;
 use crate::context::{Context, tmux_program};
 use crate::format::{count, printable};
-use crate::{snapshot, view};
+use crate::sync::snapshot;
+use crate::ui::view;
 
 #[derive(clap::Args)]
 pub struct Args {

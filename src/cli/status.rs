@@ -5,7 +5,7 @@ use super::{session_list, status_table, table};
 use crate::context::Context;
 use crate::format::count;
 use crate::model::State;
-use crate::view::{self, SessionView};
+use crate::ui::view::{self, SessionView};
 
 #[derive(clap::Args, Default, PartialEq)]
 pub struct Args {

@@ -5,8 +5,8 @@ use anstyle::Style;
 use super::output::{BAD, DOUBTFUL, FAINT, GOOD};
 use super::table::{self, Cell};
 use crate::format::{age, short_path};
-use crate::model::State;
-use crate::view::{Group, SessionView};
+use crate::model::{ProblemKind, State, shell};
+use crate::ui::view::{Group, SessionView};
 
 #[derive(Clone, Copy, PartialEq)]
 enum Column {
@@ -158,24 +158,32 @@ fn quoted(question: &str, width: usize) -> Vec<String> {
 
 /// What is wrong, once for all the sessions that have the same trouble.
 fn remarks(views: &[&SessionView]) -> Vec<String> {
-    let mut troubles: Vec<(&str, Vec<&SessionView>)> = Vec::new();
-    for view in views.iter().filter(|view| !matches!(view.state, State::Parked | State::Closed)) {
-        let what = view.problem.as_ref().map(|problem| &problem.what).or(view.reason.as_ref());
-        let Some(what) = what else { continue };
-        match troubles.iter_mut().find(|(known, _)| known == what) {
-            Some((_, same)) => same.push(view),
-            None => troubles.push((what, vec![view])),
+    let mut troubles: Vec<(&str, Vec<(&SessionView, &str)>)> = Vec::new();
+    for view in views.iter().filter(|view| view.state != State::Closed) {
+        let notices = view.notices.iter().map(|notice| &notice.problem);
+        // A question is shown under its session.
+        let notices = notices.filter(|problem| problem.kind != ProblemKind::Asking);
+        let mut own: Vec<_> = notices.map(|problem| (&*problem.what, &*problem.fix)).collect();
+        if view.problem.is_none() && view.state != State::Parked && !view.restoring {
+            own.extend(view.reason.as_deref().map(|reason| (reason, "")));
+        }
+        for (what, fix) in own {
+            match troubles.iter_mut().find(|(known, _)| *known == what) {
+                Some((_, same)) => same.push((view, fix)),
+                None => troubles.push((what, vec![(view, fix)])),
+            }
         }
     }
-    let is_down = |view: &&SessionView| matches!(view.state, State::Waiting | State::Failed);
     let mut remarks = Vec::new();
-    for (what, views) in troubles {
-        let fix = match &views[0].problem {
-            Some(first) if views.iter().all(|view| view.problem.as_ref() == Some(first)) => {
-                &first.fix
-            }
-            _ if views.iter().all(is_down) => "okaeri restore",
-            _ => "",
+    for (what, same) in troubles {
+        let (views, mut fixes): (Vec<_>, Vec<_>) = same.into_iter().unzip();
+        fixes.dedup();
+        let is_restore = |(view, fix): (&&SessionView, &&str)| {
+            *fix == shell::okaeri("restore", &view.label, &[])
+        };
+        let fix = match fixes.len() {
+            2.. if views.iter().zip(&fixes).all(is_restore) => "okaeri restore".into(),
+            _ => fixes.join("; "),
         };
         let separator = if fix.is_empty() { "" } else { "; " };
         remarks.push(format!("{}: {what}{separator}{fix}", names(&views)));
@@ -197,13 +205,13 @@ mod tests {
     use unicode_width::UnicodeWidthStr;
 
     use super::*;
+    use crate::model::Run;
     use crate::model::samples::session;
-    use crate::model::{Run, Transition};
 
     fn sixteen() -> Vec<SessionView> {
         let view = |number: u64| {
             let mut session = session(&format!("家計簿-{number:02}"));
-            session.apply(Transition::Run(Run::default()), Default::default());
+            session.run = Some(Run::default());
             session.last_used = jiff::Timestamp::now();
             session.title = Some("とても長い会話のタイトル and it goes on ".repeat(4));
             let mut view = SessionView::new(&session, None);

@@ -1,37 +1,44 @@
-//! `okaeri chore`: runs a background task.
+//! `okaeri chore`: carries out one of the watcher's tasks.
 
-use anyhow::Result;
+use anyhow::{Context as _, Result};
 
 use super::exit_code::ExitCode;
-use super::{restore, results};
-use crate::background_task::{BackgroundTask, IdleAction};
+use super::{restore, results, web};
 use crate::context::Context;
+use crate::model::SessionId;
+use crate::model::lifecycle::Task;
+use crate::ops::requests::{self, Done};
 use crate::ops::restore::Selection;
-use crate::{notify, ops, watcher};
+use crate::sync::expiry;
+use crate::{notify, watcher};
 
-pub fn run(task: BackgroundTask, context: &Context) -> Result<ExitCode> {
-    let restore = |ids: &[_]| {
-        restore::restore(&Selection { by_watcher: true, ..Selection::only(ids) }, false, context)
+#[derive(clap::Args)]
+pub struct Args {
+    task: Task,
+    ids: Vec<SessionId>,
+}
+
+pub fn run(Args { task, ids }: Args, context: &Context) -> Result<ExitCode> {
+    let id = || ids.first().context("this task needs the id of a session");
+    let done = match task {
+        Task::Boot | Task::Revive | Task::Serve => {
+            let selection = Selection { by_watcher: true, ..Selection::only(&ids) };
+            return Ok(restore::exit_for(&restore::restore(&selection, false, context)?));
+        }
+        Task::Web => return web::run(web::Args::default(), context),
+        Task::Deliver => notify::deliver(context).map(|()| None),
+        Task::Examine => watcher::examine(context).map(|()| None),
+        Task::Expire => {
+            // Any write moves the older closed sessions out of the records.
+            context.store.edit()?.commit(&[])?;
+            expiry::erase_expired(context, &mut Default::default()).map(|()| None)
+        }
+        Task::Finish => requests::carry_out(context, id()?).map(Some),
+        Task::Relink | Task::RelinkUsed | Task::Park | Task::Continue | Task::FreeMemory => {
+            watcher::act_if_still_due(context, task, id()?)
+        }
     };
-    let act = |action, id| watcher::act_if_still_due(context, action, &id);
-    let mut launched = Vec::new();
-    match task {
-        BackgroundTask::Boot => launched = restore(&[])?,
-        BackgroundTask::Revive { ids } => launched = restore(&ids)?,
-        BackgroundTask::Relink { id } => {
-            launched.push(ops::restart::relink(context, &id).inspect(results::print)?)
-        }
-        BackgroundTask::Park { id } => launched.extend(act(IdleAction::Park, id)?),
-        BackgroundTask::Continue { id } => launched.extend(act(IdleAction::Continue, id)?),
-        BackgroundTask::RelinkUsed { id } => {
-            launched.extend(act(IdleAction::RelinkUsed, id)?.inspect(results::print))
-        }
-        BackgroundTask::FreeMemory { id } => {
-            launched.extend(act(IdleAction::FreeMemory, id)?.inspect(results::print))
-        }
-        BackgroundTask::Later { action, id } => ops::after_turn::run(context, action, &id)?,
-        BackgroundTask::Deliver => notify::deliver(context)?,
-        BackgroundTask::Examine => notify::examine_new_sessions(context)?,
-    }
-    Ok(restore::exit_for(&launched))
+    let Some(Done::Restarted(result)) = done? else { return Ok(ExitCode::Success) };
+    results::print(&result);
+    Ok(ExitCode::attention_if(result.outcome.is_failure()))
 }

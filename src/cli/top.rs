@@ -5,7 +5,7 @@ use anyhow::{Result, ensure};
 use super::attach;
 use super::exit_code::ExitCode;
 use crate::context::Context;
-use crate::tui::event_loop::{self, OnChoice};
+use crate::ui::tui::event_loop::{self, OnChoice};
 
 #[derive(clap::Args)]
 pub struct Args {}

@@ -12,13 +12,13 @@ use super::table::{self, Cell};
 use crate::config;
 use crate::context::Context;
 use crate::format::{local_time, printable};
-use crate::web::devices::{Device, Devices};
-use crate::web::{address, server};
+use crate::ui::web::devices::{Device, Devices};
+use crate::ui::web::{address, server};
 
 const LONGEST_CODE_LIFETIME: Duration = Duration::from_secs(3600);
 const LONGEST_NAME: usize = 64;
 
-#[derive(clap::Args)]
+#[derive(clap::Args, Default)]
 #[command(args_conflicts_with_subcommands = true)]
 pub struct Args {
     /// The address and port to listen on [default: `web.listen` in the config, or 127.0.0.1:7420]

@@ -8,6 +8,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::values::{Glob, Span, TopicUrl};
+use crate::model::lifecycle::Policy;
 
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(default)]
@@ -205,5 +206,21 @@ impl Ignore {
 impl Notify {
     pub fn has_channel(&self) -> bool {
         self.ntfy.is_some() || !self.command.is_empty()
+    }
+}
+
+impl Watch {
+    pub fn policy(&self) -> Policy {
+        Policy {
+            close_after: self.close_after.0,
+            revive_limit: self.revive_limit,
+            relink_after: self.relink_after.0,
+            relink_limit: self.relink_limit,
+            // A used session gets much longer to regain its link by itself.
+            relink_used_after: self.relink_used.then(|| self.relink_after.0.saturating_mul(20)),
+            park_after: self.park_after.map(|after| after.0),
+            continues_after_limit: self.continue_after_limit.is_some(),
+            restart_above_bytes: self.restart_above_mb.map(|limit| u64::from(limit) << 20),
+        }
     }
 }

@@ -7,6 +7,7 @@ use super::path::replace_shells_part;
 use super::shells::{Answer, Shells};
 use super::trace::{classes_of, is_as_recorded};
 use crate::agents::Agent;
+use crate::host::parallel;
 use crate::model::{
     Difference, Environment, Launch, OsText, ProblemKind, Session, Source, Stage, shell,
 };
@@ -41,11 +42,7 @@ pub fn ask_directories<'a>(sessions: impl IntoIterator<Item = &'a Session>, shel
     let needing = sessions.into_iter().filter(|session| needs_directory(session, shells));
     let directories = Vec::from_iter(BTreeSet::from_iter(needing.map(|s| s.cwd.path())));
     for some in directories.chunks(PARALLEL_SHELLS) {
-        std::thread::scope(|scope| {
-            for directory in some {
-                scope.spawn(|| shells.pane_in(directory));
-            }
-        });
+        parallel::map(some, |directory| shells.pane_in(directory));
     }
 }
 

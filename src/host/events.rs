@@ -11,7 +11,7 @@ use anyhow::Result;
 use super::os::events::KernelEvents;
 use super::os::processes::is_alive;
 use super::watch_list::{Wakeup, WatchList};
-use crate::model::ProcessId;
+use crate::model::{ProcessId, WaitStatus};
 
 const POLL_INTERVAL: Duration = Duration::from_millis(500);
 
@@ -83,10 +83,9 @@ impl Events {
         Ok(wakeup)
     }
 
-    /// The signal that ended each process that has exited since the last call, where one did and
-    /// the kernel tells.
-    pub fn take_fatal_signals(&mut self) -> Vec<(ProcessId, i32)> {
-        self.kernel.take_fatal_signals()
+    /// How each process that has exited since the last call ended, where the kernel tells.
+    pub fn take_exits(&mut self) -> Vec<(ProcessId, WaitStatus)> {
+        self.kernel.take_exits()
     }
 
     fn poll(&mut self, wakeup: &mut Wakeup) {
@@ -160,7 +159,7 @@ mod tests {
         events.watch(&WatchList { processes: vec![id.clone()], ..WatchList::default() });
         child.kill().unwrap();
         while events.wait(Duration::from_secs(60)).unwrap().exited.is_empty() {}
-        assert_eq!(events.take_fatal_signals(), [(id, libc::SIGKILL)]);
+        assert_eq!(events.take_exits(), [(id, WaitStatus::Signal(libc::SIGKILL))]);
         child.wait().unwrap();
     }
 }

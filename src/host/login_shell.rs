@@ -8,9 +8,9 @@ use std::time::Duration;
 use anyhow::{Result, bail};
 use uzers::os::unix::UserExt;
 
+use super::child;
 use super::environment::{home, parse_environment};
 use super::machine::clock;
-use crate::child;
 use crate::model::{Environment, OsText};
 
 const DEADLINE: Duration = Duration::from_secs(8);

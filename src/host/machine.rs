@@ -2,11 +2,12 @@
 
 use std::env;
 use std::sync::LazyLock;
+use std::time::Duration;
 
 use jiff::Timestamp;
 
 use super::os::machine as os;
-use crate::model::Clock;
+use crate::model::{Clock, ProcessId};
 
 /// The id of this boot. `OKAERI_BOOT_ID` overrides it, which is how a test reboots.
 pub fn boot_id() -> &'static str {
@@ -31,4 +32,18 @@ pub fn clock() -> Clock {
         boot: boot_id().into(),
         uptime_ms: os::uptime().as_millis() as u64,
     }
+}
+
+/// When the first process started, in milliseconds since boot. A container that is restarted keeps
+/// its boot id, and this is what tells.
+pub fn system_started_ms() -> u64 {
+    let first = super::os::processes::read(1).filter(|_| cfg!(target_os = "linux"));
+    let age = first.map_or(Duration::MAX, |first| super::os::processes::age(first.start));
+    os::uptime().saturating_sub(age).as_millis() as u64
+}
+
+/// Whether the machine, or the container, has been started since that process was.
+pub fn has_booted_since(process: &ProcessId) -> bool {
+    let first = super::os::processes::read(1).filter(|_| cfg!(target_os = "linux"));
+    process.boot != boot_id() || first.is_some_and(|first| first.start > process.start)
 }

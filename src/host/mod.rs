@@ -1,5 +1,6 @@
 //! The machine: processes, kernel events, the login shell and the service manager.
 
+pub mod child;
 mod dependent;
 mod environment;
 mod events;
@@ -11,21 +12,24 @@ mod macos_arguments;
 #[cfg_attr(target_os = "linux", path = "linux/mod.rs")]
 #[cfg_attr(target_os = "macos", path = "macos/mod.rs")]
 mod os;
+pub mod parallel;
 mod process;
 mod process_info;
 mod process_tree;
 mod program;
 pub mod service;
 pub mod terminal;
+pub mod wait;
 mod watch_list;
 
 pub use dependent::spawn_to_end_with_us;
 pub use environment::{home, own_environment};
 pub use events::Events;
 pub use fifo::make_fifo;
-pub use machine::{boot_id, clock, hostname, machine_id};
+pub use machine::{boot_id, clock, has_booted_since, hostname, machine_id, system_started_ms};
+pub use os::events::tells_exit_status;
 pub use os::machine::{available_memory, has_default_route};
 pub use process::Process;
 pub use process_tree::Processes;
-pub use program::{current_program, find_program};
+pub use program::{chore, current_program, detach, find_program};
 pub use watch_list::{Wakeup, WatchList};

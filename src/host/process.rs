@@ -12,8 +12,8 @@ use super::machine::boot_id;
 use super::os::processes as os;
 use super::process_info::{ProcessEntry, ProcessIdentity};
 use super::program::strip_deleted_suffix;
+use super::wait;
 use crate::model::{Environment, OsText, ProcessId};
-use crate::wait;
 
 /// How long a process gets to end after each signal.
 const GRACE: Duration = Duration::from_secs(10);
@@ -77,6 +77,11 @@ impl Process {
 
     pub fn executable(&self) -> Option<PathBuf> {
         os::executable(self.pid).map(strip_deleted_suffix)
+    }
+
+    /// The terminal that it reads keys from.
+    pub fn terminal(&self) -> Option<PathBuf> {
+        os::standard_input(self.pid).filter(|path| self.has_terminal && path.starts_with("/dev"))
     }
 
     pub fn open_files(&self) -> Vec<PathBuf> {

@@ -1,5 +1,7 @@
 //! What each operating system reports about a process.
 
+use crate::model::WaitStatus;
+
 /// A process's line in the process table. [`super::Process`] describes the fields.
 #[derive(Debug)]
 pub struct ProcessEntry {
@@ -24,4 +26,12 @@ pub struct ProcessIdentity {
     pub groups: Vec<u32>,
     /// `None` on macOS, which does not tell.
     pub umask: Option<u32>,
+}
+
+/// Decodes the number that `wait` gives.
+pub fn wait_status(raw: i32) -> WaitStatus {
+    match libc::WIFSIGNALED(raw) {
+        true => WaitStatus::Signal(libc::WTERMSIG(raw)),
+        false => WaitStatus::Code(libc::WEXITSTATUS(raw)),
+    }
 }

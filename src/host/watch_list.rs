@@ -30,8 +30,8 @@ pub struct Wakeup {
     /// A directory has been made, or a watched path has come or gone, so the list has to be handed
     /// over again.
     pub needs_renewal: bool,
-    /// A terminal in [`WatchList::uses`] was typed on.
-    pub typed: bool,
+    /// The terminals in [`WatchList::uses`] that were typed on.
+    pub typed: Vec<PathBuf>,
     /// A program in [`WatchList::uses`] was run, by anyone.
     pub program_ran: bool,
 }

@@ -10,21 +10,35 @@ use super::facts::{Prepared, prepare};
 use super::job::{Job, LaunchOptions, refuse};
 use super::limiter::StartLimiter;
 use super::other_starts::{others_are_starting, scan_again};
-use super::panes::PaneAllocator;
+use super::panes::{OpenedPane, PaneAllocator};
 use super::result_writer::{Progress, ResultWriter, SAVE_INTERVAL};
 use crate::context::Context;
-use crate::exec_pipe::ExecPipe;
+use crate::host::{parallel, wait};
 use crate::model::plan::{LaunchFacts, Plan};
-use crate::model::{LaunchResult, OsText, Outcome, Problem, ProblemKind, Session, State, shell};
-use crate::snapshot::Claimed;
-use crate::{environment, host, scan, wait};
+use crate::model::{
+    Failure, LaunchResult, OsText, Outcome, Problem, ProblemKind, Request, Session, SessionId,
+    State, shell,
+};
+use crate::sync::claims::Claimed;
+use crate::workspace::exec_pipe::ExecPipe;
+use crate::{environment, host, scan};
 
 struct Queued {
     session: Session,
     plan: Plan,
     command: ResolvedCommand,
     login: PathBuf,
+    /// Whether its pane has been tried for along with others, and the pane if that was opened.
+    opened: Option<Option<OpenedPane>>,
 }
+
+enum Message {
+    Up(SessionId),
+    Done(Box<LaunchResult>),
+}
+
+/// How many panes one run of tmux opens. Each holds a descriptor until its agent is started.
+const OPENED_TOGETHER: usize = 64;
 
 /// By socket: the server, or why it cannot be used.
 type Servers = HashMap<OsText, Result<PaneAllocator, Problem>>;
@@ -37,7 +51,7 @@ pub fn launch_all(
     progress: Progress,
 ) -> Vec<LaunchResult> {
     let Claimed { snapshot, mut sessions, claims } = claimed;
-    let mut writer = ResultWriter::new(&context.store, claims, progress, sessions.len());
+    let mut writer = ResultWriter::new(context, claims, progress, sessions.len());
     sessions.sort_by_key(|session| (session.is_closed(), Reverse(session.last_used)));
     let (alive, down): (Vec<_>, Vec<_>) = sessions.into_iter().partition(Session::is_live);
     for session in alive {
@@ -56,9 +70,11 @@ pub fn launch_all(
     environment::ask_directories(&down, &options.shells);
     let mut queue = Vec::new();
     for mut session in down {
+        let Request { anyway, conversation, .. } = session.wish.request.clone().unwrap_or_default();
+        conversation.inspect(|id| session.go_back_to(id));
         let id = session.conversation.id().cloned();
         let open_in = id.as_ref().and_then(|id| open.get(id)).cloned();
-        let facts = LaunchFacts { open_in, anyway: options.anyway, ..LaunchFacts::default() };
+        let facts = LaunchFacts { open_in, anyway, ..LaunchFacts::default() };
         match prepare(context, &session, &options.shells, facts) {
             Prepared { plan: Plan::Skip(place), .. } => writer.add(open_elsewhere(session, &place)),
             Prepared { plan: Plan::Refuse(problem), command } => {
@@ -70,7 +86,7 @@ pub fn launch_all(
                 let command = command.expect("a plan to launch has a command");
                 open.extend(id.map(|id| (id, session.label())));
                 let login = command.agent.description().home(&command.env);
-                queue.push(Queued { session, plan, command, login });
+                queue.push(Queued { session, plan, command, login, opened: None });
             }
         }
     }
@@ -116,48 +132,91 @@ fn run_jobs(
     options: &LaunchOptions,
     writer: &mut ResultWriter,
 ) {
-    let (sender, results) = mpsc::channel();
+    let (sender, messages) = mpsc::channel();
     let mut limiter = StartLimiter::default();
     std::thread::scope(|scope| {
         while !(queue.is_empty() && limiter.is_idle()) {
             while let Some(next) = queue.iter().position(|queued| limiter.allows(&queued.login))
                 && limiter.has_room(queue[next].command.agent.description().memory_mb)
             {
-                let Queued { session, plan, command, login } = queue.remove(next);
-                limiter.start(session.id.clone(), login);
-                let sender = sender.clone();
-                scope.spawn(move || {
-                    _ = sender.send(match &servers[&session.place.socket] {
-                        Ok(panes) => Job {
-                            context,
-                            panes,
-                            options,
-                            command,
-                            session,
-                            pane: None,
-                            notes: Vec::new(),
+                let Queued { session, plan, command, login, opened } = queue.remove(next);
+                let (id, sender) = (session.id.clone(), sender.clone());
+                limiter.start(id.clone(), login);
+                parallel::spawn(scope, move || {
+                    let on_up = &|| _ = sender.send(Message::Up(id.clone()));
+                    let result = match &servers[&session.place.socket] {
+                        Ok(panes) => {
+                            let (pane, pipe, notes) = (None, None, Vec::new());
+                            Job {
+                                context,
+                                panes,
+                                options,
+                                command,
+                                session,
+                                pane,
+                                pipe,
+                                notes,
+                                on_up,
+                            }
+                            .run(plan, opened.flatten())
                         }
-                        .run(plan),
                         Err(problem) => refuse(session, problem.clone()),
-                    });
+                    };
+                    _ = sender.send(Message::Done(Box::new(result)));
                 });
             }
+            open_next_panes(context, &mut queue, servers, options);
             if writer.is_save_due() {
                 writer.save(&servers.values().flatten().collect::<Vec<_>>());
             }
-            if let Ok(result) = results.recv_timeout(SAVE_INTERVAL / 2) {
-                limiter.finish(&result.session.id, result.session.state() == State::Running);
-                writer.add(result);
+            match messages.recv_timeout(SAVE_INTERVAL / 2) {
+                Ok(Message::Up(id)) => limiter.note_up(id),
+                Ok(Message::Done(result)) => {
+                    limiter.finish(&result.session.id, result.session.state() == State::Running);
+                    writer.add(*result);
+                }
+                Err(_) => {}
             }
         }
     });
+}
+
+/// Opens the panes of the sessions that are next, while those before them start.
+fn open_next_panes(
+    context: &Context,
+    queue: &mut [Queued],
+    servers: &Servers,
+    options: &LaunchOptions,
+) {
+    if queue.len() < 2 || queue[0].opened.is_some() {
+        return;
+    }
+    let count = queue.len().min(OPENED_TOGETHER);
+    let mut opened = HashMap::new();
+    for (socket, server) in servers {
+        let sessions = queue[..count]
+            .iter()
+            .filter(|queued| queued.opened.is_none())
+            .map(|queued| &queued.session);
+        let sessions: Vec<_> = sessions.filter(|session| session.place.socket == *socket).collect();
+        if let Ok(server) = server {
+            opened.extend(server.open_together(
+                &sessions,
+                &context.store,
+                &options.shells.pane().env,
+            ));
+        }
+    }
+    for queued in &mut queue[..count] {
+        queued.opened.get_or_insert_with(|| opened.remove(&queued.session.id));
+    }
 }
 
 /// Waits for a default route at boot, since a link gives up for good without one. True if it waited.
 fn wait_for_network(context: &Context, queue: &[Queued]) -> bool {
     let limit = context.config.restore.network_wait.0;
     let needs_network = |Queued { session, .. }: &Queued| {
-        (session.had_link || session.is_server())
+        (session.had_link || session.is_agent_server())
             && session.process().is_none_or(|process| process.boot != host::boot_id())
     };
     if limit.is_zero() || !queue.iter().any(needs_network) || host::has_default_route() {
@@ -178,9 +237,12 @@ pub fn runs_elsewhere(context: &Context, session: &Session) -> Option<Problem> {
     (session.machine != context.machine).then(|| Problem::new(ProblemKind::Launch, what, fix))
 }
 
-fn open_elsewhere(session: Session, place: &str) -> LaunchResult {
-    LaunchResult::new(session, Outcome::Running)
-        .because(format!("its conversation is open in {place}"))
+fn open_elsewhere(mut session: Session, place: &str) -> LaunchResult {
+    let problem =
+        Problem::new(ProblemKind::Stray, format!("its conversation is open in {place}"), "");
+    let reason = problem.what.clone();
+    session.fail(Failure::new(problem, host::clock()));
+    LaunchResult::new(session, Outcome::Running).because(reason)
 }
 
 fn already_running(session: Session) -> LaunchResult {
@@ -188,7 +250,7 @@ fn already_running(session: Session) -> LaunchResult {
         return LaunchResult::new(session, Outcome::Running);
     }
     LaunchResult {
-        reason: session.status().reason(),
+        reason: session.reason(),
         command: Some(shell::okaeri("attach", &session.label(), &[])),
         ..LaunchResult::new(session, Outcome::Blocked)
     }

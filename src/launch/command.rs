@@ -8,11 +8,11 @@ use super::launcher::{self, Replayed};
 use super::missing_directory;
 use crate::agents::{self, Agent, OpenMode};
 use crate::environment::{self, Classes, Rebuilt, Shells};
-use crate::exec_pipe::{AfterExit, ExecRequest};
 use crate::host::find_program;
 use crate::model::{
     Difference, Environment, Identity, Launch, OsText, Problem, ProblemKind, Replay, Session,
 };
+use crate::workspace::exec_pipe::{AfterExit, ExecRequest};
 
 #[derive(Clone)]
 pub struct ResolvedCommand {
@@ -194,6 +194,7 @@ impl ResolvedCommand {
             } else {
                 AfterExit::Exit
             },
+            exit_file: None,
         }
     }
 

@@ -7,7 +7,7 @@ use anyhow::{Context, Result, bail, ensure};
 
 use super::command::ResolvedCommand;
 use crate::agents::{Said, fill};
-use crate::child;
+use crate::host::child;
 use crate::model::{ConversationId, OsText, Session, shell};
 use crate::store::{Store, archive};
 

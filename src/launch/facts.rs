@@ -9,7 +9,7 @@ use crate::context::Context;
 use crate::environment::Shells;
 use crate::model::plan::{LaunchFacts, Plan, plan};
 use crate::model::{Difference, Problem, ProblemKind, Session};
-use crate::{backup, host};
+use crate::{copies, host};
 
 /// A plan, and the command that carries it out. There is one whenever the plan is to launch.
 pub struct Prepared {
@@ -35,7 +35,7 @@ pub fn prepare(
         Ok(command) => {
             facts.missing_files = command.agent.required_files(&command.as_given(session));
             facts.missing_files.retain(|file| !file.exists());
-            facts.history = backup::history(context, command.agent, session);
+            facts.history = copies::history(context, command.agent, session);
             facts.differences.clone_from(&command.differences);
         }
         Err(problem) => facts.obstacle = Some(problem.clone()),
@@ -83,7 +83,7 @@ fn is_temporary(path: &Path) -> bool {
 
 /// Fails if ending a session's agent now could cost it anything. Copies its conversation first.
 pub fn ensure_it_would_return(context: &Context, session: &Session, shells: &Shells) -> Result<()> {
-    backup::back_up(context, session);
+    copies::back_up(context, session);
     match prepare(context, session, shells, LaunchFacts::default()).plan.risk() {
         Some(risk) => bail!("{}, so it was left running", risk.what),
         None => Ok(()),

@@ -9,24 +9,20 @@ use super::read_back;
 use super::readiness::{self, Exit, Readiness, Starting};
 use super::resume_line::resume_line;
 use crate::agents::{Agent, ServerExit};
-
 use crate::context::Context;
 use crate::environment::Shells;
-use crate::exec_pipe::ExecPipe;
 use crate::host::{self, Process};
 use crate::model::plan::refusal;
 use crate::model::{
-    Conversation, ConversationState, LaunchResult, LiveAgent, OsText, Outcome, Problem,
-    ProblemKind, Session, Transition, WaitCause, reconcile, shell,
+    Conversation, ConversationState, DeadPane, Failure, LaunchResult, LiveAgent, Meaning, OsText,
+    Outcome, Problem, ProblemKind, Session, reconcile, shell,
 };
 use crate::tmux::{Pane, PaneCommand, Target};
+use crate::workspace;
+use crate::workspace::exec_pipe::ExecPipe;
 
 pub struct LaunchOptions {
     pub shells: Shells,
-    /// Launch whatever differs.
-    pub anyway: bool,
-    /// Start without the conversation if it cannot be resumed.
-    pub fall_back: bool,
     /// The arguments of a session that has never run.
     pub first_arguments: Option<Vec<OsText>>,
 }
@@ -39,7 +35,10 @@ pub struct Job<'a> {
     /// Changed only by a launch that has come up.
     pub session: Session,
     pub pane: Option<Pane>,
+    /// The pipe at which `pane` waits, if it was opened ahead.
+    pub pipe: Option<ExecPipe>,
     pub notes: Vec<String>,
+    pub on_up: &'a dyn Fn(),
 }
 
 /// The conversation that an agent is in when it has been started afresh with these arguments.
@@ -58,7 +57,7 @@ pub fn refuse(mut session: Session, problem: Problem) -> LaunchResult {
     };
     let (reason, cut_off_mid_turn) = (problem.to_string(), session.mid_turn);
     session.tmux_failures += u32::from(problem.kind == ProblemKind::Tmux);
-    session.apply(Transition::Fail(problem), Timestamp::now());
+    session.fail(Failure::new(problem, host::clock()));
     LaunchResult {
         command,
         cut_off_mid_turn,
@@ -77,6 +76,19 @@ impl Job<'_> {
             Some(conversation) => ConversationState::Known(conversation.clone()),
             None => new_conversation(self.command.agent, &args),
         };
+        let (pane, pipe) = match (self.pane.clone(), self.pipe.take()) {
+            (Some(pane), Some(pipe)) => (pane, pipe),
+            _ => self.open_pane()?,
+        };
+        self.pane = Some(pane.clone());
+        let mut request = self.command.exec_request(&self.session, args);
+        request.exit_file =
+            Some(OsText::new(self.context.store.exits_directory().join(&*self.session.id)));
+        pipe.send(&request)?;
+        Ok(self.wait_for(&pane, expected))
+    }
+
+    fn open_pane(&mut self) -> Result<(Pane, ExecPipe)> {
         let pipe = ExecPipe::new(&self.context.store)?;
         let command = PaneCommand {
             words: &pipe.command()?,
@@ -89,14 +101,12 @@ impl Job<'_> {
                 Some(Ok(pane)) => pane,
                 _ => self.panes.open_pane(&self.session, &command, &mut self.notes)?,
             };
-        self.pane = Some(pane.clone());
-        pipe.send(&self.command.exec_request(&self.session, args))?;
-        Ok(self.wait_for(&pane, expected))
+        Ok((pane, pipe))
     }
 
     pub(super) fn wait_for(&mut self, pane: &Pane, conversation: ConversationState) -> Readiness {
         let mut expected = self.session.without_run();
-        if !expected.is_server() {
+        if !expected.is_agent_server() {
             expected.conversation = conversation;
         }
         let starting = Starting {
@@ -105,6 +115,8 @@ impl Job<'_> {
             tmux: &self.panes.tmux,
             server: &self.panes.server,
             pane,
+            screens: &self.panes.screens,
+            on_up: self.on_up,
         };
         readiness::wait(&starting, &self.context.config.restore, &mut self.notes)
     }
@@ -135,31 +147,42 @@ impl Job<'_> {
             Readiness::Dead(exit) => return self.fail("the agent", exit),
             Readiness::Blocked(agent, why) => (agent, why),
         };
-        let (mut session, transition) = match &agent {
-            Some(agent) => (self.bound_to(agent), Transition::Block(why.clone())),
-            None => (self.session.clone(), Transition::Wait(WaitCause::Interrupted, why.clone())),
-        };
-        session.apply(transition, Timestamp::now());
+        let mut session = agent.as_ref().map_or(self.session.clone(), |agent| self.bound_to(agent));
+        match session.run.as_mut().filter(|_| agent.is_some()) {
+            Some(run) => run.blocked = Some(why.clone()),
+            None => {
+                let problem = Problem::new(ProblemKind::Blocked, &why, "");
+                session.fail(Failure {
+                    remedy: self.attach_command(),
+                    ..Failure::new(problem, host::clock())
+                });
+            }
+        }
         let mut result = LaunchResult::new(session, Outcome::Blocked).because(why);
         result.notes.extend(reason);
         if let Some(pane) = &self.pane {
             if agent.as_ref().is_none_or(|agent| agent.dialog.is_none()) {
                 result.last_words = readiness::last_words(&self.panes.tmux, &pane.id);
             }
-            // With no agent in its pane yet the session is not running, and `okaeri attach` refuses.
-            let socket = OsText::new(self.panes.tmux.socket()).to_string();
-            result.command = Some(match agent {
-                Some(_) => shell::okaeri("attach", &result.session.label(), &[]),
-                None => shell::line(["tmux", "-S", &socket, "attach", "-t", &pane.id]),
-            });
+            result.command = match agent {
+                Some(_) => Some(shell::okaeri("attach", &result.session.label(), &[])),
+                None => self.attach_command(),
+            };
         }
         result
+    }
+
+    /// With no agent in its pane yet the session is not running, and `okaeri attach` refuses.
+    fn attach_command(&self) -> Option<String> {
+        let socket = OsText::new(self.panes.tmux.socket()).to_string();
+        Some(shell::line(["tmux", "-S", &socket, "attach", "-t", &self.pane.as_ref()?.id]))
     }
 
     /// Adds the differences that the live agent shows. Returns why it must be ended, if it must.
     fn compare(&mut self, agent: &LiveAgent) -> Option<Problem> {
         let found = read_back::differences(&self.command, &self.session, agent, &self.panes.server);
-        let problem = refusal(&self.session, &found).filter(|_| !self.options.anyway);
+        let problem = refusal(&self.session, &found)
+            .filter(|_| !self.session.wish.request.as_ref().is_some_and(|request| request.anyway));
         self.command.differences.extend(found);
         if problem.is_some() {
             self.session.differences.clone_from(&self.command.differences);
@@ -178,6 +201,20 @@ impl Job<'_> {
         session.machine.clone_from(&self.context.machine);
         session.launch.clone_from(&self.command.launch_after);
         session.differences.clone_from(&self.command.differences);
+        let dead_pane = workspace::wanted_dead_pane(&session, self.context.has_watcher());
+        if let Some(run) = &mut session.run {
+            (run.dead_pane, run.holds_pane) = (dead_pane, dead_pane != DeadPane::Closes);
+        }
+        // A person who has it restarted has dealt with how it was.
+        if self.session.wish.has_begun() {
+            session.crashes = 0;
+            session.notices.retain(|notice| {
+                !matches!(
+                    notice.kind,
+                    ProblemKind::Difference | ProblemKind::AtRisk | ProblemKind::Refused
+                )
+            });
+        }
         session
     }
 
@@ -190,24 +227,24 @@ impl Job<'_> {
     /// The result for an agent that has exited. `what` is the subject of the reason.
     pub(super) fn fail(&mut self, what: &str, exit: Exit) -> LaunchResult {
         self.close_pane();
-        let mut result = LaunchResult::new(self.session.clone(), Outcome::Failed)
-            .because(format!("{what} {exit}"));
-        (result.last_words, result.command) = (exit.last_words, resume_line(&self.session));
-        let (explanation, clock) = (result.explanation(), host::clock());
-        let session = &mut result.session;
-        let may_work_later = match session.is_server() {
-            true => self.command.agent.server_exit(&result.last_words) != ServerExit::Refused,
-            false => exit.killed && session.waits_because(WaitCause::Crashed),
+        let (mut session, clock) = (self.session.clone(), host::clock());
+        let is_revival = session.wish.request.is_none()
+            && (session.ending().is_some_and(|ending| ending.meaning() == Meaning::Crash));
+        let may_pass = match session.is_agent_server() {
+            true => self.command.agent.server_exit(&exit.last_words) != ServerExit::Refused,
+            false => exit.was_killed() && is_revival,
         };
-        let transition = if may_work_later {
-            if let Some(run) = session.run_mut() {
-                run.ended = Some(clock.uptime_ms);
-            }
-            reconcile::count_crash(session, self.context.config.watch.revive_limit, clock.now)
-        } else {
-            Transition::Fail(Problem::new(ProblemKind::Launch, explanation, ""))
-        };
-        session.apply(transition, clock.now);
-        result
+        let (reason, policy) = (format!("{what} {exit}"), self.context.config.watch.policy());
+        let crash_loop = may_pass.then(|| reconcile::count_crash(&mut session, &policy, &clock));
+        session.fail(crash_loop.flatten().unwrap_or_else(|| Failure {
+            last_words: exit.last_words.join(" "),
+            may_pass,
+            ..Failure::new(Problem::new(ProblemKind::Launch, &reason, ""), clock)
+        }));
+        LaunchResult {
+            command: resume_line(&session),
+            last_words: exit.last_words,
+            ..LaunchResult::new(session, Outcome::Failed).because(reason)
+        }
     }
 }

@@ -1,7 +1,8 @@
 //! Limits how many agents start at once.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
+use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
 use crate::host;
@@ -14,8 +15,10 @@ const TRIES_ALONE: u32 = 3;
 
 /// How many agents of that size may be starting at once.
 pub fn max_parallel_starts(memory_mb: u64) -> usize {
-    let cores = std::thread::available_parallelism().map_or(1, usize::from);
-    limit(cores, host::available_memory(), memory_mb)
+    // Asking reads several files, and a restore asks before each start.
+    static CORES: LazyLock<usize> =
+        LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from));
+    limit(*CORES, host::available_memory(), memory_mb)
 }
 
 fn limit(cores: usize, available_bytes: Option<u64>, memory_mb: u64) -> usize {
@@ -29,6 +32,8 @@ fn limit(cores: usize, available_bytes: Option<u64>, memory_mb: u64) -> usize {
 #[derive(Default)]
 pub struct StartLimiter {
     starting: HashMap<SessionId, (PathBuf, Instant)>,
+    /// Those of `starting` that take prompts, and so no longer load the machine.
+    up: HashSet<SessionId>,
     /// How many of each login have been started alone.
     tries: HashMap<PathBuf, u32>,
 }
@@ -44,7 +49,7 @@ impl StartLimiter {
     }
 
     pub fn has_room(&self, memory_mb: u64) -> bool {
-        self.busy().count() < max_parallel_starts(memory_mb)
+        self.busy().count().saturating_sub(self.up.len()) < max_parallel_starts(memory_mb)
     }
 
     /// Whether an agent of this login need not wait for another.
@@ -58,7 +63,12 @@ impl StartLimiter {
         self.starting.insert(id, (login, Instant::now()));
     }
 
+    pub fn note_up(&mut self, id: SessionId) {
+        self.up.insert(id);
+    }
+
     pub fn finish(&mut self, id: &SessionId, came_up: bool) {
+        self.up.remove(id);
         if let (Some((login, _)), true) = (self.starting.remove(id), came_up) {
             self.tries.insert(login, TRIES_ALONE + 1);
         }

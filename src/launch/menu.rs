@@ -5,9 +5,9 @@ use std::time::Duration;
 
 use crate::agents::{Agent, ResumeMenu};
 use crate::config::MenuChoice;
+use crate::host::wait;
 use crate::model::PaneId;
 use crate::tmux::Tmux;
-use crate::wait;
 
 /// Says what was chosen, if the menu was there and the config allows an answer.
 pub fn answer(agent: &dyn Agent, choice: MenuChoice, tmux: &Tmux, pane: &PaneId) -> Option<String> {

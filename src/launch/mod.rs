@@ -1,9 +1,9 @@
 //! Launches sessions: what to run, in which pane, and whether it came up.
 
+mod agent_server;
 mod batch;
 mod command;
 pub mod dumps;
-mod ending;
 mod facts;
 mod job;
 mod launcher;
@@ -16,12 +16,11 @@ mod read_back;
 pub mod readiness;
 mod result_writer;
 mod resume_line;
-mod server;
+mod screens;
 mod steps;
 
 pub use batch::{launch_all, runs_elsewhere};
 pub use command::ResolvedCommand;
-pub use ending::empty_pane;
 pub use facts::{ensure_it_would_return, foresee, prepare};
 pub use job::{LaunchOptions, new_conversation};
 pub use limiter::max_parallel_starts;

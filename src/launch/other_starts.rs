@@ -7,7 +7,7 @@ use crate::context::Context;
 use crate::host::Process;
 use crate::model::{LiveAgent, Records};
 use crate::scan::Scan;
-use crate::snapshot::{self, Snapshot};
+use crate::sync::snapshot::{self, Snapshot};
 use crate::tmux::Pane;
 
 /// How long a pane that tmux.conf has opened gets to run an agent…

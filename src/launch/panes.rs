@@ -2,18 +2,21 @@
 
 use std::collections::{HashMap, HashSet};
 use std::path::Path;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
 use anyhow::{Context as _, Result, anyhow};
 
+use super::screens::SharedScreens;
 use crate::context::{Context, tmux_program};
 use crate::host::Process;
 use crate::model::{
     Environment, PaneId, ProcessId, Session, SessionId, TmuxSessionId, Window, Workspace,
     WorkspaceId, names,
 };
-use crate::snapshot::Snapshot;
-use crate::tmux::{self, Pane, PaneCommand, Target, Tmux};
+use crate::store::Store;
+use crate::sync::snapshot::Snapshot;
+use crate::tmux::{self, Hold, NewSession, Pane, PaneCommand, Target, Tmux};
+use crate::workspace::exec_pipe::ExecPipe;
 use crate::workspace::{self, Builder, Destination, Linker, Placeholder, places, resurrect};
 
 pub struct PaneAllocator {
@@ -25,6 +28,10 @@ pub struct PaneAllocator {
     panes: Vec<Pane>,
     /// Keeps a new server up until it has sessions of its own.
     placeholder: Mutex<Option<Placeholder>>,
+    /// Keeps a server up that was running already, should its last session end meanwhile.
+    _hold: Option<Hold>,
+    pub screens: SharedScreens,
+    leaves_sessions_alone: OnceLock<bool>,
     names_in_use: Mutex<HashSet<String>>,
     /// Not to be handed out as a variant of another name.
     names_on_record: HashSet<String>,
@@ -39,6 +46,13 @@ pub struct PaneAllocator {
     with_links: Mutex<Vec<(WorkspaceId, bool)>>,
     /// The titles that agents' panes had. An agent's own comes first, so they are set last.
     titles: Mutex<Vec<(PaneId, String)>>,
+}
+
+/// A pane that waits for its command.
+pub struct OpenedPane {
+    pub pane: Pane,
+    pub pipe: ExecPipe,
+    pub notes: Vec<String>,
 }
 
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
@@ -62,13 +76,14 @@ impl PaneAllocator {
         let mut on_socket = snapshot.scan.servers.iter().filter(|server| {
             server.tmux.socket() == socket && Process::identified(&server.id).is_some()
         });
-        let listed = match on_socket.next_back() {
-            Some(server) => Some(server.panes.clone().map_err(|problem| anyhow!(problem))?),
-            None if !socket.exists() => None,
-            None => match tmux.list() {
-                Err(tmux::Error::NoServer) => None,
-                listed => Some(listed?),
-            },
+        let known = on_socket.next_back();
+        if let Some(Err(problem)) = known.map(|server| &server.panes) {
+            return Err(anyhow!(problem.clone()));
+        }
+        let hold = socket.exists().then(|| tmux.hold()).flatten();
+        let listed = match socket.exists().then(|| tmux.list()) {
+            None | Some(Err(tmux::Error::NoServer | tmux::Error::Exiting)) => None,
+            listed => listed.transpose()?,
         };
 
         let (mut panes, placeholder) = match listed.filter(|panes| !panes.is_empty()) {
@@ -85,7 +100,7 @@ impl PaneAllocator {
             .id();
 
         let from_elsewhere =
-            |session: &Session| session.run().is_some_and(|run| run.server != server);
+            |session: &Session| session.run.as_ref().is_some_and(|run| run.server != server);
         let records = &snapshot.records;
         let any_to_rebuild =
             records.sessions.iter().any(|session| session.is_down() && from_elsewhere(session))
@@ -108,8 +123,10 @@ impl PaneAllocator {
             panes.iter().flat_map(Pane::sessions).map(|(id, _)| id).collect();
         let mut sessions = HashMap::new();
         for session in &snapshot.records.sessions {
-            let own =
-                session.run().filter(|run| run.server == server && existing.contains(&run.session));
+            let own = session
+                .run
+                .as_ref()
+                .filter(|run| run.server == server && existing.contains(&run.session));
             let tmux_session: &mut Mutex<Option<TmuxSessionId>> =
                 sessions.entry(session.place.workspace.clone()).or_default();
             if let Some(found) = by_tag.get(&session.id).copied().or(own.map(|run| &run.session)) {
@@ -160,6 +177,9 @@ impl PaneAllocator {
             server,
             panes,
             placeholder: Mutex::new(placeholder),
+            _hold: hold,
+            leaves_sessions_alone: OnceLock::new(),
+            screens: SharedScreens::default(),
             sessions,
             beside_resurrect,
             builder: Builder::new(context, records),
@@ -182,7 +202,7 @@ impl PaneAllocator {
     }
 
     fn dead_pane_of(&self, session: &Session) -> Option<&Pane> {
-        let own = session.run().filter(|run| run.server == self.server);
+        let own = session.run.as_ref().filter(|run| run.server == self.server);
         let is_its = |pane: &&Pane| {
             pane.launched_for.as_ref() == Some(&session.id)
                 || own.is_some_and(|run| run.pane == pane.id)
@@ -199,31 +219,111 @@ impl PaneAllocator {
         notes: &mut Vec<String>,
     ) -> Result<Pane> {
         let workspace = self.workspaces.get(&session.place.workspace);
-        let place = workspace.and_then(|stored| stored.place_of(session));
-        // Its own pane is all there is to build.
-        let alone = place.filter(|_| workspace.is_some_and(|stored| stored.panes().count() == 1));
         let mut tmux_session =
             lock(self.sessions.get(&session.place.workspace).context("it has no workspace")?);
-        if let Some(workspace) = workspace.filter(|_| tmux_session.is_none() && alone.is_none()) {
+        if let Some(workspace) =
+            workspace.filter(|_| tmux_session.is_none() && !self.is_alone(session))
+        {
             *tmux_session = self.build_for(session, workspace, command.env, notes);
         }
-        let opened = self.reopen(session, tmux_session.as_ref(), command, notes);
-        let pane = match opened {
+        let pane = match self.reopen(session, tmux_session.as_ref(), command, notes) {
             Some(pane) => pane,
             None => {
-                let pane =
-                    self.open_session(session, alone.map(|(window, _)| window), command, notes)?;
+                let pane = self.open_session(session, command, notes)?;
                 *tmux_session = Some(pane.session.clone());
-                let restored = places::restore_session(&self.tmux, session, workspace, &pane);
-                notes.extend(restored.err().map(workspace::layout_note));
+                self.restore_session(session, &pane, notes);
                 pane
             }
         };
         drop(tmux_session);
+        self.after_opening(session, &pane, command.env);
+        Ok(pane)
+    }
+
+    /// Opens the panes of those records that have a tmux session to themselves, with one run of tmux.
+    /// Each pane waits for its command.
+    pub fn open_together(
+        &self,
+        sessions: &[&Session],
+        store: &Store,
+        env: &Environment,
+    ) -> HashMap<SessionId, OpenedPane> {
+        let (mut new, mut pipes, mut opened) = (Vec::new(), HashMap::new(), HashMap::new());
+        let mut locks = HashMap::new();
+        if !*self.leaves_sessions_alone.get_or_init(|| self.tmux.leaves_new_sessions_alone()) {
+            return opened;
+        }
+        for session in sessions.iter().filter(|session| self.is_alone(session)) {
+            let workspace = self.sessions.get(&session.place.workspace);
+            if let Some(unopened) =
+                workspace.and_then(|id| id.try_lock().ok()).filter(|id| id.is_none())
+                && let Ok(pipe) = ExecPipe::new(store)
+                && let Ok(words) = pipe.command()
+                && lock(&self.names_in_use).insert(session.name.clone())
+            {
+                let (name, cwd, owner) =
+                    (session.name.clone(), session.cwd.clone(), session.id.clone());
+                new.push(NewSession {
+                    name,
+                    size: self.own_window(session).and_then(places::size),
+                    cwd,
+                    words,
+                    owner,
+                });
+                pipes.insert(&session.id, (session, pipe));
+                locks.insert(&session.id, unopened);
+            }
+        }
+        let panes = if new.is_empty() { Vec::new() } else { self.tmux.open_sessions(&new, env) };
+        for pane in panes {
+            let Some((session, pipe)) = pane.launched_for.as_ref().and_then(|id| pipes.remove(id))
+            else {
+                continue;
+            };
+            locks.entry(&session.id).and_modify(|id| **id = Some(pane.session.clone()));
+            let mut notes = Vec::new();
+            self.restore_session(session, &pane, &mut notes);
+            opened.insert(session.id.clone(), OpenedPane { pane, pipe, notes });
+        }
+        drop(locks);
+        for (session, _) in pipes.values() {
+            lock(&self.names_in_use).remove(&session.name);
+        }
+        for session in sessions {
+            opened.get(&session.id).inspect(|own| self.after_opening(session, &own.pane, env));
+        }
+        opened
+    }
+
+    /// Whether its own pane is all there is to build.
+    fn is_alone(&self, session: &Session) -> bool {
+        !self.workspaces.contains_key(&session.place.workspace)
+            || self.own_window(session).is_some()
+    }
+
+    /// The stored window of a record that had its tmux session to itself.
+    fn own_window(&self, session: &Session) -> Option<&Window> {
+        let workspace = self.workspaces.get(&session.place.workspace)?;
+        workspace
+            .place_of(session)
+            .filter(|_| workspace.panes().count() == 1)
+            .map(|(window, _)| window)
+    }
+
+    fn restore_session(&self, session: &Session, pane: &Pane, notes: &mut Vec<String>) {
+        let workspace = self.workspaces.get(&session.place.workspace);
+        let restored = places::restore_session(&self.tmux, session, workspace, pane);
+        notes.extend(restored.err().map(workspace::layout_note));
+    }
+
+    fn after_opening(&self, session: &Session, pane: &Pane, env: &Environment) {
+        let place = self
+            .workspaces
+            .get(&session.place.workspace)
+            .and_then(|stored| stored.place_of(session));
         let title = place.and_then(|(_, saved)| saved.title.clone());
         lock(&self.titles).extend(title.map(|title| (pane.id.clone(), title)));
-        self.link_windows(command.env);
-        Ok(pane)
+        self.link_windows(env);
     }
 
     /// Builds the workspace of a record, and returns the id of its tmux session.
@@ -271,17 +371,16 @@ impl PaneAllocator {
         })
     }
 
-    /// Opens a tmux session for a record. `window` is the stored one that it was alone in.
+    /// Opens a tmux session for a record.
     fn open_session(
         &self,
         session: &Session,
-        window: Option<&Window>,
         command: &PaneCommand,
         notes: &mut Vec<String>,
     ) -> Result<Pane> {
         loop {
             let name = self.reserve_name(&session.name);
-            let target = match window {
+            let target = match self.own_window(session) {
                 Some(window) => {
                     Target::OldSession { name: name.clone(), size: places::size(window) }
                 }

@@ -5,13 +5,14 @@ use std::fmt;
 use std::time::{Duration, Instant};
 
 use super::menu;
+use super::screens::SharedScreens;
 use crate::agents::Agent;
-use crate::host::{Process, Processes};
-use crate::model::{Activity, LiveAgent, PaneId, ProcessId, Session};
+use crate::config;
+use crate::host::{Process, Processes, wait};
+use crate::model::{Activity, LiveAgent, PaneId, ProcessId, Session, WaitStatus};
 use crate::scan::discover::{self, PaneReader};
-use crate::scan::servers;
+use crate::scan::tmux_servers;
 use crate::tmux::{Pane, Tmux};
-use crate::{config, wait};
 
 /// Most starts are over before the screen is first read, which spares tmux the call.
 const SCREEN_INTERVAL: Duration = Duration::from_millis(350);
@@ -28,19 +29,24 @@ pub enum Readiness {
     Dead(Exit),
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 pub struct Exit {
     pub last_words: Vec<String>,
-    pub status: Option<i32>,
-    /// Something else ended it, so it says nothing about the conversation.
-    pub killed: bool,
+    pub status: Option<WaitStatus>,
+}
+
+impl Exit {
+    /// Whether something else ended it, so that it says nothing about the conversation.
+    pub fn was_killed(&self) -> bool {
+        self.status.is_none_or(|status| status.signal().is_some())
+    }
 }
 
 impl fmt::Display for Exit {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        match self.status {
-            Some(status) if !self.killed => write!(f, "exited with status {status}"),
-            _ => f.write_str("was killed"),
+        match self.status.filter(|_| !self.was_killed()) {
+            Some(status) => status.fmt(f),
+            None => f.write_str("was killed"),
         }
     }
 }
@@ -53,6 +59,9 @@ pub struct Starting<'a> {
     pub tmux: &'a Tmux,
     pub server: &'a ProcessId,
     pub pane: &'a Pane,
+    pub screens: &'a SharedScreens,
+    /// Called when the agent takes prompts, and only its mode is left to read.
+    pub on_up: &'a dyn Fn(),
 }
 
 pub fn wait(starting: &Starting, config: &config::Restore, notes: &mut Vec<String>) -> Readiness {
@@ -74,7 +83,10 @@ pub fn wait(starting: &Starting, config: &config::Restore, notes: &mut Vec<Strin
     let reader = PaneReader {
         title: &|| Some(tmux.pane(&pane.id).ok()?.title),
         screen: &screen,
-        styled_screen: &|| tmux.styled_screen(&pane.id).ok(),
+        styled_screen: &|| {
+            (starting.on_up)();
+            starting.screens.get(tmux, &pane.id)
+        },
         activity: i64::MAX,
     };
     let (mut latest, mut last_dialog, mut first_prompt) = (None, None, None);
@@ -91,7 +103,8 @@ pub fn wait(starting: &Starting, config: &config::Restore, notes: &mut Vec<Strin
         latest = None;
         let found = discover::agents_below(root, &processes, &[agent], &|_| None).pop()?;
         let mut live = Box::new(found.read(Some(session), &reader));
-        live.location = Some(servers::location(tmux, starting.server, pane));
+        live.location =
+            Some(tmux_servers::location(tmux, starting.server, pane, found.launcher.pid));
         let menu_open = live.report.activity == Some(Activity::Dialog);
         if live.report.ready && !menu_open {
             let may_be_covered = captured.get()
@@ -133,18 +146,16 @@ fn read_exit(tmux: &Tmux, pane: &Pane) -> Exit {
     let mut reaped = false;
     let dead = wait::poll(Duration::from_secs(2), || match tmux.pane(&pane.id) {
         Ok(pane) if !pane.dead => None,
-        Ok(pane) if pane.exit_status.is_none() && pane.exit_signal.is_empty() && !reaped => {
+        Ok(pane) if pane.wait_status().is_none() && !reaped => {
             tmux.reap();
             reaped = true;
             None
         }
         found => Some(found.ok()),
     });
-    let status = dead.flatten().and_then(|pane| pane.exit_status);
     Exit {
         last_words: last_words(tmux, &pane.id),
-        status,
-        killed: status.is_none_or(|status| status > 128),
+        status: dead.flatten().and_then(|pane| pane.wait_status()),
     }
 }
 

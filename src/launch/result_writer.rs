@@ -6,9 +6,11 @@ use anyhow::Result;
 use jiff::Timestamp;
 
 use super::panes::PaneAllocator;
-use crate::model::{Event, LaunchResult, Session};
+use crate::context::Context;
+use crate::host;
+use crate::model::{Event, LaunchResult, Observation, Session};
 use crate::store::{Claims, Store};
-use crate::{host, scan};
+use crate::sync::notices;
 
 /// Results are saved in batches, since each save writes all the records.
 pub const SAVE_INTERVAL: Duration = Duration::from_millis(500);
@@ -17,7 +19,8 @@ pub const SAVE_INTERVAL: Duration = Duration::from_millis(500);
 pub type Progress<'a> = &'a mut dyn FnMut(Option<&LaunchResult>, usize);
 
 pub struct ResultWriter<'a> {
-    store: &'a Store,
+    context: &'a Context,
+    is_watched: bool,
     claims: Claims,
     progress: Progress<'a>,
     total: usize,
@@ -27,10 +30,11 @@ pub struct ResultWriter<'a> {
 }
 
 impl<'a> ResultWriter<'a> {
-    pub fn new(store: &'a Store, claims: Claims, progress: Progress<'a>, total: usize) -> Self {
+    pub fn new(context: &'a Context, claims: Claims, progress: Progress<'a>, total: usize) -> Self {
         progress(None, total);
         Self {
-            store,
+            context,
+            is_watched: context.has_watcher(),
             claims,
             progress,
             total,
@@ -40,7 +44,13 @@ impl<'a> ResultWriter<'a> {
         }
     }
 
-    pub fn add(&mut self, result: LaunchResult) {
+    pub fn add(&mut self, mut result: LaunchResult) {
+        let (clock, machine) = (host::clock(), result.session.machine.clone());
+        let new = result.notices(clock.now);
+        result.session.notices.extend(new);
+        let seen =
+            Observation { clock, machine, watched: self.is_watched, ..Observation::default() };
+        notices::update(&mut result.session, &seen, &self.context.config.watch.policy());
         (self.progress)(Some(&result), self.total);
         self.results.push(result);
     }
@@ -55,7 +65,7 @@ impl<'a> ResultWriter<'a> {
         if batch.is_empty() {
             return;
         }
-        match write(self.store, batch) {
+        match write(&self.context.store, batch) {
             Ok(()) => servers.iter().for_each(|server| release_panes(server, batch)),
             // Unreleased, a pane still says whose it is, and the next snapshot records it.
             Err(error) => log::warn!("{error:#}"),
@@ -85,7 +95,7 @@ fn release_panes(server: &PaneAllocator, results: &[LaunchResult]) {
         if let Some(run) =
             session.live_run().filter(|run| run.server == server.server && run.by_okaeri)
         {
-            panes.push((run.pane.clone(), scan::needs_dead_pane(session)));
+            panes.push((run.pane.clone(), run.dead_pane));
         }
     }
     server.tmux.release(&panes);

@@ -3,22 +3,27 @@
 use anyhow::Result;
 
 use super::job::{Job, refuse};
+use super::panes::OpenedPane;
 use super::readiness::Readiness;
-use super::{dumps, server};
-use crate::agents::OpenMode;
+use super::{agent_server, dumps};
+use crate::agents::{OpenMode, ServerExit};
 use crate::host::service;
 use crate::model::plan::{History, Plan};
 use crate::model::{
-    Conversation, ConversationState, LaunchResult, Outcome, Problem, ProblemKind, WaitCause, shell,
+    Arrival, Conversation, ConversationState, LaunchResult, Outcome, Problem, ProblemKind,
+    WaitStatus, shell,
 };
-use crate::{backup, tmux};
+use crate::{copies, tmux};
 
 impl Job<'_> {
-    pub fn run(mut self, plan: Plan) -> LaunchResult {
+    pub fn run(mut self, plan: Plan, opened: Option<OpenedPane>) -> LaunchResult {
+        if let Some(OpenedPane { pane, pipe, notes }) = opened {
+            (self.pane, self.pipe, self.notes) = (Some(pane), Some(pipe), notes);
+        }
         self.notes.append(&mut self.command.notes);
         self.session.differences.clear();
-        if self.session.waits_because(WaitCause::Unrecorded) {
-            self.notes.extend(self.session.status().reason());
+        if self.session.arrival == Some(Arrival::Unrecorded) {
+            self.notes.push(Arrival::FLAGS_UNKNOWN.into());
         }
         let cut_off_mid_turn = self.session.mid_turn;
         let mut result = self.follow(plan).unwrap_or_else(|error| {
@@ -86,7 +91,7 @@ impl Job<'_> {
             }
             _ => None,
         };
-        self.notes.extend(backup::repair(context, agent, &self.session, conversation)?);
+        self.notes.extend(copies::repair(context, agent, &self.session, conversation)?);
         if let Err(error) =
             dumps::load(&context.store, &self.command, &self.session, &conversation.id)
         {
@@ -98,7 +103,7 @@ impl Job<'_> {
         let mut is_retry = false;
         let exit = loop {
             let is_empty =
-                backup::history_of(context, agent, &self.session, conversation) == History::Lost;
+                copies::history_of(context, agent, &self.session, conversation) == History::Lost;
             let args =
                 self.command.arguments(&self.session, OpenMode::Resume { conversation, prompt });
             let exit = match self.attempt(args, Some(conversation))? {
@@ -115,8 +120,8 @@ impl Job<'_> {
             let said = exit.last_words.join(" ");
             let not_found = description.missing.iter().any(|text| said.contains(text));
             // Another agent's start may have deleted it since it was put back.
-            let repairs = backup::repair(context, agent, &self.session, conversation)?;
-            if is_retry || exit.killed || (not_found && repairs.is_empty()) {
+            let repairs = copies::repair(context, agent, &self.session, conversation)?;
+            if is_retry || exit.was_killed() || (not_found && repairs.is_empty()) {
                 break exit;
             }
             self.notes.extend(repairs);
@@ -124,8 +129,10 @@ impl Job<'_> {
         };
 
         // A fresh start would end the same way, or would give up a conversation that is sound.
-        let is_unrelated = exit.killed || matches!(exit.status, Some(0 | 126 | 127));
-        if is_unrelated || !self.options.fall_back || service::manager().is_stopping() {
+        let is_unrelated =
+            exit.was_killed() || matches!(exit.status, Some(WaitStatus::Code(0 | 126 | 127)));
+        let is_restart = self.session.wish.has_begun();
+        if is_unrelated || is_restart || service::manager().is_stopping() == Some(true) {
             return Ok(self.fail("the resume", exit));
         }
         let reason = format!(
@@ -142,22 +149,32 @@ impl Job<'_> {
     /// Starts a server that had these conversations.
     fn serve(&mut self, before: &[Conversation]) -> Result<LaunchResult> {
         for conversation in before {
-            self.notes.extend(backup::repair(
+            self.notes.extend(copies::repair(
                 self.context,
                 self.command.agent,
                 &self.session,
                 conversation,
             )?);
         }
-        self.pane = self.panes.unfinished_launch(&self.session).cloned();
-        let waited = self.pane.clone().map(|pane| self.wait_for(&pane, ConversationState::NoneYet));
+        let unfinished = self.panes.unfinished_launch(&self.session).cloned();
+        self.pane = unfinished.clone().or(self.pane.take());
+        let waited = unfinished.map(|pane| self.wait_for(&pane, ConversationState::NoneYet));
         let readiness = match waited {
             None | Some(Readiness::Dead(_)) => {
                 self.attempt(self.command.arguments(&self.session, OpenMode::Fresh), None)?
             }
             Some(readiness) => readiness,
         };
-        Ok(server::judge(self.finish(readiness, Outcome::New, None), before))
+        if let Readiness::Dead(exit) = &readiness
+            && self.command.agent.server_exit(&exit.last_words) == ServerExit::SessionExpired
+        {
+            let args = self.command.agent.new_server_arguments(&self.session.launch.args);
+            self.command.launch_after.args.clone_from(&args);
+            let readiness = self.attempt(args, None)?;
+            let reason = "the session that it was to take up has expired, so it is a new server";
+            return Ok(self.finish(readiness, Outcome::Fresh, Some(reason.into())));
+        }
+        Ok(agent_server::judge(self.finish(readiness, Outcome::New, None), before))
     }
 
     fn start_fresh(&mut self, outcome: Outcome, reason: Option<String>) -> Result<LaunchResult> {

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::notice::Notice;
 use super::problem::{Problem, ProblemKind};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -14,6 +15,10 @@ pub struct Difference {
 }
 
 impl Difference {
+    pub fn notice(&self) -> Notice {
+        Notice::new(ProblemKind::Difference, self.problem.to_string(), Notice::DISMISS)
+    }
+
     /// One that is only named.
     pub fn named(what: impl Into<String>, fix: impl Into<String>) -> Self {
         Self { problem: Problem::new(ProblemKind::Difference, what, fix), is_unsafe: false }

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::ids::{BootId, SessionId};
-use super::status::State;
+use super::run::State;
 
 /// What happened to a session, and why.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -39,6 +39,8 @@ pub enum EventKind {
     Adopted,
     /// It could not come back by itself.
     AtRisk,
+    Dismissed,
+    Erased,
     Forgotten,
     Refused,
     Renamed,

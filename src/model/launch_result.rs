@@ -7,7 +7,10 @@ use serde::Serialize;
 
 use super::difference::Difference;
 use super::event::{Event, EventKind};
+use super::notice::Notice;
+use super::problem::ProblemKind;
 use super::session::Session;
+use super::shell;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -86,6 +89,26 @@ impl LaunchResult {
     pub fn remarks(&self) -> Vec<String> {
         let differences = self.differences().iter().map(|found| found.problem.what.clone());
         differences.chain(self.notes.iter().cloned()).collect()
+    }
+
+    /// What the owner of a session that has come up has to know about this launch.
+    pub fn notices(&self, now: Timestamp) -> Vec<Notice> {
+        let mut notices = Vec::new();
+        if self.outcome == Outcome::Fresh {
+            let what = format!(
+                "it came back without its conversation: {}",
+                self.reason.clone().unwrap_or_default()
+            );
+            // The label in a command would go out of date at a rename.
+            let name = format!(" {}", shell::last_argument(&self.session.label()));
+            let fix = self.command.as_ref().map_or(Notice::DISMISS.into(), |command| {
+                command.strip_suffix(&name).map_or(command.clone(), |start| format!("{start} NAME"))
+            });
+            let detail = self.last_words.join(" ");
+            notices.push(Notice { detail, ..Notice::new(ProblemKind::Fresh, what, fix) });
+        }
+        notices.extend(self.differences().iter().map(Difference::notice));
+        notices.into_iter().map(|notice| notice.happened(now)).collect()
     }
 
     /// The line for the log. A session that was running already gets none.

@@ -1,12 +1,16 @@
 //! Sessions, their life cycle and the decision to launch one. Nothing here does I/O.
 
+mod clock;
 mod conversation;
 mod difference;
+mod ending;
 mod event;
 mod ids;
 mod launch;
 mod launch_result;
+pub mod lifecycle;
 pub mod names;
+pub mod notice;
 mod observation;
 mod os_text;
 mod path_map;
@@ -14,15 +18,18 @@ pub mod plan;
 mod problem;
 pub mod reconcile;
 mod records;
+mod run;
 #[cfg(test)]
 pub mod samples;
 mod session;
 pub mod shell;
-mod status;
+mod wish;
 mod workspace;
 
+pub use clock::Clock;
 pub use conversation::{Conversation, ConversationState, Doubt, Origin};
 pub use difference::Difference;
+pub use ending::{Ending, Evidence, Meaning, PaneFate, Trace, WaitStatus};
 pub use event::{Event, EventKind};
 pub use ids::{
     AgentId, BootId, ConversationId, MachineId, PaneId, ProcessId, SessionId, TmuxSessionId,
@@ -32,14 +39,16 @@ pub use launch::{
     Environment, Identity, Launch, Launcher, Replay, Sandbox, Source, Stage, Variables,
 };
 pub use launch_result::{LaunchResult, Outcome};
+pub use notice::Notice;
 pub use observation::{
-    Activity, Clock, DeadAgent, Details, ExitEvidence, ExitKind, Input, Link, LiveAgent,
-    Observation, PaneLocation, PendingWork, Report, UsageLimit,
+    Activity, DeadAgent, Details, ExitEvidence, IdleFacts, Input, Link, LiveAgent, Observation,
+    PaneLocation, PendingWork, Report, UsageLimit,
 };
 pub use os_text::OsText;
 pub use path_map::PathMap;
 pub use problem::{Problem, ProblemKind};
 pub use records::Records;
+pub use run::{Arrival, DeadPane, Failure, Run, State};
 pub use session::{Place, Session, Subname, TurnState};
-pub use status::{Run, State, Status, Transition, WaitCause};
+pub use wish::{Request, Want, When, Wish};
 pub use workspace::{LinkedWindow, PaneContent, SavedPane, TmuxOptions, Window, Workspace};

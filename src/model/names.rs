@@ -171,15 +171,16 @@ fn as_one_word(name: &str) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::model::run::Run;
     use crate::model::samples::session;
-    use crate::model::status::{Run, Transition};
+    use crate::model::wish::{Want, Wish};
 
     /// Three running sessions in the tmux session `shop`.
     fn shop() -> Records {
         let mut sessions = ["a", "b", "c"].map(session);
         for session in &mut sessions {
             session.name = "shop".into();
-            session.apply(Transition::Run(Run::default()), Default::default());
+            session.run = Some(Run::default());
         }
         Records { sessions: sessions.into(), ..Records::default() }
     }
@@ -213,10 +214,11 @@ mod tests {
         let mut records = shop();
         assign(&mut records, ["review", "", ""]);
         let now = Default::default();
-        records.sessions[0].apply(Transition::Park(String::new()), now);
-        records.sessions[1].apply(Transition::Close(String::new()), now);
+        (records.sessions[0].run, records.sessions[1].run) = (None, None);
+        records.sessions[0].set_wish(Wish::new(Want::Parked, ""), now);
+        records.sessions[1].set_wish(Wish::new(Want::Closed, ""), now);
         assert_eq!(assign(&mut records, ["", "", "review"]), ["shop/review", "shop/1", "shop/2"]);
-        records.sessions[0].apply(Transition::Close(String::new()), now);
+        records.sessions[0].set_wish(Wish::new(Want::Closed, ""), now);
         assert_eq!(assign(&mut records, ["", "", ""]), ["shop/review", "shop/1", "shop"]);
         assert_eq!(find_one(&records, "shop/2").unwrap().id, records.sessions[2].id);
     }

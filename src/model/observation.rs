@@ -6,32 +6,49 @@ use std::fmt;
 use jiff::Timestamp;
 use serde::Serialize;
 
+use super::clock::Clock;
 use super::conversation::ConversationState;
-use super::ids::{AgentId, BootId, MachineId, PaneId, ProcessId, SessionId, TmuxSessionId};
+use super::ending::{Ending, Trace};
+use super::ids::{AgentId, MachineId, PaneId, ProcessId, SessionId, TmuxSessionId};
 use super::launch::Launch;
 use super::os_text::OsText;
+use super::run::DeadPane;
 use super::session::Session;
-
-#[derive(Clone, Debug, Default)]
-pub struct Clock {
-    pub now: Timestamp,
-    pub boot: BootId,
-    pub uptime_ms: u64,
-}
 
 #[derive(Debug, Default)]
 pub struct Observation {
     pub clock: Clock,
     pub machine: MachineId,
+    /// In the order of their pids.
     pub live: Vec<LiveAgent>,
     /// The sessions whose process is gone.
     pub dead: HashMap<SessionId, DeadAgent>,
     /// The sessions that some command is working on, and that no other may change.
     pub claimed: HashSet<SessionId>,
-    /// Whether a watcher was there, so that a death seen now has happened just now.
+    /// The live commands that have a request on record.
+    pub requesters: HashSet<ProcessId>,
+    /// Whether a watcher is there, to take the steps that are due.
     pub watched: bool,
-    /// Whether the system is shutting down, or may be.
+    /// Whether the system is known to be shutting down.
     pub stopping: bool,
+    /// When the first process started, in milliseconds since boot. In a container that is its start.
+    pub system_started_ms: u64,
+    /// Whether every tmux server answered.
+    pub tmux_answers: bool,
+    /// The sessions whose missing directory is back, or whose conversation is no longer open elsewhere.
+    pub unblocked: HashSet<SessionId>,
+    /// Only the watcher and its tasks look these up.
+    pub idle: Option<IdleFacts>,
+}
+
+/// What the watcher's own actions on idle sessions depend on.
+#[derive(Debug, Default)]
+pub struct IdleFacts {
+    pub is_online: bool,
+    /// The session that is never parked, so that a phone can still reach the machine.
+    pub last_reachable: Option<SessionId>,
+    /// In bytes, if the config limits it.
+    pub memory: HashMap<SessionId, u64>,
 }
 
 /// One live interactive agent.
@@ -50,6 +67,8 @@ pub struct LiveAgent {
     pub screen_read: Option<Timestamp>,
     /// The dialog that keeps it from getting ready.
     pub dialog: Option<String>,
+    /// okaeri can read this agent's prompt, and so may type into it.
+    pub takes_prompts: bool,
     pub report: Report,
 }
 
@@ -63,6 +82,11 @@ pub struct PaneLocation {
     pub pane: PaneId,
     pub window_index: u32,
     pub pane_index: u32,
+    /// Somebody is attached to a tmux session that shows the pane.
+    pub attached: bool,
+    /// The agent is the pane's own command.
+    pub is_pane_command: bool,
+    pub dead_pane: DeadPane,
 }
 
 /// What an agent's files and screen say about it.
@@ -93,6 +117,8 @@ pub struct Report {
     /// Somebody has prompted this very process.
     pub used: bool,
     pub last_used: Option<Timestamp>,
+    /// When it was last prompted, if it says so itself.
+    pub prompted: Option<Timestamp>,
     /// The agent's own idea of when it started, where that is better than the kernel's.
     pub started: Option<Timestamp>,
     /// Its last turn failed because it was not logged in.
@@ -159,36 +185,44 @@ pub enum PendingWork {
 
 #[derive(Clone, Debug, Default)]
 pub struct DeadAgent {
-    pub evidence: ExitEvidence,
-    /// Its tmux server still runs, and answers.
-    pub server_alive: bool,
+    pub ending: Ending,
+    /// As in [`ExitEvidence`].
+    pub report: Option<Report>,
 }
 
 /// What a dead agent left behind.
 #[derive(Clone, Debug, Default)]
 pub struct ExitEvidence {
-    pub kind: ExitKind,
+    pub trace: Trace,
     /// Its last report, which may be newer than the record. Unless that is ready, only its mode counts.
     pub report: Option<Report>,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum ExitKind {
-    /// It cleaned up and gave no reason, as on Ctrl-C or SIGTERM.
-    #[default]
-    Clean,
-    /// It wrote down that the user told it to quit.
-    Quit,
-    /// This agent leaves the same behind however it ends.
-    Unclear,
-    /// It had no time to clean up.
-    Crash,
 }
 
 impl Observation {
     /// Whether a session is this machine's, and no command has claimed it.
     pub fn may_change(&self, session: &Session) -> bool {
         session.machine == self.machine && !self.claimed.contains(&session.id)
+    }
+
+    /// Whether a command is at work on a session, so that the watcher leaves it alone.
+    pub fn is_attended(&self, session: &Session) -> bool {
+        let requester = session.wish.request.as_ref().and_then(|request| request.by.as_ref());
+        self.claimed.contains(&session.id)
+            || requester.is_some_and(|by| self.requesters.contains(by))
+    }
+
+    pub fn has_booted_since(&self, then: &Clock) -> bool {
+        then.boot != self.clock.boot || then.uptime_ms < self.system_started_ms
+    }
+
+    /// The index in `live` of the agent with this pid.
+    pub fn position(&self, pid: u32) -> Option<usize> {
+        self.live.binary_search_by_key(&pid, |agent| agent.process.pid).ok()
+    }
+
+    pub fn agent_of(&self, session: &Session) -> Option<&LiveAgent> {
+        let process = session.process()?;
+        Some(&self.live[self.position(process.pid)?]).filter(|agent| agent.process == *process)
     }
 
     /// Whether a session's latest process was started since the last boot.

@@ -12,10 +12,12 @@ pub struct Problem {
     pub fix: String,
 }
 
-/// What a problem is about. The names are the `kind`s in `check --json`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+/// What a problem or a notice is about. The names are the `kind`s in JSON.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum ProblemKind {
+    Asking,
+    AtRisk,
     Background,
     Blocked,
     Config,
@@ -30,16 +32,19 @@ pub enum ProblemKind {
     Drift,
     Failed,
     File,
+    Fresh,
+    Held,
     Home,
     Imported,
     Launch,
     Limit,
     Link,
     Login,
+    LoginEnds,
     Memory,
     MidTurn,
     Pane,
-
+    Refused,
     Rehearsal,
     Repair,
     Schedule,

@@ -1,14 +1,11 @@
 //! All that is on record: the contents of `records.json`.
 
-use std::cmp::Reverse;
-
 use anyhow::{Result, bail};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::ids::{BootId, MachineId, ProcessId, SessionId};
 use super::session::Session;
-use super::status::WaitCause;
 use super::workspace::Workspace;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -29,6 +26,7 @@ pub struct Records {
 }
 
 impl Records {
+    /// Closed sessions do not count.
     pub const MAX_SESSIONS: usize = 2000;
 
     pub fn get(&self, id: &SessionId) -> Option<&Session> {
@@ -50,20 +48,6 @@ impl Records {
         owners.min_by_key(|session| (!session.is_live(), !session.is_down()))
     }
 
-    /// The sessions that a restore without names is about, the most recently used first.
-    pub fn due<'a>(&'a self, machine: &'a MachineId, by_watcher: bool) -> Vec<&'a Session> {
-        let mut due: Vec<_> = self.on(machine).filter(|s| s.is_live() || s.is_down()).collect();
-        if by_watcher {
-            // The source of an import may still be running it, and a quiet end may have been meant.
-            due.retain(|session| {
-                !session.waits_because(WaitCause::Imported)
-                    && !session.waits_because(WaitCause::EndedQuietly)
-            });
-        }
-        due.sort_by_key(|session| Reverse(session.last_used));
-        due
-    }
-
     /// A random id, for a session or a workspace, that no session has.
     pub fn new_id<Id: From<String>>(&self) -> Id {
         loop {
@@ -74,10 +58,14 @@ impl Records {
         }
     }
 
+    pub fn open_count(&self) -> usize {
+        self.sessions.iter().filter(|session| !session.is_closed()).count()
+    }
+
     pub fn add(&mut self, session: Session) -> Result<()> {
-        if self.sessions.len() >= Self::MAX_SESSIONS {
+        if self.open_count() >= Self::MAX_SESSIONS {
             bail!(
-                "cannot keep {}: the limit of 2,000 records is reached; make room with `okaeri forget`",
+                "cannot keep {}: the limit of 2,000 sessions is reached; make room with `okaeri stop`",
                 session.name
             );
         }

@@ -1,9 +1,15 @@
 //! Values that unit tests start from.
 
+use std::time::Duration;
+
 use proptest::test_runner::{Config, RngSeed};
 
+use super::clock::Clock;
 use super::conversation::{Conversation, ConversationState};
+use super::ids::ProcessId;
 use super::launch::Launch;
+use super::lifecycle::Policy;
+use super::observation::{LiveAgent, PaneLocation, Report};
 use super::os_text::OsText;
 use super::session::Session;
 
@@ -23,4 +29,33 @@ pub fn words(line: &str) -> Vec<OsText> {
 
 pub fn seeded() -> Config {
     Config { rng_seed: RngSeed::Fixed(20261225), failure_persistence: None, ..Config::default() }
+}
+
+pub fn policy() -> Policy {
+    Policy { close_after: Duration::from_secs(30), revive_limit: 2, ..Policy::default() }
+}
+
+/// A ready agent in a pane and a tmux session of its own.
+pub fn live_agent(boot: &str, pid: u32, conversation: &str) -> LiveAgent {
+    LiveAgent {
+        process: ProcessId { boot: boot.into(), pid, start: pid.into() },
+        location: Some(PaneLocation {
+            name: format!("app-{pid}"),
+            session: format!("${pid}").into(),
+            pane: format!("%{pid}").into(),
+            ..PaneLocation::default()
+        }),
+        launch: Some(Launch::default()),
+        report: Report {
+            conversation: ConversationState::Known(Conversation::new(conversation)),
+            ready: true,
+            ..Report::default()
+        },
+        ..LiveAgent::default()
+    }
+}
+
+pub fn pass(clock: &mut Clock, seconds: u64) {
+    clock.uptime_ms += seconds * 1000;
+    clock.now += Duration::from_secs(seconds);
 }

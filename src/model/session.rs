@@ -5,12 +5,15 @@ use serde::{Deserialize, Serialize};
 
 use super::conversation::{Conversation, ConversationState};
 use super::difference::Difference;
+use super::ending::{Ending, Meaning};
 use super::event::{Event, EventKind};
-use super::ids::{AgentId, MachineId, ProcessId, SessionId, WorkspaceId};
+use super::ids::{AgentId, ConversationId, MachineId, ProcessId, SessionId, WorkspaceId};
 use super::launch::Launch;
+use super::notice::Notice;
 use super::os_text::OsText;
-use super::problem::{Problem, ProblemKind};
-use super::status::{Run, State, Status, Transition, WaitCause};
+use super::problem::ProblemKind;
+use super::run::{Arrival, Failure, Run, State};
+use super::wish::{Want, Wish};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Session {
@@ -21,13 +24,20 @@ pub struct Session {
     pub subname: Option<Subname>,
     pub agent: AgentId,
     pub cwd: OsText,
+    /// What is wanted. All else is what was seen.
     #[serde(flatten)]
-    status: Status,
-    /// When the status last changed.
-    since: Timestamp,
-    /// The process that it had last, while it has none.
+    pub wish: Wish,
+    /// Its latest process, alive or not.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    last_run: Option<Run>,
+    pub run: Option<Run>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub failure: Option<Failure>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub arrival: Option<Arrival>,
+    /// When its state last changed.
+    since: Timestamp,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub notices: Vec<Notice>,
     pub created: Timestamp,
     pub last_used: Timestamp,
     pub title: Option<String>,
@@ -99,12 +109,12 @@ impl Session {
             subname: None,
             agent,
             cwd: launch.directory.clone(),
-            status: Status::Waiting {
-                cause: WaitCause::Interrupted,
-                reason: "it is being started".into(),
-            },
+            wish: Wish::default(),
+            run: None,
+            failure: None,
+            arrival: None,
             since: now,
-            last_run: None,
+            notices: Vec::new(),
             created: now,
             last_used: now,
             title: None,
@@ -123,27 +133,32 @@ impl Session {
         }
     }
 
-    /// Changes the status, and returns the line for the log. Nothing else writes the status.
-    pub fn apply(&mut self, transition: Transition, now: Timestamp) -> Event {
-        let run = self.run().cloned();
-        let status = match (transition, self.live_run().cloned()) {
-            (Transition::Run(run), _) | (Transition::Unblock, Some(run)) => Status::Running { run },
-            (Transition::Block(reason), Some(run)) => Status::Blocked { run, reason },
-            // Without a process there is nothing to block or unblock.
-            (Transition::Block(_) | Transition::Unblock, None) => self.status.clone(),
-            (Transition::Wait(cause, reason), _) => Status::Waiting { cause, reason },
-            (Transition::Fail(problem), _) => Status::Failed { problem },
-            (Transition::Park(reason), _) => Status::Parked { reason },
-            (Transition::Close(reason), _) => Status::Closed { reason },
-        };
-        (self.status, self.since) = (status, now);
-        self.last_run = if self.is_live() { None } else { run };
-        self.status_event()
+    /// Changes what is wanted or what was seen, and returns the line for the log.
+    pub fn change(&mut self, now: Timestamp, change: impl FnOnce(&mut Self)) -> Event {
+        let before = (self.state(), self.process().cloned(), self.failure.clone());
+        change(self);
+        if before != (self.state(), self.process().cloned(), self.failure.clone()) {
+            self.since = now;
+        }
+        self.event(self.state().into(), self.reason().unwrap_or_default(), now)
     }
 
-    /// The log line that says that it entered its present status.
-    pub fn status_event(&self) -> Event {
-        self.event(self.state().into(), self.status.reason().unwrap_or_default(), self.since)
+    pub fn set_wish(&mut self, wish: Wish, now: Timestamp) -> Event {
+        self.change(now, |session| {
+            if wish.want == Want::Closed {
+                session.notices.clear();
+            }
+            session.wish = wish;
+        })
+    }
+
+    /// Records a launch that did not come up, which ends the request for it.
+    pub fn fail(&mut self, failure: Failure) -> Event {
+        self.change(failure.at.now, |session| {
+            session.wish = Wish::default();
+            session.arrival.take_if(|arrival| *arrival == Arrival::Imported);
+            session.failure = Some(failure);
+        })
     }
 
     pub fn event(&self, what: EventKind, why: impl Into<String>, at: Timestamp) -> Event {
@@ -157,12 +172,54 @@ impl Session {
         }
     }
 
-    pub fn status(&self) -> &Status {
-        &self.status
+    pub fn state(&self) -> State {
+        // In these cases an agent is on its way, or open elsewhere.
+        let is_final = |failure: &Failure| {
+            !failure.may_pass
+                && !matches!(failure.problem.kind, ProblemKind::Blocked | ProblemKind::Stray)
+        };
+        match (self.live_run(), self.wish.want) {
+            (Some(run), _) if run.blocked.is_some() => State::Blocked,
+            (Some(_), _) => State::Running,
+            (None, Want::Parked) => State::Parked,
+            (None, Want::Closed) => State::Closed,
+            _ if self.wish.request.is_none() && self.failure.as_ref().is_some_and(is_final) => {
+                State::Failed
+            }
+            (None, Want::Up) => State::Waiting,
+        }
     }
 
-    pub fn state(&self) -> State {
-        self.status.state()
+    /// Why it is not simply running, in words.
+    pub fn reason(&self) -> Option<String> {
+        if let Some(run) = self.live_run() {
+            let requested = self.wish.request.as_ref();
+            let pending = requested.map(|_| format!("it is to be {}", self.wish.want.verb().1));
+            return run.blocked.clone().or(pending);
+        }
+        Some(match (&self.failure, self.arrival, self.ending()) {
+            _ if self.wish.want != Want::Up || self.wish.request.is_some() => self.wish.why.clone(),
+            (Some(Failure { problem, last_words, .. }), ..) if last_words.is_empty() => {
+                problem.to_string()
+            }
+            (Some(Failure { problem, last_words, .. }), ..) => format!("{problem}; {last_words}"),
+            (_, Some(Arrival::Imported), _) => {
+                "it was imported, and a boot does not start it".into()
+            }
+            (_, Some(Arrival::Unrecorded), _) => Arrival::FLAGS_UNKNOWN.into(),
+            (.., Some(ending)) => match ending.meaning() {
+                Meaning::Meant(why) => why.into(),
+                Meaning::MaybeMeant => "its pane was closed, perhaps by a shutdown".into(),
+                Meaning::Crash if self.is_agent_server() => {
+                    "it exited, though nobody asked it to".into()
+                }
+                Meaning::Crash => "it crashed".into(),
+                Meaning::WentDown if ending.evidence.rebooted => "the machine went down".into(),
+                Meaning::WentDown => "the system was shutting down".into(),
+                Meaning::Unknown(what) => what,
+            },
+            (.., None) => "it has not been started yet".into(),
+        })
     }
 
     pub fn since(&self) -> Timestamp {
@@ -179,8 +236,8 @@ impl Session {
         matches!(self.state(), State::Waiting | State::Failed)
     }
 
-    /// Whether it is a server, whose sessions are started from a phone.
-    pub fn is_server(&self) -> bool {
+    /// Whether it is an agent's server, whose sessions are started from a phone.
+    pub fn is_agent_server(&self) -> bool {
         self.conversation.served().is_some()
     }
 
@@ -188,43 +245,25 @@ impl Session {
         self.state() == State::Closed
     }
 
-    pub fn waits_because(&self, wanted: WaitCause) -> bool {
-        matches!(self.status, Status::Waiting { cause, .. } if cause == wanted)
-    }
-
-    /// Why it has failed, if it has.
-    pub fn failure(&self) -> Option<&Problem> {
-        match &self.status {
-            Status::Failed { problem } => Some(problem),
-            _ => None,
-        }
-    }
-
     pub fn failed_because(&self, kind: ProblemKind) -> bool {
-        self.failure().is_some_and(|problem| problem.kind == kind)
+        self.is_down() && self.failure.as_ref().is_some_and(|failure| failure.problem.kind == kind)
     }
 
     pub fn live_run(&self) -> Option<&Run> {
-        match &self.status {
-            Status::Running { run } | Status::Blocked { run, .. } => Some(run),
-            _ => None,
-        }
+        self.run.as_ref().filter(|run| run.ending.is_none())
     }
 
-    /// Its latest process, alive or not.
-    pub fn run(&self) -> Option<&Run> {
-        self.live_run().or(self.last_run.as_ref())
-    }
-
-    pub fn run_mut(&mut self) -> Option<&mut Run> {
-        match &mut self.status {
-            Status::Running { run } | Status::Blocked { run, .. } => Some(run),
-            _ => self.last_run.as_mut(),
-        }
+    pub fn ending(&self) -> Option<&Ending> {
+        self.run.as_ref()?.ending.as_ref()
     }
 
     pub fn process(&self) -> Option<&ProcessId> {
-        Some(&self.run()?.process)
+        Some(&self.run.as_ref()?.process)
+    }
+
+    /// The notices that are shown.
+    pub fn open_notices(&self) -> impl Iterator<Item = &Notice> {
+        self.notices.iter().filter(|notice| !notice.dismissed)
     }
 
     pub fn turn_state(&self) -> TurnState {
@@ -232,27 +271,35 @@ impl Session {
             last_used: self.last_used,
             mid_turn: self.mid_turn,
             title: self.title.clone(),
-            used: self.run().is_some_and(|run| run.used),
-            screen_read: self.run().map(|run| run.screen_read).unwrap_or_default(),
+            used: self.run.as_ref().is_some_and(|run| run.used),
+            screen_read: self.run.as_ref().map(|run| run.screen_read).unwrap_or_default(),
         }
     }
 
     pub fn set_turn_state(&mut self, state: TurnState) {
         let TurnState { last_used, mid_turn, title, used, screen_read } = state;
         (self.last_used, self.mid_turn, self.title) = (last_used, mid_turn, title);
-        if let Some(run) = self.run_mut() {
+        if let Some(run) = self.run.as_mut() {
             (run.used, run.screen_read) = (used, screen_read);
         }
     }
 
     /// A copy that has no process, and no memory of one.
     pub fn without_run(&self) -> Self {
-        let mut copy = self.clone();
-        if copy.is_live() {
-            let reason = "it was running elsewhere".into();
-            copy.apply(Transition::Wait(WaitCause::Interrupted, reason), self.since);
+        let wish = Wish { request: None, ..self.wish.clone() };
+        Self { run: None, failure: None, notices: Vec::new(), wish, ..self.clone() }
+    }
+
+    /// Points it at another conversation, as a person has asked.
+    pub fn go_back_to(&mut self, id: &ConversationId) {
+        if self.conversation.is(id) {
+            return;
         }
-        Self { last_run: None, ..copy }
+        if self.conversation.is_unprompted() {
+            self.conversation = ConversationState::NoneYet;
+        }
+        self.switch_conversation(ConversationState::Known(Conversation::new(id)), false);
+        self.mid_turn = false;
     }
 
     /// What messages call it: `shop`, or `shop/review` if there are several in `shop`.
@@ -295,6 +342,9 @@ impl Session {
                 self.previous_conversations.push(Conversation { displaced, ..old.clone() });
             }
             self.title = None;
+            if !displaced {
+                self.notices.retain(|notice| notice.kind != ProblemKind::Fresh);
+            }
         }
         // A fork that has had no prompt has its history only in the conversation that it came from.
         if let Some(origin) = next.get().and_then(|next| next.origin.as_ref())

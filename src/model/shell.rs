@@ -4,12 +4,12 @@ use std::ffi::OsStr;
 
 /// An okaeri command about one session.
 pub fn okaeri(verb: &str, name: &str, options: &[&str]) -> String {
-    let mut words = [&["okaeri", verb], options].concat();
-    if name.starts_with('-') {
-        words.push("--");
-    }
-    words.push(name);
-    line(words)
+    format!("{} {}", line([&["okaeri", verb], options].concat()), last_argument(name))
+}
+
+/// A name at the end of a command, where it must not be taken for an option.
+pub fn last_argument(name: &str) -> String {
+    line(name.starts_with('-').then_some("--").into_iter().chain([name]))
 }
 
 /// Quotes words for a shell. `$'…'` keeps control characters and stray bytes off the terminal.

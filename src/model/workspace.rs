@@ -104,7 +104,8 @@ impl Workspace {
 
     /// The window and the pane of a session's agent, or those of the shell that it left behind.
     pub fn place_of(&self, session: &Session) -> Option<(&Window, &SavedPane)> {
-        let last_pane = session.run().filter(|run| run.server == self.server).map(|run| &run.pane);
+        let last_pane =
+            session.run.as_ref().filter(|run| run.server == self.server).map(|run| &run.pane);
         let is_its = |pane: &&SavedPane| match &pane.holds {
             PaneContent::Agent(id) => *id == session.id,
             PaneContent::Shell => last_pane == Some(&pane.id),

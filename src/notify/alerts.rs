@@ -6,8 +6,9 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
-use super::causes::{Alert, Cause};
+use super::notices::Alert;
 use super::wording;
+use crate::model::ProblemKind;
 use crate::store::outbox::{Message, Outbox, time_left};
 
 /// How often to look whether somebody is still attached, since no event says that they left.
@@ -24,17 +25,20 @@ pub struct Kind {
 }
 
 impl Kind {
-    pub fn of(cause: &Cause) -> Self {
+    pub fn of(kind: ProblemKind) -> Self {
         const HOUR: u64 = 3600;
-        let (name, throttle, gather) = match cause {
-            Cause::CrashLoop => ("crash loop", HOUR, 0),
-            Cause::LostTogether => ("lost together", 900, 5),
-            Cause::LoggedOut => ("login", 6 * HOUR, 0),
-            Cause::Asking => ("asking", 0, 0),
-            Cause::LinkLost => ("link", 600, 0),
-            Cause::Limit(_) => ("limit", 300, 0),
-            Cause::LoginEnds(_) => ("login ends", 6 * HOUR, 0),
-            Cause::Drift(_) => ("drift", 24 * HOUR, 0),
+        let (name, throttle, gather) = match kind {
+            ProblemKind::CrashLoop => ("crash loop", HOUR, 0),
+            ProblemKind::Held => ("held", 60, 3),
+            ProblemKind::Login => ("login", 6 * HOUR, 0),
+            ProblemKind::Asking => ("asking", 0, 0),
+            ProblemKind::AtRisk => ("at risk", 0, 0),
+            ProblemKind::Link => ("link", 600, 0),
+            ProblemKind::Limit => ("limit", 300, 0),
+            ProblemKind::LoginEnds => ("login ends", 6 * HOUR, 0),
+            ProblemKind::Drift => ("drift", 24 * HOUR, 0),
+            // The message after a boot tells of these itself, and has to get there first.
+            _ => ("launch", 60, 3),
         };
         Self { name, throttle: Duration::from_secs(throttle), gather: Duration::from_secs(gather) }
     }
@@ -70,15 +74,17 @@ pub fn review(
         // The clock may have been set back.
         *noticed = now.min(*noticed);
         match time_left(alert.delay, *noticed, now) {
-            Duration::ZERO if alert.is_in_sight => waits.push(RECHECK.min(alert.delay)),
-            Duration::ZERO => ripe.entry(Kind::of(&alert.cause)).or_default().push(alert),
+            Duration::ZERO if alert.is_in_sight => {
+                waits.push(RECHECK.min(alert.delay.max(RECHECK / 60)))
+            }
+            Duration::ZERO => ripe.entry(Kind::of(alert.notice.kind)).or_default().push(alert),
             wait => waits.push(wait),
         }
     }
 
     let mut messages = Vec::new();
     for (kind, news) in ripe {
-        let latest = news.iter().map(|new| new.session.since()).max().unwrap_or_default();
+        let latest = news.iter().map(|new| new.notice.since).max().unwrap_or_default();
         let wait = time_left(kind.gather, latest, now).max(kind.held_for(outbox, now));
         if wait.is_zero() && kind.take_turn(outbox, now) {
             messages.extend(wording::alerts(&news));
@@ -93,12 +99,13 @@ pub fn review(
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::Session;
     use crate::model::samples::session;
+    use crate::model::{Notice, Session};
 
-    fn alert(cause: Cause, session: &Session, delay: u64) -> Alert<'_> {
+    fn alert(kind: ProblemKind, session: &Session, delay: u64) -> Alert<'_> {
         let (key, delay) = (session.id.to_string(), Duration::from_secs(delay));
-        Alert { cause, key, session, delay, is_in_sight: false, link: None }
+        let notice = Notice::new(kind, "it was sent SIGTERM", "okaeri restore NAME");
+        Alert { notice, key, session, delay, is_in_sight: false, link: None }
     }
 
     /// The first lines of what is posted at that second, and the seconds until more may be due.
@@ -111,21 +118,21 @@ mod tests {
     #[test]
     fn a_burst_is_told_once_and_the_next_waits_for_the_throttle() {
         let sessions = ["a", "b", "c"].map(session);
-        let alerts = sessions.each_ref().map(|session| alert(Cause::LostTogether, session, 0));
+        let alerts = sessions.each_ref().map(|session| alert(ProblemKind::Held, session, 0));
         let mut outbox = Outbox::default();
         let mut at = |second, count| at(second, &alerts[..count], &mut outbox);
-        assert_eq!(at(1, 1), ("".into(), Some(4)));
+        assert_eq!(at(1, 1), ("".into(), Some(2)));
         assert_eq!(at(5, 2), ("2 sessions were lost together: a, b.".into(), None));
         assert_eq!(at(6, 2), ("".into(), None));
-        assert_eq!(at(105, 3), ("".into(), Some(800)));
-        assert!(at(905, 3).0.starts_with("c was lost"));
+        assert_eq!(at(15, 3), ("".into(), Some(50)));
+        assert!(at(65, 3).0.starts_with("c was lost"));
     }
 
     #[test]
     fn a_question_is_told_once_it_has_lasted_and_nobody_is_there() {
         let (session, outbox) = (session("a"), &mut Outbox::default());
-        let asking = [alert(Cause::Asking, &session, 300)];
-        let watched = [Alert { is_in_sight: true, ..alert(Cause::Asking, &session, 300) }];
+        let asking = [alert(ProblemKind::Asking, &session, 300)];
+        let watched = [Alert { is_in_sight: true, ..alert(ProblemKind::Asking, &session, 300) }];
         assert_eq!(at(0, &asking, outbox), ("".into(), Some(300)));
         assert_eq!(at(200, &[], outbox), ("".into(), None));
         assert_eq!(at(250, &asking, outbox), ("".into(), Some(300)));

@@ -7,8 +7,9 @@ use anyhow::{Context, Result, ensure};
 
 use crate::config::{Config, TopicUrl, expand_home};
 use crate::format::printable;
+use crate::host;
+use crate::host::child;
 use crate::store::outbox::Message;
-use crate::{child, host};
 
 const DEADLINE: Duration = Duration::from_secs(20);
 /// ntfy makes an attachment of 4,096 bytes or more.

@@ -1,26 +1,24 @@
 //! Notifications. They are posted to an outbox on disk, and a process of its own sends them.
 
 mod alerts;
-mod causes;
 mod channels;
-mod new_sessions;
+mod notices;
 mod wording;
 
 use std::time::Duration;
 
 use alerts::Kind;
 use anyhow::Result;
-use causes::Cause;
 use channels::Channel;
 use jiff::Timestamp;
 
-use crate::background_task::BackgroundTask;
 use crate::context::Context;
 use crate::host;
-use crate::model::{LaunchResult, Outcome};
+use crate::model::lifecycle::Task;
+use crate::model::{LaunchResult, Outcome, ProblemKind, Session};
 use crate::ops::check::login;
-use crate::snapshot::Snapshot;
 use crate::store::outbox::{Message, Outbox};
+use crate::sync::snapshot::Snapshot;
 
 /// Puts what `compose` gives in the queue of every channel, and says whether that was anything.
 fn post(context: &Context, compose: impl FnOnce(&mut Outbox) -> Vec<Message>) -> bool {
@@ -58,17 +56,23 @@ pub fn after_restore(context: &Context, results: &[LaunchResult]) {
     let report = |outbox: &mut Outbox| {
         let first = std::mem::replace(&mut outbox.boot, host::boot_id().into()) != host::boot_id();
         let is_news = first && results.iter().any(was_restored);
+        for session in results.iter().map(|result| &result.session).filter(|_| is_news) {
+            let of_launch = session.open_notices().filter(|notice| {
+                notice.is_past || !session.is_live() || notice.kind == ProblemKind::Blocked
+            });
+            outbox.told.extend(of_launch.map(|notice| notices::key(session, notice)));
+        }
         Vec::from_iter(is_news.then(|| wording::boot(results, context.config.web.url.as_ref())))
     };
     let dispatch =
-        || BackgroundTask::Deliver.detach().unwrap_or_else(|error| log::warn!("{error:#}"));
+        || host::detach(Task::Deliver, &[]).unwrap_or_else(|error| log::warn!("{error:#}"));
     if !context.config.notify.has_channel() || !post(context, report) {
         return;
     }
     dispatch();
     let sessions = login::logged_out(context, results.iter().map(|result| &result.session));
     let warning = |outbox: &mut Outbox| {
-        let is_allowed = Kind::of(&Cause::LoggedOut).take_turn(outbox, Timestamp::now());
+        let is_allowed = Kind::of(ProblemKind::Login).take_turn(outbox, Timestamp::now());
         Vec::from_iter(is_allowed.then(|| wording::logged_out(&sessions)))
     };
     if !sessions.is_empty() && post(context, warning) {
@@ -76,27 +80,19 @@ pub fn after_restore(context: &Context, results: &[LaunchResult]) {
     }
 }
 
-/// Tells the user of each new session that could not come back by itself.
-pub fn examine_new_sessions(context: &Context) -> Result<()> {
-    let found = new_sessions::at_risk(context)?;
-    for (session, problem) in &found {
-        log::warn!("{} could not come back by itself: {problem}", session.label());
-    }
-    if !found.is_empty()
-        && context.config.notify.has_channel()
-        && post(context, |_| vec![wording::at_risk(&found)])
-    {
-        BackgroundTask::Deliver.detach()?;
-    }
-    Ok(())
-}
-
 /// Posts what the watcher's scan shows, and gives the time until there is more to do.
 pub fn after_scan(context: &Context, snapshot: &Snapshot) -> Option<Duration> {
-    if !context.config.notify.has_channel() || snapshot.scan.observation.stopping {
+    let seen = &snapshot.scan.observation;
+    if !context.config.notify.has_channel() || seen.stopping {
         return None;
     }
-    let ((alerts, next_cause), mut held_back) = (causes::find(context, snapshot), None);
+    // The restore after a boot has a message of its own, for the notices that it leaves.
+    let is_being_restored =
+        |session: &Session| seen.claimed.contains(&session.id) && !seen.ran_in_this_boot(session);
+    if snapshot.records.sessions.iter().any(is_being_restored) {
+        return next_delivery(context);
+    }
+    let ((alerts, next_cause), mut held_back) = (notices::find(context, snapshot), None);
     post(context, |outbox| {
         let (messages, wait) = alerts::review(&alerts, outbox, Timestamp::now());
         held_back = wait;
@@ -110,14 +106,7 @@ fn on_every_channel(
     context: &Context,
     work: impl Fn(&Channel) -> Result<()> + Sync,
 ) -> Vec<(&'static str, Result<()>)> {
-    let channels = Channel::all(&context.config);
-    let mut results: Vec<_> = channels.iter().map(|channel| (channel.name(), Ok(()))).collect();
-    std::thread::scope(|scope| {
-        for (channel, (_, result)) in channels.iter().zip(&mut results) {
-            scope.spawn(|| *result = work(channel));
-        }
-    });
-    results
+    host::parallel::map(&Channel::all(&context.config), |channel| (channel.name(), work(channel)))
 }
 
 /// Sends what is due. Trying again is the watcher's business, or else this process stays for it.
@@ -138,7 +127,6 @@ fn drain(context: &Context, channel: &Channel) -> Result<()> {
     let _lock = store.become_sender(name)?;
     let due = |outbox: &mut Outbox| {
         let (queue, now) = (outbox.queues.get_mut(name)?, Timestamp::now());
-        queue.drop_stale(now);
         queue.due_in(now).filter(Duration::is_zero)?;
         // Noted beforehand: with an outbox that cannot be written, it would be sent for ever.
         queue.note_failure(now);
@@ -147,6 +135,10 @@ fn drain(context: &Context, channel: &Channel) -> Result<()> {
     while let Some(message) = store.edit_outbox(&context.machine, due)? {
         if let Err(error) = channel.send(&message) {
             log::warn!("cannot notify through {name}, and will try again: {error:#}");
+            // Only after a failure: a clock that has jumped must not cost a message that could be sent.
+            store.edit_outbox(&context.machine, |outbox| {
+                outbox.queues.entry(name.into()).or_default().drop_stale(Timestamp::now())
+            })?;
             break;
         }
         store.edit_outbox(&context.machine, |outbox| {

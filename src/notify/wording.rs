@@ -4,12 +4,11 @@ use std::collections::BTreeSet;
 
 use jiff::Timestamp;
 
-use super::causes::{Alert, Cause};
-use crate::format::{clock_time, printable, short_path};
-use crate::model::{LaunchResult, Problem, Session, shell};
-use crate::ops::check::login;
+use super::notices::Alert;
+use crate::agents;
+use crate::format::{printable, short_path};
+use crate::model::{LaunchResult, ProblemKind, Session, shell};
 use crate::store::outbox::Message;
-use crate::{agents, view};
 
 fn message(lines: impl IntoIterator<Item = String>, needs_attention: bool) -> Message {
     let lines: Vec<_> = lines.into_iter().map(|line| printable(&line)).collect();
@@ -56,13 +55,6 @@ pub fn boot(results: &[LaunchResult], page: Option<&String>) -> Message {
     Message { link: page.cloned(), ..message(lines, !failures.is_empty()) }
 }
 
-pub fn at_risk(sessions: &[(Session, Problem)]) -> Message {
-    let each = sessions.iter().map(|(session, problem)| {
-        format!("{} would not come back after a reboot: {problem}", name(session))
-    });
-    message(each, true)
-}
-
 pub fn logged_out(sessions: &[&Session]) -> Message {
     let each: BTreeSet<_> = sessions.iter().map(|session| login_has_expired(session)).collect();
     message(each.into_iter().chain([KEPT.into()]), true)
@@ -79,65 +71,57 @@ fn how_to_log_in(session: &Session) -> String {
     agent.map(|agent| format!("To log in: {}", agent.description().login_fix)).unwrap_or_default()
 }
 
-/// One message for alerts of one kind. Each has a line, with its link below that.
+/// One message for alerts of one kind. Each has a line, with its remedy and its link below that.
 pub fn alerts(alerts: &[&Alert]) -> Option<Message> {
     let first = alerts.first()?;
     let mut lines = Vec::new();
-    if first.cause == Cause::LostTogether && alerts.len() > 1 {
+    if first.notice.kind == ProblemKind::Held && alerts.len() > 1 {
         let sessions = names(alerts.iter().map(|alert| alert.session));
         lines.push(format!("{} sessions were lost together: {sessions}.", alerts.len()));
         lines.extend(first.link.clone());
+        lines.push("Nothing was restarted; `okaeri restore` does that.".into());
     } else {
         for alert in alerts {
             lines.push(sentence(alert));
             lines.extend(alert.link.clone());
+            lines.extend(advice(alert));
         }
     }
-    lines.extend(advice(first, alerts.len()));
     Some(Message { link: first.link.clone(), ..message(lines, true) })
 }
 
-fn sentence(alert: &Alert) -> String {
-    let (session, name) = (alert.session, name(alert.session));
-    let reason = session.status().reason().unwrap_or_default();
-    match &alert.cause {
-        Cause::CrashLoop => format!("{name} is down after a crash loop: {reason}."),
-        Cause::LostTogether => format!("{name} was lost: {reason}."),
-        Cause::LoggedOut => login_has_expired(session),
-        Cause::Asking => format!("{name} is waiting for your answer."),
-        Cause::LinkLost => format!("{name} has had no Remote Control link for ten minutes."),
-        Cause::Limit(None) => format!("{name} has hit a usage limit."),
-        Cause::Limit(Some(until)) => {
-            let zone = until.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime("%Z");
-            format!("{name} has hit a usage limit, until {} {zone}.", clock_time(*until))
+fn sentence(Alert { session, notice, .. }: &Alert) -> String {
+    let (name, what) = (name(session), &notice.what);
+    match notice.kind {
+        ProblemKind::CrashLoop => format!("{name} is down after a crash loop: {what}."),
+        ProblemKind::Held => format!("{name} was lost: {what}."),
+        ProblemKind::Login => login_has_expired(session),
+        ProblemKind::Asking => format!("{name} is waiting for your answer."),
+        ProblemKind::Link => format!("{name} has had no Remote Control link for ten minutes."),
+        // The phone may be in another time zone.
+        ProblemKind::Limit if let Some((_, until)) = what.split_once(" until ") => {
+            let zone =
+                Timestamp::now().to_zoned_datetime(jiff::tz::TimeZone::system()).strftime("%Z");
+            format!("{name} has hit a usage limit, until {until} {zone}.")
         }
-        Cause::LoginEnds(end) => {
-            format!("Warning: {}. {}", login::describe_end(session, *end), how_to_log_in(session))
-        }
-        Cause::Drift(drift) => {
-            format!("{}.", view::drift_problem(session, &session.label(), drift))
-        }
+        ProblemKind::Limit => format!("{name} has hit a usage limit."),
+        ProblemKind::LoginEnds => format!("Warning: {what}. {}", how_to_log_in(session)),
+        _ => format!("{name}: {what}."),
     }
 }
 
-/// What to do about `number` alerts such as this one.
-fn advice(alert: &Alert, number: usize) -> Option<String> {
-    let label = if number == 1 { alert.session.label() } else { "NAME".into() };
-    let command = |verb| shell::okaeri(verb, &label, &[]);
-    Some(match alert.cause {
-        Cause::CrashLoop => {
-            format!(
-                "`{}` shows what happened, and `{}` tries again.",
-                command("log"),
-                command("restore")
-            )
+fn advice(Alert { session, notice, link, .. }: &Alert) -> Option<String> {
+    let remedy = notice.remedy(&session.label());
+    Some(match notice.kind {
+        ProblemKind::CrashLoop => {
+            let log = shell::okaeri("log", &session.label(), &[]);
+            format!("`{log}` shows what happened, and `{remedy}` tries again.")
         }
-        Cause::LostTogether => "Nothing was restarted; `okaeri restore` does that.".into(),
-        Cause::LoggedOut => KEPT.into(),
-        Cause::Asking if alert.link.is_none() => format!("`{}` goes there.", command("attach")),
-        Cause::LinkLost => {
-            format!("`{}` may link it again.", shell::okaeri("restart", &label, &["--when-idle"]))
-        }
-        Cause::Asking | Cause::Limit(_) | Cause::LoginEnds(_) | Cause::Drift(_) => return None,
+        ProblemKind::Held => format!("Nothing was restarted; `{remedy}` does that."),
+        ProblemKind::Login => KEPT.into(),
+        ProblemKind::Asking if link.is_none() => format!("`{remedy}` goes there."),
+        ProblemKind::Link => format!("`{remedy}` may link it again."),
+        ProblemKind::Asking | ProblemKind::Limit | ProblemKind::LoginEnds => return None,
+        _ => format!("$ {remedy}"),
     })
 }

@@ -5,8 +5,8 @@ use std::io;
 use anyhow::{Context as _, Result};
 
 use crate::agents::{self, Agent, Said, Speaker, jsonl};
-use crate::backup::{self, Readable};
 use crate::context::Context;
+use crate::copies::{self, Readable};
 use crate::environment::Shells;
 use crate::launch::{ResolvedCommand, dumps};
 use crate::model::{Activity, Session, State};
@@ -61,7 +61,7 @@ fn is_answer(said: &Said) -> bool {
 fn newest_first(context: &Context, session: &Session) -> Result<Box<dyn Iterator<Item = Said>>> {
     let agent = agents::named(&session.agent)?;
     let readable = match session.conversation.get() {
-        Some(conversation) => backup::readable(context, agent, session, conversation),
+        Some(conversation) => copies::readable(context, agent, session, conversation),
         None => Ok(Readable::Nothing),
     };
     readable.and_then(|readable| read(agent, readable)).context("cannot read its conversation")

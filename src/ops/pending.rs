@@ -2,11 +2,11 @@
 
 use std::fmt;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use jiff::Timestamp;
 
 use crate::format::clock_time;
-use crate::model::{Activity, Input, PendingWork, Session, State};
+use crate::model::{Activity, Input, PendingWork, Session, State, shell};
 use crate::scan::Scan;
 
 /// Something that lives only in a running agent.
@@ -97,6 +97,19 @@ pub fn losses(session: &Session, scan: &Scan) -> Vec<Loss> {
 pub fn ensure_nothing_would_be_lost(session: &Session, scan: &Scan) -> Result<()> {
     let losses = losses(session, scan);
     if losses.is_empty() { Ok(()) } else { Err(InUse(losses).into()) }
+}
+
+/// Fails if the agent is in a turn or has background work, and says which.
+pub fn ensure_not_working(session: &Session, scan: &Scan) -> Result<()> {
+    let command = |verb| shell::okaeri(verb, &session.label(), &[]);
+    match scan.activity(session) {
+        Some(Activity::Asking) => {
+            bail!("it is waiting for an answer; {} shows the question", command("peek"))
+        }
+        Some(Activity::Busy) => bail!("it is working"),
+        Some(Activity::Background) => bail!("it is working in the background"),
+        _ => Ok(()),
+    }
 }
 
 /// Says what a command has ended with an agent, if that was certainly anything.

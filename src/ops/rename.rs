@@ -5,7 +5,7 @@ use anyhow::{Context as _, Result, bail, ensure};
 use crate::context::Context;
 use crate::model::{EventKind, Records, Session, SessionId, Subname, names};
 use crate::scan::Scan;
-use crate::snapshot::{self, IfUnsaved};
+use crate::sync::claims::{self, IfUnsaved};
 use crate::tmux;
 
 /// A session's label before and after.
@@ -24,7 +24,7 @@ enum NewName<'a> {
 /// `shop` to `store` renames the tmux session; `shop/2` to `review` makes `shop/review`.
 pub fn rename(context: &Context, word: &str, new: &str) -> Result<Vec<Renamed>> {
     let mut renamed = Vec::new();
-    snapshot::claim(context, IfUnsaved::Fail, |records, scan, events| {
+    claims::claim(context, IfUnsaved::Fail, |records, scan, events| {
         let (ids, new) = decide(records, word, new)?;
         if ids.iter().any(|id| scan.observation.claimed.contains(id)) {
             return Ok(ids);
@@ -117,7 +117,7 @@ fn ensure_free(records: &Records, scan: &Scan, own: &[&Session], new: &NewName) 
 /// A parked agent's tmux session may still be there, with its other panes.
 fn rename_in_tmux(scan: &Scan, sessions: &[&Session], name: &str) -> Result<()> {
     for session in sessions.iter().filter(|session| session.name != name) {
-        let Some(run) = session.run() else { continue };
+        let Some(run) = session.run.as_ref() else { continue };
         ensure!(!scan.is_unreachable(&run.server), "its tmux server does not answer");
         let Some(server) = scan.server(&run.server) else { continue };
         if server.listed().iter().any(|pane| pane.session == run.session) {

@@ -9,11 +9,12 @@ use jiff::{SignedDuration, Timestamp};
 use crate::agents::{Agent, Interrupted};
 use crate::context::{Context, tmux_program};
 use crate::model::{
-    ConversationState, Environment, EventKind, Launch, OsText, Records, Session, SessionId,
-    Transition, WaitCause, names,
+    Arrival, ConversationState, Environment, EventKind, Launch, OsText, Records, Session,
+    SessionId, names,
 };
 use crate::scan::{self, Scan};
-use crate::snapshot::{self, IfUnsaved};
+use crate::sync::claims::{self, IfUnsaved};
+use crate::sync::snapshot::{self};
 use crate::{environment, tmux};
 
 /// The longest pause between two ends that had one cause. systemd gives a process 90 s to stop.
@@ -88,7 +89,7 @@ impl Candidates {
 /// Makes a waiting session of each, for a restore to open.
 pub fn adopt(context: &Context, chosen: &[&Candidate]) -> Result<Vec<SessionId>> {
     let mut ids = Vec::new();
-    snapshot::claim(context, IfUnsaved::Fail, |records, scan, events| {
+    claims::claim(context, IfUnsaved::Fail, |records, scan, events| {
         tmux_program(records)?;
         let now = scan.observation.clock.now;
         for candidate in chosen {
@@ -98,9 +99,8 @@ pub fn adopt(context: &Context, chosen: &[&Candidate]) -> Result<Vec<SessionId>>
                 continue;
             }
             let mut session = session_for(context, candidate, records, scan);
-            let reason = "its flags are not known, so it will ask before it acts";
-            session.apply(Transition::Wait(WaitCause::Unrecorded, reason.into()), now);
-            events.push(session.event(EventKind::Rescued, reason, now));
+            session.arrival = Some(Arrival::Unrecorded);
+            events.push(session.event(EventKind::Rescued, Arrival::FLAGS_UNKNOWN, now));
             ids.push(session.id.clone());
             records.add(session)?;
         }

@@ -10,10 +10,11 @@ use super::restore::{self, Selection};
 use crate::agents::{Said, Speaker};
 use crate::context::Context;
 use crate::format::count;
+use crate::host::wait;
 use crate::model::{Activity, EventKind, Input, Session, SessionId, State, UsageLimit, shell};
 use crate::scan::Scan;
-use crate::snapshot::{self, IfUnsaved};
-use crate::wait;
+use crate::sync::claims::{self, IfUnsaved};
+use crate::sync::snapshot::{self};
 
 /// The longest prompt, in bytes.
 pub const MAX_PROMPT: usize = 1 << 20;
@@ -74,7 +75,7 @@ pub fn wake(context: &Context, id: &SessionId) -> Result<()> {
 pub fn send(context: &Context, id: &SessionId, text: &str) -> Result<Sent> {
     let text = prompt(text)?;
     // The claim keeps a second `send` out, and the watcher from parking it meanwhile.
-    let claimed = snapshot::claim(context, IfUnsaved::Warn, |_, _, _| Ok(vec![id.clone()]))?;
+    let claimed = claims::claim(context, IfUnsaved::Warn, |_, _, _| Ok(vec![id.clone()]))?;
     let session = claimed.sessions.first().context("it has been forgotten")?;
     let scan = &claimed.snapshot.scan;
     let before = peek::last_message(context, session).unwrap_or_default();
@@ -169,7 +170,7 @@ fn ensure_at_empty_prompt(context: &Context, session: &Session, scan: &Scan) -> 
     match session.state() {
         State::Running => {}
         State::Blocked => {
-            bail!("{}; see {}", session.status().reason().unwrap_or_default(), command("attach"))
+            bail!("{}; see {}", session.reason().unwrap_or_default(), command("attach"))
         }
         state => bail!("it is {}; {} brings it back", state.word(), command("restore")),
     }

@@ -4,18 +4,20 @@ use std::path::PathBuf;
 
 use anyhow::{Context as _, Result, bail};
 
+use super::requests;
 use crate::agents::Agent;
 use crate::context::{Context, tmux_program};
 use crate::environment::{self, Shells};
 use crate::host::{Process, find_program};
 use crate::launch::{self, LaunchOptions};
 use crate::model::{
-    Conversation, ConversationState, Event, EventKind, Launch, LaunchResult, OsText, Outcome,
-    Records, Session, shell,
+    Conversation, ConversationState, Environment, Event, EventKind, Launch, LaunchResult, OsText,
+    Outcome, Records, Session, Want, When, shell,
 };
 use crate::scan::Scan;
-use crate::snapshot::{self, IfUnsaved};
-use crate::{agents, backup, examine, tmux};
+use crate::sync::claims::{self, IfUnsaved};
+use crate::sync::examine;
+use crate::{agents, copies, tmux};
 
 pub struct NewSession {
     pub directory: PathBuf,
@@ -58,7 +60,7 @@ pub fn start(context: &Context, new: NewSession) -> Result<LaunchResult> {
         tmux_program(records)?;
         let name = choose_name(&new, &socket, records, scan)?;
         args = match new.server {
-            true => server_arguments(agent, &name, &new, records)?,
+            true => server_arguments(agent, &name, &new, &env, records)?,
             false => agent.start_arguments(&name, given.clone()),
         };
         let requested = agent.requested_conversation(&args);
@@ -88,17 +90,17 @@ pub fn start(context: &Context, new: NewSession) -> Result<LaunchResult> {
             None => launch::new_conversation(agent, &args),
         };
         session.machine = context.machine.clone();
+        session.wish = requests::wish(Want::Up, When::Now, "it is being started");
         (session.place.socket, session.place.workspace) = (socket.clone(), records.new_id());
         events.push(session.event(EventKind::Started, format!("in {}", session.cwd), now));
         let id = session.id.clone();
         records.add(session)?;
         Ok(vec![id])
     };
-    let claimed = snapshot::claim(context, IfUnsaved::Fail, add)?;
-    backup::back_up_all(context, &claimed.snapshot.records);
+    let claimed = claims::claim(context, IfUnsaved::Fail, add)?;
+    copies::back_up_all(context, &claimed.snapshot.records);
     shells.add(env);
-    let options =
-        LaunchOptions { shells, anyway: false, fall_back: false, first_arguments: Some(args) };
+    let options = LaunchOptions { shells, first_arguments: Some(args) };
     let mut results = launch::launch_all(context, claimed, &options, &mut |_, _| {});
     let result = results.pop().context("the new record has gone")?;
     if matches!(result.outcome, Outcome::Failed | Outcome::Running) {
@@ -107,7 +109,7 @@ pub fn start(context: &Context, new: NewSession) -> Result<LaunchResult> {
         edit.records.sessions.retain(|session| session.id != result.session.id);
         edit.commit(&[])?;
     }
-    backup::back_up(context, &result.session);
+    copies::back_up(context, &result.session);
     let traced = (context.store.read()).and_then(|mut records| {
         examine::trace_new_sessions(context, &mut records, &options.shells)
     });
@@ -120,16 +122,18 @@ fn server_arguments(
     agent: &dyn Agent,
     name: &str,
     new: &NewSession,
+    env: &Environment,
     records: &Records,
 ) -> Result<Vec<OsText>> {
-    let serves_it = |s: &&Session| s.is_server() && !s.is_closed() && s.cwd.path() == new.directory;
+    let serves_it =
+        |s: &&Session| s.is_agent_server() && !s.is_closed() && s.cwd.path() == new.directory;
     if let Some(other) = records.sessions.iter().find(serves_it) {
         let verb = if other.is_live() { "attach" } else { "restore" };
         let command = shell::okaeri(verb, &other.name, &[]);
         bail!("{} serves that directory already; `{command}` opens it", other.name);
     }
     let agent_name = &agent.description().name;
-    let args = agent.server_arguments(name, new.args.clone());
+    let args = agent.server_arguments(name, new.args.clone(), env, &new.directory);
     args.with_context(|| {
         format!("{agent_name} has no server that okaeri knows; leave out --server")
     })

@@ -4,7 +4,7 @@ use std::cell::OnceCell;
 
 use jiff::Timestamp;
 
-use crate::agents::{Agent, Probe, Recognition};
+use crate::agents::{self, Agent, Probe, Recognition};
 use crate::host::{Process, Processes};
 use crate::model::{Activity, LiveAgent, OsText, Run, Session};
 
@@ -110,6 +110,7 @@ impl FoundAgent<'_> {
             agent: description.name.clone(),
             started: report.started.unwrap_or_else(|| self.process.started()),
             dialog,
+            takes_prompts: agents::entry(&description.name).is_ok_and(|entry| entry.code.is_some()),
             report,
             ..LiveAgent::default()
         }

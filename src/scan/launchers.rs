@@ -4,7 +4,6 @@ use std::path::Path;
 
 use crate::agents::command_line;
 use crate::environment::{self, has_secret_name};
-use crate::exec_pipe;
 use crate::host::{Process, Processes, find_program};
 use crate::model::{Launcher, OsText, Replay};
 
@@ -146,5 +145,12 @@ pub fn name(process: &Process) -> Option<String> {
 
 /// Whether a process is a shell that a person types into, or stands in for one.
 fn is_prompt(process: &Process) -> bool {
-    process.is_interactive_shell() || exec_pipe::is_waiting_parent(process)
+    process.is_interactive_shell() || is_waiting_parent(process)
+}
+
+/// Whether a process is an `okaeri exec` that takes the place of the shell that an agent was typed into.
+pub fn is_waiting_parent(process: &Process) -> bool {
+    let is_pipe =
+        |pipe: &OsText| pipe.path().parent().is_some_and(|dir| dir.ends_with("okaeri/pipes"));
+    matches!(process.argv(), [_, exec, pipe] if exec == "exec" && is_pipe(pipe))
 }

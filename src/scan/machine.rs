@@ -1,5 +1,6 @@
 //! Scans the whole machine.
 
+use std::cell::LazyCell;
 use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
@@ -8,91 +9,93 @@ use jiff::Timestamp;
 
 use super::capture;
 use super::discover::{self, PaneReader};
+use super::endings::{self, Sightings};
+use super::open_conversations::open_conversations;
 use super::result::Scan;
 use super::screens::Screens;
-use super::servers::{self, Server};
+use super::tmux_servers::{self, TmuxServer};
 use crate::agents;
 use crate::context::{Context, tmux_program};
-use crate::host::{self, Process, Processes, service};
+use crate::host::{self, Process, Processes, parallel, service};
 use crate::model::{
-    DeadAgent, ExitKind, LiveAgent, Observation, Problem, ProblemKind, ProcessId, Records, Run,
-    Session, Stage, WaitCause,
+    Ending, LiveAgent, Observation, Problem, ProblemKind, ProcessId, Records, Session, Stage,
 };
 use crate::store::Hasher;
-use crate::tmux::{DeadPane, Pane, Tmux};
+use crate::tmux::{Pane, Tmux};
 
-/// What a watcher knows that a scan does not show.
-#[derive(Default)]
-pub struct WatcherInfo {
-    /// A watcher has been running, so an exit that is seen now has happened just now.
-    pub watched: bool,
-    pub fatal_signals: Vec<(ProcessId, i32)>,
-}
-
-impl WatcherInfo {
-    /// What a command that is not the watcher can tell.
-    pub fn from_outside(context: &Context) -> Self {
-        Self { watched: context.has_watcher(), ..Self::default() }
-    }
-}
-
-pub fn scan(context: &Context, records: &Records, watcher: &WatcherInfo) -> Result<Scan> {
+pub fn scan(context: &Context, records: &Records, sightings: &Sightings) -> Result<Scan> {
     // Claims are read first: a launch is on record before its claim is given up.
     let claimed = context.store.claimed()?;
     let (processes, servers) = processes_and_servers(records)?;
-    let alive: HashMap<u32, &Session> = (records.on(&context.machine))
+    let own = || records.on(&context.machine);
+    let alive: HashMap<u32, &Session> = own()
         .filter_map(|session| Some((processes.identified(session.process()?)?.pid, session)))
         .collect();
     let hasher = context.store.hasher();
-    let live: Vec<_> =
+    let mut live: Vec<_> =
         servers.iter().flat_map(|server| agents_on(server, &processes, &alive, &hasher)).collect();
+    live.sort_by_key(|agent| agent.process.pid);
     let running = servers.iter().filter(|server| Process::identified(&server.id).is_some());
-    let mut scan = Scan {
-        problems: running.filter_map(|server| server.panes.as_ref().err().cloned()).collect(),
-        by_pid: live.iter().enumerate().map(|(index, agent)| (agent.process.pid, index)).collect(),
-        observation: Observation {
-            clock: host::clock(),
-            machine: context.machine.clone(),
-            live,
-            claimed,
-            watched: watcher.watched,
-            ..Observation::default()
-        },
-        paneless: Vec::new(),
-        processes,
-        servers,
+    let problems: Vec<_> =
+        running.filter_map(|server| server.panes.as_ref().err().cloned()).collect();
+    let requesters = own().filter_map(|session| session.wish.request.as_ref()?.by.clone());
+    // A shutdown that is under way must not be answered with launches.
+    let saw_shutdown = |session: &Session| {
+        let ending = session.ending().filter(|ending| ending.found.boot == host::boot_id());
+        session.is_down() && ending.is_some_and(|ending| ending.evidence.stopping == Some(true))
     };
+    let observation = Observation {
+        clock: host::clock(),
+        machine: context.machine.clone(),
+        live,
+        claimed,
+        requesters: requesters.filter(|by| processes.identified(by).is_some()).collect(),
+        watched: context.has_watcher(),
+        stopping: own().any(saw_shutdown) && service::manager().is_stopping() != Some(false),
+        system_started_ms: host::system_started_ms(),
+        tmux_answers: problems.is_empty(),
+        ..Observation::default()
+    };
+    let mut scan = Scan { observation, problems, paneless: Vec::new(), processes, servers };
 
-    let mut died_in_this_boot = Vec::new();
-    for session in records.on(&context.machine) {
-        let Some(run) = session.run() else { continue };
-        if !session.is_live() && !session.waits_because(WaitCause::EndedQuietly) {
-            continue;
-        }
+    let open = LazyCell::new(|| open_conversations(records, &scan));
+    let is_unblocked = |session: &&Session| {
+        session.failed_because(ProblemKind::Directory) && session.cwd.path().is_dir()
+            || session.failed_because(ProblemKind::Stray)
+                && session.conversation.id().is_some_and(|id| !open.contains_key(id))
+    };
+    scan.observation.unblocked = own().filter(is_unblocked).map(|s| s.id.clone()).collect();
+
+    let mut dead = Vec::new();
+    for (session, run) in own().filter_map(|session| Some((session, session.run.as_ref()?))) {
         if alive.get(&run.process.pid).is_none_or(|living| living.id != session.id) {
-            let dead = dead_agent(&scan, session, run, watcher);
-            scan.observation.dead.insert(session.id.clone(), dead);
-            if scan.observation.ran_in_this_boot(session) {
-                died_in_this_boot.push(session);
-            }
+            let is_open = |ending: &Ending| {
+                session.is_down()
+                    && ending.may_be_explained()
+                    && scan.observation.ran_in_this_boot(session)
+            };
+            dead.extend(run.ending.as_ref().is_none_or(is_open).then_some((session, run)));
         } else if scan.live_agent(session).is_none_or(|agent| agent.location.is_none())
             && !scan.is_unreachable(&run.server)
         {
             scan.paneless.push(run.process.clone());
         }
     }
-    if !died_in_this_boot.is_empty() {
-        ensure_processes_are_visible(records, &scan, &died_in_this_boot)?;
-        scan.observation.stopping = service::manager().is_stopping();
+    if !dead.is_empty() {
+        let in_this_boot = dead.iter().map(|(session, _)| *session);
+        let in_this_boot =
+            in_this_boot.filter(|session| scan.observation.ran_in_this_boot(session));
+        ensure_processes_are_visible(records, &scan, &Vec::from_iter(in_this_boot))?;
+        endings::add(context, &mut scan, &dead, sightings);
     }
     Ok(scan)
 }
 
-fn processes_and_servers(records: &Records) -> Result<(Processes, Vec<Server>)> {
+fn processes_and_servers(records: &Records) -> Result<(Processes, Vec<TmuxServer>)> {
     let program = tmux_program(records);
     let list = |id: &ProcessId, socket: &Path| match &program {
-        Ok(program) => Server::list(id.clone(), program, socket),
-        Err(_) => Server {
+        Ok(program) => TmuxServer::list(id.clone(), program, socket),
+        Err(_) => TmuxServer {
             id: id.clone(),
             tmux: Tmux::new("tmux".as_ref(), socket),
             panes: Err(Problem::new(
@@ -106,15 +109,14 @@ fn processes_and_servers(records: &Records) -> Result<(Processes, Vec<Server>)> 
         .filter_map(|session| Some((&session.live_run()?.server, session.place.socket.path())))
         .collect();
     // The servers on record are listed while the processes are read.
-    let (processes, mut servers) = std::thread::scope(|scope| {
-        let running = recorded.iter().filter(|(id, _)| Process::identified(id).is_some());
-        let threads: Vec<_> =
-            running.map(|(id, socket)| scope.spawn(|| list(id, socket))).collect();
-        let processes = Processes::all();
-        (processes, threads.into_iter().filter_map(|thread| thread.join().ok()).collect::<Vec<_>>())
-    });
+    let running = recorded.into_iter().filter(|(id, _)| Process::identified(id).is_some());
+    let (mut servers, processes) = parallel::map_while(
+        &Vec::from_iter(running),
+        |(id, socket)| list(id, socket),
+        Processes::all,
+    );
     let processes = processes?;
-    for (id, socket) in servers::find(&processes, records) {
+    for (id, socket) in tmux_servers::find(&processes, records) {
         if !servers.iter().any(|server| server.id == id) {
             servers.push(list(&id, &socket));
         }
@@ -125,7 +127,7 @@ fn processes_and_servers(records: &Records) -> Result<(Processes, Vec<Server>)> 
 
 /// Reads the agents in a server's panes. `alive` has the sessions whose process lives, by pid.
 fn agents_on(
-    server: &Server,
+    server: &TmuxServer,
     processes: &Processes,
     alive: &HashMap<u32, &Session>,
     hasher: &Hasher,
@@ -161,7 +163,9 @@ fn agents_on(
             let session = alive.get(&found.process.pid).copied();
             let mut agent = found.read(session, &reader);
             screens.date(&server.id, &mut agent);
-            agent.location = pane.map(|pane| servers::location(&server.tmux, &server.id, pane));
+            agent.location = pane.map(|pane| {
+                tmux_servers::location(&server.tmux, &server.id, pane, found.launcher.pid)
+            });
             if session.is_none() {
                 // What is typed into the shell that an agent has left behind is not that launch.
                 if !root.is_interactive_shell() {
@@ -186,7 +190,7 @@ fn agents_on(
 }
 
 /// The screens of a server's ready sessions that have printed since they were last read.
-fn changed_screens(server: &Server, alive: &HashMap<u32, &Session>) -> Screens {
+fn changed_screens(server: &TmuxServer, alive: &HashMap<u32, &Session>) -> Screens {
     let printed: HashMap<_, _> =
         server.listed().iter().map(|pane| (&pane.id, pane.window_activity)).collect();
     let (mut screens, now) = (Screens::default(), Timestamp::now());
@@ -200,55 +204,6 @@ fn changed_screens(server: &Server, alive: &HashMap<u32, &Session>) -> Screens {
     screens
 }
 
-fn dead_agent(scan: &Scan, session: &Session, run: &Run, watcher: &WatcherInfo) -> DeadAgent {
-    let Ok(agent) = agents::named(&session.agent) else {
-        return DeadAgent::default();
-    };
-    let mut evidence = agent.exit_evidence(session);
-    if evidence.kind == ExitKind::Clean && !agent.description().leaves_crash_evidence {
-        let reported = watcher.fatal_signals.iter().find(|(id, _)| *id == run.process);
-        let signal = reported.map(|(_, signal)| *signal).or_else(|| scan.pane(run)?.fatal_signal());
-        evidence.kind = match signal {
-            Some(libc::SIGTERM | libc::SIGHUP | libc::SIGINT) => ExitKind::Clean,
-            Some(_) => ExitKind::Crash,
-            None => ExitKind::Unclear,
-        };
-    }
-    let server_alive = scan.server(&run.server).is_some_and(|server| server.panes.is_ok());
-    if session.is_server() && !was_server_ended(scan, session, run) {
-        evidence.kind = ExitKind::Crash;
-    }
-    if let Some(report) = evidence.report.as_mut().filter(|report| report.cwd == run.moved_from) {
-        report.cwd = None;
-    }
-    DeadAgent { evidence, server_alive }
-}
-
-/// Whether a person has evidently ended a server, which may also exit tidily by itself: by closing
-/// a pane that would have outlasted it, or with Ctrl-C.
-fn was_server_ended(scan: &Scan, session: &Session, run: &Run) -> bool {
-    let Some(pane) = scan.pane(run) else {
-        return session.launch.from_shell || run.by_okaeri;
-    };
-    let screen = scan.tmux(session).and_then(|tmux| tmux.screen(&pane.id).ok()).unwrap_or_default();
-    let mut last_lines = screen.lines().rev().filter(|line| !line.trim().is_empty()).take(3);
-    pane.fatal_signal() == Some(libc::SIGINT) || last_lines.any(|line| line.contains("^C"))
-}
-
-/// Whether a session's pane has to outlast its agent, to show how that ended.
-pub fn needs_dead_pane(session: &Session) -> DeadPane {
-    let agent = agents::named(&session.agent);
-    if session.launch.from_shell {
-        DeadPane::AsConfigured
-    } else if session.is_server() {
-        DeadPane::Stays
-    } else if agent.is_ok_and(|agent| !agent.description().leaves_crash_evidence) {
-        DeadPane::StaysIfFailed
-    } else {
-        DeadPane::AsConfigured
-    }
-}
-
 /// Fails inside a sandbox, where every process looks dead while its server still answers.
 fn ensure_processes_are_visible(records: &Records, scan: &Scan, dead: &[&Session]) -> Result<()> {
     let Ok(program) = tmux_program(records) else {
@@ -256,12 +211,12 @@ fn ensure_processes_are_visible(records: &Records, scan: &Scan, dead: &[&Session
     };
     let servers: HashSet<_> = (dead.iter())
         .filter_map(|session| Some((session.live_run()?.server.pid, &session.place.socket)))
-        .filter(|(pid, _)| !scan.processes.get(*pid).is_some_and(servers::is_server))
+        .filter(|(pid, _)| !scan.processes.get(*pid).is_some_and(tmux_servers::is_tmux_server))
         .collect();
     for (pid, socket) in servers {
         let panes = Tmux::new(&program, socket.path()).list().unwrap_or_default();
         if panes.iter().any(|pane| pane.server_pid == pid)
-            && !Process::find(pid).is_some_and(|process| servers::is_server(&process))
+            && !Process::find(pid).is_some_and(|process| tmux_servers::is_tmux_server(&process))
         {
             bail!(
                 "tmux server {pid} answers on {socket}, but its processes cannot be seen from here; run okaeri outside the sandbox or container"

@@ -2,17 +2,20 @@
 
 pub mod capture;
 pub mod discover;
+mod endings;
 mod launchers;
 mod machine;
 mod open_conversations;
 mod recheck;
 mod result;
 mod screens;
-pub mod servers;
+pub mod tmux_servers;
 mod versions;
 mod watch_list;
 
-pub use machine::{WatcherInfo, needs_dead_pane, scan};
+pub use endings::{Sightings, least_to_tell};
+pub use launchers::is_waiting_parent;
+pub use machine::scan;
 pub use open_conversations::{agent_homes, open_conversations};
 pub use recheck::Changed;
 pub use result::Scan;

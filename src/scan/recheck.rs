@@ -3,7 +3,7 @@
 use super::discover::{self, FoundAgent, PaneReader};
 use super::result::Scan;
 use super::screens::Screens;
-use super::servers::Server;
+use super::tmux_servers::TmuxServer;
 use crate::agents;
 use crate::host::{Process, Processes};
 use crate::model::{LiveAgent, Problem, Records, Session};
@@ -18,7 +18,7 @@ pub enum Changed {
     Pane,
 }
 
-impl Server {
+impl TmuxServer {
     /// Lists its panes again, as a scan would.
     pub fn list_again(&self, records: &Records) -> Result<Vec<Pane>, Problem> {
         let mut server = Self::list(self.id.clone(), self.tmux.program(), self.tmux.socket());
@@ -56,14 +56,14 @@ impl Scan {
 
     /// Puts a newer reading of an agent in the place of the scan's.
     pub fn replace_live_agent(&mut self, agent: LiveAgent) {
-        if let Some(&index) = self.by_pid.get(&agent.process.pid) {
+        if let Some(index) = self.observation.position(agent.process.pid) {
             self.observation.live[index] = agent;
         }
     }
 
     /// Whether one of the panes that `pick` picks holds an agent that the scan did not find, or may.
     pub fn has_new_agent(&self, pick: impl Fn(&Pane) -> bool) -> bool {
-        let is_known = |pid: u32| self.by_pid.contains_key(&pid);
+        let is_known = |pid: u32| self.observation.position(pid).is_some();
         let panes = self.servers.iter().flat_map(|server| server.listed());
         let picked = panes.filter(|pane| !pane.dead && !is_known(pane.pid) && pick(pane));
         let roots: Vec<_> = picked.map(|pane| pane.pid).collect();
@@ -76,7 +76,8 @@ impl Scan {
             return true;
         };
         let known = |process: &Process| {
-            agents::named(&self.observation.live[*self.by_pid.get(&process.pid)?].agent).ok()
+            agents::named(&self.observation.live[self.observation.position(process.pid)?].agent)
+                .ok()
         };
         let kinds = agents::all();
         let roots = roots.iter().filter_map(|&pid| processes.get(pid));

@@ -1,9 +1,7 @@
 //! What one scan found, and the questions that it can answer.
 
-use std::collections::HashMap;
-
 use super::discover::{self, PaneReader};
-use super::servers::{self, Server};
+use super::tmux_servers::{self, TmuxServer};
 use crate::agents::{self, Probe};
 use crate::host::{Process, Processes};
 use crate::model::{Activity, Details, LiveAgent, Observation, Problem, ProcessId, Run, Session};
@@ -14,18 +12,14 @@ pub struct Scan {
     /// What could not be read or kept.
     pub problems: Vec<Problem>,
     pub processes: Processes,
-    pub servers: Vec<Server>,
+    pub servers: Vec<TmuxServer>,
     /// Recorded agents that are alive though their pane is gone.
     pub paneless: Vec<ProcessId>,
-    /// Indexes into `observation.live`.
-    pub(super) by_pid: HashMap<u32, usize>,
 }
 
 impl Scan {
     pub fn live_agent(&self, session: &Session) -> Option<&LiveAgent> {
-        let process = session.process()?;
-        let agent = &self.observation.live[*self.by_pid.get(&process.pid)?];
-        (agent.process == *process).then_some(agent)
+        self.observation.agent_of(session)
     }
 
     pub fn activity(&self, session: &Session) -> Option<Activity> {
@@ -52,13 +46,28 @@ impl Scan {
         }))
     }
 
-    pub fn server(&self, id: &ProcessId) -> Option<&Server> {
+    /// What a session's agent, its worker and all below them have in RAM.
+    pub fn memory_bytes(&self, session: &Session) -> Option<u64> {
+        let mut processes = Vec::new();
+        for id in session.live_run()?.processes() {
+            if let Some(process) = self.processes.identified(&id) {
+                processes.push(process);
+                processes.extend(self.processes.descendants(process));
+            }
+        }
+        // A worker may also be a descendant.
+        processes.sort_by_key(|process| process.pid);
+        processes.dedup_by_key(|process| process.pid);
+        processes.iter().filter_map(|process| process.resident_bytes()).reduce(u64::saturating_add)
+    }
+
+    pub fn server(&self, id: &ProcessId) -> Option<&TmuxServer> {
         self.servers.iter().find(|server| server.id == *id)
     }
 
     /// The server that a session's process is on.
     pub fn tmux(&self, session: &Session) -> Option<&Tmux> {
-        Some(&self.server(&session.run()?.server)?.tmux)
+        Some(&self.server(&session.run.as_ref()?.server)?.tmux)
     }
 
     pub fn pane(&self, run: &Run) -> Option<&Pane> {
@@ -104,12 +113,12 @@ impl Scan {
         let mut agents = Vec::new();
         for root in processes.iter().filter(|process| is_ours_on_a_terminal(process)) {
             if processes.get(root.parent).is_some_and(is_ours_on_a_terminal)
-                || processes.ancestors(root).any(servers::is_server)
+                || processes.ancestors(root).any(tmux_servers::is_tmux_server)
             {
                 continue;
             }
             for found in discover::agents_below(root, processes, &agents::all(), &|_| None) {
-                if servers::shares_home(found.process) {
+                if tmux_servers::shares_home(found.process) {
                     agents.push(found.read(None, &PaneReader::NONE));
                 }
             }

@@ -7,9 +7,9 @@ use std::process::Command;
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
-use crate::host::{self, find_program};
+use crate::environment;
+use crate::host::{self, child, find_program};
 use crate::model::{Launch, OsText, Session, SessionId};
-use crate::{child, environment};
 
 /// Returns those that run an old version. A program is asked its version only if its file has
 /// changed since the start, or the caller's PATH now leads to another.

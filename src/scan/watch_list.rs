@@ -13,7 +13,11 @@ use crate::{agents, config};
 
 pub fn watch_list(context: &Context, records: &Records, scan: &Scan) -> WatchList {
     let store = &context.store;
-    let mut changes = BTreeSet::from([store.root().to_owned(), store.claims_directory()]);
+    let mut changes = BTreeSet::from([
+        store.root().to_owned(),
+        store.claims_directory(),
+        store.exits_directory(),
+    ]);
     changes.extend(config::path().parent().map(PathBuf::from));
     changes.insert(agents::user_directory());
     changes.extend(report_paths(context, records, scan).into_keys());
@@ -34,6 +38,7 @@ pub fn watch_list(context: &Context, records: &Records, scan: &Scan) -> WatchLis
         }
         list.processes.extend(session.live_run().map(|run| run.process.clone()));
     }
+    list.processes.extend(scan.observation.requesters.iter().cloned());
     list.processes.retain(|id| scan.processes.identified(id).is_some());
     list
 }

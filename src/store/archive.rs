@@ -17,6 +17,7 @@ use serde::{Deserialize, Serialize};
 
 use super::directory::Store;
 use super::files;
+use super::records_file::{self, FORMAT};
 use crate::model::{OsText, Records, Session};
 
 pub const TRANSCRIPT: &str = "transcript.jsonl";
@@ -30,7 +31,6 @@ const MANIFEST: &str = "manifest.json";
 const STAGING: &str = "staging";
 const STAGING_LOCK: &str = "staging.lock";
 
-const FORMAT: u32 = 2;
 const MAX_MANIFEST: u64 = 64 << 20;
 /// An object counts as ten, which is about what it takes in memory.
 const MAX_MANIFEST_VALUES: u64 = 3_000_000;
@@ -137,9 +137,7 @@ impl Manifest {
             "it is in format {format}, which is newer than this okaeri; upgrade okaeri"
         );
         let mut manifest = serde_json::from_str(&text).context(DAMAGED)?;
-        if format < FORMAT {
-            super::format1::migrate(&mut manifest);
-        }
+        records_file::migrate(&mut manifest, format);
         let manifest: Self = serde_json::from_value(manifest).context(DAMAGED)?;
         manifest.check_limits().map(|()| manifest)
     }

@@ -8,13 +8,15 @@ use anyhow::{Context, Result};
 use etcetera::BaseStrategy;
 
 use super::files;
+use crate::host::wait;
 use crate::model::{BootId, MachineId};
-use crate::wait;
 
 #[derive(Clone, Debug)]
 pub struct Store {
     pub(super) root: PathBuf,
     pub(super) boot: BootId,
+    /// Whether the records include the sessions in `closed.jsonl`.
+    pub(super) reads_closed: bool,
 }
 
 impl Store {
@@ -27,7 +29,20 @@ impl Store {
     }
 
     pub fn at(root: &Path, boot: &str) -> Self {
-        Self { root: root.into(), boot: boot.into() }
+        Self { root: root.into(), boot: boot.into(), reads_closed: true }
+    }
+
+    /// The same store, whose records lack all but the latest closed sessions. They must not be used
+    /// to decide what to erase.
+    pub fn without_older_closed(self) -> Self {
+        Self { reads_closed: false, ..self }
+    }
+
+    /// Waits for a lock that is held for as long as the file is open.
+    pub fn lock(&self, name: &str) -> Result<File> {
+        let file = self.lock_file(format!("{name}.lock"))?;
+        file.lock()?;
+        Ok(file)
     }
 
     pub fn root(&self) -> &Path {

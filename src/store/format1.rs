@@ -12,7 +12,7 @@ pub fn migrate(file: &mut Value) {
     }
 }
 
-fn take(session: &mut Map<String, Value>, key: &str) -> Value {
+pub(super) fn take(session: &mut Map<String, Value>, key: &str) -> Value {
     session.remove(key).unwrap_or_default()
 }
 

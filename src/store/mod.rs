@@ -2,11 +2,15 @@
 
 pub mod archive;
 mod claims;
+mod closed;
 mod directory;
 mod event_log;
+mod exits;
 pub mod files;
 mod format1;
+mod format2;
 mod generations;
+mod last_expiry;
 pub mod outbox;
 mod records;
 mod records_file;
@@ -16,6 +20,7 @@ pub mod vault;
 
 pub use claims::Claims;
 pub use directory::Store;
+pub use exits::write_exit_status;
 pub use records::Edit;
 pub use secrets::{Hasher, KeptValues};
 pub use turns::RecordsVersion;

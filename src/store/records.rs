@@ -8,18 +8,21 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use jiff::Timestamp;
 
+use super::closed::{self, Closed};
 use super::directory::Store;
 use super::files;
 use super::records_file::{FORMAT, Loaded, load, serialise};
 use super::turns::RecordsVersion;
+use crate::host::wait;
 use crate::model::{Event, Records, Session};
-use crate::wait;
 
 /// Where the records were read from.
 #[derive(Clone, Copy, PartialEq)]
 enum Source {
     RecordsFile,
     RecordsFileAndTurns,
+    /// `records.json` has closed sessions that belong in `closed.jsonl`.
+    ToBeWritten,
     /// `records.json` is missing or damaged, and a generation stands in if there is one.
     Recovery,
 }
@@ -29,13 +32,16 @@ pub struct Edit<'a> {
     pub records: Records,
     saved: Records,
     source: Source,
+    closed: Closed,
     store: &'a Store,
     _lock: File,
 }
 
 impl Store {
     pub fn read(&self) -> Result<Records> {
-        Ok(self.read_or_recover()?.0)
+        let mut records = self.read_or_recover()?.0;
+        self.read_closed(&mut records)?;
+        Ok(records)
     }
 
     fn read_or_recover(&self) -> Result<(Records, Source)> {
@@ -70,8 +76,12 @@ impl Store {
         let lock = self.lock_file("records.lock")?;
         wait::poll(Duration::from_secs(90), || lock.try_lock().ok())
             .context("another okaeri has held the records for 90 s; is it suspended?")?;
-        let (records, source) = self.read_or_recover()?;
-        Ok(Edit { saved: records.clone(), records, source, store: self, _lock: lock })
+        let (mut records, mut source) = self.read_or_recover()?;
+        if source != Source::Recovery && closed::has_older(&records) {
+            source = Source::ToBeWritten;
+        }
+        let closed = self.read_closed(&mut records)?;
+        Ok(Edit { saved: records.clone(), records, source, closed, store: self, _lock: lock })
     }
 
     /// Stores the turn state of some sessions of `records`, which were read at `version`, and
@@ -125,7 +135,7 @@ impl Edit<'_> {
     fn has_only_read_screens(&self) -> bool {
         let mut records = self.records.clone();
         for (new, old) in records.sessions.iter_mut().zip(&self.saved.sessions) {
-            if let (Some(new), Some(old)) = (new.run_mut(), old.run()) {
+            if let (Some(new), Some(old)) = (new.run.as_mut(), old.run.as_ref()) {
                 new.screen_read = old.screen_read;
             }
         }
@@ -142,7 +152,9 @@ impl Edit<'_> {
                 changed.push(new);
             }
         }
-        if self.source == Source::Recovery || with_turns != self.records {
+        if matches!(self.source, Source::Recovery | Source::ToBeWritten)
+            || with_turns != self.records
+        {
             return self.commit_whole(events);
         }
         if !changed.is_empty() {
@@ -163,13 +175,18 @@ impl Edit<'_> {
         self.records.generation = self.saved.generation + u64::from(new_generation);
         self.records.boot.clone_from(&store.boot);
         self.records.saved = Timestamp::now();
-        let bytes = serialise(&self.records)?;
+        let mut recent = self.records.clone();
+        let older = closed::take_older(&mut recent);
+        let bytes = serialise(&recent)?;
+        store.append_closed(&self.closed, &older)?;
 
         if self.source == Source::Recovery {
             store.set_damaged_records_aside()?;
         } else if new_boot && self.saved.generation > 0 {
             // Its copy was not synced, and the machine may have lost power.
-            store.keep_generation(&self.saved, &serialise(&self.saved)?);
+            let mut saved = self.saved.clone();
+            closed::take_older(&mut saved);
+            store.keep_generation(&saved, &serialise(&saved)?);
         }
         while let Err(error) = files::replace(path, &bytes) {
             let full = matches!(error.kind(), ErrorKind::StorageFull | ErrorKind::QuotaExceeded);
@@ -179,6 +196,10 @@ impl Edit<'_> {
         }
         store.remove_turns();
         store.keep_generation(&self.records, &bytes);
+        store.prune_closed(&mut self.closed, older)?;
+        if !store.reads_closed {
+            self.records = recent;
+        }
         self.saved = self.records.clone();
         self.source = Source::RecordsFile;
         Ok(())

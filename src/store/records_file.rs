@@ -7,10 +7,10 @@ use std::path::Path;
 use anyhow::{Context, Result, bail};
 use serde::Deserialize;
 
-use super::format1;
+use super::{format1, format2};
 use crate::model::{Records, Session, is_valid_id};
 
-pub(super) const FORMAT: u32 = 2;
+pub(super) const FORMAT: u32 = 3;
 const MAX_BYTES: u64 = 64 << 20;
 
 pub(super) enum Loaded {
@@ -44,10 +44,10 @@ pub(super) fn load(path: &Path) -> Result<Loaded> {
     if version > FORMAT {
         bail!("{shown} has format {version}, from a newer okaeri; it is untouched: upgrade okaeri");
     }
-    let parsed = if version < FORMAT { parse_format1(json) } else { parsed };
+    let parsed = if version < FORMAT { parse_earlier(json, version) } else { parsed };
     Ok(match parsed {
-        Ok(records) if records.sessions.len() > Records::MAX_SESSIONS => {
-            bail!("{shown} is over the limit of 2,000 records; remove some from it")
+        Ok(records) if records.open_count() > Records::MAX_SESSIONS => {
+            bail!("{shown} is over the limit of 2,000 sessions; remove some from it")
         }
         Ok(records) => match records.sessions.iter().find(|session| !has_plain_ids(session)) {
             Some(session) => Loaded::Damaged(format!("{} has an id that is not one", session.name)),
@@ -57,15 +57,25 @@ pub(super) fn load(path: &Path) -> Result<Loaded> {
     })
 }
 
-fn parse_format1(json: &[u8]) -> serde_json::Result<Records> {
-    let mut file: serde_json::Value = serde_json::from_slice(json)?;
-    format1::migrate(&mut file);
+fn parse_earlier(json: &[u8], format: u32) -> serde_json::Result<Records> {
+    let mut file = serde_json::from_slice(json)?;
+    migrate(&mut file, format);
     file["version"] = FORMAT.into();
     serde_json::from_value(file)
 }
 
+/// Brings the `sessions` of a records file or of an archive's manifest from that format to today's.
+pub(super) fn migrate(file: &mut serde_json::Value, format: u32) {
+    if format < 2 {
+        format1::migrate(file);
+    }
+    if format < 3 {
+        format2::migrate(file);
+    }
+}
+
 /// Whether its ids are safe as file names.
-fn has_plain_ids(session: &Session) -> bool {
+pub(super) fn has_plain_ids(session: &Session) -> bool {
     let conversations = session.conversations().map(|conversation| &*conversation.id);
     conversations.chain([&*session.id, &session.agent, &session.place.workspace]).all(is_valid_id)
 }

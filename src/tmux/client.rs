@@ -9,7 +9,7 @@ use std::{env, fmt};
 use anyhow::{Context, Result};
 
 use super::escape;
-use crate::child;
+use crate::host::child;
 use crate::model::{Environment, OsText, PaneId, TmuxSessionId};
 
 const DEADLINE: Duration = Duration::from_secs(5);
@@ -92,6 +92,19 @@ impl Call {
             self.words.push(";".into());
         }
         self.and(command)
+    }
+
+    /// The same commands as one line of a script. Nothing if a word cannot be written there.
+    pub(super) fn script_line(&self) -> Option<String> {
+        let quote = |word: &OsText| {
+            let word = word.to_str().filter(|word| !word.contains('\n'))?;
+            Some(match word.strip_suffix("\\;") {
+                _ if word == ";" => word.to_owned(),
+                Some(_) => return None,
+                None => format!("'{}'", word.replace('\'', r"'\''")),
+            })
+        };
+        Some(self.words.iter().map(quote).collect::<Option<Vec<_>>>()?.join(" ") + "\n")
     }
 
     /// More words for the last command.

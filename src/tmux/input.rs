@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::client::{Call, Error, Tmux};
 use super::escape;
-use crate::child;
+use crate::host::child;
 use crate::model::{PaneId, TmuxSessionId};
 
 const DEADLINE: Duration = Duration::from_secs(10);

@@ -3,7 +3,7 @@
 use super::client::{Call, Error, Tmux};
 use super::pane::Pane;
 use super::{escape, links};
-use crate::model::{PaneId, SessionId, TmuxSessionId};
+use crate::model::{DeadPane, PaneId, SessionId, TmuxSessionId};
 
 /// The pane option that names the record a pane was opened for, until the launch is on record.
 pub(super) const TAG: &str = "@okaeri";
@@ -12,7 +12,7 @@ const PLAIN_FIELDS: &str = "#{pid}\t#{session_id}\t#{session_attached}\t#{sessio
     #{session_group}\t#{destroy-unattached}\t\
     #{window_id}\t#{window_index}\t#{automatic-rename}\t#{window_active}\t#{window_zoomed_flag}\t\
     #{window_layout}\t#{window_activity}\t#{pane_id}\t#{pane_pid}\t#{pane_index}\t#{pane_active}\t\
-    #{?pane_dead,1 #{pane_dead_status} #{pane_dead_signal},}\t#{@okaeri}";
+    #{?pane_dead,1 #{pane_dead_status} #{pane_dead_signal},}\t#{remain-on-exit}\t#{@okaeri}";
 const TEXT_FIELDS: [&str; 3] = ["session_name", "window_name", "pane_title"];
 
 /// The format of a line that [`parse_line`] reads.
@@ -47,6 +47,11 @@ pub(super) fn parse_line(line: &[u8]) -> Option<Pane> {
         (pane.dead, pane.exit_status, pane.exit_signal) =
             (true, status.parse().ok(), signal.into());
     }
+    pane.dead_pane = match plain()? {
+        "0" | "off" => DeadPane::Closes,
+        "failed" => DeadPane::StaysIfFailed,
+        _ => DeadPane::Stays,
+    };
     pane.launched_for = Some(plain()?).filter(|id| !id.is_empty()).map(SessionId::from);
     for text in [&mut pane.session_name, &mut pane.window_name] {
         let field = fields.next()?;
@@ -69,6 +74,12 @@ impl Tmux {
     pub fn pane(&self, id: &PaneId) -> Result<Pane, Error> {
         let found = self.list_with(&["-t", id])?.into_iter().find(|pane| pane.id == *id);
         found.ok_or_else(|| Error::Failed(format!("tmux has no pane {id}")))
+    }
+
+    /// The panes that have been opened for these records.
+    pub(super) fn launched_for(&self, owners: &[&str]) -> Result<Vec<Pane>, Error> {
+        let filter = format!("#{{m/r:^({})$,#{{{TAG}}}}}", owners.join("|"));
+        self.list_with(&["-a", "-f", &filter])
     }
 
     /// Counts the panes of a session, which are none if it has gone.

@@ -3,6 +3,7 @@
 mod client;
 mod configured_variables;
 mod escape;
+mod hold;
 mod input;
 mod layout;
 mod links;
@@ -17,8 +18,9 @@ mod windows;
 
 pub use client::{Error, Tmux, default_socket, locate, parse_variable, standard_socket};
 pub use configured_variables::configured_variables;
+pub use hold::Hold;
 pub use layout::Layout;
 pub use links::sort;
 pub use pane::{Link, Pane};
-pub use panes::{DeadPane, PaneCommand, Target};
+pub use panes::{NewSession, PaneCommand, Target};
 pub use windows::Position;

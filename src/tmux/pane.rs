@@ -1,6 +1,6 @@
 //! What tmux says of a pane.
 
-use crate::model::{PaneId, SessionId, TmuxSessionId};
+use crate::model::{DeadPane, PaneId, SessionId, TmuxSessionId, WaitStatus};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Pane {
@@ -13,6 +13,7 @@ pub struct Pane {
     pub exit_status: Option<i32>,
     /// Of a dead pane, from tmux 3.3 on: a number on Linux, a name elsewhere.
     pub exit_signal: String,
+    pub dead_pane: DeadPane,
     pub launched_for: Option<SessionId>,
     pub title: String,
     pub window: String,
@@ -40,11 +41,15 @@ pub struct Pane {
 }
 
 impl Pane {
-    /// The signal that killed its command, or the command's own child.
-    pub fn fatal_signal(&self) -> Option<i32> {
-        let relayed = self.exit_status.filter(|&status| status > 128).map(|status| status - 128);
-        let named = (self.exit_signal == "kill").then_some(libc::SIGKILL);
-        self.exit_signal.parse().ok().or(named).or(relayed)
+    /// How the command of a dead pane ended.
+    pub fn wait_status(&self) -> Option<WaitStatus> {
+        let names = [
+            "hup", "int", "quit", "ill", "trap", "abrt", "emt", "fpe", "kill", "bus", "segv",
+            "sys", "pipe", "alrm", "term",
+        ];
+        let named = (1..).zip(names).find(|(_, name)| self.exit_signal == *name);
+        let signal = self.exit_signal.parse().ok().or(named.map(|(number, _)| number));
+        signal.map(WaitStatus::Signal).or(self.exit_status.map(WaitStatus::Code))
     }
 }
 

@@ -9,7 +9,8 @@ use super::client::{Call, Error, Tmux};
 use super::escape;
 use super::listing::{self, TAG};
 use super::pane::Pane;
-use crate::model::{Environment, OsText, PaneId, SessionId, TmuxSessionId};
+use crate::host::child;
+use crate::model::{DeadPane, Environment, OsText, PaneId, SessionId, TmuxSessionId};
 
 /// Long, since opening a pane waits for tmux.conf and the user's hooks.
 pub(super) const OPENING_DEADLINE: Duration = Duration::from_secs(60);
@@ -39,20 +40,21 @@ pub enum Target {
     },
 }
 
+/// One of several sessions that are opened together.
+pub struct NewSession {
+    pub name: String,
+    pub size: Option<(u32, u32)>,
+    pub cwd: OsText,
+    pub words: Vec<OsText>,
+    pub owner: SessionId,
+}
+
 /// How a pane is opened. It needs two words or more, or tmux gives it to a shell.
 pub struct PaneCommand<'a> {
     pub words: &'a [OsText],
     pub cwd: &'a Path,
     /// tmux takes PATH and the like from its client.
     pub env: &'a Environment,
-}
-
-/// What becomes of a pane whose command has ended.
-#[derive(Clone, Copy)]
-pub enum DeadPane {
-    AsConfigured,
-    StaysIfFailed,
-    Stays,
 }
 
 impl Tmux {
@@ -86,7 +88,16 @@ impl Tmux {
                 .then(["clear-history", "-t", pane])
                 .then(["respawn-pane", "-k", "-t", pane, "--"])
                 .and(how.words)
-                .then(["display-message", "-p", "-t", pane, &format]),
+                // `display-message` would give a `%` in a name to strftime.
+                .then([
+                    "list-panes",
+                    "-t",
+                    pane,
+                    "-f",
+                    &format!("#{{==:#D,{pane}}}"),
+                    "-F",
+                    &format,
+                ]),
         };
         let output = self.run_opening(&call, how)?;
         let pane = printed_pane(&output)?;
@@ -100,10 +111,39 @@ impl Tmux {
                 _ = self.close(&other.id);
             } else if other.launched_for.is_some() {
                 // It was the session's active pane when the options were set.
-                self.release(&[(other.id, DeadPane::AsConfigured)]);
+                self.release(&[(other.id, DeadPane::Closes)]);
             }
         }
         Ok(pane)
+    }
+
+    /// Opens a session for each of several records, with one run of tmux. Those that are missing
+    /// from the result have to be opened alone: the name is taken, or tmux would rewrite it.
+    pub fn open_sessions(&self, all: &[NewSession], env: &Environment) -> Vec<Pane> {
+        let line = |new: &NewSession| {
+            let session = escape::exact_target(&new.name)?;
+            let call = new_session(&new.name, new.size)
+                .and(["-d", "-c", &escape::literal(new.cwd.to_str()?), "--"])
+                .and(&new.words);
+            keep_for(call, &session, &new.owner).script_line()
+        };
+        let script: String = all.iter().filter_map(line).collect();
+        let mut command = self.command(&[], Some(env), &Call::new(["source-file", "-"]));
+        // A name that is taken fails only its own line, and the listing shows which were opened.
+        _ = child::output_with_input(&mut command, script.into(), OPENING_DEADLINE);
+        let owners: Vec<_> = all.iter().map(|new| &*new.owner).collect();
+        self.launched_for(&owners).unwrap_or_default()
+    }
+
+    /// Whether a new session is left as it is made: no hook adds to it, and nothing closes it.
+    pub fn leaves_new_sessions_alone(&self) -> bool {
+        let call =
+            Call::new(["show-hooks", "-g"]).then(["show-options", "-g", "destroy-unattached"]);
+        self.run(call).is_ok_and(|output| {
+            let text = String::from_utf8_lossy(&output);
+            // A hook that is not set is listed with no command.
+            text.lines().all(|line| !line.contains(' ') || line == "destroy-unattached off")
+        })
     }
 
     /// Makes a pane stay for a record when its command ends.
@@ -128,7 +168,7 @@ impl Tmux {
             let call =
                 call.then(["set", "-p", "-u", "-t", pane, TAG]).then(["set", "-p", "-t", pane]);
             call.and(match dead {
-                DeadPane::AsConfigured => ["-u", "remain-on-exit"],
+                DeadPane::Closes => ["-u", "remain-on-exit"],
                 DeadPane::StaysIfFailed => ["remain-on-exit", "failed"],
                 DeadPane::Stays => ["remain-on-exit", "on"],
             })

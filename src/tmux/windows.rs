@@ -86,11 +86,6 @@ impl Tmux {
         }
     }
 
-    /// Makes two panes change places.
-    pub fn swap(&self, one: &PaneId, other: &PaneId) -> Result<(), Error> {
-        self.run(Call::new(["swap-pane", "-d", "-s", one, "-t", other])).map(drop)
-    }
-
     /// Closes the panes of a session that `is_wanted` refuses: those that the user's hooks have added.
     pub fn close_others(&self, session: &TmuxSessionId, is_wanted: impl Fn(&PaneId) -> bool) {
         for pane in self.session_panes(session).iter().filter(|pane| !is_wanted(&pane.id)) {

@@ -9,7 +9,7 @@ use jiff::Timestamp;
 use crate::host::Process;
 use crate::model::{ProcessId, SessionId};
 use crate::scan::Scan;
-use crate::snapshot::Snapshot;
+use crate::sync::snapshot::Snapshot;
 use crate::tmux::Pane;
 
 /// A program of this age has had the time to show that it is an agent.

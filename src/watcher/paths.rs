@@ -7,8 +7,8 @@ use walkdir::WalkDir;
 
 use crate::context::Context;
 use crate::model::{ProcessId, SessionId};
-use crate::snapshot::Snapshot;
-use crate::{backup, scan};
+use crate::sync::snapshot::Snapshot;
+use crate::{copies, scan};
 
 /// What the paths that have changed call for.
 #[derive(Default)]
@@ -39,7 +39,7 @@ impl AgentPaths {
             for ProcessId { pid, .. } in run.processes() {
                 paths.by_pid.insert(pid, session.id.clone());
             }
-            for path in backup::paths_to_watch(session) {
+            for path in copies::paths_to_watch(session) {
                 paths.conversations.entry(path).or_default().push(session.id.clone());
             }
         }

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
 
-use super::needs::Unlinked;
+use super::endings::EndingWatch;
 use super::pace::{
     BURST, LISTING_INTERVAL, LONGEST_PAUSE, Next, SEARCH_INTERVAL, START_UP, cpu_time,
 };
@@ -17,14 +17,18 @@ use super::upgrade::OwnProgram;
 use super::work::{Known, Reading};
 use crate::config::Config;
 use crate::context::Context;
-use crate::host::{Events, Wakeup, service};
+use crate::host::{self, Events, Wakeup, service};
 use crate::model::Records;
-use crate::scan::{self, Changed, WatcherInfo};
-use crate::{agents, backup};
+use crate::model::lifecycle::Task;
+use crate::scan::{self, Changed};
+use crate::{agents, copies};
 
 const SECOND: Duration = Duration::from_secs(1);
-/// Behind the kernel's events, for what they miss.
+/// A full scan on a timer, in case a kernel event was missed.
 const TIMER: Duration = Duration::from_secs(60);
+
+/// In bytes.
+const LARGE_RECORDS: u64 = 256 << 10;
 
 struct Watcher {
     context: Context,
@@ -33,14 +37,13 @@ struct Watcher {
     timer: Duration,
     /// Nothing until a scan has been saved.
     known: Option<Known>,
-    info: WatcherInfo,
+    endings: EndingWatch,
     failed_scans: u32,
     /// The panes changed during the last scan.
     is_rescanning: bool,
     /// The CPU time that the last scan took.
     scan_cost: Duration,
     tasks: Tasks,
-    unlinked: Unlinked,
     files: FileChanges,
     panes: PaneWatch,
     /// When the panes may last have changed. A run of the tmux program does not count by itself.
@@ -50,10 +53,15 @@ struct Watcher {
     next: Next,
 }
 
-pub fn run(context: Context) -> Result<std::convert::Infallible> {
+pub fn run(mut context: Context) -> Result<std::convert::Infallible> {
     let Some(_lock) = context.store.become_watcher(&context.machine)? else {
         bail!("a watcher is running already; `okaeri status` shows what it keeps");
     };
+    // Reading many closed sessions even once would leave this process large for good.
+    if context.store.records_path().metadata().is_ok_and(|file| file.len() > LARGE_RECORDS) {
+        _ = host::chore(Task::Expire, &[])?.status();
+    }
+    context.store = context.store.without_older_closed();
     // Tests lengthen the timer, so that they cannot pass without events.
     let timer = std::env::var("OKAERI_WATCH_TIMER").ok().and_then(|seconds| seconds.parse().ok());
     let mut watcher = Watcher {
@@ -62,12 +70,11 @@ pub fn run(context: Context) -> Result<std::convert::Infallible> {
         program: OwnProgram::find()?,
         timer: timer.map_or(TIMER, Duration::from_secs),
         known: None,
-        info: WatcherInfo::default(),
+        endings: EndingWatch::default(),
         failed_scans: 0,
         is_rescanning: false,
         scan_cost: Duration::ZERO,
         tasks: Tasks::new(),
-        unlinked: Unlinked::default(),
         files: FileChanges::default(),
         panes: PaneWatch::default(),
         last_use: None,
@@ -117,8 +124,11 @@ impl Watcher {
     }
 
     /// Asks for the work that some events call for.
-    fn note(&mut self, wakeup: Wakeup) {
-        let mut is_use = wakeup.typed || !wakeup.exited.is_empty();
+    fn note(&mut self, mut wakeup: Wakeup) {
+        if let Some(known) = &self.known {
+            self.endings.note_keys(&mut wakeup.typed, &known.snapshot);
+        }
+        let mut is_use = !wakeup.typed.is_empty() || !wakeup.exited.is_empty();
         if wakeup.unknown && self.failed_scans == 0 {
             self.next.full_copy.request(BURST);
         }
@@ -131,7 +141,7 @@ impl Watcher {
         if wakeup.needs_renewal {
             self.watch();
         }
-        if wakeup.typed {
+        if !wakeup.typed.is_empty() {
             self.next.search.request(SEARCH_INTERVAL);
         }
         if is_use {
@@ -175,16 +185,22 @@ impl Watcher {
             known.copy(&self.context, &mut self.files);
         }
         let started = cpu_time();
-        self.program.exec_if_replaced(|| self.tasks.end_web_server());
+        self.program.exec_if_replaced(|| {
+            self.tasks.end_web_server();
+            self.endings.release();
+        });
         agents::reload();
         self.context.config = Config::load(&agents::names());
         self.context.config.problems.iter().for_each(|problem| log::warn!("{problem}"));
         agents::problems().iter().for_each(|problem| log::warn!("{problem}"));
         self.tasks.reap();
-        self.info.fatal_signals.extend(self.events.take_fatal_signals());
+        // The scan must not find a process dead whose exit has not been read.
+        let wakeup = self.events.wait(Duration::ZERO)?;
+        self.note(wakeup);
+        self.endings.note_exits(&mut self.events);
         self.next.scan.cancel();
 
-        let before = match Known::scan(&self.context, &self.info) {
+        let before = match Known::scan(&self.context, &self.endings.sightings) {
             Ok(known) => self.known.replace(known),
             Err(error) => {
                 log::warn!("{error:#}");
@@ -199,6 +215,7 @@ impl Watcher {
             }
         };
         let full_copy = std::mem::take(&mut self.failed_scans) > 0 || full_copy;
+        self.known.iter().for_each(|known| self.endings.renew(&known.snapshot));
         self.plan();
         self.watch();
         self.after_scan(before.filter(|_| !full_copy));
@@ -216,17 +233,13 @@ impl Watcher {
     fn after_scan(&mut self, before: Option<Known>) {
         let (context, Some(known)) = (&self.context, &self.known) else { return };
         let (records, seen) = (&known.snapshot.records, &known.snapshot.scan.observation);
-        // What has died before the first scan has died unwatched.
-        self.info.watched = true;
-        // How a process ended is kept until that is on record.
-        self.info.fatal_signals.retain(|(process, _)| known.awaits_end_of(process));
         match before {
             Some(before) => {
                 known.copy(context, &mut self.files);
                 known.back_up_changed_sessions(context, &before.snapshot.records);
             }
             None => {
-                backup::back_up_all(context, records);
+                copies::back_up_all(context, records);
                 self.next.full_copy.cancel();
                 self.next.full_copy.pause(SECOND);
                 self.next.full_copy.request(self.timer);
@@ -249,7 +262,7 @@ impl Watcher {
     /// Starts the tasks that are due.
     fn plan(&mut self) {
         let Some(known) = &mut self.known else { return };
-        let needs = known.needs(&self.context, &mut self.unlinked);
+        let needs = known.needs(&self.context);
         self.next.plan.cancel();
         if let Some(wait) = self.tasks.start_due(&self.context, &known.snapshot.records, needs) {
             self.next.plan.request(wait);
@@ -260,6 +273,7 @@ impl Watcher {
         let Some(known) = &self.known else { return };
         let mut list = known.watch_list.clone();
         list.processes.extend(self.tasks.processes());
+        list.uses.extend(self.endings.terminals());
         list.changes.extend(self.program.path.parent().map(Into::into));
         self.events.watch(&list);
     }

@@ -5,23 +5,26 @@ use std::time::Duration;
 
 use proptest::prelude::*;
 
-use super::schedule::{Kind, Need, Schedule, Task};
+use super::schedule::{Job, Need, Schedule};
+use crate::model::lifecycle::Task;
 use crate::model::samples::seeded;
 
-const KINDS: [Kind; 11] = [
-    Kind::Boot,
-    Kind::Deliver,
-    Kind::Examine,
-    Kind::Web,
-    Kind::Serve,
-    Kind::Revive,
-    Kind::Relink,
-    Kind::RelinkUsed,
-    Kind::Park,
-    Kind::Continue,
-    Kind::FreeMemory,
+const KINDS: [Task; 13] = [
+    Task::Expire,
+    Task::Finish,
+    Task::Boot,
+    Task::Deliver,
+    Task::Examine,
+    Task::Web,
+    Task::Serve,
+    Task::Revive,
+    Task::Relink,
+    Task::RelinkUsed,
+    Task::Park,
+    Task::Continue,
+    Task::FreeMemory,
 ];
-const STAGGERED: [Kind; 3] = [Kind::RelinkUsed, Kind::Continue, Kind::FreeMemory];
+const STAGGERED: [Task; 3] = [Task::RelinkUsed, Task::Continue, Task::FreeMemory];
 const HOUR: Duration = Duration::from_secs(3600);
 
 /// Runs a schedule as the watcher does, and notes what it decides.
@@ -30,18 +33,18 @@ struct Simulation {
     schedule: Schedule,
     now: Duration,
     /// Each with the time at which it ends.
-    running: Vec<(Task, Duration)>,
-    starts: Vec<(Task, Duration)>,
-    given_up: Vec<Task>,
+    running: Vec<(Job, Duration)>,
+    starts: Vec<(Job, Duration)>,
+    given_up: Vec<Job>,
     decisions: usize,
 }
 
 impl Simulation {
     /// Lets time pass, in which no attempt takes away a need. False if it ends with nothing to wait
     /// for.
-    fn run(&mut self, needed: &[Task], length: Duration, task_time: Duration) -> bool {
+    fn run(&mut self, needed: &[Job], length: Duration, task_time: Duration) -> bool {
         let end = self.now + length;
-        let needs = needed.iter().map(|task| Need { task: task.clone(), wait: Duration::ZERO });
+        let needs = needed.iter().map(|task| Need { job: task.clone(), wait: Duration::ZERO });
         let needs: Vec<_> = needs.collect();
         while self.now < end {
             for (task, _) in self.running.extract_if(.., |(_, ends)| *ends <= self.now) {
@@ -50,7 +53,7 @@ impl Simulation {
             let decision = self.schedule.decide(&needs, self.now);
             self.decisions += 1;
             for (task, _) in decision.start {
-                let clashes = |(other, _): &(Task, _)| {
+                let clashes = |(other, _): &(Job, _)| {
                     *other == task || (task.session.is_some() && other.session == task.session)
                 };
                 assert!(!self.running.iter().any(clashes), "{task:?} beside {:?}", self.running);
@@ -69,23 +72,24 @@ impl Simulation {
         true
     }
 
-    fn starts_of(&self, task: &Task) -> Vec<Duration> {
+    fn starts_of(&self, task: &Job) -> Vec<Duration> {
         self.starts.iter().filter(|(other, _)| other == task).map(|(_, at)| *at).collect()
     }
 }
 
-fn task(kind: Kind, session: usize) -> Task {
-    let has_session = !matches!(kind, Kind::Boot | Kind::Deliver | Kind::Examine | Kind::Web);
-    Task { kind, session: has_session.then(|| format!("s{session}").into()) }
+fn task(kind: Task, session: usize) -> Job {
+    let has_session =
+        !matches!(kind, Task::Boot | Task::Deliver | Task::Examine | Task::Expire | Task::Web);
+    Job { task: kind, asked: None, session: has_session.then(|| format!("s{session}").into()) }
 }
 
-fn tasks() -> impl Strategy<Value = Vec<Task>> {
+fn tasks() -> impl Strategy<Value = Vec<Job>> {
     let one = (0..KINDS.len(), 0..3usize).prop_map(|(kind, session)| task(KINDS[kind], session));
     proptest::collection::vec(one, 0..6)
 }
 
-fn is_server(task: &Task) -> bool {
-    matches!(task.kind, Kind::Web | Kind::Serve)
+fn never_gives_up(task: &Job) -> bool {
+    matches!(task.task, Task::Web | Task::Serve)
 }
 
 proptest! {
@@ -101,7 +105,7 @@ proptest! {
         for (needed, seconds) in &history {
             run.run(needed, Duration::from_secs(*seconds), task_time);
         }
-        let lasting: Vec<_> = lasting.into_iter().filter(|task| !is_server(task)).collect();
+        let lasting: Vec<_> = lasting.into_iter().filter(|task| !never_gives_up(task)).collect();
         let before = (run.starts.len(), run.decisions);
         prop_assert!(!run.run(&lasting, 48 * HOUR, task_time), "it is still at work");
         prop_assert!(run.starts.len() - before.0 <= 20 * lasting.len());
@@ -111,8 +115,8 @@ proptest! {
         }
 
         let mut last = HashMap::new();
-        for (task, at) in run.starts.iter().filter(|(task, _)| STAGGERED.contains(&task.kind)) {
-            if let Some(before) = last.insert(task.kind, *at) {
+        for (task, at) in run.starts.iter().filter(|(task, _)| STAGGERED.contains(&task.task)) {
+            if let Some(before) = last.insert(task.task, *at) {
                 prop_assert!(*at - before >= Duration::from_secs(20));
             }
         }
@@ -120,7 +124,7 @@ proptest! {
 
     #[test]
     fn a_need_that_each_attempt_removes_only_for_a_moment_is_no_quicker(
-        kind in prop::sample::select(vec![Kind::Revive, Kind::Serve, Kind::Relink, Kind::Continue]),
+        kind in prop::sample::select(vec![Task::Revive, Task::Serve, Task::Relink, Task::Continue]),
         (needed_ms, relief_ms) in (1000..9000u64, 1..9000u64),
     ) {
         let (mut run, task) = (Simulation::default(), task(kind, 0));
@@ -131,14 +135,14 @@ proptest! {
                 run.run(&[], Duration::from_millis(relief_ms), Duration::ZERO);
             }
         }
-        let most = if is_server(&task) { 66 } else { 20 };
+        let most = if never_gives_up(&task) { 66 } else { 20 };
         prop_assert!(run.starts.len() <= most);
     }
 }
 
 #[test]
 fn a_server_is_tried_once_a_minute_for_ever() {
-    for server in [task(Kind::Web, 0), task(Kind::Serve, 0)] {
+    for server in [task(Task::Web, 0), task(Task::Serve, 0)] {
         let mut run = Simulation::default();
         assert!(run.run(std::slice::from_ref(&server), HOUR, Duration::ZERO));
         let starts = run.starts_of(&server);
@@ -150,7 +154,7 @@ fn a_server_is_tried_once_a_minute_for_ever() {
 
 #[test]
 fn a_task_that_was_given_up_is_tried_again_once_the_state_has_changed() {
-    let (mut run, revive) = (Simulation::default(), [task(Kind::Revive, 0)]);
+    let (mut run, revive) = (Simulation::default(), [task(Task::Revive, 0)]);
     run.run(&revive, 48 * HOUR, Duration::ZERO);
     assert_eq!(run.starts.len(), 20);
     run.run(&[], Duration::from_secs(1), Duration::ZERO);

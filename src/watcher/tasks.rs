@@ -1,24 +1,24 @@
 //! Starts the processes that the schedule picks, and notes their ends.
 
 use std::net::SocketAddr;
-use std::process::{Child, Command, Stdio};
+use std::process::Child;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context as _, Result};
 use jiff::Timestamp;
 use rustix::process::{Pid, Signal, kill_process};
 
-use super::schedule::{Kind, Need, Schedule, Task};
-use crate::background_task::BackgroundTask;
+use super::schedule::{Job, Need, Schedule};
 use crate::context::Context;
 use crate::host::{self, Process};
-use crate::model::{EventKind, ProcessId, Records};
+use crate::model::lifecycle::Task;
+use crate::model::{EventKind, Failure, Notice, Problem, ProblemKind, ProcessId, Records};
 
-const WEB: Task = Task { kind: Kind::Web, session: None };
-const BOOT: Task = Task { kind: Kind::Boot, session: None };
+const WEB: Job = Job::new(Task::Web);
+const BOOT: Job = Job::new(Task::Boot);
 
 struct Running {
-    tasks: Vec<Task>,
+    jobs: Vec<Job>,
     child: Child,
     /// Nothing if it had ended before it could be read.
     process: Option<ProcessId>,
@@ -53,37 +53,44 @@ impl Tasks {
             self.web = web;
         }
         let own = [(BOOT, !self.has_booted), (WEB, self.web.is_some())];
-        for (task, _) in own.into_iter().filter(|(_, is_needed)| *is_needed) {
-            needs.push(Need { task, wait: Duration::ZERO });
+        for (job, _) in own.into_iter().filter(|(_, is_needed)| *is_needed) {
+            needs.push(Need { job, wait: Duration::ZERO });
+        }
+
+        // The first restore starts all that is due, in order and with one message.
+        if !self.has_booted {
+            needs.retain(|need| !matches!(need.job.task, Task::Revive | Task::Serve));
         }
 
         let decision = self.schedule.decide(&needs, self.started.elapsed());
-        for (task, attempts) in &decision.given_up {
-            let why = format!("gave up {} after {attempts} attempts", task.kind.purpose());
-            report(context, records, task, EventKind::Refused, why);
+        for (job, attempts) in &decision.given_up {
+            self.has_booted |= *job == BOOT;
+            let why = format!("gave up {} after {attempts} attempts", job.task.purpose());
+            give_up(context, job, &why).unwrap_or_else(|error| log::warn!("{error:#}"));
+            report(context, records, job, EventKind::Refused, why);
         }
         // Revivals share one process, so that they are paced.
         let mut groups = vec![Vec::new()];
-        for (task, attempt) in decision.start {
+        for (job, attempt) in decision.start {
             if attempt > 1 {
-                let why = format!("{}, attempt {attempt}", task.kind.purpose());
-                report(context, records, &task, EventKind::Retrying, why);
+                let why = format!("{}, attempt {attempt}", job.task.purpose());
+                report(context, records, &job, EventKind::Retrying, why);
             }
-            match task.kind {
-                Kind::Revive | Kind::Serve => groups[0].push(task),
-                _ => groups.push(vec![task]),
+            match job.task {
+                Task::Revive | Task::Serve => groups[0].push(job),
+                _ => groups.push(vec![job]),
             }
         }
         let mut next = decision.next;
-        for tasks in groups.into_iter().filter(|tasks| !tasks.is_empty()) {
-            match spawn(&tasks) {
+        for jobs in groups.into_iter().filter(|jobs| !jobs.is_empty()) {
+            match spawn(&jobs) {
                 Ok(child) => {
                     let process = Process::find(child.id()).map(|process| process.id());
-                    self.running.push(Running { tasks, child, process });
+                    self.running.push(Running { jobs, child, process });
                 }
                 Err(error) => {
                     log::warn!("{error:#}");
-                    tasks.iter().for_each(|task| self.schedule.ended(task, self.started.elapsed()));
+                    jobs.iter().for_each(|job| self.schedule.ended(job, self.started.elapsed()));
                     next = Some(Duration::ZERO);
                 }
             }
@@ -103,27 +110,27 @@ impl Tasks {
                 Ok(None) => return true,
                 ended => ended.ok().flatten(),
             };
-            // 1 is a result, and is on record.
+            // Exit code 1 means that a session failed. Its record says why, so do not retry.
             let has_result = status.is_some_and(|status| matches!(status.code(), Some(0 | 1)));
-            self.has_booted |= running.tasks == [BOOT] && has_result;
-            running.tasks.iter().for_each(|task| self.schedule.ended(task, self.started.elapsed()));
+            self.has_booted |= running.jobs == [BOOT] && has_result;
+            running.jobs.iter().for_each(|job| self.schedule.ended(job, self.started.elapsed()));
             false
         });
     }
 
     /// Tells the web server to end. It stops listening at once, and finishes what it is doing.
     pub fn end_web_server(&mut self) {
-        for running in self.running.iter_mut().filter(|running| running.tasks == [WEB]) {
+        for running in self.running.iter_mut().filter(|running| running.jobs == [WEB]) {
             _ = kill_process(Pid::from_child(&running.child), Signal::TERM);
-            running.tasks.clear();
+            running.jobs.clear();
         }
         self.schedule.reset(&WEB);
     }
 }
 
 /// Leaves a line in the watcher's output and, if it is about a session, in `okaeri log`.
-fn report(context: &Context, records: &Records, task: &Task, what: EventKind, why: String) {
-    match task.session.as_ref().and_then(|id| records.get(id)) {
+fn report(context: &Context, records: &Records, job: &Job, what: EventKind, why: String) {
+    match job.session.as_ref().and_then(|id| records.get(id)) {
         Some(session) => {
             let event = session.event(what, why, Timestamp::now());
             log::info!("{}: {} ({})", event.name, event.what, event.why);
@@ -133,27 +140,33 @@ fn report(context: &Context, records: &Records, task: &Task, what: EventKind, wh
     }
 }
 
-/// Starts one process for tasks that can share it.
-fn spawn(tasks: &[Task]) -> Result<Child> {
-    let ids: Vec<_> = tasks.iter().filter_map(|task| task.session.clone()).collect();
-    let id = ids.first().cloned().unwrap_or_default();
-    let task = match tasks[0].kind {
-        Kind::Web => return spawn_web_server(),
-        Kind::Boot => BackgroundTask::Boot,
-        Kind::Deliver => BackgroundTask::Deliver,
-        Kind::Examine => BackgroundTask::Examine,
-        Kind::Revive | Kind::Serve => BackgroundTask::Revive { ids },
-        Kind::Relink => BackgroundTask::Relink { id },
-        Kind::RelinkUsed => BackgroundTask::RelinkUsed { id },
-        Kind::Park => BackgroundTask::Park { id },
-        Kind::Continue => BackgroundTask::Continue { id },
-        Kind::FreeMemory => BackgroundTask::FreeMemory { id },
-    };
-    task.spawn()
+/// Starts one process for jobs that can share it.
+fn spawn(jobs: &[Job]) -> Result<Child> {
+    let ids: Vec<_> = jobs.iter().filter_map(|job| job.session.clone()).collect();
+    let mut command = host::chore(jobs[0].task, &ids)?;
+    match jobs[0].task {
+        Task::Web => host::spawn_to_end_with_us(&mut command),
+        _ => command.spawn(),
+    }
+    .context("cannot run okaeri again")
 }
 
-fn spawn_web_server() -> Result<Child> {
-    let mut command = Command::new(host::current_program()?);
-    command.arg("web").stdin(Stdio::null()).current_dir("/").env_remove("NOTIFY_SOCKET");
-    host::spawn_to_end_with_us(&mut command).context("cannot run `okaeri web`")
+/// Leaves a session that the watcher no longer tries to start with a failure, and so with a notice.
+fn give_up(context: &Context, job: &Job, why: &str) -> Result<()> {
+    let mut edit = context.store.edit()?;
+    if let Some(session) = job.session.as_ref().and_then(|id| edit.records.get_mut(id)) {
+        let (problem, clock) =
+            (Problem::new(ProblemKind::Launch, format!("okaeri {why}"), ""), host::clock());
+        match job.task {
+            Task::Revive if session.is_down() => _ = session.fail(Failure::new(problem, clock)),
+            Task::Finish => {
+                let fix = format!("okaeri {} NAME", session.wish.want.verb().0);
+                session
+                    .notices
+                    .push(Notice::new(ProblemKind::Refused, problem.what, fix).happened(clock.now));
+            }
+            _ => {}
+        }
+    }
+    edit.commit(&[])
 }

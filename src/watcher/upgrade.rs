@@ -8,7 +8,8 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use crate::{child, host};
+use crate::host;
+use crate::host::child;
 
 /// The file that this watcher was started from.
 pub struct OwnProgram {

@@ -7,18 +7,19 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use super::needs::{self, Unlinked};
+use super::needs;
 use super::pace::SEARCH_INTERVAL;
 use super::paths::{AgentPaths, FileChanges};
-use super::schedule::{Kind, Need, Task};
+use super::schedule::{Job, Need};
 use crate::context::Context;
 use crate::host::{self, WatchList};
 use crate::launch::menu;
-use crate::model::{ProcessId, Records, Session, SessionId, State, WaitCause};
-use crate::scan::{self, Changed, WatcherInfo};
-use crate::snapshot::{self, Snapshot};
+use crate::model::lifecycle::Task;
+use crate::model::{Records, Session, SessionId, State};
+use crate::scan::{self, Changed, Sightings};
 use crate::store::RecordsVersion;
-use crate::{agents, backup, notify};
+use crate::sync::snapshot::{self, Snapshot};
+use crate::{agents, copies, notify};
 
 /// What the last scan found, kept up to date since.
 pub struct Known {
@@ -40,8 +41,8 @@ pub enum Reading {
 
 impl Known {
     /// Scans the machine and saves the records.
-    pub fn scan(context: &Context, info: &WatcherInfo) -> Result<Self> {
-        let (snapshot, version) = snapshot::save_for_watcher(context, info)?;
+    pub fn scan(context: &Context, sightings: &Sightings) -> Result<Self> {
+        let (snapshot, version) = snapshot::save_for_watcher(context, sightings)?;
         snapshot.scan.problems.iter().for_each(|problem| log::warn!("{problem}"));
         for event in &snapshot.events {
             log::info!("{}: {} ({})", event.name, event.what, event.why);
@@ -67,7 +68,7 @@ impl Known {
         };
         for session in self.snapshot.records.on(&context.machine) {
             if !before.get(&session.id).is_some_and(|old| is_same(old, session)) {
-                backup::back_up(context, session);
+                copies::back_up(context, session);
             }
         }
     }
@@ -80,7 +81,7 @@ impl Known {
         let records = stored.as_ref().unwrap_or(&self.snapshot.records);
         for (id, paths) in changes.to_copy.drain() {
             if let Some(session) = records.get(&id) {
-                backup::back_up_changed(context, session, &Vec::from_iter(paths));
+                copies::back_up_changed(context, session, &Vec::from_iter(paths));
             }
         }
     }
@@ -120,15 +121,12 @@ impl Known {
     }
 
     /// Posts the notifications that are due, and lists the tasks that are needed.
-    pub fn needs(&mut self, context: &Context, unlinked: &mut Unlinked) -> Vec<Need> {
+    pub fn needs(&mut self, context: &Context) -> Vec<Need> {
         let snapshot = &mut self.snapshot;
         snapshot.scan.observation.clock = host::clock();
-        if context.config.watch.relink_used {
-            unlinked.update(snapshot);
-        }
-        let mut needs = needs::of_sessions(context, snapshot, Some(unlinked));
+        let mut needs = needs::list(context, snapshot);
         if let Some(wait) = notify::after_scan(context, snapshot) {
-            needs.push(Need { task: Task { kind: Kind::Deliver, session: None }, wait });
+            needs.push(Need { job: Job::new(Task::Deliver), wait });
         }
         snapshot.events.clear();
         needs
@@ -137,15 +135,7 @@ impl Known {
     /// The time until a scan is due though nothing happens, if one is.
     pub fn time_to_scan(&self, context: &Context) -> Option<Duration> {
         let for_server = self.has_unlisted_server().then_some(SEARCH_INTERVAL);
-        needs::time_to_scan(&context.config, &self.snapshot).into_iter().chain(for_server).min()
-    }
-
-    /// Whether how this process ended may still change a record.
-    pub fn awaits_end_of(&self, process: &ProcessId) -> bool {
-        self.snapshot.records.sessions.iter().any(|session| {
-            session.process() == Some(process)
-                && (session.is_live() || session.waits_because(WaitCause::EndedQuietly))
-        })
+        needs::time_to_scan(context, &self.snapshot).into_iter().chain(for_server).min()
     }
 
     /// Whether an agent is working that has no file in which the end of its turn would show.
@@ -162,10 +152,10 @@ impl Known {
     fn has_unlisted_server(&self) -> bool {
         let scan = &self.snapshot.scan;
         scan.processes.iter().any(|process| {
-            scan::servers::is_server(process)
+            scan::tmux_servers::is_tmux_server(process)
                 && scan.server(&process.id()).is_none()
                 && process.age() < Duration::from_secs(2)
-                && scan::servers::shares_home(process)
+                && scan::tmux_servers::shares_home(process)
         })
     }
 }

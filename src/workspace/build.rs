@@ -4,10 +4,10 @@ use std::collections::{BTreeMap, HashMap};
 
 use anyhow::{Context as _, Result, anyhow};
 
+use super::exec_pipe::{ExecPipe, ExecRequest};
 use super::{contents, scrollback};
 use crate::config;
 use crate::context::Context;
-use crate::exec_pipe::{ExecPipe, ExecRequest};
 use crate::model::{
     Environment, PaneContent, PaneId, Records, SavedPane, Session, SessionId, State, Window,
     Workspace,

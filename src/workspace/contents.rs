@@ -2,9 +2,9 @@
 
 use std::path::Path;
 
+use super::exec_pipe::{AfterExit, ExecRequest};
 use super::{command, foreground};
 use crate::config;
-use crate::exec_pipe::{AfterExit, ExecRequest};
 use crate::model::{Environment, OsText, PaneContent, SavedPane, Session, State, shell};
 
 /// Replaces what would act on the terminal, in the text of a file name or a screen.

@@ -11,14 +11,14 @@ use crate::model::{
     Window, Workspace, WorkspaceId,
 };
 use crate::scan::Scan;
-use crate::scan::servers::{self, Server};
+use crate::scan::tmux_servers::{self, TmuxServer};
 use crate::tmux::Pane;
 
 /// What is known of one server.
 pub struct Describer<'a> {
     context: &'a Context,
     scan: &'a Scan,
-    server: &'a Server,
+    server: &'a TmuxServer,
     occupants: &'a HashMap<&'a PaneId, &'a Session>,
     /// The workspace of each tmux session that has one.
     ids: &'a HashMap<&'a TmuxSessionId, WorkspaceId>,
@@ -33,14 +33,14 @@ impl<'a> Describer<'a> {
     pub fn new(
         context: &'a Context,
         scan: &'a Scan,
-        server: &'a Server,
+        server: &'a TmuxServer,
         occupants: &'a HashMap<&'a PaneId, &'a Session>,
         ids: &'a HashMap<&'a TmuxSessionId, WorkspaceId>,
         sessions: &[&Listed<'a>],
     ) -> Self {
         let options = options::read(&server.tmux, sessions);
         let process = scan.processes.identified(&server.id);
-        let config_files = process.map(servers::config_files).unwrap_or_default();
+        let config_files = process.map(tmux_servers::config_files).unwrap_or_default();
         let default_title = host::hostname();
         Self { context, scan, server, occupants, ids, options, config_files, default_title }
     }

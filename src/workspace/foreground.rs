@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use super::command;
 use crate::host::{Process, Processes};
 use crate::model::{OsText, PaneContent};
-use crate::{config, exec_pipe};
+use crate::{config, scan};
 
 pub fn is_allowed(argv: &[OsText], config: &config::Workspace) -> bool {
     argv.first()
@@ -28,7 +28,7 @@ pub fn read(
             let group = only.foreground.filter(|&group| group != only.group);
             job = children.filter(|child| Some(child.group) == group).collect();
             headless = job.first().is_some_and(|first| Some(first.pid) != group);
-        } else if exec_pipe::is_waiting_parent(only)
+        } else if scan::is_waiting_parent(only)
             || (only.is_shell() && only.argv().iter().any(|word| word == "-c"))
         {
             job = children.collect();

@@ -1,7 +1,7 @@
 //! Sorts a server's panes into its sessions.
 
 use crate::model::TmuxSessionId;
-use crate::scan::servers::Server;
+use crate::scan::tmux_servers::TmuxServer;
 use crate::tmux::{Link, Pane};
 
 /// A tmux session as it is listed.
@@ -15,7 +15,7 @@ pub struct Listed<'a> {
 }
 
 /// The sessions of a server. One without windows of its own that ends when it is detached is left out.
-pub fn sessions(server: &Server) -> Vec<Listed<'_>> {
+pub fn sessions(server: &TmuxServer) -> Vec<Listed<'_>> {
     let mut sessions = Vec::new();
     for panes in server.listed().chunk_by(|a, b| a.session == b.session) {
         let (id, name) = (&panes[0].session, &*panes[0].session_name);

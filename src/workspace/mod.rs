@@ -4,6 +4,7 @@ mod build;
 mod command;
 mod contents;
 mod describe;
+pub mod exec_pipe;
 mod foreground;
 mod kept_panes;
 mod links;
@@ -12,11 +13,13 @@ mod options;
 pub mod places;
 pub mod resurrect;
 pub mod scrollback;
-mod server;
+mod tmux_server;
 mod track;
 
 pub use build::{Builder, Destination, layout_note};
-pub use kept_panes::{close_empty_pane, keep_parked_pane};
+pub use kept_panes::{
+    close_empty_pane, hold_panes, keep_pane, keep_parked_pane, let_go, wanted_dead_pane,
+};
 pub use links::Linker;
-pub use server::{Placeholder, start_server};
+pub use tmux_server::{Placeholder, start_server};
 pub use track::{track, went_down};

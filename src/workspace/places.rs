@@ -1,10 +1,11 @@
 //! Puts a session's new pane where its old one was, when no workspace is built around it.
 
+use std::time::Duration;
+
 use super::build::layout_note;
-use crate::host::{self, Process};
-use crate::model::{
-    PaneId, ProcessId, SavedPane, Session, State, TmuxSessionId, WaitCause, Window, Workspace,
-};
+use crate::host;
+use crate::host::{Process, Processes, wait};
+use crate::model::{PaneId, ProcessId, SavedPane, Session, TmuxSessionId, Window, Workspace};
 use crate::tmux::{Error, Layout, Pane, PaneCommand, Target, Tmux};
 
 /// What tells where a session was, on a server that still has its tmux session.
@@ -35,20 +36,48 @@ impl OldPlace<'_> {
             notes.extend(tmux.set_options(&pane.id, &saved.options).err().map(layout_note));
             return Some(pane);
         }
-        let pane = open(Target::NewWindow { session: tmux_session.clone() })?;
-        if let Some(shell) = self.shell_in_its_place()
-            && tmux.swap(&pane.id, &shell.id).is_ok()
-        {
-            let (window, window_index) = (shell.window.clone(), shell.window_index);
-            return Some(Pane { window, window_index, index: shell.index, ..pane });
+        if let Some(pane) = self.take_own_pane().and_then(open) {
+            notes.extend(
+                (self.own_pane().is_some_and(|own| own.id != pane.id))
+                    .then(|| "its own pane is in use, so it is beside that".into()),
+            );
+            return Some(pane);
         }
+        let pane = open(Target::NewWindow { session: tmux_session.clone() })?;
         if let Some((window, saved)) = closed.filter(|(window, _)| window.panes.len() == 1) {
             notes.extend(restore_window(tmux, window, saved, &pane).err().map(layout_note));
         }
-        if self.session.run().is_some() {
+        if self.session.run.is_some() {
             tmux.move_window(&pane, self.session.place.window);
         }
         Some(pane)
+    }
+
+    /// The pane that the agent ran in, if that is still there.
+    fn own_pane(&self) -> Option<&Pane> {
+        let run = self.session.run.as_ref().filter(|run| run.server == *self.server)?;
+        self.panes.iter().find(|pane| pane.id == run.pane)
+    }
+
+    /// Takes the place of the shell that the agent has left behind, unless that has been put to
+    /// another use: it runs a program or a job, or is in another directory.
+    fn take_own_pane(&self) -> Option<Target> {
+        let (pane, session) = (self.own_pane()?, self.session);
+        let is_unused = || {
+            let processes = Processes::below(pane.pid).ok()?;
+            let shell = processes.get(pane.pid).filter(|root| root.is_interactive_shell())?;
+            // A prompt's own helpers share the shell's process group, or have left its terminal.
+            let is_job = |child: &Process| child.has_terminal && child.group != shell.group;
+            let cwd = shell.cwd()?;
+            let has_stayed =
+                [&session.cwd, &session.launch.directory].iter().any(|own| own.path() == cwd);
+            (has_stayed && !processes.children(shell).any(is_job)).then_some(())
+        };
+        // The shell takes a moment to take over from the agent.
+        Some(match wait::poll(Duration::from_millis(500), is_unused) {
+            Some(()) => Target::Respawn { pane: pane.id.clone() },
+            None => Target::Split { pane: pane.id.clone(), before: false },
+        })
     }
 
     fn exists(&self, saved: &SavedPane) -> bool {
@@ -64,21 +93,6 @@ impl OldPlace<'_> {
         let next_to = after.or_else(|| later.iter().find(|saved| self.exists(saved)))?;
         Some(Target::Split { pane: next_to.id.clone(), before: after.is_none() })
     }
-
-    /// The pane of the shell that the agent was typed into, if the next one is to change places with
-    /// it: it is in a split, the agent did not crash there, and the shell runs nothing but okaeri.
-    fn shell_in_its_place(&self) -> Option<&Pane> {
-        let Self { session, panes, .. } = self;
-        let was_meant =
-            session.state() == State::Parked || session.waits_because(WaitCause::Interrupted);
-        let run = session.run().filter(|run| was_meant && run.server == *self.server)?;
-        let pane = panes.iter().find(|pane| pane.id == run.pane)?;
-        let is_split = panes.iter().any(|other| other.window == pane.window && other.id != pane.id);
-        let shell =
-            Process::find(pane.pid).filter(|root| is_split && root.is_interactive_shell())?;
-        let idle_groups = [shell.group, Process::find(std::process::id())?.group];
-        shell.foreground.is_some_and(|group| idle_groups.contains(&group)).then_some(pane)
-    }
 }
 
 /// The width and height that a window had.
@@ -93,7 +107,7 @@ pub fn restore_session(
     workspace: Option<&Workspace>,
     pane: &Pane,
 ) -> Result<(), Error> {
-    if session.run().is_some() {
+    if session.run.is_some() {
         tmux.move_window(pane, session.place.window);
     }
     let Some(workspace) = workspace else {

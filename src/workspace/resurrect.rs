@@ -2,10 +2,9 @@
 
 use std::time::Duration;
 
-use crate::host::{Process, Processes};
+use crate::host::{Process, Processes, wait};
 use crate::model::{ProcessId, Session};
 use crate::tmux::{self, Pane};
-use crate::wait;
 
 const DEADLINE: Duration = Duration::from_secs(60);
 /// The plugin types commands into shells that are still starting, and does not wait for them.

@@ -12,12 +12,12 @@ use crate::model::{
     PaneId, Records, Session, State, TmuxSessionId, Workspace, WorkspaceId, is_valid_id,
 };
 use crate::scan::Scan;
-use crate::scan::servers::Server;
+use crate::scan::tmux_servers::TmuxServer;
 
 type Stored = HashMap<WorkspaceId, Workspace>;
 
 /// The record of each pane of a server that has one, by the pane's id.
-fn occupants<'a>(records: &'a Records, server: &'a Server) -> HashMap<&'a PaneId, &'a Session> {
+fn occupants<'a>(records: &'a Records, server: &'a TmuxServer) -> HashMap<&'a PaneId, &'a Session> {
     let slots = server.listed().iter().filter_map(|pane| {
         let session = records.get(pane.launched_for.as_ref()?)?;
         (session.is_down() || session.state() == State::Parked).then_some((&pane.id, session))
@@ -36,7 +36,9 @@ fn workspaces_of(records: &Records, test: impl Fn(&Session) -> bool) -> HashSet<
 }
 
 pub fn track(context: &Context, records: &mut Records, scan: &Scan) {
-    let stopping = LazyCell::new(|| scan.observation.stopping || service::manager().is_stopping());
+    let stopping = LazyCell::new(|| {
+        scan.observation.stopping || service::manager().is_stopping() != Some(false)
+    });
     let mut stored: Stored =
         (records.workspaces.drain(..)).map(|workspace| (workspace.id.clone(), workspace)).collect();
     let with_records = workspaces_of(records, |_| true);
@@ -127,7 +129,7 @@ pub fn track(context: &Context, records: &mut Records, scan: &Scan) {
     records.workspaces.sort_by(|a, b| a.id.cmp(&b.id));
 }
 
-fn known_id(stored: &Stored, server: &Server, listed: &Listed) -> Option<WorkspaceId> {
+fn known_id(stored: &Stored, server: &TmuxServer, listed: &Listed) -> Option<WorkspaceId> {
     let is_it =
         |old: &&Workspace| old.server == server.id && old.session.as_ref() == Some(listed.id);
     stored.values().find(is_it).map(|known| known.id.clone())
@@ -148,7 +150,7 @@ fn may_be_kept(context: &Context, listed: &Listed, scan: &Scan) -> bool {
 fn new_id<'a>(
     context: &Context,
     mut earlier: impl Iterator<Item = &'a Workspace>,
-    server: &Server,
+    server: &TmuxServer,
     listed: &Listed,
 ) -> WorkspaceId {
     let place = (listed.name, server.tmux.socket());

@@ -4,11 +4,11 @@ use okaeri_lab::{Sandbox, Signal, Value, programs, wait_for, wait_until};
 
 use crate::commands::scenes::{kept, messages, question, with_inbox};
 
-/// Waits until the outbox has noticed a trouble whose key starts so, and returns the file.
+/// Waits until the outbox has noticed a trouble with that text in its key, and returns the file.
 fn outbox_with(sandbox: &Sandbox, key: &str) -> std::path::PathBuf {
     wait_for("the trouble to be noticed", || {
         let mut files = programs::entries(&sandbox.state_directory().join("outbox"));
-        files.find(|file| sandbox.read(file).contains(&format!("\"{key}")))
+        files.find(|file| sandbox.read(file).contains(key))
     })
 }
 
@@ -63,7 +63,7 @@ fn a_link_that_stays_lost_is_told_unless_the_user_turned_it_off() {
             && status.row("lost")["link_lost"] == true
     });
     let watcher = sandbox.watch();
-    let file = outbox_with(&sandbox, "link ");
+    let file = outbox_with(&sandbox, " Link ");
     watcher.stop(Signal::TERM);
     messages::<0>(&sandbox);
 

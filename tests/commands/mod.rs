@@ -15,7 +15,7 @@ mod real_daily;
 mod rehearsal;
 mod rescue;
 mod restart;
-mod scenes;
+pub mod scenes;
 mod search;
 mod sending;
 mod terminal;

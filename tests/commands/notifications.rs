@@ -94,7 +94,8 @@ fn a_crash_loop_is_told_and_the_next_one_is_held_back() {
         let pane = sandbox.start(name);
         sandbox.wait_for_record(name, |record| record["state"] == "running");
         pane.kill_agent(Signal::KILL);
-        sandbox.wait_for_record(name, |record| record["problem"]["kind"] == "crash_loop");
+        sandbox
+            .wait_for_record(name, |record| record["failure"]["problem"]["kind"] == "crash_loop");
     }
     // A later look shows that the watcher is done with that one.
     sandbox.start("third");

@@ -19,34 +19,41 @@ fn holds(now: &Value, then: &Value) -> bool {
     }
 }
 
-/// A session of today with its values put back where format 1 had them.
-fn in_format_1(session: &Value) -> Value {
-    let mut old = session.clone();
-    if old["run"].is_null() {
-        old["run"] = old["last_run"].clone();
+/// Whether a session of today has all that it had in an earlier format. Its `cause` is the one
+/// thing that it has not: that was a guess, and the tests of restores show what became of it.
+fn is_whole(now: &Value, then: &Value) -> bool {
+    let (mut old, mut then) = (now.clone(), then.clone());
+    then["cause"].take();
+    for key in ["run", "last_run"] {
+        old[key] = Value::Null;
+        if then[key].is_object() {
+            old[key] = now["run"].clone();
+            if then[key]["ended"].is_number() {
+                old[key]["ended"] = now["run"]["ending"]["found"]["uptime_ms"].clone();
+            }
+        }
     }
-    if old["state"] == "failed" {
-        old["reason"] = old["problem"]["what"].clone();
+    old["problem"] = now["failure"]["problem"].clone();
+    let reasons = [&now["run"]["blocked"], &now["failure"]["problem"]["what"], &now["why"]];
+    old["reason"] = reasons.into_iter().find(|text| text.is_string()).cloned().into();
+
+    // The reason for a wait is derived from how the process ended.
+    if then["state"] == "waiting" {
+        old["reason"] = then["reason"].clone();
     }
-    old["cause"] = match (
-        old["state"].as_str().unwrap(),
-        old["cause"].as_str(),
-        old["problem"]["kind"].as_str(),
-    ) {
-        ("parked" | "closed", ..) => "deliberate".into(),
-        (_, Some("ended_together"), _) => "together".into(),
-        (.., Some("directory")) => "no_directory".into(),
-        (_, cause, kind) => cause.or(kind).into(),
-    };
-    let state = session["conversation"]["state"].as_str().unwrap();
-    old["never_prompted"] = matches!(state, "none_yet" | "unprompted").into();
-    if !matches!(state, "known" | "unprompted") {
-        old["conversation"] = Value::Null;
+
+    // Format 1 had these three in place of a conversation's `state`.
+    if then["never_prompted"].is_boolean() {
+        let state = now["conversation"]["state"].as_str().unwrap();
+        old["never_prompted"] = matches!(state, "none_yet" | "unprompted").into();
+        if !matches!(state, "known" | "unprompted") {
+            old["conversation"] = Value::Null;
+        }
+        if state == "ambiguous" {
+            old["doubt"] = now["conversation"].clone();
+        }
     }
-    if state == "ambiguous" {
-        old["doubt"] = session["conversation"].clone();
-    }
-    old
+    holds(&old, &then)
 }
 
 #[test]
@@ -60,8 +67,9 @@ fn records_of_format_1_survive_being_written_again() {
     let before: Value = fixture.parse().unwrap();
     let mut stored = sandbox.stored();
     assert_eq!(stored.pop().unwrap()["name"], "newer");
-    let stored: Vec<_> = stored.iter().map(in_format_1).collect();
-    assert!(holds(&stored.into(), &before["sessions"]));
+    for (now, then) in stored.iter().zip(before["sessions"].as_array().unwrap()) {
+        assert!(is_whole(now, then), "{then:#}\nhas become\n{now:#}");
+    }
     let states: Vec<_> = sandbox
         .status()
         .rows()

@@ -1,4 +1,4 @@
-//! A state directory and an export, as release 0.1.0 wrote them. The agent's own files are not in
+//! A state directory and an export, as each release wrote them. The agent's own files are not in
 //! the fixture, so every turn that comes back has come out of the vault or the export.
 
 use std::fs;
@@ -9,9 +9,9 @@ use okaeri_lab::{Sandbox, Value, json, wait_until};
 use regex::{Captures, Regex};
 use walkdir::WalkDir;
 
-use crate::formats::{holds, in_format_1};
+use crate::formats::{holds, is_whole};
 
-const FIXTURE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/formats/0.1.0");
+const FIXTURES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/formats");
 const NAMES: [&str; 8] = ["api", "asking", "crashed", "gone", "idle", "old", "unused", "家計簿"];
 
 fn machine_id() -> String {
@@ -22,7 +22,7 @@ fn machine_id() -> String {
 }
 
 /// A sandbox with the fixture as its own state: its paths, machine and times are made the sandbox's.
-fn with_old_state(machine: &str) -> Sandbox {
+fn with_old_state(release: &str, machine: &str) -> Sandbox {
     let sandbox = Sandbox::new();
     let (home, socket) = (sandbox.home().to_str().unwrap(), sandbox.tmux().socket);
     let login = sandbox.command("sh");
@@ -35,7 +35,7 @@ fn with_old_state(machine: &str) -> Sandbox {
         ("/tmp/tmux-1000/default", socket.to_str().unwrap()),
         ("fixture-machine", machine),
     ];
-    let state = Path::new(FIXTURE).join("state");
+    let state = Path::new(FIXTURES).join(release).join("state");
     let records: Value = sandbox.read(state.join("records.json")).parse().unwrap();
     let age = Timestamp::now().duration_since(records["saved"].as_str().unwrap().parse().unwrap());
     let time = Regex::new(r"\d{4}-\d\d-\d\dT[\d:.]+Z").unwrap();
@@ -65,10 +65,9 @@ fn assert_api_has_its_side_file(sandbox: &Sandbox) {
     assert_eq!(sandbox.read(side_file), "a long result\n");
 }
 
-#[test]
-fn the_records_of_every_state_survive_being_written_again() {
+fn the_records_of_every_state_survive_being_written_again(release: &str) {
     // Those of another machine are changed by no scan.
-    let sandbox = with_old_state("another-machine");
+    let sandbox = with_old_state(release, "another-machine");
     let before: Value = sandbox.read(sandbox.records_file()).parse().unwrap();
     sandbox.start("newer");
     sandbox.snapshot();
@@ -81,17 +80,16 @@ fn the_records_of_every_state_survive_being_written_again() {
         ["running", "blocked", "waiting", "failed", "parked", "closed", "running", "running"]
     );
     for (now, then) in stored.iter().zip(before["sessions"].as_array().unwrap()) {
-        assert!(holds(&in_format_1(now), then), "{then:#}\nhas become\n{now:#}");
+        assert!(is_whole(now, then), "{then:#}\nhas become\n{now:#}");
     }
     let after: Value = sandbox.read(sandbox.records_file()).parse().unwrap();
-    assert_eq!(after["version"], 2);
+    assert_eq!(after["version"], 3);
     let workspaces = after["workspaces"].as_array().unwrap();
     assert!(workspaces.iter().any(|now| holds(now, &before["workspaces"][0])), "{workspaces:#?}");
 }
 
-#[test]
-fn the_log_and_every_generation_are_shown() {
-    let sandbox = with_old_state(&machine_id());
+fn the_log_and_every_generation_are_shown(release: &str) {
+    let sandbox = with_old_state(release, &machine_id());
     let events = sandbox.read(sandbox.state_directory().join("events.jsonl"));
     let log = sandbox.okaeri(&["log"]).success().stdout;
     assert_eq!(log.lines().count(), events.trim().lines().count(), "{log}");
@@ -102,13 +100,13 @@ fn the_log_and_every_generation_are_shown() {
         }
     }
     let history = sandbox.okaeri(&["history"]).success().stdout;
-    let generations = fs::read_dir(Path::new(FIXTURE).join("state/generations")).unwrap().count();
+    let generations =
+        fs::read_dir(Path::new(FIXTURES).join(release).join("state/generations")).unwrap().count();
     assert_eq!(history.lines().filter(|line| line.contains(" api")).count(), generations);
 }
 
-#[test]
-fn the_sessions_come_back_from_the_vault_and_the_waiting_message_is_sent() {
-    let sandbox = with_old_state(&machine_id());
+fn the_sessions_come_back_from_the_vault_and_the_waiting_message_is_sent(release: &str) {
+    let sandbox = with_old_state(release, &machine_id());
     sandbox.configure("notify.command", json!(["sh", "-c", "cat >>~/messages"]));
     let restored = sandbox.restore().success();
     assert_eq!(sandbox.tmux().sessions(), ["api", "asking", "crashed", "gone", "unused", "家計簿"]);
@@ -134,20 +132,21 @@ fn the_sessions_come_back_from_the_vault_and_the_waiting_message_is_sent() {
     });
 }
 
-#[test]
-fn an_old_generation_brings_back_what_was_cleared_and_stopped_since() {
-    let sandbox = with_old_state(&machine_id());
-    sandbox.okaeri(&["restore", "--from", "16", "家計簿", "old"]).success();
+fn an_old_generation_brings_back_what_was_cleared_and_stopped_since(release: &str) {
+    let sandbox = with_old_state(release, &machine_id());
+    let before_both = if release == "0.1.0" { "16" } else { "24" };
+    sandbox.okaeri(&["restore", "--from", before_both, "家計簿", "old"]).success();
     assert_eq!(sandbox.pane("家計簿").ask("again"), "turns=2 seen=[家計簿-1|again]");
     assert_eq!(sandbox.pane("old").ask("again"), "turns=2 seen=[old-1|again]");
 }
 
-#[test]
-fn the_export_is_imported_whole() {
+fn the_export_is_imported_whole(release: &str) {
     let sandbox = Sandbox::new();
     NAMES.iter().for_each(|name| _ = sandbox.project(name));
     let programs = format!("/usr/local/bin={}", sandbox.path(".local/bin").display());
-    sandbox.okaeri(&["import", &format!("{FIXTURE}/export.tar.gz"), "--map", &programs]).success();
+    sandbox
+        .okaeri(&["import", &format!("{FIXTURES}/{release}/export.tar.gz"), "--map", &programs])
+        .success();
     sandbox.okaeri(&["restore", "api", "idle", "家計簿"]).success();
     assert_eq!(sandbox.pane("api").ask("again"), "turns=3 seen=[api-1|api-2|again]");
     assert_api_has_its_side_file(&sandbox);
@@ -159,3 +158,27 @@ fn the_export_is_imported_whole() {
     sandbox.okaeri(&["restore", "家計簿", "--conversation", earlier]).success();
     assert_eq!(sandbox.pane("家計簿").ask("again"), "turns=2 seen=[家計簿-1|again]");
 }
+
+macro_rules! for_each_release {
+    ($($test:ident),* $(,)?) => {$(
+        mod $test {
+            #[test]
+            fn format_1() {
+                super::$test("0.1.0");
+            }
+
+            #[test]
+            fn format_2() {
+                super::$test("0.2.0");
+            }
+        }
+    )*};
+}
+
+for_each_release!(
+    the_records_of_every_state_survive_being_written_again,
+    the_log_and_every_generation_are_shown,
+    the_sessions_come_back_from_the_vault_and_the_waiting_message_is_sent,
+    an_old_generation_brings_back_what_was_cleared_and_stopped_since,
+    the_export_is_imported_whole,
+);

@@ -2,7 +2,8 @@
 
 use std::time::{Duration, Instant};
 
-use okaeri_lab::{Sandbox, programs, wait_until};
+use okaeri_lab::scenes::type_into_shell;
+use okaeri_lab::{Sandbox, Signal, is_alive, programs, wait_until};
 
 const SCHEDULE: &str = r#"TOOL CronCreate {"cron":"7 3 1 1 *","prompt":"x"}"#;
 const MANUAL: &[&str] = &["--permission-mode", "default", "--allowedTools", "Bash"];
@@ -19,12 +20,13 @@ fn an_exit_that_did_not_end_the_process_does_not_close_its_session(sandbox: &San
     sandbox.snapshot();
     asked.type_line("/exit");
     asked.wait_for_text("when you exit");
-    sandbox
-        .start_in("second", &sandbox.project("twice"), &["--resume", &twice.conversation()])
-        .quit();
-    // These two are told from a real quit only by the time that passes before the process ends.
-    let typed = Instant::now();
-    wait_until("both to age", || typed.elapsed() > Duration::from_secs(6));
+    let conversation = twice.conversation();
+    let second =
+        sandbox.start_in("second", &sandbox.project("twice"), &["--resume", &conversation]);
+    // No person opens a conversation and quits it within a second.
+    let opened = Instant::now();
+    wait_until("a moment to pass", || opened.elapsed() > Duration::from_millis(1500));
+    second.quit();
     cancelled.cancel_exit();
     sandbox.reboot();
 
@@ -70,4 +72,33 @@ fn a_turn_after_a_second_pane_has_come_and_gone_survives_a_power_cut() {
     sandbox.power_cycle();
     sandbox.restore().success();
     assert_eq!(sandbox.pane("app").ask("cherry"), "turns=3 seen=[apple|banana|cherry]");
+}
+
+#[test]
+fn ctrl_c_and_ctrl_d_close_with_no_notice_and_a_term_is_held_on_any_kernel() {
+    for kernel in [&[][..], &[("OKAERI_OLD_KERNEL", "1")]] {
+        let sandbox = Sandbox::with_claude(programs::NEWEST_CLAUDE);
+        let _watcher = sandbox.watch_with(kernel);
+        let [c, d, term] = ["c", "d", "term"].map(|name| type_into_shell(&sandbox, name, "claude"));
+        for (name, pane) in [("c", &c), ("d", &d), ("term", &term)] {
+            pane.ask("apple");
+            sandbox.wait_for_record(name, |record| record["run"]["used"] == true);
+        }
+        term.kill_agent(Signal::TERM);
+        for (name, pane, key) in [("c", &c, "C-c"), ("d", &d, "C-d")] {
+            let pid = pane.agent().pid;
+            wait_until("it to quit", || {
+                pane.press(key);
+                let asked = Instant::now();
+                let is_asked = || pane.screen().contains("again to exit");
+                wait_until("its question", || is_asked() || asked.elapsed().as_secs() > 0);
+                pane.press(key);
+                wait_until("its end", || !is_alive(pid) || asked.elapsed().as_secs() > 5);
+                !is_alive(pid)
+            });
+            sandbox.wait_for_record(name, |record| record["state"] == "closed");
+        }
+        sandbox.apply_remedy("term", "held");
+        assert_eq!(term.ask("banana"), "turns=2 seen=[apple|banana]");
+    }
 }

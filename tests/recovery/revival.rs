@@ -33,19 +33,18 @@ fn a_crashed_agent_returns_to_its_dead_pane() {
 }
 
 #[test]
-fn an_agent_that_crashed_in_a_shell_gets_a_new_window_and_nothing_is_typed() {
+fn an_agent_that_crashes_in_a_shell_returns_to_its_pane_each_time() {
     let sandbox = Sandbox::new();
     let _watcher = sandbox.watch();
-    let shell = type_into_shell(&sandbox, "app", "claude");
-    shell.ask("apple");
-    let id = shell.conversation();
-    crash(&sandbox, &id);
-    let pane = &agent_on(&sandbox, &id).environment["TMUX_PANE"];
-    let revived = sandbox.tmux().pane_with_id(pane);
-    assert_eq!(revived.format("#S #{session_windows}"), "app 2");
-    assert_remembers(&revived);
-    assert!(shell.screen().ends_with('$'), "{}", shell.screen());
-    assert!(!shell.screen().contains("resume"));
+    let pane = type_into_shell(&sandbox, "app", "claude");
+    pane.ask("apple");
+    let id = pane.conversation();
+    for _ in 0..2 {
+        crash(&sandbox, &id);
+        assert_eq!(agent_on(&sandbox, &id).environment["TMUX_PANE"], pane.id);
+    }
+    assert_eq!(pane.format("#{session_windows} #{window_panes}"), "1 1");
+    assert_remembers(&pane);
 }
 
 #[test]

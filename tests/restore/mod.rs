@@ -4,7 +4,6 @@ mod awkward_text;
 mod broken_tools;
 mod environment;
 mod install;
-mod life_cycle;
 mod limits;
 mod managing;
 mod outcomes;

@@ -16,13 +16,21 @@ fn restores_what_is_waiting_when_it_starts() {
     assert_eq!(sandbox.launches().len(), 2);
 }
 
-#[test]
-fn restores_after_a_restart_that_keeps_the_boot_id() {
-    let (sandbox, _) = recorded(["app"]);
-    sandbox.shut_down();
-    let _watcher = sandbox.watch();
-    sandbox.wait_for_state("app", "running");
-    assert_remembers(&sandbox.pane("app"));
+#[cfg(target_os = "linux")]
+mod in_namespace {
+    use super::*;
+
+    #[test]
+    fn restores_after_a_restart_of_its_container_which_keeps_the_boot_id() {
+        let (sandbox, _) = recorded(["app"]);
+        sandbox.shut_down();
+        let mut container = sandbox.service_command("unshare");
+        container.args(["--map-current-user", "--pid", "--fork", "--mount-proc"]);
+        let watcher = sandbox.spawn(container.args(["sh", "-c", "okaeri watch; :"]));
+        watcher.wait_for_text("1 of 1 back");
+        sandbox.pane("app").type_line("banana");
+        sandbox.pane("app").wait_for_text("seen=[apple|banana]");
+    }
 }
 
 #[test]

@@ -109,3 +109,47 @@ fn a_servers_question_is_left_to_a_person() {
     assert_eq!(sandbox.restore().exits(1).row("app")["outcome"], "blocked");
     assert!(sandbox.events("chose").is_empty());
 }
+
+#[test]
+fn a_server_whose_session_has_expired_comes_back_as_a_new_one_with_a_notice() {
+    let sandbox = Sandbox::new();
+    type_into_shell(&sandbox, "app", "claude remote-control --continue").wait_for_text("Capacity");
+    reboot(&sandbox);
+    sandbox.switch("session-expired", "");
+    assert_eq!(sandbox.restore().row("app")["outcome"], "fresh");
+    assert_eq!(starts(&sandbox).pop().unwrap(), ["remote-control", "--spawn=same-dir"]);
+    sandbox.apply_remedy("app", "fresh");
+}
+
+#[test]
+fn a_server_for_one_session_ends_with_it_and_a_saved_spawn_mode_is_left_alone() {
+    let sandbox = Sandbox::new();
+    let _watcher = sandbox.watch();
+    let pane = type_into_shell(&sandbox, "one", "claude remote-control --spawn=session");
+    sandbox.wait_for_record("one", |record| record["run"]["ready"] == true);
+    pane.type_line("end");
+    sandbox.wait_for_record("one", |record| record["state"] == "closed");
+
+    let mut state: okaeri_lab::Value = sandbox.read(".claude.json").parse().unwrap();
+    let project = sandbox.project("app");
+    state["projects"][project.to_str().unwrap()]["remoteControlSpawnMode"] = "worktree".into();
+    sandbox.write(".claude.json", state.to_string());
+    sandbox.okaeri(&["start", "app", "--name", "app", "--server"]).success();
+    assert_eq!(starts(&sandbox).pop().unwrap(), ["remote-control", "--name=app"]);
+}
+
+#[test]
+fn real_claude_has_the_server_options_that_okaeri_relies_on() {
+    let sandbox = Sandbox::with_claude(okaeri_lab::programs::NEWEST_CLAUDE);
+    let help = sandbox.run(sandbox.command("claude").args(["remote-control", "--help"])).stdout;
+    let help = help.split_whitespace().collect::<Vec<_>>().join(" ");
+    for text in [
+        "--name <",
+        "--continue",
+        "--session-id",
+        "same-dir, worktree, session",
+        "exits when that session ends",
+    ] {
+        assert!(help.contains(text), "no {text:?} in {help}");
+    }
+}

@@ -78,7 +78,7 @@ fn a_damaged_or_truncated_archive_is_refused_whole() {
 fn a_manifest_that_is_newer_oversized_or_untrue_is_refused_whole() {
     let ((_old, file), new) = (exported(), Sandbox::new());
     for (pointer, value, why) in [
-        ("/format", json!(3), "upgrade okaeri"),
+        ("/format", json!(4), "upgrade okaeri"),
         ("/bytes", json!(u64::MAX), "limit of 64 GiB"),
         ("/bytes", json!(1), "more than its manifest says"),
         ("/files", json!(200_001), "limit of 200,000 files"),

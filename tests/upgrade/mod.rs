@@ -7,7 +7,7 @@ use std::path::Path;
 use okaeri_lab::{Pane, Sandbox, Signal, Value, is_alive, programs, wait_for, wait_until};
 
 const RELEASED_FORMAT: u32 = 2;
-const FORMAT: u32 = 2;
+const FORMAT: u32 = 3;
 
 /// Puts a copy of a program in okaeri's place, as a package manager does.
 fn install(sandbox: &Sandbox, program: &Path) {

@@ -53,9 +53,11 @@ fn a_copy_expires_with_its_closed_record() {
     let mut state: Value = sandbox.read(sandbox.records_file()).parse().unwrap();
     for record in state["sessions"].as_array_mut().unwrap() {
         record["since"] = "2020-01-01T00:00:00Z".into();
+        record["last_used"] = record["since"].clone();
     }
     sandbox.write(sandbox.records_file(), state.to_string());
-    sandbox.snapshot();
+    scenes::snapshot_a_day_later(&sandbox);
+    sandbox.okaeri(&["log"]).prints("erased");
     assert!(!scenes::directory(&sandbox, &closed).exists());
     assert!(scenes::holds(&sandbox, &open, "apple"));
 }

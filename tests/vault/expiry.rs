@@ -21,7 +21,7 @@ fn earlier_conversations_expire_only_if_asked_and_the_current_one_never() {
         backdate(&scenes::directory(&sandbox, id).join("0.jsonl"), days);
     }
     let kept = || {
-        sandbox.snapshot();
+        scenes::snapshot_a_day_later(&sandbox);
         ages.map(|(id, _)| scenes::directory(&sandbox, id).exists())
     };
     assert_eq!(kept(), [true; 4]);

@@ -4,7 +4,7 @@ use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
-use okaeri_lab::{Pane, Sandbox, programs, wait_until};
+use okaeri_lab::{Pane, Sandbox, json, programs, wait_until};
 
 pub const DAY: Duration = Duration::from_secs(24 * 3600);
 
@@ -43,4 +43,12 @@ pub fn use_tool(sandbox: &Sandbox, pane: &Pane) -> PathBuf {
     let side = sandbox.transcript(&pane.conversation()).with_extension("");
     let mut results = programs::entries(&side.join("tool-results"));
     results.next().unwrap()
+}
+
+/// A snapshot that comes a day after the last look at what has expired.
+pub fn snapshot_a_day_later(sandbox: &Sandbox) {
+    let yesterday = jiff::Timestamp::now() - DAY;
+    let last = json!({"now": yesterday, "boot": "an-earlier-boot", "uptime_ms": 0});
+    sandbox.write(sandbox.state_directory().join("last-expiry.json"), last.to_string());
+    sandbox.snapshot();
 }

@@ -4,7 +4,7 @@ use okaeri_lab::scenes::{assert_remembers, recorded};
 use okaeri_lab::{Signal, wait_until};
 
 #[test]
-fn a_revival_that_cannot_succeed_backs_off_and_says_so() {
+fn a_crashed_session_whose_conversation_is_open_elsewhere_says_so_and_waits() {
     let (sandbox, [conversation, _]) = recorded(["app", "other"]);
     let inside = sandbox.pane("app").agent().pid;
     let watcher = sandbox.watch();
@@ -19,11 +19,8 @@ fn a_revival_that_cannot_succeed_backs_off_and_says_so() {
     sandbox.write(".profile", format!("{profile}echo >>~/logins\n"));
 
     sandbox.kill(inside, Signal::KILL);
-    watcher.wait_for_text("attempt 3");
-    sandbox.okaeri(&["log"]).prints("starting it again, attempt 2");
-    let logins = sandbox.read("logins").lines().count();
-    let attempts = watcher.stderr().matches("attempt ").count() + 1;
-    assert!(logins <= attempts && attempts < 8, "{logins} login shells\n{}", watcher.stderr());
+    sandbox.wait_for_notice("app", "stray");
+    assert!(sandbox.read("logins").lines().count() <= 2, "{}", watcher.stderr());
 
     let outside = sandbox.agents().into_iter().find(|agent| agent.conversation() == conversation);
     sandbox.kill(outside.unwrap().pid, Signal::TERM);
@@ -32,7 +29,7 @@ fn a_revival_that_cannot_succeed_backs_off_and_says_so() {
 }
 
 #[cfg(target_os = "linux")]
-mod linux {
+mod in_namespace {
     use std::fs;
 
     use okaeri_lab::scenes::{converse, rebooted};
@@ -41,10 +38,6 @@ mod linux {
 
     #[test]
     fn how_an_agent_ended_is_kept_until_the_records_can_be_written() {
-        let release = fs::read_to_string("/proc/sys/kernel/osrelease").unwrap();
-        if release.split(['.', '-']).map_while(|part| part.parse::<u32>().ok()).lt([6, 15]) {
-            return eprintln!("skipped: Linux tells how another's child ended from 6.15 on");
-        }
         let (sandbox, _) = recorded(["app", "other"]);
         // Like most agents, it now leaves nothing that tells a crash from a quit.
         sandbox.write(".config/okaeri/agents/claude.toml", "leaves_crash_evidence = false\n");

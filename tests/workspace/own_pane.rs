@@ -57,23 +57,25 @@ fn wake_means_the_parked_one_of_two_agents_in_a_session() {
 }
 
 #[test]
-fn an_agent_that_was_typed_into_a_shell_takes_its_place_and_the_shell_lives_on() {
+fn an_agent_takes_the_place_of_its_idle_shell_and_goes_beside_one_that_is_in_use() {
     let sandbox = Sandbox::new();
     let shell = sandbox.tmux().open("app", &sandbox.project("app"), &[]);
     split(&sandbox, &shell, sandbox.home(), &[]);
-    shell.type_line("mine=kept; claude");
+    shell.type_line("claude");
     shell.ask("apple");
-    sandbox.okaeri(&["park", "app"]).success();
-    shell.type_line("okaeri wake app; echo $mine-$?");
-    shell.wait_for_text("kept-0");
-    let agent = pane_at(&sandbox, "app:0.0");
-    assert!(agent.ask("banana").contains("apple"));
-
     let before = picture(&sandbox, "app");
+    for words in [["park", "wake"], ["stop", "restore"]] {
+        words.iter().for_each(|verb| _ = sandbox.okaeri(&[verb, "app"]).success());
+        assert!(shell.ask(words[0]).contains("apple"));
+        assert_eq!((picture(&sandbox, "app"), pane_count(&sandbox)), (before.clone(), 2));
+    }
+
     sandbox.okaeri(&["park", "app"]).success();
-    sandbox.okaeri(&["wake", "app"]).success();
-    assert!(agent.ask("cherry").contains("banana"));
-    assert_eq!((picture(&sandbox, "app"), pane_count(&sandbox)), (before, 3));
+    shell.wait_for_text("$");
+    shell.type_line("mine=kept; okaeri wake app; echo $mine-$?");
+    shell.wait_for_text("kept-0");
+    assert!(sandbox.pane_of(&sandbox.status().row("app")).ask("banana").contains("apple"));
+    assert_eq!(shell.format("#{session_windows}"), "1");
 }
 
 #[test]

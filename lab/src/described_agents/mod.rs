@@ -68,7 +68,7 @@ impl Build {
         for name in ["bun", self.name] {
             sandbox.link(bin.join(name), programs::listed_agent(name));
         }
-        sandbox.configure("restore.timeout", wait::DEADLINE.as_secs() - 10);
+        sandbox.configure("restore.timeout", wait::deadline().as_secs() - 10);
         let project = sandbox.project("app");
         (self.configure)(sandbox, &format!("{}/v1", api.url()), &project);
         Installed { build: self, sandbox, api, project }

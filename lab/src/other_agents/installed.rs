@@ -18,7 +18,7 @@ impl Build {
     fn install_with<'a>(&'a self, sandbox: &'a Sandbox, api: Rc<MockApi>) -> Installed<'a> {
         let program = programs::real_agent(self.name, self.version);
         sandbox.link(Path::new(".local/bin").join(self.name), program);
-        sandbox.configure("restore.timeout", wait::DEADLINE.as_secs() - 10);
+        sandbox.configure("restore.timeout", wait::deadline().as_secs() - 10);
         let installed = Installed { build: self, sandbox, api, project: sandbox.project("app") };
         (self.configure)(sandbox, &installed.api.url(), &installed.project);
         installed

@@ -44,7 +44,14 @@ impl Sandbox {
     /// includes the end of its first restore, which would bring back what a test kills too soon.
     #[track_caller]
     pub fn watch(&self) -> Job {
-        let watcher = self.spawn(self.service_command("okaeri").arg("watch"));
+        self.watch_with(&[])
+    }
+
+    /// The same, with more variables.
+    #[track_caller]
+    pub fn watch_with(&self, variables: &[(&str, &str)]) -> Job {
+        let mut command = self.service_command("okaeri");
+        let watcher = self.spawn(command.arg("watch").envs(variables.iter().copied()));
         watcher.wait_for_text("watching");
         let restores = |pid| words(pid, "cmdline").ends_with(&["chore".into(), "boot".into()]);
         let is_restoring = || self.pids().into_iter().any(restores);
@@ -92,7 +99,7 @@ impl Sandbox {
         })
     }
 
-    /// The records on disk. `status` may be ahead of them, since it looks for itself.
+    /// The records on disk, each with its `state` added. `status` may be ahead of them, since it looks for itself.
     pub fn stored(&self) -> Vec<Value> {
         let turns = self.read(self.state_directory().join("turns.jsonl"));
         let state: Value =
@@ -111,7 +118,24 @@ impl Sandbox {
                 }
             }
         }
+        for session in sessions.iter_mut().filter(|session| session["want"].is_string()) {
+            session["state"] = state_of(session).to_owned().into();
+        }
         sessions
+    }
+
+    /// Adds copies of a closed session to the records, named `copy-0` and so on.
+    pub fn copy_closed_session(&self, name: &str, count: usize) {
+        let mut state: Value = self.read(self.records_file()).parse().unwrap();
+        let sessions = state["sessions"].as_array_mut().unwrap();
+        let mut copy = sessions.iter().find(|session| session["name"] == name).unwrap().clone();
+        for number in 0..count {
+            (copy["id"], copy["name"]) =
+                (format!("{number:08}").into(), format!("copy-{number}").into());
+            copy["place"]["workspace"] = copy["id"].clone();
+            sessions.push(copy.clone());
+        }
+        self.write(self.records_file(), state.to_string());
     }
 
     /// Waits until a record of that name is on disk and passes the test.
@@ -122,10 +146,43 @@ impl Sandbox {
         })
     }
 
+    /// Waits until a session has a notice of that kind on record, and returns it as `status` shows it.
+    #[track_caller]
+    pub fn wait_for_notice(&self, name: &str, kind: &str) -> Value {
+        let find = |holder: &Value| {
+            holder["notices"].as_array()?.iter().find(|notice| notice["kind"] == kind).cloned()
+        };
+        self.wait_for_record(name, |record| find(record).is_some());
+        find(&self.status().row(name)).expect("`status` shows what is on record")
+    }
+
+    /// Pastes the remedy of a session's notice into a shell, and asserts that the notice goes.
+    #[track_caller]
+    pub fn apply_remedy(&self, name: &str, kind: &str) {
+        let notice = self.wait_for_notice(name, kind);
+        let fix = notice["fix"].as_str().unwrap();
+        self.run(self.command("bash").args(["-l", "-c", fix])).success();
+        wait_until(&format!("`{fix}` to clear the notice"), || {
+            let row = self.status().row(name);
+            row["notices"].as_array().unwrap().iter().all(|notice| notice["kind"] != kind)
+        });
+    }
+
     /// The pane that a row of okaeri's JSON output names.
     #[track_caller]
     pub fn pane_of(&self, row: &Value) -> Pane<'_> {
         let field = |key: &str| row[key].as_str().unwrap_or_else(|| panic!("no {key} in {row}"));
         self.tmux_at(field("tmux_socket")).pane_with_id(field("pane"))
+    }
+}
+
+fn state_of(record: &Value) -> &str {
+    let (run, failure) = (&record["run"], &record["failure"]);
+    match record["want"].as_str().unwrap() {
+        _ if run.is_object() && run["ending"].is_null() && run["blocked"].is_null() => "running",
+        _ if run.is_object() && run["ending"].is_null() => "blocked",
+        "up" if failure["may_pass"] == false && record["request"].is_null() => "failed",
+        "up" => "waiting",
+        other => other,
     }
 }

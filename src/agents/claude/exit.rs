@@ -2,27 +2,25 @@
 
 use std::path::Path;
 
-use jiff::{SignedDuration, Timestamp};
+use jiff::Timestamp;
 
 use super::line::Line;
 use super::worker::Job;
-use super::{history, mode, registry, report, transcript};
+use super::{history, mode, pending, registry, report, transcript};
 use crate::agents::description::Description;
 use crate::agents::files;
+use crate::model::lifecycle::windows::QUIT_TAKES;
 use crate::model::{
-    Activity, Conversation, ConversationState, ExitEvidence, ExitKind, Report, Run, Session,
+    Activity, Conversation, ConversationState, ExitEvidence, Report, Run, Session, Trace,
 };
-
-/// A process ends within this time of an `/exit` that it carries out.
-const EXIT_TAKES: SignedDuration = SignedDuration::from_secs(5);
 
 pub fn evidence(description: &Description, home: &Path, session: &Session) -> ExitEvidence {
     if let Some(entry) = registry::left_by(home, session) {
         let report = report::from_entry(description, home, &entry, Some(session), None);
-        return ExitEvidence { kind: ExitKind::Crash, report: Some(report) };
+        return ExitEvidence { trace: Trace::Untidy, report: Some(report) };
     }
-    let (Some(run), Some(conversation)) = (session.run(), session.conversation.get()) else {
-        return ExitEvidence::default();
+    let (Some(run), Some(conversation)) = (session.run.as_ref(), session.conversation.get()) else {
+        return ExitEvidence { trace: Trace::Tidy, report: None };
     };
     let path = transcript::locate(home, &session.cwd, conversation);
     let was_written = files::modified(&path).is_some_and(|at| at >= run.started);
@@ -32,23 +30,36 @@ pub fn evidence(description: &Description, home: &Path, session: &Session) -> Ex
     let moved = moved.filter(|line| line.time().is_some_and(|time| time >= run.started));
     if let Some(job) = moved.and_then(|line| line.continued_in_session_id.as_ref()?.get(..8)) {
         let report = after_move(description, home, session, &Job::read(home, job));
-        return ExitEvidence { kind: ExitKind::Clean, report: Some(report) };
+        return ExitEvidence { trace: Trace::Tidy, report: Some(report) };
     }
     let is_quit = history::last_quit(home, &conversation.id, run.started)
-        .is_some_and(|typed| ended_by_exit(&path, typed));
+        .is_some_and(|typed| ended_by_exit(&path, run, typed, &closing));
     let mode = last_mode(description, session, run, &path, &closing);
     ExitEvidence {
-        kind: if is_quit { ExitKind::Quit } else { ExitKind::Clean },
+        trace: if is_quit { Trace::Quit } else { Trace::Tidy },
         report: Some(Report { mode, ..Report::default() }),
     }
 }
 
-/// Whether an `/exit` that was typed at that time is what ended the process. It may have been
-/// cancelled, left at its question, or typed into another process on the same conversation. A tidy
-/// end is the last write to the transcript, which so has its time.
-fn ended_by_exit(path: &Path, typed: Timestamp) -> bool {
-    files::modified(path).is_none_or(|ended| ended.duration_since(typed) < EXIT_TAKES)
+/// Whether an `/exit` that was typed at that time is what ended the process. The history does not
+/// say into which process it was typed, nor whether it was cancelled or left at its question.
+fn ended_by_exit(path: &Path, run: &Run, typed: Timestamp, closing: &[Line]) -> bool {
+    // A tidy end is the last write to the transcript.
+    let ended = files::modified(path).unwrap_or(typed);
+    ended < typed + QUIT_TAKES
         && !transcript::shows_cancelled_exit(path, typed)
+        && !pending::would_ask_at_exit(path, run.started, typed)
+        && !has_other_ending(closing, ended.duration_since(run.started).as_millis() as i64)
+}
+
+/// Whether another process on the conversation ended while this one, which lived that long, ran.
+/// Each writes the time that the conversation has been open in all, twice, as it ends.
+fn has_other_ending(closing: &[Line], lifetime_ms: i64) -> bool {
+    let mut totals = closing.iter().filter_map(|line| line.total_duration).peekable();
+    let own = totals.next().unwrap_or_default();
+    totals.next_if(|second| (0..1000).contains(&(own - second)));
+    // An end from before this process started lies a whole lifetime back, give or take a second.
+    totals.any(|total| own - total < lifetime_ms - 1000)
 }
 
 /// A tidy end writes the mode down, just before its `cost-state`.

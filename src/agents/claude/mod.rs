@@ -34,8 +34,8 @@ use super::probe::Probe;
 use super::recognition::{Recognition, runs_program};
 use crate::host::{Process, Processes};
 use crate::model::{
-    Conversation, ConversationState, Details, Environment, ExitEvidence, ExitKind, OsText, Report,
-    Session, is_valid_id,
+    Conversation, ConversationState, Details, Environment, ExitEvidence, OsText, Report, Session,
+    Trace, is_valid_id,
 };
 use line::Line;
 use registry::Lookup;
@@ -84,13 +84,18 @@ impl Observe for Claude {
         details::details(probe)
     }
 
+    fn exits_unasked(&self, session: &Session) -> bool {
+        server::is_server(&self.0, &session.launch.args)
+            && !server::ends_with_its_session(&self.0, &session.launch.args)
+    }
+
     fn server_exit(&self, last_words: &[String]) -> ServerExit {
         server::exit(last_words)
     }
 
     fn exit_evidence(&self, session: &Session) -> ExitEvidence {
         if server::is_server(&self.0, &session.launch.args) {
-            return ExitEvidence { kind: ExitKind::Unclear, report: None };
+            return ExitEvidence { trace: Trace::None, report: None };
         }
         exit::evidence(&self.0, &self.home_of(session), session)
     }
@@ -140,8 +145,18 @@ impl Arguments for Claude {
         }
     }
 
-    fn server_arguments(&self, name: &str, args: Vec<OsText>) -> Option<Vec<OsText>> {
-        Some(server::for_start(&self.0, name, args))
+    fn server_arguments(
+        &self,
+        name: &str,
+        args: Vec<OsText>,
+        env: &Environment,
+        directory: &Path,
+    ) -> Option<Vec<OsText>> {
+        Some(server::for_start(&self.0, name, args, settings::has_spawn_mode(env, directory)))
+    }
+
+    fn new_server_arguments(&self, args: &[OsText]) -> Vec<OsText> {
+        server::without_session(&self.0, args)
     }
 
     fn arguments(&self, session: &Session, mode: OpenMode) -> Vec<OsText> {

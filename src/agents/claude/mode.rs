@@ -27,9 +27,9 @@ pub fn after_prompts(
     started: Timestamp,
 ) -> Option<String> {
     // A process that has just been launched has yet to show that it is in the mode on record.
-    let session = session.filter(|session| session.run().is_some());
+    let session = session.filter(|session| session.run.is_some());
     let on_record = session.and_then(|session| session.mode.as_deref());
-    let read = session.and_then(Session::run).map(|run| run.screen_read);
+    let read = session.and_then(|session| session.run.as_ref()).map(|run| run.screen_read);
     let since = match read {
         Some(read) if on_record.is_some() => started.max(read),
         _ => started,
@@ -42,7 +42,7 @@ pub fn after_prompts(
 mod tests {
     use super::*;
     use crate::agents;
-    use crate::model::{Run, Transition, samples};
+    use crate::model::{Run, samples};
 
     #[test]
     fn only_a_prompt_after_the_last_reading_narrows_the_mode_even_within_a_second() {
@@ -55,7 +55,7 @@ mod tests {
         for (read, expected) in [("2", Some("plan")), ("8", None)] {
             let mut session = samples::session("app");
             let run = Run { screen_read: at(read).parse().unwrap(), ..Run::default() };
-            session.apply(Transition::Run(run), Timestamp::UNIX_EPOCH);
+            session.run = Some(run);
             session.mode = Some("acceptEdits".into());
             let mode = after_prompts(
                 description,

@@ -112,14 +112,31 @@ fn finished_task(notice: &str) -> Option<&str> {
     rest.contains("<status>").then_some(id)
 }
 
+/// Reads the tasks that a transcript had by that time.
+fn read(transcript: &Path, until: Timestamp) -> Tasks {
+    let mut tasks = Tasks::default();
+    for bytes in
+        jsonl::lines(transcript).filter(|bytes| SIGNS.iter().any(|sign| holds(bytes, sign)))
+    {
+        let line: Value = serde_json::from_slice(&bytes).unwrap_or_default();
+        if line["timestamp"].as_str().and_then(|time| time.parse().ok()) > Some(until) {
+            break;
+        }
+        tasks.read(&line);
+    }
+    tasks
+}
+
+/// Whether a process that began at `started` had work at `typed` about which `/exit` asks first.
+pub fn would_ask_at_exit(transcript: &Path, started: Timestamp, typed: Timestamp) -> bool {
+    let tasks = read(transcript, typed);
+    tasks.commands.iter().any(|task| task.time >= started.as_millisecond())
+        || tasks.schedules.iter().any(|task| task.time > typed.as_millisecond())
+}
+
 /// Lists the pending work of the process that has this transcript open. Reads the whole of it.
 pub fn list(transcript: &Path, entry: &Entry) -> Vec<PendingWork> {
-    let mut tasks = Tasks::default();
-    for bytes in jsonl::lines(transcript) {
-        if SIGNS.iter().any(|sign| holds(&bytes, sign)) {
-            tasks.read(&serde_json::from_slice(&bytes).unwrap_or_default());
-        }
-    }
+    let tasks = read(transcript, Timestamp::MAX);
     // The registry knows whether a command is running, and the transcript only which one.
     let status = entry.status.as_deref();
     let running = tasks.commands.into_iter().filter(|task| Some(task.time) >= entry.started_at);

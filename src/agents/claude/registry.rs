@@ -154,7 +154,7 @@ pub fn of(home: &Path, process: &Process) -> Lookup {
 
 /// The file that the record's dead process did not get to delete.
 pub fn left_by(home: &Path, session: &Session) -> Option<Entry> {
-    let run = session.run()?;
+    let run = session.run.as_ref()?;
     let is_its = |entry: &Entry| entry.fits(run.process.start, || run.started.as_millisecond());
     if session.launch.sandbox.is_some() {
         return entries(home).find(|entry| entry.start().is_some() && is_its(entry));

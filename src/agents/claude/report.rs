@@ -95,6 +95,7 @@ pub fn brief(home: &Path, entry: &Entry) -> Report {
         link: entry.link(),
         used,
         last_used: time(entry.status_updated_at).filter(|_| used),
+        prompted: time(entry.prompted_at),
         started: entry.started(),
         ..Report::default()
     }

@@ -8,13 +8,15 @@ use serde::Deserialize;
 use super::{registry, report, transcript};
 use crate::agents::adapter::ServerExit;
 use crate::agents::description::Description;
-use crate::agents::files;
 use crate::agents::probe::Probe;
+use crate::agents::{command_line, files};
 use crate::host::Process;
 use crate::model::{Activity, Conversation, ConversationState, Link, OsText, Report, is_valid_id};
 
 const VERB: &str = "remote-control";
 const ADDRESS: &str = "https://claude.ai/code?environment=";
+/// The options with which it takes up one earlier session.
+const TAKES_UP: &[&str] = &["-c", "--continue", "--session-id"];
 /// What it prints when it exits for a reason that only a person can remove, in lower case.
 const REFUSALS: &[&str] = &[
     "must be logged in",
@@ -39,22 +41,40 @@ pub fn is_server(description: &Description, args: &[OsText]) -> bool {
         && !description.options.has(args, &["-h", "--help", "-p", "--print"])
 }
 
-/// The arguments for a new server. Without `--spawn` it would stop to ask for that.
-pub fn for_start(description: &Description, name: &str, args: Vec<OsText>) -> Vec<OsText> {
+/// The arguments for a new server. Without `--spawn`, or a mode that the user has saved for the
+/// directory, it would stop to ask for one.
+pub fn for_start(
+    description: &Description,
+    name: &str,
+    args: Vec<OsText>,
+    has_saved_mode: bool,
+) -> Vec<OsText> {
     let mut words = vec![OsText::from(VERB)];
     if !description.options.has(&args, &["--name"]) {
         words.push(OsText::new(format!("--name={name}")));
     }
-    if !description.options.has(&args, &["--spawn", "-c", "--continue", "--session-id"]) {
+    if !has_saved_mode && !description.options.has(&args, &[&["--spawn"], TAKES_UP].concat()) {
         words.push("--spawn=same-dir".into());
     }
     [words, args].concat()
 }
 
+/// Whether it was told to serve one session, and to exit when that ends.
+pub fn ends_with_its_session(description: &Description, args: &[OsText]) -> bool {
+    description.options.value(args, &["--spawn"]).is_some_and(|mode| mode == "session")
+}
+
+/// The arguments of a server that starts a new session in the place of taking up an earlier one.
+pub fn without_session(description: &Description, args: &[OsText]) -> Vec<OsText> {
+    let mut arguments = description.options.parse(args);
+    arguments.retain(|argument| !argument.is(TAKES_UP));
+    [command_line::words(arguments), vec!["--spawn=same-dir".into()]].concat()
+}
+
 pub fn exit(last_words: &[String]) -> ServerExit {
     let said = last_words.join(" ").to_lowercase();
-    if said.contains("already served") {
-        ServerExit::AlreadyServed
+    if said.contains("no recent session found") {
+        ServerExit::SessionExpired
     } else if REFUSALS.iter().any(|words| said.contains(words)) {
         ServerExit::Refused
     } else {
@@ -175,7 +195,11 @@ mod tests {
             exit("Error: You must be logged in to use Remote Control."),
             ServerExit::Refused
         );
-        assert_eq!(exit("This folder is already served by another"), ServerExit::AlreadyServed);
+        assert_eq!(exit("This folder is already served by another"), ServerExit::Temporary);
+        assert_eq!(
+            exit("Error: No recent session found in this directory"),
+            ServerExit::SessionExpired
+        );
         assert_eq!(exit("Error: Server unreachable for 10 minutes"), ServerExit::Temporary);
     }
 }

@@ -57,10 +57,21 @@ pub fn login_expiry(home: &Path) -> Option<Timestamp> {
     Timestamp::from_millisecond(credentials.claude_ai_oauth.refresh_token_expires_at).ok()
 }
 
+/// What Claude Code remembers of each project.
+fn state(env: &Environment) -> Value {
+    let base = env.get("CLAUDE_CONFIG_DIR").filter(|path| !path.is_empty()).or(env.get("HOME"));
+    read(&base.cloned().unwrap_or_default().path().join(".claude.json"))
+}
+
+/// Whether the user has chosen where a server in this directory creates its sessions.
+pub fn has_spawn_mode(env: &Environment, directory: &Path) -> bool {
+    state(env)["projects"][directory.to_string_lossy().as_ref()]["remoteControlSpawnMode"]
+        .is_string()
+}
+
 /// Trust reaches down from a directory as far as the next repository, and is never saved for HOME.
 pub fn trusts_all<'a>(env: &Environment, mut directories: impl Iterator<Item = &'a Path>) -> bool {
-    let base = env.get("CLAUDE_CONFIG_DIR").filter(|path| !path.is_empty()).or(env.get("HOME"));
-    let state = read(&base.cloned().unwrap_or_default().path().join(".claude.json"));
+    let state = state(env);
     let accepted = |directory: &Path| {
         state["projects"][directory.to_string_lossy().as_ref()]["hasTrustDialogAccepted"] == true
     };

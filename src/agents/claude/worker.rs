@@ -16,7 +16,7 @@ use crate::model::{Conversation, OsText, Session, is_valid_id};
 /// `jobs/<job>/state.json`, which outlives the job's worker.
 #[derive(Default, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
-struct State {
+struct JobFile {
     resume_session_id: Option<String>,
     moved_from_session_id: Option<String>,
     respawn_flags: Vec<String>,
@@ -26,12 +26,12 @@ pub struct Job {
     /// The entry of its latest worker, which may be dead.
     pub worker: Option<Entry>,
     id: String,
-    state: State,
+    state: JobFile,
 }
 
-fn state(home: &Path, job: &str) -> State {
+fn state(home: &Path, job: &str) -> JobFile {
     if !is_valid_id(job) {
-        return State::default();
+        return JobFile::default();
     }
     files::json(&home.join("jobs").join(job).join("state.json")).unwrap_or_default()
 }
@@ -94,7 +94,7 @@ pub fn end_abandoned(
     session: &Session,
     conversation: &Conversation,
 ) -> io::Result<()> {
-    let own = session.run().and_then(|run| run.worker.as_ref());
+    let own = session.run.as_ref().and_then(|run| run.worker.as_ref());
     if !home.join("jobs").exists() {
         return Ok(());
     }

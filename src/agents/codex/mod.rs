@@ -137,7 +137,7 @@ impl Storage for Codex {
 
     fn was_prompted_since(&self, session: &Session) -> bool {
         let home = self.home_of(session);
-        match (session.conversation.get(), session.run()) {
+        match (session.conversation.get(), session.run.as_ref()) {
             (Some(known), _) => {
                 files::may_exist(&rollout::locate(&home, known))
                     || threads::prompts(&home).any(|prompt| known.id == *prompt.session_id)

@@ -20,7 +20,7 @@ use super::description::{Description, OpenMode};
 use super::probe::Probe;
 use super::{files, screen_text};
 use crate::model::{
-    Conversation, Details, Environment, ExitEvidence, ExitKind, OsText, Report, Session,
+    Conversation, Details, Environment, ExitEvidence, OsText, Report, Session, Trace,
 };
 use mode::{ALLOW_ALL_VARIABLE, Approval, Mode};
 use state::SessionState;
@@ -35,7 +35,7 @@ impl Copilot {
     /// The mode on record, with the changes that were written down after the screen was last read.
     fn last_mode(&self, session: &Session) -> Option<Mode> {
         let seen = Mode::parse(session.mode.as_deref()?)?;
-        let read = session.run()?.screen_read;
+        let read = session.run.as_ref()?.screen_read;
         let since = self.state(session, session.conversation.get()?).choices_since(read);
         let approval = match since.allows_all {
             Some(true) => Approval::AllowAll,
@@ -70,13 +70,13 @@ impl Observe for Copilot {
             |path: &PathBuf| session.process().is_some_and(|process| log::is_of(path, process.pid));
         // The names start with the time, so the greatest is that of the latest process of this pid.
         let latest = files::list(&logs).map(|paths| paths.into_iter().filter(own).max());
-        let kind = match latest.map(|path| log::foreground(&path?)) {
-            Ok(Some(foreground)) if !foreground.was_closed => ExitKind::Crash,
-            Ok(_) => ExitKind::Clean,
-            Err(_) => ExitKind::Unclear,
+        let trace = match latest.map(|path| log::foreground(&path?)) {
+            Ok(Some(foreground)) if !foreground.was_closed => Trace::Untidy,
+            Ok(Some(_)) => Trace::Tidy,
+            Ok(None) | Err(_) => Trace::None,
         };
         let mode = self.last_mode(session).map(|mode| mode.to_string());
-        ExitEvidence { kind, report: Some(Report { mode, ..Report::default() }) }
+        ExitEvidence { trace, report: Some(Report { mode, ..Report::default() }) }
     }
 }
 

@@ -163,7 +163,7 @@ impl Storage for Generic {
 
     /// What cannot be read may hold a prompt.
     fn was_prompted_since(&self, session: &Session) -> bool {
-        let (Some(store), Some(run)) = (self.store(session), session.run()) else {
+        let (Some(store), Some(run)) = (self.store(session), session.run.as_ref()) else {
             return false;
         };
         let has_turn =

@@ -10,9 +10,8 @@ use super::modes;
 use super::screen::Screen;
 use super::store::{self, Store};
 use crate::agents::probe::Probe;
-use crate::host::Process;
+use crate::host::{Process, wait};
 use crate::model::{Activity, Conversation, ConversationState, Report, is_valid_id};
-use crate::wait;
 
 /// A younger process may not have drawn its screen or opened its conversation yet.
 const START_UP: Duration = Duration::from_secs(30);

@@ -23,8 +23,8 @@ use super::recognition::{self, Recognition};
 use super::{files, screen_text};
 use crate::host::{Process, Processes};
 use crate::model::{
-    Activity, Conversation, Details, Environment, ExitEvidence, ExitKind, Input, OsText, Report,
-    Session,
+    Activity, Conversation, Details, Environment, ExitEvidence, Input, OsText, Report, Session,
+    Trace,
 };
 use project::{Project, Said};
 
@@ -37,7 +37,7 @@ impl Gemini {
 
     /// What was typed into the session's last process.
     fn typed_into(&self, session: &Session) -> Vec<project::Typed> {
-        let started = session.run().map_or(Timestamp::MAX, |run| run.started);
+        let started = session.run.as_ref().map_or(Timestamp::MAX, |run| run.started);
         let mut typed = self.project(session).typed_since(started);
         let launch_id = tie::launch_id(session, &typed).map(str::to_owned);
         typed.retain(|line| Some(&line.session_id) == launch_id.as_ref());
@@ -71,7 +71,7 @@ impl Observe for Gemini {
 
     fn exit_evidence(&self, session: &Session) -> ExitEvidence {
         let quit = self.typed_into(session).last().is_some_and(|line| line.said() == Said::Quit);
-        ExitEvidence { kind: if quit { ExitKind::Quit } else { ExitKind::Clean }, report: None }
+        ExitEvidence { trace: if quit { Trace::Quit } else { Trace::None }, report: None }
     }
 
     fn watched_paths(&self, session: &Session) -> Vec<PathBuf> {
@@ -124,7 +124,7 @@ impl Storage for Gemini {
 
     fn was_prompted_since(&self, session: &Session) -> bool {
         let project = self.project(session);
-        let started = session.run().map_or(Timestamp::MAX, |run| run.started);
+        let started = session.run.as_ref().map_or(Timestamp::MAX, |run| run.started);
         let Some(by_any) = project.try_typed_since(started) else { return true };
         let own = self.typed_into(session);
         let is_prompt = |said| matches!(said, Said::Prompt | Said::Load);

@@ -113,7 +113,7 @@ pub fn report(probe: &Probe) -> Report {
 /// The input line is drawn before a resumed chat is loaded, and a prompt typed then is sent without
 /// the earlier turns.
 fn is_loading(probe: &Probe, project: &Project) -> bool {
-    let launched = probe.session.filter(|session| session.run().is_none());
+    let launched = probe.session.filter(|session| session.run.is_none());
     let resumed = launched.and_then(|session| session.conversation.get());
     resumed.is_some_and(|conversation| {
         !chat::was_reopened(&project.locate(conversation))

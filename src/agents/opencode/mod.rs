@@ -65,7 +65,10 @@ impl Storage for OpenCode {
 
     fn was_prompted_since(&self, session: &Session) -> bool {
         let log = self.home_of(session).join(log::FILE);
-        session.run().is_some_and(|run| log::shows_work_in(&log, session.cwd.path(), run.started))
+        session
+            .run
+            .as_ref()
+            .is_some_and(|run| log::shows_work_in(&log, session.cwd.path(), run.started))
     }
 }
 

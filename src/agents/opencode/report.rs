@@ -7,8 +7,8 @@ use super::log::{self, ProcessLog, Work};
 use super::mode::Mode;
 use super::{arguments, screen};
 use crate::agents::probe::Probe;
+use crate::host::wait;
 use crate::model::{Activity, Conversation, ConversationState, Report, Session};
-use crate::wait;
 
 /// A line has reached the log within this time.
 const LOG_DELAY: Duration = Duration::from_secs(3);

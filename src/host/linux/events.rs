@@ -14,8 +14,9 @@ use rustix::process::{Pid, PidfdFlags, Resource, getrlimit, pidfd_open};
 
 use super::inotify::{ARRIVAL, Inotify};
 use super::processes::{is_alive, zombie_status};
+use crate::host::process_info::wait_status;
 use crate::host::watch_list::{Registration, Wakeup, WatchList};
-use crate::model::ProcessId;
+use crate::model::{ProcessId, WaitStatus};
 
 const CHANGE: WatchFlags =
     (ARRIVAL.union(WatchFlags::MODIFY)).union(WatchFlags::DELETE).union(WatchFlags::MOVED_FROM);
@@ -121,24 +122,28 @@ impl KernelEvents {
         let mut wakeup = Wakeup { exited, ..self.changes.read() };
         wakeup.unknown |= mounted;
         let uses = self.uses.read();
-        wakeup.typed = uses.unknown || uses.paths.iter().any(|path| is_terminal(path));
-        wakeup.program_ran = uses.paths.iter().any(|path| !is_terminal(path));
+        wakeup.program_ran = uses.unknown || uses.paths.iter().any(|path| !is_terminal(path));
+        wakeup.typed = uses.paths.into_iter().filter(|path| is_terminal(path)).collect();
         Ok(wakeup)
     }
 
-    /// The signal that ended each process that has exited since the last call, where one did and
-    /// the kernel tells. Before Linux 6.15 it does so only until the process has been waited for.
-    pub fn take_fatal_signals(&mut self) -> Vec<(ProcessId, i32)> {
-        let mut signals = Vec::new();
-        for (id, pidfd) in self.exited.drain(..) {
-            // tmux 3.3 can miss the end of a pane's process, which then stays a zombie.
-            let status = zombie_status(&id).or_else(|| reaped_status(&pidfd));
-            if let Some(status) = status.filter(|&status| libc::WIFSIGNALED(status)) {
-                signals.push((id, libc::WTERMSIG(status)));
-            }
-        }
-        signals
+    /// How each process that has exited since the last call ended, where the kernel tells. Before
+    /// Linux 6.15 it does so only until the process has been waited for.
+    pub fn take_exits(&mut self) -> Vec<(ProcessId, WaitStatus)> {
+        let status = |(id, pidfd)| {
+            let status = zombie_status(&id).or_else(|| reaped_status(&pidfd))?;
+            Some((id, wait_status(status)))
+        };
+        self.exited.drain(..).filter_map(status).collect()
     }
+}
+
+/// Whether the kernel tells how another's child ended, once that has been waited for. Tests turn it
+/// off with `OKAERI_OLD_KERNEL`.
+pub fn tells_exit_status() -> bool {
+    let release = rustix::system::uname().release().to_string_lossy().into_owned();
+    release.split(['.', '-']).map_while(|part| part.parse::<u32>().ok()).ge([6, 15])
+        && std::env::var_os("OKAERI_OLD_KERNEL").is_none()
 }
 
 fn is_terminal(path: &Path) -> bool {
@@ -147,6 +152,9 @@ fn is_terminal(path: &Path) -> bool {
 
 /// The wait status of a process that its parent has waited for.
 fn reaped_status(pidfd: &OwnedFd) -> Option<i32> {
+    if !tells_exit_status() {
+        return None;
+    }
     // SAFETY: `pidfd_info` is plain integers, and the ioctl writes within the size in its number.
     unsafe {
         let mut info: libc::pidfd_info = std::mem::zeroed();

@@ -13,8 +13,9 @@ use kqueue::{EventData, EventFilter, FilterFlag, Ident, Proc, Watcher};
 use rustix::process::{Resource, getrlimit};
 
 use super::processes::is_alive;
+use crate::host::process_info::wait_status;
 use crate::host::watch_list::{Registration, Wakeup, WatchList};
-use crate::model::ProcessId;
+use crate::model::{ProcessId, WaitStatus};
 
 const CHANGE: FilterFlag = (FilterFlag::NOTE_WRITE.union(FilterFlag::NOTE_EXTEND))
     .union(FilterFlag::NOTE_DELETE)
@@ -28,7 +29,9 @@ pub struct KernelEvents {
     /// By device and inode, since a path may come to mean another file.
     files: HashMap<(u64, u64), (File, PathBuf)>,
     processes: HashMap<i32, ProcessId>,
-    fatal_signals: Vec<(ProcessId, i32)>,
+    exits: Vec<(ProcessId, WaitStatus)>,
+    /// False once the kernel has refused them. It then reports 0 for every exit.
+    has_statuses: bool,
 }
 
 /// The files of a directory that were written last. A watch on a directory misses writes to them.
@@ -50,7 +53,8 @@ impl KernelEvents {
             queue: queue.context("cannot wait for events")?,
             files: HashMap::new(),
             processes: HashMap::new(),
-            fatal_signals: Vec::new(),
+            exits: Vec::new(),
+            has_statuses: true,
         })
     }
 
@@ -110,6 +114,7 @@ impl KernelEvents {
         let refusal = self.queue.watch().err().and_then(|error| error.raw_os_error());
         if refusal == Some(libc::EACCES) {
             // The status of a process that is not our child is not always given.
+            self.has_statuses = false;
             for &pid in self.processes.keys() {
                 _ = self.queue.add_pid(pid, EventFilter::EVFILT_PROC, FilterFlag::NOTE_EXIT);
             }
@@ -136,10 +141,11 @@ impl KernelEvents {
                     }
                 }
                 (Ident::Pid(pid), EventData::Proc(Proc::Exit(status))) => {
-                    let signal = Some(status as i32).filter(|&status| libc::WIFSIGNALED(status));
                     let id = self.processes.get(&pid).cloned();
                     wakeup.exited.extend(id.clone());
-                    self.fatal_signals.extend(id.zip(signal.map(|status| libc::WTERMSIG(status))));
+                    self.exits.extend(
+                        id.filter(|_| self.has_statuses).zip(Some(wait_status(status as i32))),
+                    );
                 }
                 _ => wakeup.unknown = true,
             }
@@ -148,8 +154,13 @@ impl KernelEvents {
         Ok(wakeup)
     }
 
-    /// The signal that ended each process that has exited since the last call, where one did.
-    pub fn take_fatal_signals(&mut self) -> Vec<(ProcessId, i32)> {
-        std::mem::take(&mut self.fatal_signals)
+    /// How each process that has exited since the last call ended.
+    pub fn take_exits(&mut self) -> Vec<(ProcessId, WaitStatus)> {
+        std::mem::take(&mut self.exits)
     }
+}
+
+/// Whether the kernel tells how another's child ended.
+pub fn tells_exit_status() -> bool {
+    true
 }

@@ -7,7 +7,7 @@ use rustix::time::{ClockId, clock_gettime};
 use sysctl::{Ctl, Sysctl};
 use sysinfo::System;
 
-use crate::child;
+use crate::host::child;
 
 pub fn boot_id() -> String {
     // The time of the boot is second best, since it moves when the clock is set.

@@ -166,3 +166,8 @@ pub fn signal(id: &ProcessId, signal: Signal) -> io::Result<()> {
         Some(sent) => Ok(sent?),
     }
 }
+
+/// Always `None`: it is used to watch for keys, which kqueue does not report.
+pub fn standard_input(_pid: u32) -> Option<PathBuf> {
+    None
+}

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 
-use crate::child;
+use crate::host::child;
 
 /// Runs a command and gives its output, whatever its exit status.
 pub fn output(command: &mut Command) -> Result<Output> {

@@ -10,8 +10,7 @@ use anyhow::{Context, Result, bail};
 use super::commands::{output, run, write_definition};
 use super::manager::{Definition, Manager, ServiceProblem, Steps};
 use crate::host::environment::home;
-use crate::host::login_shell;
-use crate::wait;
+use crate::host::{login_shell, wait};
 
 const LABEL: &str = "dev.okaeri.watch";
 const AUTOMATIC_LOGIN: &str =

@@ -45,9 +45,9 @@ pub trait Manager {
     /// The `PATH` that a service starts with.
     fn bare_path(&self) -> &'static str;
 
-    /// Whether the system is shutting down. When that cannot be told, it may be.
-    fn is_stopping(&self) -> bool {
-        false
+    /// Whether the system is shutting down. Nothing if the manager does not say.
+    fn is_stopping(&self) -> Option<bool> {
+        Some(false)
     }
 
     /// Ways to run a tmux server so that it outlives both the service and the login, best first.

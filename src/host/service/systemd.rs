@@ -11,8 +11,7 @@ use etcetera::BaseStrategy;
 use super::commands::{output, run, write_definition};
 use super::manager::{Definition, Manager, ServiceProblem, Steps};
 use super::systemd_unit::{self, Owner};
-use crate::child;
-use crate::host::login_shell;
+use crate::host::{child, login_shell};
 use crate::model::OsText;
 
 const USER_UNIT: &str = "okaeri.service";
@@ -170,14 +169,14 @@ impl Manager for Systemd {
 
     /// It is the system's manager that is asked: the user's still says `running` while logins are
     /// being killed.
-    fn is_stopping(&self) -> bool {
+    fn is_stopping(&self) -> Option<bool> {
         match system_state().as_deref() {
-            Ok("stopping") => true,
+            Ok("stopping") => Some(true),
             Ok(
                 "running" | "degraded" | "starting" | "initializing" | "maintenance" | "offline",
-            ) => false,
-            Err(error) if error.kind() == std::io::ErrorKind::TimedOut => true,
-            _ => sd_notify::booted().unwrap_or(true),
+            ) => Some(false),
+            Err(error) if error.kind() == std::io::ErrorKind::TimedOut => None,
+            _ => sd_notify::booted().ok().filter(|is_systemd| !is_systemd),
         }
     }
 

@@ -2,22 +2,24 @@
 
 use std::collections::HashMap;
 
-use super::policy::{Changes, Policy};
+use super::changes::{Changes, IsIgnored};
 use super::reports::{apply_report, bind_process, set_location};
 use crate::model::conversation::ConversationState;
+use crate::model::ending::Meaning;
 use crate::model::event::{Event, EventKind};
 use crate::model::ids::{SessionId, WorkspaceId};
 use crate::model::launch::Stage;
 use crate::model::observation::{LiveAgent, Observation, PaneLocation};
 use crate::model::problem::{Problem, ProblemKind};
 use crate::model::records::Records;
+use crate::model::run::Run;
 use crate::model::session::Session;
-use crate::model::status::{Run, State, Transition, WaitCause};
+use crate::model::wish::{Want, Wish};
 
 pub fn apply_all(
     records: &mut Records,
     seen: &Observation,
-    policy: &Policy,
+    is_ignored: IsIgnored,
     changes: &mut Changes,
 ) {
     let indexed = records.sessions.iter().enumerate();
@@ -31,15 +33,16 @@ pub fn apply_all(
     for (known, agent) in agents {
         let cwd = agent.report.cwd.as_ref().or(known.map(|index| &records.sessions[index].cwd));
         let is_ignored = (agent.location.as_ref().zip(cwd))
-            .is_some_and(|(location, cwd)| (policy.is_ignored)(&location.name, cwd));
+            .is_some_and(|(location, cwd)| is_ignored(&location.name, cwd));
         let index = match known {
             Some(index) if !seen.may_change(&records.sessions[index]) => continue,
             Some(index) if is_ignored => {
                 let session = &mut records.sessions[index];
-                if !session.is_closed() {
-                    let close = Transition::Close("the config ignores it".into());
-                    changes.events.push(session.apply(close, seen.clock.now));
-                }
+                // The agent runs on, and is no longer the session's.
+                changes.events.push(session.change(seen.clock.now, |session| {
+                    (session.wish, session.run) =
+                        (Wish::new(Want::Closed, "the config ignores it"), None);
+                }));
                 continue;
             }
             Some(index) => Ok(index),
@@ -71,7 +74,7 @@ fn adopt(
     // A directory has one server.
     let served = not_live().find(|(_, session)| {
         agent.report.conversation.served().is_some()
-            && session.is_server()
+            && session.is_agent_server()
             && agent.report.cwd.as_ref() == Some(&session.cwd)
     });
     let owner = agent.report.conversation.id().and_then(|id| {
@@ -120,10 +123,17 @@ fn adopt(
     changes.events.push(session.event(EventKind::Adopted, why, now));
 
     let in_this_pane = |run: &Run| run.server == location.server && run.pane == location.pane;
-    for other in &mut records.sessions {
-        if other.is_down() && seen.may_change(other) && other.run().is_some_and(in_this_pane) {
-            let close = Transition::Close("a new agent has taken its pane".into());
-            changes.events.push(other.apply(close, now));
+    // Starting another agent there suggests that an unexplained end was meant, but does not show it.
+    let is_unexplained = |other: &Session| {
+        other.wish.request.is_none()
+            && other.ending().is_some_and(|ending| matches!(ending.meaning(), Meaning::Unknown(_)))
+    };
+    for other in
+        records.sessions.iter_mut().filter(|other| other.is_down() && seen.may_change(other))
+    {
+        if other.run.as_ref().is_some_and(in_this_pane) && is_unexplained(other) {
+            let wish = Wish::new(Want::Parked, "a new agent has taken its pane");
+            changes.events.push(other.set_wish(wish, now));
         }
     }
     Ok(index)
@@ -132,7 +142,7 @@ fn adopt(
 /// The workspace of whatever else has been in that tmux session, or a new one.
 fn workspace_at(records: &Records, location: &PaneLocation) -> WorkspaceId {
     let is_there = |run: &Run| run.server == location.server && run.session == location.session;
-    match records.sessions.iter().find(|session| session.run().is_some_and(is_there)) {
+    match records.sessions.iter().find(|session| session.run.as_ref().is_some_and(is_there)) {
         Some(neighbour) => neighbour.place.workspace.clone(),
         None => records.new_id(),
     }
@@ -157,7 +167,7 @@ fn update(
             ConversationState::ambiguous(&why, "quit one of the two", vec![id.to_string()]);
     }
     if let Some(location) = &agent.location {
-        if records.sessions[index].run().is_some_and(|run| run.session != location.session) {
+        if records.sessions[index].run.as_ref().is_some_and(|run| run.session != location.session) {
             records.sessions[index].place.workspace = workspace_at(records, location);
         }
         let session = &mut records.sessions[index];
@@ -175,27 +185,21 @@ fn update(
         session.launch.complete_from(read);
     }
     events.extend(apply_report(session, &report, now));
-    if let (Some(run), Some(at)) = (session.run_mut(), agent.screen_read) {
+    if let (Some(run), Some(at)) = (session.run.as_mut(), agent.screen_read) {
         run.screen_read = at;
     }
     let before = session.state();
-    if let Some(run) = session.run().filter(|_| !session.is_live()) {
-        // It was to be stopped or parked, and is still alive.
-        session.apply(Transition::Run(run.clone()), now);
-    }
-    match &agent.dialog {
-        Some(dialog) => {
-            let since = if before == State::Blocked { session.since() } else { now };
-            session.apply(Transition::Block(format!("it is waiting at {dialog}")), since);
+    let event = session.change(now, |session| {
+        let Some(run) = &mut session.run else { return };
+        // It was taken for dead by a scan that could not see it.
+        run.ending = None;
+        match &agent.dialog {
+            Some(dialog) => run.blocked = Some(format!("it is waiting at {dialog}")),
+            None if report.ready => run.blocked = None,
+            None => {}
         }
-        None if before == State::Blocked && report.ready => {
-            session.apply(Transition::Unblock, now);
-        }
-        None => {}
-    }
-    if session.state() != before {
-        events.push(session.status_event());
-    }
+    });
+    events.extend((session.state() != before).then_some(event));
 }
 
 /// Frees a conversation for the session at `taker`, since only one may have it open. An owner
@@ -220,10 +224,8 @@ fn take_conversation(
     if owner.is_live() || seen.claimed.contains(&owner.id) {
         return Some(owner.label());
     }
-    if owner.waits_because(WaitCause::EndedQuietly) {
-        events.push(owner.apply(Transition::Close(reason), seen.clock.now));
-    } else if owner.is_down() {
-        events.push(owner.apply(Transition::Park(reason), seen.clock.now));
+    if owner.is_down() {
+        events.push(owner.set_wish(Wish::new(Want::Parked, reason), seen.clock.now));
     }
     None
 }

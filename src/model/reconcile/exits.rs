@@ -1,23 +1,20 @@
-//! Decides whether a session whose process is gone was meant to end.
+//! Records how processes have ended, and closes the sessions that a person ended.
 
 use std::time::Duration;
 
-use jiff::{SignedDuration, Timestamp};
-
-use super::policy::Policy;
 use super::reports::apply_report;
+use crate::model::clock::Clock;
+use crate::model::ending::{Ending, Meaning};
 use crate::model::event::Event;
 use crate::model::ids::SessionId;
-use crate::model::observation::{DeadAgent, ExitKind, Observation};
+use crate::model::lifecycle::windows::STABLE_RUN;
+use crate::model::lifecycle::{Policy, Step, next_step};
+use crate::model::observation::Observation;
 use crate::model::problem::{Problem, ProblemKind};
 use crate::model::records::Records;
+use crate::model::run::Failure;
 use crate::model::session::Session;
-use crate::model::status::{Transition, WaitCause};
-
-/// Exits this close to each other have one cause.
-const TOGETHER_MS: u64 = 5000;
-/// A crash after this long is not part of a loop.
-const STABLE: SignedDuration = SignedDuration::from_mins(10);
+use crate::model::wish::{Want, Wish};
 
 pub fn apply_all(
     records: &mut Records,
@@ -26,57 +23,64 @@ pub fn apply_all(
     events: &mut Vec<Event>,
 ) {
     let now = seen.clock.now;
-    let mut exited = Vec::new();
     let visitors = visitors(records, seen);
-    for (index, session) in records.sessions.iter_mut().enumerate() {
-        let Some(dead) = seen.dead.get(&session.id) else { continue };
-        if !seen.may_change(session) {
-            continue;
-        }
-        exited.push((index, dead, session.status().clone()));
-        // Whoever saw it end first may not have been able to see how.
-        let is_explained_now = session.waits_because(WaitCause::EndedQuietly)
-            && matches!(dead.evidence.kind, ExitKind::Quit | ExitKind::Crash);
-        if session.is_live() || is_explained_now {
-            match &dead.evidence.report {
+    for session in records.sessions.iter_mut().filter(|session| seen.may_change(session)) {
+        let (before, mut event) = (session.reason(), None);
+        if let Some(dead) = seen.dead.get(&session.id) {
+            match &dead.report {
                 Some(report) if report.ready && !visitors.contains(&session.id) => {
                     events.extend(apply_report(session, report, now))
                 }
                 Some(report) => session.mode = report.mode.clone().or(session.mode.take()),
                 None => {}
             }
-            if let Some(run) = session.run_mut() {
-                run.ended.get_or_insert(seen.clock.uptime_ms);
-            }
-            let transition = after_exit(session, dead, seen, policy);
-            session.apply(transition, now);
+            event = Some(record_ending(session, dead.ending.clone(), policy));
         }
-    }
-
-    let is_unexplained = |session: &&Session| {
-        let causes = [WaitCause::EndedQuietly, WaitCause::EndedTogether, WaitCause::Crashed];
-        causes.iter().any(|&cause| session.waits_because(cause)) && seen.ran_in_this_boot(session)
-    };
-    let unexplained = records.sessions.iter().filter(is_unexplained);
-    let exit_times: Vec<_> = unexplained.filter_map(|session| session.run()?.ended).collect();
-    for (index, dead, before) in exited {
-        let session = &mut records.sessions[index];
-        if session.waits_because(WaitCause::EndedQuietly)
-            && let Some(transition) = after_quiet_exit(session, dead, &exit_times, seen, policy)
+        if !session.is_live()
+            && let Step::Close { why, after: Duration::ZERO } = next_step(session, seen, policy)
         {
-            session.apply(transition, now);
+            event = Some(session.set_wish(Wish::new(Want::Closed, why), now));
         }
-        if *session.status() != before {
-            events.push(session.status_event());
-        }
+        events.extend(event.filter(|_| session.reason() != before));
     }
+}
+
+/// Records that a session's process has ended, or adds to what is known of that.
+pub fn record_ending(session: &mut Session, mut ending: Ending, policy: &Policy) -> Event {
+    let clock = ending.found.clone();
+    session.change(clock.now, |session| {
+        let Some(run) = &mut session.run else { return };
+        ending.evidence.requested = session.wish.has_begun() && run.ending.is_none();
+        if let Some(mut known) = run.ending.take() {
+            known.complete(&ending);
+            ending = known;
+        }
+        let (meaning, was_never_ready) = (ending.meaning(), run.by_okaeri && !run.ready);
+        let was_stable = clock.age_of(run.started) > STABLE_RUN;
+        run.ending = Some(ending);
+        match meaning {
+            _ if session.wish.want != Want::Up => session.mid_turn = false,
+            // A restart that was still waiting for its moment is called off by a quit.
+            Meaning::Meant(_) | Meaning::MaybeMeant => session.wish.request = None,
+            _ if session.wish.request.is_some() => {}
+            Meaning::Crash | Meaning::Unknown(_) if was_never_ready => {
+                let problem = Problem::new(ProblemKind::Launch, "it ended before it was ready", "");
+                session.failure = Some(Failure::new(problem, clock.clone()));
+            }
+            Meaning::Crash => {
+                session.crashes *= u32::from(!was_stable);
+                session.failure = count_crash(session, policy, &clock);
+            }
+            Meaning::WentDown | Meaning::Unknown(_) => {}
+        }
+    })
 }
 
 /// The dead sessions that had another's conversation open too. It stays the other's, as it did
 /// while both ran.
 fn visitors(records: &Records, seen: &Observation) -> Vec<SessionId> {
     let last_open = |session: &Session| {
-        let report = seen.dead.get(&session.id)?.evidence.report.as_ref()?;
+        let report = seen.dead.get(&session.id)?.report.as_ref()?;
         report.conversation.id().cloned()
     };
     let mut visitors = Vec::new();
@@ -94,79 +98,15 @@ fn visitors(records: &Records, seen: &Observation) -> Vec<SessionId> {
     visitors
 }
 
-fn wait(cause: WaitCause, reason: &str) -> Transition {
-    Transition::Wait(cause, reason.into())
-}
-
-/// What becomes of a session when its exit is first seen.
-fn after_exit(
-    session: &mut Session,
-    dead: &DeadAgent,
-    seen: &Observation,
-    policy: &Policy,
-) -> Transition {
-    let kind = dead.evidence.kind;
-    if kind == ExitKind::Quit {
-        Transition::Close("it was told to quit".into())
-    } else if !seen.ran_in_this_boot(session) {
-        wait(WaitCause::Interrupted, "the machine went down")
-    } else if seen.stopping {
-        wait(WaitCause::Interrupted, "the system was shutting down")
-    } else if session.run().is_some_and(|run| run.by_okaeri && !run.ready) {
-        Transition::Fail(Problem::new(ProblemKind::Launch, "it ended before it was ready", ""))
-    } else if !seen.watched && dead.server_alive && kind == ExitKind::Clean {
-        Transition::Close("it exited normally while its tmux server kept running".into())
-    } else if !seen.watched {
-        wait(WaitCause::Interrupted, "it ended while nothing was watching")
-    } else if kind == ExitKind::Crash {
-        count_crash(session, policy.revive_limit, seen.clock.now)
-    } else {
-        let reason = "it exited, and will count as closed unless others exit with it";
-        wait(WaitCause::EndedQuietly, reason)
-    }
-}
-
-/// What becomes of a session during the grace period after a quiet exit.
-fn after_quiet_exit(
-    session: &Session,
-    dead: &DeadAgent,
-    exit_times: &[u64],
-    seen: &Observation,
-    policy: &Policy,
-) -> Option<Transition> {
-    let at = session.run().and_then(|run| run.ended).unwrap_or_default();
-    let close_by = exit_times.iter().filter(|other| other.abs_diff(at) <= TOGETHER_MS).count();
-    if !seen.ran_in_this_boot(session) || seen.stopping {
-        Some(wait(WaitCause::Interrupted, "it ended just before the machine went down"))
-    } else if close_by > 1 {
-        Some(wait(WaitCause::EndedTogether, "it ended together with other sessions"))
-    } else if !dead.server_alive {
-        Some(wait(WaitCause::EndedTogether, "it ended with its tmux server"))
-    } else if seen.clock.uptime_ms.saturating_sub(at) >= policy.close_after.as_millis() as u64 {
-        Some(Transition::Close("it exited, and no other session did".into()))
-    } else {
-        None
-    }
-}
-
-/// Counts a crash. The session waits to be revived, or fails after too many in a row.
-pub fn count_crash(session: &mut Session, revive_limit: u32, now: Timestamp) -> Transition {
-    let was_stable = session.live_run().is_some_and(|run| now.duration_since(run.started) > STABLE);
-    session.crashes = if was_stable { 1 } else { session.crashes + 1 };
-    // A server exits whenever the network is gone for long, so it is never given up.
-    if session.is_server() && revive_limit > 0 {
-        return wait(WaitCause::Crashed, "it exited, though nobody asked it to");
-    }
+/// Counts a crash. Returns a failure if that makes too many in a row.
+pub fn count_crash(session: &mut Session, policy: &Policy, clock: &Clock) -> Option<Failure> {
+    session.crashes += 1;
     let what = match session.crashes {
-        crashes if crashes <= revive_limit => return wait(WaitCause::Crashed, "it crashed"),
+        // An agent's server exits whenever the network is gone for long, so it is never given up.
+        _ if session.is_agent_server() && policy.revive_limit > 0 => return None,
+        crashes if crashes <= policy.revive_limit => return None,
         1 => "it crashed, and reviving is turned off".into(),
         crashes => format!("it crashed {crashes} times in a row"),
     };
-    Transition::Fail(Problem::new(ProblemKind::CrashLoop, what, ""))
-}
-
-/// The wait before a revival: none after the first crash, then 1 s, 2 s, 4 s… up to a minute.
-pub fn revival_delay(crashes: u32) -> Duration {
-    let seconds = crashes.checked_sub(2).map_or(0, |doublings| 2u64.saturating_pow(doublings));
-    Duration::from_secs(seconds.min(60))
+    Some(Failure::new(Problem::new(ProblemKind::CrashLoop, what, ""), clock.clone()))
 }

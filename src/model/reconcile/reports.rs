@@ -5,15 +5,18 @@ use jiff::Timestamp;
 use crate::model::conversation::ConversationState;
 use crate::model::event::{Event, EventKind};
 use crate::model::observation::{Activity, LiveAgent, PaneLocation, Report};
+use crate::model::run::Run;
 use crate::model::session::Session;
-use crate::model::status::{Run, Transition};
+use crate::model::wish::Wish;
 
 /// Makes a live process the session's own.
 pub fn bind_process(session: &mut Session, agent: &LiveAgent, by_okaeri: bool, now: Timestamp) {
     let run =
         Run { process: agent.process.clone(), started: agent.started, by_okaeri, ..Run::default() };
-    session.apply(Transition::Run(run), now);
-    session.tmux_failures = 0;
+    session.change(now, |session| {
+        (session.run, session.wish) = (Some(run), Wish::default());
+        (session.failure, session.arrival, session.tmux_failures) = (None, None, 0);
+    });
     if let Some(location) = &agent.location {
         set_location(session, location);
     }
@@ -23,10 +26,11 @@ pub fn set_location(session: &mut Session, location: &PaneLocation) {
     session.name.clone_from(&location.name);
     session.place.socket.clone_from(&location.socket);
     (session.place.window, session.place.pane) = (location.window_index, location.pane_index);
-    if let Some(run) = session.run_mut() {
+    if let Some(run) = session.run.as_mut() {
         run.server.clone_from(&location.server);
         run.session.clone_from(&location.session);
         run.pane.clone_from(&location.pane);
+        (run.is_pane_command, run.dead_pane) = (location.is_pane_command, location.dead_pane);
     }
 }
 
@@ -40,7 +44,9 @@ pub fn apply_report(session: &mut Session, report: &Report, now: Timestamp) -> O
             && !report.ready
             && session.conversation != ConversationState::Unseen => {}
         // A server's sessions end before it does, so they stay its own for as long as it runs.
-        ConversationState::Serving { served } if session.run().is_some_and(|run| run.ready) => {
+        ConversationState::Serving { served }
+            if session.run.as_ref().is_some_and(|run| run.ready) =>
+        {
             let mut all = session.conversation.served().unwrap_or_default().to_vec();
             all.retain(|known| !report.conversation.serves(&known.id));
             all.extend_from_slice(served);
@@ -49,7 +55,8 @@ pub fn apply_report(session: &mut Session, report: &Report, now: Timestamp) -> O
         }
         next => {
             // A change before the process was ever ready was not the user's doing.
-            let displaced = next.doubt().is_some() || session.run().is_some_and(|run| !run.ready);
+            let displaced =
+                next.doubt().is_some() || session.run.as_ref().is_some_and(|run| !run.ready);
             session.switch_conversation(next.clone(), displaced);
         }
     }
@@ -65,10 +72,13 @@ pub fn apply_report(session: &mut Session, report: &Report, now: Timestamp) -> O
     session.mode = report.mode.clone().or(session.mode.take());
     session.title = report.title.clone().or(session.title.take());
     session.last_used = report.last_used.unwrap_or(session.last_used);
+    if let Some(prompted) = report.prompted.or(report.last_used).filter(|_| report.used) {
+        session.notices.retain(|notice| !notice.is_past || notice.since >= prompted);
+    }
     if report.is_linked() {
         (session.had_link, session.relinks) = (true, 0);
     }
-    if let Some(run) = session.run_mut() {
+    if let Some(run) = session.run.as_mut() {
         run.ready |= report.ready;
         if report.ready {
             run.worker.clone_from(&report.worker);

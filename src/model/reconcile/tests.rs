@@ -3,45 +3,18 @@
 use std::time::Duration;
 
 use super::*;
+use crate::model::lifecycle::windows::back_off;
+use crate::model::lifecycle::{Step, Task, next_step};
+use crate::model::samples::{live_agent, pass, policy};
 use crate::model::{
-    Clock, Conversation, ConversationState, DeadAgent, ExitEvidence, ExitKind, Launch, LiveAgent,
-    PaneLocation, ProblemKind, ProcessId, Report, State, Transition, WaitCause,
+    DeadAgent, Ending, Evidence, LiveAgent, PaneFate, ProblemKind, Report, Request, Session, State,
+    Trace, WaitStatus, Want, When, Wish,
 };
 
-pub const POLICY: Policy =
-    Policy { close_after: Duration::from_secs(30), revive_limit: 2, is_ignored: &|_, _| false };
+const YEAR: u64 = 365 * 24 * 3600;
+const KILLED: Option<WaitStatus> = Some(WaitStatus::Signal(9));
 
-/// A ready agent in a pane and a tmux session of its own.
-pub fn live_agent(boot: &str, pid: u32, conversation: &str) -> LiveAgent {
-    LiveAgent {
-        process: ProcessId { boot: boot.into(), pid, start: pid.into() },
-        location: Some(PaneLocation {
-            name: format!("app-{pid}"),
-            session: format!("${pid}").into(),
-            pane: format!("%{pid}").into(),
-            ..PaneLocation::default()
-        }),
-        launch: Some(Launch::default()),
-        report: Report {
-            conversation: ConversationState::Known(Conversation::new(conversation)),
-            ready: true,
-            ..Report::default()
-        },
-        ..LiveAgent::default()
-    }
-}
-
-pub fn death(kind: ExitKind, server_alive: bool) -> DeadAgent {
-    let report = None;
-    DeadAgent { evidence: ExitEvidence { kind, report }, server_alive }
-}
-
-pub fn pass(clock: &mut Clock, seconds: u64) {
-    clock.uptime_ms += seconds * 1000;
-    clock.now += Duration::from_secs(seconds);
-}
-
-/// Two watched sessions. What happens, happens to the first unless it says otherwise.
+/// One watched session.
 struct Scene {
     records: Records,
     seen: Observation,
@@ -49,13 +22,13 @@ struct Scene {
 
 impl Scene {
     fn new() -> Self {
-        let seen = Observation {
-            live: vec![live_agent("", 1, "one"), live_agent("", 2, "two")],
-            watched: true,
-            ..Observation::default()
-        };
-        let records = Records::default();
-        Self { records, seen }.after(0)
+        let live = vec![live_agent("", 1, "one")];
+        let seen = Observation { live, watched: true, ..Observation::default() };
+        Self { records: Records::default(), seen }.after(0)
+    }
+
+    fn session(&mut self) -> &mut Session {
+        &mut self.records.sessions[0]
     }
 
     fn with(mut self, change: impl FnOnce(&mut Observation)) -> Self {
@@ -63,168 +36,183 @@ impl Scene {
         self
     }
 
-    fn unwatched(self) -> Self {
-        self.with(|seen| seen.watched = false)
-    }
-
-    fn dies(mut self, index: usize, death: DeadAgent) -> Self {
-        let session = &self.records.sessions[index];
-        (self.seen.live).retain(|live_agent| Some(&live_agent.process) != session.process());
-        self.seen.dead.insert(session.id.clone(), death);
-        self
-    }
-
-    fn ends(self, kind: ExitKind) -> Self {
-        self.dies(0, death(kind, true)).after(0)
+    fn ends(mut self, status: Option<WaitStatus>, evidence: Evidence) -> Self {
+        let (id, process) = (self.session().id.clone(), self.session().process().cloned());
+        self.seen.live.retain(|agent| Some(&agent.process) != process.as_ref());
+        let ending = Ending { found: self.seen.clock.clone(), status, evidence };
+        self.seen.dead.insert(id, DeadAgent { ending, report: None });
+        self.after(0).with(|seen| seen.dead.clear())
     }
 
     /// Looks again.
     fn after(mut self, seconds: u64) -> Self {
         pass(&mut self.seen.clock, seconds);
-        reconcile(&mut self.records, &self.seen, &POLICY);
+        reconcile(&mut self.records, &self.seen, &policy(), &|_, _| false);
         self
     }
 
-    #[track_caller]
-    fn is(self, state: State, cause: impl Into<Option<WaitCause>>) -> Self {
+    fn rebooted(self) -> Self {
+        self.with(|seen| seen.clock.boot = "next".into()).after(0)
+    }
+
+    /// What becomes of the session, in a word.
+    fn outcome(&self) -> String {
         let session = &self.records.sessions[0];
-        assert_eq!(session.state(), state);
-        assert!(cause.into().is_none_or(|cause| session.waits_because(cause)), "{session:?}");
-        let comes_back = self.records.due(&self.seen.machine, false).contains(&session);
-        assert_eq!(comes_back, !matches!(state, State::Closed | State::Parked));
-        self
+        match next_step(session, &self.seen, &policy()) {
+            Step::Start { .. } => "start".into(),
+            Step::Act { task, .. } => format!("{task:?}"),
+            Step::Close { .. } => "closing".into(),
+            Step::Hold(notice) => format!("{:?}", notice.kind),
+            Step::Nothing => session.state().word().into(),
+        }
+    }
+}
+
+fn in_pane(pane: PaneFate) -> Evidence {
+    Evidence { pane, stopping: Some(false), ..Evidence::default() }
+}
+
+#[test]
+fn each_ending_leads_where_the_table_says() {
+    use PaneFate::{Closed, Gone, Lives, ServerGone};
+    let (code, signal) = (|n| Some(WaitStatus::Code(n)), |n| Some(WaitStatus::Signal(n)));
+    let lives = || in_pane(Lives);
+    let rows = [
+        (code(0), Evidence { exit_0_means_quit: true, ..lives() }, "closed"),
+        (code(0), Evidence { after_keys: true, ..lives() }, "closed"),
+        (code(130), lives(), "closed"),
+        (None, Evidence { trace: Trace::Quit, ..lives() }, "closed"),
+        (None, Evidence { trace: Trace::Quit, rebooted: true, ..in_pane(ServerGone) }, "closed"),
+        (None, Evidence { trace: Trace::Tidy, after_keys: true, ..lives() }, "closed"),
+        (code(129), in_pane(Closed), "closed"),
+        (code(1), in_pane(Closed), "closed"),
+        (code(129), Evidence { stopping: None, ..in_pane(Closed) }, "closing"),
+        (code(1), lives(), "start"),
+        (KILLED, Evidence { stopping: None, ..lives() }, "start"),
+        (code(139), in_pane(Gone), "start"),
+        (None, Evidence { trace: Trace::Untidy, ..lives() }, "start"),
+        (code(0), Evidence { exits_unasked: true, ..lives() }, "start"),
+        (None, Evidence { rebooted: true, ..in_pane(ServerGone) }, "start"),
+        (code(129), Evidence { stopping: Some(true), ..in_pane(Closed) }, "start"),
+        (code(0), lives(), "Held"),
+        (code(143), Evidence { trace: Trace::Tidy, after_keys: true, ..lives() }, "Held"),
+        (code(143), Evidence { trace: Trace::Quit, ..lives() }, "Held"),
+        (signal(15), in_pane(Closed), "Held"),
+        (signal(1), lives(), "Held"),
+        (code(129), in_pane(ServerGone), "Held"),
+        (None, in_pane(Gone), "Held"),
+        (None, Evidence { trace: Trace::Tidy, ..lives() }, "Held"),
+        (code(0), Evidence { after_keys: true, ..in_pane(PaneFate::Unknown) }, "Held"),
+    ];
+    for (status, evidence, outcome) in rows {
+        let row = format!("{status:?} {evidence:?}");
+        assert_eq!(Scene::new().ends(status, evidence).outcome(), outcome, "{row}");
+    }
+}
+
+#[test]
+fn a_held_session_is_kept_for_any_time_and_starts_at_the_next_boot() {
+    let scene = Scene::new().ends(None, in_pane(PaneFate::Lives)).after(YEAR);
+    assert_eq!(scene.outcome(), "Held");
+    assert_eq!(scene.rebooted().outcome(), "start");
+}
+
+#[test]
+fn a_status_that_comes_late_explains_an_ending() {
+    let scene = Scene::new().ends(None, in_pane(PaneFate::Lives));
+    assert_eq!(scene.ends(KILLED, in_pane(PaneFate::Lives)).outcome(), "start");
+}
+
+#[test]
+fn a_pane_that_closes_while_the_service_manager_is_silent_counts_once_the_machine_stays_up() {
+    let silent = || Evidence { stopping: None, ..in_pane(PaneFate::Closed) };
+    let scene = || Scene::new().ends(None, silent()).after(29);
+    assert_eq!(scene().outcome(), "closing");
+    assert_eq!(scene().after(1).outcome(), "closed");
+    assert_eq!(scene().rebooted().after(90).outcome(), "start");
+    let answered = scene().ends(None, Evidence { stopping: Some(true), ..silent() });
+    assert_eq!(answered.after(90).outcome(), "start");
+}
+
+#[test]
+fn with_no_watcher_a_crash_is_a_notice() {
+    let scene = Scene::new().with(|seen| seen.watched = false);
+    assert_eq!(scene.ends(KILLED, in_pane(PaneFate::Lives)).outcome(), "Launch");
+}
+
+#[test]
+fn a_request_whose_command_has_died_is_finished() {
+    for (want, ended) in [(Want::Up, "start"), (Want::Parked, "Finish"), (Want::Closed, "Finish")] {
+        let mut scene = Scene::new();
+        let request = Request { when: When::Begun, ..Request::default() };
+        scene.session().wish = Wish::requested(want, "", request);
+        assert_eq!(scene.outcome(), format!("{:?}", Task::Finish));
+        let evidence = Evidence { exit_0_means_quit: true, ..in_pane(PaneFate::Lives) };
+        assert_eq!(scene.ends(Some(WaitStatus::Code(0)), evidence).outcome(), ended);
     }
 }
 
 #[test]
 fn a_parked_session_stays_parked_however_it_ends() {
     let mut scene = Scene::new();
-    scene.records.sessions[0].apply(Transition::Park(String::new()), Default::default());
-    let scene = scene.ends(ExitKind::Crash).after(90 * 24 * 3600);
-    scene.is(State::Parked, None);
+    scene.session().wish = Wish::new(Want::Parked, "");
+    let scene = scene.ends(KILLED, in_pane(PaneFate::Lives)).after(YEAR);
+    assert_eq!(scene.rebooted().outcome(), "parked");
 }
 
 #[test]
 fn a_live_agent_is_running_even_when_it_says_nothing_and_blocked_at_a_dialog() {
-    let scene = Scene::new().with(|seen| seen.live[0].report = Report::default());
-    let scene = scene.after(1).is(State::Running, None);
-    assert!(scene.records.sessions[0].conversation.is("one"));
+    let mut scene = Scene::new().with(|seen| seen.live[0].report = Report::default()).after(1);
+    assert_eq!(scene.outcome(), "running");
+    assert!(scene.session().conversation.is("one"));
     let scene = scene.with(|seen| seen.live[0].dialog = Some("a dialog".into()));
-    scene.after(1).is(State::Blocked, None);
+    assert_eq!(scene.after(1).outcome(), "blocked");
 }
 
 #[test]
-fn a_quit_closes_even_during_a_shutdown_or_in_an_earlier_boot() {
-    let stopping = Scene::new().with(|seen| seen.stopping = true);
-    let rebooted = Scene::new().with(|seen| seen.clock.boot = "next".into());
-    for scene in [Scene::new(), stopping, rebooted] {
-        scene.ends(ExitKind::Quit).is(State::Closed, None);
-    }
-}
-
-#[test]
-fn a_new_agent_in_its_pane_closes_it() {
+fn a_new_agent_in_the_pane_of_an_unexplained_end_parks_that_session() {
     let successor =
         LiveAgent { location: live_agent("", 1, "one").location, ..live_agent("", 3, "three") };
-    Scene::new()
-        .with(|seen| seen.live.push(successor))
-        .ends(ExitKind::Crash)
-        .is(State::Closed, None);
-}
-
-#[test]
-fn what_is_not_restored_yet_is_kept_for_any_time() {
-    let scene = Scene::new().with(|seen| seen.clock.boot = "next".into());
-    let scene = scene.ends(ExitKind::Clean).after(90 * 24 * 3600);
-    scene.is(State::Waiting, WaitCause::Interrupted);
+    let scene = Scene::new().ends(None, in_pane(PaneFate::Lives));
+    assert_eq!(scene.with(|seen| seen.live.push(successor)).after(1).outcome(), "parked");
 }
 
 #[test]
 fn a_launch_that_dies_before_it_is_ready_has_failed() {
     let mut scene = Scene::new();
-    let run = scene.records.sessions[0].run_mut().unwrap();
+    let run = scene.session().run.as_mut().unwrap();
     (run.by_okaeri, run.ready) = (true, false);
-    let scene = scene.ends(ExitKind::Clean);
-    assert!(scene.is(State::Failed, None).records.sessions[0].failed_because(ProblemKind::Launch));
+    let mut scene = scene.ends(None, in_pane(PaneFate::Lives));
+    assert_eq!(scene.session().state(), State::Failed);
+    assert!(scene.session().failed_because(ProblemKind::Launch));
 }
 
 #[test]
-fn unwatched_only_a_tidy_death_under_a_living_server_closes() {
-    for (kind, server_alive, state, cause) in [
-        (ExitKind::Clean, true, State::Closed, None),
-        (ExitKind::Clean, false, State::Waiting, Some(WaitCause::Interrupted)),
-        (ExitKind::Crash, true, State::Waiting, Some(WaitCause::Interrupted)),
-        (ExitKind::Unclear, true, State::Waiting, Some(WaitCause::Interrupted)),
-    ] {
-        let scene = Scene::new().unwatched().dies(0, death(kind, server_alive));
-        scene.after(0).is(state, cause);
-    }
-}
-
-#[test]
-fn a_death_while_the_system_is_stopping_waits() {
-    for scene in [Scene::new(), Scene::new().unwatched()] {
-        let scene = scene.with(|seen| seen.stopping = true).ends(ExitKind::Clean);
-        scene.after(90).is(State::Waiting, WaitCause::Interrupted);
-    }
-}
-
-#[test]
-fn crashes_in_a_row_end_in_failure_unless_it_ran_well_between_them() {
-    for (lifetime, state, cause) in
-        [(1, State::Failed, None), (3600, State::Waiting, Some(WaitCause::Crashed))]
-    {
-        let mut scene = Scene::new().ends(ExitKind::Crash);
+fn crashes_in_a_row_end_in_a_notice_unless_it_ran_well_between_them() {
+    for (lifetime, outcome) in [(1, "CrashLoop"), (3600, "start")] {
+        let mut scene = Scene::new().ends(KILLED, in_pane(PaneFate::Lives));
         for pid in [3, 4] {
-            scene = scene.is(State::Waiting, WaitCause::Crashed);
-            scene.seen.dead.clear();
-            let (session, now) = (&mut scene.records.sessions[0], scene.seen.clock.now);
-            let mut revived = live_agent("", pid, "one");
-            revived.started = now;
-            bind_process(session, &revived, true, now);
-            apply_report(session, &revived.report, now);
-            scene = scene.after(lifetime).ends(ExitKind::Crash);
+            assert_eq!(scene.outcome(), "start");
+            let now = scene.seen.clock.now;
+            let revived = LiveAgent { started: now, ..live_agent("", pid, "one") };
+            bind_process(scene.session(), &revived, true, now);
+            apply_report(scene.session(), &revived.report, now);
+            scene = scene.after(lifetime).ends(KILLED, in_pane(PaneFate::Lives));
         }
-        scene.is(state, cause);
+        assert_eq!(scene.outcome(), outcome);
     }
 }
 
 #[test]
 fn revival_is_at_once_and_then_backs_off_to_a_minute() {
-    let delays = [1, 2, 3, 4, 8, 99].map(|crashes| revival_delay(crashes).as_secs());
-    assert_eq!(delays, [0, 1, 2, 4, 60, 60]);
-}
-
-#[test]
-fn deaths_within_seconds_of_each_other_or_with_the_server_wait() {
-    let scene = Scene::new().ends(ExitKind::Clean).after(3);
-    let with_another = scene.dies(1, death(ExitKind::Clean, true)).after(0);
-    let with_server = Scene::new().dies(0, death(ExitKind::Clean, false));
-    for scene in [with_another, with_server] {
-        scene.after(90).is(State::Waiting, WaitCause::EndedTogether);
-    }
-}
-
-#[test]
-fn a_quiet_lone_death_waits_for_30_seconds_and_is_kept_for_30_days() {
-    let scene = Scene::new().ends(ExitKind::Clean).after(29);
-    let scene = scene.is(State::Waiting, WaitCause::EndedQuietly).after(1);
-    let scene = scene.after(30 * 24 * 3600);
-    let scene = scene.is(State::Closed, None).after(1);
-    assert_eq!(scene.records.sessions.len(), 1);
-}
-
-#[test]
-fn a_reboot_within_the_grace_period_keeps_a_quiet_death() {
-    let scene = Scene::new().ends(ExitKind::Clean).after(2);
-    let scene = scene.with(|seen| seen.clock.boot = "next".into());
-    scene.after(90).is(State::Waiting, WaitCause::Interrupted);
+    assert_eq!([1, 2, 3, 4, 8, 99].map(back_off), [0, 1, 2, 4, 60, 60].map(Duration::from_secs));
 }
 
 #[test]
 fn a_claimed_record_is_left_to_its_command() {
     let mut scene = Scene::new();
-    let id = scene.records.sessions[0].id.clone();
+    let id = scene.session().id.clone();
     scene.seen.claimed.insert(id);
-    scene.ends(ExitKind::Quit).is(State::Running, None);
+    let quit = Evidence { trace: Trace::Quit, ..Evidence::default() };
+    assert_eq!(scene.ends(None, quit).outcome(), "running");
 }

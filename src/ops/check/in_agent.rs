@@ -1,12 +1,12 @@
 //! Finds what a reboot would take from a session whose conversation does come back.
 
-use super::report::Finding;
 use super::report::Severity::Note;
+use super::report::{Finding, Severity};
 use crate::context::Context;
+use crate::copies;
 use crate::model::{ProblemKind, Session, shell};
 use crate::ops::pending::{self, Loss};
 use crate::scan::Scan;
-use crate::{backup, view};
 
 /// Adds to the findings about a session.
 pub fn check(
@@ -49,8 +49,11 @@ pub fn check(
             )),
         }
     }
-    if let Some(drift) = scan.live_agent(session).and_then(|live| live.report.drift.as_ref()) {
-        findings.push(view::drift_problem(session, label, drift).into());
-    }
-    findings.extend(backup::copy_problem(context, session).map(Finding::from));
+    let drift = session.notices.iter().filter(|notice| notice.kind == ProblemKind::Drift);
+    findings.extend(
+        drift.map(|notice| {
+            Severity::Problem.finding(notice.kind, notice.text(), notice.remedy(label))
+        }),
+    );
+    findings.extend(copies::copy_problem(context, session).map(Finding::from));
 }

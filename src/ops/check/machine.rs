@@ -9,7 +9,7 @@ use crate::context::{Context, tmux_program};
 use crate::environment::Shells;
 use crate::host::{self, service};
 use crate::model::{ProblemKind, Session};
-use crate::snapshot::Snapshot;
+use crate::sync::snapshot::Snapshot;
 use crate::{agents, config};
 
 /// Room for the records, and for what agents write as they start.
@@ -100,12 +100,12 @@ fn check_memory(sessions: &[&Session], available: Option<u64>) -> Option<Finding
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::{Run, Transition, samples};
+    use crate::model::{Run, samples};
 
     #[test]
     fn only_sessions_that_are_not_running_need_more_memory() {
         let [mut running, waiting] = ["a", "b"].map(samples::session);
-        running.apply(Transition::Run(Run::default()), Default::default());
+        running.run = Some(Run::default());
         let free = Some(300 << 20);
         assert!(check_memory(&[&running, &running, &waiting], free).is_none());
         assert!(check_memory(&[&waiting, &waiting], free).is_some());

@@ -18,7 +18,7 @@ pub use report::{CheckReport, Finding, Outlook, SessionCheck, Severity};
 use crate::context::Context;
 use crate::environment::{self, Shells};
 use crate::model::{Activity, ProblemKind, names};
-use crate::snapshot;
+use crate::sync::snapshot;
 
 /// Takes a snapshot too, so that a reboot straight after it loses nothing.
 pub fn check(context: &Context) -> Result<CheckReport> {

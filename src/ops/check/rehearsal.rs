@@ -17,17 +17,16 @@ use crate::agents::{OpenMode, fill};
 use crate::config::{self, MenuChoice};
 use crate::context::{Context, tmux_program};
 use crate::environment::Shells;
-use crate::exec_pipe::{AfterExit, ExecPipe, ExecRequest};
-use crate::host::{Process, Processes};
+use crate::host::{Process, Processes, child, wait};
 use crate::launch::readiness::{self, Readiness, Starting};
 use crate::launch::{self, ResolvedCommand};
 use crate::model::{
     Conversation, ConversationState, ProblemKind, ProcessId, Session, SessionId, State,
     is_valid_id, shell,
 };
-use crate::scan::servers::{self, PRIVATE_SESSION_PREFIX};
+use crate::scan::tmux_servers::{self, PRIVATE_SESSION_PREFIX};
 use crate::tmux::{PaneCommand, Target, Tmux};
-use crate::{child, wait};
+use crate::workspace::exec_pipe::{AfterExit, ExecPipe, ExecRequest};
 
 /// After Ctrl-C, how long a start may take to name its fork, which could not be deleted otherwise.
 const TIME_TO_NAME_FORK: Duration = Duration::from_secs(3);
@@ -93,7 +92,7 @@ impl<'a> PrivateServer<'a> {
         let tmux = Tmux::new(&tmux_program(records)?, &directory.path().join("tmux"));
         let placeholder = ExecPipe::new(&context.store)?;
         let mut env = report.shells.pane().env.clone();
-        env.insert(servers::PRIVATE_MARK.into(), "1".into());
+        env.insert(tmux_servers::PRIVATE_MARK.into(), "1".into());
         let how = PaneCommand { words: &placeholder.command()?, cwd: Path::new("/"), env: &env };
         let pid = tmux.start(&[], &how, false)?.server_pid;
         let server = Process::find(pid).context("the rehearsal's tmux server has gone")?;
@@ -195,6 +194,8 @@ impl<'a> PrivateServer<'a> {
             tmux: &self.tmux,
             server: &self.server,
             pane: &pane,
+            screens: &Default::default(),
+            on_up: &|| {},
         };
         let (live, problem) = match readiness::wait(&starting, &self.config, &mut Vec::new()) {
             Readiness::Ready(live) => (Some(live), None),

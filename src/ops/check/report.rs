@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use crate::environment::Shells;
 use crate::model::{Problem, ProblemKind, Session};
-use crate::snapshot::Snapshot;
+use crate::sync::snapshot::Snapshot;
 
 pub struct CheckReport {
     pub snapshot: Snapshot,

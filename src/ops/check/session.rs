@@ -6,7 +6,7 @@ use crate::agents::Agent;
 use crate::context::Context;
 use crate::environment::Shells;
 use crate::model::plan::Plan;
-use crate::model::{Activity, ProblemKind, Session, State, Status, WaitCause, shell};
+use crate::model::{Activity, Arrival, ProblemKind, Session, State, Want, shell};
 use crate::scan::Scan;
 use crate::{host, launch};
 
@@ -19,8 +19,7 @@ pub fn check(
 ) -> SessionCheck {
     let mut findings = Vec::from_iter(check_status(session, label));
     findings.extend(check_activity(scan, session, label));
-    let outlook = if session.state() == State::Parked || session.waits_because(WaitCause::Imported)
-    {
+    let outlook = if session.wish.want != Want::Up || session.arrival == Some(Arrival::Imported) {
         Outlook::Stay
     } else {
         check_launch(context, session, shells, &mut findings)
@@ -57,7 +56,7 @@ fn check_launch(
     }
     match prepared.plan {
         Plan::Skip(_) => Outlook::Stay,
-        Plan::StartNew if session.is_server() => {
+        Plan::StartNew if session.is_agent_server() => {
             findings.push(about_server(session));
             Outlook::Resume
         }
@@ -85,17 +84,15 @@ fn check_launch(
 
 fn check_status(session: &Session, label: &str) -> Option<Finding> {
     let command = |verb| shell::okaeri(verb, label, &[]);
-    Some(match session.status() {
-        Status::Blocked { reason, .. } => {
-            Problem.finding(ProblemKind::Blocked, reason, command("attach"))
-        }
-        Status::Failed { problem } => {
+    let reason = session.reason()?;
+    Some(match session.state() {
+        State::Blocked => Problem.finding(ProblemKind::Blocked, reason, command("attach")),
+        State::Failed => {
             let fix = format!("{}, or {}", command("restore"), command("stop"));
-            Problem.finding(ProblemKind::Failed, format!("it has failed: {problem}"), fix)
+            Problem.finding(ProblemKind::Failed, format!("it has failed: {reason}"), fix)
         }
-        Status::Waiting { cause: WaitCause::Imported, .. } => {
-            let what = "it was imported, and a boot does not start it";
-            Note.finding(ProblemKind::Imported, what, command("restore"))
+        State::Waiting if session.arrival == Some(Arrival::Imported) => {
+            Note.finding(ProblemKind::Imported, reason, command("restore"))
         }
         _ => return None,
     })

@@ -6,13 +6,12 @@ use super::report::Finding;
 use super::report::Severity::{Note, Problem, Wait};
 use crate::agents::{self, Recognition};
 use crate::context::Context;
-use crate::exec_pipe;
 use crate::format::short_path;
 use crate::host::Process;
 use crate::model::{Activity, LiveAgent, OsText, PaneContent, ProblemKind, Session, shell};
-use crate::scan::servers::{self, Server};
+use crate::scan::tmux_servers::{self, TmuxServer};
 use crate::scan::{self, Scan};
-use crate::snapshot::Snapshot;
+use crate::sync::snapshot::Snapshot;
 use crate::tmux::Pane;
 
 pub fn check(context: &Context, snapshot: &Snapshot) -> Vec<Finding> {
@@ -141,10 +140,11 @@ fn other_agents_outside_tmux(scan: &Scan, accounted: &HashSet<u32>) -> Vec<Findi
     let mut found = Vec::new();
     for process in processes.iter().filter(|p| !accounted.contains(&p.pid) && p.has_our_uid()) {
         let Some((name, is_interactive)) = recognise(process) else { continue };
-        let is_owner = |above: &Process| servers::is_server(above) || recognise(above).is_some();
+        let is_owner =
+            |above: &Process| tmux_servers::is_tmux_server(above) || recognise(above).is_some();
         // One that is not interactive and has no terminal is an agent's own helper.
         if (is_interactive || process.has_terminal)
-            && servers::shares_home(process)
+            && tmux_servers::shares_home(process)
             && !processes.ancestors(process).any(is_owner)
         {
             let (pid, cwd) = (process.pid, short_path(&process.cwd().unwrap_or_default()));
@@ -161,7 +161,7 @@ const START_AGAIN: &str = "let it finish, or start it again after the reboot";
 
 fn programs_in_pane(
     snapshot: &Snapshot,
-    server: &Server,
+    server: &TmuxServer,
     pane: &Pane,
     accounted: &HashSet<u32>,
 ) -> Option<Finding> {
@@ -170,7 +170,7 @@ fn programs_in_pane(
     let own_group = processes.get(std::process::id()).map(|own| own.group);
     let (mut queue, mut names) = (vec![processes.get(pane.pid)?], Vec::new());
     while let Some(process) = queue.pop() {
-        if process.is_shell() || exec_pipe::is_waiting_parent(process) {
+        if process.is_shell() || crate::scan::is_waiting_parent(process) {
             queue.extend(processes.children(process));
         } else if !accounted.contains(&process.pid) && Some(process.group) != own_group {
             names.push(program_name(process));

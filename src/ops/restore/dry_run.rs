@@ -11,7 +11,8 @@ use crate::context::Context;
 use crate::environment::{self, Shells};
 use crate::model::Session;
 use crate::model::plan::{LaunchFacts, Plan};
-use crate::{launch, scan, snapshot};
+use crate::sync::snapshot;
+use crate::{launch, scan};
 
 /// What a restore would do with one session.
 pub struct Step {
@@ -48,7 +49,11 @@ pub fn dry_run(context: &Context, selection: &Selection) -> Result<Vec<Step>> {
 
     let mut steps = Vec::new();
     for mut session in sessions {
-        selection.redirect(&mut session);
+        if let Some(id) = selection.conversation.as_ref().filter(|id| !session.conversation.is(id))
+        {
+            session = session.without_run();
+            session.go_back_to(id);
+        }
         if session.is_live() {
             let (action, reason) = match launch::runs_elsewhere(context, &session) {
                 Some(problem) => (Action::Refuse, problem.to_string()),

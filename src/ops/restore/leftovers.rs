@@ -7,10 +7,8 @@ use jiff::{SignedDuration, Timestamp};
 
 use crate::agents::{Agent, Registered};
 use crate::context::Context;
-use crate::model::{
-    Environment, Event, Launch, OsText, Records, Session, Transition, WaitCause, reconcile,
-};
-use crate::scan::servers::PRIVATE_SESSION_PREFIX;
+use crate::model::{Arrival, Environment, Event, Launch, OsText, Records, Session, reconcile};
+use crate::scan::tmux_servers::PRIVATE_SESSION_PREFIX;
 use crate::{environment, scan, tmux};
 
 /// How old a leftover may be.
@@ -39,9 +37,7 @@ pub fn adopt(context: &Context, records: &mut Records) -> Vec<Event> {
     let (now, mut events) = (Timestamp::now(), Vec::new());
     for leftover in take_new(records) {
         let Some(mut session) = session_for(context, &leftover, records, now) else { continue };
-        let reason =
-            "it was never recorded, so its flags are not known and it will ask before it acts";
-        events.push(session.apply(Transition::Wait(WaitCause::Unrecorded, reason.into()), now));
+        events.push(session.change(now, |session| session.arrival = Some(Arrival::Unrecorded)));
         if let Err(error) = records.add(session) {
             log::warn!("{error}");
         }
@@ -87,7 +83,8 @@ fn session_for(
     let started = entry.report.started?;
     // One that began while a recorded session was in use was a tool of that, or would be on record.
     let ran_beside = |session: &Session| {
-        session.run().is_some_and(|run| run.started < started) && started <= session.last_used
+        session.run.as_ref().is_some_and(|run| run.started < started)
+            && started <= session.last_used
     };
     // It never outranks a session of that name that is newer, or was closed after it started.
     let outranks = |session: &Session| {

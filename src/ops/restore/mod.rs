@@ -9,12 +9,12 @@ use anyhow::Result;
 pub use dry_run::{Action, dry_run};
 pub use selection::Selection;
 
-use crate::backup;
 use crate::context::{Context, tmux_program};
+use crate::copies;
 use crate::environment::Shells;
 use crate::launch::{self, LaunchOptions, Progress};
 use crate::model::LaunchResult;
-use crate::snapshot::{self, IfUnsaved};
+use crate::sync::claims::{self, IfUnsaved};
 
 pub fn restore(
     context: &Context,
@@ -22,25 +22,27 @@ pub fn restore(
     progress: Progress,
 ) -> Result<Vec<LaunchResult>> {
     let selection = &selection.with_whole_conversation_id(context)?;
+    if let Some(result) = selection::switch_conversation(context, selection)? {
+        progress(None, 1);
+        progress(Some(&result), 1);
+        return Ok(vec![result]);
+    }
     // Sessions matter more than their records, which a later snapshot can still bring up to date.
-    let claimed = snapshot::claim(context, IfUnsaved::Warn, |records, scan, events| {
+    let claimed = claims::claim(context, IfUnsaved::Warn, |records, scan, events| {
         tmux_program(records)?;
         selection::select(context, selection, records, scan, events)
     });
     if let Ok(claimed) = &claimed {
-        backup::back_up_all(context, &claimed.snapshot.records);
+        copies::back_up_all(context, &claimed.snapshot.records);
         for problem in &claimed.snapshot.scan.problems {
             log::warn!("{problem}");
         }
     }
 
-    let mut claimed = claimed?;
-    selection::switch_conversation(context, &mut claimed, selection)?;
-    let (shells, anyway) = (Shells::new(context), selection.anyway);
-    let options = LaunchOptions { shells, anyway, fall_back: true, first_arguments: None };
-    let results = launch::launch_all(context, claimed, &options, progress);
+    let options = LaunchOptions { shells: Shells::new(context), first_arguments: None };
+    let results = launch::launch_all(context, claimed?, &options, progress);
     if selection.names.is_empty()
-        && let Err(error) = other_sessions::restore(context, &options.shells)
+        && let Err(error) = other_sessions::restore(context, &options.shells, selection.by_watcher)
     {
         log::warn!("cannot restore the tmux sessions without agents: {error:#}");
     }

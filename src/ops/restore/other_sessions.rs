@@ -6,20 +6,22 @@ use crate::context::Context;
 use crate::environment::Shells;
 use crate::launch::PaneAllocator;
 use crate::model::{Session, Workspace};
-use crate::scan::WatcherInfo;
-use crate::{snapshot, workspace};
+use crate::sync::snapshot;
+use crate::{host, workspace};
 
 /// Brings back the sessions that have no agent to do it for them.
-pub fn restore(context: &Context, shells: &Shells) -> Result<()> {
+pub fn restore(context: &Context, shells: &Shells, by_watcher: bool) -> Result<()> {
     if !context.config.workspace.all_sessions {
         return Ok(());
     }
-    let snapshot = snapshot::save(context, &WatcherInfo::from_outside(context))?;
+    let snapshot = snapshot::save(context)?;
     let is_due = |workspace: &&Workspace| {
         let brings_it_back = |session: &Session| {
             session.place.workspace == workspace.id && (session.is_live() || session.is_down())
         };
-        workspace::went_down(context, workspace)
+        // A person may have ended its server, so the watcher waits for a boot.
+        (!by_watcher || host::has_booted_since(&workspace.server))
+            && workspace::went_down(context, workspace)
             && !snapshot.records.sessions.iter().any(brings_it_back)
     };
     let mut due: Vec<_> = snapshot.records.workspaces.iter().filter(is_due).collect();

@@ -1,6 +1,7 @@
 //! Picks the sessions that a restore is about.
 
 use std::collections::BTreeSet;
+use std::time::Duration;
 
 use anyhow::{Result, bail};
 use jiff::Timestamp;
@@ -8,13 +9,15 @@ use jiff::Timestamp;
 use super::leftovers;
 use crate::agents::Agent;
 use crate::context::Context;
+use crate::model::lifecycle::{Step, next_step};
 use crate::model::{
-    Conversation, ConversationId, ConversationState, Event, ExitKind, OsText, Records, Session,
-    SessionId, Transition, WaitCause, is_valid_id, names, shell,
+    Conversation, ConversationId, Event, EventKind, LaunchResult, OsText, Records, Session,
+    SessionId, Trace, Want, When, Wish, is_valid_id, names, shell,
 };
+use crate::ops::requests::{self, Done};
 use crate::scan::{self, Scan};
-use crate::snapshot::{self, Claimed};
-use crate::{agents, launch, tmux};
+use crate::sync::snapshot::{self};
+use crate::{agents, tmux};
 
 #[derive(Clone, Debug, Default)]
 pub struct Selection {
@@ -61,18 +64,13 @@ impl Selection {
         Ok(Self { conversation: Some(id.clone()), ..self.clone() })
     }
 
-    /// Points a session at the conversation that was asked for.
-    pub(super) fn redirect(&self, session: &mut Session) {
-        let Some(id) = self.conversation.as_ref().filter(|id| !session.conversation.is(id)) else {
-            return;
-        };
-        if session.conversation.is_unprompted() {
-            session.conversation = ConversationState::NoneYet;
+    /// What a person wants of each session that is selected.
+    fn wish(&self, when: When) -> Wish {
+        let mut wish = requests::wish(Want::Up, when, "it is being started");
+        if let Some(request) = &mut wish.request {
+            (request.anyway, request.conversation) = (self.anyway, self.conversation.clone());
         }
-        session.switch_conversation(ConversationState::Known(Conversation::new(id)), false);
-        session.mid_turn = false;
-        let reason = "it was sent back to another conversation".into();
-        session.apply(Transition::Wait(WaitCause::Interrupted, reason), Timestamp::now());
+        wish
     }
 }
 
@@ -86,21 +84,20 @@ pub fn select(
 ) -> Result<Vec<SessionId>> {
     let now = scan.observation.clock.now;
     events.extend(leftovers::adopt(context, records));
-    let ids = match selection.generation {
+    let mut ids = match selection.generation {
         Some(number) => go_back(context, number, &selection.names, records, events)?,
-        None if selection.names.is_empty() => all_due(context, records, selection.by_watcher),
-        // By the time that the watcher's task runs, the user may have stopped one of them.
         None if selection.by_watcher => {
-            let named = selection.names.iter().filter_map(|id| records.get(&id.as_str().into()));
-            named.filter(|session| session.is_down()).map(|session| session.id.clone()).collect()
+            return Ok(due_for_watcher(context, selection, records, scan));
         }
+        None if selection.names.is_empty() => all_wanted(context, records),
         None => names::find_ids(records, &selection.names)?,
     };
     if let (Some(id), [name]) = (&selection.conversation, &selection.names[..]) {
         let session = names::find_one(records, name)?;
         ensure_may_open(records, session, id)?;
-        return Ok(vec![session.id.clone()]);
+        ids = vec![session.id.clone()];
     }
+    let wish = selection.wish(When::Now);
     for session in records.sessions.iter_mut().filter(|session| ids.contains(&session.id)) {
         if session.machine != context.machine
             && (selection.anyway || !may_run_elsewhere(context, session))
@@ -108,30 +105,55 @@ pub fn select(
             *session = session.without_run();
             session.machine.clone_from(&context.machine);
             session.place.socket = OsText::new(tmux::default_socket());
-            let reason = "it was taken over from another machine".into();
-            session.apply(Transition::Wait(WaitCause::Imported, reason), now);
         }
-        // A person who asks, and a new boot, start the counts again.
-        if !session.is_live() && (!selection.by_watcher || selection.names.is_empty()) {
+        if !session.is_live() {
             (session.crashes, session.tmux_failures, session.relinks) = (0, 0, 0);
+            session.set_wish(wish.clone(), now);
+        } else if !selection.names.is_empty() && !session.wish.has_begun() {
+            // It was to be ended later, and is wanted as it is after all.
+            session.wish = Wish::default();
         }
     }
     Ok(ids)
+}
+
+/// The sessions whose next step is a start: all of them, with those that run, or the named ones.
+fn due_for_watcher(
+    context: &Context,
+    selection: &Selection,
+    records: &mut Records,
+    scan: &Scan,
+) -> Vec<SessionId> {
+    let (seen, policy, mut ids) = (&scan.observation, context.config.watch.policy(), Vec::new());
+    let wanted = all_wanted(context, records);
+    for session in records.sessions.iter_mut().filter(|session| wanted.contains(&session.id)) {
+        let is_due = !seen.stopping
+            && next_step(session, seen, &policy) == Step::Start { after: Duration::ZERO };
+        let is_named = selection.names.iter().any(|id| session.id == **id);
+        if (is_due && is_named) || (selection.names.is_empty() && (is_due || session.is_live())) {
+            ids.push(session.id.clone());
+        }
+        // A boot starts the counts again.
+        if is_due && !seen.ran_in_this_boot(session) && selection.names.is_empty() {
+            (session.crashes, session.tmux_failures, session.relinks) = (0, 0, 0);
+        }
+    }
+    ids
 }
 
 /// Whether another machine's session may be running there now, by what a shared HOME shows.
 fn may_run_elsewhere(context: &Context, session: &Session) -> bool {
     let has_cleaned_up = |agent: &dyn Agent| {
         agent.description().leaves_crash_evidence
-            && !session.is_server()
-            && agent.exit_evidence(session).kind != ExitKind::Crash
+            && !session.is_agent_server()
+            && agent.exit_evidence(session).trace != Trace::Untidy
     };
     session.is_live()
         && (context.store.has_watcher(&session.machine)
             || !agents::named(&session.agent).is_ok_and(has_cleaned_up))
 }
 
-fn all_due(context: &Context, records: &Records, by_watcher: bool) -> Vec<SessionId> {
+fn all_wanted(context: &Context, records: &Records) -> Vec<SessionId> {
     let is_foreign =
         |session: &&Session| session.machine != context.machine && !session.is_closed();
     let foreign = records.sessions.iter().filter(is_foreign).count();
@@ -140,9 +162,10 @@ fn all_due(context: &Context, records: &Records, by_watcher: bool) -> Vec<Sessio
             "{foreign} of the records belong to another machine; `okaeri restore NAME` brings one here"
         );
     }
-    let mut due = records.due(&context.machine, by_watcher);
-    due.retain(|session| !context.config.ignore.covers(&session.name, session.cwd.path()));
-    due.iter().map(|session| session.id.clone()).collect()
+    let wanted = records.on(&context.machine).filter(|session| session.wish.want == Want::Up);
+    let kept =
+        wanted.filter(|session| !context.config.ignore.covers(&session.name, session.cwd.path()));
+    kept.map(|session| session.id.clone()).collect()
 }
 
 /// Makes the sessions of a generation that are not running now as they were then.
@@ -155,11 +178,11 @@ fn go_back(
 ) -> Result<Vec<SessionId>> {
     let past = context.store.generation(number)?;
     let ids = match words {
-        [] => past.due(&context.machine, false).iter().map(|session| session.id.clone()).collect(),
+        [] => all_wanted(context, &past),
         words => names::find_ids(&past, words)?,
     };
     for then in past.sessions.into_iter().filter(|session| ids.contains(&session.id)) {
-        let mut session = match records.get(&then.id).cloned() {
+        let session = match records.get(&then.id).cloned() {
             Some(present) if present.is_live() => continue,
             // It keeps its latest process, and the conversations that it has had since.
             Some(mut session) => {
@@ -169,53 +192,51 @@ fn go_back(
                 (session.machine, session.mid_turn) = (then.machine, then.mid_turn);
                 session
             }
-            None => then,
+            None => then.without_run(),
         };
         let reason = format!("it was taken from generation {number}");
-        events.push(
-            session.apply(Transition::Wait(WaitCause::Interrupted, reason), Timestamp::now()),
-        );
+        events.push(session.event(EventKind::Waiting, reason, Timestamp::now()));
         records.put(session)?;
     }
     Ok(ids)
 }
 
-/// Carries out `--conversation`: ends the agent that is in the way, and records the change.
+/// Carries out `--conversation` for a session that is running in another one.
 pub fn switch_conversation(
     context: &Context,
-    claimed: &mut Claimed,
     selection: &Selection,
-) -> Result<()> {
-    let Some(id) = &selection.conversation else {
-        return Ok(());
+) -> Result<Option<LaunchResult>> {
+    let (Some(id), [name]) = (&selection.conversation, &selection.names[..]) else {
+        return Ok(None);
     };
-    let scan = &claimed.snapshot.scan;
-    let open = scan::open_conversations(&claimed.snapshot.records, scan);
-    for session in claimed.sessions.iter_mut().filter(|session| !session.conversation.is(id)) {
-        if let Some(place) = open.get(id) {
-            bail!("conversation {id} is open in {place}; quit that first");
-        }
-        if session.is_live() {
-            if scan.is_working(session) || scan.is_caller(session) {
-                bail!(
-                    "{} is in the middle of a turn; try again when it is idle, from outside it",
-                    session.label()
-                );
-            }
-            launch::empty_pane(context, scan, session)?;
-        }
-        selection.redirect(session);
-        let mut edit = context.store.edit()?;
-        edit.records.put(session.clone())?;
-        edit.commit(&[session.status_event()])?;
+    let now = snapshot::preview(context)?;
+    let session = names::find_one(&now.records, name)?;
+    ensure_may_open(&now.records, session, id)?;
+    if session.conversation.is(id) {
+        return Ok(None);
     }
-    Ok(())
+    if let Some(place) = scan::open_conversations(&now.records, &now.scan).get(id) {
+        bail!("conversation {id} is open in {place}; quit that first");
+    }
+    if !session.is_live() {
+        return Ok(None);
+    }
+    if now.scan.is_working(session) || now.scan.is_caller(session) {
+        bail!(
+            "{} is in the middle of a turn; try again when it is idle, from outside it",
+            session.label()
+        );
+    }
+    Ok(match requests::request(context, &session.id, &selection.wish(When::UnlessWorking))? {
+        Done::Restarted(result) => Some(*result),
+        Done::Ended(_) | Done::AfterTurn => None,
+    })
 }
 
 /// Fails unless the conversation exists and no other session has it.
 fn ensure_may_open(records: &Records, session: &Session, id: &ConversationId) -> Result<()> {
     let agent = agents::named(&session.agent)?;
-    if session.is_server() {
+    if session.is_agent_server() {
         let line = shell::line([
             "okaeri",
             "start",

@@ -16,8 +16,8 @@ use serde::Serialize;
 use sources::Source;
 
 use crate::agents::{Said, Speaker};
-use crate::backup::Readable;
 use crate::context::Context;
+use crate::copies::Readable;
 use crate::model::{AgentId, ConversationId, names};
 
 const MAX_THREADS: usize = 8;

@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::PathBuf;
 
 use crate::agents::{self, Agent, fill};
-use crate::backup::{self, Readable};
 use crate::context::Context;
+use crate::copies::{self, Readable};
 use crate::model::{ConversationId, Environment, OsText, Records, Session, shell};
 use crate::{environment, scan};
 
@@ -39,7 +39,7 @@ pub fn list<'r>(context: &Context, records: &'r Records) -> (Vec<Source<'r>>, Ve
         if !seen.insert(key.clone()) {
             continue;
         }
-        match backup::readable(context, agent, session, conversation) {
+        match copies::readable(context, agent, session, conversation) {
             Ok(Readable::Nothing) if agent.description().commands.dump.is_some() => {
                 unread.insert(format!("{}, whose conversations are in a database", session.agent));
             }

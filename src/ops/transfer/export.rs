@@ -7,18 +7,17 @@ use std::path::Path;
 use anyhow::{Context as _, Result, ensure};
 
 use super::result::{Transfer, TransferOutcome};
-use crate::background_task::EndAction;
-use crate::backup::Stored;
 use crate::context::Context;
+use crate::copies::Stored;
 use crate::environment::Shells;
 use crate::launch::{ResolvedCommand, dumps};
 use crate::model::plan::History;
-use crate::model::{Conversation, OsText, Session, Transition, names};
-use crate::ops::{after_turn, stop};
-use crate::scan::Scan;
+use crate::model::{Conversation, OsText, Session, Want, When, names};
+use crate::ops::requests;
 use crate::store::archive::{self, DUMP, Staging};
 use crate::store::files;
-use crate::{agents, backup, format, host, snapshot};
+use crate::sync::snapshot;
+use crate::{agents, copies, format, host};
 
 /// Where an archive is written.
 #[derive(Clone, Copy)]
@@ -63,14 +62,10 @@ pub fn export(
     let (callers, others): (Vec<_>, Vec<_>) = (transfers.iter_mut())
         .filter(|transfer| transfer.problems.is_empty())
         .partition(|transfer| snapshot.scan.is_caller(&transfer.session));
-    let if_idle = |session: &Session, scan: &Scan| {
-        ensure!(!scan.is_working(session), "it is working");
-        Ok(())
-    };
+    let close = requests::wish(Want::Closed, When::UnlessWorking, "it was moved by an export");
     for transfer in others {
-        let close = Transition::Close("it was moved by an export".into());
-        match stop::close_or_park(context, &transfer.session.id, close, if_idle) {
-            Ok(()) => transfer.outcome = TransferOutcome::Moved,
+        match requests::request(context, &transfer.session.id, &close) {
+            Ok(_) => transfer.outcome = TransferOutcome::Moved,
             Err(error) => transfer.problems.push(format!("{error:#}, so it was not closed")),
         }
     }
@@ -87,7 +82,7 @@ pub fn export(
             transfer.problems = again.problems;
         }
         if callers.contains(&transfer.session.id) {
-            after_turn::schedule(EndAction::Stop, &transfer.session.id)?;
+            requests::request(context, &transfer.session.id, &close)?;
             transfer.outcome = TransferOutcome::Moved;
             let note =
                 "it closes when this turn is over; the rest of the turn is not in the archive";
@@ -140,14 +135,14 @@ fn stage_session(context: &Context, session: Session, staging: &Staging) -> Tran
     if let Some(doubt) = session.conversation.doubt() {
         problems.push(format!("its conversation is not known: {}", doubt.why));
     }
-    let has_history = backup::history(context, agent, &session) != History::Empty;
+    let has_history = copies::history(context, agent, &session) != History::Empty;
     for conversation in session.conversations() {
         let directory = staging.of(&session.agent, &conversation.id);
         if directory.exists() {
             continue;
         }
         let is_needed = has_history && session.conversation.is(&conversation.id);
-        if backup::history_of(context, agent, &session, conversation) == History::Lost {
+        if copies::history_of(context, agent, &session, conversation) == History::Lost {
             if is_needed {
                 problems.push("its transcript is gone, and there is no copy".into());
             }

@@ -6,17 +6,19 @@ use std::io::{self, Read};
 use std::path::PathBuf;
 
 use anyhow::{Context as _, Result, ensure};
+use jiff::Timestamp;
 
 use super::localise::localise;
 use super::result::{Transfer, TransferOutcome};
 use crate::agents::{self, Agent};
-use crate::backup::Stored;
 use crate::context::Context;
+use crate::copies::Stored;
 use crate::model::plan::History;
-use crate::model::{Conversation, PathMap, Records, Session};
+use crate::model::{Conversation, EventKind, PathMap, Records, Session};
 use crate::store::archive::{DUMP, Staging};
 use crate::store::vault::Arrival;
-use crate::{backup, host, scan, snapshot};
+use crate::sync::snapshot;
+use crate::{copies, host, scan};
 
 /// Imports the archive that `input` gives, which messages call `name`.
 pub fn import(
@@ -38,8 +40,8 @@ pub fn import(
         .iter()
         .filter(|transfer| find_same(&snapshot.records, &transfer.session).is_none());
     ensure!(
-        snapshot.records.sessions.len() + new.count() <= Records::MAX_SESSIONS,
-        "{}: it would pass the limit of 2,000 records; make room with `okaeri forget`",
+        snapshot.records.open_count() + new.count() <= Records::MAX_SESSIONS,
+        "{}: it would pass the limit of 2,000 sessions; make room with `okaeri stop`",
         refusal()
     );
     // The conversations come first, so that no record is ever without its own.
@@ -80,7 +82,7 @@ pub fn import(
         session.id = edit.records.new_id();
         let workspace = workspaces.entry(session.place.workspace.clone());
         session.place.workspace.clone_from(workspace.or_insert_with(|| edit.records.new_id()));
-        events.push(session.status_event());
+        events.push(session.event(EventKind::Waiting, "it was imported", Timestamp::now()));
         edit.records.add(session.clone())?;
     }
     edit.commit(&events)?;
@@ -129,7 +131,7 @@ fn copy_to_vault(
 
 fn lacks_conversation(context: &Context, agent: &dyn Agent, session: &Session) -> bool {
     session.conversation.get().is_some()
-        && backup::history(context, agent, session) == History::Lost
+        && copies::history(context, agent, session) == History::Lost
 }
 
 /// Points the records that are here already to the new file of a conversation that has gone on in

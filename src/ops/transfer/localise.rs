@@ -1,14 +1,13 @@
 //! Turns a record from an archive, which may say anything, into one for this machine.
 
 use anyhow::{Result, ensure};
-use jiff::Timestamp;
 
 use super::result::{Transfer, TransferOutcome};
 use crate::agents::{self, Agent};
 use crate::context::Context;
 use crate::model::{
-    Conversation, ConversationState, Environment, Launch, Launcher, OsText, PathMap, Place, Replay,
-    Sandbox, Session, Transition, WaitCause, is_valid_id, shell,
+    Arrival, Conversation, ConversationState, Environment, Launch, Launcher, OsText, PathMap,
+    Place, Replay, Sandbox, Session, is_valid_id, shell,
 };
 use crate::store::archive::stays_below;
 use crate::{environment, tmux};
@@ -79,8 +78,7 @@ pub fn localise(context: &Context, old: &Session, map: &PathMap) -> Result<Trans
         conversation.transcript = transcript(agent, old, &session, conversation);
     }
     (session.conversation, session.previous_conversations) = (current, previous);
-    session
-        .apply(Transition::Wait(WaitCause::Imported, "it was imported".into()), Timestamp::now());
+    session.arrival = Some(Arrival::Imported);
     if !session.cwd.path().is_dir() {
         notes.push(format!(
             "its directory {} is missing; copy it here before the restore",

@@ -1,0 +1,58 @@
+//! What `stop`, `park` and `restart` share: recording one wish for some sessions, and carrying it out.
+
+use anyhow::Result;
+
+use super::results;
+use crate::context::Context;
+use crate::format::printable;
+use crate::model::{Session, Want, Wish};
+use crate::ops::pending::{self, InUse};
+use crate::ops::requests::{self, Done};
+
+/// How the wish went for the sessions that it did not come true for.
+#[derive(Default)]
+pub struct Left {
+    pub in_use: bool,
+    pub failed: bool,
+}
+
+/// Carries a wish out for one session after another. A restart that fails stops the others.
+pub fn carry_out(context: &Context, sessions: &[&Session], wish: &Wish) -> Result<Left> {
+    let ids: Vec<_> = sessions.iter().map(|session| session.id.clone()).collect();
+    let (verdicts, done) = (requests::record(context, &ids, wish)?, wish.want.verb().1);
+    let mut left = Left::default();
+    for (index, (session, verdict)) in sessions.iter().zip(verdicts).enumerate() {
+        let (name, was_recorded) = (printable(&session.label()), verdict.is_ok());
+        let has_failed = match verdict.and_then(|()| requests::carry_out(context, &session.id)) {
+            Ok(Done::AfterTurn) => {
+                say!("{name} will be {done} when this turn is over");
+                false
+            }
+            Ok(Done::Ended(losses)) => {
+                let ended = pending::describe_ended(losses).map(|ended| format!(": {ended}"));
+                say!("{done} {name}{}", printable(&ended.unwrap_or_default()));
+                false
+            }
+            Ok(Done::Restarted(result)) => {
+                results::print(&result);
+                result.outcome.is_failure()
+            }
+            Err(error) if error.is::<InUse>() => {
+                say!("{name}: {}", printable(&error.to_string()));
+                left.in_use = true;
+                false
+            }
+            Err(error) => {
+                log::error!("{name}: {error:#}");
+                true
+            }
+        };
+        left.failed |= has_failed;
+        let rest: Vec<_> = sessions[index + 1..].iter().map(|session| session.label()).collect();
+        if has_failed && was_recorded && wish.want == Want::Up && !rest.is_empty() {
+            say!("stopped there; not restarted: {}", printable(&rest.join(", ")));
+            break;
+        }
+    }
+    Ok(left)
+}

@@ -1,0 +1,194 @@
+//! Brings the vault's copies up to date.
+
+use std::collections::BTreeMap;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
+
+use jiff::{SignedDuration, Timestamp};
+
+use super::stored::{Stored, TranscriptCopy, everything, parts_of};
+use super::{size, sweep};
+use crate::agents::{self, Members, Side};
+use crate::context::Context;
+use crate::host;
+use crate::model::{Conversation, Problem, ProblemKind, Records, Session};
+use crate::store::files;
+
+/// Why a conversation is copied.
+#[derive(Clone, Copy, PartialEq)]
+enum Use {
+    /// The session is in it.
+    Current,
+    /// A fresh start has replaced it, and the user may want it back.
+    Displaced,
+    /// It was the last that the session left, and may have had turns since it was copied.
+    JustLeft,
+}
+
+/// Copies and renews the conversations of this machine's sessions.
+pub fn back_up_all(context: &Context, records: &Records) {
+    let just_closed = Timestamp::now() - SignedDuration::from_mins(2);
+    let back_up_each = |sessions: &[Session]| {
+        for session in sessions {
+            if session.machine == context.machine
+                && (!session.is_closed() || session.since() > just_closed)
+            {
+                back_up(context, session);
+            }
+        }
+    };
+    // It is mostly waiting for the disk, so many records are shared out.
+    let shares = records.sessions.chunks(records.sessions.len().div_ceil(4).max(32));
+    host::parallel::map(&Vec::from_iter(shares), |share| back_up_each(share));
+    report("cannot erase the copies of session-env".into(), context.store.erase_copied_secrets());
+    context.store.clear_staging();
+}
+
+/// Copies all that is new, and renews what the agent's sweep would soon take.
+pub fn back_up(context: &Context, session: &Session) {
+    for (stored, usage) in to_copy(context, session) {
+        if usage != Use::JustLeft && !session.is_closed() {
+            let failure = format!("cannot keep {} from its agent's sweep", session.label());
+            report(failure, sweep::renew(&stored));
+        }
+        copy(context, &stored, usage, None);
+    }
+}
+
+/// Copies what is new in the transcript, and in those side files and directories that are in
+/// `changed`. Paths that are not the session's are ignored.
+pub fn back_up_changed(context: &Context, session: &Session, changed: &[PathBuf]) {
+    for (stored, usage) in to_copy(context, session) {
+        // Nothing has told of the files that are older than the first copy.
+        copy(context, &stored, usage, stored.entry.exists().then_some(changed));
+    }
+}
+
+/// The files and directories of a session's open conversations. They may not exist yet.
+pub fn paths_to_watch(session: &Session) -> Vec<PathBuf> {
+    let Ok(agent) = agents::named(&session.agent) else {
+        return Vec::new();
+    };
+    let mut paths = Vec::new();
+    for of in current(session).filter_map(|conversation| agent.files(session, conversation)) {
+        paths.push(of.transcript);
+        for side in of.side.iter().filter(|side| side.members != Members::Secret) {
+            paths.extend(parts_of(side).iter().map(|part| files::join(&side.directory, part)));
+        }
+    }
+    paths
+}
+
+/// Finds a file of the session that is too large to copy, or cannot be read.
+pub fn copy_problem(context: &Context, session: &Session) -> Option<Problem> {
+    let check = |stored: &Stored| {
+        let mut roots = vec![stored.files.transcript.clone()];
+        for side in stored.sides() {
+            roots.extend(parts_of(side).iter().map(|part| files::join(&side.directory, part)));
+        }
+        for root in roots {
+            for found in files::walk(&root) {
+                let (relative, metadata) = found?;
+                files::check_size(&files::join(&root, &relative), metadata.len())?;
+            }
+        }
+        io::Result::Ok(())
+    };
+    if !context.config.vault.enabled {
+        return None;
+    }
+    let mut conversations = to_copy(context, session).filter(|(_, usage)| *usage == Use::Current);
+    let error = conversations.find_map(|(stored, _)| check(&stored).err())?;
+    let fix = match error.kind() {
+        io::ErrorKind::FileTooLarge => "move the file away, or start a new conversation",
+        _ => "make the file readable",
+    };
+    Some(Problem::new(ProblemKind::Vault, format!("it is not all in the vault: {error}"), fix))
+}
+
+fn current(session: &Session) -> impl Iterator<Item = &Conversation> {
+    let served = session.conversation.served().unwrap_or_default();
+    session.conversation.get().into_iter().chain(served)
+}
+
+fn to_copy<'a>(
+    context: &'a Context,
+    session: &'a Session,
+) -> impl Iterator<Item = (Stored<'a>, Use)> {
+    let mut chosen = Vec::new();
+    // A snapshot may be the last that saw it unprompted, so one that has died is looked at too.
+    if !(session.conversation.is_unprompted() && session.is_live()) {
+        chosen.extend(current(session).map(|conversation| (conversation, Use::Current)));
+    }
+    let previous = &session.previous_conversations;
+    let displaced = previous.iter().filter(|conversation| conversation.displaced);
+    chosen.extend(displaced.map(|conversation| (conversation, Use::Displaced)));
+    if let Some(last) = previous.last()
+        && !last.displaced
+        && last.transcript.is_some()
+    {
+        chosen.push((last, Use::JustLeft));
+    }
+    let agent = agents::named(&session.agent).ok();
+    chosen.into_iter().filter_map(move |(conversation, usage)| {
+        Some((Stored::find(context, agent?, session, conversation)?, usage))
+    })
+}
+
+fn copy(context: &Context, stored: &Stored, usage: Use, changed: Option<&[PathBuf]>) {
+    let is_expired = || size::is_too_old(context, &stored.files.transcript);
+    if !stored.is_copied || (usage == Use::JustLeft && is_expired()) {
+        return;
+    }
+    let session = stored.session;
+    let is_open = usage == Use::Current
+        && session.live_run().is_some_and(|run| run.process.boot == *host::boot_id());
+    let result = update(stored, is_open, changed);
+    report(format!("cannot copy the conversation of {}", session.label()), result);
+}
+
+/// Updates the copies, all of them or those of `changed`. One that fails stops no other.
+pub fn update(stored: &Stored, is_open: bool, changed: Option<&[PathBuf]>) -> io::Result<()> {
+    let mut result = match stored.transcript() {
+        TranscriptCopy::Lines(copy) => copy.update(is_open),
+        TranscriptCopy::Whole(mirror) => mirror.update(&everything(), is_open),
+    };
+    for side in stored.sides() {
+        let parts = changed.map_or_else(|| parts_of(side), |paths| changed_parts(side, paths));
+        if !parts.is_empty() {
+            result = result.and(stored.mirror(side).update(&parts, is_open));
+        }
+    }
+    result
+}
+
+/// The parts of a side directory that hold these paths, none inside another.
+fn changed_parts(side: &Side, changed: &[PathBuf]) -> Vec<PathBuf> {
+    // A short list is looked at whole, since the transcript may have just added to it.
+    if matches!(side.members, Members::Only(_))
+        || changed.iter().any(|path| side.directory.starts_with(path))
+    {
+        return parts_of(side);
+    }
+    let below = changed.iter().filter_map(|path| path.strip_prefix(&side.directory).ok());
+    let mut parts: Vec<_> = below.map(Path::to_owned).collect();
+    parts.sort();
+    parts.dedup_by(|later, earlier| later.starts_with(earlier));
+    parts
+}
+
+/// Warns of a failure, unless this process last gave the same warning about it. The watcher would
+/// else repeat it at every turn.
+fn report(failure: String, result: io::Result<()>) {
+    static LAST: Mutex<BTreeMap<String, String>> = Mutex::new(BTreeMap::new());
+    let Err(error) = result else {
+        return;
+    };
+    let mut last = LAST.lock().unwrap_or_else(PoisonError::into_inner);
+    let cause = error.to_string();
+    if last.get(&failure) != Some(&cause) {
+        log::warn!("{failure}: {cause}");
+        last.insert(failure, cause);
+    }
+}

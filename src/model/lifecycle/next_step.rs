@@ -1,0 +1,121 @@
+//! The one decision behind the watcher, a restore, the notices and every front end.
+
+use std::time::Duration;
+
+use super::idle;
+use super::step::{Step, Task};
+use super::windows::{Policy, SILENT_TURN, back_off};
+use crate::model::ending::{Ending, Meaning};
+use crate::model::notice::Notice;
+use crate::model::observation::Observation;
+use crate::model::problem::ProblemKind;
+use crate::model::run::{Arrival, Failure};
+use crate::model::session::Session;
+use crate::model::shell;
+use crate::model::wish::{Request, Want, When};
+
+const NOW: Duration = Duration::ZERO;
+
+pub fn next_step(session: &Session, seen: &Observation, policy: &Policy) -> Step {
+    let step = match (session.wish.want, &session.wish.request, session.is_live()) {
+        _ if session.machine != seen.machine => Step::Nothing,
+        (_, Some(request), true) => end_as_requested(session, request, seen),
+        (Want::Up, None, true) => idle::next_step(session, seen, policy),
+        (Want::Up, Some(_), false) => Step::Start { after: NOW },
+        (Want::Up, None, false) => when_down(session, seen, policy),
+        // Its pane has yet to be closed, or kept.
+        (_, Some(_), false) if seen.watched => Step::Act { task: Task::Finish, after: NOW },
+        (Want::Parked | Want::Closed, ..) => Step::Nothing,
+    };
+    // With no watcher and no command at work on it, nothing would take the step.
+    match step {
+        _ if seen.watched || seen.is_attended(session) => step,
+        Step::Start { .. } => hold(session, ProblemKind::Launch),
+        Step::Act { task: Task::Finish, .. } => {
+            let (verb, done) = session.wish.want.verb();
+            let what = format!("it was to be {done}, and that command did not finish");
+            Step::Hold(Notice::new(ProblemKind::Held, what, format!("okaeri {verb} NAME")))
+        }
+        step => step,
+    }
+}
+
+fn end_as_requested(session: &Session, request: &Request, seen: &Observation) -> Step {
+    let after = match (request.when, seen.agent_of(session).and_then(|live| live.report.activity)) {
+        (When::AfterTurn | When::OnceIdle, Some(activity)) if activity.is_mid_turn() => None,
+        (When::AfterTurn, None) => {
+            Some(SILENT_TURN.saturating_sub(seen.clock.since(&request.asked)))
+        }
+        (When::AfterTurn, Some(activity)) if session.wish.want == Want::Parked => {
+            (!activity.is_working()).then_some(NOW)
+        }
+        _ => Some(NOW),
+    };
+    after.map_or(Step::Nothing, |after| Step::Act { task: Task::Finish, after })
+}
+
+/// For a session that is wanted and not running, and that nobody has asked to start.
+fn when_down(session: &Session, seen: &Observation, policy: &Policy) -> Step {
+    match (session.arrival, &session.failure, session.ending()) {
+        // The machine that it came from may still be running it.
+        (Some(Arrival::Imported), ..) => hold(session, ProblemKind::Imported),
+        (_, Some(failure), _) => after_failure(session, failure, seen, policy),
+        (_, None, Some(ending)) => after_ending(session, ending, seen, policy),
+        (_, None, None) => Step::Start { after: NOW },
+    }
+}
+
+fn after_ending(session: &Session, ending: &Ending, seen: &Observation, policy: &Policy) -> Step {
+    let dead_for = seen.clock.since(&ending.found);
+    match ending.meaning() {
+        Meaning::Meant(why) => Step::Close { why, after: NOW },
+        Meaning::WentDown => Step::Start { after: NOW },
+        _ if seen.has_booted_since(&ending.found) => Step::Start { after: NOW },
+        Meaning::MaybeMeant => Step::Close {
+            why: "its pane was closed",
+            after: policy.close_after.saturating_sub(dead_for),
+        },
+        Meaning::Crash => Step::Start { after: back_off(session.crashes).saturating_sub(dead_for) },
+        Meaning::Unknown(_) => hold(session, ProblemKind::Held),
+    }
+}
+
+fn after_failure(
+    session: &Session,
+    failure: &Failure,
+    seen: &Observation,
+    policy: &Policy,
+) -> Step {
+    let retry = |failures| Step::Start {
+        after: back_off(failures).saturating_sub(seen.clock.since(&failure.at)),
+    };
+    match failure.problem.kind {
+        _ if seen.has_booted_since(&failure.at) => Step::Start { after: NOW },
+        _ if seen.unblocked.contains(&session.id) => retry(0),
+        ProblemKind::Tmux if seen.tmux_answers && session.tmux_failures <= policy.revive_limit => {
+            retry(session.tmux_failures + 2)
+        }
+        _ if failure.may_pass => retry(session.crashes),
+        kind => Step::Hold(Notice {
+            detail: failure.last_words.clone(),
+            ..Notice::new(kind, failure.problem.to_string(), remedy(session, kind))
+        }),
+    }
+}
+
+fn hold(session: &Session, kind: ProblemKind) -> Step {
+    Step::Hold(Notice::new(kind, session.reason().unwrap_or_default(), remedy(session, kind)))
+}
+
+fn remedy(session: &Session, kind: ProblemKind) -> String {
+    match (kind, session.failure.as_ref().and_then(|failure| failure.remedy.as_ref())) {
+        (_, Some(remedy)) => remedy.clone(),
+        (ProblemKind::Directory, _) => {
+            format!("mkdir -p {} && okaeri restore NAME", shell::line([&session.cwd]))
+        }
+        (ProblemKind::Credential | ProblemKind::Difference, _) => {
+            "okaeri restore --anyway NAME".into()
+        }
+        _ => "okaeri restore NAME".into(),
+    }
+}

@@ -1,0 +1,83 @@
+//! What a person, or the config, wants of a session. Nothing that merely happens changes it.
+
+use serde::{Deserialize, Serialize};
+
+use super::clock::Clock;
+use super::ids::{ConversationId, ProcessId};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Want {
+    #[default]
+    Up,
+    Parked,
+    Closed,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Wish {
+    pub want: Want,
+    /// For people only.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub why: String,
+    /// What has been asked for and is not done yet. With `Want::Up`, that is a new process.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub request: Option<Request>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Request {
+    pub when: When,
+    pub asked: Clock,
+    /// The command that carries it out. Once that has gone, the watcher does.
+    pub by: Option<ProcessId>,
+    /// Start the session whatever would differ.
+    #[serde(default)]
+    pub anyway: bool,
+    /// Start the session in this conversation.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub conversation: Option<ConversationId>,
+}
+
+/// When a running agent may be ended for a request.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum When {
+    #[default]
+    Now,
+    /// The request is refused if the agent is working.
+    UnlessWorking,
+    /// The request is refused if anything would end with the agent, even a draft or a schedule.
+    UnlessInUse,
+    AfterTurn,
+    /// Once it has no turn, background job or draft.
+    OnceIdle,
+    /// The checks are over and the agent is being ended, so its exit means nothing more.
+    Begun,
+}
+
+impl Wish {
+    /// A wish that has come true already.
+    pub fn new(want: Want, why: impl Into<String>) -> Self {
+        Self { want, why: why.into(), request: None }
+    }
+
+    pub fn requested(want: Want, why: impl Into<String>, request: Request) -> Self {
+        Self { request: Some(request), ..Self::new(want, why) }
+    }
+
+    pub fn has_begun(&self) -> bool {
+        self.request.as_ref().is_some_and(|request| request.when == When::Begun)
+    }
+}
+
+impl Want {
+    /// The command that ends a running agent for this, and what the session is afterwards.
+    pub fn verb(self) -> (&'static str, &'static str) {
+        match self {
+            Self::Up => ("restart", "restarted"),
+            Self::Parked => ("park", "parked"),
+            Self::Closed => ("stop", "stopped"),
+        }
+    }
+}

@@ -1,0 +1,126 @@
+//! Gathers the evidence on how agents have ended.
+
+use std::collections::HashMap;
+
+use jiff::Timestamp;
+
+use super::result::Scan;
+use super::tmux_servers::TmuxServer;
+use crate::agents::{self, Description};
+use crate::context::Context;
+use crate::host::{self, Process, service};
+use crate::model::lifecycle::windows::QUIT_TAKES;
+use crate::model::{
+    Clock, DeadAgent, DeadPane, Ending, Evidence, ExitEvidence, PaneFate, ProcessId, Run, Session,
+    Trace, WaitStatus,
+};
+
+/// What only the watcher sees.
+#[derive(Default)]
+pub struct Sightings {
+    pub exits: HashMap<ProcessId, WaitStatus>,
+    /// When each agent last read keys, and its session's `last_used` at that moment.
+    pub keys: HashMap<ProcessId, (Clock, Timestamp)>,
+}
+
+/// Adds the sessions whose process is gone to the scan's observation.
+pub fn add(context: &Context, scan: &mut Scan, dead: &[(&Session, &Run)], sightings: &Sightings) {
+    let is_rebooted = |run: &Run| host::has_booted_since(&run.process);
+    let just_ended = |run: &Run| run.ending.is_none() && !is_rebooted(run);
+    let mut stopping = Some(false);
+    // A listing from before the end would show a server that was being killed as alive.
+    let mut servers = HashMap::new();
+    for server in &scan.servers {
+        if dead.iter().any(|(_, run)| just_ended(run) && run.server == server.id) {
+            let (program, socket) = (server.tmux.program(), server.tmux.socket());
+            servers.insert(&server.id, TmuxServer::list(server.id.clone(), program, socket));
+        }
+    }
+    let had_no_answer =
+        |run: &Run| run.ending.as_ref().is_some_and(|ending| ending.evidence.stopping.is_none());
+    if dead.iter().any(|(_, run)| just_ended(run) || had_no_answer(run)) {
+        stopping = service::manager().is_stopping();
+    }
+
+    let mut found = HashMap::new();
+    for &(session, run) in dead {
+        let server = servers.get(&run.server).or(scan.server(&run.server));
+        let mut agent = read(context, session, run, server, sightings, &scan.observation.clock);
+        (agent.ending.evidence.rebooted, agent.ending.evidence.stopping) =
+            (is_rebooted(run), stopping);
+        found.insert(session.id.clone(), agent);
+    }
+    scan.observation.stopping |= stopping == Some(true);
+    scan.observation.dead = found;
+}
+
+fn read(
+    context: &Context,
+    session: &Session,
+    run: &Run,
+    server: Option<&TmuxServer>,
+    sightings: &Sightings,
+    clock: &Clock,
+) -> DeadAgent {
+    let (agent, unknown) = (agents::named(&session.agent).ok(), Description::default());
+    let description = agent.map_or(&unknown, |agent| agent.description());
+    let pane = server.and_then(|server| server.listed().iter().find(|pane| pane.id == run.pane));
+    let from_kernel = sightings.exits.get(&run.process).copied();
+    let from_parent =
+        || context.store.exit_status(&session.id, run.started).filter(|_| run.by_okaeri);
+    let from_pane = || pane.filter(|_| !session.launch.from_shell)?.wait_status();
+    let status = from_kernel.or_else(from_parent).or_else(from_pane);
+    // A script around the agent may exit with 0 however the agent ended.
+    let is_agents_own =
+        from_kernel.is_some() || run.is_pane_command || session.launch.launchers.is_empty();
+
+    let ExitEvidence { mut trace, mut report } = match agent {
+        Some(agent) if run.ending.is_none() => agent.exit_evidence(session),
+        _ => ExitEvidence::default(),
+    };
+    let last_lines_have = |texts: &[String]| {
+        let screen = server.zip(pane).and_then(|(server, pane)| server.tmux.screen(&pane.id).ok());
+        let screen = screen.unwrap_or_default();
+        let mut lines = screen.lines().rev().filter(|line| !line.trim().is_empty()).take(6);
+        lines.any(|line| texts.iter().any(|text| line.contains(text)))
+    };
+    if session.is_agent_server() && last_lines_have(&["^C".into()]) {
+        trace = Trace::Quit;
+    } else if trace == Trace::None && status.is_none() && last_lines_have(&description.farewell) {
+        trace = Trace::Tidy;
+    }
+    if let Some(report) = report.as_mut().filter(|report| report.cwd == run.moved_from) {
+        report.cwd = None;
+    }
+    let keys = sightings.keys.get(&run.process);
+    let evidence = Evidence {
+        pane: match server.map(|server| server.panes.is_ok()) {
+            _ if Process::identified(&run.server).is_none() => PaneFate::ServerGone,
+            None | Some(false) => PaneFate::Unknown,
+            _ if pane.is_some() => PaneFate::Lives,
+            _ if session.launch.from_shell || run.dead_pane >= least_to_tell(session, run) => {
+                PaneFate::Closed
+            }
+            _ => PaneFate::Gone,
+        },
+        trace,
+        after_keys: keys.is_some_and(|(at, last_used)| {
+            clock.since(at) < QUIT_TAKES && *last_used == session.last_used
+        }),
+        exit_0_means_quit: description.exit_0_means_quit && is_agents_own,
+        exits_unasked: agent.is_some_and(|agent| agent.exits_unasked(session)),
+        ..Evidence::default()
+    };
+    DeadAgent { ending: Ending { found: clock.clone(), status, evidence }, report }
+}
+
+/// What a pane has to do for its disappearance to show that a person closed it, or quit the agent.
+pub fn least_to_tell(session: &Session, run: &Run) -> DeadPane {
+    let agent = agents::named(&session.agent);
+    let exit_0_means_quit = agent.is_ok_and(|agent| agent.description().exit_0_means_quit);
+    if exit_0_means_quit && run.is_pane_command && !session.is_agent_server() {
+        DeadPane::StaysIfFailed
+    } else {
+        DeadPane::Stays
+    }
+}

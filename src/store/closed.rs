@@ -1,0 +1,149 @@
+//! `closed.jsonl`: all closed sessions but the latest few, which the watcher never has to read.
+//!
+//! A session is appended here before it leaves `records.json`, and taken out only after it is back
+//! there. So it may be in both, where `records.json` counts, and is never in neither.
+
+use std::cmp::Reverse;
+use std::collections::{HashMap, HashSet};
+use std::fs;
+use std::io::{self, Write};
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use serde::{Deserialize, Serialize};
+
+use super::directory::Store;
+use super::files;
+use super::records_file::{FORMAT, has_plain_ids};
+use crate::model::{Records, Session, SessionId, Workspace};
+
+/// How many closed sessions stay in `records.json`.
+const RECENT: usize = 20;
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub(super) struct Line {
+    version: u32,
+    session: Session,
+    /// Its workspace, if no session in `records.json` has that.
+    workspace: Option<Workspace>,
+}
+
+/// What the file held when it was read.
+#[derive(Default)]
+pub(super) struct Closed {
+    lines: HashMap<SessionId, Line>,
+    /// Kept as they are, for a person to mend.
+    damaged: Vec<u8>,
+}
+
+/// Whether `records` has closed sessions that belong in this file.
+pub(super) fn has_older(records: &Records) -> bool {
+    records.sessions.len() - records.open_count() > RECENT
+}
+
+/// Takes out of `records` the sessions that belong in this file.
+pub(super) fn take_older(records: &mut Records) -> Vec<Line> {
+    let mut closed: Vec<_> =
+        records.sessions.iter().filter(|session| session.is_closed()).collect();
+    closed.sort_by_key(|session| (Reverse(session.since()), &session.id));
+    let older: HashSet<_> = closed.iter().skip(RECENT).map(|session| session.id.clone()).collect();
+    let older: Vec<_> = records.sessions.extract_if(.., |s| older.contains(&s.id)).collect();
+    let in_use: HashSet<_> =
+        records.sessions.iter().map(|session| &session.place.workspace).collect();
+    let mut lines = Vec::new();
+    for session in older {
+        // A workspace whose tmux session is still open goes on being tracked.
+        let is_its = |stored: &mut Workspace| {
+            stored.id == session.place.workspace
+                && !in_use.contains(&stored.id)
+                && stored.session.is_none()
+        };
+        let workspace = records.workspaces.extract_if(.., is_its).next();
+        lines.push(Line { version: FORMAT, session, workspace });
+    }
+    lines
+}
+
+fn text<'a>(lines: impl Iterator<Item = &'a Line>) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    for line in lines {
+        // Each line starts with its newline, so that one cut off by a power cut spoils no other.
+        bytes.push(b'\n');
+        serde_json::to_writer(&mut bytes, line)?;
+    }
+    Ok(bytes)
+}
+
+impl Store {
+    fn closed_path(&self) -> PathBuf {
+        self.root.join("closed.jsonl")
+    }
+
+    /// Adds the sessions in the file to `records`, unless this store leaves them out.
+    pub(super) fn read_closed(&self, records: &mut Records) -> Result<Closed> {
+        let (path, mut closed) = (self.closed_path(), Closed::default());
+        if !self.reads_closed {
+            return Ok(closed);
+        }
+        let bytes = files::if_found(fs::read(&path));
+        let bytes = bytes.with_context(|| format!("cannot read {}", path.display()))?;
+        for text in
+            bytes.unwrap_or_default().split(|&byte| byte == b'\n').filter(|text| !text.is_empty())
+        {
+            match serde_json::from_slice::<Line>(text)
+                .ok()
+                .filter(|line| has_plain_ids(&line.session))
+            {
+                Some(line) => _ = closed.lines.insert(line.session.id.clone(), line),
+                None => closed.damaged.extend([b"\n", text].concat()),
+            }
+        }
+        if !closed.damaged.is_empty() {
+            log::warn!(
+                "{} has a damaged line, which is left out; mend it or delete it",
+                path.display()
+            );
+        }
+        let present: HashSet<_> =
+            records.sessions.iter().map(|session| session.id.clone()).collect();
+        let mut lines: Vec<_> =
+            closed.lines.values().filter(|line| !present.contains(&line.session.id)).collect();
+        lines.sort_by_key(|line| (line.session.created, &line.session.id));
+        records.sessions.extend(lines.iter().map(|line| line.session.clone()));
+        if !lines.is_empty() {
+            records.workspaces.extend(lines.iter().filter_map(|line| line.workspace.clone()));
+            records.workspaces.sort_by(|a, b| a.id.cmp(&b.id));
+            records.workspaces.dedup_by(|later, earlier| later.id == earlier.id);
+        }
+        Ok(closed)
+    }
+
+    /// Appends those of `lines` that are new or have changed. The caller holds the records' lock.
+    pub(super) fn append_closed(&self, before: &Closed, lines: &[Line]) -> io::Result<()> {
+        let new =
+            text(lines.iter().filter(|line| before.lines.get(&line.session.id) != Some(line)))?;
+        if new.is_empty() {
+            return Ok(());
+        }
+        let mut file = files::private().append(true).create(true).open(self.closed_path())?;
+        file.write_all(&new)?;
+        file.sync_data()?;
+        files::sync_parent(&self.closed_path())
+    }
+
+    /// Writes the file anew if it has a session that is not among `lines` any more.
+    pub(super) fn prune_closed(&self, before: &mut Closed, lines: Vec<Line>) -> io::Result<()> {
+        let lines: HashMap<_, _> =
+            lines.into_iter().map(|line| (line.session.id.clone(), line)).collect();
+        if before.lines.iter().any(|(id, old)| lines.get(id) != Some(old)) {
+            files::replace(
+                &self.closed_path(),
+                &[text(lines.values())?, before.damaged.clone()].concat(),
+            )?;
+        }
+        if self.reads_closed {
+            before.lines = lines;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,92 @@
+//! Keeps up to date the notices that last as long as their cause.
+
+use jiff::Timestamp;
+
+use crate::agents;
+use crate::format::clock_time;
+use crate::model::lifecycle::{Policy, Step, next_step};
+use crate::model::notice::replace_standing;
+use crate::model::{
+    Activity, Link, LiveAgent, Notice, Observation, ProblemKind, Session, State, UsageLimit,
+};
+
+const ATTACH: &str = "okaeri attach NAME";
+
+pub fn update(session: &mut Session, seen: &Observation, policy: &Policy) {
+    let mut standing = Vec::new();
+    if let Step::Hold(notice) = next_step(session, seen, policy) {
+        standing.push(Notice { since: session.since(), ..notice });
+    }
+    if let Some(run) = session.live_run() {
+        standing
+            .extend(run.blocked.iter().map(|why| Notice::new(ProblemKind::Blocked, why, ATTACH)));
+        if let Some(doubt) = session.conversation.doubt() {
+            let what = format!("its conversation is not known: {}; {}", doubt.why, doubt.remedy);
+            standing.push(Notice::new(ProblemKind::Doubt, what, ATTACH));
+        }
+        match seen.agent_of(session).filter(|live| live.report.ready || live.report.drift.is_some())
+        {
+            Some(live) => standing.extend(of_live_agent(session, live)),
+            // An agent that could not be read this time has not got rid of its troubles.
+            None => {
+                use ProblemKind::{Asking, Drift, Limit, Link, Login};
+                let is_from_agent = |old: &&Notice| {
+                    !old.is_past && matches!(old.kind, Asking | Drift | Limit | Link | Login)
+                };
+                standing.extend(session.notices.iter().filter(is_from_agent).cloned());
+            }
+        }
+    }
+    replace_standing(&mut session.notices, standing, seen.clock.now);
+}
+
+fn of_live_agent(session: &Session, live: &LiveAgent) -> Vec<Notice> {
+    let (report, agent, mut notices) = (&live.report, &session.agent, Vec::new());
+    if let Some(drift) = &report.drift {
+        let what = format!(
+            "{agent} no longer looks as okaeri expects: {drift}; upgrade okaeri, or adjust the description"
+        );
+        notices.push(Notice::new(
+            ProblemKind::Drift,
+            what,
+            format!("okaeri agents {agent} --try NAME"),
+        ));
+    }
+    if report.logged_out {
+        let how = agents::named(agent).map_or("", |agent| &agent.description().login_fix);
+        let (what, fix) = match how.contains(',') || how.is_empty() {
+            true => (format!("it is not logged in; {how}"), ATTACH),
+            false => ("it is not logged in".into(), how),
+        };
+        notices.push(Notice::new(ProblemKind::Login, what.trim_end_matches("; "), fix));
+    }
+    if session.state() != State::Running {
+        return notices;
+    }
+    // The time tells one question or limit from the next, though no scan saw the turn in between.
+    let of_this_turn = |notice| Notice { since: session.last_used, ..notice };
+    if let Some(limit) = report.limit {
+        let fix = "echo continue | okaeri send NAME";
+        notices.push(of_this_turn(Notice::new(ProblemKind::Limit, describe_limit(limit), fix)));
+    }
+    if session.had_link && report.ready && report.link == Link::None {
+        let what = "it is not linked to Remote Control any more";
+        notices.push(Notice::new(ProblemKind::Link, what, "okaeri restart --when-idle NAME"));
+    }
+    if report.activity == Some(Activity::Asking) {
+        let what = "it is waiting for your answer";
+        notices.push(of_this_turn(Notice::new(ProblemKind::Asking, what, ATTACH)));
+    }
+    notices
+}
+
+/// Says that a usage limit was hit, and until when.
+pub fn describe_limit(limit: UsageLimit) -> String {
+    match limit.until {
+        Some(until) if until > Timestamp::now() => {
+            format!("it is at a usage limit until {}", clock_time(until))
+        }
+        Some(until) => format!("it stopped at a usage limit, which reset {}", clock_time(until)),
+        None => "it is at a usage limit".into(),
+    }
+}

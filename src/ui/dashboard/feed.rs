@@ -1,0 +1,119 @@
+//! The list of sessions, and waiting for the kernel to say that it may have changed.
+
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use serde::Serialize;
+
+use super::answers::Answers;
+use super::entry::Entry;
+use crate::context::Context;
+use crate::format::count;
+use crate::host::Events;
+use crate::model::{SessionId, State, names};
+use crate::sync::snapshot::{self, Snapshot};
+use crate::ui::view;
+use crate::{agents, scan};
+
+/// For what the kernel does not report, and for the ages that are shown.
+const TIMER: Duration = Duration::from_secs(30);
+/// While an agent works that has no file in which the end of its turn would show.
+const SCREEN_TIMER: Duration = Duration::from_millis(800);
+/// Events come in bursts, and one scan serves a whole burst.
+const BURST: Duration = Duration::from_millis(40);
+const LEAST_INTERVAL: Duration = Duration::from_millis(300);
+
+#[derive(Default, Serialize)]
+pub struct Listing {
+    /// By group, and then by name.
+    pub sessions: Vec<Entry>,
+    /// The most recently closed first.
+    pub closed: Vec<Entry>,
+    pub warnings: Vec<String>,
+}
+
+pub struct Feed {
+    events: Events,
+    answers: Answers,
+    listed_at: Instant,
+    /// How long to wait for an event before listing again.
+    timeout: Duration,
+}
+
+impl Feed {
+    pub fn new() -> Result<Self> {
+        let (events, answers) = (Events::new()?, Answers::default());
+        Ok(Self { events, answers, listed_at: Instant::now(), timeout: Duration::ZERO })
+    }
+
+    /// Lists the sessions as they are now. The config is read anew, as it would be for a command.
+    pub fn list(&mut self) -> Result<Listing> {
+        self.listed_at = Instant::now();
+        let context = Context::open()?;
+        let mut listing = Listing::default();
+        let (mut snapshot, unrecorded) = view::current(&context)?;
+        // Only a session with a record has an id that an action can name.
+        if unrecorded > 0 && !context.has_watcher() {
+            match snapshot::save(&context) {
+                Ok(saved) => snapshot = saved,
+                Err(error) => {
+                    let agents = count(unrecorded, "running agent");
+                    listing.warnings.push(format!("{agents} cannot be recorded: {error:#}"));
+                }
+            }
+        }
+        self.watch(&context, &snapshot);
+        self.answers.renew(&context, &snapshot.records.sessions);
+
+        for view in view::list(&context, &snapshot, true) {
+            let is_closed = view.state == State::Closed;
+            let answer = self.answers.get(&view.id);
+            let entries = if is_closed { &mut listing.closed } else { &mut listing.sessions };
+            entries.push(Entry::new(view, answer));
+        }
+        listing.sessions.sort_by_key(|entry| entry.view.group);
+        listing.closed.sort_by_key(|entry| std::cmp::Reverse(entry.view.since));
+        listing.warnings.extend(context.config.problems.iter().map(ToString::to_string));
+        listing.warnings.extend(snapshot.scan.problems.iter().map(ToString::to_string));
+        Ok(listing)
+    }
+
+    /// Returns when the last list may be out of date.
+    pub fn wait(&mut self) -> Result<()> {
+        while let Some(left) = self.timeout.checked_sub(self.listed_at.elapsed()) {
+            let wakeup = self.events.wait(left)?;
+            if wakeup.has_changes() || !wakeup.typed.is_empty() {
+                break;
+            }
+        }
+        std::thread::sleep(LEAST_INTERVAL.saturating_sub(self.listed_at.elapsed()).max(BURST));
+        self.events.wait(Duration::ZERO).map(drop)
+    }
+
+    fn watch(&mut self, context: &Context, Snapshot { records, scan, .. }: &Snapshot) {
+        let mut list = scan::watch_list(context, records, scan);
+        // A scan runs tmux, so two programs that both woke for that would keep each other awake.
+        // What a key press changes is put on record by the watcher, if there is one.
+        let has_watcher = context.has_watcher();
+        list.uses.retain(|path| path.starts_with("/dev") && !has_watcher);
+        // This closes the descriptors of the processes that have ended.
+        self.events.take_exits();
+
+        let mut working = records.sessions.iter().filter(|session| scan.is_working(session));
+        let needs_screen = working.any(|session| {
+            agents::named(&session.agent).is_ok_and(|agent| agent.description().watch.is_empty())
+        });
+        self.timeout = if self.events.watch(&list) {
+            Duration::ZERO
+        } else if needs_screen {
+            SCREEN_TIMER
+        } else {
+            TIMER
+        };
+    }
+}
+
+/// The label of the session with exactly this id, if there is one.
+pub fn label_of(id: &SessionId) -> Result<Option<String>> {
+    Ok(names::labels(&Context::open()?.store.read()?).remove(id))
+}

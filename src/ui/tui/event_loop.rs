@@ -1,0 +1,173 @@
+//! The dashboard's loop: draw, sleep until something happens, and act on it.
+
+use std::io::{IsTerminal, stdin, stdout};
+use std::ops::ControlFlow::{self, Break, Continue};
+use std::process::Stdio;
+use std::{env, thread};
+
+use anyhow::{Context, Result, ensure};
+use crossterm::event::Event;
+use signal_hook::consts::{SIGINT, SIGTERM};
+use signal_hook::iterator::Signals;
+
+use super::draw::draw;
+use super::inbox::{Inbox, Message};
+use super::keys::{self, Command};
+use super::screen::Screen;
+use super::state::{Dashboard, Mode, Picker};
+use crate::model::SessionId;
+use crate::ui::dashboard::action::Request;
+use crate::ui::dashboard::entry::Tone;
+use crate::ui::dashboard::feed::Feed;
+use crate::ui::dashboard::repositories;
+
+/// Makes the tmux command that goes to the session with an id.
+pub type AttachCommand<'a> = &'a dyn Fn(&SessionId) -> Result<std::process::Command>;
+
+/// What happens when the user chooses a session.
+pub enum OnChoice<'a> {
+    /// The dashboard ends, and gives the session's id.
+    Leave,
+    /// It runs tmux, and goes on afterwards.
+    Attach(AttachCommand<'a>),
+}
+
+/// Whether the loop goes on, or else the session that was chosen.
+type Flow = ControlFlow<Option<SessionId>>;
+
+struct EventLoop<'a> {
+    state: Dashboard,
+    screen: Screen,
+    inbox: Inbox,
+    on_choice: OnChoice<'a>,
+    /// The session that was chosen while an action had yet to finish.
+    chosen: Option<SessionId>,
+}
+
+pub fn has_terminal() -> bool {
+    stdin().is_terminal()
+        && stdout().is_terminal()
+        && env::var_os("TERM").is_some_and(|term| term != "dumb")
+}
+
+/// Runs until the user quits, or chooses a session with [`OnChoice::Leave`].
+pub fn run(on_choice: OnChoice) -> Result<Option<SessionId>> {
+    let mut feed = Feed::new()?;
+    let mut state = Dashboard::default();
+    state.set_listing(feed.list()?);
+    let mut signals = Signals::new([SIGINT, SIGTERM])?;
+    let (screen, inbox) = (Screen::new()?, Inbox::new()?);
+
+    let sender = inbox.sender.clone();
+    thread::spawn(
+        move || while sender.send(Message::Listed(feed.wait().and_then(|()| feed.list()))) {},
+    );
+    let sender = inbox.sender.clone();
+    thread::spawn(move || signals.forever().all(|_| sender.send(Message::Terminated)));
+
+    let mut dashboard = EventLoop { state, screen, inbox, on_choice, chosen: None };
+    loop {
+        dashboard.screen.draw(|frame| draw(frame, &mut dashboard.state))?;
+        if let Break(chosen) = dashboard.handle(dashboard.inbox.next()?)? {
+            return Ok(chosen);
+        }
+    }
+}
+
+impl EventLoop<'_> {
+    fn handle(&mut self, message: Message) -> Result<Flow> {
+        match message {
+            Message::Terminal(Event::Key(key)) => {
+                if let Some(command) = keys::press(&mut self.state, key) {
+                    return self.execute(command);
+                }
+            }
+            Message::Terminal(Event::Paste(text)) => keys::paste(&mut self.state, &text),
+            Message::Terminal(_) => {}
+            Message::Listed(listing) => self.state.set_listing(listing?),
+            Message::Terminated => return Ok(Break(None)),
+            Message::Finished { request, verdict, attach } => {
+                self.state.running.retain(|other| *other != request);
+                let live = verdict.live_session.clone();
+                // A failure or a difference must not vanish unread.
+                let is_good = verdict.tone == Tone::Good;
+                self.state.leaving &= is_good;
+                let attach = attach && is_good;
+                self.state.verdicts.push(verdict);
+                if self.state.leaving && self.state.running.is_empty() {
+                    return Ok(Break(self.chosen.take()));
+                }
+                match (live, request) {
+                    (Some(id), _) if attach => return self.attach(id),
+                    (Some(id), Request::Start(_)) => self.state.select_when_listed(id),
+                    _ => {}
+                }
+            }
+        }
+        Ok(Continue(()))
+    }
+
+    fn execute(&mut self, command: Command) -> Result<Flow> {
+        match command {
+            Command::Quit if self.state.leaving => return Ok(Break(None)),
+            Command::Quit => return Ok(self.leave(None)),
+            Command::Attach(id) => return self.attach(id),
+            Command::Run(request) => self.begin(request, false),
+            Command::RunAndAttach(request) => self.begin(request, true),
+            Command::PickRepository => match repositories::list() {
+                Ok(all) if all.is_empty() => {
+                    self.state
+                        .complain("no repository was found; set `roots` in the config".into());
+                }
+                Ok(all) => {
+                    let picker = Picker { all, filter: String::new(), selected: 0 };
+                    self.state.mode = Mode::PickRepository(picker);
+                }
+                Err(error) => self.state.complain(format!("{error:#}")),
+            },
+        }
+        Ok(Continue(()))
+    }
+
+    /// Waits for what is under way: a restart that is cut short leaves its session down.
+    fn leave(&mut self, chosen: Option<SessionId>) -> Flow {
+        if self.state.running.is_empty() {
+            return Break(chosen);
+        }
+        (self.state.leaving, self.chosen) = (true, chosen);
+        Continue(())
+    }
+
+    fn begin(&mut self, request: Request, attach: bool) {
+        let has_same_target = |other: &Request| {
+            *other == request || (other.session().is_some() && other.session() == request.session())
+        };
+        if self.state.running.iter().any(has_same_target) {
+            return;
+        }
+        self.state.running.push(request.clone());
+        let sender = self.inbox.sender.clone();
+        thread::spawn(move || {
+            let verdict = request.run();
+            sender.send(Message::Finished { request, verdict, attach })
+        });
+    }
+
+    fn attach(&mut self, id: SessionId) -> Result<Flow> {
+        let OnChoice::Attach(attach_command) = self.on_choice else {
+            return Ok(self.leave(Some(id)));
+        };
+        let attached = self.screen.lend(|| {
+            let mut tmux = attach_command(&id)?;
+            tmux.stdin(Stdio::inherit()).stdout(Stdio::inherit()).stderr(Stdio::piped());
+            let output = tmux.output().context("cannot run tmux")?;
+            let complaint = String::from_utf8_lossy(&output.stderr);
+            ensure!(output.status.success() || complaint.is_empty(), "tmux: {}", complaint.trim());
+            Ok(())
+        })?;
+        if let Err(error) = attached {
+            self.state.complain(format!("cannot attach: {error:#}"));
+        }
+        Ok(Continue(()))
+    }
+}

@@ -1,0 +1,160 @@
+//! What each key does to the state, and what it asks the event loop to do.
+
+use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
+
+use super::state::{Dashboard, Mode, Picker};
+use crate::model::SessionId;
+use crate::ui::dashboard::action::Request;
+use crate::ui::dashboard::entry::Action;
+
+const PAGE: isize = 10;
+
+pub enum Command {
+    Quit,
+    /// Go to the session with this id.
+    Attach(SessionId),
+    Run(Request),
+    /// Run it, and go to its session if it then runs.
+    RunAndAttach(Request),
+    PickRepository,
+}
+
+pub fn press(state: &mut Dashboard, key: KeyEvent) -> Option<Command> {
+    state.verdicts.clear();
+    let code = match (key.code, key.modifiers.contains(KeyModifiers::CONTROL)) {
+        (KeyCode::Char('c'), true) => return Some(Command::Quit),
+        (KeyCode::Char('n'), true) => KeyCode::Down,
+        (KeyCode::Char('p'), true) => KeyCode::Up,
+        (KeyCode::Char('h'), true) => KeyCode::Backspace,
+        (KeyCode::Char('j'), true) => KeyCode::Enter,
+        (KeyCode::Char(_), true) => return None,
+        (code, _) => code,
+    };
+    match std::mem::take(&mut state.mode) {
+        Mode::List => return in_list(state, code),
+        Mode::Filter => return in_filter(state, code),
+        Mode::PickRepository(picker) => return in_picker(state, picker, code),
+        Mode::Confirm { request, .. } => {
+            if matches!(code, KeyCode::Char('y' | 'Y')) {
+                return Some(Command::Run(request));
+            }
+        }
+        Mode::Read { scroll } => {
+            if let Some(steps) = movement(code) {
+                state.mode = Mode::Read { scroll: scroll.saturating_add_signed(steps) };
+            }
+        }
+        Mode::Help { scroll } => {
+            if let Some(steps) = movement(code) {
+                state.mode = Mode::Help { scroll: scroll.saturating_add_signed(steps) };
+            }
+        }
+    }
+    None
+}
+
+/// Pasted text goes to a filter or nowhere: its letters are never taken for keys.
+pub fn paste(state: &mut Dashboard, text: &str) {
+    match &mut state.mode {
+        Mode::Filter => state.filter.push_str(text.trim()),
+        Mode::PickRepository(picker) => {
+            picker.filter.push_str(text.trim());
+            picker.selected = 0;
+        }
+        _ => {}
+    }
+}
+
+fn movement(code: KeyCode) -> Option<isize> {
+    Some(match code {
+        KeyCode::Down | KeyCode::Char('j') => 1,
+        KeyCode::Up | KeyCode::Char('k') => -1,
+        KeyCode::PageDown => PAGE,
+        KeyCode::PageUp => -PAGE,
+        KeyCode::End | KeyCode::Char('G') => isize::MAX,
+        KeyCode::Home | KeyCode::Char('g') => isize::MIN,
+        _ => return None,
+    })
+}
+
+fn in_list(state: &mut Dashboard, code: KeyCode) -> Option<Command> {
+    match code {
+        KeyCode::Esc if !state.filter.is_empty() => state.filter.clear(),
+        KeyCode::Esc | KeyCode::Char('q') => return Some(Command::Quit),
+        KeyCode::Enter => return attach(state),
+        KeyCode::Char('n') => return Some(Command::PickRepository),
+        KeyCode::Char('r' | 'R') => return act(state, &[Action::Restart, Action::Restore]),
+        KeyCode::Char('p') => return act(state, &[Action::Park, Action::Wake]),
+        KeyCode::Char('x') => return act(state, &[Action::Stop]),
+        KeyCode::Char('/') => state.mode = Mode::Filter,
+        KeyCode::Char('?') => state.mode = Mode::Help { scroll: 0 },
+        KeyCode::Char(' ') if state.selected().is_some() => state.mode = Mode::Read { scroll: 0 },
+        _ => state.move_by(movement(code)?),
+    }
+    None
+}
+
+fn in_filter(state: &mut Dashboard, code: KeyCode) -> Option<Command> {
+    state.mode = Mode::Filter;
+    match code {
+        KeyCode::Char(letter) => state.filter.push(letter),
+        KeyCode::Backspace => _ = state.filter.pop(),
+        KeyCode::Enter => state.mode = Mode::List,
+        KeyCode::Esc => (state.mode, state.filter) = (Mode::List, String::new()),
+        _ => state.move_by(movement(code)?),
+    }
+    state.move_by(0);
+    None
+}
+
+fn in_picker(state: &mut Dashboard, mut picker: Picker, code: KeyCode) -> Option<Command> {
+    match code {
+        KeyCode::Esc => return None,
+        KeyCode::Enter => {
+            if let Some(&repository) = picker.visible().get(picker.selected) {
+                state.filter.clear();
+                return Some(Command::Run(Request::Start(repository.clone())));
+            }
+        }
+        KeyCode::Char(letter) => {
+            picker.filter.push(letter);
+            picker.selected = 0;
+        }
+        KeyCode::Backspace => _ = picker.filter.pop(),
+        _ => {
+            let moved = picker.selected.saturating_add_signed(movement(code).unwrap_or_default());
+            picker.selected = moved.min(picker.visible().len().saturating_sub(1));
+        }
+    }
+    state.mode = Mode::PickRepository(picker);
+    None
+}
+
+fn attach(state: &mut Dashboard) -> Option<Command> {
+    let entry = state.selected()?;
+    if entry.offer(Action::Wake).is_some() {
+        Some(Command::RunAndAttach(Request::on(entry, Action::Wake)))
+    } else if entry.offer(Action::Restore).is_some() {
+        state.complain(format!("{} is not running; press r to restore it", entry.view.label));
+        None
+    } else {
+        Some(Command::Attach(entry.id().clone()))
+    }
+}
+
+/// Does the first of the actions that the selected session offers, asking first if it has a warning.
+fn act(state: &mut Dashboard, actions: &[Action]) -> Option<Command> {
+    let entry = state.selected()?;
+    let name = &entry.view.label;
+    let Some(offer) = actions.iter().find_map(|action| entry.offer(*action)) else {
+        state.complain(format!("cannot {} {name}: it is {}", actions[0].word(), entry.status));
+        return None;
+    };
+    let request = Request::on(entry, offer.action);
+    let Some(warning) = offer.warning else {
+        return Some(Command::Run(request));
+    };
+    let question = format!("Really {} {name}? {warning}", offer.action.word());
+    state.mode = Mode::Confirm { request, question };
+    None
+}

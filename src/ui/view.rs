@@ -1,0 +1,229 @@
+//! A session as every front end shows it.
+
+use std::collections::HashSet;
+
+use anyhow::Result;
+use jiff::Timestamp;
+use serde::Serialize;
+
+use crate::context::Context;
+use crate::model::lifecycle::{Step, next_step};
+use crate::model::{
+    Activity, AgentId, ConversationId, Difference, LiveAgent, Notice, PaneId, Problem, ProblemKind,
+    Session, SessionId, State, names,
+};
+use crate::scan;
+use crate::sync::snapshot::{self, Snapshot};
+
+/// How much attention a session needs. Lists are in this order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Group {
+    NeedsYou,
+    Working,
+    Idle,
+    /// Parked, closed, on another machine, or down with its notice dismissed.
+    Parked,
+}
+
+/// The names of the fields are JSON keys that scripts rely on.
+#[derive(Clone, Debug, Serialize)]
+pub struct SessionView {
+    pub id: SessionId,
+    pub name: String,
+    /// What to type to mean this session and no other.
+    pub label: String,
+    pub cwd: String,
+    pub agent: AgentId,
+    pub conversation: Option<ConversationId>,
+    pub previous_conversations: Vec<ConversationId>,
+    pub candidates: Vec<ConversationId>,
+    pub state: State,
+    pub reason: Option<String>,
+    pub activity: Option<Activity>,
+    pub title: Option<String>,
+    pub mid_turn: bool,
+    pub linked: bool,
+    pub pid: Option<u32>,
+    pub version: Option<String>,
+    pub outdated: bool,
+    pub tmux_socket: String,
+    pub pane: Option<PaneId>,
+    pub created: Timestamp,
+    pub last_used: Timestamp,
+    /// When it began what it is doing now, or entered its state if it is not running.
+    pub since: Timestamp,
+    /// It is running, has had a link, and has none now though nobody turned that off.
+    pub link_lost: bool,
+    pub on_this_machine: bool,
+    pub group: Group,
+    /// Its Remote Control address.
+    pub link: Option<String>,
+    /// What it is asking.
+    pub question: Option<String>,
+    /// Why it needs a person, other than for a question.
+    pub problem: Option<Problem>,
+    /// What its agent and all below that have in RAM.
+    pub memory_bytes: Option<u64>,
+    /// Its last turn was refused for a usage limit.
+    pub limited: bool,
+    pub limited_until: Option<Timestamp>,
+    /// How its latest launch left it other than it was.
+    pub differences: Vec<Difference>,
+    /// What its owner has not dealt with yet.
+    pub notices: Vec<NoticeView>,
+    /// It is not running, and is being started.
+    pub restoring: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct NoticeView {
+    #[serde(flatten)]
+    pub problem: Problem,
+    pub since: Timestamp,
+}
+
+impl SessionView {
+    /// `live` is its agent, if a scan has just seen that.
+    pub fn new(session: &Session, live: Option<&LiveAgent>) -> Self {
+        Self::labelled(session, live, session.label())
+    }
+
+    fn labelled(session: &Session, live: Option<&LiveAgent>, label: String) -> Self {
+        let (run, doubt) = (session.live_run(), session.conversation.doubt());
+        let linked =
+            live.map_or(run.is_some_and(|run| run.was_linked), |live| live.report.is_linked());
+        let in_doubt = doubt
+            .map(|doubt| format!("its conversation is not known: {}; {}", doubt.why, doubt.remedy));
+        let activity = live.and_then(|live| live.report.activity);
+        let limit = live.and_then(|live| live.report.limit);
+        let shown = |notice: &Notice| NoticeView {
+            problem: Problem::new(notice.kind, notice.text(), notice.remedy(&label)),
+            since: notice.since,
+        };
+        let notices: Vec<_> = session.open_notices().map(shown).collect();
+        let problem = notices
+            .iter()
+            .map(|notice| &notice.problem)
+            .find(|problem| problem.kind != ProblemKind::Asking)
+            .cloned();
+        let is_running = session.state() == State::Running;
+        let group = match activity {
+            _ if matches!(session.state(), State::Parked | State::Closed) => Group::Parked,
+            Some(Activity::Asking) => Group::NeedsYou,
+            _ if !notices.is_empty() => Group::NeedsYou,
+            _ if session.is_down() => Group::Parked,
+            Some(Activity::Busy | Activity::Background) => Group::Working,
+            _ => Group::Idle,
+        };
+        Self {
+            id: session.id.clone(),
+            name: session.name.clone(),
+            label,
+            cwd: session.cwd.to_string(),
+            agent: session.agent.clone(),
+            conversation: session.conversation.id().cloned(),
+            previous_conversations: session
+                .previous_conversations
+                .iter()
+                .map(|c| c.id.clone())
+                .collect(),
+            candidates: doubt.map(|doubt| doubt.candidates.clone()).unwrap_or_default(),
+            state: session.state(),
+            reason: session.reason().or(in_doubt),
+            activity,
+            title: session.title.clone(),
+            mid_turn: session.mid_turn,
+            linked,
+            pid: run.map(|run| run.process.pid),
+            version: session.run.as_ref().and_then(|run| run.version.clone()),
+            outdated: false,
+            tmux_socket: session.place.socket.to_string(),
+            pane: run.map(|run| run.pane.clone()),
+            created: session.created,
+            last_used: session.last_used,
+            since: if is_running { session.last_used } else { session.since() },
+            link_lost: session.notices.iter().any(|notice| notice.kind == ProblemKind::Link),
+            on_this_machine: true,
+            group,
+            link: live.and_then(|live| live.report.link.address()).map(Into::into),
+            question: None,
+            problem,
+            notices,
+            restoring: false,
+            memory_bytes: None,
+            differences: session.differences.clone(),
+            limited: limit.is_some(),
+            limited_until: limit.and_then(|limit| limit.until),
+        }
+    }
+
+    /// What a running session is doing, or else its state.
+    pub fn state_word(&self) -> &'static str {
+        match self.activity.filter(|_| self.state == State::Running) {
+            None if self.restoring => "restoring",
+            None => self.state.word(),
+            Some(Activity::Asking) => "asking",
+            Some(Activity::Busy) => "busy",
+            Some(_) if self.limited => "limit",
+            Some(Activity::Background) => "job",
+            Some(Activity::Dialog) => "menu",
+            Some(Activity::Idle) => "idle",
+        }
+    }
+
+    /// What the agent is doing, and what else stands out.
+    pub fn doing(&self) -> String {
+        let mut remarks = Vec::new();
+        if self.state == State::Running {
+            remarks.extend(self.activity.map(|activity| activity.to_string()));
+        }
+        for (applies, remark) in [
+            (self.linked, "linked"),
+            (self.link_lost, "not linked"),
+            (self.outdated, "old version"),
+        ] {
+            if applies {
+                remarks.push(remark.into());
+            }
+        }
+        remarks.join(", ")
+    }
+}
+
+/// Returns the recorded sessions as they are now, and how many agents have no record yet.
+pub fn current(context: &Context) -> Result<(Snapshot, usize)> {
+    let records = context.store.read()?;
+    let recorded: HashSet<_> = records.sessions.iter().map(|session| session.id.clone()).collect();
+    let mut now = snapshot::preview_from(context, records)?;
+    let unrecorded = now.records.sessions.extract_if(.., |s| !recorded.contains(&s.id)).count();
+    Ok((now, unrecorded))
+}
+
+/// Returns the sessions of a snapshot, by name.
+pub fn list(context: &Context, snapshot: &Snapshot, closed_too: bool) -> Vec<SessionView> {
+    let mut labels = names::labels(&snapshot.records);
+    let outdated = scan::outdated(snapshot.records.on(&context.machine));
+    let (mut views, policy) = (Vec::new(), context.config.watch.policy());
+    for session in snapshot.records.sessions.iter().filter(|s| closed_too || !s.is_closed()) {
+        let (scan, label) = (&snapshot.scan, labels.remove(&session.id).unwrap_or_default());
+        let mut view = SessionView::labelled(session, scan.live_agent(session), label);
+        view.memory_bytes = scan.memory_bytes(session);
+        if session.is_down()
+            && matches!(next_step(session, &scan.observation, &policy), Step::Start { .. })
+        {
+            (view.restoring, view.group) = (true, Group::Working);
+        }
+        if view.activity == Some(Activity::Asking) {
+            view.question = scan.details(session).and_then(|details| details.question);
+        }
+        view.outdated = outdated.contains(&session.id);
+        if session.machine != context.machine {
+            (view.on_this_machine, view.reason) = (false, Some("it is on another machine".into()));
+            (view.group, view.problem, view.notices) = (Group::Parked, None, Vec::new());
+        }
+        views.push(view);
+    }
+    views.sort_by(|a, b| (&a.name, a.created).cmp(&(&b.name, b.created)));
+    views
+}

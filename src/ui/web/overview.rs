@@ -1,0 +1,180 @@
+//! All that the page shows, shared between the threads that renew it and the requests that wait
+//! for it to change.
+
+use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+
+use jiff::Timestamp;
+use serde::Serialize;
+use serde_json::{Value, json};
+use tokio::sync::watch;
+
+use super::tasks::Tasks;
+use crate::host;
+use crate::ui::dashboard::entry::{Entry, Tone};
+use crate::ui::dashboard::feed::Listing;
+use crate::ui::dashboard::last_boot::LastBoot;
+use crate::ui::dashboard::reboot::Reboot;
+
+/// How long a request waits for a change. The page gives up a little later.
+const LONG_POLL: Duration = Duration::from_secs(15);
+/// With no request for this long, nobody is looking, and nothing is renewed.
+const VIEWER_GONE: Duration = Duration::from_secs(30);
+/// How often the reboot verdict is renewed while no session changes.
+const CHECK_INTERVAL: Duration = Duration::from_secs(60);
+
+pub struct Overview {
+    state: Mutex<Latest>,
+    /// Wakes the threads.
+    state_changed: Condvar,
+    /// Wakes the requests. It starts at random, so that no version outlives the process.
+    version: watch::Sender<u64>,
+}
+
+#[derive(Default)]
+struct Latest {
+    /// Nothing while nobody is looking.
+    listing: Option<Listing>,
+    last_boot: Option<LastBoot>,
+    reboot: Option<Reboot>,
+    /// Counts the reasons to doubt the reboot verdict.
+    doubts: u64,
+    /// The count when the last check began, and when it ended.
+    checked: Option<(u64, Instant)>,
+    tasks: Tasks,
+    last_request: Option<Instant>,
+}
+
+impl Latest {
+    fn has_viewer(&self) -> bool {
+        self.last_request.is_some_and(|at| at.elapsed() < VIEWER_GONE)
+    }
+
+    /// "Safe" is withdrawn until it has been checked again; a warning can stay meanwhile.
+    fn doubt_reboot(&mut self) {
+        self.doubts += 1;
+        self.reboot.take_if(|reboot| reboot.tone == Tone::Good);
+    }
+
+    fn needs_check(&self) -> bool {
+        let is_current =
+            |(doubts, at): (u64, Instant)| doubts == self.doubts && at.elapsed() < CHECK_INTERVAL;
+        self.has_viewer() && self.listing.is_some() && !self.checked.is_some_and(is_current)
+    }
+}
+
+impl Overview {
+    pub fn new() -> Self {
+        Self {
+            state: Mutex::default(),
+            state_changed: Condvar::new(),
+            version: watch::Sender::new(fastrand::u64(..1 << 62)),
+        }
+    }
+
+    /// The overview as JSON, as soon as it differs from the version that the caller has.
+    pub async fn newer_than(&self, known: Option<u64>) -> Option<Value> {
+        let mut versions = self.version.subscribe();
+        {
+            let mut state = self.lock();
+            state.last_request = Some(Instant::now());
+            if known.is_none() {
+                state.doubt_reboot();
+            }
+        }
+        self.state_changed.notify_all();
+        let wait = async {
+            while self.lock().listing.is_none() || Some(*self.version.borrow()) == known {
+                _ = versions.changed().await;
+            }
+        };
+        _ = tokio::time::timeout(LONG_POLL, wait).await;
+        self.to_json()
+    }
+
+    fn to_json(&self) -> Option<Value> {
+        #[derive(Serialize)]
+        struct Answer<'a> {
+            version: String,
+            now: Timestamp,
+            host: String,
+            #[serde(flatten)]
+            listing: &'a Listing,
+            reboot: &'a Option<Reboot>,
+            last_boot: &'a Option<LastBoot>,
+            tasks: &'a Tasks,
+        }
+        let state = self.lock();
+        Some(json!(Answer {
+            version: self.version.borrow().to_string(),
+            now: Timestamp::now(),
+            host: host::hostname(),
+            listing: state.listing.as_ref()?,
+            reboot: &state.reboot,
+            last_boot: &state.last_boot,
+            tasks: &state.tasks,
+        }))
+    }
+
+    /// Blocks while nobody is looking, and drops what would be stale by the time somebody is.
+    pub fn wait_for_viewer(&self) {
+        let mut state = self.lock();
+        while !state.has_viewer() {
+            (state.listing, state.reboot, state.checked) = (None, None, None);
+            state = self.state_changed.wait(state).unwrap_or_else(PoisonError::into_inner);
+        }
+    }
+
+    pub fn set_sessions(&self, listing: Listing, last_boot: Option<LastBoot>) {
+        let mut state = self.lock();
+        if json!((&state.listing, &state.last_boot)) == json!((&listing, &last_boot)) {
+            return;
+        }
+        let summary = |listing: &Listing| {
+            let summarize = |entry: &Entry| (entry.id().clone(), entry.status.clone());
+            (listing.sessions.iter().map(summarize).collect::<Vec<_>>(), listing.warnings.clone())
+        };
+        if state.listing.as_ref().map(summary) != Some(summary(&listing)) {
+            state.doubt_reboot();
+        }
+        (state.listing, state.last_boot) = (Some(listing), last_boot);
+        self.publish();
+    }
+
+    /// Blocks until the reboot verdict is due, and then renews it.
+    pub fn renew_reboot(&self, check: impl FnOnce() -> Reboot) {
+        let due = self.state_changed.wait_while(self.lock(), |state| !state.needs_check());
+        let doubts = due.unwrap_or_else(PoisonError::into_inner).doubts;
+        let reboot = check();
+        let mut state = self.lock();
+        state.checked = Some((doubts, Instant::now()));
+        let is_doubtful = reboot.tone == Tone::Good && state.doubts != doubts;
+        state.reboot = if is_doubtful { None } else { Some(reboot) };
+        self.publish();
+    }
+
+    pub fn edit_tasks<T>(&self, change: impl FnOnce(&mut Tasks) -> T) -> T {
+        let mut state = self.lock();
+        let result = change(&mut state.tasks);
+        self.publish();
+        result
+    }
+
+    /// Blocks until no action is under way.
+    pub fn wait_for_tasks(&self) {
+        let is_busy = |state: &mut Latest| state.tasks.running().next().is_some();
+        if is_busy(&mut self.lock()) {
+            log::info!("waiting for the actions that are under way");
+        }
+        drop(self.state_changed.wait_while(self.lock(), is_busy));
+    }
+
+    fn publish(&self) {
+        self.version.send_modify(|version| *version += 1);
+        self.state_changed.notify_all();
+    }
+
+    fn lock(&self) -> MutexGuard<'_, Latest> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}

@@ -1,0 +1,86 @@
+//! Gathers what only a watcher can know of how agents end: their statuses, the keys before, and
+//! whether tmux was told to exit.
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+
+use crate::agents;
+use crate::host::{self, Events};
+use crate::model::{Ending, ProcessId, Session};
+use crate::scan::Sightings;
+use crate::sync::snapshot::Snapshot;
+use crate::tmux::Hold;
+
+#[derive(Default)]
+pub struct EndingWatch {
+    pub sightings: Sightings,
+    /// The terminals of the agents whose exit status would not tell a quit from a signal.
+    terminals: HashMap<PathBuf, ProcessId>,
+    /// By tmux server.
+    holds: HashMap<ProcessId, Hold>,
+}
+
+impl EndingWatch {
+    pub fn terminals(&self) -> impl Iterator<Item = PathBuf> {
+        self.terminals.keys().cloned()
+    }
+
+    /// Notes the keys that agents have read, and takes their terminals out of `typed`.
+    pub fn note_keys(&mut self, typed: &mut Vec<PathBuf>, snapshot: &Snapshot) {
+        for terminal in typed.extract_if(.., |terminal| self.terminals.contains_key(terminal)) {
+            let process = &self.terminals[&terminal];
+            let session =
+                snapshot.records.sessions.iter().find(|session| session.process() == Some(process));
+            self.sightings.keys.extend(
+                session.map(|session| (process.clone(), (host::clock(), session.last_used))),
+            );
+        }
+    }
+
+    pub fn note_exits(&mut self, events: &mut Events) {
+        self.sightings.exits.extend(events.take_exits());
+    }
+
+    /// Follows a scan that has been saved.
+    pub fn renew(&mut self, Snapshot { records, scan, .. }: &Snapshot) {
+        let live = || records.sessions.iter().filter(|session| scan.live_agent(session).is_some());
+        // What is known of an end is kept until that is on record, and explained.
+        let is_open = |process: &ProcessId| {
+            let mut runs = records.sessions.iter().filter_map(|session| session.run.as_ref());
+            runs.any(|run| {
+                run.process == *process && run.ending.as_ref().is_none_or(Ending::may_be_explained)
+            })
+        };
+        self.sightings.exits.retain(|process, _| is_open(process));
+        self.sightings.keys.retain(|process, _| is_open(process));
+
+        let tells_status = host::tells_exit_status();
+        let needs_keys = |session: &&Session| {
+            let has_status =
+                tells_status || session.run.as_ref().is_some_and(|run| run.is_pane_command);
+            !has_status
+                || !agents::named(&session.agent)
+                    .is_ok_and(|agent| agent.description().exit_0_means_quit)
+        };
+        let terminal = |session: &Session| {
+            let process = scan.processes.identified(session.process()?)?;
+            Some((process.terminal()?, process.id()))
+        };
+        self.terminals = live().filter(needs_keys).filter_map(terminal).collect();
+
+        let has_agent = |server: &ProcessId| {
+            records.sessions.iter().filter_map(Session::live_run).any(|run| run.server == *server)
+        };
+        self.holds.retain(|server, hold| has_agent(server) && hold.is_connected());
+        for server in scan.servers.iter().filter(|server| server.panes.is_ok()) {
+            if !self.holds.contains_key(&server.id) && has_agent(&server.id) {
+                self.holds.extend(server.tmux.hold().map(|hold| (server.id.clone(), hold)));
+            }
+        }
+    }
+
+    /// Lets the tmux servers go.
+    pub fn release(&mut self) {
+        self.holds.clear();
+    }
+}

@@ -1,0 +1,43 @@
+//! Finds the new sessions that could not come back by themselves.
+
+use anyhow::Result;
+
+use crate::context::Context;
+use crate::environment::{self, Shells};
+use crate::launch;
+use crate::model::plan::Plan;
+use crate::model::{EventKind, Notice, ProblemKind};
+use crate::sync::examine;
+
+/// Examines the sessions that are due, and gives a notice to each that a boot would refuse.
+pub fn examine(context: &Context) -> Result<()> {
+    let (shells, mut records) = (Shells::at_boot(context), context.store.read()?);
+    examine::trace_new_sessions(context, &mut records, &shells)?;
+    records
+        .sessions
+        .retain(|session| examine::is_due(context, session) && !session.launch.examined);
+    environment::ask_directories(&records.sessions, &shells);
+    let plans =
+        records.sessions.iter().map(|session| launch::foresee(context, session, &shells).plan);
+    let plans: Vec<_> = plans.collect();
+
+    let mut edit = context.store.edit()?;
+    let mut events = Vec::new();
+    for (session, plan) in records.sessions.into_iter().zip(plans) {
+        let stored = edit.records.get_mut(&session.id);
+        let Some(stored) = stored.filter(|stored| stored.launch == session.launch) else {
+            continue;
+        };
+        stored.launch.examined = true;
+        if let Plan::Refuse(problem) = plan {
+            let now = jiff::Timestamp::now();
+            events.push(session.event(EventKind::AtRisk, problem.to_string(), now));
+            let what = format!("it would not come back after a reboot: {problem}");
+            log::warn!("{}: {what}", session.label());
+            stored
+                .notices
+                .push(Notice::new(ProblemKind::AtRisk, what, Notice::DISMISS).happened(now));
+        }
+    }
+    edit.commit(&events)
+}

@@ -1,0 +1,65 @@
+//! Starts a tmux server as the one before it on that socket was started.
+
+use std::path::Path;
+
+use anyhow::Result;
+
+use super::exec_pipe::ExecPipe;
+use crate::context::Context;
+use crate::host::service;
+use crate::model::{Environment, OsText, Records, TmuxSessionId, Workspace};
+use crate::tmux::{PaneCommand, Tmux};
+
+/// A session that keeps a new server up until it has others. Dropping this closes it.
+pub struct Placeholder {
+    tmux: Tmux,
+    session: TmuxSessionId,
+    _pipe: ExecPipe,
+}
+
+impl Drop for Placeholder {
+    fn drop(&mut self) {
+        // Not its pane alone: the user's hooks may have added others.
+        _ = self.tmux.close_session(&self.session);
+    }
+}
+
+/// Starts a server outside the service and the login, where the system has a way to.
+pub fn start_server(
+    context: &Context,
+    records: &Records,
+    tmux: &Tmux,
+    env: &Environment,
+) -> Result<Placeholder> {
+    let mut files = config_files(context, records, tmux.socket());
+    for gone in files.extract_if(.., |file| !file.path().exists()) {
+        log::warn!("tmux is started without its config file {gone}, which is gone");
+    }
+    let pipe = ExecPipe::new(&context.store)?;
+    let how = PaneCommand { words: &pipe.command()?, cwd: Path::new("/"), env };
+    let start = |prefix: &[OsText]| tmux.start_with_files(prefix, &how, &files);
+    let scoped = service::manager().server_prefixes().iter().find_map(|prefix| start(prefix).ok());
+    let pane = scoped.map_or_else(|| start(&[]), Ok)?;
+    Ok(Placeholder { tmux: tmux.clone(), session: pane.session, _pipe: pipe })
+}
+
+/// The files that were given with `-f` to the last server that had a kept session on this socket.
+fn config_files(context: &Context, records: &Records, socket: &Path) -> Vec<OsText> {
+    let is_there =
+        |stored: &&Workspace| stored.machine == context.machine && stored.socket.path() == socket;
+    let on_socket = || records.workspaces.iter().filter(is_there);
+    let mut open: Vec<_> = records.sessions.iter().filter(|session| !session.is_closed()).collect();
+    open.sort_by_key(|session| std::cmp::Reverse(session.run.as_ref().map(|run| run.started)));
+    let of_a_record = open
+        .iter()
+        .find_map(|session| on_socket().find(|stored| stored.id == session.place.workspace));
+    let without_records = || {
+        on_socket().find(|stored| {
+            records.sessions.iter().all(|session| session.place.workspace != stored.id)
+        })
+    };
+    of_a_record
+        .or_else(without_records)
+        .map(|stored| stored.config_files.clone())
+        .unwrap_or_default()
+}
