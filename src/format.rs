@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use jiff::Timestamp;
+use sha2::{Digest, Sha256};
 
 /// Escapes all that a terminal would act on in a user's text.
 pub fn printable(text: &str) -> String {
@@ -45,6 +46,11 @@ pub fn local_time(at: Timestamp) -> String {
     at.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime("%F %T").to_string()
 }
 
+/// The short name of this machine's time zone, such as "CET".
+pub fn time_zone() -> String {
+    Timestamp::now().to_zoned_datetime(jiff::tz::TimeZone::system()).strftime("%Z").to_string()
+}
+
 /// A time to the minute, with its date unless that is today's: "15:00", "Dec 28 09:00".
 pub fn clock_time(at: Timestamp) -> String {
     let local = |at: Timestamp| at.to_zoned_datetime(jiff::tz::TimeZone::system());
@@ -54,6 +60,11 @@ pub fn clock_time(at: Timestamp) -> String {
         _ => "%b %-d %Y %H:%M",
     };
     local(at).strftime(form).to_string()
+}
+
+/// A short name for a text, by which a later request can say which text it means.
+pub fn key(text: &(impl AsRef<[u8]> + ?Sized)) -> String {
+    Sha256::digest(text.as_ref())[..8].iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
 pub fn size(bytes: u64) -> String {

@@ -19,11 +19,12 @@ mod watcher;
 mod workspace;
 
 fn main() -> std::process::ExitCode {
-    // This runs in every pane that okaeri opens, and has no use for the rest.
-    if let [verb, pipe] = &std::env::args_os().skip(1).collect::<Vec<_>>()[..]
-        && verb == "exec"
-    {
-        workspace::exec_pipe::receive(pipe.as_ref());
+    // These two run at every launch, and have no use for the rest.
+    match &std::env::args_os().skip(1).collect::<Vec<_>>()[..] {
+        [verb, pipe] if verb == "exec" => workspace::exec_pipe::receive(pipe.as_ref()),
+        [verb] if verb == host::login_shell::REPORT => {
+            u8::from(host::login_shell::report().is_err()).into()
+        }
+        _ => cli::main(),
     }
-    cli::main()
 }

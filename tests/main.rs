@@ -13,6 +13,7 @@ mod restore;
 mod same_session;
 mod top;
 mod transfer;
+mod unfinished_work;
 mod upgrade;
 mod vault;
 mod watcher;

@@ -33,3 +33,8 @@ pub fn tool_call(prompt: &str) -> Option<(&str, Value)> {
 pub fn limit(prompt: &str) -> Option<i64> {
     prompt.split_once("LIMIT ")?.1.trim().parse().ok()
 }
+
+/// Whether the API is to be overloaded for this prompt.
+pub fn is_overloaded(prompt: &str) -> bool {
+    prompt.contains("OVERLOAD")
+}

@@ -16,7 +16,9 @@ use crate::{programs, wait_for, wait_until, web};
 pub const WIDTH: u32 = 390;
 pub const HEIGHT: u32 = 844;
 
-const FLAGS: [&str; 9] = [
+const FLAGS: [&str; 10] = [
+    // The proxy of a test makes its own certificate.
+    "--ignore-certificate-errors",
     "--headless",
     "--disable-gpu",
     "--disable-quic",
@@ -134,6 +136,25 @@ impl Browser {
             self.evaluate(&centre);
             self.try_call(&format!("{}/click", self.find(&enabled)?), json!({})).ok()
         });
+    }
+
+    /// Touches the screen at a point, whatever is there.
+    pub fn touch(&self, x: f64, y: f64) {
+        self.devtools(
+            "Input.synthesizeTapGesture",
+            json!({"x": x, "y": y, "gestureSourceType": "touch"}),
+        );
+    }
+
+    /// Opens a tab and goes to it, which hides the one before. Returns the handle of that.
+    pub fn new_tab(&self) -> Value {
+        let before = web::request(&format!("{}/window", self.session), &[]).json()["value"].take();
+        self.go_to_tab(self.call("/window/new", json!({"type": "tab"}))["handle"].take());
+        before
+    }
+
+    pub fn go_to_tab(&self, handle: Value) {
+        self.call("/window", json!({"handle": handle}));
     }
 
     #[track_caller]

@@ -7,6 +7,7 @@ pub mod mock_api;
 pub mod mock_server;
 pub mod other_agents;
 pub mod programs;
+pub mod proxy;
 pub mod sandbox;
 pub mod scenes;
 pub mod showcase;

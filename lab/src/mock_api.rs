@@ -48,6 +48,11 @@ fn answer(log: &Log<Turn>, call: &Call) -> Reply {
         if let Some(resets_at) = answers::limit(&newest) {
             return usage_limit(resets_at);
         }
+        if answers::is_overloaded(&newest) {
+            let error = json!({"type": "overloaded_error", "message": "Overloaded"});
+            let reply = document(&json!({"type": "error", "error": error})).with_status_code(529);
+            return reply.with_header(header("x-should-retry", "false"));
+        }
         if let Some((name, input)) = answers::tool_call(&newest) {
             let id = format!("toolu_{}", Uuid::new_v4().simple());
             block = json!({"type": "tool_use", "id": id, "name": name, "input": input});

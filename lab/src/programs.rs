@@ -55,6 +55,13 @@ pub fn okaeri() -> PathBuf {
     profile_directory().join("okaeri")
 }
 
+/// The last release, as `lab/build-released` has built it.
+pub fn released_okaeri() -> PathBuf {
+    let program = cache().join(format!("okaeri-{}", include_str!("../released.txt").trim()));
+    assert!(program.exists(), "the last release has not been built: run lab/build-released");
+    program
+}
+
 /// The tmux under test: `OKAERI_LAB_TMUX`, or else the one on PATH.
 pub fn tmux() -> PathBuf {
     env::var_os("OKAERI_LAB_TMUX").map_or_else(|| tool("tmux"), From::from)

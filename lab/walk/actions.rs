@@ -20,6 +20,15 @@ const ACTIONS: &[Action] = &[
     Action("/branch", 2, is_plainly_open, branch),
     Action("/resume", 3, |session| !session.earlier.is_empty() && !session.is_in_worker(), resume),
     Action("/cd", 2, |session| !session.is_in_worker(), change_directory),
+    Action("/model", 2, is_plainly_open, change_model),
+    Action(
+        "/add-dir",
+        2,
+        |session| is_plainly_open(session) && session.added_directory.is_none(),
+        add_directory,
+    ),
+    Action("change .envrc", 4, |session| session.way.has_envrc, change_envrc),
+    Action("split", 2, |session| session.pane.format("#{window_panes}") == "1", split),
     Action("fork", 2, is_plainly_open, fork),
     Action("← and Esc", 1, is_plainly_open, |walk, index| {
         walk.sessions[index].pane.move_to_worker();
@@ -204,6 +213,44 @@ fn change_directory(walk: &mut Walk, index: usize) {
     });
 }
 
+fn change_model(walk: &mut Walk, index: usize) {
+    let session = &mut walk.sessions[index];
+    let others: Vec<_> =
+        ["opus", "sonnet", "haiku"].into_iter().filter(|model| *model != session.model).collect();
+    session.model = others[walk.rng.usize(..others.len())].into();
+    session.pane.set_model(&session.model);
+    // Each model has tools of its own, and may not have the mode that the session was in.
+    session.forget_request();
+    session.changed_on_screen = true;
+}
+
+fn add_directory(walk: &mut Walk, index: usize) {
+    let session = &mut walk.sessions[index];
+    let directory = walk.sandbox.project(format!("library-{}", session.name));
+    session.pane.add_directory(&directory);
+    session.added_directory = Some(directory);
+}
+
+fn change_envrc(walk: &mut Walk, index: usize) {
+    let name = &walk.sessions[index].name;
+    // A value that changes before okaeri has looked at the shell counts as set by hand.
+    walk.sandbox
+        .wait_for_record(name, |record| record["launch"]["variables"]["stage"] == "sourced");
+    launches::write_envrc(walk.sandbox, &walk.sandbox.project(name), walk.rng.usize(..9));
+}
+
+/// Opens a pane beside the agent's, whose program has a password among its arguments.
+fn split(walk: &mut Walk, index: usize) {
+    let session = &mut walk.sessions[index];
+    let how = ["split-window", "-h", "-l", "20", "-t", &session.pane.id];
+    session.pane.tmux.new_pane(
+        &how,
+        walk.sandbox.home(),
+        &["perl", "-e", "sleep", launches::MARKED],
+    );
+    session.changed_on_screen = true;
+}
+
 /// Starts a fork as a session of its own, and leaves it without a prompt.
 fn fork(walk: &mut Walk, index: usize) {
     let name = walk.new_name();
@@ -213,7 +260,7 @@ fn fork(walk: &mut Walk, index: usize) {
     let pane = launches::type_in_shell(walk.sandbox, &name, &walk.sandbox.project(&name), &line);
     let mut session = Session::new(walk.sandbox, name, &PLAIN, pane);
     session.history = parent.history.clone();
-    session.is_fork = true;
+    (session.is_fork, session.model) = (true, "opus".into());
     walk.sessions.push(session);
 }
 

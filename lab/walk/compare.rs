@@ -1,21 +1,18 @@
 //! What the footer and `/proc` show of a session, and how that may differ after a return.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::PathBuf;
 
 use okaeri_lab::Value;
 
+use crate::by_hand::{self, Variables};
 use crate::launches::Limit;
 use crate::session::Session;
 
-/// Variables that belong to one terminal, shell or boot, and so are new with each.
-const OF_THE_TERMINAL: &[&str] =
-    &["TMUX", "TMUX_PANE", "SHLVL", "_", "PWD", "OLDPWD", "PS1", "OKAERI_BOOT_ID"];
-
 pub struct Observed {
     fixed: Fixed,
-    variables: BTreeMap<String, String>,
+    variables: Variables,
 }
 
 /// What must never differ.
@@ -26,6 +23,8 @@ struct Fixed {
     /// The lines of `/proc/PID/status` with the user, the groups and the umask.
     identity: Vec<String>,
     nice: String,
+    /// Its own window and pane, and all those of its tmux session.
+    place: String,
 }
 
 pub fn observe(session: &Session, mode: &'static str) -> Observed {
@@ -37,35 +36,48 @@ pub fn observe(session: &Session, mode: &'static str) -> Observed {
     let fixed = Fixed {
         mode,
         cwd: session.pane.holder().cwd,
+        place: session.pane.format("#I.#P of #{W:#I:#{window_panes} }"),
         identity: read("status").lines().filter(is_identity).map(From::from).collect(),
         nice: stat.rsplit(") ").next().and_then(|rest| rest.split(' ').nth(16)).unwrap().into(),
     };
-    let mut variables = BTreeMap::new();
-    for (name, value) in read("environ").split('\0').filter_map(|pair| pair.split_once('=')) {
-        if !OF_THE_TERMINAL.contains(&name) && !name.starts_with("DIRENV_") {
-            variables.insert(name.into(), value.into());
-        }
-    }
+    let variables = by_hand::parse(&read("environ"), &session.pane.format("#{pane_tty}"));
     Observed { fixed, variables }
 }
 
 /// Checks a session that is back against what it was, and against what okaeri has `said` of it.
 /// Returns whether there is an announced difference.
-pub fn check(session: &Session, before: &Observed, said: &Value) -> bool {
+pub fn check(session: &mut Session, before: &Observed, said: &Value) -> bool {
+    // What it had from the shell is to be as in a new pane, and the rest as it was.
+    let now = by_hand::variables(session.sandbox, &session.sandbox.project(&session.name));
+    let (then, mut expected) =
+        (std::mem::replace(&mut session.by_hand, now.clone()), before.variables.clone());
+    let is_of_login = |name: &str| ["LS_COLORS", "SSH_AUTH_SOCK"].contains(&name);
+    let follows =
+        |name: &&String| before.variables.get(*name) == then.get(*name) || is_of_login(name);
+    for name in then.keys().chain(now.keys()).filter(follows) {
+        expected.remove(name);
+        expected.extend(now.get(name).map(|value| (name.clone(), value.clone())));
+    }
     let name = &session.name;
+    if let Some(directory) = &session.added_directory {
+        assert!(
+            session.pane.has_directory(directory),
+            "{name} lacks {directory:?}, and okaeri said {said}"
+        );
+    }
     let after = observe(session, session.pane.mode());
     assert_eq!(after.fixed, before.fixed, "{name} differs, and okaeri said {said}");
 
-    let is_changed = |name: &&String| after.variables.get(*name) != before.variables.get(*name);
-    let mut changed: BTreeSet<_> = before.variables.keys().filter(is_changed).collect();
+    let is_changed = |name: &&String| after.variables.get(*name) != expected.get(*name);
+    let mut changed: BTreeSet<_> = expected.keys().filter(is_changed).collect();
     changed.extend(after.variables.keys().filter(is_changed));
     let announced = said["differences"].as_array().filter(|list| !list.is_empty());
     let announced = announced.map(|list| Value::from(list.clone()).to_string());
     for variable in &changed {
         assert!(
             announced.as_ref().is_some_and(|text| text.contains(*variable)),
-            "{name}: {variable} was {:?} and is {:?}, and okaeri said {said}",
-            before.variables.get(*variable),
+            "{name}: {variable} should be {:?} and is {:?}, and okaeri said {said}",
+            expected.get(*variable),
             after.variables.get(*variable),
         );
         assert!(
@@ -77,5 +89,14 @@ pub fn check(session: &Session, before: &Observed, said: &Value) -> bool {
         announced.is_none() || session.way.limit != Limit::None,
         "{name} is as it was, yet okaeri said {said}"
     );
+    let is_alarm =
+        |notice: &&Value| notice["kind"] != "difference" || session.way.limit == Limit::None;
+    let alarm = said["notices"]
+        .as_array()
+        .into_iter()
+        .flatten()
+        .filter(|notice| notice["kind"] != "at_risk")
+        .find(is_alarm);
+    assert_eq!(alarm, None, "{name} is as it was, yet it has a notice");
     !changed.is_empty()
 }

@@ -5,6 +5,7 @@
 //! `scripts/walk` runs it: `walk RETURNS SEED`.
 
 mod actions;
+mod by_hand;
 mod compare;
 mod interruptions;
 mod launches;
@@ -33,6 +34,10 @@ fn main() -> Result<()> {
             actions::act(&mut walk);
         }
         interruptions::interrupt(&mut walk);
+        if walk.rng.u8(..8) == 0 || walk.returns >= returns {
+            walk.note("all", "search for secrets");
+            by_hand::assert_no_secret_has_leaked(&sandbox);
+        }
     }
     // The history of a session is known to have come back only once the mock has been shown it.
     for session in &mut walk.sessions {
@@ -43,6 +48,6 @@ fn main() -> Result<()> {
     for (what, count) in &walk.counts {
         println!("{count:5}  {what}");
     }
-    println!("{} returns, no silent difference", walk.returns);
+    println!("{} returns, no silent difference, no leak and no false alarm", walk.returns);
     Ok(())
 }

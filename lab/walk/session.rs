@@ -1,10 +1,12 @@
 //! One session, and what the walk knows of it without asking okaeri.
 
+use std::path::PathBuf;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use okaeri_lab::mock_api::Turn;
-use okaeri_lab::{Pane, Sandbox, wait_for, wait_until};
+use okaeri_lab::{Pane, Sandbox, Value, wait_for, wait_until};
 
+use crate::by_hand::{self, Variables};
 use crate::launches::Way;
 
 /// In a history, this stands for the summary that `/compact` leaves.
@@ -25,6 +27,11 @@ pub struct Session<'a> {
     worker_tools: Vec<String>,
     /// Whether there has been a change that only the screen shows.
     pub changed_on_screen: bool,
+    /// The value for `--model` that its requests have to fit.
+    pub model: String,
+    pub added_directory: Option<PathBuf>,
+    /// The variables of a pane that was opened by hand when its process began.
+    pub by_hand: Variables,
     pub is_fork: bool,
     pub kills: usize,
 }
@@ -43,7 +50,11 @@ impl<'a> Session<'a> {
         pane.holder();
         pane.mode();
         sandbox.wait_for_record(&name, |record| record["state"] == "running");
+        let settings: Value = sandbox.read(".claude/settings.json").parse().unwrap();
         Self {
+            model: way.model.or(settings["model"].as_str()).unwrap_or("opus").into(),
+            added_directory: None,
+            by_hand: by_hand::variables(sandbox, &sandbox.project(&name)),
             sandbox,
             name,
             way,
@@ -128,7 +139,12 @@ impl<'a> Session<'a> {
             self.worker_tools = turn.tools;
             return;
         }
-        let model = self.way.models[usize::from(mode == "plan")];
+        let model = match (&*self.model, mode) {
+            ("haiku", "plan") => "sonnet",
+            ("opusplan", "plan") => "opus",
+            ("opusplan", _) => "sonnet",
+            (model, _) => model,
+        };
         assert!(turn.model.contains(model), "{}: {} is not {model}", self.name, turn.model);
         let mut request = Request {
             key: turn.key,
@@ -151,6 +167,10 @@ impl<'a> Session<'a> {
         if self.is_fork {
             self.request = None;
         }
+    }
+
+    pub fn forget_request(&mut self) {
+        self.request = None;
     }
 
     /// Whether a request has been seen, with which the later ones can be compared.

@@ -11,7 +11,8 @@ use super::probe::Probe;
 use super::recognition::{self, Recognition};
 use crate::host::{Process, Processes};
 use crate::model::{
-    Conversation, ConversationId, Details, Environment, ExitEvidence, OsText, Report, Session,
+    Conversation, ConversationId, Details, Difference, Environment, ExitEvidence, Notice, OsText,
+    Report, Session,
 };
 
 pub trait Agent: Observe + Arguments + Storage + Foresee + Send + Sync {}
@@ -45,6 +46,16 @@ pub trait Observe: Described {
     /// Reads what the session's process, now dead, left behind.
     fn exit_evidence(&self, _session: &Session) -> ExitEvidence {
         ExitEvidence::default()
+    }
+
+    /// The work that the session's files show to have been under way in its latest process.
+    fn unfinished(&self, _session: &Session) -> Vec<Notice> {
+        Vec::new()
+    }
+
+    /// What to type to send a prompt. An error names a key that okaeri cannot press.
+    fn submit_key(&self, _session: &Session) -> Result<String, String> {
+        Ok("\r".into())
     }
 
     /// Whether the session's process may exit tidily when nobody has asked it to.
@@ -199,6 +210,16 @@ pub trait Foresee: Described {
 
     /// When the login in one of the agent's homes ends.
     fn login_expiry(&self, _env: &Environment) -> Option<Timestamp> {
+        None
+    }
+
+    /// How the session will differ, for reasons of the agent's own.
+    fn foreseen_differences(&self, _session: &Session) -> Vec<Difference> {
+        Vec::new()
+    }
+
+    /// If the screen is the folder-trust dialog and nothing else: the next key towards its yes.
+    fn key_to_trust(&self, _screen: &str) -> Option<&'static str> {
         None
     }
 

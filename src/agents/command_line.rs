@@ -151,12 +151,6 @@ impl Grammar {
         words(self.parse(args).into_iter().filter(Argument::is_positional))
     }
 
-    /// All but these options and the words that belong to no option.
-    pub fn options_except(&self, args: &[OsText], options: &[impl AsRef<str>]) -> Vec<OsText> {
-        let kept = |argument: &Argument| !argument.is_positional() && !argument.is(options);
-        words(self.parse(args).into_iter().filter(kept))
-    }
-
     /// How many of the following words a known option takes.
     fn value_count(&self, option: &str, rest: &[OsText]) -> Option<usize> {
         let first = rest.len().min(1);

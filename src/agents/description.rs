@@ -10,6 +10,7 @@ use super::command_line::{self, Argument, Grammar};
 use super::pattern::PathPattern;
 use super::tie::Tie;
 use crate::model::{AgentId, Conversation, Environment, OsText, is_valid_id};
+use crate::store::harmless::takes_a_secret;
 
 /// A variable's name may have one `*` in it. In arguments, `{id}` and the like are filled in.
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -27,7 +28,7 @@ pub struct Description {
     pub program: Vec<String>,
     /// Typical resident memory, by which starts are paced.
     pub memory_mb: u64,
-    /// Its directory: the first of these that starts with `~`, `/` or a variable that is set.
+    /// Its directory: the first of these whose `$VARIABLE`s are set and whose `$--option`s are given.
     pub home: Vec<String>,
     /// The paths in its directory that change when it starts or has something new to report.
     pub watch: Vec<String>,
@@ -35,6 +36,8 @@ pub struct Description {
     pub tie: Option<Tie>,
     /// A conversation's file or directory, for the same.
     pub store: Option<PathPattern>,
+    /// An option that names the directory of the conversations, or the file of the only one.
+    pub store_option: Option<String>,
     /// Text that is in that file once there has been a prompt.
     pub turn: Option<String>,
     /// How a conversation names its working directory, if the agent resumes it only there.
@@ -63,8 +66,6 @@ pub struct Description {
     pub resume_without: Vec<String>,
     /// The arguments that give a new conversation the id `{id}`.
     pub new: Vec<String>,
-    /// The arguments that send `{prompt}` after a resume. None if it cannot be relied on to.
-    pub prompt: Vec<String>,
     /// The arguments that open a fork of `{id}` that cannot be reached from elsewhere…
     pub rehearse: Vec<String>,
     /// …and the options that are dropped for that.
@@ -77,14 +78,14 @@ pub struct Description {
     pub modes: Vec<String>,
     /// How each of them is shown and asked for, for an agent with no code of its own.
     pub mode: BTreeMap<String, Mode>,
-    /// The options that are dropped when a mode's arguments are given.
+    /// The options that choose a mode.
     pub mode_options: Vec<String>,
 
     /// The starts of the names of its own variables, such as `CODEX_`.
     pub env_prefixes: Vec<String>,
-    /// Its settings among the variables: a launch without one that the session had is refused.
+    /// Its settings among the variables, whose values are compared at each launch.
     pub env: Vec<String>,
-    /// Its keys and passwords, which are never stored. A launch without one is refused too.
+    /// Its keys and passwords, which are never stored. A launch without one is refused.
     pub credentials: Vec<String>,
     /// Variables that it sets for its children, and that a new agent must not inherit.
     pub markers: Vec<String>,
@@ -157,6 +158,9 @@ pub struct Mode {
     pub shown: Vec<String>,
     /// The arguments that start it in this mode. Without them, the recorded flags decide.
     pub args: Option<Vec<String>>,
+    /// Values of a mode's option that look the same on the screen, and so are replayed as given.
+    #[serde(default)]
+    pub alike: Vec<String>,
 }
 
 /// The arguments of its subcommands, each run in the session's directory.
@@ -188,11 +192,7 @@ pub struct ResumeMenu {
 pub enum OpenMode<'a> {
     /// A new conversation.
     Fresh,
-    Resume {
-        conversation: &'a Conversation,
-        /// Sent as soon as it is open.
-        prompt: Option<&'a str>,
-    },
+    Resume(&'a Conversation),
     /// A fork of the conversation that cannot be reached from elsewhere and sends nothing.
     Rehearsal(&'a Conversation),
 }
@@ -201,7 +201,7 @@ impl<'a> OpenMode<'a> {
     pub fn conversation(self) -> Option<&'a Conversation> {
         match self {
             Self::Fresh => None,
-            Self::Resume { conversation, .. } | Self::Rehearsal(conversation) => Some(conversation),
+            Self::Resume(conversation) | Self::Rehearsal(conversation) => Some(conversation),
         }
     }
 }
@@ -226,18 +226,31 @@ impl Description {
         toml::from_str(text).expect("a shipped description is valid")
     }
 
-    /// The directory that holds its conversations and settings.
+    /// The directory that holds its conversations and settings. In `env`, the name of an option
+    /// stands for its value.
     pub fn home(&self, env: &Environment) -> PathBuf {
         let expand = |path: &String| {
-            if path.starts_with('/') {
-                return Some(path.into());
-            }
-            let (first, rest) = path.split_once('/').unwrap_or((path, ""));
-            let variable = if first == "~" { "HOME" } else { first.strip_prefix('$')? };
-            let base = env.get(variable).filter(|value| !value.is_empty())?;
-            Some(base.path().join(rest).components().collect())
+            let part = |part: &str| match part.strip_prefix('$') {
+                _ if part == "~" => env.get("HOME").cloned(),
+                Some(name) => env.get(name).filter(|value| !value.is_empty()).cloned(),
+                None => Some(part.into()),
+            };
+            let parts: Option<Vec<_>> = path.split('/').map(part).collect();
+            let root = PathBuf::from(if path.starts_with('/') { "/" } else { "" });
+            Some(
+                parts?
+                    .iter()
+                    .fold(root, |path, part| path.join(part.path()))
+                    .components()
+                    .collect(),
+            )
         };
         self.home.iter().find_map(expand).unwrap_or_else(|| "/".into())
+    }
+
+    /// The variables and the options on which its directory depends.
+    pub fn home_variables(&self) -> impl Iterator<Item = &str> {
+        self.home.iter().flat_map(|path| path.split('/')).filter_map(|part| part.strip_prefix('$'))
     }
 
     /// Whether its conversations have ids. If not, it has one in each home.
@@ -265,11 +278,13 @@ impl Description {
 
     /// The arguments worth recording: all but a first prompt and what picks a conversation.
     pub fn replayable(&self, args: &[OsText]) -> Vec<OsText> {
-        if !self.keep_positionals {
-            return self.options.options_except(args, &self.drop);
-        }
         let mut arguments = self.options.parse(args);
-        arguments.retain(|argument| !argument.is(&self.drop));
+        // Without its key's flag, an agent would send another key to the same address.
+        let is_dropped =
+            |argument: &Argument| argument.is(&self.drop) && !takes_a_secret(&argument.option);
+        arguments.retain(|argument| {
+            !is_dropped(argument) && (self.keep_positionals || !argument.is_positional())
+        });
         command_line::words(arguments)
     }
 
@@ -284,7 +299,7 @@ impl Description {
     pub fn open(&self, mut replayed: Vec<Argument>, mode: OpenMode) -> Vec<OsText> {
         let mut words = match mode {
             OpenMode::Fresh => Vec::new(),
-            OpenMode::Resume { conversation, .. } => {
+            OpenMode::Resume(conversation) => {
                 replayed.retain(|argument| !argument.is(&self.resume_without));
                 fill(&self.resume, "{id}", &conversation.id)
             }
@@ -295,9 +310,6 @@ impl Description {
         };
         let place = words.iter().position(|word| word == "{args}").map_or(0..0, |at| at..at + 1);
         words.splice(place, command_line::words(replayed));
-        if let OpenMode::Resume { prompt: Some(prompt), .. } = mode {
-            words.extend(fill(&self.prompt, "{prompt}", prompt));
-        }
         words
     }
 }

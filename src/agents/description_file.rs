@@ -77,12 +77,10 @@ impl<'a> DescriptionFile<'a> {
                 .map_err(|(key, what)| self.mistake(key, what))?;
             fill_in_defaults(&mut description);
         }
-        for path in &description.home {
-            let variable = path.strip_prefix('$').and_then(|path| path.split('/').next());
-            let variable =
-                variable.filter(|name| !description.env.iter().any(|known| known == name));
-            description.env.extend(variable.map(str::to_owned));
-        }
+        let variables = description.home_variables().filter(|name| !name.starts_with('-'));
+        let variables: Vec<_> = variables.map(str::to_owned).collect();
+        description.env.retain(|name| !variables.contains(name));
+        description.env.extend(variables);
         if description.title.is_empty() {
             description.title = name.into();
         }

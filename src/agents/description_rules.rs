@@ -20,12 +20,10 @@ fn require(holds: bool, key: &'static str, what: &'static str) -> Result<(), Bro
 
 fn check_command_line(description: &Description) -> Result<(), Broken> {
     const NO_RESUME: &str = "give the arguments that resume, such as [\"--resume\", \"{id}\"]";
-    const NO_PROMPT: &str = "a described agent is never sent a prompt; remove this key";
-    let Description { program, resume, new, prompt, rehearse, .. } = description;
+    let Description { program, resume, new, rehearse, .. } = description;
     let has_letters = |name: &String| name.contains(char::is_alphanumeric);
     require(program.iter().all(has_letters), "program", "each needs a name, or part of a path")?;
     require(!resume.is_empty(), "resume", NO_RESUME)?;
-    require(prompt.is_empty(), "prompt", NO_PROMPT)?;
     require(
         rehearse.is_empty(),
         "rehearse",

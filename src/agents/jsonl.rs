@@ -6,6 +6,9 @@ use std::io::{self, BufRead, BufReader, Read};
 use std::os::unix::fs::FileExt;
 use std::path::Path;
 
+use serde::de::DeserializeOwned;
+use serde_json_lenient::Deserializer;
+
 const MAX_LINE: u64 = 16 << 20;
 const MAX_READ: u64 = 4 << 30;
 
@@ -89,9 +92,17 @@ impl Backwards {
     }
 }
 
+/// Parses a line. What is not Unicode in it, such as half a surrogate pair, becomes U+FFFD.
+pub fn parse<T: DeserializeOwned>(line: &[u8]) -> Option<T> {
+    T::deserialize(&mut Deserializer::from_slice_with_options(
+        line, true, false, false, false, false,
+    ))
+    .ok()
+}
+
 /// Whether a line holds some text: much cheaper than parsing it to find out that it does not.
 pub fn mentions(line: &[u8], text: &str) -> bool {
-    str::from_utf8(line).is_ok_and(|line| line.contains(text))
+    memchr::memmem::find(line, text.as_bytes()).is_some()
 }
 
 #[cfg(test)]

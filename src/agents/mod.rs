@@ -18,7 +18,7 @@ mod pattern;
 mod probe;
 mod recognition;
 mod registry;
-mod screen_text;
+pub mod screen_text;
 mod tie;
 pub mod trial;
 

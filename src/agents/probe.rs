@@ -40,6 +40,16 @@ impl Probe<'_> {
         command_line::arguments_of(self.process)
     }
 
+    /// Its arguments, or those on record if it has overwritten them.
+    pub fn given_args(&self) -> &[OsText] {
+        let recorded = self.session.filter(|_| self.description.hides_arguments);
+        recorded.map_or(self.args(), |session| &session.launch.args)
+    }
+
+    pub fn cwd(&self) -> PathBuf {
+        self.process.cwd().or_else(|| Some(self.session?.cwd.path().to_owned())).unwrap_or_default()
+    }
+
     /// When the process started. The clock may have been set since, so the earlier reading counts.
     pub fn started(&self) -> Timestamp {
         let run = self.session.and_then(Session::live_run);

@@ -49,3 +49,16 @@ pub fn question_above_choices(lines: &[&str]) -> Option<String> {
 pub fn without_frame(line: &str) -> &str {
     line.trim_matches(|c: char| c == ' ' || ('\u{2500}'..='\u{257f}').contains(&c))
 }
+
+/// Whether a screen shows the end of a text, however it is wrapped.
+pub fn shows_end_of(screen: &str, text: &str) -> bool {
+    let letters = |text: &str| text.chars().filter(|c| c.is_alphanumeric()).collect::<Vec<_>>();
+    let (shown, text) = (letters(screen), letters(text));
+    let end = &text[text.len().saturating_sub(12)..];
+    end.is_empty() || shown.windows(end.len()).any(|window| window == end)
+}
+
+/// The same for a text that has been pasted, for which an agent may show a placeholder.
+pub fn shows_paste(screen: &str, text: &str) -> bool {
+    shows_end_of(screen, text) || screen.contains("[Pasted")
+}

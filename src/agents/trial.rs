@@ -27,7 +27,7 @@ impl Step {
 pub fn run(agent: &dyn Agent, launcher: &Process, probe: &Probe) -> Vec<Step> {
     let description = agent.description();
     let cwd = probe.process.cwd().unwrap_or_default();
-    let home = described::home(description, probe.env, &cwd);
+    let home = described::home(description, probe.env, probe.given_args(), &cwd);
     let report = agent.report(probe);
 
     let mut steps = vec![Step::new("program", true, format!("process {}", probe.process.pid))];
@@ -50,7 +50,7 @@ pub fn run(agent: &dyn Agent, launcher: &Process, probe: &Probe) -> Vec<Step> {
     let placeholder = Conversation::new("ID");
     let conversation = report.conversation.get().unwrap_or(&placeholder);
     let replayed = description.options.parse(&description.replayable(arguments_of(launcher)));
-    let words = description.open(replayed, OpenMode::Resume { conversation, prompt: None });
+    let words = description.open(replayed, OpenMode::Resume(conversation));
     let mut line = shell::line(
         [description.name.to_string()].into_iter().chain(words.iter().map(OsText::to_string)),
     );

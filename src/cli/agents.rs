@@ -113,7 +113,7 @@ fn row(entry: &Entry, context: &Context) -> Row {
         } else {
             description.store.is_some()
         },
-        continue_prompt: !description.prompt.is_empty(),
+        continue_prompt: entry.code.is_some(),
         rehearsal: !description.rehearse.is_empty(),
     }
 }

@@ -6,9 +6,9 @@ use clap::{CommandFactory, Parser, Subcommand};
 use super::exit_code::ExitCode;
 use super::names::Names;
 use super::{
-    agents, attach, check, completions, dismiss, export, forget, history, import, install, log,
-    logger, manual, notify, park, peek, rename, rescue, restart, restore, search, send, show,
-    snapshot, start, status, stop, task, top, web,
+    agents, attach, carry_on, check, completions, dismiss, export, forget, history, import,
+    install, log, logger, manual, notify, park, peek, rename, rescue, restart, restore, search,
+    send, show, snapshot, start, status, stop, task, top, trust, web,
 };
 use crate::context::Context;
 use crate::watcher;
@@ -49,6 +49,10 @@ enum Command {
     Peek(peek::Args),
     /// Give an idle session one prompt, waking it if it is parked
     Send(send::Args),
+    /// Tell sessions what work they have lost, and ask them to carry on
+    Continue(carry_on::Args),
+    /// Print the folder-trust dialog that a session waits at, and answer yes
+    Trust(trust::Args),
     /// Find the conversations in which you or an agent said something
     Search(search::Args),
     /// Tell whether it is safe to reboot now, and how to make it so
@@ -134,11 +138,13 @@ impl Cli {
             Command::Status(args) => status::run(args, context),
             Command::Start(args) => start::run(args, context),
             Command::Top(args) => top::run(args, context),
+            Command::Trust(args) => trust::run(args, context),
             Command::Web(args) => web::run(args, context),
             Command::Agents(args) => agents::run(args, context),
             Command::Attach(args) => attach::run(args, context),
             Command::Peek(args) => peek::run(args, context),
             Command::Send(args) => send::run(args, context),
+            Command::Continue(args) => carry_on::run(args, context),
             Command::Search(args) => search::run(args, context),
             Command::Rescue(args) => rescue::run(args, context),
             Command::Rename(args) => rename::run(args, context),

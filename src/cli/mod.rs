@@ -6,6 +6,7 @@ mod output;
 mod agents;
 mod args;
 mod attach;
+mod carry_on;
 mod check;
 mod check_report;
 mod completions;
@@ -41,6 +42,7 @@ mod stop;
 mod table;
 mod task;
 mod top;
+mod trust;
 mod values;
 mod web;
 

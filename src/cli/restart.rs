@@ -1,10 +1,12 @@
+use std::ffi::OsString;
+
 use anyhow::Result;
 
 use super::exit_code::ExitCode;
 use super::names::look_up;
 use super::{completions, ending};
 use crate::context::Context;
-use crate::model::{State, Want, When, names};
+use crate::model::{OsText, State, Want, When, names};
 use crate::ops::{pending, requests};
 use crate::scan;
 use crate::sync::snapshot;
@@ -14,7 +16,7 @@ pub struct Args {
     /// The sessions to restart
     #[arg(
         value_name = "NAME",
-        required_unless_present_any = ["all", "outdated"],
+        required_unless_present_any = ["all", "outdated", "flags"],
         add = completions::sessions(),
     )]
     names: Vec<String>,
@@ -27,9 +29,22 @@ pub struct Args {
     /// Wait for each session's turn, background jobs and half-typed prompt first
     #[arg(long)]
     when_idle: bool,
+    /// Give it the variables of a new pane in its directory, in the place of its own
+    #[arg(long)]
+    fresh_env: bool,
+    /// The agent's flags from now on, in the place of all that it has
+    #[arg(last = true, value_name = "FLAGS", conflicts_with_all = ["all", "outdated"])]
+    flags: Vec<OsString>,
 }
 
-pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
+pub fn run(mut args: Args, context: &Context) -> Result<ExitCode> {
+    // A name that starts with a dash comes after `--` too, and has its flags after another.
+    if args.names.is_empty() {
+        let end = args.flags.iter().position(|word| word == "--");
+        let names = args.flags.drain(..end.unwrap_or(args.flags.len()));
+        args.names = names.map(|name| name.to_string_lossy().into()).collect();
+        args.flags.drain(..end.map_or(0, |_| 1));
+    }
     let snapshot = snapshot::save_and_back_up(context)?;
     let (records, scan) = (&snapshot.records, &snapshot.scan);
     let (mut sessions, any_unknown) = look_up(&args.names, |name| names::find_one(records, name))?;
@@ -54,10 +69,14 @@ pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
         (_, true) => When::UnlessInUse,
         _ => When::Now,
     };
-    let left = ending::carry_out(
-        context,
-        &sessions,
-        &requests::wish(Want::Up, when, "it was asked to restart"),
-    )?;
+    let mut wish = requests::wish(Want::Up, when, "it was asked to restart");
+    if let Some(request) = &mut wish.request {
+        // A `--` with nothing after it takes all flags away, unless it only comes before a name.
+        let has_flags =
+            !args.flags.is_empty() || std::env::args_os().last().is_some_and(|last| last == "--");
+        request.flags = has_flags.then(|| args.flags.into_iter().map(OsText::new).collect());
+        request.fresh_env = args.fresh_env;
+    }
+    let left = ending::carry_out(context, &sessions, &wish)?;
     Ok(ExitCode::attention_if(any_unknown || left.failed || left.in_use))
 }

@@ -7,7 +7,7 @@ use serde_json::json;
 use super::output::{BAD, DOUBTFUL, FAINT, GOOD};
 use super::session_list::{ViewWith, with};
 use crate::format::{count, printable};
-use crate::model::{LaunchResult, Outcome};
+use crate::model::{LaunchResult, Notice, Outcome};
 use crate::ui::view::SessionView;
 
 pub fn print(result: &LaunchResult) {
@@ -16,12 +16,11 @@ pub fn print(result: &LaunchResult) {
         Outcome::Fresh | Outcome::Blocked => DOUBTFUL,
         Outcome::Resumed | Outcome::Running | Outcome::New => GOOD,
     };
-    let cut_off = (result.cut_off_mid_turn && result.outcome == Outcome::Resumed)
-        .then(|| "it was cut off mid-turn".to_owned());
+    let lost: Vec<_> = result.lost.iter().map(Notice::text).collect();
     let remarks: Vec<_> = result
         .reason
         .iter()
-        .chain(&cut_off)
+        .chain(&lost)
         .chain(&result.remarks())
         .map(|remark| printable(remark))
         .collect();
@@ -35,8 +34,23 @@ pub fn print(result: &LaunchResult) {
     lines.extend(
         result.last_words.iter().map(|words| format!("  {FAINT}|{FAINT:#} {}", printable(words))),
     );
+    let mut remedies: Vec<_> = result
+        .lost
+        .iter()
+        .filter(|lost| lost.fix != Notice::DISMISS)
+        .map(|lost| lost.remedy(&result.session.label()))
+        .collect();
+    remedies.dedup();
+    let named = result.differences().iter().filter(|found| !found.problem.fix.is_empty());
     lines.extend(
-        result.command.iter().map(|command| format!("  {FAINT}${FAINT:#} {}", printable(command))),
+        named.map(|found| format!("  {FAINT}fix:{FAINT:#} {}", printable(&found.problem.fix))),
+    );
+    lines.extend(
+        result
+            .command
+            .iter()
+            .chain(&remedies)
+            .map(|command| format!("  {FAINT}${FAINT:#} {}", printable(command))),
     );
     say!("{}", lines.join("\n"));
 }

@@ -7,7 +7,9 @@ use super::exit_code::ExitCode;
 use crate::context::Context;
 use crate::format::{printable, printable_lines};
 use crate::model::{Session, State, names, shell};
-use crate::ops::send::{self, Reply};
+use crate::ops::reply::{self, Reply};
+use crate::ops::restore::{self, Selection};
+use crate::ops::send::{self, Sender};
 use crate::sync::{notices, snapshot};
 
 #[derive(clap::Args)]
@@ -44,16 +46,36 @@ pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
 
 fn deliver(session: &Session, text: &str, wait: bool, context: &Context) -> Result<ExitCode> {
     let label = session.label();
+    let sender = Sender::new(context, &session.id)?;
     if session.state() == State::Parked && session.machine == context.machine {
         log::info!("waking {label}");
-        send::wake(context, &session.id)?;
+        let only = Selection::only(std::slice::from_ref(&session.id));
+        for result in restore::restore(context, &only, &mut |_, _| {})? {
+            ensure!(!result.outcome.is_failure(), "it did not wake: {}", result.explanation());
+        }
+        sender.wait_for_prompt()?;
     }
-    let sent = send::send(context, &session.id, text)?;
-    if !wait {
-        say!("sent to {}", printable(&label));
-        return Ok(ExitCode::Success);
-    }
-    let why = match send::wait_for_reply(context, &session.id, &sent)? {
+    let sent = sender.send(text)?;
+    let why = match reply::wait(&sender, &sent, wait)? {
+        Reply::Menu(menu) => {
+            say!("{}", printable_lines(&menu));
+            log::info!(
+                "that opened a menu, which is closed again; to use it: {}",
+                shell::okaeri("attach", &label, &[])
+            );
+            return Ok(ExitCode::Success);
+        }
+        _ if !wait => {
+            say!("sent to {}", printable(&label));
+            return Ok(ExitCode::Success);
+        }
+        Reply::Done => return Ok(ExitCode::Success),
+        Reply::ApiError(error) => {
+            format!(
+                "its turn ended in an API error ({error}); {} tries again",
+                shell::okaeri("continue", &label, &[])
+            )
+        }
         Reply::Answer(answer) => {
             say!("{}", printable_lines(&answer));
             return Ok(ExitCode::Success);

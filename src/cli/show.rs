@@ -1,3 +1,5 @@
+use std::collections::BTreeMap;
+
 use anyhow::Result;
 use serde_json::json;
 
@@ -8,9 +10,9 @@ use super::session_list::{self, with};
 use super::table::{self, Cell};
 use crate::context::Context;
 use crate::format::{local_time, size};
-use crate::model::{Session, names};
+use crate::model::{Choices, Session, names, shell};
 use crate::ui::view::{self, SessionView};
-use crate::{copies, launch};
+use crate::{copies, environment, launch};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -32,7 +34,15 @@ pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
         let detailed = |(session, view)| {
             let (bytes, command) =
                 (copies::vault_size(context, session), launch::resume_line(session));
-            with(view, json!({"vault_bytes": bytes, "command": command}))
+            let Choices { model, directories, .. } = &session.choices;
+            let more = json!({
+                "vault_bytes": bytes,
+                "command": command,
+                "model": model,
+                "added_directories": directories,
+                "variables": origins(session, context),
+            });
+            with(view, more)
         };
         session_list::print_json(&rows.map(detailed).collect::<Vec<_>>());
         return Ok(ExitCode::Success);
@@ -94,10 +104,32 @@ fn facts(session: &Session, row: &SessionView, context: &Context) -> Vec<(&'stat
         ),
         ("pid", run.map(|run| run.process.pid.to_string()).unwrap_or_default()),
         ("mode", session.mode.clone().unwrap_or_default()),
+        ("model", session.choices.model.clone().unwrap_or_default()),
+        ("directories", shell::line(&session.choices.directories)),
         ("launchers", launchers.join(", ")),
         ("sandbox", sandbox.into()),
         ("credentials", launch.credentials.join(", ")),
         ("command", launch::resume_line(session).unwrap_or_default()),
     ]);
+    let origins = origins(session, context);
+    for (origin, meaning) in [
+        ("shell", "follow your shell"),
+        ("project", "follow the project's hook"),
+        ("stored", "come back as they are"),
+        ("private file", "come back from the private file"),
+        ("unset", "stay unset"),
+        ("not stored", "are not stored, and will be missing after a boot"),
+    ] {
+        let names: Vec<_> =
+            origins.iter().filter(|(_, own)| **own == origin).map(|(name, _)| *name).collect();
+        facts.extend(
+            (!names.is_empty()).then(|| ("variables", format!("{meaning}: {}", names.join(" ")))),
+        );
+    }
     facts
+}
+
+fn origins<'a>(session: &'a Session, context: &Context) -> BTreeMap<&'a str, &'static str> {
+    let kept = context.store.kept_values().unwrap_or_default();
+    environment::origins(&session.launch, |hash| kept.contains_key(hash))
 }

@@ -34,9 +34,12 @@ pub fn run(Args { task, ids }: Args, context: &Context) -> Result<ExitCode> {
             expiry::erase_expired(context, &mut Default::default()).map(|()| None)
         }
         Task::Finish => requests::carry_out(context, id()?).map(Some),
-        Task::Relink | Task::RelinkUsed | Task::Park | Task::Continue | Task::FreeMemory => {
-            watcher::act_if_still_due(context, task, id()?)
-        }
+        Task::Relink
+        | Task::RelinkUsed
+        | Task::Park
+        | Task::Continue
+        | Task::Retry
+        | Task::FreeMemory => watcher::act_if_still_due(context, task, id()?),
     };
     let Some(Done::Restarted(result)) = done? else { return Ok(ExitCode::Success) };
     results::print(&result);

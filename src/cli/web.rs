@@ -1,7 +1,6 @@
-use std::net::SocketAddr;
 use std::time::Duration;
 
-use anyhow::{Context as _, Result, anyhow, ensure};
+use anyhow::{Context as _, Result, anyhow, bail, ensure};
 use qrcode::render::unicode::Dense1x2;
 use qrcode::{EcLevel, QrCode};
 use serde_json::json;
@@ -9,11 +8,13 @@ use serde_json::json;
 use super::exit_code::ExitCode;
 use super::output::FAINT;
 use super::table::{self, Cell};
-use crate::config;
+use crate::config::{self, Listen};
 use crate::context::Context;
 use crate::format::{local_time, printable};
+use crate::ops::check;
+use crate::store::web_address;
 use crate::ui::web::devices::{Device, Devices};
-use crate::ui::web::{address, server};
+use crate::ui::web::server;
 
 const LONGEST_CODE_LIFETIME: Duration = Duration::from_secs(3600);
 const LONGEST_NAME: usize = 64;
@@ -22,8 +23,8 @@ const LONGEST_NAME: usize = 64;
 #[command(args_conflicts_with_subcommands = true)]
 pub struct Args {
     /// The address and port to listen on [default: `web.listen` in the config, or 127.0.0.1:7420]
-    #[arg(long, value_name = "ADDR", value_parser = parse_address)]
-    listen: Option<SocketAddr>,
+    #[arg(long, value_name = "ADDR", value_parser = |text: &str| Listen::try_from(text.to_owned()))]
+    listen: Option<Listen>,
     #[command(subcommand)]
     command: Option<Command>,
 }
@@ -61,8 +62,8 @@ pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
     let web = &context.config.web;
     match args.command {
         None => {
-            let listen = args.listen.or(web.listen).unwrap_or(address::DEFAULT);
-            server::serve(&context.store, listen, web.url.as_deref())?;
+            let listen = args.listen.or(web.listen).unwrap_or_default();
+            server::serve(&context.store, listen.0, web.url())?;
         }
         Some(Command::Pair { name, expires }) => pair(context, &devices, name, expires)?,
         Some(Command::Devices { json }) => print_devices(&devices.list()?, json),
@@ -82,18 +83,12 @@ pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
     Ok(ExitCode::Success)
 }
 
-/// A bare port, or one after `localhost:`, is on loopback.
-fn parse_address(text: &str) -> Result<SocketAddr> {
-    match text.strip_prefix("localhost:").unwrap_or(text).parse() {
-        Ok(port) => Ok(SocketAddr::new(address::DEFAULT.ip(), port)),
-        Err(_) => text
-            .parse()
-            .map_err(|_| anyhow!("give an IP address and a port, like {}", address::DEFAULT)),
-    }
-}
-
 fn parse_lifetime(text: &str) -> Result<Duration> {
     let lifetime = config::parse_duration(text).context("give a length of time, like 10m")?;
+    ensure!(
+        !lifetime.is_zero(),
+        "such a code would never be valid; give a length of time, like 10m"
+    );
     ensure!(lifetime <= LONGEST_CODE_LIFETIME, "a code can be valid for 1h at most");
     Ok(lifetime)
 }
@@ -109,9 +104,16 @@ fn pair(
         "--name needs 1 to {LONGEST_NAME} characters"
     );
     let web = &context.config.web;
-    let running = address::of_running_server(&context.store);
-    let listen = running.or(web.listen).unwrap_or(address::DEFAULT);
-    let page = match &web.url {
+    let mut mistakes = context.config.problems.iter().map(ToString::to_string);
+    if let Some(mistake) = mistakes.find(|mistake| mistake.contains("web.")) {
+        bail!("the link would not work: {mistake}");
+    }
+    if let Some(problem) = check::page_problem(context) {
+        bail!("{}; {}", problem.what, problem.fix);
+    }
+    let running = web_address::of_running_server(&context.store);
+    let listen = running.unwrap_or(web.listen.unwrap_or_default().0);
+    let page = match web.url() {
         Some(url) => url.trim_end_matches('/').to_owned(),
         None if listen.ip().is_unspecified() => format!("http://localhost:{}", listen.port()),
         None => format!("http://{listen}"),
@@ -129,7 +131,7 @@ fn pair(
             "the page is not being served; run `okaeri web`, or set `web.listen` in the config"
         );
     }
-    if web.url.is_none() && (listen.ip().is_loopback() || listen.ip().is_unspecified()) {
+    if web.url().is_none() && (listen.ip().is_loopback() || listen.ip().is_unspecified()) {
         log::info!(
             "that link works here or through an ssh tunnel; for a phone, set `web.url` in the \
              config to the address that it reaches"

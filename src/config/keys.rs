@@ -1,13 +1,12 @@
 //! The keys of the config, and their defaults. Every key is optional.
 
 use std::collections::BTreeMap;
-use std::net::SocketAddr;
 use std::path::Path;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::values::{Glob, Span, TopicUrl};
+use super::values::{Glob, Listen, PageUrl, Span, TopicUrl};
 use crate::model::lifecycle::Policy;
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -74,8 +73,12 @@ pub struct Watch {
     pub relink_used: bool,
     /// The prompt that is sent to a session when its usage limit has ended.
     pub continue_after_limit: Option<String>,
+    /// The prompt that is sent to a session whose turn has ended in an API error.
+    pub continue_after_error: Option<String>,
     /// Restart an idle session that holds more memory than this.
     pub restart_above_mb: Option<u32>,
+    /// Something other than a service manager starts the watcher at boot.
+    pub starts_at_boot: bool,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -96,9 +99,17 @@ pub struct EnvironmentConfig {
 #[derive(Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Web {
-    pub listen: Option<SocketAddr>,
-    /// Its address behind a proxy.
-    pub url: Option<String>,
+    pub listen: Option<Listen>,
+    url: Option<PageUrl>,
+    /// Whether a paired device may answer the folder-trust dialog.
+    pub may_trust: bool,
+}
+
+impl Web {
+    /// The page's address behind a proxy.
+    pub fn url(&self) -> Option<&str> {
+        self.url.as_ref().map(|url| &*url.0)
+    }
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -163,7 +174,9 @@ impl Default for Watch {
             park_after: None,
             relink_used: false,
             continue_after_limit: None,
+            continue_after_error: None,
             restart_above_mb: None,
+            starts_at_boot: false,
         }
     }
 }
@@ -219,6 +232,7 @@ impl Watch {
             // A used session gets much longer to regain its link by itself.
             relink_used_after: self.relink_used.then(|| self.relink_after.0.saturating_mul(20)),
             park_after: self.park_after.map(|after| after.0),
+            continues_after_error: self.continue_after_error.is_some(),
             continues_after_limit: self.continue_after_limit.is_some(),
             restart_above_bytes: self.restart_above_mb.map(|limit| u64::from(limit) << 20),
         }

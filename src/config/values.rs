@@ -1,5 +1,6 @@
 //! The kinds of value that config keys take.
 
+use std::net::{Ipv4Addr, SocketAddr};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -54,6 +55,45 @@ impl TryFrom<String> for TopicUrl {
         (on_the_web && plain)
             .then_some(url)
             .ok_or("expected a topic's address, such as \"https://ntfy.sh/my-topic\"")
+    }
+}
+
+/// Where the page is served. A bare port, or one after `localhost:`, is on loopback.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(try_from = "String")]
+pub struct Listen(pub SocketAddr);
+
+impl Default for Listen {
+    fn default() -> Self {
+        Self((Ipv4Addr::LOCALHOST, 7420).into())
+    }
+}
+
+impl TryFrom<String> for Listen {
+    type Error = &'static str;
+
+    fn try_from(text: String) -> Result<Self, Self::Error> {
+        let text = text.trim().to_ascii_lowercase();
+        let port = text.strip_prefix("localhost:").unwrap_or(&text).parse();
+        let address = port.map(|port| (Ipv4Addr::LOCALHOST, port).into()).or_else(|_| text.parse());
+        address.map(Self).or(Err("expected an IP address and a port, such as \"127.0.0.1:7420\""))
+    }
+}
+
+/// The page's address behind a proxy, as it was written.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(try_from = "String")]
+pub struct PageUrl(pub String);
+
+impl TryFrom<String> for PageUrl {
+    type Error = &'static str;
+
+    fn try_from(url: String) -> Result<Self, Self::Error> {
+        let uri = url.to_ascii_lowercase().parse::<hyper::Uri>();
+        let is_web = uri.is_ok_and(|uri| matches!(uri.scheme_str(), Some("http" | "https")));
+        is_web
+            .then_some(Self(url))
+            .ok_or("expected an address that starts with https:// or http://")
     }
 }
 

@@ -1,5 +1,6 @@
 //! The variables that belong to a login, a terminal or an enclosing program, and not to a session.
 
+use crate::host::terminal;
 use crate::model::{Environment, OsText};
 use crate::{agents, host};
 
@@ -9,7 +10,7 @@ pub const PANE_VARIABLES: &[&str] =
 
 /// What an enclosing service or shell has set for itself. No launch inherits these.
 const CALLER: &str = "INVOCATION_ID JOURNAL_STREAM NOTIFY_SOCKET LISTEN_FDS LISTEN_PID WATCHDOG_* \
-    MANAGERPID* SYSTEMD_EXEC_PID MEMORY_PRESSURE_* XPC_SERVICE_NAME SHLVL PWD OLDPWD _";
+    MANAGERPID* SYSTEMD_EXEC_PID MEMORY_PRESSURE_* XPC_SERVICE_NAME OKAERI_DEAD_COMMAND SHLVL PWD OLDPWD _";
 
 /// What a login or a desktop sets. A launch gets those of the okaeri that makes it.
 const LOGIN: &str = "USER USERNAME LOGNAME SHELL MAIL HOSTNAME MOTD_SHOWN SSH_AUTH_SOCK \
@@ -22,10 +23,13 @@ const LOGIN: &str = "USER USERNAME LOGNAME SHELL MAIL HOSTNAME MOTD_SHOWN SSH_AU
 
 /// What a terminal, a prompt or a prompt's hook sets for one shell.
 const TERMINAL: &str = "TMUX_* TERM_* TERMINAL_EMULATOR TERMINFO COLORTERM COLORFGBG LINES COLUMNS \
-    LS_COLORS GPG_TTY WINDOWID WINDOWPATH VTE_VERSION KITTY_* ALACRITTY_* WEZTERM_* GHOSTTY_* \
+    LS_COLORS VIM VIM_* VIMRUNTIME MYVIM* NVIM NVIM_* WINDOWID WINDOWPATH VTE_VERSION KITTY_* ALACRITTY_* WEZTERM_* GHOSTTY_* \
     KONSOLE_* ITERM_* LC_TERMINAL* WT_* WARP_* VSCODE_* MOSH_* PS1 PROMPT_COMMAND STARSHIP_SHELL \
     STARSHIP_SESSION_KEY P9K_* _P9K_* POSH_* ATUIN_SESSION ATUIN_HISTORY_ID ATUIN_SHLVL ATUIN_STTY \
     MCFLY_* DIRENV_DIFF DIRENV_DIR DIRENV_FILE DIRENV_WATCHES __MISE_* MISE_SHELL";
+
+/// Those that name an ssh-agent.
+pub const SSH_AGENT: &str = "SSH_AUTH_SOCK SSH_AGENT_PID";
 
 /// Whether a name fits a pattern, which may have one `*` in it.
 pub fn fits(pattern: &str, name: &str) -> bool {
@@ -65,6 +69,7 @@ pub fn without_markers(mut env: Environment) -> Environment {
 pub fn of_session(env: Environment) -> Environment {
     let mut env = without_markers(env);
     env.retain(|name, _| !belongs_to_login(name) && !is_in(TERMINAL, name));
+    terminal::generalise(&mut env);
     env
 }
 

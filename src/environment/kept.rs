@@ -6,7 +6,7 @@ use crate::config::Config;
 use crate::context::Context;
 use crate::host::Process;
 use crate::model::{Records, Session};
-use crate::store::KeptValues;
+use crate::store::{KeptValues, is_word_key};
 
 /// The names and hashes of a session's own variables whose values the config asks to keep.
 fn to_keep<'a>(
@@ -44,7 +44,8 @@ pub fn needs_keeping(context: &Context, session: &Session) -> bool {
 /// Stores the values that are asked for, and erases the rest. The caller holds the records' lock.
 pub fn update_kept_values(context: &Context, records: &Records) -> Result<()> {
     let stored = context.store.kept_values()?;
-    let mut wanted = KeptValues::new();
+    let mut wanted = stored.clone();
+    wanted.retain(|key, _| is_word_key(key));
     for session in &records.sessions {
         wanted.extend(unstored(context, session, &stored));
         // A mistake in the config must not erase a secret, and another machine may have its own.

@@ -3,6 +3,7 @@
 mod classes;
 mod inherited;
 mod kept;
+mod lacks;
 mod new_session;
 mod path;
 mod rebuild;
@@ -10,12 +11,13 @@ mod record;
 mod shells;
 mod trace;
 
-pub use classes::{Classes, has_secret_name};
-pub use inherited::{PANE_VARIABLES, current};
+pub use classes::Classes;
+pub use inherited::{PANE_VARIABLES, belongs_to_login, current};
 pub use kept::{needs_keeping, update_kept_values};
+pub use lacks::origins;
 pub use new_session::for_new_session;
-pub use path::came_from_shell;
+pub use path::{came_from_shell, has_own_entries};
 pub use rebuild::{Rebuilt, ask_directories, rebuild};
-pub use record::{for_import, record, recordable, settings};
+pub use record::{for_import, importable, record, recordable, refresh, settings};
 pub use shells::Shells;
 pub use trace::trace;

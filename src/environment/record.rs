@@ -1,7 +1,10 @@
 //! Writes an environment into a launch, with no secret in it.
 
+use std::path::Path;
+
 use super::classes::Classes;
-use super::inherited::of_session;
+use super::inherited::{SSH_AGENT, is_in, of_session};
+use super::shells::{GIVEN, Shells};
 use crate::agents::Description;
 use crate::model::{Environment, Launch, Source, Stage, Variables};
 use crate::store::Hasher;
@@ -11,6 +14,9 @@ pub fn record(launch: &mut Launch, description: &Description, env: Environment, 
     let classes = Classes::new(description, Vec::new());
     launch.variables = Variables { stage: Stage::Recorded, ..Variables::default() };
     (launch.env, launch.credentials) = Default::default();
+    let ssh_agent = env.iter().filter(|(name, _)| is_in(SSH_AGENT, name));
+    launch.variables.ssh_agent =
+        ssh_agent.map(|(name, value)| (name.clone(), value.clone())).collect();
     for (name, value) in of_session(env) {
         if classes.is_plain(&name, &value) {
             launch.env.insert(name, value);
@@ -36,6 +42,35 @@ pub fn settings(description: &Description, env: &Environment) -> Environment {
     env
 }
 
+/// The variables of another machine that may be set here: the agent's settings, and single words
+/// that cannot make a program load or run anything.
+pub fn importable(description: &Description, env: &Environment) -> Environment {
+    const RUN_CODE: &str = "LD_* DYLD_* BASH_ENV ENV *PATH *_COMMAND *_OPTIONS *OPT *EDITOR *PAGER";
+    let mut words = of_session(env.clone());
+    words.retain(|name, value| {
+        let is_word = !value.bytes().trim_ascii().iter().any(|byte| b"/ $`".contains(byte));
+        is_word
+            && !is_in(RUN_CODE, name)
+            && Classes::new(description, Vec::new()).is_plain(name, value)
+    });
+    words.extend(settings(description, env));
+    words
+}
+
+/// Gives a launch the variables of a new pane in that directory, except those that say where its
+/// conversation is stored.
+pub fn refresh(launch: &mut Launch, description: &Description, directory: &Path, shells: &Shells) {
+    let classes = Classes::new(description, Vec::new());
+    let mut env = shells.pane_in(directory).env.clone();
+    // With the old PATH as the shell's earlier one, the agent's program follows the new one too.
+    let stays = |name: &String| name == "PATH" || classes.is_storage(name);
+    env.retain(|name, _| !stays(name) && !is_in(SSH_AGENT, name));
+    env.extend(launch.env.clone().into_iter().filter(|(name, _)| stays(name)));
+    record(launch, description, env, shells.hasher());
+    launch.variables.shell_path = launch.env.get("PATH").cloned();
+    launch.examined = false;
+}
+
 /// What another machine's variables become here, given the values that are imported. Its hashes
 /// mean nothing here, and what its shell set is left to this machine's.
 pub fn for_import(old: &Launch, imported: &Environment) -> Variables {
@@ -43,11 +78,10 @@ pub fn for_import(old: &Launch, imported: &Environment) -> Variables {
     let mut variables = Variables { left_out: left_out.clone(), ..Variables::default() };
     for name in old.env.keys().chain(hashes.keys()).chain(sources.keys()) {
         let source = match sources.get(name) {
-            _ if *stage == Stage::Partial || name == "PATH" || imported.contains_key(name) => {
-                continue;
-            }
+            _ if *stage == Stage::Partial || name == "PATH" || is_in(GIVEN, name) => continue,
             Some(source @ (Source::Directory | Source::NotImported)) => *source,
-            None if *stage == Stage::Traced || !old.credentials.contains(name) => {
+            _ if imported.contains_key(name) => continue,
+            None if *stage != Stage::Recorded || !old.credentials.contains(name) => {
                 Source::NotImported
             }
             _ => continue,

@@ -2,20 +2,24 @@
 //! so each question is asked only when its answer is needed, and only once.
 
 use std::collections::HashMap;
+use std::os::unix::fs::FileTypeExt;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
-use super::inherited::{belongs_to_login, current, is_in, without_markers};
+use rustix::process::Signal;
+
+use super::inherited::{SSH_AGENT, belongs_to_login, current, is_in, without_markers};
 use crate::context::Context;
-use crate::host::login_shell::{self, Start};
-use crate::host::service;
-use crate::model::{Environment, OsText};
+use crate::host::login_shell::{self, Report, Start};
+use crate::host::{Process, Processes, service};
+use crate::model::{Environment, OsText, ProcessId};
 use crate::store::{Hasher, KeptValues, Store};
 use crate::tmux;
 
 /// What the service has at boot, and so all that the shell is given.
-const GIVEN: &str = "HOME USER LOGNAME SHELL TMPDIR TMUX_TMPDIR XDG_RUNTIME_DIR XDG_STATE_HOME \
-    XDG_CONFIG_HOME DBUS_SESSION_BUS_ADDRESS SSH_AUTH_SOCK OKAERI_*";
+pub(super) const GIVEN: &str = "HOME USER LOGNAME SHELL TMPDIR TMUX_TMPDIR XDG_RUNTIME_DIR XDG_STATE_HOME \
+    XDG_CONFIG_HOME DBUS_SESSION_BUS_ADDRESS SSH_AUTH_SOCK SSH_AGENT_PID OKAERI_*";
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 enum Question {
@@ -29,6 +33,47 @@ pub struct Answer {
     /// With no answer from the shell, what it was given.
     pub env: Environment,
     pub answered: bool,
+    /// What the asking has left running. It is ended with the answer, unless a launch uses it.
+    started: Vec<ProcessId>,
+    /// The values by which a process would use that: its sockets and its pids.
+    handles: Vec<OsText>,
+    is_used: AtomicBool,
+}
+
+impl Answer {
+    fn new(Report { env, mut started }: Report, given: &Environment) -> Self {
+        // A tmux server may be holding the user's sessions by now.
+        started.retain(|id| {
+            Process::identified(id).is_some_and(|left| !left.name.starts_with("tmux"))
+        });
+        let is_handle = |(name, value): &(&String, &OsText)| {
+            let is_socket =
+                || value.path().metadata().is_ok_and(|file| file.file_type().is_socket());
+            !started.is_empty()
+                && given.get(*name) != Some(value)
+                && (is_socket() || started.iter().any(|id| **value == *id.pid.to_string()))
+        };
+        let handles = env.iter().filter(is_handle).map(|(_, value)| value.clone()).collect();
+        Self { env: without_markers(env), answered: true, started, handles, is_used: false.into() }
+    }
+
+    fn missing(env: Environment) -> Self {
+        let mut answer = Self::new(Report { env, started: Vec::new() }, &Environment::new());
+        answer.answered = false;
+        answer
+    }
+}
+
+impl Drop for Answer {
+    fn drop(&mut self) {
+        for id in self.started.iter().filter(|_| !self.is_used.load(Ordering::Relaxed)) {
+            let below = Processes::below(id.pid).unwrap_or_default();
+            let children = below.identified(id).map(|root| below.descendants(root));
+            for id in children.into_iter().flatten().map(Process::id).chain([id.clone()]) {
+                _ = Process::signal(&id, Signal::TERM);
+            }
+        }
+    }
 }
 
 /// Every place from which a session's variables can come back.
@@ -70,6 +115,11 @@ impl Shells {
         self.at_hand.push(env);
     }
 
+    /// This command's own environment, if a person has run it.
+    pub(super) fn typed(&self) -> Option<&Environment> {
+        self.at_hand.first().filter(|first| **first == self.caller)
+    }
+
     pub fn at_hand(&self) -> &[Environment] {
         &self.at_hand
     }
@@ -92,6 +142,15 @@ impl Shells {
     /// What the shell from which tmux is started has.
     pub(super) fn login(&self) -> Arc<Answer> {
         self.ask(Question::Login)
+    }
+
+    /// Leaves running what a shell has started and this environment refers to, such as an ssh-agent.
+    pub fn keep_alive_for(&self, env: &Environment) {
+        let answers = self.answers.lock().unwrap_or_else(PoisonError::into_inner);
+        for answer in answers.values().filter_map(|answer| answer.get()) {
+            let is_used = env.values().any(|value| answer.handles.contains(value));
+            answer.is_used.fetch_or(is_used, Ordering::Relaxed);
+        }
     }
 
     pub fn hasher(&self) -> &Hasher {
@@ -120,34 +179,43 @@ impl Shells {
         given.extend(tmux::configured_variables(&given));
         given.insert("PATH".into(), service::manager().bare_path().into());
         given.insert("SHELL".into(), login_shell::program(&given));
-        let ask = |start, given: &Environment| login_shell::environment(start, given);
+        if matches!(question, Question::PaneAgain | Question::PaneIn(_)) {
+            // A real pane inherits the ssh-agent of its tmux server.
+            given.extend(
+                self.pane().env.clone().into_iter().filter(|(name, _)| is_in(SSH_AGENT, name)),
+            );
+        }
         let asked = match question {
-            Question::Pane | Question::PaneAgain => ask(Start::Pane(None), &given),
-            Question::PaneIn(directory) => ask(Start::Pane(Some(directory)), &given),
-            Question::Login => ask(Start::Profile, &given)
-                .map(|profile| ask(Start::Interactive, &profile).unwrap_or(profile)),
+            Question::Pane | Question::PaneAgain => login_shell::ask(Start::Pane(None), &given),
+            Question::PaneIn(directory) => login_shell::ask(Start::Pane(Some(directory)), &given),
+            Question::Login => login_shell::ask(Start::Profile, &given).map(|profile| {
+                let Ok(inner) = login_shell::ask(Start::Interactive, &profile.env) else {
+                    return profile;
+                };
+                Report { started: [profile.started, inner.started].concat(), ..inner }
+            }),
         };
-        let (mut env, answered) = match asked {
-            Ok(env) => (without_markers(env), true),
-            Err(error) => {
-                let shell = &given["SHELL"];
-                match question {
-                    Question::Pane => log::warn!(
-                        "the login shell {shell} gave no environment ({error:#}); keys set in its start-up files will be missing"
-                    ),
-                    Question::PaneIn(directory) => {
-                        let directory = directory.display();
-                        log::warn!("{shell} gave no environment in {directory} ({error:#})");
-                        return Answer { env: self.pane().env.clone(), answered: false };
-                    }
-                    _ => log::debug!("{shell} gave no environment: {error:#}"),
-                }
-                (given, false)
+        let shell = given["SHELL"].clone();
+        let mut answer = match (asked, question) {
+            (Ok(report), _) => Answer::new(report, &given),
+            (Err(error), Question::Pane) => {
+                log::warn!(
+                    "the login shell {shell} gave no environment ({error:#}); keys set in its start-up files will be missing"
+                );
+                Answer::missing(given)
+            }
+            (Err(error), Question::PaneIn(directory)) => {
+                log::warn!("{shell} gave no environment in {} ({error:#})", directory.display());
+                Answer::missing(self.pane().env.clone())
+            }
+            (Err(error), _) => {
+                log::debug!("{shell} gave no environment: {error:#}");
+                Answer::missing(given)
             }
         };
         for (name, value) in self.caller.iter().filter(|(name, _)| belongs_to_login(name)) {
-            env.entry(name.clone()).or_insert_with(|| value.clone());
+            answer.env.entry(name.clone()).or_insert_with(|| value.clone());
         }
-        Answer { env, answered }
+        answer
     }
 }

@@ -1,8 +1,10 @@
 //! Finds out which of a session's variables come from the user's shell.
 
+use std::path::Path;
+
 use super::classes::Classes;
-use super::inherited::of_session;
-use super::shells::Shells;
+use super::inherited::{is_in, of_session};
+use super::shells::{GIVEN, Shells};
 use crate::agents::Agent;
 use crate::model::{Environment, Launch, OsText, Session, Source, Stage};
 
@@ -11,6 +13,17 @@ pub fn classes_of<'a>(agent: &'a dyn Agent, session: &Session) -> Classes<'a> {
     let mut keys = agent.key_variables(session);
     keys.extend_from_slice(&session.launch.credentials);
     Classes::new(agent.description(), keys)
+}
+
+/// Whether a variable's value or hash stays on record though it follows the shell.
+pub fn is_compared(classes: &Classes, name: &str) -> bool {
+    classes.is_key(name) || classes.is_setting(name) || classes.chooses_provider(name)
+}
+
+/// Whether a prompt hook may give a directory variables of its own.
+pub fn has_project_file(directory: &Path) -> bool {
+    let names = [".envrc", "mise.toml", ".mise.toml", ".tool-versions", ".nvmrc"];
+    directory.ancestors().any(|above| names.iter().any(|name| above.join(name).exists()))
 }
 
 /// Whether a value is the one that the session had. Nothing stands for unset.
@@ -36,44 +49,43 @@ pub fn trace(agent: &dyn Agent, session: &Session, shells: &Shells) -> Option<La
     }
     let classes = classes_of(agent, session);
     let mut launch = recorded.clone();
-    let stored = recorded.env.keys().filter(|name| !classes.is_setting(name));
+    // The shell only passes on what it is given, and PATH is followed entry by entry.
+    let may_follow =
+        |name: &&String| !classes.is_storage(name) && !is_in(GIVEN, name) && *name != "PATH";
+    let stored = recorded.env.keys().filter(may_follow);
     let mut unexplained: Vec<_> = stored.chain(recorded.variables.hashes.keys()).collect();
+    unexplained.retain(|name| !recorded.variables.sources.contains_key(*name));
     let mut explain = |unexplained: &mut Vec<&String>, source, test: &dyn Fn(&str) -> bool| {
         for name in unexplained.extract_if(.., |name| test(name)) {
             launch.variables.sources.insert(name.clone(), source);
-            launch.env.remove(name);
-            if !classes.is_key(name) {
+            if !is_compared(&classes, name) {
+                launch.env.remove(name);
                 launch.variables.hashes.remove(name);
             }
         }
     };
     let has = |env: &Environment, name: &str| is_as_recorded(recorded, name, env.get(name), shells);
 
-    explain(&mut unexplained, Source::Shell, &|name| has(&pane.env, name));
-    let mut base = pane.clone();
-    if !unexplained.is_empty() && session.cwd.path().is_dir() {
-        let (there, count) = (shells.pane_in(session.cwd.path()), unexplained.len());
-        explain(&mut unexplained, Source::Directory, &|name| has(&there.env, name));
-        if unexplained.len() < count {
-            base = there;
-        }
-    }
+    let cwd = session.cwd.path();
+    let may_differ = has_project_file(cwd) || !unexplained.iter().all(|name| has(&pane.env, name));
+    let base = if may_differ && cwd.is_dir() { shells.pane_in(cwd) } else { pane.clone() };
+    explain(&mut unexplained, Source::Shell, &|name| has(&pane.env, name) && has(&base.env, name));
+    explain(&mut unexplained, Source::Directory, &|name| has(&base.env, name));
     let is_new_in_each_shell = |name: &str| {
         let differs = |first| shells.pane_again().env.get(name).is_some_and(|next| next != first);
         pane.env.get(name).is_some_and(differs)
     };
     explain(&mut unexplained, Source::Shell, &is_new_in_each_shell);
-    let is_from_login =
-        |name: &str| !recorded.env.contains_key(name) && has(&shells.login().env, name);
+    let is_from_login = |name: &str| !base.env.contains_key(name) && has(&shells.login().env, name);
     explain(&mut unexplained, Source::Login, &is_from_login);
 
     for name in of_session(base.env.clone()).into_keys() {
         let had = recorded.env.contains_key(&name) || recorded.variables.hashes.contains_key(&name);
-        if !had && !classes.is_setting(&name) && !classes.is_key(&name) {
-            launch.variables.sources.insert(name, Source::Unset);
+        if !had && !classes.is_storage(&name) {
+            launch.variables.sources.entry(name).or_insert(Source::Unset);
         }
     }
     launch.variables.shell_path = base.env.get("PATH").cloned();
-    launch.variables.stage = Stage::Traced;
+    launch.variables.stage = Stage::Sourced;
     Some(launch)
 }

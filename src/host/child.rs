@@ -11,7 +11,7 @@ use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::io::Errno;
 use rustix::process::{Pid, Signal, kill_process_group};
 
-use super::wait;
+use super::{terminal, wait};
 
 /// A program that prints more than this is ended.
 const MAX_STDOUT: usize = 16 << 20;
@@ -25,11 +25,16 @@ pub fn output(command: &mut Command, limit: Duration) -> io::Result<Output> {
     collect(spawn(command, Stdio::null(), Stdio::piped())?, limit)
 }
 
-/// Like [`output`], but the program cannot take over the terminal.
-pub fn output_without_terminal(command: &mut Command, limit: Duration) -> io::Result<Output> {
+/// Like [`output`], on a terminal of the program's own, all of which is returned as `stdout`.
+/// Whatever reads from that is told that the input has ended.
+pub fn output_on_terminal(command: &mut Command, limit: Duration) -> io::Result<Output> {
+    let terminal = terminal::attach_new(command)?;
     // The leader of a session leads a process group too.
-    let command = setsid(command).stdin(Stdio::null());
-    collect(command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?, limit)
+    let mut child = command.spawn()?;
+    // The terminal closes with the program only if this process lets go of it.
+    command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
+    child.stdout = Some(terminal.try_clone()?.into());
+    collect_with_input(child, Input::Terminal(terminal), limit)
 }
 
 /// Like [`output`], but the program prints to a file, as much as it likes.
@@ -46,7 +51,7 @@ pub fn output_with_input(
     let mut child = spawn(command, Stdio::piped(), Stdio::piped())?;
     let stdin = child.stdin.take().map(OwnedFd::from);
     stdin.iter().try_for_each(|fd| rustix::io::ioctl_fionbio(fd, true))?;
-    collect_with_input(child, stdin, &input, limit)
+    collect_with_input(child, stdin.map_or(Input::None, |fd| Input::Pipe(fd, &input)), limit)
 }
 
 /// The first thing that a failed program said, or else its exit status.
@@ -68,25 +73,32 @@ fn spawn(command: &mut Command, stdin: Stdio, stdout: Stdio) -> io::Result<Child
 }
 
 fn collect(child: Child, limit: Duration) -> io::Result<Output> {
-    collect_with_input(child, None, &[], limit)
+    collect_with_input(child, Input::None, limit)
 }
 
-fn collect_with_input(
-    mut child: Child,
-    mut stdin: Option<OwnedFd>,
-    mut input: &[u8],
-    limit: Duration,
-) -> io::Result<Output> {
+enum Input<'a> {
+    None,
+    /// With what is still to be written.
+    Pipe(OwnedFd, &'a [u8]),
+    Terminal(OwnedFd),
+}
+
+fn collect_with_input(mut child: Child, mut input: Input, limit: Duration) -> io::Result<Output> {
     let started = Instant::now();
     let mut stdout = Pipe::new(child.stdout.take(), MAX_STDOUT + 1)?;
     let mut stderr = Pipe::new(child.stderr.take(), MAX_STDERR)?;
     let pipes = stdout.fd.iter().chain(&stderr.fd).count();
     let mut pause = Duration::from_micros(20);
     loop {
-        match stdin.as_ref().map(|fd| rustix::io::write(fd, input)) {
-            Some(Ok(written)) if written < input.len() => input = &input[written..],
-            Some(Err(Errno::AGAIN | Errno::INTR)) => {}
-            _ => stdin = None,
+        match &mut input {
+            Input::Pipe(fd, rest) => match rustix::io::write(fd, rest) {
+                Ok(written) if written < rest.len() => *rest = &rest[written..],
+                Err(Errno::AGAIN | Errno::INTR) => {}
+                _ => input = Input::None,
+            },
+            // Ctrl-D again and again, since a prompt for a passphrase discards what came before it.
+            Input::Terminal(fd) => _ = rustix::io::write(fd, b"\x04"),
+            Input::None => {}
         }
         let status = child.try_wait()?;
         stdout.read();
@@ -112,7 +124,9 @@ fn collect_with_input(
             pause = (pause * 2).min(timeout);
             timeout = pause;
         }
-        open.extend(stdin.iter().map(|fd| PollFd::new(fd, PollFlags::OUT)));
+        if let Input::Pipe(fd, _) = &input {
+            open.push(PollFd::new(fd, PollFlags::OUT));
+        }
         _ = poll(&mut open, Timespec::try_from(timeout).ok().as_ref());
     }
 }

@@ -1,17 +1,22 @@
 //! The user's login shell, whose start-up files bring back keys and version managers.
 
+use std::fs;
 use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::Command;
 use std::time::Duration;
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, anyhow, bail};
+use serde::{Deserialize, Serialize};
 use uzers::os::unix::UserExt;
 
-use super::child;
-use super::environment::{home, parse_environment};
+use super::environment::{home, own_environment};
 use super::machine::clock;
-use crate::model::{Environment, OsText};
+use super::process::Process;
+use super::process_tree::Processes;
+use super::program::current_program;
+use super::{child, terminal};
+use crate::model::{Environment, OsText, ProcessId};
 
 const DEADLINE: Duration = Duration::from_secs(8);
 /// For a project, whose hook may have much to load, and for a machine that is still booting.
@@ -19,7 +24,19 @@ const LONG_DEADLINE: Duration = Duration::from_secs(30);
 const BOOT_MS: u64 = 5 * 60 * 1000;
 /// The variable that gives the shell its directory, which its start-up files may leave.
 const DIRECTORY: &str = "OKAERI_DIRECTORY";
-const MARK: &[u8] = b"okaeri-environment";
+/// The variable that gives the shell okaeri's own path, whatever its rules for quoting are.
+const PROGRAM: &str = "OKAERI_PROGRAM";
+const MARK: &str = "okaeri-environment:";
+/// The hidden command that the shell ends in.
+pub const REPORT: &str = "report-shell";
+
+/// What a shell has made of itself by the time of its first prompt.
+#[derive(Serialize, Deserialize)]
+pub struct Report {
+    pub env: Environment,
+    /// What its start-up files have left running.
+    pub started: Vec<ProcessId>,
+}
 
 pub fn program(env: &Environment) -> OsText {
     let chosen = env.get("SHELL").filter(|shell| shell.path().is_file()).cloned();
@@ -48,8 +65,8 @@ pub enum Start<'a> {
     Interactive,
 }
 
-/// Returns the environment that a shell has made of `given` by the time of its first prompt.
-pub fn environment(start: Start, given: &Environment) -> Result<Environment> {
+/// Runs a shell's start-up files on a terminal, since many test for one.
+pub fn ask(start: Start, given: &Environment) -> Result<Report> {
     let shell = program(given);
     let mut command = Command::new(&shell);
     let home = home().ok().filter(|home| home.is_dir()).unwrap_or("/".into());
@@ -71,19 +88,44 @@ pub fn environment(start: Start, given: &Environment) -> Result<Environment> {
         command.env("TERM", "tmux-256color");
     }
     command.args(options);
-    command.arg(format!("{hooks}printf '\\0okaeri-environment\\0'; exec /usr/bin/env -0"));
-    let output = child::output_without_terminal(&mut command, deadline)?;
-    let mut entries = output.stdout.split(|&byte| byte == 0);
-    if entries.any(|entry| entry == MARK) {
-        let mut env = parse_environment(entries);
-        env.remove(DIRECTORY);
-        return Ok(env);
-    }
-    match start {
+    command.env(PROGRAM, current_program()?).arg(format!("{hooks}exec \"${PROGRAM}\" {REPORT}"));
+    // A daemon that the start-up files leave becomes the shell's child, and so can be found.
+    #[cfg(target_os = "linux")]
+    // SAFETY: it makes only system calls, and allocates nothing.
+    unsafe {
+        command
+            .pre_exec(|| Ok(rustix::process::set_child_subreaper(Some(rustix::process::getpid()))?))
+    };
+    let output = child::output_on_terminal(&mut command, deadline)?;
+    let printed = String::from_utf8_lossy(&output.stdout);
+    match (printed.rsplit_once(MARK), start) {
+        // The parser's own message could quote a value.
+        (Some((_, report)), _) => serde_json::from_str(report.lines().next().unwrap_or_default())
+            .map_err(|_| anyhow!("something else printed in the middle of its answer")),
         // An interactive shell that gives way to another program leaves the profile to ask.
-        Start::Pane(None) => environment(Start::Profile, given),
-        _ => bail!(child::error_message(&output)),
+        (None, Start::Pane(None)) => ask(Start::Profile, given),
+        (None, _) => bail!("it ended with {}", output.status),
     }
+}
+
+/// Prints the [`Report`] of the shell that has become this process.
+pub fn report() -> Result<()> {
+    let (mut env, own) = (own_environment(), std::process::id());
+    env.retain(|name, _| name != DIRECTORY && name != PROGRAM);
+    terminal::generalise(&mut env);
+    let processes = Processes::below(own)?;
+    let shell = processes.get(own).context("cannot read this process")?;
+    let mut started: Vec<_> = processes.children(shell).map(Process::id).collect();
+    // Only Linux makes a daemon this process's child.
+    let ssh_agent =
+        env.get("SSH_AGENT_PID").and_then(|pid| Process::find(pid.to_str()?.parse().ok()?));
+    started.extend(
+        ssh_agent
+            .filter(|agent| agent.start > shell.start && agent.parent != own)
+            .map(|agent| agent.id()),
+    );
+    let line = format!("{MARK}{}\n", serde_json::to_string(&Report { env, started })?);
+    Ok(fs::write("/dev/tty", line)?)
 }
 
 /// The commands that run what a shell runs before each prompt, such as direnv's and mise's hooks.
@@ -100,8 +142,9 @@ fn prompt_hooks(shell: &OsText) -> &'static str {
     }
 }
 
-/// Becomes an interactive login shell. Returns only if that fails.
-pub fn exec(env: &Environment) -> std::io::Error {
+/// Becomes an interactive shell. Returns only if that fails.
+pub fn exec(env: &Environment, is_login: bool) -> std::io::Error {
     let shell = program(env);
-    Command::new(&shell).arg0(format!("-{}", shell.file_name())).env_clear().envs(env).exec()
+    let name = format!("{}{}", if is_login { "-" } else { "" }, shell.file_name());
+    Command::new(&shell).arg0(name).env_clear().envs(env).exec()
 }

@@ -28,6 +28,8 @@ pub struct Process {
     /// The group in the foreground of its terminal, where the system tells.
     pub foreground: Option<u32>,
     pub has_terminal: bool,
+    /// By Ctrl-Z or a signal.
+    pub is_stopped: bool,
     /// When it started, in the system's own unit. It tells apart processes with the same pid.
     pub start: u64,
     /// The kernel's short name for it.
@@ -38,9 +40,20 @@ pub struct Process {
 
 impl From<ProcessEntry> for Process {
     fn from(entry: ProcessEntry) -> Self {
-        let ProcessEntry { pid, parent, group, foreground, terminal, start, name } = entry;
+        let ProcessEntry { pid, parent, group, foreground, terminal, is_stopped, start, name } =
+            entry;
         let has_terminal = terminal.is_some();
-        Self { pid, parent, group, foreground, has_terminal, start, name, ..Self::default() }
+        Self {
+            pid,
+            parent,
+            group,
+            foreground,
+            has_terminal,
+            is_stopped,
+            start,
+            name,
+            ..Self::default()
+        }
     }
 }
 
@@ -114,6 +127,15 @@ impl Process {
         os::resident_bytes(self.pid)
     }
 
+    /// How much likelier than others it is to be ended for want of memory. Linux only.
+    pub fn oom_adjustment(&self) -> Option<i32> {
+        std::fs::read_to_string(format!("/proc/{}/oom_score_adj", self.pid))
+            .ok()?
+            .trim()
+            .parse()
+            .ok()
+    }
+
     pub fn has_our_uid(&self) -> bool {
         os::owner(self.pid) == Some(rustix::process::getuid().as_raw())
     }
@@ -147,12 +169,21 @@ impl Process {
         for signal in [Signal::TERM, Signal::KILL] {
             // All are signalled, even if one refuses.
             processes.iter().map(|id| Self::signal(id, signal)).fold(Ok(()), Result::and)?;
+            // One that is suspended acts on SIGTERM only once it runs.
+            processes.iter().for_each(|id| _ = Self::signal(id, Signal::CONT));
             wait::until(GRACE, || survivor().is_none());
         }
         match survivor() {
             Some(id) => bail!("process {} will not end; is it stuck on a disk or a mount?", id.pid),
             None => Ok(()),
         }
+    }
+
+    /// Whether keys on its terminal go to it.
+    pub fn reads_its_terminal(&self) -> bool {
+        let is_behind =
+            self.has_terminal && self.foreground.is_some_and(|group| group != self.group);
+        !self.is_stopped && !is_behind
     }
 
     pub fn is_shell(&self) -> bool {

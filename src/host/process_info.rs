@@ -11,6 +11,7 @@ pub struct ProcessEntry {
     pub foreground: Option<u32>,
     /// The device number of its controlling terminal.
     pub terminal: Option<u32>,
+    pub is_stopped: bool,
     pub start: u64,
     pub name: String,
 }

@@ -1,7 +1,7 @@
 //! Launches many sessions, several at a time.
 
 use std::cmp::Reverse;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
 use std::sync::mpsc;
 
@@ -12,6 +12,7 @@ use super::limiter::StartLimiter;
 use super::other_starts::{others_are_starting, scan_again};
 use super::panes::{OpenedPane, PaneAllocator};
 use super::result_writer::{Progress, ResultWriter, SAVE_INTERVAL};
+use super::{changes, unfinished};
 use crate::context::Context;
 use crate::host::{parallel, wait};
 use crate::model::plan::{LaunchFacts, Plan};
@@ -70,8 +71,11 @@ pub fn launch_all(
     environment::ask_directories(&down, &options.shells);
     let mut queue = Vec::new();
     for mut session in down {
-        let Request { anyway, conversation, .. } = session.wish.request.clone().unwrap_or_default();
-        conversation.inspect(|id| session.go_back_to(id));
+        let anyway = session.wish.request.as_ref().is_some_and(|request| request.anyway);
+        if session.wish.request.as_ref().is_some_and(Request::changes_launch) {
+            writer.put_back_on_failure(session.clone());
+        }
+        changes::apply(&mut session, &options.shells);
         let id = session.conversation.id().cloned();
         let open_in = id.as_ref().and_then(|id| open.get(id)).cloned();
         let facts = LaunchFacts { open_in, anyway, ..LaunchFacts::default() };
@@ -102,6 +106,9 @@ pub fn launch_all(
         });
     }
     let usable: Vec<_> = servers.values().flatten().collect();
+    if usable.iter().any(|server| server.is_new()) {
+        options.shells.keep_alive_for(&options.shells.pane().env);
+    }
     let may_be_opening = !queue.is_empty() && others_are_starting(&snapshot.scan, &usable);
     // tmux-resurrect, tmux.conf or a person may have opened some of them since the scan.
     if (has_waited || may_be_opening || usable.iter().any(|server| server.beside_resurrect))
@@ -134,6 +141,8 @@ fn run_jobs(
 ) {
     let (sender, messages) = mpsc::channel();
     let mut limiter = StartLimiter::default();
+    // The first session of a workspace gets the notices about its other panes.
+    let mut told_of = HashSet::new();
     std::thread::scope(|scope| {
         while !(queue.is_empty() && limiter.is_idle()) {
             while let Some(next) = queue.iter().position(|queued| limiter.allows(&queued.login))
@@ -142,6 +151,10 @@ fn run_jobs(
                 let Queued { session, plan, command, login, opened } = queue.remove(next);
                 let (id, sender) = (session.id.clone(), sender.clone());
                 limiter.start(id.clone(), login);
+                let server = servers[&session.place.socket].as_ref().ok();
+                let workspace = server.and_then(|server| server.workspace_to_rebuild(&session));
+                let first = workspace.filter(|workspace| told_of.insert(&workspace.id));
+                let lost = first.map(unfinished::of_panes).unwrap_or_default();
                 parallel::spawn(scope, move || {
                     let on_up = &|| _ = sender.send(Message::Up(id.clone()));
                     let result = match &servers[&session.place.socket] {
@@ -156,6 +169,7 @@ fn run_jobs(
                                 pane,
                                 pipe,
                                 notes,
+                                lost,
                                 on_up,
                             }
                             .run(plan, opened.flatten())

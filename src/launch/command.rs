@@ -6,12 +6,15 @@ use std::process::Command;
 
 use super::launcher::{self, Replayed};
 use super::missing_directory;
+use crate::agents::command_line::{self, Argument};
 use crate::agents::{self, Agent, OpenMode};
 use crate::environment::{self, Classes, Rebuilt, Shells};
 use crate::host::find_program;
 use crate::model::{
-    Difference, Environment, Identity, Launch, OsText, Problem, ProblemKind, Replay, Session,
+    Difference, Environment, Identity, Launch, OsText, Problem, ProblemKind, Replay, Session, shell,
 };
+use crate::store::harmless::takes_a_secret;
+use crate::store::masking::masked;
 use crate::workspace::exec_pipe::{AfterExit, ExecRequest};
 
 #[derive(Clone)]
@@ -57,19 +60,17 @@ impl ResolvedCommand {
         let words = launcher.as_ref().map_or(&launch.command, |launcher| &launcher.words).clone();
         let script = launcher.as_ref().filter(|launcher| launcher.args.is_some());
         let set_later = script.map_or(&[][..], |script| &script.sets);
-        let Rebuilt { env, differences, left_out, new_hashes, new_shell_path } =
+        let Rebuilt { env, mut differences, launch: launch_after, has_new_path } =
             environment::rebuild(agent, session, shells, set_later);
-        let launch_after = launch.clone();
+        differences.extend(agent.foreseen_differences(session));
         let mut command =
             Self { agent, words, env, notes: Vec::new(), differences, launcher, launch_after };
         command.fill_in_variables();
-        command.find_program(session, shells, new_shell_path.is_some())?;
+        command.find_program(session, shells, has_new_path)?;
         command.compare(launch);
+        command.compare_masked_words(session);
 
         let after = &mut command.launch_after;
-        after.variables.left_out = left_out;
-        after.variables.hashes.extend(new_hashes);
-        after.variables.shell_path = new_shell_path.or(after.variables.shell_path.take());
         after.env.extend(command.env.get("PATH").map(|path| ("PATH".into(), path.clone())));
         if command.launcher.is_none() {
             after.command.clone_from(&command.words);
@@ -143,7 +144,9 @@ impl ResolvedCommand {
         let classes = Classes::new(self.agent.description(), Vec::new());
         let depth = self.launcher.as_ref().map_or(usize::MAX, |launcher| launcher.depth);
         for (index, launcher) in self.launch_after.launchers.iter_mut().enumerate() {
-            if index < depth && !launcher.left_out {
+            // What else a launcher does to its agent, such as setting a umask, is on record.
+            let has_had_effect = launcher.has_helpers || !launcher.sets.is_empty();
+            if index < depth && !launcher.left_out && has_had_effect {
                 self.differences.push(launcher::difference(launcher, launch, &classes));
             }
             launcher.left_out = index < depth;
@@ -159,20 +162,58 @@ impl ResolvedCommand {
         }
     }
 
+    /// Adds a difference if the private file lacks a word of the command line.
+    fn compare_masked_words(&mut self, session: &Session) {
+        let given = self.agent.description().options.parse(self.given_arguments(session));
+        let lacking = given.iter().filter(|argument| has_masked(&argument.words));
+        let mut options: Vec<_> = lacking.map(|argument| &*argument.option).collect();
+        options.extend(has_masked(&self.words).then_some("its launcher"));
+        if !options.is_empty() {
+            let what = format!(
+                "the value for {} may have been a secret, and is not on this machine",
+                options.join(", ")
+            );
+            let fix = format!(
+                "give its flags again: {} -- FLAGS",
+                shell::okaeri("restart", &session.label(), &[])
+            );
+            self.differences.push(Difference::stopping(ProblemKind::Credential, what, fix));
+            self.launch_after.args = self.without_masked(&session.launch.args);
+        }
+    }
+
+    fn given_arguments<'s>(&'s self, session: &'s Session) -> &'s [OsText] {
+        self.launcher
+            .as_ref()
+            .and_then(|launcher| launcher.args.as_ref())
+            .unwrap_or(&session.launch.args)
+    }
+
+    /// A missing key is replaced and not dropped, or the agent would send another to its address.
+    fn without_masked(&self, args: &[OsText]) -> Vec<OsText> {
+        let usable = |argument: Argument| match has_masked(&argument.words) {
+            true => takes_a_secret(&argument.option)
+                .then(|| Argument::new(&argument.option, vec!["missing".into()])),
+            false => Some(argument),
+        };
+        command_line::words(
+            self.agent.description().options.parse(args).into_iter().filter_map(usable),
+        )
+    }
+
     pub fn is_unsafe(&self) -> bool {
         self.differences.iter().any(|difference| difference.is_unsafe)
     }
 
     /// The session with only the arguments that okaeri has to give.
     pub fn as_given<'s>(&self, session: &'s Session) -> Cow<'s, Session> {
-        match self.launcher.as_ref().and_then(|launcher| launcher.args.as_ref()) {
-            Some(args) => {
-                let mut given = session.clone();
-                given.launch.args = self.agent.replayable(args);
-                Cow::Owned(given)
-            }
-            None => Cow::Borrowed(session),
+        let args = self.given_arguments(session);
+        if args == session.launch.args && !has_masked(args) {
+            return Cow::Borrowed(session);
         }
+        let mut given = session.clone();
+        given.launch.args = self.agent.replayable(&self.without_masked(args));
+        Cow::Owned(given)
     }
 
     /// The arguments that follow `words`.
@@ -188,6 +229,10 @@ impl ResolvedCommand {
             env: self.env.clone(),
             umask: session.launch.umask,
             nice: session.launch.nice,
+            oom_adjustment: session.launch.oom_adjustment,
+            keeps_path: self.env.contains_key("VIRTUAL_ENV")
+                || (self.env.get("PATH").zip(self.launch_after.variables.shell_path.as_ref()))
+                    .is_some_and(|(path, of_shell)| environment::has_own_entries(path, of_shell)),
             banner: String::new(),
             then: if session.launch.from_shell {
                 AfterExit::ShellOnceStarted
@@ -205,6 +250,10 @@ impl ResolvedCommand {
         command.env_clear().envs(&self.env);
         command
     }
+}
+
+fn has_masked(words: &[OsText]) -> bool {
+    words.iter().any(|word| masked(word).is_some())
 }
 
 fn is_same_file(one: &Path, other: &Path) -> bool {

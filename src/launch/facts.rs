@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
 
+use super::changes;
 use super::command::ResolvedCommand;
 use crate::context::Context;
 use crate::environment::Shells;
@@ -58,7 +59,7 @@ pub fn foresee(context: &Context, session: &Session, shells: &Shells) -> Prepare
                 format!("{}, which its flags name, is where a boot deletes files", file.display());
             let fix = match session.launch.launchers.last() {
                 Some(launcher) => format!(
-                    "if {0} writes it, put launchers = [{0:?}] in okaeri's config",
+                    "to have `{0}` write the file again at each launch, add `launchers = [{0:?}]` to the config",
                     launcher.name
                 ),
                 None => "start it again with a file that lasts".into(),
@@ -81,11 +82,19 @@ fn is_temporary(path: &Path) -> bool {
     directories.any(|directory| path.starts_with(&directory) && !home.starts_with(&directory))
 }
 
-/// Fails if ending a session's agent now could cost it anything. Copies its conversation first.
-pub fn ensure_it_would_return(context: &Context, session: &Session, shells: &Shells) -> Result<()> {
+/// Fails if ending a session's agent now could cost it its conversation or a key. Copies the
+/// conversation first, and returns the lesser ways in which the session would differ.
+pub fn ensure_it_would_return(
+    context: &Context,
+    session: &Session,
+    shells: &Shells,
+) -> Result<Vec<Difference>> {
     copies::back_up(context, session);
-    match prepare(context, session, shells, LaunchFacts::default()).plan.risk() {
+    let mut session = session.clone();
+    changes::apply(&mut session, shells);
+    let prepared = prepare(context, &session, shells, LaunchFacts::default());
+    match prepared.plan.risk() {
         Some(risk) => bail!("{}, so it was left running", risk.what),
-        None => Ok(()),
+        None => Ok(prepared.differences().to_vec()),
     }
 }

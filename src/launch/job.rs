@@ -14,8 +14,8 @@ use crate::environment::Shells;
 use crate::host::{self, Process};
 use crate::model::plan::refusal;
 use crate::model::{
-    Conversation, ConversationState, DeadPane, Failure, LaunchResult, LiveAgent, Meaning, OsText,
-    Outcome, Problem, ProblemKind, Session, reconcile, shell,
+    Conversation, ConversationState, DeadPane, Failure, LaunchResult, LiveAgent, Meaning, Notice,
+    OsText, Outcome, Problem, ProblemKind, Session, reconcile, shell,
 };
 use crate::tmux::{Pane, PaneCommand, Target};
 use crate::workspace;
@@ -38,6 +38,8 @@ pub struct Job<'a> {
     /// The pipe at which `pane` waits, if it was opened ahead.
     pub pipe: Option<ExecPipe>,
     pub notes: Vec<String>,
+    /// What ended with its last process.
+    pub lost: Vec<Notice>,
     pub on_up: &'a dyn Fn(),
 }
 
@@ -84,6 +86,7 @@ impl Job<'_> {
         let mut request = self.command.exec_request(&self.session, args);
         request.exit_file =
             Some(OsText::new(self.context.store.exits_directory().join(&*self.session.id)));
+        self.options.shells.keep_alive_for(&request.env);
         pipe.send(&request)?;
         Ok(self.wait_for(&pane, expected))
     }
@@ -162,7 +165,8 @@ impl Job<'_> {
         result.notes.extend(reason);
         if let Some(pane) = &self.pane {
             if agent.as_ref().is_none_or(|agent| agent.dialog.is_none()) {
-                result.last_words = readiness::last_words(&self.panes.tmux, &pane.id);
+                result.last_words =
+                    readiness::last_words(&self.panes.tmux, &pane.id, &self.session);
             }
             result.command = match agent {
                 Some(_) => Some(shell::okaeri("attach", &result.session.label(), &[])),
@@ -199,6 +203,8 @@ impl Job<'_> {
         reconcile::bind_process(&mut session, agent, true, now);
         reconcile::apply_report(&mut session, &agent.report, now);
         session.machine.clone_from(&self.context.machine);
+        session.draft = None;
+        session.notices.retain(|notice| notice.fix != "okaeri wake NAME");
         session.launch.clone_from(&self.command.launch_after);
         session.differences.clone_from(&self.command.differences);
         let dead_pane = workspace::wanted_dead_pane(&session, self.context.has_watcher());

@@ -50,7 +50,10 @@ pub fn difference(launcher: &Launcher, launch: &Launch, classes: &Classes) -> Di
     let what = format!("it was started by {}, which is not run again", launcher.name);
     let fix = match launcher.replay {
         Replay::IfListed { .. } => {
-            format!("if it may be, put launchers = [{:?}] in okaeri's config", launcher.name)
+            let name = &launcher.name;
+            format!(
+                "to run `{name}` again at each launch, add `launchers = [{name:?}]` to the config"
+            )
         }
         _ => String::new(),
     };

@@ -2,6 +2,7 @@
 
 mod agent_server;
 mod batch;
+mod changes;
 mod command;
 pub mod dumps;
 mod facts;
@@ -18,6 +19,7 @@ mod result_writer;
 mod resume_line;
 mod screens;
 mod steps;
+pub mod unfinished;
 
 pub use batch::{launch_all, runs_elsewhere};
 pub use command::ResolvedCommand;

@@ -471,6 +471,16 @@ impl PaneAllocator {
         }
     }
 
+    /// A session's workspace, if that was on an earlier tmux server.
+    pub fn workspace_to_rebuild(&self, session: &Session) -> Option<&Workspace> {
+        self.workspaces.get(&session.place.workspace).filter(|stored| stored.server != self.server)
+    }
+
+    /// Whether okaeri has just started the tmux server.
+    pub fn is_new(&self) -> bool {
+        lock(&self.placeholder).is_some()
+    }
+
     /// Closes the pane that has kept a new server up. Nothing may be opened afterwards.
     pub fn close_placeholder(&self) {
         lock(&self.placeholder).take();

@@ -15,6 +15,7 @@ pub fn differences(
     server: &ProcessId,
 ) -> Vec<Difference> {
     let mut found = Vec::from_iter(mode_difference(command, session, agent));
+    found.extend(choice_differences(command, session, agent));
     let (Some(process), Some(server)) =
         (Process::identified(&agent.process), Process::identified(server))
     else {
@@ -74,4 +75,26 @@ fn mode_difference(
             look,
         )),
     }
+}
+
+fn choice_differences(
+    command: &ResolvedCommand,
+    session: &Session,
+    agent: &LiveAgent,
+) -> Vec<Difference> {
+    let (was, Some(now)) = (&session.choices, &agent.report.choices) else { return Vec::new() };
+    let fix = "look for a wrapper that changes its flags";
+    let mut lost = Vec::new();
+    // A model that was chosen in the last moment before its end is not on record.
+    lost.extend(
+        was.model.iter().filter(|_| now.model.is_none()).map(|model| format!("the model {model}")),
+    );
+    let is_named =
+        |path: &str| command.differences.iter().any(|named| named.problem.what.contains(path));
+    let missing = was
+        .directories
+        .iter()
+        .filter(|path| !now.directories.contains(path) && !is_named(&path.to_string()));
+    lost.extend(missing.map(|path| format!("the directory {path}")));
+    lost.iter().map(|what| Difference::named(format!("it came up without {what}"), fix)).collect()
 }

@@ -12,6 +12,7 @@ use crate::host::{Process, Processes, wait};
 use crate::model::{Activity, LiveAgent, PaneId, ProcessId, Session, WaitStatus};
 use crate::scan::discover::{self, PaneReader};
 use crate::scan::tmux_servers;
+use crate::store::masking::Secrets;
 use crate::tmux::{Pane, Tmux};
 
 /// Most starts are over before the screen is first read, which spares tmux the call.
@@ -96,7 +97,7 @@ pub fn wait(starting: &Starting, config: &config::Restore, notes: &mut Vec<Strin
         let processes = Processes::below(pane.pid).ok()?;
         let Some(root) = processes.get(pane.pid).filter(|root| Some(root.start) == root_start)
         else {
-            return Some(Readiness::Dead(read_exit(tmux, pane)));
+            return Some(Readiness::Dead(read_exit(tmux, pane, session)));
         };
         captured.set(false);
         // What looked like the agent may have been a wrapper, which has become something else.
@@ -142,7 +143,7 @@ pub fn wait(starting: &Starting, config: &config::Restore, notes: &mut Vec<Strin
         .unwrap_or_else(|| Readiness::Blocked(latest, format!("it is not ready after {timeout:?}")))
 }
 
-fn read_exit(tmux: &Tmux, pane: &Pane) -> Exit {
+fn read_exit(tmux: &Tmux, pane: &Pane, session: &Session) -> Exit {
     let mut reaped = false;
     let dead = wait::poll(Duration::from_secs(2), || match tmux.pane(&pane.id) {
         Ok(pane) if !pane.dead => None,
@@ -154,14 +155,14 @@ fn read_exit(tmux: &Tmux, pane: &Pane) -> Exit {
         found => Some(found.ok()),
     });
     Exit {
-        last_words: last_words(tmux, &pane.id),
+        last_words: last_words(tmux, &pane.id, session),
         status: dead.flatten().and_then(|pane| pane.wait_status()),
     }
 }
 
 /// The end of what a pane shows, less tmux's own notice, which may be glued to the last line.
-pub fn last_words(tmux: &Tmux, pane: &PaneId) -> Vec<String> {
-    let text = tmux.scrollback(pane, 100).unwrap_or_default();
+pub fn last_words(tmux: &Tmux, pane: &PaneId, session: &Session) -> Vec<String> {
+    let text = Secrets::of(session).hide_in(&tmux.scrollback(pane, 100).unwrap_or_default());
     let lines = text.lines().filter_map(|line| Some(line.split("Pane is dead").next()?.trim()));
     let mut words: Vec<_> =
         lines.filter(|line| line.chars().any(char::is_alphanumeric)).map(str::to_owned).collect();

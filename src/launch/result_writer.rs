@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use super::panes::PaneAllocator;
 use crate::context::Context;
 use crate::host;
-use crate::model::{Event, LaunchResult, Observation, Session};
+use crate::model::{Event, LaunchResult, Observation, Session, shell};
 use crate::store::{Claims, Store};
 use crate::sync::notices;
 
@@ -25,6 +25,8 @@ pub struct ResultWriter<'a> {
     progress: Progress<'a>,
     total: usize,
     pub results: Vec<LaunchResult>,
+    /// The sessions that are launched with changes, as they were before those.
+    unchanged: Vec<Session>,
     saved: usize,
     last_save: Instant,
 }
@@ -39,12 +41,26 @@ impl<'a> ResultWriter<'a> {
             progress,
             total,
             results: Vec::new(),
+            unchanged: Vec::new(),
             saved: 0,
             last_save: Instant::now(),
         }
     }
 
+    /// Has a session keep the flags and variables that it had, if it does not come up with new ones.
+    pub fn put_back_on_failure(&mut self, unchanged: Session) {
+        self.unchanged.push(unchanged);
+    }
+
     pub fn add(&mut self, mut result: LaunchResult) {
+        let session = &mut result.session;
+        if let Some(old) =
+            self.unchanged.iter().find(|old| old.id == session.id && !session.is_live())
+        {
+            (session.launch, session.choices) = (old.launch.clone(), old.choices.clone());
+            (session.mode, session.had_link) = (old.mode.clone(), old.had_link);
+            result.command = Some(shell::okaeri("restore", &session.label(), &[]));
+        }
         let (clock, machine) = (host::clock(), result.session.machine.clone());
         let new = result.notices(clock.now);
         result.session.notices.extend(new);

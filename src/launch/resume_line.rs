@@ -3,6 +3,7 @@
 use super::launcher;
 use crate::agents::{self, OpenMode};
 use crate::model::{ConversationState, Replay, Session, shell};
+use crate::store::masking::Secrets;
 
 /// What a person would type to open the session's conversation by hand.
 pub fn resume_line(session: &Session) -> Option<String> {
@@ -12,7 +13,7 @@ pub fn resume_line(session: &Session) -> Option<String> {
     let mode = match &session.conversation {
         ConversationState::Unprompted(_) if !agent.was_prompted_since(session) => OpenMode::Fresh,
         state => match state.get() {
-            Some(conversation) => OpenMode::Resume { conversation, prompt: None },
+            Some(conversation) => OpenMode::Resume(conversation),
             None => OpenMode::Fresh,
         },
     };
@@ -22,7 +23,9 @@ pub fn resume_line(session: &Session) -> Option<String> {
             words.push(format!("{name}={}", shell::line([value])));
         }
     }
+    let secrets = Secrets::of(session);
     for word in command.iter().chain(&agent.arguments(session, mode)) {
+        let word = &secrets.hide_word(word);
         words.push(match Replay::variable_in(word) {
             Some(("", name)) => format!("\"${name}\""),
             Some((start, name)) => format!("{}\"${name}\"", shell::line([start])),

@@ -1,17 +1,19 @@
 //! Carries out the plan for one session: which launches to try, and in what order.
 
+use std::time::Duration;
+
 use anyhow::Result;
 
 use super::job::{Job, refuse};
 use super::panes::OpenedPane;
 use super::readiness::Readiness;
-use super::{agent_server, dumps};
-use crate::agents::{OpenMode, ServerExit};
-use crate::host::service;
+use super::{agent_server, dumps, unfinished};
+use crate::agents::{OpenMode, ServerExit, screen_text};
+use crate::host::{service, wait};
 use crate::model::plan::{History, Plan};
 use crate::model::{
-    Arrival, Conversation, ConversationState, LaunchResult, Outcome, Problem, ProblemKind,
-    WaitStatus, shell,
+    Arrival, Conversation, ConversationState, LaunchResult, Notice, Outcome, Problem, ProblemKind,
+    Request, WaitStatus, shell,
 };
 use crate::{copies, tmux};
 
@@ -32,8 +34,36 @@ impl Job<'_> {
                 if error.is::<tmux::Error>() { ProblemKind::Tmux } else { ProblemKind::Launch };
             refuse(self.session.clone(), Problem::new(kind, format!("{error:#}"), ""))
         });
+        if result.session.is_live() {
+            let draft_not_typed = self.put_draft_back(&result);
+            self.lost.extend(draft_not_typed);
+            // Without its conversation, a session could make nothing of what that had lost.
+            self.lost.retain(|lost| result.outcome != Outcome::Fresh || !lost.is_unfinished_work());
+            result.lost = self.lost;
+        }
         result.notes.append(&mut self.notes);
         LaunchResult { cut_off_mid_turn, ..result }
+    }
+
+    /// Types a draft back, unsent, after an end that okaeri made. Returns a notice if it does not.
+    fn put_draft_back(&mut self, result: &LaunchResult) -> Option<Notice> {
+        let (draft, tmux) = (self.session.draft.as_ref()?, &self.panes.tmux);
+        let was_asked_for = self.session.ending().is_some_and(|ending| ending.evidence.requested);
+        let pane = &result.session.live_run()?.pane;
+        let is_shown =
+            || tmux.screen(pane).is_ok_and(|screen| screen_text::shows_paste(&screen, &draft.text));
+        if was_asked_for
+            && draft.is_whole
+            && !result.outcome.is_failure()
+            && tmux.paste(pane, &draft.text).is_ok()
+            && wait::until(Duration::from_secs(5), is_shown)
+        {
+            self.notes.push("its half-typed prompt is typed back".into());
+            return None;
+        }
+        let notice =
+            Notice::new(ProblemKind::Draft, "it lost a half-typed prompt", Notice::DISMISS);
+        Some(Notice { detail: draft.text.clone(), ..notice })
     }
 
     fn follow(&mut self, plan: Plan) -> Result<LaunchResult> {
@@ -81,17 +111,8 @@ impl Job<'_> {
     fn resume(&mut self, conversation: &Conversation) -> Result<LaunchResult> {
         let (context, agent) = (self.context, self.command.agent);
         let description = agent.description();
-        let prompt = match &context.config.restore.continue_prompt {
-            Some(prompt)
-                if self.session.mid_turn
-                    && !description.prompt.is_empty()
-                    && self.command.differences.is_empty() =>
-            {
-                Some(&**prompt)
-            }
-            _ => None,
-        };
         self.notes.extend(copies::repair(context, agent, &self.session, conversation)?);
+        self.lost.extend(unfinished::notices(agent, &self.session));
         if let Err(error) =
             dumps::load(&context.store, &self.command, &self.session, &conversation.id)
         {
@@ -104,18 +125,14 @@ impl Job<'_> {
         let exit = loop {
             let is_empty =
                 copies::history_of(context, agent, &self.session, conversation) == History::Lost;
-            let args =
-                self.command.arguments(&self.session, OpenMode::Resume { conversation, prompt });
+            let args = self.command.arguments(&self.session, OpenMode::Resume(conversation));
             let exit = match self.attempt(args, Some(conversation))? {
                 Readiness::Dead(exit) => exit,
                 ready @ Readiness::Ready(_) if is_empty => {
                     let reason = "its transcript holds no turns, so the conversation opened empty";
                     return Ok(self.finish(ready, Outcome::Fresh, Some(reason.into())));
                 }
-                readiness => {
-                    self.notes.extend(prompt.map(|_| "it was prompted to go on".into()));
-                    return Ok(self.finish_resume(readiness, conversation));
-                }
+                readiness => return Ok(self.finish_resume(readiness, conversation)),
             };
             let said = exit.last_words.join(" ");
             let not_found = description.missing.iter().any(|text| said.contains(text));
@@ -131,7 +148,8 @@ impl Job<'_> {
         // A fresh start would end the same way, or would give up a conversation that is sound.
         let is_unrelated =
             exit.was_killed() || matches!(exit.status, Some(WaitStatus::Code(0 | 126 | 127)));
-        let is_restart = self.session.wish.has_begun();
+        let is_restart = self.session.wish.has_begun()
+            || self.session.wish.request.as_ref().is_some_and(Request::changes_launch);
         if is_unrelated || is_restart || service::manager().is_stopping() == Some(true) {
             return Ok(self.fail("the resume", exit));
         }

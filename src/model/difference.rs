@@ -15,8 +15,15 @@ pub struct Difference {
 }
 
 impl Difference {
-    pub fn notice(&self) -> Notice {
-        Notice::new(ProblemKind::Difference, self.problem.to_string(), Notice::DISMISS)
+    /// Its remedy is the notice's too, if that is a command for the session of this label.
+    pub fn notice(&self, label: &str) -> Notice {
+        let Problem { what, fix, .. } = &self.problem;
+        match ["okaeri ", "direnv "].iter().any(|program| fix.starts_with(program)) {
+            true => Notice::new(ProblemKind::Difference, what, Notice::for_any_name(fix, label)),
+            false => {
+                Notice::new(ProblemKind::Difference, self.problem.to_string(), Notice::DISMISS)
+            }
+        }
     }
 
     /// One that is only named.

@@ -19,7 +19,7 @@ pub struct Launch {
     pub directory: OsText,
     /// When these arguments were first given.
     pub at: Timestamp,
-    /// The variables that are stored by value. A setting of the agent's that is not here was unset.
+    /// The harmless values of those that were set by hand, and of the agent's settings.
     pub env: Environment,
     /// The names of the agent's keys among its variables.
     pub credentials: Vec<String>,
@@ -40,6 +40,9 @@ pub struct Launch {
     /// Its niceness, if that was above its tmux server's.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub nice: Option<i32>,
+    /// How much likelier than others it was to be ended for want of memory.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub oom_adjustment: Option<i32>,
     /// How its user or groups differed from its tmux server's.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub identity: Option<Identity>,
@@ -58,6 +61,9 @@ pub struct Variables {
     pub hashes: BTreeMap<String, String>,
     /// The PATH of the user's shell, by which the session's own entries are told from the shell's.
     pub shell_path: Option<OsText>,
+    /// Those that name its ssh-agent, which it keeps for as long as that answers.
+    #[serde(skip_serializing_if = "Environment::is_empty")]
+    pub ssh_agent: Environment,
     /// Those that its latest launch went without. That was said then, and is not said again.
     pub left_out: BTreeSet<String>,
 }
@@ -71,8 +77,10 @@ pub enum Stage {
     Partial,
     /// Every variable, by value or by hash.
     Recorded,
-    /// They have been compared with those of the user's shell.
+    /// From formats 1 and 2: all but the agent's settings have been compared with the shell's.
     Traced,
+    /// All have been compared with those of the user's shell.
+    Sourced,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -96,6 +104,9 @@ pub struct Launcher {
     pub replay: Replay,
     /// The variables that the agent had, and that this process did not have with the same value.
     pub sets: Vec<String>,
+    /// It had started other programs than the agent.
+    #[serde(default)]
+    pub has_helpers: bool,
     /// The session's latest launch went without it. That was said then, and is not said again.
     #[serde(default)]
     pub left_out: bool,
@@ -137,6 +148,24 @@ pub enum Identity {
     WithGroups(Vec<u32>),
 }
 
+/// What an agent's process was working with, whether by its flags or by a command typed into it.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Choices {
+    /// The model that it was told to use.
+    pub model: Option<String>,
+    /// The model that it took when it was told none. The default may have changed since.
+    pub default_model: Option<String>,
+    /// The directories that were added to its own by a command.
+    pub directories: Vec<OsText>,
+}
+
+impl Choices {
+    pub fn is_empty(&self) -> bool {
+        *self == Self::default()
+    }
+}
+
 impl Replay {
     /// Splits a word that ends in a variable's value into its start and that variable's name.
     pub fn variable_in(word: &OsText) -> Option<(&str, &str)> {
@@ -147,7 +176,14 @@ impl Replay {
 impl Launch {
     /// Takes from a reading of the live process what a partial record lacks.
     pub fn complete_from(&mut self, read: &Self) {
-        let Self { command, args, directory, at, from_shell, args_unknown, .. } = self.clone();
+        let Self { command, args, directory, at, from_shell, args_unknown, variables, .. } =
+            self.clone();
         *self = Self { command, args, directory, at, from_shell, args_unknown, ..read.clone() };
+        // What the process has gone without may yet come back.
+        for name in variables.left_out {
+            let source = variables.sources.get(&name).map(|source| (name.clone(), *source));
+            self.variables.sources.extend(source);
+            self.variables.left_out.insert(name);
+        }
     }
 }

@@ -10,7 +10,6 @@ use super::event::{Event, EventKind};
 use super::notice::Notice;
 use super::problem::ProblemKind;
 use super::session::Session;
-use super::shell;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -36,6 +35,8 @@ pub struct LaunchResult {
     /// A shell command that takes the user further.
     pub command: Option<String>,
     pub cut_off_mid_turn: bool,
+    /// What had ended with its last process, and has not come back.
+    pub lost: Vec<Notice>,
 }
 
 impl Outcome {
@@ -60,6 +61,7 @@ impl LaunchResult {
             last_words: Vec::new(),
             command: None,
             cut_off_mid_turn: false,
+            lost: Vec::new(),
         }
     }
 
@@ -93,21 +95,19 @@ impl LaunchResult {
 
     /// What the owner of a session that has come up has to know about this launch.
     pub fn notices(&self, now: Timestamp) -> Vec<Notice> {
-        let mut notices = Vec::new();
+        let (mut notices, label) = (Vec::new(), self.session.label());
         if self.outcome == Outcome::Fresh {
             let what = format!(
                 "it came back without its conversation: {}",
                 self.reason.clone().unwrap_or_default()
             );
-            // The label in a command would go out of date at a rename.
-            let name = format!(" {}", shell::last_argument(&self.session.label()));
-            let fix = self.command.as_ref().map_or(Notice::DISMISS.into(), |command| {
-                command.strip_suffix(&name).map_or(command.clone(), |start| format!("{start} NAME"))
-            });
+            let fix =
+                Notice::for_any_name(self.command.as_deref().unwrap_or(Notice::DISMISS), &label);
             let detail = self.last_words.join(" ");
             notices.push(Notice { detail, ..Notice::new(ProblemKind::Fresh, what, fix) });
         }
-        notices.extend(self.differences().iter().map(Difference::notice));
+        notices.extend(self.differences().iter().map(|difference| difference.notice(&label)));
+        notices.extend(self.lost.iter().cloned());
         notices.into_iter().map(|notice| notice.happened(now)).collect()
     }
 

@@ -1,5 +1,6 @@
 //! Sessions, their life cycle and the decision to launch one. Nothing here does I/O.
 
+mod activity;
 mod clock;
 mod conversation;
 mod difference;
@@ -26,6 +27,7 @@ pub mod shell;
 mod wish;
 mod workspace;
 
+pub use activity::{Activity, Draft};
 pub use clock::Clock;
 pub use conversation::{Conversation, ConversationState, Doubt, Origin};
 pub use difference::Difference;
@@ -36,13 +38,13 @@ pub use ids::{
     WorkspaceId, is_valid_id,
 };
 pub use launch::{
-    Environment, Identity, Launch, Launcher, Replay, Sandbox, Source, Stage, Variables,
+    Choices, Environment, Identity, Launch, Launcher, Replay, Sandbox, Source, Stage, Variables,
 };
 pub use launch_result::{LaunchResult, Outcome};
 pub use notice::Notice;
 pub use observation::{
-    Activity, DeadAgent, Details, ExitEvidence, IdleFacts, Input, Link, LiveAgent, Observation,
-    PaneLocation, PendingWork, Report, UsageLimit,
+    DeadAgent, Details, ExitEvidence, IdleFacts, Input, Link, LiveAgent, Observation, PaneLocation,
+    PendingWork, Report, UsageLimit,
 };
 pub use os_text::OsText;
 pub use path_map::PathMap;

@@ -3,6 +3,7 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use super::ids::ConversationId;
 use super::problem::ProblemKind;
 use super::shell;
 
@@ -17,6 +18,9 @@ pub struct Notice {
     /// A command to paste. A last word `NAME` stands for the session, whose name may change.
     pub fix: String,
     pub since: Timestamp,
+    /// For lost work: what ended the agent.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub cause: String,
     /// It tells of something that happened, and so lasts until the session is prompted. Any other
     /// notice lasts as long as its cause.
     #[serde(default)]
@@ -28,6 +32,35 @@ pub struct Notice {
 
 impl Notice {
     pub const DISMISS: &str = "okaeri dismiss NAME";
+    pub const CONTINUE: &str = "okaeri continue NAME";
+
+    /// A notice about work that has ended with an agent. `name` is in the conversation's own words.
+    pub fn lost(kind: ProblemKind, what: &str, name: String) -> Self {
+        Self { detail: name, is_past: true, ..Self::new(kind, what, Self::CONTINUE) }
+    }
+
+    pub fn lost_turn(prompt: String) -> Self {
+        Self::lost(ProblemKind::MidTurn, "it was cut off mid-turn", prompt)
+    }
+
+    pub fn lost_question(about: String) -> Self {
+        Self::lost(ProblemKind::Question, "it was cut off while it waited for your answer", about)
+    }
+
+    /// Whether a prompt can take up what it tells of.
+    pub fn is_unfinished_work(&self) -> bool {
+        self.fix == Self::CONTINUE
+    }
+
+    /// The conversation that its remedy goes back to.
+    pub fn conversation_to_restore(&self) -> Option<ConversationId> {
+        let words = shlex::split(&self.fix).filter(|_| self.kind == ProblemKind::Fresh)?;
+        words
+            .iter()
+            .skip_while(|word| *word != "--conversation")
+            .nth(1)
+            .map(|id| id.as_str().into())
+    }
 
     /// A notice whose `since` is set when it is first stored.
     pub fn new(kind: ProblemKind, what: impl Into<String>, fix: impl Into<String>) -> Self {
@@ -37,6 +70,7 @@ impl Notice {
             detail: String::new(),
             fix: fix.into(),
             since: Timestamp::default(),
+            cause: String::new(),
             is_past: false,
             dismissed: false,
         }
@@ -53,6 +87,12 @@ impl Notice {
             "" => self.what.clone(),
             detail => format!("{}: {detail}", self.what),
         }
+    }
+
+    /// A command for the session of that label, in a form that outlasts a rename.
+    pub fn for_any_name(command: &str, label: &str) -> String {
+        let start = command.strip_suffix(&format!(" {}", shell::last_argument(label)));
+        start.map_or(command.into(), |start| format!("{start} NAME"))
     }
 
     /// The command to paste, for a session of that label.

@@ -1,16 +1,15 @@
 //! What one scan of the machine found.
 
 use std::collections::{HashMap, HashSet};
-use std::fmt;
 
 use jiff::Timestamp;
-use serde::Serialize;
 
+use super::activity::{Activity, Draft};
 use super::clock::Clock;
 use super::conversation::ConversationState;
 use super::ending::{Ending, Trace};
 use super::ids::{AgentId, MachineId, PaneId, ProcessId, SessionId, TmuxSessionId};
-use super::launch::Launch;
+use super::launch::{Choices, Launch};
 use super::os_text::OsText;
 use super::run::DeadPane;
 use super::session::Session;
@@ -106,10 +105,18 @@ pub struct Report {
     pub link: Link,
     /// Its permission mode. Nothing if that could not be told, which leaves the record as it is.
     pub mode: Option<String>,
+    /// Nothing if they were not read, which leaves the record as it is.
+    pub choices: Option<Choices>,
     /// A process outside the pane that does its work.
     pub worker: Option<ProcessId>,
     /// Its last turn was refused for a usage limit.
     pub limit: Option<UsageLimit>,
+    /// Its last turn ended in any other error of the API, with these words.
+    pub api_error: Option<String>,
+    /// What is in its prompt. Nothing if that was not read, which leaves the record as it is.
+    pub draft: Option<Option<Draft>>,
+    /// It takes no keys until it is told to continue.
+    pub suspended: bool,
     /// What in its files or on its screen no longer looks as okaeri expects.
     pub drift: Option<String>,
     /// Its conversation is the one that it was asked to open, which it has not confirmed.
@@ -123,19 +130,6 @@ pub struct Report {
     pub started: Option<Timestamp>,
     /// Its last turn failed because it was not logged in.
     pub logged_out: bool,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Activity {
-    Idle,
-    Busy,
-    /// The turn is over, and work that it started goes on.
-    Background,
-    /// Mid-turn, waiting for a permission or an answer.
-    Asking,
-    /// A menu is open.
-    Dialog,
 }
 
 /// Whether a phone can reach a session.
@@ -161,6 +155,8 @@ pub struct Details {
     pub question: Option<String>,
     pub input: Input,
     pub pending: Vec<PendingWork>,
+    /// Turns have been withdrawn on its screen, and are still in its files.
+    pub has_unsaved_rewind: bool,
 }
 
 /// What a key press would go to.
@@ -228,23 +224,6 @@ impl Observation {
     /// Whether a session's latest process was started since the last boot.
     pub fn ran_in_this_boot(&self, session: &Session) -> bool {
         session.process().is_some_and(|process| process.boot == self.clock.boot)
-    }
-}
-
-impl Activity {
-    pub fn is_mid_turn(self) -> bool {
-        matches!(self, Self::Busy | Self::Asking)
-    }
-
-    /// Whether ending the agent now would cut work short.
-    pub fn is_working(self) -> bool {
-        self.is_mid_turn() || self == Self::Background
-    }
-}
-
-impl fmt::Display for Activity {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        self.serialize(f)
     }
 }
 

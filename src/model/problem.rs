@@ -16,6 +16,7 @@ pub struct Problem {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum ProblemKind {
+    ApiError,
     Asking,
     AtRisk,
     Background,
@@ -44,6 +45,7 @@ pub enum ProblemKind {
     Memory,
     MidTurn,
     Pane,
+    Question,
     Refused,
     Rehearsal,
     Repair,
@@ -51,6 +53,7 @@ pub enum ProblemKind {
     Service,
     State,
     Stray,
+    Suspended,
     Tmux,
     Transcript,
     Trust,

@@ -3,12 +3,13 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use super::activity::{Activity, Draft};
 use super::conversation::{Conversation, ConversationState};
 use super::difference::Difference;
 use super::ending::{Ending, Meaning};
 use super::event::{Event, EventKind};
 use super::ids::{AgentId, ConversationId, MachineId, ProcessId, SessionId, WorkspaceId};
-use super::launch::Launch;
+use super::launch::{Choices, Launch, Replay, Sandbox};
 use super::notice::Notice;
 use super::os_text::OsText;
 use super::problem::ProblemKind;
@@ -47,10 +48,21 @@ pub struct Session {
     /// The permission mode that it was last seen in, in its agent's own words.
     #[serde(default)]
     pub mode: Option<String>,
+    #[serde(default, skip_serializing_if = "Choices::is_empty")]
+    pub choices: Choices,
     /// How its latest launch left it other than it was.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub differences: Vec<Difference>,
     pub mid_turn: bool,
+    /// What its agent was last seen doing.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub activity: Option<Activity>,
+    /// What was last seen in its prompt, unsent.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub draft: Option<Draft>,
+    /// The prompts that okaeri has sent by itself after a launch, since the agent was last idle.
+    #[serde(default)]
+    pub continuations: u32,
     /// Whether it has ever had a link through which a phone can reach it.
     pub had_link: bool,
     /// Crashes in a row, each soon after a start.
@@ -91,6 +103,10 @@ pub struct TurnState {
     title: Option<String>,
     used: bool,
     screen_read: Timestamp,
+    #[serde(default)]
+    activity: Option<Activity>,
+    #[serde(default)]
+    draft: Option<Draft>,
 }
 
 impl TurnState {
@@ -121,8 +137,12 @@ impl Session {
             conversation: ConversationState::Unseen,
             previous_conversations: Vec::new(),
             mode: None,
+            choices: Choices::default(),
             differences: Vec::new(),
             mid_turn: false,
+            activity: None,
+            draft: None,
+            continuations: 0,
             had_link: false,
             crashes: 0,
             tmux_failures: 0,
@@ -261,6 +281,29 @@ impl Session {
         Some(&self.run.as_ref()?.process)
     }
 
+    /// Whether it has stopped at a dialog that `okaeri trust` answers.
+    pub fn waits_for_trust(&self) -> bool {
+        let blocked = self.live_run().and_then(|run| run.blocked.as_ref());
+        &*self.agent == "claude" && blocked.is_some_and(|why| why.ends_with("the trust dialog"))
+    }
+
+    /// Every list of words that it would be launched with.
+    pub fn command_lines(&mut self) -> impl Iterator<Item = &mut Vec<OsText>> {
+        let Launch { command, args, launchers, sandbox, .. } = &mut self.launch;
+        let mut lines = vec![command, args];
+        for launcher in launchers {
+            match &mut launcher.replay {
+                Replay::Always { words } => lines.push(words),
+                Replay::IfListed { words, args } => lines.extend([words, args]),
+                Replay::Never => {}
+            }
+        }
+        if let Some(Sandbox::Wrapper(words)) = sandbox {
+            lines.push(words);
+        }
+        lines.into_iter().chain(self.wish.request.iter_mut().flat_map(|request| &mut request.flags))
+    }
+
     /// The notices that are shown.
     pub fn open_notices(&self) -> impl Iterator<Item = &Notice> {
         self.notices.iter().filter(|notice| !notice.dismissed)
@@ -270,6 +313,8 @@ impl Session {
         TurnState {
             last_used: self.last_used,
             mid_turn: self.mid_turn,
+            activity: self.activity,
+            draft: self.draft.clone(),
             title: self.title.clone(),
             used: self.run.as_ref().is_some_and(|run| run.used),
             screen_read: self.run.as_ref().map(|run| run.screen_read).unwrap_or_default(),
@@ -277,7 +322,8 @@ impl Session {
     }
 
     pub fn set_turn_state(&mut self, state: TurnState) {
-        let TurnState { last_used, mid_turn, title, used, screen_read } = state;
+        let TurnState { last_used, mid_turn, title, used, screen_read, activity, draft } = state;
+        (self.activity, self.draft) = (activity, draft);
         (self.last_used, self.mid_turn, self.title) = (last_used, mid_turn, title);
         if let Some(run) = self.run.as_mut() {
             (run.used, run.screen_read) = (used, screen_read);

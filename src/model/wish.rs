@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::clock::Clock;
 use super::ids::{ConversationId, ProcessId};
+use super::os_text::OsText;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -31,12 +32,21 @@ pub struct Request {
     pub asked: Clock,
     /// The command that carries it out. Once that has gone, the watcher does.
     pub by: Option<ProcessId>,
+    /// The key of the losses that a person has agreed to, which `UnlessInUse` lets pass.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub agreed: Option<String>,
     /// Start the session whatever would differ.
     #[serde(default)]
     pub anyway: bool,
     /// Start the session in this conversation.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub conversation: Option<ConversationId>,
+    /// Start the session with these flags in the place of its own.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub flags: Option<Vec<OsText>>,
+    /// Start the session with the variables of a new pane in the place of its own.
+    #[serde(default)]
+    pub fresh_env: bool,
 }
 
 /// When a running agent may be ended for a request.
@@ -66,8 +76,19 @@ impl Wish {
         Self { request: Some(request), ..Self::new(want, why) }
     }
 
+    /// Whether it is being given other flags, which outrank what was chosen under the old ones.
+    pub fn has_new_flags(&self) -> bool {
+        self.request.as_ref().is_some_and(|request| request.flags.is_some())
+    }
+
     pub fn has_begun(&self) -> bool {
         self.request.as_ref().is_some_and(|request| request.when == When::Begun)
+    }
+}
+
+impl Request {
+    pub fn changes_launch(&self) -> bool {
+        self.flags.is_some() || self.fresh_env
     }
 }
 

@@ -84,6 +84,9 @@ pub enum PaneContent {
         name: String,
         line: String,
         is_whole: bool,
+        /// The line with every word, if `line` is not whole and all are known.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        whole: Option<OsText>,
     },
     /// Any other by name alone, as release 0.1.0 stored it.
     Other(String),

@@ -35,6 +35,7 @@ impl Kind {
             ProblemKind::AtRisk => ("at risk", 0, 0),
             ProblemKind::Link => ("link", 600, 0),
             ProblemKind::Limit => ("limit", 300, 0),
+            ProblemKind::ApiError => ("api error", 300, 0),
             ProblemKind::LoginEnds => ("login ends", 6 * HOUR, 0),
             ProblemKind::Drift => ("drift", 24 * HOUR, 0),
             // The message after a boot tells of these itself, and has to get there first.

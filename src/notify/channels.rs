@@ -9,6 +9,7 @@ use crate::config::{Config, TopicUrl, expand_home};
 use crate::format::printable;
 use crate::host;
 use crate::host::child;
+use crate::model::Environment;
 use crate::store::outbox::Message;
 
 const DEADLINE: Duration = Duration::from_secs(20);
@@ -36,11 +37,12 @@ impl<'a> Channel<'a> {
         }
     }
 
-    pub fn send(&self, message: &Message) -> Result<()> {
+    /// `proxies` has the variables that say how the network is reached.
+    pub fn send(&self, message: &Message, proxies: &Environment) -> Result<()> {
         let title = format!("okaeri on {}", printable(&host::hostname()));
         match self {
             Self::Command(program, args) => run(
-                Command::new(expand_home(program)).args(*args),
+                Command::new(expand_home(program)).args(*args).envs(proxies),
                 format!("{title}\n{}\n", message.text),
             )
             .map(drop),
@@ -62,7 +64,8 @@ impl<'a> Channel<'a> {
                     token.map(|token| option("header", &format!("Authorization: Bearer {token}"))),
                 );
                 let mut curl = Command::new("curl");
-                curl.args(["--disable", "--silent", "--show-error", "--globoff"])
+                curl.envs(proxies)
+                    .args(["--disable", "--silent", "--show-error", "--globoff"])
                     .args(["--max-time", "15", "--output", "/dev/null"])
                     .args(["--write-out", "%{http_code}", "--config", "-"]);
                 let status = run(&mut curl, options)?;

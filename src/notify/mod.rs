@@ -13,9 +13,10 @@ use channels::Channel;
 use jiff::Timestamp;
 
 use crate::context::Context;
+use crate::environment::Shells;
 use crate::host;
 use crate::model::lifecycle::Task;
-use crate::model::{LaunchResult, Outcome, ProblemKind, Session};
+use crate::model::{Environment, LaunchResult, Outcome, ProblemKind, Session};
 use crate::ops::check::login;
 use crate::store::outbox::{Message, Outbox};
 use crate::sync::snapshot::Snapshot;
@@ -62,7 +63,7 @@ pub fn after_restore(context: &Context, results: &[LaunchResult]) {
             });
             outbox.told.extend(of_launch.map(|notice| notices::key(session, notice)));
         }
-        Vec::from_iter(is_news.then(|| wording::boot(results, context.config.web.url.as_ref())))
+        Vec::from_iter(is_news.then(|| wording::boot(results, context.config.web.url())))
     };
     let dispatch =
         || host::detach(Task::Deliver, &[]).unwrap_or_else(|error| log::warn!("{error:#}"));
@@ -125,6 +126,7 @@ pub fn deliver(context: &Context) -> Result<()> {
 fn drain(context: &Context, channel: &Channel) -> Result<()> {
     let (store, name) = (&context.store, channel.name());
     let _lock = store.become_sender(name)?;
+    let proxies = std::cell::LazyCell::new(|| proxies(context));
     let due = |outbox: &mut Outbox| {
         let (queue, now) = (outbox.queues.get_mut(name)?, Timestamp::now());
         queue.due_in(now).filter(Duration::is_zero)?;
@@ -133,7 +135,7 @@ fn drain(context: &Context, channel: &Channel) -> Result<()> {
         queue.messages.front().cloned()
     };
     while let Some(message) = store.edit_outbox(&context.machine, due)? {
-        if let Err(error) = channel.send(&message) {
+        if let Err(error) = channel.send(&message, &proxies) {
             log::warn!("cannot notify through {name}, and will try again: {error:#}");
             // Only after a failure: a clock that has jumped must not cost a message that could be sent.
             store.edit_outbox(&context.machine, |outbox| {
@@ -150,5 +152,20 @@ fn drain(context: &Context, channel: &Channel) -> Result<()> {
 
 /// Sends a test message at once, and says how each channel did.
 pub fn test(context: &Context) -> Vec<(&'static str, Result<()>)> {
-    on_every_channel(context, |channel| channel.send(&wording::test()))
+    on_every_channel(context, |channel| channel.send(&wording::test(), &proxies(context)))
+}
+
+/// The shell's proxies, where this process has none: a service is not given them.
+fn proxies(context: &Context) -> Environment {
+    let is_proxy = |name: &String| name.to_lowercase().ends_with("_proxy");
+    if host::own_environment().keys().any(is_proxy) {
+        return Environment::new();
+    }
+    Shells::at_boot(context)
+        .pane()
+        .env
+        .clone()
+        .into_iter()
+        .filter(|(name, _)| is_proxy(name))
+        .collect()
 }

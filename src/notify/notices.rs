@@ -55,13 +55,16 @@ pub fn find<'a>(
             ProblemKind::Blocked if session.live_run().is_some_and(|run| !run.by_okaeri) => {
                 OFTEN_PASSES
             }
-            ProblemKind::Link | ProblemKind::Doubt => OFTEN_PASSES,
+            ProblemKind::Link | ProblemKind::Doubt | ProblemKind::Suspended => OFTEN_PASSES,
             _ => Duration::ZERO,
         };
         let is_attached =
             live.and_then(|live| live.location.as_ref()).is_some_and(|pane| pane.attached);
-        let is_on_screen = matches!(notice.kind, ProblemKind::Asking | ProblemKind::Blocked);
-        let page = config.web.url.as_ref().map(|url| url.trim_end_matches('/'));
+        let is_on_screen = matches!(
+            notice.kind,
+            ProblemKind::Asking | ProblemKind::Blocked | ProblemKind::Suspended
+        );
+        let page = config.web.url().map(|url| url.trim_end_matches('/'));
         let link = (live.and_then(|live| live.report.link.address()).map(Into::into))
             .or(page.map(|url| format!("{url}/#session={}", session.id)));
         Some(Alert { notice, key, session, delay, is_in_sight: is_on_screen && is_attached, link })

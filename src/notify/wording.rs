@@ -1,13 +1,13 @@
 //! What notifications say. None has anything that was on a pane.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
 
 use super::notices::Alert;
 use crate::agents;
-use crate::format::{printable, short_path};
-use crate::model::{LaunchResult, ProblemKind, Session, shell};
+use crate::format::{printable, short_path, time_zone};
+use crate::model::{LaunchResult, Notice, ProblemKind, Session, shell};
 use crate::store::outbox::Message;
 
 fn message(lines: impl IntoIterator<Item = String>, needs_attention: bool) -> Message {
@@ -33,7 +33,7 @@ pub fn test() -> Message {
 }
 
 /// `page` is the address of the phone page.
-pub fn boot(results: &[LaunchResult], page: Option<&String>) -> Message {
+pub fn boot(results: &[LaunchResult], page: Option<&str>) -> Message {
     let failures: Vec<_> = results.iter().filter(|result| result.outcome.is_failure()).collect();
     let (total, back) = (results.len(), results.len() - failures.len());
     let mut lines = vec![match total {
@@ -43,6 +43,22 @@ pub fn boot(results: &[LaunchResult], page: Option<&String>) -> Message {
     let cut_off = results.iter().filter(|result| result.cut_off_mid_turn);
     let cut_off = names(cut_off.map(|result| &result.session));
     lines.extend((!cut_off.is_empty()).then(|| format!("Cut off mid-turn: {cut_off}")));
+    for result in results {
+        let mut counts = BTreeMap::new();
+        for lost in result.lost.iter().filter(|lost| lost.kind != ProblemKind::MidTurn) {
+            *counts.entry(&lost.what).or_insert(0) += 1;
+        }
+        let each = counts.iter().map(|(what, count)| {
+            if *count > 1 { format!("{what} ({count} in all)") } else { what.to_string() }
+        });
+        lines
+            .extend((!counts.is_empty()).then(|| {
+                format!("{}: {}", name(&result.session), Vec::from_iter(each).join("; "))
+            }));
+    }
+    if results.iter().flat_map(|result| &result.lost).any(Notice::is_unfinished_work) {
+        lines.push("`okaeri continue --all` has them carry on.".into());
+    }
     lines.extend(failures.iter().map(|result| {
         let reason = result.reason.as_deref().unwrap_or("`okaeri status` says why");
         format!("{} ({}): {reason}", name(&result.session), result.outcome)
@@ -51,8 +67,8 @@ pub fn boot(results: &[LaunchResult], page: Option<&String>) -> Message {
         let each: Vec<_> = result.differences().iter().map(|found| &*found.problem.what).collect();
         lines.push(format!("{} differs: {}", name(&result.session), each.join("; ")));
     }
-    lines.extend(page.cloned());
-    Message { link: page.cloned(), ..message(lines, !failures.is_empty()) }
+    lines.extend(page.map(String::from));
+    Message { link: page.map(String::from), ..message(lines, !failures.is_empty()) }
 }
 
 pub fn logged_out(sessions: &[&Session]) -> Message {
@@ -99,10 +115,9 @@ fn sentence(Alert { session, notice, .. }: &Alert) -> String {
         ProblemKind::Asking => format!("{name} is waiting for your answer."),
         ProblemKind::Link => format!("{name} has had no Remote Control link for ten minutes."),
         // The phone may be in another time zone.
+        ProblemKind::Limit if notice.is_past => format!("{name}: {what}."),
         ProblemKind::Limit if let Some((_, until)) = what.split_once(" until ") => {
-            let zone =
-                Timestamp::now().to_zoned_datetime(jiff::tz::TimeZone::system()).strftime("%Z");
-            format!("{name} has hit a usage limit, until {until} {zone}.")
+            format!("{name} has hit a usage limit, until {until} {}.", time_zone())
         }
         ProblemKind::Limit => format!("{name} has hit a usage limit."),
         ProblemKind::LoginEnds => format!("Warning: {what}. {}", how_to_log_in(session)),

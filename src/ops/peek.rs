@@ -2,14 +2,16 @@
 
 use std::io;
 
-use anyhow::{Context as _, Result};
+use anyhow::{Context as _, Result, ensure};
+use serde::Serialize;
 
+use super::search;
 use crate::agents::{self, Agent, Said, Speaker, jsonl};
 use crate::context::Context;
 use crate::copies::{self, Readable};
 use crate::environment::Shells;
 use crate::launch::{ResolvedCommand, dumps};
-use crate::model::{Activity, Session, State};
+use crate::model::{Activity, Records, Session, State};
 use crate::scan::Scan;
 
 /// How far back a message is looked for. Tool results in between can be large.
@@ -19,6 +21,8 @@ const SCREEN_LINES: usize = 30;
 pub enum Peek {
     Question(String),
     Answer(String),
+    /// The last prompt, which has no answer.
+    Unanswered(String),
     /// The end of its pane, for when neither of those can be read.
     Screen(String),
     Nothing,
@@ -32,21 +36,90 @@ pub fn peek(context: &Context, session: &Session, scan: &Scan) -> Result<Peek> {
         let question = question.or_else(|| screen(session, scan));
         return Ok(Peek::Question(question.context("its pane cannot be read")?));
     }
-    if let Some(answer) = last_answer(context, session)? {
-        return Ok(Peek::Answer(answer));
+    let last = |said: Said| match said.speaker {
+        Speaker::Agent => Peek::Answer(said.text),
+        Speaker::User => Peek::Unanswered(said.text),
+    };
+    if let Some(said) = last_message(context, session)? {
+        return Ok(last(said));
     }
     if session.conversation.is_unprompted() {
         return Ok(Peek::Nothing);
     }
-    if let Some(said) = from_database(context, session)?.into_iter().rfind(is_answer) {
-        return Ok(Peek::Answer(said.text));
+    if let Some(said) = from_database(context, session)?.pop() {
+        return Ok(last(said));
     }
     Ok(screen(session, scan).map_or(Peek::Nothing, Peek::Screen))
 }
 
-/// The last answer in a session's files, or in the vault if those are gone. Runs no program.
+/// The last answer in a session's files, or in the vault if those are gone, or else the words that
+/// its last prompt has none. Runs no program.
 pub fn last_answer(context: &Context, session: &Session) -> Result<Option<String>> {
-    Ok(newest_first(context, session)?.find(is_answer).map(|said| said.text))
+    Ok(last_message(context, session)?.map(|said| match said.speaker {
+        Speaker::Agent => said.text,
+        Speaker::User => unanswered(&said.text),
+    }))
+}
+
+pub fn unanswered(prompt: &str) -> String {
+    format!("No answer yet to: {prompt}")
+}
+
+/// A prompt, and the last thing that the agent said to it.
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+pub struct Turn {
+    /// Nothing if it lies further back than is read.
+    pub prompt: Option<String>,
+    pub answer: Option<String>,
+}
+
+/// The last `count` turns among some messages, oldest first.
+pub fn turns(newest_first: impl Iterator<Item = Said>, count: usize) -> Vec<Turn> {
+    let (mut turns, mut turn) = (Vec::new(), Turn::default());
+    for said in newest_first {
+        match said.speaker {
+            Speaker::Agent => _ = turn.answer.get_or_insert(said.text),
+            Speaker::User => {
+                turns.push(Turn { prompt: Some(said.text), ..std::mem::take(&mut turn) })
+            }
+        }
+        if turns.len() == count {
+            break;
+        }
+    }
+    turns.extend(turn.answer.is_some().then_some(turn));
+    turns.reverse();
+    turns
+}
+
+/// The same for a session. May run the agent, to read its database.
+pub fn last_turns(context: &Context, session: &Session, count: usize) -> Result<Vec<Turn>> {
+    match turns(newest_first(context, session)?, count) {
+        none if none.is_empty() => {
+            Ok(turns(from_database(context, session)?.into_iter().rev(), count))
+        }
+        found => Ok(found),
+    }
+}
+
+/// The same for any conversation that `search` reads, by its id or the start of that.
+pub fn turns_of_conversation(
+    context: &Context,
+    records: &Records,
+    id: &str,
+    count: usize,
+) -> Result<Vec<Turn>> {
+    let mut sources = search::sources::list(context, records).0;
+    sources.retain(|source| source.id.starts_with(id));
+    ensure!(
+        sources.len() < 2,
+        "{} conversations have an id that starts with {id}; give more of it",
+        sources.len()
+    );
+    let source = sources
+        .pop()
+        .with_context(|| format!("no conversation {id} can be read; `okaeri search` gives ids"))?;
+    Ok(turns(read(source.agent, source.readable)?, count))
 }
 
 /// The last thing that the user or the agent said.
@@ -54,11 +127,10 @@ pub fn last_message(context: &Context, session: &Session) -> Result<Option<Said>
     Ok(newest_first(context, session)?.next())
 }
 
-fn is_answer(said: &Said) -> bool {
-    said.speaker == Speaker::Agent
-}
-
-fn newest_first(context: &Context, session: &Session) -> Result<Box<dyn Iterator<Item = Said>>> {
+pub fn newest_first(
+    context: &Context,
+    session: &Session,
+) -> Result<Box<dyn Iterator<Item = Said>>> {
     let agent = agents::named(&session.agent)?;
     let readable = match session.conversation.get() {
         Some(conversation) => copies::readable(context, agent, session, conversation),

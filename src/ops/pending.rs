@@ -16,6 +16,8 @@ pub enum Loss {
     Draft,
     /// Something covers the prompt, which may hold a draft.
     HiddenPrompt,
+    /// Turns have been withdrawn, and would be back after a resume.
+    Rewind,
     /// With a few words about it, if the agent gives any.
     BackgroundJob(Option<String>),
     ScheduledTask(String),
@@ -35,6 +37,7 @@ impl fmt::Display for Loss {
         match self {
             Self::Turn => f.write_str("a turn in progress"),
             Self::Draft => f.write_str("a half-typed prompt"),
+            Self::Rewind => f.write_str("a rewind that only its next prompt or `/exit` saves"),
             Self::HiddenPrompt => f.write_str("an open menu or view that may hide a draft"),
             Self::BackgroundJob(None) => f.write_str("a background job"),
             Self::BackgroundJob(Some(what)) => write!(f, "a background job ({what})"),
@@ -75,6 +78,9 @@ pub fn losses(session: &Session, scan: &Scan) -> Vec<Loss> {
         Input::Unknown if has_prompt && !is_mid_turn => losses.push(Loss::HiddenPrompt),
         _ => {}
     }
+    losses.extend(
+        details.as_ref().filter(|details| details.has_unsaved_rewind).map(|_| Loss::Rewind),
+    );
     for work in details.into_iter().flat_map(|details| details.pending) {
         losses.push(match work {
             PendingWork::BackgroundJob(what) => Loss::BackgroundJob(Some(what)),

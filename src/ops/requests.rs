@@ -7,9 +7,11 @@ use std::time::Duration;
 
 use anyhow::{Context as _, Result, bail};
 
+use super::carry_on;
 use super::pending::{self, InUse, Loss};
 use crate::context::Context;
 use crate::environment::Shells;
+use crate::format::key;
 use crate::host::{self, Process, wait};
 use crate::launch::{self, LaunchOptions};
 use crate::model::lifecycle::{Step, Task, next_step};
@@ -46,12 +48,13 @@ pub fn request(context: &Context, id: &SessionId, wish: &Wish) -> Result<Done> {
 /// Records a wish for all these sessions at once. Returns for each whether it applies.
 pub fn record(context: &Context, ids: &[SessionId], wish: &Wish) -> Result<Vec<Result<()>>> {
     let mut verdicts = Vec::new();
+    let changes_launch = wish.request.as_ref().is_some_and(Request::changes_launch);
     claims::claim(context, IfUnsaved::Fail, |records, scan, events| {
         let mut record = |id| {
             let session = records.get_mut(id).context("it has been forgotten")?;
             let is_here = session.machine == context.machine;
             match wish.want {
-                Want::Up if !is_here || !session.is_live() => {
+                Want::Up if !is_here || !session.is_live() && !changes_launch => {
                     bail!("it is {}, not running here", session.state().word())
                 }
                 Want::Parked if session.is_closed() => bail!("it is closed"),
@@ -142,7 +145,10 @@ fn end(context: &Context, seen: &Session) -> Result<Option<Done>> {
         }
         // Asking the shell may take seconds, so it is done before the records are locked.
         if want != Want::Closed && request.when != When::Begun && request.conversation.is_none() {
-            launch::ensure_it_would_return(context, seen, &shells)?;
+            let differences = launch::ensure_it_would_return(context, seen, &shells)?;
+            for difference in differences.iter().filter(|_| want == Want::Parked) {
+                log::warn!("{} will differ when it is woken: {}", seen.label(), difference.problem);
+            }
         }
     }
 
@@ -161,7 +167,16 @@ fn end(context: &Context, seen: &Session) -> Result<Option<Done>> {
             When::OnceIdle if losses.iter().any(Loss::is_worth_waiting_for) => {
                 return Ok(Vec::new());
             }
-            When::UnlessInUse if !losses.is_empty() => return Err(InUse(losses.clone()).into()),
+            When::UnlessInUse
+                if !losses.is_empty() && request.agreed != Some(key(&pending::list(&losses))) =>
+            {
+                return Err(InUse(losses.clone()).into());
+            }
+            When::Now | When::UnlessWorking
+                if want != Want::Closed && losses.contains(&Loss::Rewind) =>
+            {
+                bail!("it has {}, so it was left running; send it a prompt first", Loss::Rewind)
+            }
             When::UnlessWorking => pending::ensure_not_working(session, scan)?,
             _ => {}
         }
@@ -172,6 +187,15 @@ fn end(context: &Context, seen: &Session) -> Result<Option<Done>> {
             Want::Closed => {}
         }
         session.wish.request = Some(Request { when: When::Begun, ..request.clone() });
+        if losses.contains(&Loss::Draft) {
+            // It comes back, or is a notice, at the next launch.
+            losses.retain(|loss| {
+                *loss != Loss::Draft
+                    || want == Want::Closed
+                    || session.draft.as_ref().is_none_or(|draft| !draft.is_whole)
+            });
+            session.draft.get_or_insert_default();
+        }
         if want == Want::Up {
             // The result says that a turn was cut off, and a schedule comes back with the conversation.
             losses.retain(|loss| !matches!(loss, Loss::Turn | Loss::ScheduledTask(_)));
@@ -195,7 +219,7 @@ fn end(context: &Context, seen: &Session) -> Result<Option<Done>> {
     }
     copies::back_up(context, session);
     match want {
-        Want::Up => return restart(context, claimed, shells, losses).map(Some),
+        Want::Up => return restart(context, claimed, shells).map(Some),
         Want::Parked => workspace::keep_parked_pane(scan, session),
         Want::Closed => workspace::close_empty_pane(scan, session),
     }
@@ -208,12 +232,7 @@ fn end(context: &Context, seen: &Session) -> Result<Option<Done>> {
 }
 
 /// Launches the one claimed session, whose agent has been ended.
-fn restart(
-    context: &Context,
-    mut claimed: Claimed,
-    shells: Shells,
-    losses: Vec<Loss>,
-) -> Result<Done> {
+fn restart(context: &Context, mut claimed: Claimed, shells: Shells) -> Result<Done> {
     let (old, snapshot) = (claimed.sessions[0].clone(), &mut claimed.snapshot);
     snapshot.scan = scan::scan(context, &snapshot.records, &Sightings::default())?;
     let options = LaunchOptions { shells, first_arguments: None };
@@ -234,7 +253,7 @@ fn restart(
             if old == new { format!("still {old}") } else { format!("from {old} to {new}") };
         result.notes.insert(0, change);
     }
-    result.notes.extend(pending::describe_ended(losses));
+    carry_on::unasked(context, std::slice::from_mut(&mut result));
     Ok(Done::Restarted(Box::new(result)))
 }
 

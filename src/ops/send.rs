@@ -1,43 +1,40 @@
-//! Gives a session one prompt, and waits for its answer.
+//! Gives a session one prompt.
 
-use std::time::{Duration, Instant};
+use std::fs::File;
+use std::time::Duration;
 
-use anyhow::{Context as _, Result, bail, ensure};
+use anyhow::{Context as _, Result, anyhow, bail, ensure};
 use jiff::Timestamp;
 
-use super::peek;
-use super::restore::{self, Selection};
-use crate::agents::{Said, Speaker};
+use super::{peek, pending};
+use crate::agents::{self, Speaker};
 use crate::context::Context;
 use crate::format::count;
 use crate::host::wait;
-use crate::model::{Activity, EventKind, Input, Session, SessionId, State, UsageLimit, shell};
+use crate::model::{Activity, EventKind, Input, PaneId, Session, SessionId, State, shell};
 use crate::scan::Scan;
 use crate::sync::claims::{self, IfUnsaved};
-use crate::sync::snapshot::{self};
+use crate::sync::snapshot;
+use crate::tmux::Tmux;
 
 /// The longest prompt, in bytes.
 pub const MAX_PROMPT: usize = 1 << 20;
 /// How long an agent gets to show that it has taken a paste or a key, or to write its answer down.
-const REACTION: Duration = Duration::from_secs(15);
-/// An agent gives its status a moment before it has written its answer or drawn its question.
-const WRITE_DELAY: Duration = Duration::from_secs(1);
+pub const REACTION: Duration = Duration::from_secs(15);
+
+/// The one sender to a session. Others wait until it is dropped.
+pub struct Sender<'a> {
+    pub context: &'a Context,
+    id: &'a SessionId,
+    _turn: File,
+}
 
 /// A prompt that has been delivered.
 pub struct Sent {
     /// The last message before it.
-    before: Option<Said>,
-    text: String,
-}
-
-/// How the turn after a prompt came to a stop.
-pub enum Reply {
-    Answer(String),
-    /// It waits for a person, with this question if that can be read.
-    Question(Option<String>),
-    Limit(UsageLimit),
-    /// As after a slash command or an interruption.
-    Nothing,
+    pub before: Option<agents::Said>,
+    pub text: String,
+    pub at: Timestamp,
 }
 
 /// Turns a user's text into what is pasted, or refuses it.
@@ -57,111 +54,120 @@ pub fn prompt(text: &str) -> Result<String> {
     Ok(format!("{text} "))
 }
 
-/// Wakes a parked session, and waits until its prompt has been drawn.
-pub fn wake(context: &Context, id: &SessionId) -> Result<()> {
-    let only = Selection::only(std::slice::from_ref(id));
-    for result in restore::restore(context, &only, &mut |_, _| {})? {
-        ensure!(!result.outcome.is_failure(), "it did not wake: {}", result.explanation());
+impl<'a> Sender<'a> {
+    pub fn new(context: &'a Context, id: &'a SessionId) -> Result<Self> {
+        context.store.directory("senders")?;
+        Ok(Self { context, id, _turn: context.store.lock(&format!("senders/{id}"))? })
     }
-    wait_for(context, id, REACTION, |session, scan| {
-        let is_drawn = scan.activity(session) != Some(Activity::Busy)
-            && input(session, scan) != Input::Unknown;
-        is_drawn.then_some(())
-    })?;
-    Ok(())
-}
 
-/// Delivers a prompt, but only to an agent that is known to be at an empty prompt.
-pub fn send(context: &Context, id: &SessionId, text: &str) -> Result<Sent> {
-    let text = prompt(text)?;
-    // The claim keeps a second `send` out, and the watcher from parking it meanwhile.
-    let claimed = claims::claim(context, IfUnsaved::Warn, |_, _, _| Ok(vec![id.clone()]))?;
-    let session = claimed.sessions.first().context("it has been forgotten")?;
-    let scan = &claimed.snapshot.scan;
-    let before = peek::last_message(context, session).unwrap_or_default();
-    ensure_at_empty_prompt(context, session, scan)?;
-    let (tmux, run) = scan.tmux(session).zip(session.live_run()).context("it is not running")?;
-
-    tmux.paste(&run.pane, &text)?;
-    // A dialog may have opened since the last look, and Enter would answer it.
-    let shows_draft = |session: &Session, scan: &Scan| {
-        (takes_prompts(session, scan) && input(session, scan) == Input::Draft).then_some(())
-    };
-    let attach = shell::okaeri("attach", &session.label(), &[]);
-    if wait_for(context, id, REACTION, shows_draft)?.is_none() {
-        bail!(
-            "the text was pasted but did not show at its prompt, so it was not sent; see {attach}"
-        );
-    }
-    let has_taken_it =
-        |session: &Session, scan: &Scan| shows_draft(session, scan).is_none().then_some(());
-    // Gemini takes an Enter that soon follows a paste for a newline.
-    let mut limits = [Duration::from_secs(2), Duration::from_secs(4), REACTION].into_iter();
-    loop {
-        let Some(limit) = limits.next() else {
-            bail!("the text is at its prompt, but Enter did not send it; see {attach}");
+    pub fn wait_for_prompt(&self) -> Result<()> {
+        let is_drawn = |session: &Session, scan: &Scan| {
+            (scan.activity(session) != Some(Activity::Busy)
+                && input(session, scan) != Input::Unknown)
+                .then_some(())
         };
-        tmux.enter(&run.pane)?;
-        if wait_for(context, id, limit, has_taken_it)?.is_some() {
-            break;
-        }
+        self.wait_for(REACTION, is_drawn).map(drop)
     }
-    let what = format!("a prompt of {}", count(text.trim_end().chars().count(), "character"));
-    context.store.log(&[session.event(EventKind::Sent, what, Timestamp::now())]);
-    Ok(Sent { before, text })
-}
 
-/// Waits for as long as the turn takes.
-pub fn wait_for_reply(context: &Context, id: &SessionId, sent: &Sent) -> Result<Reply> {
-    let (mut latest, mut asked) = (None, None);
-    let mut look = |session: &Session, scan: &Scan| -> Result<Option<Reply>> {
-        let report = &scan.live_agent(session).context("it ended before it answered")?.report;
-        match report.activity {
-            Some(Activity::Asking | Activity::Dialog) => {
-                let question = scan.details(session).and_then(|details| details.question);
-                let is_drawn = unchanged_for(&mut asked, question.clone()) >= WRITE_DELAY;
-                return Ok(is_drawn.then_some(Reply::Question(question)));
-            }
-            Some(Activity::Busy) => {
-                (latest, asked) = (None, None);
-                return Ok(None);
-            }
-            _ => {}
+    /// Delivers a prompt, but only to an agent that is known to be at an empty prompt.
+    pub fn send(&self, text: &str) -> Result<Sent> {
+        self.send_in_two(text, 0)
+    }
+
+    /// The same, with the first `length` bytes as a paste of their own.
+    pub fn send_in_two(&self, text: &str, length: usize) -> Result<Sent> {
+        let (context, text) = (self.context, prompt(text)?);
+        // The claim keeps the watcher from parking it meanwhile.
+        let claimed = claims::claim(context, IfUnsaved::Warn, |_, _, _| Ok(vec![self.id.clone()]))?;
+        let (session, scan) =
+            (claimed.sessions.first().context("it has been forgotten")?, &claimed.snapshot.scan);
+        if scan.live_agent(session).is_some_and(|live| live.report.suspended)
+            && reads_keys(session, scan)
+        {
+            // That scan has told it to continue.
+            self.wait_for_prompt()?;
         }
-        let last = peek::last_message(context, session)?;
-        let unchanged = unchanged_for(&mut latest, last.clone());
-        let is_new = last != sent.before;
-        Ok(match (last, report.limit) {
-            _ if unchanged < WRITE_DELAY => None,
-            (_, Some(limit)) if is_new => Some(Reply::Limit(limit)),
-            (Some(said), _) if is_new && said.speaker == Speaker::Agent => {
-                ensure!(!report.logged_out, "it is not logged in");
-                Some(Reply::Answer(said.text))
-            }
-            (None, _) if let Some(answer) = answer_in_database(context, session, sent)? => {
-                Some(Reply::Answer(answer))
-            }
-            _ => (unchanged > REACTION).then_some(Reply::Nothing),
-        })
-    };
-    let reply =
-        wait_for(context, id, Duration::MAX, |session, scan| look(session, scan).transpose());
-    reply?.unwrap_or(Ok(Reply::Nothing))
-}
+        let (before, at) =
+            (peek::last_message(context, session).unwrap_or_default(), Timestamp::now());
+        ensure_at_empty_prompt(context, session, scan)?;
+        let (tmux, run) =
+            scan.tmux(session).zip(session.live_run()).context("it is not running")?;
+        let key = agents::named(&session.agent)?.submit_key(session);
+        let key =
+            key.map_err(|key| anyhow!("it sends a prompt with {key}, which okaeri cannot press"))?;
 
-/// How long `value` has been the same. `seen` remembers it between calls.
-fn unchanged_for<T: PartialEq>(seen: &mut Option<(T, Instant)>, value: T) -> Duration {
-    seen.take_if(|(known, _)| *known != value);
-    seen.get_or_insert_with(|| (value, Instant::now())).1.elapsed()
-}
+        let (first, rest) = text.split_at(text.floor_char_boundary(length));
+        if !first.is_empty() {
+            tmux.paste(&run.pane, first)?;
+            self.wait_for(REACTION, |session, scan| shows_draft(session, scan).then_some(()))?;
+        }
+        tmux.paste(&run.pane, rest)?;
+        if let Err(error) = self.submit(tmux, &run.pane, &key) {
+            let attach = shell::okaeri("attach", &session.label(), &[]);
+            match self.erase(tmux, &run.pane)? {
+                true => bail!("{error}, so it was not sent"),
+                false => bail!("{error}, so it was not sent, and may still be there; see {attach}"),
+            }
+        }
+        let what = format!("a prompt of {}", count(text.trim_end().chars().count(), "character"));
+        context.store.log(&[session.event(EventKind::Sent, what, Timestamp::now())]);
+        Ok(Sent { before, text, at })
+    }
 
-/// Reading a database takes seconds, so it is not done beforehand. The prompt shows what is new.
-fn answer_in_database(context: &Context, session: &Session, sent: &Sent) -> Result<Option<String>> {
-    let mut messages = peek::from_database(context, session)?;
-    let answer = messages.pop_if(|last| last.speaker == Speaker::Agent);
-    let prompt = messages.iter().rfind(|said| said.speaker == Speaker::User);
-    let is_ours = prompt.is_some_and(|prompt| prompt.text.contains(sent.text.trim()));
-    Ok(answer.filter(|_| is_ours).map(|answer| answer.text))
+    fn submit(&self, tmux: &Tmux, pane: &PaneId, key: &str) -> Result<()> {
+        // A dialog may have opened since the last look, and Enter would answer it.
+        let is_shown =
+            self.wait_for(REACTION, |session, scan| shows_draft(session, scan).then_some(()))?;
+        ensure!(is_shown.is_some(), "the text did not show at its prompt");
+        // Gemini takes an Enter that soon follows a paste for a newline.
+        for limit in [Duration::from_secs(2), Duration::from_secs(4), REACTION] {
+            tmux.type_keys(pane, key)?;
+            if self
+                .wait_for(limit, |session, scan| (!shows_draft(session, scan)).then_some(()))?
+                .is_some()
+            {
+                return Ok(());
+            }
+        }
+        bail!("its key did not send the text")
+    }
+
+    /// Takes what was pasted out of the prompt, a line at a time. Returns whether that is empty.
+    fn erase(&self, tmux: &Tmux, pane: &PaneId) -> Result<bool> {
+        let erase_line = |session: &Session, scan: &Scan| {
+            let is_going_on = shows_draft(session, scan)
+                && ["\x15", "\x7f"].iter().all(|key| tmux.type_keys(pane, key).is_ok());
+            (!is_going_on).then(|| input(session, scan) == Input::EmptyPrompt)
+        };
+        Ok(self.wait_for(REACTION, erase_line)? == Some(true))
+    }
+
+    /// Whether the agent shows, before long, that it has begun a turn with that prompt.
+    pub fn has_begun(&self, sent: &Sent) -> Result<bool> {
+        let has_begun = |session: &Session, scan: &Scan| {
+            let last = peek::last_message(self.context, session).ok().flatten();
+            let is_new =
+                last != sent.before && last.is_some_and(|said| said.speaker == Speaker::Agent);
+            (is_new
+                || session.mid_turn
+                || scan.live_agent(session)?.report.prompted > Some(sent.at))
+            .then_some(())
+        };
+        Ok(self.wait_for(REACTION, has_begun)?.is_some())
+    }
+
+    /// Scans until `look` gives a value or `limit` has passed.
+    pub fn wait_for<T>(
+        &self,
+        limit: Duration,
+        mut look: impl FnMut(&Session, &Scan) -> Option<T>,
+    ) -> Result<Option<T>> {
+        let mut scan_once = || -> Result<Option<T>> {
+            let now = snapshot::preview(self.context)?;
+            Ok(look(now.records.get(self.id).context("it has been forgotten")?, &now.scan))
+        };
+        wait::poll(limit, || scan_once().transpose()).transpose()
+    }
 }
 
 fn ensure_at_empty_prompt(context: &Context, session: &Session, scan: &Scan) -> Result<()> {
@@ -174,10 +180,13 @@ fn ensure_at_empty_prompt(context: &Context, session: &Session, scan: &Scan) -> 
         }
         state => bail!("it is {}; {} brings it back", state.word(), command("restore")),
     }
+    ensure!(
+        reads_keys(session, scan),
+        "it is suspended, or another program has its terminal, so nothing was typed; see {}",
+        command("attach")
+    );
     match (scan.activity(session), input(session, scan)) {
-        (Some(Activity::Asking), _) => {
-            bail!("it is waiting for an answer; {} shows the question", command("peek"))
-        }
+        (Some(Activity::Asking), _) => pending::ensure_not_working(session, scan),
         (Some(Activity::Busy), _) => bail!("it is working; try again when it is idle"),
         (_, Input::Draft) => bail!("it has a half-typed prompt; see {}", command("attach")),
         (_, Input::EmptyPrompt) if takes_prompts(session, scan) => Ok(()),
@@ -188,26 +197,25 @@ fn ensure_at_empty_prompt(context: &Context, session: &Session, scan: &Scan) -> 
     }
 }
 
+/// Whether keys in its pane go to the agent, and not to the shell that it was typed into.
+fn reads_keys(session: &Session, scan: &Scan) -> bool {
+    session
+        .process()
+        .and_then(|id| scan.processes.identified(id))
+        .is_some_and(|agent| agent.reads_its_terminal())
+}
+
 fn takes_prompts(session: &Session, scan: &Scan) -> bool {
     matches!(scan.activity(session), Some(Activity::Idle | Activity::Background))
+        && reads_keys(session, scan)
+}
+
+fn shows_draft(session: &Session, scan: &Scan) -> bool {
+    takes_prompts(session, scan) && input(session, scan) == Input::Draft
 }
 
 fn input(session: &Session, scan: &Scan) -> Input {
     scan.details(session).map_or(Input::Unknown, |details| details.input)
-}
-
-/// Scans until `look` gives a value or `limit` has passed.
-fn wait_for<T>(
-    context: &Context,
-    id: &SessionId,
-    limit: Duration,
-    mut look: impl FnMut(&Session, &Scan) -> Option<T>,
-) -> Result<Option<T>> {
-    let mut scan_once = || -> Result<Option<T>> {
-        let now = snapshot::preview(context)?;
-        Ok(look(now.records.get(id).context("it has been forgotten")?, &now.scan))
-    };
-    wait::poll(limit, || scan_once().transpose()).transpose()
 }
 
 #[cfg(test)]

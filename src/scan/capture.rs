@@ -41,6 +41,7 @@ pub fn launch(
         sandbox: parents.is_confined().then_some(Sandbox::Confined),
         umask: process.identity().and_then(|identity| identity.umask),
         nice: niceness(process).filter(|nice| niceness(server).is_some_and(|usual| *nice > usual)),
+        oom_adjustment: process.oom_adjustment(),
         identity: identity(process, server),
         ..Launch::default()
     };

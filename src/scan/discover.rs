@@ -94,6 +94,7 @@ impl FoundAgent<'_> {
         let text = if starting || menu_open { screen() } else { None };
         let dialog = text.and_then(|text| description.dialog_in(&text).map(str::to_owned));
         report.ready &= dialog.is_none();
+        report.suspended |= self.process.is_stopped;
         if report.cwd.is_none() && run.is_none() {
             report.cwd = self.process.cwd().map(OsText::new);
         }

@@ -3,9 +3,10 @@
 use std::path::Path;
 
 use crate::agents::command_line;
-use crate::environment::{self, has_secret_name};
+use crate::environment;
 use crate::host::{Process, Processes, find_program};
 use crate::model::{Launcher, OsText, Replay};
+use crate::store::harmless::has_secret_name;
 
 const SANDBOXES: &[&str] =
     &["bwrap", "firejail", "nsjail", "unshare", "nsenter", "proot", "sandbox-exec"];
@@ -52,6 +53,7 @@ impl Parents<'_> {
                 name: name(parent).unwrap_or_default(),
                 replay: self.replay(parent, directory).unwrap_or(Replay::Never),
                 sets: sets.into_keys().collect(),
+                has_helpers: self.processes.children(parent).count() > 1,
                 left_out: false,
             });
         }

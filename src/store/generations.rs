@@ -61,7 +61,7 @@ impl Store {
             bail!("there is no generation {number}; `okaeri history` lists them");
         };
         match found.read()? {
-            Some(records) => Ok(records),
+            Some(records) => Ok(self.opened(records)),
             None => bail!("generation {number} is damaged; `okaeri history` lists the others"),
         }
     }
@@ -113,12 +113,17 @@ impl Store {
 
     /// Takes a forgotten session out of the past too, so that no fallback brings it back.
     pub fn erase_from_generations(&self, id: &SessionId) -> Result<()> {
+        self.rewrite_generations(|records| records.erase(id))
+    }
+
+    /// Writes anew, in today's format, each generation of which `change` returns true.
+    pub(super) fn rewrite_generations(&self, change: impl Fn(&mut Records) -> bool) -> Result<()> {
         for generation in self.list_generations()? {
-            let Some(mut records) = generation.read()? else {
-                continue;
-            };
-            if records.erase(id) {
-                files::replace(&generation.path, &records_file::serialise(&records)?)?;
+            if let Some(mut records) = generation.read()?.map(|records| self.opened(records))
+                && change(&mut records)
+            {
+                let bytes = records_file::serialise(&self.masked(&records).0)?;
+                files::replace(&generation.path, &bytes)?;
             }
         }
         Ok(())

@@ -10,9 +10,10 @@ use jiff::Timestamp;
 
 use super::closed::{self, Closed};
 use super::directory::Store;
-use super::files;
 use super::records_file::{FORMAT, Loaded, load, serialise};
+use super::secrets::KeptValues;
 use super::turns::RecordsVersion;
+use super::{files, masking};
 use crate::host::wait;
 use crate::model::{Event, Records, Session};
 
@@ -21,7 +22,7 @@ use crate::model::{Event, Records, Session};
 enum Source {
     RecordsFile,
     RecordsFileAndTurns,
-    /// `records.json` has closed sessions that belong in `closed.jsonl`.
+    /// `records.json` is in an earlier format, or has sessions that belong in `closed.jsonl`.
     ToBeWritten,
     /// `records.json` is missing or damaged, and a generation stands in if there is one.
     Recovery,
@@ -41,7 +42,24 @@ impl Store {
     pub fn read(&self) -> Result<Records> {
         let mut records = self.read_or_recover()?.0;
         self.read_closed(&mut records)?;
-        Ok(records)
+        Ok(self.opened(records))
+    }
+
+    /// Makes records as they were on disk into what the rest of okaeri works with.
+    pub(super) fn opened(&self, mut records: Records) -> Records {
+        if is_earlier_format(&records) {
+            masking::clean_earlier_format(&mut records, &self.hasher());
+        }
+        let read = || self.kept_values().inspect_err(|error| log::warn!("{error:#}"));
+        masking::unmask(&mut records, || read().unwrap_or_default());
+        records
+    }
+
+    /// Returns records as they go on disk, and the words that are masked in them.
+    pub(super) fn masked(&self, records: &Records) -> (Records, KeptValues) {
+        let mut masked = Records { version: FORMAT, ..records.clone() };
+        let words = masking::mask(&mut masked, &|| self.hasher());
+        (masked, words)
     }
 
     fn read_or_recover(&self) -> Result<(Records, Source)> {
@@ -77,10 +95,13 @@ impl Store {
         wait::poll(Duration::from_secs(90), || lock.try_lock().ok())
             .context("another okaeri has held the records for 90 s; is it suspended?")?;
         let (mut records, mut source) = self.read_or_recover()?;
-        if source != Source::Recovery && closed::has_older(&records) {
+        if source != Source::Recovery
+            && (closed::has_older(&records) || is_earlier_format(&records))
+        {
             source = Source::ToBeWritten;
         }
         let closed = self.read_closed(&mut records)?;
+        let records = self.opened(records);
         Ok(Edit { saved: records.clone(), records, source, closed, store: self, _lock: lock })
     }
 
@@ -175,16 +196,20 @@ impl Edit<'_> {
         self.records.generation = self.saved.generation + u64::from(new_generation);
         self.records.boot.clone_from(&store.boot);
         self.records.saved = Timestamp::now();
-        let mut recent = self.records.clone();
+        let (mut recent, words) = store.masked(&self.records);
         let older = closed::take_older(&mut recent);
         let bytes = serialise(&recent)?;
+        store.keep_words(&words, false)?;
+        if is_earlier_format(&self.saved) {
+            store.rewrite_generations(|_| true)?;
+        }
         store.append_closed(&self.closed, &older)?;
 
         if self.source == Source::Recovery {
             store.set_damaged_records_aside()?;
         } else if new_boot && self.saved.generation > 0 {
             // Its copy was not synced, and the machine may have lost power.
-            let mut saved = self.saved.clone();
+            let mut saved = store.masked(&self.saved).0;
             closed::take_older(&mut saved);
             store.keep_generation(&saved, &serialise(&saved)?);
         }
@@ -197,13 +222,18 @@ impl Edit<'_> {
         store.remove_turns();
         store.keep_generation(&self.records, &bytes);
         store.prune_closed(&mut self.closed, older)?;
-        if !store.reads_closed {
-            self.records = recent;
+        match store.reads_closed {
+            true => store.keep_words(&words, true)?,
+            false => _ = closed::take_older(&mut self.records),
         }
         self.saved = self.records.clone();
         self.source = Source::RecordsFile;
         Ok(())
     }
+}
+
+fn is_earlier_format(records: &Records) -> bool {
+    (1..FORMAT).contains(&records.version)
 }
 
 /// A turn that starts or ends changes the file, but is not worth a generation.

@@ -57,10 +57,10 @@ pub(super) fn load(path: &Path) -> Result<Loaded> {
     })
 }
 
+/// The result keeps its `version`, by which it is known to need cleaning.
 fn parse_earlier(json: &[u8], format: u32) -> serde_json::Result<Records> {
     let mut file = serde_json::from_slice(json)?;
     migrate(&mut file, format);
-    file["version"] = FORMAT.into();
     serde_json::from_value(file)
 }
 

@@ -1,5 +1,5 @@
-//! The key that variables are hashed with, and the values that `environment.keep` asks for. Neither
-//! is ever exported, shown or logged.
+//! The key that values are hashed with, and the private file: the masked words of command lines,
+//! and the variables that `environment.keep` asks for. Neither is ever exported, shown or logged.
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -19,6 +19,11 @@ const KEPT_FILE: &str = "kept-variables.json";
 
 /// Values by their hashes.
 pub type KeptValues = BTreeMap<String, OsText>;
+
+/// Whether a key of the private file is that of a masked word, and not of a variable.
+pub fn is_word_key(key: &str) -> bool {
+    key.starts_with('#')
+}
 
 /// Hashes a variable so that its value can be recognised, and cannot be read.
 #[derive(Clone)]
@@ -65,6 +70,19 @@ impl Store {
             Err(error) if error.kind() == ErrorKind::NotFound => Ok(KeptValues::new()),
             read => read.with_context(|| format!("cannot read {}", path.display())),
         }
+    }
+
+    /// Adds masked words to the private file. If they are `all` that there are, it erases others.
+    pub(super) fn keep_words(&self, words: &KeptValues, all: bool) -> Result<()> {
+        if words.is_empty() && !all {
+            return Ok(());
+        }
+        // Reading the records has warned of a damaged file, which must not keep them from being written.
+        let Ok(stored) = self.kept_values() else { return Ok(()) };
+        let mut wanted = stored.clone();
+        wanted.retain(|key, _| !(all && is_word_key(key)));
+        wanted.extend(words.clone());
+        if wanted == stored { Ok(()) } else { self.write_kept_values(&wanted) }
     }
 
     /// Replaces the kept values. The caller holds the lock of the records.

@@ -13,14 +13,19 @@ pub fn is_due(context: &Context, session: &Session) -> bool {
     session.is_live()
         && session.machine == context.machine
         && launch.variables.stage != Stage::Partial
-        && (!launch.examined || environment::needs_keeping(context, session))
+        && (!launch.examined
+            || launch.variables.stage == Stage::Traced
+            || environment::needs_keeping(context, session))
+}
+
+fn is_untraced(session: &Session) -> bool {
+    matches!(session.launch.variables.stage, Stage::Recorded | Stage::Traced)
 }
 
 /// Finds where the variables of new sessions come from, and stores that and the values to keep.
 /// `records` is brought up to date.
 pub fn trace_new_sessions(context: &Context, records: &mut Records, shells: &Shells) -> Result<()> {
-    let is_new =
-        |session: &&Session| session.launch.variables.stage == Stage::Recorded && session.is_live();
+    let is_new = |session: &&Session| is_untraced(session) && session.is_live();
     let new: Vec<_> = records.on(&context.machine).filter(is_new).collect();
     let has_values = context.store.kept_values().is_ok_and(|kept| !kept.is_empty());
     if new.is_empty() && !has_values && context.config.environment.keep.is_empty() {

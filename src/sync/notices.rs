@@ -18,8 +18,8 @@ pub fn update(session: &mut Session, seen: &Observation, policy: &Policy) {
         standing.push(Notice { since: session.since(), ..notice });
     }
     if let Some(run) = session.live_run() {
-        standing
-            .extend(run.blocked.iter().map(|why| Notice::new(ProblemKind::Blocked, why, ATTACH)));
+        let fix = if session.waits_for_trust() { "okaeri trust NAME" } else { ATTACH };
+        standing.extend(run.blocked.iter().map(|why| Notice::new(ProblemKind::Blocked, why, fix)));
         if let Some(doubt) = session.conversation.doubt() {
             let what = format!("its conversation is not known: {}; {}", doubt.why, doubt.remedy);
             standing.push(Notice::new(ProblemKind::Doubt, what, ATTACH));
@@ -29,9 +29,10 @@ pub fn update(session: &mut Session, seen: &Observation, policy: &Policy) {
             Some(live) => standing.extend(of_live_agent(session, live)),
             // An agent that could not be read this time has not got rid of its troubles.
             None => {
-                use ProblemKind::{Asking, Drift, Limit, Link, Login};
+                use ProblemKind::{ApiError, Asking, Drift, Limit, Link, Login};
                 let is_from_agent = |old: &&Notice| {
-                    !old.is_past && matches!(old.kind, Asking | Drift | Limit | Link | Login)
+                    !old.is_past
+                        && matches!(old.kind, ApiError | Asking | Drift | Limit | Link | Login)
                 };
                 standing.extend(session.notices.iter().filter(is_from_agent).cloned());
             }
@@ -65,9 +66,25 @@ fn of_live_agent(session: &Session, live: &LiveAgent) -> Vec<Notice> {
     }
     // The time tells one question or limit from the next, though no scan saw the turn in between.
     let of_this_turn = |notice| Notice { since: session.last_used, ..notice };
-    if let Some(limit) = report.limit {
-        let fix = "echo continue | okaeri send NAME";
-        notices.push(of_this_turn(Notice::new(ProblemKind::Limit, describe_limit(limit), fix)));
+    let is_told = |old: &Notice| old.is_past && old.kind == ProblemKind::Limit;
+    if let Some(limit) = report.limit.filter(|_| !session.notices.iter().any(is_told)) {
+        notices.push(of_this_turn(Notice::new(
+            ProblemKind::Limit,
+            describe_limit(limit),
+            Notice::CONTINUE,
+        )));
+    }
+    if let Some(error) = &report.api_error {
+        let notice = Notice::new(
+            ProblemKind::ApiError,
+            "its last turn ended in an API error",
+            Notice::CONTINUE,
+        );
+        notices.push(of_this_turn(Notice { detail: error.clone(), ..notice }));
+    }
+    if report.suspended {
+        let what = "it is suspended; `fg` in its pane takes it up again, and so does a restart";
+        notices.push(Notice::new(ProblemKind::Suspended, what, "okaeri restart NAME"));
     }
     if session.had_link && report.ready && report.link == Link::None {
         let what = "it is not linked to Remote Control any more";

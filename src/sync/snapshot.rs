@@ -3,10 +3,12 @@
 use std::time::Duration;
 
 use anyhow::Result;
+use rustix::process::Signal;
 
 use super::{expiry, notices};
 use crate::context::Context;
 use crate::environment::Shells;
+use crate::host::Process;
 use crate::model::reconcile::{self, Changes};
 use crate::model::{Event, Observation, OsText, Records, SessionId, names};
 use crate::scan::{self, Changed, Scan, Screens, Sightings};
@@ -183,6 +185,12 @@ pub(super) fn commit<'s>(
     let finish_panes = workspace::hold_panes(scan, &mut edit.records);
     write(edit)?;
     finish_panes();
+    // An agent that is its pane's own command has no shell from which to bring it back after Ctrl-Z.
+    for live in scan.observation.live.iter().filter(|live| live.report.suspended) {
+        if scan.processes.identified(&live.process).is_some_and(Process::reads_its_terminal) {
+            _ = Process::signal(&live.process, Signal::CONT);
+        }
+    }
     scrollback::save_all(context, &edit.records, scan, SCROLLBACK_INTERVAL);
     Ok(())
 }

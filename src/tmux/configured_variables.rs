@@ -4,7 +4,7 @@ use std::fs;
 
 use crate::model::{Environment, OsText};
 
-/// Returns those that are set to a plain value. Only a running server could work out the others.
+/// Returns those that are set to a plain value, a path or other variables. Only a running server could work out the others.
 pub fn configured_variables(env: &Environment) -> Environment {
     let home = env.get("HOME").cloned().unwrap_or_default();
     let config =
@@ -14,9 +14,15 @@ pub fn configured_variables(env: &Environment) -> Environment {
         for line in fs::read_to_string(file).unwrap_or_default().lines() {
             if let Some([command, option, name, value]) = shlex::split(line).as_deref()
                 && matches!((&**command, &**option), ("set-environment" | "setenv", "-g"))
-                && !value.contains(['$', '~'])
             {
-                variables.insert(name.clone(), OsText::new(value));
+                let lookup =
+                    |name: &str| variables.get(name).or(env.get(name)).map(OsText::to_string);
+                let home = || Some(home.to_string());
+                let value =
+                    shellexpand::full_with_context_no_errors(value, home, lookup).into_owned();
+                variables.extend(
+                    (!value.contains(['$', '#'])).then(|| (name.clone(), OsText::new(value))),
+                );
             }
         }
     }

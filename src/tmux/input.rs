@@ -15,9 +15,9 @@ impl Tmux {
         self.write(pane, text, &["-p"])
     }
 
-    /// Presses Enter in one pane. `send-keys` would reach all of them under `synchronize-panes`.
-    pub fn enter(&self, pane: &PaneId) -> Result<(), Error> {
-        self.write(pane, "\r", &[])
+    /// Types keys into one pane. `send-keys` would reach all of them under `synchronize-panes`.
+    pub fn type_keys(&self, pane: &PaneId, keys: &str) -> Result<(), Error> {
+        self.write(pane, keys, &[])
     }
 
     /// The text goes through standard input, since any user can read a command line.

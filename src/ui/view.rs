@@ -74,6 +74,13 @@ pub struct SessionView {
     pub notices: Vec<NoticeView>,
     /// It is not running, and is being started.
     pub restoring: bool,
+    /// `okaeri continue` would prompt it.
+    pub unfinished: bool,
+    #[serde(skip)]
+    pub waits_for_trust: bool,
+    /// The conversation that it came back without, if that can be tried again.
+    #[serde(skip)]
+    pub lost_conversation: Option<ConversationId>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -151,6 +158,9 @@ impl SessionView {
             problem,
             notices,
             restoring: false,
+            waits_for_trust: session.waits_for_trust(),
+            lost_conversation: session.open_notices().find_map(Notice::conversation_to_restore),
+            unfinished: session.open_notices().any(Notice::is_unfinished_work),
             memory_bytes: None,
             differences: session.differences.clone(),
             limited: limit.is_some(),
@@ -158,10 +168,17 @@ impl SessionView {
         }
     }
 
+    fn has_notice(&self, kind: ProblemKind) -> bool {
+        self.notices.iter().any(|notice| notice.problem.kind == kind)
+    }
+
     /// What a running session is doing, or else its state.
     pub fn state_word(&self) -> &'static str {
         match self.activity.filter(|_| self.state == State::Running) {
             None if self.restoring => "restoring",
+            Some(_) if self.has_notice(ProblemKind::Suspended) => "suspended",
+            Some(Activity::Idle) if self.has_notice(ProblemKind::ApiError) => "error",
+            Some(Activity::Idle) if !self.limited && self.unfinished => "cut off",
             None => self.state.word(),
             Some(Activity::Asking) => "asking",
             Some(Activity::Busy) => "busy",

@@ -9,7 +9,7 @@ use crate::model::lifecycle::Task;
 use crate::model::{EventKind, SessionId, Want, When};
 use crate::ops::pending::ensure_nothing_would_be_lost;
 use crate::ops::requests::{self, Done};
-use crate::ops::send;
+use crate::ops::send::Sender;
 use crate::sync::snapshot;
 
 /// Acts on a session that the watcher has found idle, unless a new scan shows no more need. A
@@ -34,9 +34,13 @@ pub fn act_if_still_due(context: &Context, task: Task, id: &SessionId) -> Result
         requests::request(context, id, &requests::wish(want, When::UnlessInUse, why)).map(Some)
     };
     let done = match task {
-        Task::Continue => {
-            let prompt = watch.continue_after_limit.as_deref().unwrap_or_default();
-            send::send(context, id, prompt).map(|_| None)
+        Task::Continue | Task::Retry => {
+            let prompt = if task == Task::Retry {
+                &watch.continue_after_error
+            } else {
+                &watch.continue_after_limit
+            };
+            Sender::new(context, id)?.send(prompt.as_deref().unwrap_or_default()).map(|_| None)
         }
         Task::Park => end(Want::Parked, "it had been idle for long"),
         Task::Relink => end(Want::Up, "it had no Remote Control link"),

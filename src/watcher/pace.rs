@@ -26,6 +26,8 @@ pub struct Next {
     pub search: Pace,
     /// A listing of the panes.
     pub listing: Pace,
+    /// A listing once the keys have stopped, since one of them may have narrowed a mode.
+    pub after_keys: Pace,
     /// A check that the commands which hold claims still run.
     pub claims: Pace,
 }
@@ -33,8 +35,8 @@ pub struct Next {
 impl Next {
     /// The time until any work is due.
     pub fn due_in(&self) -> Option<Duration> {
-        let Self { scan, plan, full_copy, files, search, listing, claims } = self;
-        let all = [scan, plan, full_copy, files, search, listing, claims];
+        let Self { scan, plan, full_copy, files, search, listing, after_keys, claims } = self;
+        let all = [scan, plan, full_copy, files, search, listing, after_keys, claims];
         all.into_iter().filter_map(Pace::due_in).min()
     }
 }

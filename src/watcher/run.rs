@@ -105,7 +105,7 @@ impl Watcher {
         if self.next.search.take() {
             self.search_visible_panes();
         }
-        if self.next.listing.take() {
+        if self.next.listing.take() | self.next.after_keys.take() {
             self.list_panes()?;
         }
         Ok(())
@@ -143,6 +143,10 @@ impl Watcher {
         }
         if !wakeup.typed.is_empty() {
             self.next.search.request(SEARCH_INTERVAL);
+        }
+        if !wakeup.typed.is_empty() || wakeup.program_ran {
+            self.next.after_keys.cancel();
+            self.next.after_keys.request(LONGEST_PAUSE);
         }
         if is_use {
             self.last_use = Some(Instant::now());
@@ -215,6 +219,9 @@ impl Watcher {
             }
         };
         let full_copy = std::mem::take(&mut self.failed_scans) > 0 || full_copy;
+        // An agent may have read its last key, and ended, during the scan.
+        let wakeup = self.events.wait(Duration::ZERO)?;
+        self.note(wakeup);
         self.known.iter().for_each(|known| self.endings.renew(&known.snapshot));
         self.plan();
         self.watch();

@@ -34,6 +34,7 @@ fn limits(task: Task) -> Limits {
         Task::Relink => (10, SECOND, 30 * MINUTE, 60 * MINUTE, None),
         // Park one at a time, so that the last session with a link is never parked.
         Task::Park => (10, MINUTE, 60 * MINUTE, Duration::ZERO, Some(Duration::ZERO)),
+        Task::Retry => (6, MINUTE, 30 * MINUTE, 60 * MINUTE, None),
         Task::RelinkUsed | Task::Continue | Task::FreeMemory => {
             (3, 10 * MINUTE, 60 * MINUTE, 240 * MINUTE, Some(20 * SECOND))
         }

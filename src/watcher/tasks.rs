@@ -47,7 +47,11 @@ impl Tasks {
         records: &Records,
         mut needs: Vec<Need>,
     ) -> Option<Duration> {
-        let web = context.config.web.listen.map(|listen| (listen, context.config.web.url.clone()));
+        let web = context
+            .config
+            .web
+            .listen
+            .map(|listen| (listen.0, context.config.web.url().map(String::from)));
         if web != self.web {
             self.end_web_server();
             self.web = web;

@@ -2,43 +2,39 @@
 
 use std::path::Path;
 
-use crate::environment::has_secret_name;
 use crate::model::{OsText, shell};
-
-/// Stands for a word that was left out.
-const HIDDEN: &str = "…";
+use crate::store::harmless::has_secret_name;
+use crate::store::masking::HIDDEN;
 
 /// Besides the names of secrets, what a secret may follow.
-const BEFORE_SECRETS: &[&str] = &["bearer", "header", "login", "pw", "user"];
-/// A short option does not say what its value is, so a word after one has to be among these.
-const COMMON_WORDS: &[&str] = &[
-    "build",
-    "check",
-    "dev",
-    "localhost",
-    "run",
-    "serve",
-    "server",
-    "start",
-    "test",
-    "up",
-    "watch",
-];
+const BEFORE_SECRETS: &[&str] = &["login", "user"];
+/// Any word may be a password, so one that is no file and no number has to be among these.
+const COMMON_WORDS: &str = "app build check compose dev exec http install local localhost logs main \
+    preview run runserver serve server start status test up watch";
 
 fn suggests_secret(name: &str) -> bool {
     has_secret_name(name) || BEFORE_SECRETS.iter().any(|word| name.to_lowercase().contains(word))
 }
 
+fn words(argv: &[OsText], cwd: &Path) -> Vec<String> {
+    let words: Vec<_> = argv.iter().map(OsText::to_string).collect();
+    match &words[..] {
+        // npm and others put one title in the place of their arguments.
+        [title, rest @ ..] if rest.iter().all(String::is_empty) && !cwd.join(title).exists() => {
+            title.split_whitespace().map(String::from).collect()
+        }
+        _ => words,
+    }
+}
+
+/// A command as a line for a shell, with every word.
+pub fn whole_line(argv: &[OsText], cwd: &Path) -> String {
+    shell::line(words(argv, cwd))
+}
+
 /// A command as a line for a shell, and whether that has all its words.
 pub fn line(argv: &[OsText], cwd: &Path) -> (String, bool) {
-    let mut words: Vec<_> = argv.iter().map(OsText::to_string).collect();
-    // npm and others put one title in the place of their arguments.
-    if let [title, rest @ ..] = &words[..]
-        && rest.iter().all(String::is_empty)
-        && !cwd.join(title).exists()
-    {
-        words = title.split_whitespace().map(String::from).collect();
-    }
+    let words = words(argv, cwd);
     let mut shown: Vec<_> =
         words.first().map(|program| shell::line([program])).into_iter().collect();
     let mut is_whole = true;
@@ -94,15 +90,8 @@ fn is_plain(value: &str, before: &str, cwd: &Path) -> bool {
         return false;
     }
     let is_number = |part: &str| part.len() <= 5 && part.chars().all(|c| c.is_ascii_digit());
-    let is_word = |part: &str| {
-        let letters = part.strip_suffix(|c: char| c.is_ascii_digit()).unwrap_or(part);
-        letters.len() <= 14 && letters.chars().all(|c| c.is_ascii_lowercase())
-    };
-    let follows_short_option =
-        before.starts_with('-') && !before.starts_with("--") && before != "-m";
-    value.split(['.', ':', '/', '-', '_']).all(|part| {
-        is_number(part) || COMMON_WORDS.contains(&part) || (!follows_short_option && is_word(part))
-    })
+    let is_common = |part: &str| COMMON_WORDS.split(' ').any(|word| word == part);
+    value.split(['.', ':', '/', '-', '_']).all(|part| is_number(part) || is_common(part))
 }
 
 #[cfg(test)]
@@ -123,7 +112,7 @@ mod tests {
             "cargo watch -x run --manifest-path Cargo.toml",
             "docker compose -f src/main.rs up",
             "php -S localhost:8080",
-            "vite --open http://localhost:5173/admin",
+            "vite --open http://localhost:5173/",
         ] {
             assert_eq!(shown(command), (command.into(), true));
         }
@@ -138,10 +127,12 @@ mod tests {
             ("serve --api-key=swordfish", "serve --api-key=…"),
             ("env DB_PASSWORD=1234 serve", "env DB_PASSWORD=… serve"),
             ("mysql -pswordfish", "mysql …"),
+            ("sqlplus scott/tigerlily", "sqlplus …"),
+            ("rcon localhost 25575 hunter2", "rcon localhost 25575 …"),
             ("redis-cli -a swordfish", "redis-cli -a …"),
             ("psql postgres://ann:swordfish@db/shop", "psql …"),
             ("curl https://example.test/?sig=abc", "curl …"),
-            ("ngrok authtoken swordfish", "ngrok authtoken …"),
+            ("ngrok authtoken swordfish", "ngrok … …"),
             ("tool ghp_16C7e42F292c6912E7710c838347Ae178B4a", "tool …"),
             ("tool 550e8400-e29b-41d4-a716-446655440000", "tool …"),
             ("sshpass -p 1234 ssh", "sshpass … … …"),

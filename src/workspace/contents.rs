@@ -6,6 +6,10 @@ use super::exec_pipe::{AfterExit, ExecRequest};
 use super::{command, foreground};
 use crate::config;
 use crate::model::{Environment, OsText, PaneContent, SavedPane, Session, State, shell};
+use crate::store::masking::masked;
+
+/// In the shell of a pane that is built again, this variable has the command that the pane had run.
+pub const DEAD_COMMAND: &str = "OKAERI_DEAD_COMMAND";
 
 /// Replaces what would act on the terminal, in the text of a file name or a screen.
 fn printable(text: &str) -> String {
@@ -57,11 +61,13 @@ pub fn request(
         let hint = if is_whole { "" } else { ", with … for what may have been a secret" };
         format!("{}\nokaeri: its command{hint}:\n{line}", not_run(name))
     };
-    let mut argv = Vec::new();
+    let (mut argv, mut env) = (Vec::new(), env.clone());
     match &saved.holds {
         // The list may have changed since, and in another directory the arguments mean other files.
         PaneContent::Program(words)
-            if cwd == saved.cwd && foreground::is_allowed(words, config) =>
+            if cwd == saved.cwd
+                && foreground::is_allowed(words, config)
+                && words.iter().all(|word| masked(word).is_none()) =>
         {
             argv.clone_from(words);
         }
@@ -69,7 +75,10 @@ pub fn request(
             let (line, is_whole) = command::line(words, saved.cwd.path());
             lines.extend(words.first().map(|word| with_command(word.file_name(), &line, is_whole)));
         }
-        PaneContent::Command { name, line, is_whole } => {
+        PaneContent::Command { name, line, is_whole, whole } => {
+            let whole = whole.clone().or(is_whole.then(|| OsText::new(line)));
+            let usable = whole.filter(|whole| cwd == saved.cwd && masked(whole).is_none());
+            env.extend(usable.map(|whole| (DEAD_COMMAND.into(), whole)));
             lines.push(with_command(name, line, *is_whole));
         }
         PaneContent::Other(name) => lines.push(not_run(name)),
@@ -78,7 +87,7 @@ pub fn request(
     ExecRequest {
         argv,
         cwd,
-        env: env.clone(),
+        env,
         banner: lines.iter().map(|line| printable(line) + "\n").collect(),
         then: AfterExit::Shell,
         ..ExecRequest::default()

@@ -115,8 +115,8 @@ impl<'a> Describer<'a> {
             title = before.and_then(|saved| saved.title.clone());
         }
         // Some shells make a title of the command line.
-        if matches!(holds, PaneContent::Command { is_whole: false, .. }) {
-            title = title.filter(|title| title.chars().all(|c| c.is_alphabetic() || c == ' '));
+        if let PaneContent::Command { name, is_whole: false, .. } = &holds {
+            title = title.filter(|title| !title.contains(name) && !title.contains(['/', ':', '=']));
         }
         Some(SavedPane {
             id: pane.id.clone(),

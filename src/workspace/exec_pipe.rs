@@ -15,7 +15,7 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
-use crate::environment::PANE_VARIABLES;
+use crate::environment::{PANE_VARIABLES, belongs_to_login};
 use crate::host::{self, login_shell, terminal, wait};
 use crate::model::{Environment, OsText, WaitStatus};
 use crate::store::{self, Store};
@@ -31,9 +31,12 @@ pub struct ExecRequest {
     pub env: Environment,
     pub umask: Option<u32>,
     pub nice: Option<i32>,
+    pub oom_adjustment: Option<i32>,
     /// Printed first.
     pub banner: String,
     pub then: AfterExit,
+    /// The shell that follows is no login shell, since that would reset a PATH that has a venv in it.
+    pub keeps_path: bool,
     /// Where to write how the command ended, if a shell follows it.
     pub exit_file: Option<OsText>,
 }
@@ -125,14 +128,32 @@ fn exec(path: &Path) -> Result<Infallible> {
     rustix::io::ioctl_fionbio(&pipe, false)?;
     let mut line = Vec::new();
     BufReader::new(&pipe).read_until(b'\n', &mut line)?;
-    let ExecRequest { argv, cwd, mut env, umask, nice, banner, then, exit_file } =
-        serde_json::from_slice(&line).ok().context(gone)?;
+    let ExecRequest {
+        argv,
+        cwd,
+        mut env,
+        umask,
+        nice,
+        oom_adjustment,
+        banner,
+        then,
+        keeps_path,
+        exit_file,
+    } = serde_json::from_slice(&line).ok().context(gone)?;
 
-    env.extend(
-        PANE_VARIABLES
-            .iter()
-            .filter_map(|&name| Some((name.into(), OsText::new(std::env::var_os(name)?)))),
-    );
+    // Only the pane itself knows what tmux gives a new one.
+    for (name, value) in host::own_environment() {
+        if PANE_VARIABLES.contains(&&*name) || belongs_to_login(&name) && !env.contains_key(&name) {
+            env.insert(name, value);
+        }
+    }
+    terminal::specialise(&mut env);
+    // A user service starts at 200, and may not go below its manager's 100.
+    for value in oom_adjustment.into_iter().flat_map(|was| [was, was.max(100)]) {
+        if fs::write("/proc/self/oom_score_adj", value.to_string()).is_ok() {
+            break;
+        }
+    }
     std::env::set_current_dir(cwd.path()).with_context(|| format!("cannot enter {cwd}"))?;
     env.insert("PWD".into(), cwd);
     io::stdout().write_all(banner.as_bytes())?;
@@ -168,5 +189,5 @@ fn exec(path: &Path) -> Result<Infallible> {
             Ok(_) => {}
         }
     }
-    Err(login_shell::exec(&env)).context("cannot start a shell")
+    Err(login_shell::exec(&env, !keeps_path)).context("cannot start a shell")
 }

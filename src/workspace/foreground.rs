@@ -49,18 +49,18 @@ pub fn read(
             let cwd = parent.cwd();
             let mut names = Vec::from_iter(headless.then_some("…"));
             let mut lines = Vec::from_iter(headless.then(|| "…".to_owned()));
-            let mut is_whole = !headless;
+            let (mut is_whole, mut whole) = (!headless, Vec::new());
             for process in &job {
-                let (line, has_all) =
-                    command::line(process.argv(), cwd.as_deref().unwrap_or("/".as_ref()));
+                let directory = cwd.as_deref().unwrap_or("/".as_ref());
+                let (line, has_all) = command::line(process.argv(), directory);
                 names.push(&process.name);
                 lines.push(line);
+                whole.push(command::whole_line(process.argv(), directory));
                 is_whole &= has_all;
             }
-            (
-                cwd,
-                PaneContent::Command { name: names.join(" | "), line: lines.join(" | "), is_whole },
-            )
+            let whole = (!is_whole && !headless).then(|| OsText::new(whole.join(" | ")));
+            let (name, line) = (names.join(" | "), lines.join(" | "));
+            (cwd, PaneContent::Command { name, line, is_whole, whole })
         }
     }
 }

@@ -17,6 +17,8 @@ mod tmux_server;
 mod track;
 
 pub use build::{Builder, Destination, layout_note};
+pub use command::line as command_line;
+pub use contents::DEAD_COMMAND;
 pub use kept_panes::{
     close_empty_pane, hold_panes, keep_pane, keep_parked_pane, let_go, wanted_dead_pane,
 };

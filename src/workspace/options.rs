@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 
 use super::listed::Listed;
-use crate::environment::has_secret_name;
 use crate::model::TmuxOptions;
+use crate::store::harmless::has_secret_name;
 use crate::tmux::Tmux;
 
 /// tmux takes a command for each session, window and pane, and a command costs it more the more

@@ -23,7 +23,7 @@ fn parking_by_time_spares_them_and_a_direct_command_says_what_it_ended() {
     sandbox.okaeri(&["park", "--idle", "0"]).success().prints("parked idle");
     assert!(pids.into_iter().all(is_alive));
 
-    sandbox.okaeri(&["park", "draft"]).success().prints("this ended a half-typed prompt");
+    sandbox.okaeri(&["stop", "draft"]).success().prints("this ended a half-typed prompt");
     sandbox.okaeri(&["park", "schedule"]).success().prints("this ended a scheduled task");
     sandbox.okaeri(&["stop", "limit"]).success().prints("this ended a wait for a usage limit");
     sandbox.okaeri(&["restart", "job"]).success().prints("this ended a background job");

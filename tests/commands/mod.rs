@@ -12,6 +12,7 @@ mod ntfy;
 mod parking;
 mod real_claude;
 mod real_daily;
+mod real_trust;
 mod rehearsal;
 mod rescue;
 mod restart;

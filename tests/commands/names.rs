@@ -38,7 +38,7 @@ fn every_message_says_which_of_the_agents_in_a_tmux_session_it_means() {
     sandbox.snapshot();
     sandbox.power_cycle();
     sandbox.okaeri(&["restore"]).success().prints("shop/返金").prints("shop/1: it was cut off");
-    assert!(messages::<1>(&sandbox)[0].ends_with("Cut off mid-turn: shop/1"));
+    assert!(messages::<1>(&sandbox)[0].contains("Cut off mid-turn: shop/1\n"));
     assert_eq!(labels(&sandbox), ["shop/1", "shop/code-review", "shop/返金"]);
     let rows = sandbox.status().rows();
     let parked = rows.iter().find(|row| row["state"] == "parked").unwrap();

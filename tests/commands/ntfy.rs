@@ -26,8 +26,9 @@ fn a_report_is_published_as_json_with_no_secret_on_a_command_line() {
         assert_eq!((request.method().as_str(), request.url()), ("POST", "/"));
         let body: Value = std::io::read_to_string(request.as_reader()).unwrap().parse().unwrap();
         assert_eq!(body["topic"], "secret-topic");
-        let text =
-            format!("1 of 1 session is back.\nCut off mid-turn: {NAME}\nhttps://home.example");
+        let text = format!(
+            "1 of 1 session is back.\nCut off mid-turn: {NAME}\n`okaeri continue --all` has them carry on.\nhttps://home.example"
+        );
         assert_eq!(body["message"], text);
         assert_eq!(body["click"], "https://home.example");
         request.respond(tiny_http::Response::empty(status)).unwrap();

@@ -66,7 +66,7 @@ fn a_prompt_is_delivered_whole_and_never_into_a_draft_or_a_dialog() {
     assert!(!sandbox.path("git/app/allowed").exists());
 
     sandbox.okaeri(&["park", "app"]).success();
-    sandbox.okaeri(&["peek", "app"]).success().prints("turns=3");
+    sandbox.okaeri(&["peek", "app"]).success().prints("No answer yet to: TOOL Bash");
     sandbox.okaeri(&["search", "返金", "TWO"]).success().prints("okaeri attach app");
     sandbox.okaeri(&["send", "app", "--wait", "good morning"]).success().prints("good morning]");
     let prompts = last_prompts(&sandbox);

@@ -3,6 +3,7 @@
 
 mod listing;
 mod made_up;
+mod real_elsewhere;
 mod round_trip;
 mod rows;
 mod screen_tie;

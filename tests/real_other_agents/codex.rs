@@ -137,3 +137,30 @@ fn is_not_started_with_another_key_than_its_provider_had() {
         .write(".codex/config.toml", config.replace("wire_api", "env_key = \"VENDOR\"\nwire_api"));
     life::is_not_started_with_another_key(&codex, "VENDOR", &["--no-daemon"]);
 }
+
+#[test]
+fn follows_the_shell_to_another_node() {
+    let sandbox = Sandbox::new();
+    let codex = CODEX.install(&sandbox);
+    // As nvm has them: each Node with a link to its own copy of the package.
+    let script = sandbox.path(".local/bin/codex").canonicalize().unwrap();
+    let modules = script.ancestors().find(|path| path.ends_with("node_modules")).unwrap();
+    for version in ["v18", "v20"] {
+        let lib = sandbox.project(format!("../nvm/{version}/lib"));
+        sandbox.run(sandbox.command("cp").arg("-a").args([modules, &lib])).success();
+        let own = lib.join("node_modules").join(script.strip_prefix(modules).unwrap());
+        sandbox.link(format!("nvm/{version}/bin/codex"), own);
+    }
+    let profile = sandbox.read(".profile");
+    let use_node =
+        |version| sandbox.write(".profile", format!("{profile}PATH=~/nvm/{version}/bin:$PATH\n"));
+    use_node("v18");
+    let pane = codex.start("app", &["--no-daemon"]);
+    codex.ask(&pane, "apple");
+    adopt(&sandbox, "app");
+    use_node("v20");
+    sandbox.okaeri(&["restart", "app"]).success();
+    let program =
+        std::fs::read_link(format!("/proc/{}/exe", super::pid(&adopt(&sandbox, "app")))).unwrap();
+    assert!(program.starts_with(sandbox.path("nvm/v20")), "{program:?}");
+}

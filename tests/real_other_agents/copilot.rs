@@ -106,3 +106,21 @@ fn is_not_started_with_another_key_than_its_provider_had() {
         &[],
     );
 }
+
+#[test]
+fn allow_all_that_was_turned_off_before_okaeri_first_ran_stays_off() {
+    let sandbox = Sandbox::new();
+    let copilot = COPILOT.install(&sandbox);
+    let pane = copilot.start("app", &["--allow-all-tools"]);
+    copilot.narrow(&pane);
+    pane.tmux.run(&["resize-window", "-t", &pane.id, "-y", "12"]);
+    for word in ["banana", "cherry", "damson"] {
+        copilot.ask(&pane, word);
+    }
+    assert!(!pane.screen().contains("Permission policy"));
+    adopt(&sandbox, "app");
+    sandbox.power_cycle();
+    sandbox.restore().success();
+    sandbox.tmux().run(&["resize-window", "-t", "app:", "-y", "50"]);
+    assert_eq!(copilot.try_shell(&sandbox.pane("app"), "elder"), Shell::Asked);
+}

@@ -125,3 +125,18 @@ fn is_not_started_without_its_password_its_restrictions_or_its_key() {
     let row = sandbox.service(&["restore", "app", "--json"]).success().row("app");
     assert_is_guarded(&sandbox.pane_of(&row), "banana");
 }
+
+#[test]
+fn a_session_that_was_left_with_new_does_not_come_back() {
+    let sandbox = Sandbox::new();
+    let opencode = OPENCODE.install(&sandbox);
+    let pane = opencode.start("app", &[]);
+    opencode.ask(&pane, "apple");
+    adopt(&sandbox, "app");
+    opencode.start_over(&pane, "/new", "apple");
+    super::snapshot_until(&sandbox, "app", |row| row["conversation"].is_null());
+    sandbox.snapshot();
+    sandbox.power_cycle();
+    assert_eq!(sandbox.restore().success().row("app")["outcome"], "new");
+    assert_eq!(opencode.ask(&sandbox.pane("app"), "banana"), ["banana"]);
+}

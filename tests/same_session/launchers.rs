@@ -58,7 +58,7 @@ fn a_script_that_serves_the_address_is_run_again_only_if_the_config_lists_it() {
 #[test]
 fn any_other_script_is_named_once_and_a_command_string_is_not() {
     let sandbox = Sandbox::new();
-    sandbox.script(".local/bin/work", r#"echo ran >>~/runs; claude "$@"; exit"#);
+    sandbox.script(".local/bin/work", r#"echo ran >>~/runs; PLACE=work claude "$@"; exit"#);
     type_into_shell(&sandbox, "app", "sh -c 'work; exit'").ask("apple");
     let row = round_trip(&sandbox).row("app");
     assert_eq!(differences(&row), "it was started by work, which is not run again");
@@ -94,7 +94,7 @@ fn a_key_among_the_words_of_bwrap_is_given_again_and_not_stored() {
 #[test]
 fn a_launcher_with_a_secret_of_its_own_is_only_named() {
     let sandbox = Sandbox::new();
-    sandbox.script(".local/bin/doppler", r#"shift 2; "$@"; exit"#);
+    sandbox.script(".local/bin/doppler", r#"shift 2; DOPPLER_CONFIG=dev "$@"; exit"#);
     type_into_shell(&sandbox, "app", &format!("doppler --token {SECRET} claude")).ask("apple");
     assert_has(&differences(&round_trip(&sandbox).row("app")), &["started by doppler"]);
     assert!(!is_stored(&sandbox, SECRET));
@@ -103,8 +103,17 @@ fn a_launcher_with_a_secret_of_its_own_is_only_named() {
 #[test]
 fn a_task_with_the_agents_name_is_not_taken_for_a_wrapper() {
     let sandbox = Sandbox::new();
-    sandbox.script(".local/bin/just", "echo ran >>~/runs; claude; exit");
+    sandbox.script(".local/bin/just", "echo ran >>~/runs; TASK=one claude; exit");
     type_into_shell(&sandbox, "app", "just claude").ask("apple");
     assert_has(&differences(&round_trip(&sandbox).row("app")), &["started by just"]);
     assert_eq!(sandbox.read("runs"), "ran\n");
+}
+
+#[test]
+fn a_wrapper_that_gives_the_agent_nothing_is_no_difference() {
+    let sandbox = Sandbox::new();
+    sandbox
+        .script(".local/bin/cc", r#"tmux rename-window work; VIM_TERMINAL=900 claude "$@"; exit"#);
+    type_into_shell(&sandbox, "app", "cc").ask("apple");
+    assert_back_the_same(round_trip(&sandbox));
 }

@@ -1,5 +1,6 @@
 //! A session comes back the same, or okaeri says what differs.
 
+mod flags;
 mod launchers;
 mod place;
 mod process;

@@ -3,7 +3,7 @@
 use std::fs;
 
 use okaeri_lab::scenes::{round_trip, type_into_shell};
-use okaeri_lab::{Output, Pane, Sandbox, programs};
+use okaeri_lab::{Output, Pane, Sandbox, programs, wait_until};
 
 use crate::same_session::scenes::*;
 
@@ -119,8 +119,7 @@ fn a_project_whose_hook_no_longer_runs_does_not_fall_back_to_production() {
     assert_has(&differences(&row), &["DATABASE_URL, KUBECONFIG", "in its directory"]);
     assert_eq!(variable(&user.sandbox, "KUBECONFIG"), None);
 
-    user.run(&["direnv", "allow", "git/app"]).success();
-    user.run(&["okaeri", "restart", "app"]).success();
+    user.sandbox.apply_remedy("app", "difference");
     user.assert_on_staging();
 }
 
@@ -200,4 +199,87 @@ fn a_session_follows_the_shell_to_a_newer_node_though_the_old_one_stays() {
     assert_has(&agent.argv[0], &["nvm/v20/claude"]);
     let home = sandbox.home().display();
     assert!(agent.environment["PATH"].starts_with(&format!("{home}/mine:{home}/nvm/v20:")));
+}
+
+#[test]
+fn all_that_a_project_sets_follows_it_whatever_its_name() {
+    let user = User::new("bash");
+    let set = |stage: &str, more: &str| {
+        let names = ["AWS_PROFILE", "TF_WORKSPACE", "TZ", more];
+        let lines = names.map(|name| format!("export {name}={stage}\n")).concat();
+        user.sandbox.write(
+            "git/app/.envrc",
+            format!("{lines}export DATABASE_URL=postgres://u:{SECRET}@{stage}"),
+        );
+        user.run(&["direnv", "allow", "git/app"]).success();
+    };
+    set("prod", "OLD");
+    user.start_by_hand();
+    user.run(&["okaeri", "snapshot"]).success();
+    set("staging", "NEW");
+    user.run(&["okaeri", "restart", "app"]).success();
+    let env = agent(&user.sandbox).environment;
+    for name in ["AWS_PROFILE", "TF_WORKSPACE", "TZ", "NEW", "DATABASE_URL"] {
+        assert!(env[name].ends_with("staging"), "{name} is {}", env[name]);
+    }
+    assert!(!env.contains_key("OLD"));
+    assert_eq!(differences(&user.sandbox.status().row("app")), "");
+}
+
+#[test]
+fn an_imported_session_gets_its_projects_variables_once_direnv_is_allowed() {
+    let (old, new) = (User::new("bash"), User::new("bash"));
+    old.start_by_hand();
+    let archive = old.sandbox.path("all.tar.gz").display().to_string();
+    old.run(&["okaeri", "export", "-o", &archive]).success();
+    new.run(&["direnv", "deny", "git/app"]).success();
+    new.run(&["okaeri", "import", &archive]).success();
+    assert_has(&differences(&new.restore().row("app")), &["DATABASE_URL"]);
+    new.run(&["okaeri", "snapshot"]).success();
+    new.sandbox.apply_remedy("app", "difference");
+    new.assert_on_staging();
+}
+
+#[test]
+fn a_session_keeps_its_ssh_agent_and_asking_the_shell_leaves_none_behind() {
+    let sandbox = Sandbox::new();
+    let start = r#"[ -n "$SSH_AUTH_SOCK" ] || { eval "$(ssh-agent)" >/dev/null; echo $SSH_AGENT_PID >>~/started; }"#;
+    append(&sandbox, ".profile", start);
+    let living = || {
+        let pids = sandbox.read("started");
+        pids.lines().filter(|pid| okaeri_lab::is_alive(pid.parse().unwrap())).count()
+    };
+    type_into_shell(&sandbox, "app", "claude").ask("apple");
+    sandbox.snapshot();
+    let socket = variable(&sandbox, "SSH_AUTH_SOCK");
+    for words in [&["check"][..], &["check"], &["restart", "app"], &["restore", "--dry-run"]] {
+        sandbox.okaeri(words);
+        wait_until("the other ssh-agents to end", || living() == 1);
+    }
+    assert_eq!(variable(&sandbox, "SSH_AUTH_SOCK"), socket);
+
+    assert_back_the_same(round_trip(&sandbox));
+    let pid = variable(&sandbox, "SSH_AGENT_PID").unwrap();
+    assert_ne!(variable(&sandbox, "SSH_AUTH_SOCK"), socket);
+    let mut list = sandbox.command("ssh-add");
+    list.arg("-l").env("SSH_AUTH_SOCK", variable(&sandbox, "SSH_AUTH_SOCK").unwrap());
+    sandbox.run(&mut list).prints("no identities");
+    assert!(okaeri_lab::is_alive(pid.parse().unwrap()));
+}
+
+#[test]
+fn a_launch_has_its_own_terminal_and_what_tmux_conf_gives_a_pane() {
+    let sandbox = Sandbox::new();
+    sandbox.write(".tmux.conf", "set-environment -g SSH_AUTH_SOCK $HOME/.ssh/link\n");
+    append(&sandbox, ".profile", "export GPG_TTY=$(tty); [ -t 0 ] && [ -t 1 ] && export SEEN=yes");
+    // As `ssh-add` and the updater of a framework do.
+    append(&sandbox, ".profile", r#"[ -z "$OKAERI_PROGRAM" ] || read answer </dev/tty"#);
+    type_into_shell(&sandbox, "app", "claude").ask("apple");
+    assert_back_the_same(round_trip(&sandbox));
+    assert_eq!(variable(&sandbox, "GPG_TTY").unwrap(), sandbox.pane("app").format("#{pane_tty}"));
+    assert_eq!(variable(&sandbox, "SEEN").unwrap(), "yes");
+    assert_eq!(
+        variable(&sandbox, "SSH_AUTH_SOCK").unwrap(),
+        sandbox.path(".ssh/link").to_str().unwrap()
+    );
 }

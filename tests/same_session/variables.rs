@@ -74,7 +74,7 @@ fn a_kept_value_comes_back_and_is_in_one_file_until_it_is_no_longer_wanted() {
 }
 
 #[test]
-fn a_rotated_key_works_unless_the_profile_has_moved_to_another_address() {
+fn a_key_may_be_rotated_and_goes_only_to_the_address_that_it_was_used_with() {
     let sandbox = Sandbox::new();
     append(&sandbox, ".profile", "export ANTHROPIC_API_KEY=first");
     type_into_shell(&sandbox, "app", "claude").ask("apple");
@@ -83,15 +83,33 @@ fn a_rotated_key_works_unless_the_profile_has_moved_to_another_address() {
     assert_back_the_same(sandbox.restore());
     assert_eq!(variable(&sandbox, "ANTHROPIC_API_KEY").unwrap(), "second");
 
-    // An address alone is not taken, and the key in use is still good for the old one.
+    // An address and its key follow the shell together, and that is named.
     reboot(&sandbox);
-    append(&sandbox, ".profile", "export ANTHROPIC_BEDROCK_BASE_URL=https://vendor.example");
-    assert_back_the_same(sandbox.restore());
-    assert_eq!(variable(&sandbox, "ANTHROPIC_BEDROCK_BASE_URL"), None);
+    append(&sandbox, ".profile", "export ANTHROPIC_BASE_URL=https://one.example");
+    replace(&sandbox, ".profile", "second", "third");
+    assert_has(
+        &differences(&sandbox.restore().row("app")),
+        &["followed your shell to another ANTHROPIC_BASE_URL"],
+    );
+    assert_eq!(variable(&sandbox, "ANTHROPIC_API_KEY").unwrap(), "third");
+
+    // An address alone is not taken, since the key in use is for the old one.
+    reboot(&sandbox);
+    replace(&sandbox, ".profile", "one.example", "two.example");
+    assert_has(
+        &differences(&sandbox.restore().row("app")),
+        &["ANTHROPIC_BASE_URL now, which it was not given"],
+    );
+    assert_eq!(variable(&sandbox, "ANTHROPIC_BASE_URL").unwrap(), "https://one.example");
+    assert_back_the_same(round_trip(&sandbox));
 
     reboot(&sandbox);
-    replace(&sandbox, ".profile", "second", "vendors");
+    replace(&sandbox, ".profile", "third", "fourth");
     assert_refused(&sandbox, &["ANTHROPIC_API_KEY", "another address"]);
+    sandbox.okaeri(&["restart", "--fresh-env", "app"]).success();
+    assert_eq!(variable(&sandbox, "ANTHROPIC_BASE_URL").unwrap(), "https://two.example");
+    assert_eq!(variable(&sandbox, "ANTHROPIC_API_KEY").unwrap(), "fourth");
+    assert_remembers(&sandbox.pane("app"));
 }
 
 #[test]
@@ -118,7 +136,7 @@ fn what_was_set_by_hand_is_back_or_named_everywhere_and_gets_no_prompt() {
     let pane =
         type_into_shell(&sandbox, "app", &format!("env -u AWS_SECRET_ACCESS_KEY {set} claude"));
     pane.ask("apple");
-    let named = "it had GH_TOKEN, NODE_OPTIONS, which";
+    let named = "it had GH_TOKEN, which";
     assert_has(&findings(&sandbox), &["note | difference", named]);
     pane.begin_slow_turn();
     reboot(&sandbox);
@@ -129,6 +147,7 @@ fn what_was_set_by_hand_is_back_or_named_everywhere_and_gets_no_prompt() {
     for (name, value) in [
         ("MAX_THINKING_TOKENS", Some("8000")),
         ("ANTHROPIC_BEDROCK_BASE_URL", Some("https://b.example")),
+        ("NODE_OPTIONS", Some("--inspect")),
         ("GH_TOKEN", None),
         ("AWS_SECRET_ACCESS_KEY", None),
     ] {
@@ -174,5 +193,101 @@ fn an_import_names_what_stayed_behind_and_finds_the_program_on_the_callers_path(
     let row = new.okaeri(&["restore", "--json"]).success().row("app");
     assert_has(&differences(&row), &["GH_TOKEN", "other machine"]);
     assert_eq!(variable(&new, "GH_TOKEN"), None);
+    assert_has(&row["differences"].to_string(), &["GH_TOKEN=… okaeri restart app"]);
+    new.run(new.command("okaeri").env("GH_TOKEN", SECRET).args(["restart", "app"])).success();
+    assert_eq!(variable(&new, "GH_TOKEN").unwrap(), SECRET);
     assert_remembers(&new.pane("app"));
+}
+
+#[test]
+fn a_park_says_first_what_a_wake_will_lack_and_the_printed_remedy_brings_that_back() {
+    let sandbox = Sandbox::new();
+    let line = format!("RUST_LOG=debug GH_TOKEN={SECRET} ANTHROPIC_ADMIN_KEY={SECRET} claude");
+    type_into_shell(&sandbox, "app", &line).ask("apple");
+    sandbox
+        .okaeri(&["park", "app"])
+        .success()
+        .warns("will differ when it is woken: it had ANTHROPIC_ADMIN_KEY, GH_TOKEN");
+    sandbox.okaeri(&["wake", "app"]).success().prints("GH_TOKEN=… okaeri restart app");
+    assert_eq!(variable(&sandbox, "RUST_LOG").unwrap(), "debug");
+    let shown = sandbox.okaeri(&["show", "app", "--json"]).row("app")["variables"].take();
+    assert_eq!(
+        [&shown["RUST_LOG"], &shown["GH_TOKEN"], &shown["LANG"]],
+        ["stored", "not stored", "shell"]
+    );
+
+    sandbox
+        .run(sandbox.command("okaeri").env("GH_TOKEN", SECRET).args(["restart", "app"]))
+        .success();
+    assert_eq!(variable(&sandbox, "GH_TOKEN").unwrap(), SECRET);
+}
+
+#[test]
+fn keys_for_aws_are_the_agents_own_only_on_bedrock() {
+    let keys = format!("AWS_ACCESS_KEY_ID=AKIA{SECRET} AWS_SECRET_ACCESS_KEY={SECRET}");
+    for switch in ["", "CLAUDE_CODE_USE_BEDROCK=1"] {
+        let sandbox = Sandbox::new();
+        type_into_shell(&sandbox, "app", &format!("{switch} {keys} claude")).ask("apple");
+        reboot(&sandbox);
+        match switch {
+            "" => assert_has(
+                &differences(&sandbox.restore().success().row("app")),
+                &["AWS_ACCESS_KEY_ID"],
+            ),
+            _ => assert_refused(&sandbox, &["AWS_SECRET_ACCESS_KEY"]),
+        }
+    }
+}
+
+#[test]
+fn a_venv_comes_back_whole_in_the_agent_in_its_shell_and_on_another_machine() {
+    let (old, new) = (Sandbox::new(), Sandbox::new());
+    for sandbox in [&old, &new] {
+        sandbox.script("git/app/.venv/bin/tool", "echo from-the-$((6 * 7))");
+    }
+    let activate =
+        r#"export VIRTUAL_ENV=$PWD/.venv VIRTUAL_ENV_PROMPT='(.venv) ' PATH=$PWD/.venv/bin:$PATH"#;
+    type_into_shell(&old, "app", &format!("{activate}; claude")).ask("apple");
+    assert_back_the_same(round_trip(&old));
+    let archive = old.path("all.tar.gz").display().to_string();
+    old.okaeri(&["export", "-o", &archive]).success();
+    new.okaeri(&["import", &archive]).success();
+    assert_back_the_same(new.okaeri(&["restore", "--json"]));
+    for sandbox in [&old, &new] {
+        assert_has(
+            &variable(sandbox, "PATH").unwrap(),
+            &[&format!("{}/git/app/.venv/bin:", sandbox.home().display())],
+        );
+        let pane = sandbox.pane("app");
+        pane.quit();
+        wait_until("the shell", || pane.format("#{pane_current_command}") == "bash");
+        pane.type_line("tool");
+        pane.wait_for_text("from-the-42");
+    }
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_restored_agent_is_no_likelier_to_be_killed_for_memory_than_it_was() {
+    let (sandbox, _) = okaeri_lab::scenes::recorded(["app"]);
+    let adjustment = || sandbox.read(format!("/proc/{}/oom_score_adj", agent(&sandbox).pid));
+    let before = adjustment();
+    sandbox.reboot();
+    let as_user_service = "echo 900 >/proc/self/oom_score_adj && exec okaeri restore";
+    sandbox.run(sandbox.service_command("sh").args(["-c", as_user_service])).success();
+    assert_eq!(adjustment(), before);
+}
+
+#[test]
+fn the_watchers_messages_go_through_the_shells_proxy() {
+    let sandbox = Sandbox::new();
+    append(&sandbox, ".profile", "export https_proxy=http://proxy.example:3128");
+    sandbox.configure(
+        "notify.command",
+        json!([sandbox.script("channel", "echo $https_proxy >~/via")]),
+    );
+    sandbox.start("app").ask("apple");
+    reboot(&sandbox);
+    let _watcher = sandbox.watch();
+    wait_until("the message", || sandbox.read("via") == "http://proxy.example:3128\n");
 }

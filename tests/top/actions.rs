@@ -71,6 +71,8 @@ fn work_is_not_cut_off_unasked_and_a_failure_is_not_left_unread() {
 
     sandbox.switch_off("die");
     top.press("r q");
+    top.pane.wait_for_text("app resumed: it was cut off mid-turn");
+    top.press("q");
     top.wait_for_exit(0);
     assert_eq!(sandbox.status().row("app")["state"], "running");
 }

@@ -16,13 +16,6 @@ fn install(sandbox: &Sandbox, program: &Path) {
     fs::rename(draft, sandbox.bin("okaeri")).unwrap();
 }
 
-fn install_release(sandbox: &Sandbox) {
-    let commit = include_str!("../../lab/released.txt").trim();
-    let program = programs::cache().join(format!("okaeri-{commit}"));
-    assert!(program.exists(), "the last release has not been built: run lab/build-released");
-    install(sandbox, &program);
-}
-
 fn stored_format(sandbox: &Sandbox) -> Value {
     sandbox.read(sandbox.records_file()).parse::<Value>().unwrap()["version"].take()
 }
@@ -64,7 +57,7 @@ fn assert_revived(sandbox: &Sandbox, name: &str, prompt: &str) {
 #[test]
 fn real_claude_sessions_that_the_last_release_recorded_come_back_with_their_turns() {
     let sandbox = Sandbox::with_claude(programs::NEWEST_CLAUDE);
-    install_release(&sandbox);
+    install(&sandbox, &programs::released_okaeri());
     let names: Vec<_> = (1..=8).map(|number| format!("app{number}")).collect();
     let (by_hand, by_okaeri) = names.split_at(6);
     for name in by_hand {
@@ -95,7 +88,7 @@ fn real_claude_sessions_that_the_last_release_recorded_come_back_with_their_turn
 #[test]
 fn a_released_watcher_becomes_this_build_and_keeps_its_sessions() {
     let sandbox = Sandbox::new();
-    install_release(&sandbox);
+    install(&sandbox, &programs::released_okaeri());
     let watcher = sandbox.watch();
     let pid = start_watched(&sandbox, "app").agent().pid;
     assert_eq!(stored_format(&sandbox), RELEASED_FORMAT);

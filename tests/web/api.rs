@@ -2,19 +2,29 @@
 
 use std::fs;
 
-use okaeri_lab::scenes::{assert_remembers, converse, recorded};
+use okaeri_lab::scenes::{agent_pids, assert_remembers, converse, recorded};
 use okaeri_lab::showcase::pretend_installed;
 use okaeri_lab::web::{Reply, WebServer, bearer};
-use okaeri_lab::{Sandbox, Signal, Value};
+use okaeri_lab::{Sandbox, Signal, Value, json};
+
+use crate::commands::scenes::{hit_a_limit, question, schedule_a_task};
 
 fn post(server: &WebServer, token: &str, path: &str) -> Reply {
     server.request(path, &["--request", "POST", "--header", &bearer(token)])
 }
 
-/// Begins a task, and waits for its verdict.
+/// The path of an action, with a yes to the question that it has brought.
+fn agreeing(path: &str, reply: &Reply) -> String {
+    format!("{path}?agreed={}", reply.json()["question"]["key"].as_str().unwrap())
+}
+
+/// Begins a task, with a yes to any question, and waits for its verdict.
 #[track_caller]
 fn verdict(server: &WebServer, token: &str, path: &str) -> Value {
-    let reply = post(server, token, path);
+    let mut reply = post(server, token, path);
+    if reply.status == 200 {
+        reply = post(server, token, &agreeing(path, &reply));
+    }
     assert_eq!(reply.status, 202, "{reply:?}");
     server.wait_for(token, "a verdict", |overview| {
         let task =
@@ -50,21 +60,117 @@ fn each_action_does_what_its_command_does() {
     }
     assert_remembers(&sandbox.pane("app"));
 
-    sandbox.pane("app").begin_slow_turn();
-    let refusal = act("park");
-    assert!(refusal["tone"] == "bad" && refusal["text"].as_str().unwrap().contains("working"));
-    sandbox.release_turns();
-    sandbox.pane("app").wait_for_status("idle");
-
-    sandbox.pane("app").type_text("half a thought");
-    let parked = act("park");
-    assert_eq!(parked["text"], "app is parked: this ended a half-typed prompt");
-    assert_eq!(parked["tone"], "warn");
+    act("park");
     sandbox.switch("die", "out of cheese");
     let failure = act("wake");
     assert!(
         failure["tone"] == "bad" && failure["text"].as_str().unwrap().contains("out of cheese")
     );
+}
+
+fn path_of(sandbox: &Sandbox, name: &str, action: &str) -> String {
+    format!("/api/sessions/{}/{action}", sandbox.status().row(name)["id"].as_str().unwrap())
+}
+
+#[test]
+fn what_an_action_would_lose_is_asked_about_first_and_again_if_it_changes() {
+    let (sandbox, _) = recorded(["draft", "plants", "limit"]);
+    let server = WebServer::start(&sandbox);
+    let token = server.pair("phone");
+    let pids = agent_pids(&sandbox);
+    sandbox.pane("draft").type_text("half a thought");
+    schedule_a_task(&sandbox, &sandbox.pane("plants"));
+    hit_a_limit(&sandbox, &sandbox.pane("limit"));
+    for (name, words) in
+        [("draft", "half-typed"), ("plants", "water the plants"), ("limit", "usage limit")]
+    {
+        for action in ["restart", "park", "stop"] {
+            let asked = post(&server, &token, &path_of(&sandbox, name, action));
+            assert!(asked.status == 200 && asked.body.contains(words), "{asked:?}");
+        }
+    }
+    let path = path_of(&sandbox, "plants", "park");
+    let yes = agreeing(&path, &post(&server, &token, &path));
+    sandbox.pane("plants").type_text("meanwhile");
+    assert!(post(&server, &token, &yes).body.contains("half-typed"));
+    assert_eq!(agent_pids(&sandbox), pids);
+    let parked = verdict(&server, &token, &path);
+    assert!(
+        parked["tone"] == "warn" && parked["text"].to_string().contains("water the plants"),
+        "{parked}"
+    );
+}
+
+#[test]
+fn many_actions_wait_for_their_turn() {
+    let names = ["a", "b", "c", "d", "e", "f"];
+    let (sandbox, _) = recorded(names);
+    sandbox.okaeri(&[&["park"], &names[..]].concat()).success();
+    sandbox.switch("slow-start", "1");
+    let server = WebServer::start(&sandbox);
+    let token = server.pair("phone");
+    for path in names.map(|name| path_of(&sandbox, name, "wake")) {
+        assert_eq!(post(&server, &token, &path).status, 202);
+    }
+    names.iter().for_each(|name| _ = sandbox.wait_for_state(name, "running"));
+}
+
+#[test]
+fn the_trust_dialog_is_answered_only_with_the_right_and_after_it_was_shown() {
+    let sandbox = Sandbox::new();
+    sandbox.write("git/shop/.git/HEAD", "");
+    sandbox.write("git/known/.git/HEAD", "");
+    sandbox.set_trust(&sandbox.path("git/known"), true);
+    sandbox.project("notes");
+    let server = WebServer::start(&sandbox);
+    let token = server.pair("phone");
+    let listed = server.request("/api/repositories", &["--header", &bearer(&token)]).json();
+    let marks = listed["repositories"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|found| json!([found["name"], found["untrusted"]]));
+    assert_eq!(json!(Vec::from_iter(marks)), json!([["known", false], ["shop", true]]));
+
+    sandbox.okaeri(&["start", "shop", "--name", "shop"]).exits(1);
+    let path = path_of(&sandbox, "shop", "trust");
+    let refused = post(&server, &token, &path);
+    assert!(refused.status == 403 && refused.body.contains("web.may_trust"));
+    sandbox.configure("web.may_trust", true);
+    assert!(post(&server, &token, &format!("{path}?agreed=0")).body.contains("Trust this folder?"));
+    assert_eq!(sandbox.status().row("shop")["state"], "blocked");
+    assert_eq!(verdict(&server, &token, &path)["tone"], "good");
+    assert_eq!(sandbox.status().row("shop")["state"], "running");
+}
+
+#[test]
+fn the_last_boot_has_no_parked_session_and_no_failure_that_is_over() {
+    let (sandbox, _) = recorded(["parked", "blocked"]);
+    sandbox.okaeri(&["park", "parked"]).success();
+    sandbox.reboot();
+    sandbox.set_trust(&sandbox.path("git"), false);
+    sandbox.restore().exits(1);
+    sandbox.switch("parked/die", "out of cheese");
+    for _ in 0..2 {
+        sandbox.okaeri(&["wake", "parked"]).exits(1);
+    }
+    sandbox.okaeri(&["trust", "blocked"]).success();
+    let server = WebServer::start(&sandbox);
+    let last = server.wait_for(&server.pair("phone"), "the list", |overview| {
+        overview["last_boot"]["sessions"].as_array().cloned()
+    });
+    assert!(matches!(&last[..], [only] if only["ok"] == true), "{last:?}");
+}
+
+#[test]
+fn the_reboot_verdict_counts_a_cause_once_and_tells_asking_from_working() {
+    let (sandbox, _) = recorded(["app", "gone"]);
+    pretend_installed(&sandbox);
+    sandbox.pane("app").type_line(&question());
+    sandbox.pane("app").wait_for_status("waiting");
+    sandbox.okaeri(&["check"]).prints("Not safe to reboot yet: 1 waiting for your answer");
+    fs::remove_dir(sandbox.path("git/gone")).unwrap();
+    sandbox.okaeri(&["check"]).prints("Not safe to reboot: 1 to fix");
 }
 
 #[test]
@@ -105,7 +211,7 @@ fn a_request_can_name_only_listed_sessions_and_repositories() {
     fs::remove_file(sandbox.config_file()).unwrap();
     assert!(sandbox.launches().is_empty());
 
-    // A new repository is not trusted yet, and nothing on the page can answer that.
+    // A new repository is not trusted yet.
     let blocked = verdict(&server, &token, &format!("{start}?args=--verbose"));
     assert!(blocked["tone"] == "bad" && blocked["text"].as_str().unwrap().contains("is blocked"));
     let launches = sandbox.launches();

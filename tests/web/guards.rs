@@ -3,9 +3,9 @@
 use std::io::{Read, Write};
 use std::net::TcpStream;
 
+use okaeri_lab::Sandbox;
 use okaeri_lab::scenes::recorded;
 use okaeri_lab::web::{WebServer, bearer};
-use okaeri_lab::{Sandbox, wait_until};
 
 #[test]
 fn nothing_under_api_answers_without_a_token() {
@@ -67,6 +67,7 @@ fn a_foreign_host_or_origin_is_refused_even_with_a_token() {
         (&own_origin, 200),
     ] {
         for path in ["/", "/api/repositories"] {
+            let status = if path == "/" && header.starts_with("Origin") { 200 } else { status };
             let reply = server.request(path, &["--header", &token, "--header", header]);
             assert_eq!(reply.status, status, "{path} with {header}");
             assert!(reply.headers.contains("content-security-policy: default-src 'none';"));
@@ -112,17 +113,16 @@ fn an_oversized_request_is_refused() {
 }
 
 #[test]
-fn strangers_are_slowed_down_and_a_paired_device_is_not() {
+fn a_strangers_guesses_do_not_keep_the_owner_out() {
     let sandbox = Sandbox::new();
     let server = WebServer::start(&sandbox);
-    let token = bearer(&server.pair("phone"));
     // curl makes a request for each number in the brackets, on one connection.
-    let guesses = server.request("/pair?[1-30]", &["--data-binary", r#"{"code": "A"}"#]);
-    let tokenless = server.request("/api/sessions?[1-200]", &[]);
-    for reply in [guesses, tokenless] {
-        assert_eq!(reply.status, 401);
-        assert!(reply.body.contains("HTTP/1.1 429"));
+    let guesses = server.request("/pair?[1-100]", &["--data-binary", r#"{"code": "A"}"#]);
+    let wrong_tokens = server.request("/api/sessions?[1-200]", &["--header", &bearer("wrong")]);
+    for reply in [guesses, wrong_tokens] {
+        assert!(reply.status == 401 && !reply.body.contains("HTTP/1.1 429"));
     }
+    let token = bearer(&server.pair("phone"));
     assert_eq!(server.request("/api/repositories", &["--header", &token]).status, 200);
     let actions = server.request("/api/sessions/[1-60]/explode", &["--header", &token, "-XPOST"]);
     assert_eq!(actions.status, 404);
@@ -130,14 +130,16 @@ fn strangers_are_slowed_down_and_a_paired_device_is_not() {
 }
 
 #[test]
-fn connections_are_limited_and_silent_ones_are_closed() {
+fn silent_connections_make_room_for_the_owner() {
     let sandbox = Sandbox::new();
     let server = WebServer::start(&sandbox);
     let mut silent: Vec<_> =
-        (0..64).map(|_| TcpStream::connect(&server.address).unwrap()).collect();
-    assert_eq!(server.request("/", &[]).status, 0);
-    wait_until("a free connection", || server.request("/", &[]).status == 200);
-    silent[0].read_to_end(&mut Vec::new()).unwrap();
+        (0..300).map(|_| TcpStream::connect(&server.address).unwrap()).collect();
+    let token = bearer(&server.pair("phone"));
+    assert_eq!(server.request("/api/repositories", &["--header", &token]).status, 200);
+    for index in [0, 299] {
+        silent[index].read_to_end(&mut Vec::new()).unwrap();
+    }
 }
 
 #[test]

@@ -97,3 +97,53 @@ fn the_link_goes_to_where_the_page_is() {
     in_use.warns("cannot listen on").warns("--listen");
     sandbox.okaeri(&["web", "--listen", "box"]).exits(2).warns("an IP address and a port");
 }
+
+#[test]
+fn pairing_again_replaces_the_device_and_two_of_a_kind_get_two_names() {
+    let sandbox = Sandbox::new();
+    let server = WebServer::start(&sandbox);
+    let pair = |header: &str| {
+        let body = format!(r#"{{"code": "{}"}}"#, server.pairing_code(&[]));
+        let reply =
+            server.request("/pair", &["-A", "iPhone", "--header", header, "--data-binary", &body]);
+        reply.json()["token"].as_str().unwrap().to_owned()
+    };
+    let first = server.pair("mine");
+    let second = pair(&bearer(&first));
+    assert_eq!([&first, &second].map(|token| status_with(&server, token)), [401, 200]);
+    sandbox.okaeri(&["web", "revoke", "mine"]).success();
+    assert_eq!(status_with(&server, &second), 401);
+    let (one, other) = (pair("Accept: */*"), pair("Accept: */*"));
+    sandbox.okaeri(&["web", "revoke", "iPhone 2"]).success();
+    assert_eq!([&one, &other].map(|token| status_with(&server, token)), [200, 401]);
+}
+
+#[test]
+fn the_token_is_kept_in_a_cookie_only_over_https() {
+    let sandbox = Sandbox::new();
+    sandbox.configure("web.url", "https://box.example.net");
+    let server = WebServer::start(&sandbox);
+    let token = bearer(&server.pair("phone"));
+    for (origin, is_kept) in [(server.url(""), false), ("https://box.example.net".into(), true)] {
+        let reply = server
+            .request("/pair/recall", &["-XPOST", "-H", &token, "-H", &format!("Origin: {origin}")]);
+        assert_eq!((reply.status, reply.headers.contains("secure; httponly")), (200, is_kept));
+    }
+}
+
+#[test]
+fn a_mistake_in_the_set_up_is_named_by_check_and_by_pair() {
+    let sandbox = Sandbox::new();
+    let assert_named = |words: &str| {
+        sandbox.okaeri(&["check"]).exits(1).prints(words);
+        sandbox.okaeri(&["web", "pair"]).exits(2).warns(words);
+    };
+    let taken = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    sandbox.configure("web.listen", format!("localhost:{}", taken.local_addr().unwrap().port()));
+    assert_named("set `web.listen`");
+    drop(taken);
+    sandbox.okaeri(&["web", "pair"]).success();
+    sandbox.okaeri(&["web", "pair", "--expires", "0"]).exits(2).warns("never be valid");
+    sandbox.configure("web.url", "box.example.net");
+    assert_named("starts with https://");
+}

@@ -1,5 +1,6 @@
 //! One pane, used as a person would use it.
 
+use std::path::Path;
 use std::time::{Duration, Instant};
 
 use super::tmux::literal;
@@ -239,6 +240,55 @@ impl Pane<'_> {
         self.type_line(command);
         wait_for(&format!("{command} to take effect"), || {
             Some(self.holder().conversation()).filter(|new| *new != old)
+        })
+    }
+
+    /// `/model` in the real Claude Code, and yes to its question if it asks one.
+    #[track_caller]
+    pub fn set_model(&self, model: &str) {
+        self.run_command(&format!("/model {model}"), "Set model to");
+    }
+
+    /// `/add-dir` in the real Claude Code, for this session only.
+    #[track_caller]
+    pub fn add_directory(&self, path: &Path) {
+        self.run_command(&format!("/add-dir {}", path.display()), "Added ");
+    }
+
+    /// Whether the real Claude Code says that it has that directory already.
+    #[track_caller]
+    pub fn has_directory(&self, path: &Path) -> bool {
+        self.run_command(&format!("/add-dir {}", path.display()), "working directory")
+            .contains("already")
+    }
+
+    /// Types a slash command, takes the first choice at any question, and returns its output.
+    #[track_caller]
+    fn run_command(&self, command: &str, expected: &str) -> String {
+        self.mode();
+        let echo = format!("❯ {command}\n");
+        // How often the command is on the screen, and the first line of its last output. A resumed
+        // conversation shows earlier runs of it.
+        let runs = |screen: &str| {
+            let output = screen.rsplit_once(&echo).and_then(|(_, output)| output.lines().next());
+            (screen.matches(&echo).count(), output.map(str::to_owned))
+        };
+        let before = runs(&self.screen());
+        self.type_line(command);
+        let output = || {
+            let screen = self.screen();
+            let output = screen.rsplit_once(&echo)?.1.trim_start().strip_prefix('⎿')?;
+            let is_done =
+                runs(&screen) != before && output.contains(expected) && self.try_mode().is_some();
+            is_done.then(|| output.to_owned())
+        };
+        let is_asking =
+            || self.try_mode().is_none() && self.screen().to_lowercase().contains("esc to cancel");
+        wait_for(&format!("the output of {command}"), || {
+            if is_asking() {
+                self.press_until("Enter", || !is_asking());
+            }
+            output()
         })
     }
 

@@ -6,7 +6,6 @@ mod tests;
 use std::path::PathBuf;
 
 use super::mode;
-use super::transcript::{Choices, Model};
 use crate::agents::command_line::{self, Argument, last};
 use crate::agents::description::{Description, OpenMode};
 use crate::model::{Launch, OsText, Session};
@@ -24,6 +23,17 @@ const FILES: &[&str] = &[
     "--append-system-prompt-file",
 ];
 
+/// What was last in force inside the session, which may differ from what it was launched with.
+#[derive(Clone, Debug, Default)]
+pub struct Chosen {
+    pub mode: Option<String>,
+    pub model: Option<String>,
+    pub directories: Vec<OsText>,
+    pub name: Option<String>,
+    pub effort: Option<String>,
+    pub link_is_off: bool,
+}
+
 /// A member of an agent team: another agent's child, in a pane of its own.
 pub fn is_teammate(description: &Description, args: &[OsText]) -> bool {
     description.options.has(args, &["--agent-id", "--parent-session-id"])
@@ -31,7 +41,7 @@ pub fn is_teammate(description: &Description, args: &[OsText]) -> bool {
 
 /// Whether the session is in the cloud, and this process only shows it.
 pub fn is_in_cloud(description: &Description, args: &[OsText]) -> bool {
-    description.options.has(args, &["--cloud", "--environment"])
+    description.options.has(args, &["--cloud", "--environment", "--remote", "--pool"])
 }
 
 pub fn opens_a_conversation(description: &Description, args: &[OsText]) -> bool {
@@ -65,7 +75,7 @@ pub fn to_open(
     description: &Description,
     session: &Session,
     mode: OpenMode,
-    chosen: &Choices,
+    chosen: &Chosen,
     was_prompt: impl Fn(&OsText) -> bool,
 ) -> Vec<OsText> {
     let mut arguments = description.options.parse(&session.launch.args);
@@ -82,10 +92,17 @@ pub fn to_open(
     if !matches!(mode, OpenMode::Fresh) {
         arguments.retain(|argument| !is_overruled(argument, chosen));
     }
-    if let Some(effort) = chosen.effort.as_deref().filter(|effort| EFFORTS.contains(effort)) {
-        arguments.retain(|argument| !argument.is(&["--effort"]));
-        arguments.push(Argument::new("--effort", vec![effort.into()]));
+    let effort = chosen.effort.as_deref().filter(|effort| EFFORTS.contains(effort));
+    for (option, value) in [("--model", chosen.model.as_deref()), ("--effort", effort)] {
+        let given = last(&arguments, &[option]).and_then(Argument::value);
+        if let Some(value) = value.filter(|value| Some(*value) != given) {
+            arguments.retain(|argument| !argument.is(&[option]));
+            arguments.push(Argument::new(option, vec![value.into()]));
+        }
     }
+    let given = values(description, &session.launch.args, "--add-dir");
+    let added = chosen.directories.iter().filter(|path| !given.contains(path));
+    arguments.extend(added.map(|path| Argument::new("--add-dir", vec![path.clone()])));
     // Of two `--settings` only the last counts, so the user's cannot be added to.
     if matches!(mode, OpenMode::Rehearsal(_)) && last(&arguments, &["--settings"]).is_none() {
         let settings = r#"{"remoteControlAtStartup":false,"disableRemoteControl":true}"#;
@@ -117,6 +134,14 @@ fn paths(description: &Description, launch: &Launch, options: &[&str]) -> Vec<Pa
     arguments
         .flat_map(|argument| argument.values)
         .filter_map(|value| path_in(launch, &value))
+        .collect()
+}
+
+pub fn values(description: &Description, args: &[OsText], option: &str) -> Vec<OsText> {
+    let arguments = description.options.parse(args).into_iter();
+    arguments
+        .filter(|argument| argument.is(&[option]))
+        .flat_map(|argument| argument.values)
         .collect()
 }
 
@@ -159,25 +184,12 @@ fn unseen_mode(description: &Description, arguments: &[Argument], written: &str)
     }
 }
 
-/// Whether `--model given` can have led to an answer by that model.
-fn may_answer(given: &str, model: &str) -> bool {
-    match given.trim_end_matches("[1m]").to_lowercase().as_str() {
-        "default" | "best" => true,
-        // These two use a larger model in plan mode.
-        "opusplan" => model.contains("opus") || model.contains("sonnet"),
-        "haiku" => model.contains("haiku") || model.contains("sonnet"),
-        given => model.contains(given),
-    }
-}
-
 /// Whether giving an argument again would undo a change that was made inside the session.
-fn is_overruled(argument: &Argument, chosen: &Choices) -> bool {
+fn is_overruled(argument: &Argument, chosen: &Chosen) -> bool {
     let given = argument.value().unwrap_or_default();
-    match (argument.option.as_str(), &chosen.model) {
-        ("--model", Model::Changed) => true,
-        ("--model", Model::Answered(model)) => !may_answer(given, model),
-        ("--remote-control" | "--rc", _) => chosen.link_is_off,
-        ("-n" | "--name", _) => chosen.name.as_ref().is_some_and(|name| name != given),
+    match argument.option.as_str() {
+        "--remote-control" | "--rc" => chosen.link_is_off,
+        "-n" | "--name" => chosen.name.as_ref().is_some_and(|name| name != given),
         _ => false,
     }
 }

@@ -38,7 +38,7 @@ pub fn choose_newest(path: &Path, conversation: &str) -> io::Result<()> {
 fn newest_on_another_branch(path: &Path) -> Option<String> {
     let (mut newest, mut parent_of_oldest) = (None, None);
     for bytes in jsonl::lines_backwards(path, LIMIT) {
-        let Ok(line) = serde_json::from_slice::<Line>(&bytes) else { continue };
+        let Some(line) = jsonl::parse::<Line>(&bytes) else { continue };
         if line.r#type == "last-prompt" {
             let (named, parent) = line.leaf_uuid.zip(parent_of_oldest)?;
             return newest.filter(|_| named != parent);

@@ -1,11 +1,15 @@
 //! What a live process is asking, what is in its prompt, and what work would end with it.
 
-use super::registry::{self, Lookup};
+use std::path::Path;
+
+use super::registry::{self, Entry, Lookup};
 use super::screen::Screen;
 use super::worker::Job;
-use super::{pending, report, transcript};
+use super::{history, line, pending, report, transcript};
+use crate::agents::adapter::Speaker;
 use crate::agents::probe::Probe;
-use crate::model::{Activity, Conversation, Details, Input};
+use crate::agents::{jsonl, screen_text};
+use crate::model::{Activity, Conversation, Details, Draft, Input};
 
 pub fn details(probe: &Probe) -> Details {
     let mut details = Details { input: Input::Unknown, ..Details::default() };
@@ -24,10 +28,10 @@ pub fn details(probe: &Probe) -> Details {
     // The pane of a worker that is not watched shows the list of agents, or another of them.
     let screen = if holder.unwatched { None } else { (probe.styled_screen)() };
     let screen = screen.map(|text| Screen::parse(&text));
-    match (brief.activity, screen) {
+    match (brief.activity, &screen) {
         (Some(Activity::Asking | Activity::Dialog), screen) => {
             details.question =
-                screen.and_then(|screen| screen.question()).or(holder.waiting_for.clone());
+                screen.as_ref().and_then(Screen::question).or(holder.waiting_for.clone());
         }
         (Some(_), Some(screen)) => details.input = screen.input(),
         _ => {}
@@ -42,5 +46,40 @@ pub fn details(probe: &Probe) -> Details {
         _ => own,
     };
     details.pending = pending::list(&path, &holder);
+    if brief.activity == Some(Activity::Asking) {
+        details.question = with_whole_call(details.question, transcript::open_call(&path));
+    }
+    if let (Some(Activity::Idle), Some(screen)) = (brief.activity, screen) {
+        details.has_unsaved_rewind = has_unsaved_rewind(&home, &holder, &path, &screen);
+    }
     details
+}
+
+/// The screen wraps a command and cuts off a long one, so the transcript's takes its place.
+fn with_whole_call(shown: Option<String>, call: Option<String>) -> Option<String> {
+    let (Some(shown), Some(call)) = (&shown, call) else { return shown };
+    // A sub-agent's question is about a call in another transcript.
+    if shown.contains(&call) || !screen_text::shows_end_of(shown, &call) {
+        return Some(shown.clone());
+    }
+    let squeezed: String = call.split_whitespace().collect();
+    let is_of_call = |line: &&str| squeezed.contains(&line.split_whitespace().collect::<String>());
+    let lines: Vec<_> = shown.lines().collect();
+    let (first, last) = (lines.iter().position(is_of_call), lines.iter().rposition(is_of_call));
+    let (before, after) = (&lines[..first.unwrap_or(0)], &lines[last.map_or(0, |last| last + 1)..]);
+    Some([before, &[&call], after].concat().join("\n"))
+}
+
+/// Claude Code writes a rewind down only with the next prompt, or at `/exit`.
+fn has_unsaved_rewind(home: &Path, entry: &Entry, transcript: &Path, screen: &Screen) -> bool {
+    let said =
+        || jsonl::lines_backwards(transcript, 1 << 20).filter_map(|bytes| line::said(&bytes));
+    let typed = history::last_typed(home, &entry.session_id, entry.started().unwrap_or_default());
+    // A rewind puts the prompt that it has withdrawn back in the box.
+    let has_old_prompt = |draft: Draft| {
+        said().any(|said| said.speaker == Speaker::User && said.text.trim() == draft.text)
+    };
+    (typed.is_some_and(|(_, text)| ["/rewind", "/undo", "/checkpoint"].contains(&text.trim()))
+        || screen.draft().flatten().is_some_and(has_old_prompt))
+        && said().next().is_some_and(|last| !screen_text::shows_end_of(&screen.text(), &last.text))
 }

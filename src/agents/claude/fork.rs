@@ -55,7 +55,7 @@ pub fn recreate(home: &Path, session: &Session, fork: &Conversation) -> io::Resu
     let mut draft = BufWriter::new(tempfile::NamedTempFile::new_in(directory)?);
     for bytes in inherited(home, session, origin) {
         // Only messages have a uuid. The rest, such as the link to a phone, is the origin's own.
-        if let Ok(Value::Object(mut message)) = serde_json::from_slice(&bytes)
+        if let Some(Value::Object(mut message)) = jsonl::parse(&bytes)
             && message.contains_key("uuid")
         {
             message.insert("sessionId".into(), fork.id.to_string().into());

@@ -22,8 +22,7 @@ fn path(home: &Path) -> PathBuf {
 }
 
 fn newest_first(home: &Path) -> impl Iterator<Item = Typed> {
-    jsonl::lines_backwards(&path(home), u64::MAX)
-        .filter_map(|line| serde_json::from_slice(&line).ok())
+    jsonl::lines_backwards(&path(home), u64::MAX).filter_map(|line| jsonl::parse(&line))
 }
 
 fn is_quit(typed: &str) -> bool {
@@ -33,11 +32,15 @@ fn is_quit(typed: &str) -> bool {
 /// When a command to quit was typed, if that is the last input to a conversation since that time.
 /// It is written down before it is carried out, and does not say into which process it was typed.
 pub fn last_quit(home: &Path, id: &str, since: Timestamp) -> Option<Timestamp> {
+    last_typed(home, id, since).filter(|(_, text)| is_quit(text)).map(|(at, _)| at)
+}
+
+/// The last input to a conversation since that time, and when it was typed.
+pub fn last_typed(home: &Path, id: &str, since: Timestamp) -> Option<(Timestamp, String)> {
     let mut recent =
         newest_first(home).take_while(|typed| typed.timestamp >= since.as_millisecond());
-    let last =
-        recent.find(|typed| typed.session_id == id).filter(|typed| is_quit(&typed.display))?;
-    Timestamp::from_millisecond(last.timestamp).ok()
+    let last = recent.find(|typed| typed.session_id == id)?;
+    Some((Timestamp::from_millisecond(last.timestamp).ok()?, last.display))
 }
 
 /// The conversations whose last input since that time quit them or went to another.
@@ -68,7 +71,7 @@ pub fn last_argument(home: &Path, session: &Session, command: &str) -> Option<St
 pub fn shows_prompt(home: &Path, id: &str) -> bool {
     jsonl::lines(&path(home))
         .filter(|line| jsonl::mentions(line, id))
-        .filter_map(|line| serde_json::from_slice::<Typed>(&line).ok())
+        .filter_map(|line| jsonl::parse::<Typed>(&line))
         .any(|typed| typed.session_id == id && !typed.display.starts_with('/'))
 }
 

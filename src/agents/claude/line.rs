@@ -6,6 +6,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::agents::adapter::{Said, Speaker};
+use crate::agents::jsonl;
 
 /// The starts of the messages that Claude Code writes in the user's name.
 const NOT_TYPED: &[&str] = &[
@@ -50,7 +51,7 @@ struct Message {
 impl Line {
     /// Parses a line. A damaged one has no fields.
     pub fn parse(bytes: &[u8]) -> Self {
-        serde_json::from_slice(bytes).unwrap_or_default()
+        jsonl::parse(bytes).unwrap_or_default()
     }
 
     pub fn is_turn(&self) -> bool {
@@ -74,7 +75,7 @@ pub fn holds(bytes: &[u8], text: &str) -> bool {
 
 /// What the user typed, or what the agent answered, in a line.
 pub fn said(bytes: &[u8]) -> Option<Said> {
-    let line: Value = serde_json::from_slice(bytes).ok()?;
+    let line: Value = jsonl::parse(bytes)?;
     if ["isSidechain", "isMeta", "isCompactSummary"].iter().any(|flag| line[flag] == true) {
         return None;
     }
@@ -94,12 +95,29 @@ pub fn said(bytes: &[u8]) -> Option<Said> {
     let blocks = content.as_array().into_iter().flatten();
     let texts =
         content.as_str().into_iter().chain(blocks.filter_map(|block| block["text"].as_str()));
-    let texts: Vec<_> = texts.filter(|text| !text.trim().is_empty() && !is_added(text)).collect();
+    let mut texts: Vec<_> =
+        texts.map(as_typed).filter(|text| !text.trim().is_empty() && !is_added(text)).collect();
+    let answers = line["toolUseResult"]["answers"].as_object().into_iter().flatten();
+    texts.extend(answers.filter_map(|(_, answer)| Some(answer.as_str()?.to_owned())));
     if texts.is_empty() {
         return None;
     }
     let at = line["timestamp"].as_str().and_then(|time| time.parse().ok());
     Some(Said { speaker, text: texts.join("\n"), at })
+}
+
+/// A custom command as the user typed it. It is a prompt, unlike Claude Code's own commands, whose
+/// tags come in another order.
+fn as_typed(text: &str) -> String {
+    let tag = |name: &str| {
+        Some(text.split_once(&format!("<{name}>"))?.1.split_once(&format!("</{name}>"))?.0)
+    };
+    match tag("command-name").filter(|_| text.starts_with("<command-message>")) {
+        Some(name) => {
+            format!("{name} {}", tag("command-args").unwrap_or_default()).trim_end().into()
+        }
+        None => text.into(),
+    }
 }
 
 #[cfg(test)]
@@ -130,6 +148,7 @@ mod tests {
         assert_eq!(text("assistant", "", blocks).unwrap(), "yes");
         assert_eq!(text("user", "", r#"[{"type":"tool_result","content":"out"}]"#), None);
         assert_eq!(text("user", "", r#""<command-name>/clear</command-name>""#), None);
+        assert_eq!(text("assistant", "", r#""half \ud83d of it""#).unwrap(), "half \u{fffd} of it");
         assert_eq!(text("user", r#""isCompactSummary":true,"#, r#""summary""#), None);
         assert_eq!(text("assistant", r#""isSidechain":true,"#, blocks), None);
     }

@@ -2,10 +2,12 @@
 
 mod arguments;
 mod branch;
+mod choices;
 mod details;
 mod exit;
 mod fork;
 mod history;
+mod keys;
 mod line;
 mod mode;
 mod pending;
@@ -16,6 +18,7 @@ mod server;
 mod settings;
 mod stored;
 mod transcript;
+mod unfinished;
 mod worker;
 
 use std::io;
@@ -34,12 +37,12 @@ use super::probe::Probe;
 use super::recognition::{Recognition, runs_program};
 use crate::host::{Process, Processes};
 use crate::model::{
-    Conversation, ConversationState, Details, Environment, ExitEvidence, OsText, Report, Session,
-    Trace, is_valid_id,
+    Conversation, ConversationState, Details, Difference, Environment, ExitEvidence, Launch,
+    Notice, OsText, Report, Session, Trace, is_valid_id,
 };
+use arguments::Chosen;
 use line::Line;
 use registry::Lookup;
-use transcript::{Choices, Model};
 
 pub struct Claude(pub Description);
 
@@ -82,6 +85,14 @@ impl Observe for Claude {
 
     fn details(&self, probe: &Probe) -> Details {
         details::details(probe)
+    }
+
+    fn unfinished(&self, session: &Session) -> Vec<Notice> {
+        unfinished::list(&self.home_of(session), session)
+    }
+
+    fn submit_key(&self, session: &Session) -> Result<String, String> {
+        keys::submit(&self.home_of(session))
     }
 
     fn exits_unasked(&self, session: &Session) -> bool {
@@ -145,6 +156,32 @@ impl Arguments for Claude {
         }
     }
 
+    fn key_variables(&self, session: &Session) -> Vec<String> {
+        let providers = [
+            (
+                "CLAUDE_CODE_USE_BEDROCK",
+                "AWS_ACCESS_KEY_ID AWS_SECRET_ACCESS_KEY AWS_SESSION_TOKEN AWS_PROFILE",
+            ),
+            ("CLAUDE_CODE_USE_VERTEX", "GOOGLE_APPLICATION_CREDENTIALS"),
+        ];
+        // Most sessions have none of these, and reading the settings is then spared.
+        let Launch { env, variables, .. } = &session.launch;
+        let has = |name: &str| {
+            env.contains_key(name)
+                || variables.hashes.contains_key(name)
+                || variables.sources.contains_key(name)
+        };
+        let is_used = |(switch, names): &(&str, &str)| {
+            names.split(' ').any(has) && settings::is_set(&self.home_of(session), env, switch)
+        };
+        providers
+            .into_iter()
+            .filter(is_used)
+            .flat_map(|(_, names)| names.split(' '))
+            .map(String::from)
+            .collect()
+    }
+
     fn server_arguments(
         &self,
         name: &str,
@@ -165,18 +202,22 @@ impl Arguments for Claude {
         }
         let home = self.home_of(session);
         let has = |options: &[&str]| self.0.options.has(&session.launch.args, options);
-        let mut chosen = Choices::default();
-        if let Some(conversation) = session.conversation.get() {
+        let last = choices::last(&home, session);
+        let mut chosen = Chosen {
+            model: choices::model_to_pass(&self.0, &home, session, &last),
+            directories: last.directories,
+            ..Chosen::default()
+        };
+        chosen.directories.retain(|path| can_add(session, path));
+        if let Some(conversation) =
+            session.conversation.get().filter(|_| !session.wish.has_new_flags())
+        {
             let path = transcript::locate(&home, &session.cwd, conversation);
-            if session.mode.is_none() || has(&["--model", "-n", "--name"]) {
-                chosen = transcript::choices(&path, session.launch.at);
+            if session.mode.is_none() || has(&["-n", "--name"]) {
+                (chosen.mode, chosen.name) = transcript::mode_and_name(&path);
             }
             chosen.link_is_off =
                 session.had_link && transcript::link_was_turned_off(&path, session.launch.at);
-        }
-        // After `/clear` the transcript no longer shows it.
-        if has(&["--model"]) && history::last_argument(&home, session, "/model").is_some() {
-            chosen.model = Model::Changed;
         }
         if has(&["--effort"]) {
             chosen.effort = history::last_argument(&home, session, "/effort");
@@ -264,11 +305,28 @@ impl Foresee for Claude {
         settings::login_expiry(&self.0.home(env))
     }
 
+    fn key_to_trust(&self, screen: &str) -> Option<&'static str> {
+        keys::to_trust(screen)
+    }
+
     fn will_ask_for_trust(&self, session: &Session) -> bool {
         let added = arguments::added_directories(&self.0, &session.launch);
         let directories =
             std::iter::once(session.cwd.path()).chain(added.iter().map(PathBuf::as_path));
         !settings::trusts_all(&session.launch.env, directories)
+    }
+
+    fn foreseen_differences(&self, session: &Session) -> Vec<Difference> {
+        let given = arguments::values(&self.0, &session.launch.args, "--add-dir");
+        let added = choices::last(&self.home_of(session), session).directories;
+        let lost = added.iter().filter(|path| !can_add(session, path) && !given.contains(path));
+        let named = |path| {
+            let what = format!(
+                "it had added the directory {path}, which is gone or is trusted for one run only"
+            );
+            Difference::named(what, format!("type `/add-dir {path}` in it"))
+        };
+        lost.map(named).collect()
     }
 
     fn required_files(&self, session: &Session) -> Vec<PathBuf> {
@@ -279,4 +337,9 @@ impl Foresee for Claude {
     fn prepare_rehearsal(&self, _session: &Session, _scratch: &Path) -> io::Result<Environment> {
         Ok([("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC".into(), "1".into())].into())
     }
+}
+
+/// Whether `--add-dir` takes a directory without a question, at which a launch would stop.
+fn can_add(session: &Session, path: &OsText) -> bool {
+    path.path().is_dir() && settings::trusts_all(&session.launch.env, [path.path()].into_iter())
 }

@@ -12,7 +12,7 @@ use crate::agents::{files, jsonl};
 use crate::model::PendingWork;
 
 /// A line that starts or ends such work has one of these.
-const SIGNS: &[&str] = &[
+pub const SIGNS: &[&str] = &[
     r#""tool_use""#,
     "backgroundTaskId",
     r#""taskId""#,
@@ -23,21 +23,23 @@ const SIGNS: &[&str] = &[
     "session_cron_carry",
 ];
 /// The id under which the one wake-up of a `/loop` is kept.
-const WAKE_UP: &str = "wake-up";
+pub const WAKE_UP: &str = "wake-up";
 
-struct Task {
-    id: String,
-    what: String,
+pub struct Task {
+    pub id: String,
+    /// What a notice of its loss says.
+    pub loss: &'static str,
+    pub what: String,
     /// When it started, for a command; when it lapses, for a schedule. In ms.
-    time: i64,
+    pub time: i64,
 }
 
 #[derive(Default)]
-struct Tasks {
+pub struct Tasks {
     /// The description of each tool call, by the call's id.
     calls: HashMap<String, String>,
-    commands: Vec<Task>,
-    schedules: Vec<Task>,
+    pub commands: Vec<Task>,
+    pub schedules: Vec<Task>,
 }
 
 impl Tasks {
@@ -46,7 +48,7 @@ impl Tasks {
         self.schedules.retain(|task| *id != task.id);
     }
 
-    fn read(&mut self, line: &Value) {
+    pub fn read(&mut self, line: &Value) {
         let time = line["timestamp"].as_str().and_then(|time| time.parse::<Timestamp>().ok());
         let time = time.map_or(i64::MAX, Timestamp::as_millisecond);
         for block in line["message"]["content"].as_array().into_iter().flatten() {
@@ -76,8 +78,9 @@ impl Tasks {
                 self.end(&input["shell_id"]);
             }
             _ => {
-                let what =
-                    ["description", "command", "prompt"].iter().find_map(|key| input[key].as_str());
+                let what = ["description", "command", "reason", "prompt"]
+                    .iter()
+                    .find_map(|key| input[key].as_str());
                 if let (Some(id), Some(what)) = (call["id"].as_str(), what) {
                     self.calls.insert(id.into(), files::title(what));
                 }
@@ -89,8 +92,13 @@ impl Tasks {
         let text = |key: &str| result[key].as_str().map(str::to_owned);
         let monitor = || text("taskId").filter(|_| result["timeoutMs"].is_number());
         let agent = || text("agentId").filter(|_| result["isAsync"] == true);
-        if let Some(id) = text("backgroundTaskId").or_else(monitor).or_else(agent) {
-            self.commands.push(Task { id, what, time });
+        let started = [
+            (text("backgroundTaskId"), "it lost a background command"),
+            (monitor(), "it lost a monitor"),
+            (agent(), "it lost a sub-agent"),
+        ];
+        if let Some((id, loss)) = started.into_iter().find_map(|(id, loss)| Some((id?, loss))) {
+            self.commands.push(Task { id, loss, what, time });
         } else if let (Some(id), Some(schedule)) = (text("id"), text("humanSchedule")) {
             let lapses = if result["recurring"] == false {
                 result["nextFireAt"].as_i64()
@@ -98,16 +106,26 @@ impl Tasks {
                 result["maxAgeMs"].as_i64().map(|age| time.saturating_add(age))
             };
             let what = format!("{what} ({schedule})");
-            self.schedules.push(Task { id, what, time: lapses.unwrap_or(i64::MAX) });
+            self.schedules.push(Task {
+                id,
+                loss: "it missed a scheduled task",
+                what,
+                time: lapses.unwrap_or(i64::MAX),
+            });
         } else if let Some(time) = result["scheduledFor"].as_i64() {
             self.end(&WAKE_UP.into());
-            self.schedules.push(Task { id: WAKE_UP.into(), what, time });
+            self.schedules.push(Task {
+                id: WAKE_UP.into(),
+                loss: "it lost a wake-up, and so its loop",
+                what,
+                time,
+            });
         }
     }
 }
 
 /// The task whose end a notice announces. A monitor's events are notices too, with no status.
-fn finished_task(notice: &str) -> Option<&str> {
+pub fn finished_task(notice: &str) -> Option<&str> {
     let (id, rest) = notice.split_once("<task-id>")?.1.split_once("</task-id>")?;
     rest.contains("<status>").then_some(id)
 }
@@ -118,7 +136,7 @@ fn read(transcript: &Path, until: Timestamp) -> Tasks {
     for bytes in
         jsonl::lines(transcript).filter(|bytes| SIGNS.iter().any(|sign| holds(bytes, sign)))
     {
-        let line: Value = serde_json::from_slice(&bytes).unwrap_or_default();
+        let line: Value = jsonl::parse(&bytes).unwrap_or_default();
         if line["timestamp"].as_str().and_then(|time| time.parse().ok()) > Some(until) {
             break;
         }

@@ -9,8 +9,9 @@ use super::registry::{self, Entry, Lookup};
 use super::screen::{Footer, Screen};
 use super::transcript::Refusal;
 use super::worker::Job;
-use super::{arguments, fork, history, mode, transcript};
+use super::{arguments, choices, fork, history, mode, transcript};
 use crate::agents::description::Description;
+use crate::agents::files;
 use crate::agents::probe::Probe;
 use crate::model::{
     Activity, Conversation, ConversationState, Doubt, Link, OsText, Report, Session,
@@ -178,6 +179,16 @@ pub fn from_entry(
 
     let started = report.started.unwrap_or_default();
     add_last_turn(&mut report, &path);
+    let is_written = || {
+        session
+            .and_then(Session::live_run)
+            .is_none_or(|run| files::modified(&path) > Some(run.screen_read))
+    };
+    if let Some(probe) =
+        probe.filter(|probe| job.is_none() && (probe.ready_session().is_none() || is_written()))
+    {
+        report.choices = Some(choices::read(probe, &path, started));
+    }
     if report.link == Link::None
         && session.is_some_and(|session| session.had_link)
         && transcript::link_was_turned_off(&path, session.map_or(started, |own| own.launch.at))
@@ -221,6 +232,7 @@ fn add_last_turn(report: &mut Report, transcript: &Path) {
     match transcript::refusal(transcript) {
         Some(Refusal::LoggedOut) => report.logged_out = report.used,
         Some(Refusal::Limit(limit)) => report.limit = Some(limit),
+        Some(Refusal::Error(words)) => report.api_error = Some(words),
         None => {}
     }
 }
@@ -232,7 +244,9 @@ fn add_footer(report: &mut Report, probe: Option<&Probe>) {
     let Some(text) = probe.and_then(|probe| (probe.styled_screen)()) else {
         return;
     };
-    match Screen::parse(&text).footer() {
+    let screen = Screen::parse(&text);
+    (report.draft, report.suspended) = (screen.draft(), screen.is_suspended());
+    match screen.footer() {
         Footer::Mode(mode) => report.mode = Some(mode.into()),
         Footer::UnknownMode => {
             report.drift =

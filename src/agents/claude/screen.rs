@@ -1,6 +1,8 @@
 //! The bottom of Claude Code's screen: the prompt box with its footer, or a question.
 
-use crate::model::Input;
+use unicode_width::UnicodeWidthStr;
+
+use crate::model::{Draft, Input};
 
 /// Each mode, with the words by which the footer shows it.
 const FOOTERS: [(&str, &str); 6] = [
@@ -13,6 +15,7 @@ const FOOTERS: [(&str, &str); 6] = [
 ];
 /// In a pane with fewer columns, those words may be cut short.
 const NARROW: usize = 50;
+const LOW: usize = 12;
 
 pub struct Screen(Vec<Row>);
 
@@ -137,8 +140,11 @@ impl Screen {
     pub fn input(&self) -> Input {
         let has_footer = matches!(self.footer(), Footer::Mode(_));
         let Some((top, bottom)) = self.prompt_box() else {
-            return if has_footer { Input::Draft } else { Input::Unknown };
+            return if has_footer || self.has_cut_box() { Input::Draft } else { Input::Unknown };
         };
+        // In a pane of few rows, the footer is off the screen.
+        let has_footer = has_footer
+            || self.0.len() <= LOW && self.0[bottom + 1..].iter().all(|row| row.text.is_empty());
         let row = &self.0[top + 1];
         let is_blank = |text: &str| text.trim_start_matches('❯').trim().is_empty();
         let has_placeholder = row.text.chars().count() > row.bright.chars().count() + 1;
@@ -156,6 +162,57 @@ impl Screen {
         }
     }
 
+    /// Whether the screen ends inside the prompt box, as a low pane does with a long draft.
+    fn has_cut_box(&self) -> bool {
+        self.0.iter().rposition(Row::is_rule).is_some_and(|rule| {
+            self.0[rule].text.contains('↑')
+                || self.0.get(rule + 1).is_some_and(|row| row.text.starts_with("❯\u{a0}"))
+        })
+    }
+
+    /// What is in the prompt box. Nothing if that is not showing.
+    pub fn draft(&self) -> Option<Option<Draft>> {
+        let (Input::Draft, found) = (self.input(), self.prompt_box()) else {
+            return (self.input() == Input::EmptyPrompt).then_some(None);
+        };
+        let Some((top, bottom)) = found else { return Some(Some(Draft::default())) };
+        let (columns, mut text, mut previous) = (self.0[bottom].text.width(), String::new(), "");
+        for row in &self.0[top + 1..bottom] {
+            let line: String = row.text.trim_end().chars().skip(2).collect();
+            // A row that had room for the next word was ended by the user.
+            let is_wrapped =
+                previous.width() + line.split(' ').next().unwrap_or_default().width() + 3
+                    >= columns;
+            let is_in_word = previous.width() + 3 >= columns
+                && !(previous.trim_start().contains(' ') && line.is_ascii());
+            text += match (std::ptr::eq(row, &self.0[top + 1]), is_wrapped) {
+                (true, _) => "",
+                (_, true) if is_in_word => "",
+                (_, true) => " ",
+                (_, false) => "\n",
+            };
+            text += &line;
+            previous = row.text.trim_end();
+        }
+        let is_whole = self.0[top + 1].text.starts_with('❯')
+            && !text.is_empty()
+            && !["[Pasted text", "[Image #"].iter().any(|mark| text.contains(mark))
+            && ![top, bottom].iter().any(|&rule| self.0[rule].text.contains(['↑', '↓']));
+        Some(Some(Draft { text, is_whole }))
+    }
+
+    /// Whether the last thing on the screen is what Claude Code prints at Ctrl-Z.
+    pub fn is_suspended(&self) -> bool {
+        let rows = self.0.iter().rev().filter(|row| !row.text.trim().is_empty());
+        rows.take(4)
+            .take_while(|row| !row.is_rule())
+            .any(|row| row.text.starts_with("Claude Code") && row.text.contains("suspended"))
+    }
+
+    pub fn text(&self) -> String {
+        self.0.iter().map(|row| format!("{}\n", row.text)).collect()
+    }
+
     /// The text of the dialog at the bottom, with its options and without its frame and key hints.
     pub fn question(&self) -> Option<String> {
         let last_with = |marks: &[char]| {
@@ -168,9 +225,10 @@ impl Screen {
             Some(cursor) => rule_above(cursor).map_or(0, |rule| rule + 1),
             None => rule_above(self.0.len())? + 1,
         };
-        let lines = self.0[top..].iter().map(|row| row.text.trim().trim_start_matches('❯').trim());
+        let lines =
+            self.0[top..].iter().map(|row| row.text.trim().trim_start_matches(['❯', '│']).trim());
         let is_content = |line: &&str| {
-            line.chars().any(char::is_alphanumeric)
+            line.chars().any(|c| !('─'..='▟').contains(&c) && c != ' ')
                 && !line.to_lowercase().contains("esc to cancel")
                 && !line.starts_with("Ask · ")
                 && !line.starts_with('☐')
@@ -218,6 +276,22 @@ mod tests {
             let screen = Screen::parse(&format!("❯ a prompt\n  Running\n  ⎿  $ ls\n{dialog}\n"));
             assert_eq!(screen.question().as_deref(), expected, "{dialog}");
         }
+    }
+
+    #[test]
+    fn a_draft_keeps_the_users_line_breaks_and_loses_those_of_wrapping() {
+        let draft = |prompt| {
+            screen(24, prompt, AUTO).draft().unwrap().map(|draft| (draft.text, draft.is_whole))
+        };
+        assert_eq!(
+            draft("❯\u{a0}one two three four\n  fivefold\n  six"),
+            Some(("one two three four fivefold\nsix".into(), true))
+        );
+        assert_eq!(
+            draft("❯\u{a0}see [Pasted text #1]"),
+            Some(("see [Pasted text #1]".into(), false))
+        );
+        assert_eq!(draft("❯\u{a0}"), None);
     }
 
     #[test]

@@ -7,6 +7,7 @@ use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::Value;
 
+use crate::agents::files;
 use crate::model::Environment;
 
 const DEFAULT_RETENTION_DAYS: u64 = 30;
@@ -94,4 +95,20 @@ fn main_checkout(worktree: &Path) -> Option<PathBuf> {
     let pointer = fs::read_to_string(worktree.join(".git")).ok()?;
     let (main, _) = pointer.strip_prefix("gitdir: ")?.rsplit_once("/.git/worktrees/")?;
     Some(main.into())
+}
+
+/// The model that a new session in this directory takes, and when that may last have changed.
+pub fn model(home: &Path, directory: &Path) -> (String, Timestamp) {
+    let local =
+        [".claude/settings.local.json", ".claude/settings.json"].map(|name| directory.join(name));
+    let paths = Vec::from_iter(local.into_iter().chain([home.join("settings.json")]));
+    let model = paths.iter().find_map(|path| Some(read(path)["model"].as_str()?.to_owned()));
+    let changed = paths.iter().filter_map(|path| files::modified(path)).max();
+    (model.unwrap_or("default".into()), changed.unwrap_or_default())
+}
+
+/// Whether a variable is set in the session, or by the user's settings for all sessions.
+pub fn is_set(home: &Path, env: &Environment, name: &str) -> bool {
+    env.get(name).is_some_and(|value| value != "0")
+        || !read(&home.join("settings.json"))["env"][name].is_null()
 }

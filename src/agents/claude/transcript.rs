@@ -3,11 +3,12 @@
 use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
+use serde_json::Value;
 
 use super::line::{self, Line, holds};
 use crate::agents::adapter::Speaker;
 use crate::agents::{files, jsonl};
-use crate::model::{Conversation, OsText, UsageLimit};
+use crate::model::{Conversation, OsText, Session, UsageLimit};
 
 /// The end of a transcript has its titles, since they are written again now and then.
 const TAIL: u64 = 256 << 10;
@@ -110,18 +111,67 @@ pub fn ends_in_tool_use(path: &Path, since: Timestamp) -> bool {
     false
 }
 
+/// The transcripts of a session that have been written since that time, the latest last.
+pub fn written_since(home: &Path, session: &Session, since: Timestamp) -> Vec<PathBuf> {
+    let current = session.conversation.get().into_iter();
+    let paths = session
+        .previous_conversations
+        .iter()
+        .chain(current)
+        .map(|known| locate(home, &session.cwd, known));
+    paths.filter(|path| files::modified(path) >= Some(since)).collect()
+}
+
+pub fn last_answer_time(path: &Path) -> Option<Timestamp> {
+    newest_first(path, FAR).find(|line| line.r#type == "assistant")?.time()
+}
+
+/// The command or the questions of the first call of a tool that has no result yet.
+pub fn open_call(path: &Path) -> Option<String> {
+    let (mut answered, mut open) = (Vec::new(), None);
+    for line in jsonl::lines_backwards(path, FAR).filter_map(|bytes| jsonl::parse::<Value>(&bytes))
+    {
+        let content = &line["message"]["content"];
+        let blocks = || content.as_array().into_iter().flatten();
+        answered.extend(blocks().filter_map(|block| block.get("tool_use_id").cloned()));
+        let is_open =
+            |block: &&Value| block["type"] == "tool_use" && !answered.contains(&block["id"]);
+        match blocks().find(is_open) {
+            Some(call) => open = Some(call["input"].clone()),
+            None if line["type"] == "user" && (open.is_some() || content.is_string()) => break,
+            None => {}
+        }
+    }
+    let input = open?;
+    let questions = input["questions"]
+        .as_array()
+        .into_iter()
+        .flatten()
+        .filter_map(|one| one["question"].as_str());
+    Some(Vec::from_iter(input["command"].as_str().into_iter().chain(questions)).join("\n"))
+        .filter(|text| !text.is_empty())
+}
+
 /// Why the API refused a turn.
 pub enum Refusal {
     LoggedOut,
     Limit(UsageLimit),
+    /// With the words that Claude Code showed.
+    Error(String),
 }
 
 /// The refusal of the last prompt, if it was refused.
 pub fn refusal(path: &Path) -> Option<Refusal> {
-    let is_answer_or_prompt = |line: &Line| {
-        line.r#type == "assistant" || (line.is_turn() && line.permission_mode.is_some())
+    // A resume adds a message of its own in the user's name, about tasks that did not finish.
+    let is_answer_or_prompt = |(bytes, line): &(Vec<u8>, Line)| {
+        let is_prompt = || {
+            line.is_turn() && line.permission_mode.is_some() && !holds(bytes, "<task-notification>")
+        };
+        !line.is_sidechain && (line.r#type == "assistant" || is_prompt())
     };
-    let line = newest_first(path, TAIL).find(is_answer_or_prompt)?;
+    let mut lines = jsonl::lines_backwards(path, TAIL).map(|bytes| (Line::parse(&bytes), bytes));
+    let (bytes, line) =
+        lines.find_map(|(line, bytes)| Some((bytes, line)).filter(is_answer_or_prompt))?;
     match line.error.as_str()? {
         "authentication_failed" => Some(Refusal::LoggedOut),
         "rate_limit" => {
@@ -129,7 +179,9 @@ pub fn refusal(path: &Path) -> Option<Refusal> {
             let until = until.and_then(|second| Timestamp::from_second(second).ok());
             Some(Refusal::Limit(UsageLimit { until }))
         }
-        _ => None,
+        _ => Some(Refusal::Error(
+            line::said(&bytes).map(|said| files::title(&said.text)).unwrap_or_default(),
+        )),
     }
 }
 
@@ -168,53 +220,26 @@ pub fn closing_lines(path: &Path) -> Vec<Line> {
     newest_first(path, TAIL).take_while(|line| !line.is_turn()).collect()
 }
 
-/// What was last in force inside the session, which may differ from what it was launched with.
-#[derive(Clone, Debug, Default)]
-pub struct Choices {
-    pub mode: Option<String>,
-    pub model: Model,
-    pub name: Option<String>,
-    pub effort: Option<String>,
-    pub link_is_off: bool,
+/// The model that gave the last answer.
+pub fn last_model(path: &Path) -> Option<String> {
+    newest_first(path, FAR).find_map(|line| line.model().map(str::to_owned))
 }
 
-#[derive(Clone, Debug, Default, PartialEq)]
-pub enum Model {
-    #[default]
-    Unknown,
-    /// The one that gave the last answer.
-    Answered(String),
-    /// Changed with `/model`.
-    Changed,
-}
-
-/// Reads the choices. A model from before the launch was overruled by that.
-pub fn choices(path: &Path, launched: Timestamp) -> Choices {
-    let mut choices = Choices::default();
-    let mut read = 0;
+/// The last permission mode and the last name that were written down.
+pub fn mode_and_name(path: &Path) -> (Option<String>, Option<String>) {
+    let (mut mode, mut name, mut read) = (None, None, 0);
     for bytes in jsonl::lines_backwards(path, u64::MAX) {
         read += bytes.len() as u64;
         let line = Line::parse(&bytes);
-        if line.is_sidechain {
-            continue;
+        if !line.is_sidechain {
+            (mode, name) = (mode.or(line.permission_mode), name.or(line.custom_title));
         }
-        if choices.model == Model::Unknown && line.time().is_some_and(|time| time >= launched) {
-            choices.model = match line.model() {
-                Some(model) => Model::Answered(model.into()),
-                None if holds(&bytes, r#""content":"<local-command-stdout>Set model to"#) => {
-                    Model::Changed
-                }
-                None => Model::Unknown,
-            };
-        }
-        choices.mode = choices.mode.or(line.permission_mode);
-        choices.name = choices.name.or(line.custom_title);
-        // Every prompt carries the mode, so that is worth reading on for; the rest is near the end.
-        if choices.mode.is_some() && read > TAIL {
+        // Every prompt carries the mode, so that is worth reading on for; the name is near the end.
+        if mode.is_some() && read > TAIL {
             break;
         }
     }
-    choices
+    (mode, name)
 }
 
 #[cfg(test)]

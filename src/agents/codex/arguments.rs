@@ -58,17 +58,18 @@ pub fn to_open(
         description.options.parse(&without_daemon(description, session.launch.args.clone()));
     command_line::drop_first_prompt(&mut arguments, situation.was_prompt);
     let settings = situation.settings.as_ref();
-    let written = settings.map(|settings| settings.permissions.clone());
+    let chosen = settings.filter(|_| !session.wish.has_new_flags() || session.mode.is_some());
+    let written = chosen.map(|settings| settings.permissions.clone());
     let recorded = session.mode.as_deref().and_then(Permissions::parse);
     match (mode, written, recorded) {
-        (OpenMode::Resume { .. }, Some(own), _) => own.limit(&mut arguments),
+        (OpenMode::Resume(_), Some(own), _) => own.limit(&mut arguments),
         (_, _, Some(last_seen)) | (_, Some(last_seen), None) => last_seen.impose(&mut arguments),
         (_, None, None) => {}
     }
-    if let Some(settings) = settings {
+    if let Some(settings) = settings.filter(|_| !session.wish.has_new_flags()) {
         keep_chosen_model(&mut arguments, settings);
     }
-    if situation.in_daemon && matches!(mode, OpenMode::Resume { .. }) {
+    if situation.in_daemon && matches!(mode, OpenMode::Resume(_)) {
         arguments.retain(|argument| !argument.is(&[NO_DAEMON]));
     }
     // Otherwise it asks which of the two directories to use.

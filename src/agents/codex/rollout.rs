@@ -38,7 +38,7 @@ struct Base {
 }
 
 fn parse<Payload: for<'a> Deserialize<'a>>(line: &[u8]) -> Option<Line<Payload>> {
-    serde_json::from_slice(line).ok()
+    jsonl::parse(line)
 }
 
 /// A first line that names an earlier file stands for the turns in it.

@@ -58,7 +58,7 @@ pub struct Prompt {
 }
 
 pub fn prompts(home: &Path) -> impl Iterator<Item = Prompt> {
-    jsonl::lines(&home.join(PROMPTS)).filter_map(|line| serde_json::from_slice(&line).ok())
+    jsonl::lines(&home.join(PROMPTS)).filter_map(|line| jsonl::parse(&line))
 }
 
 /// Its name, or until it has been given one its first prompt.
@@ -70,7 +70,7 @@ pub fn name(home: &Path, id: &str) -> Option<String> {
     }
     let given = jsonl::lines_backwards(&home.join(NAMES), u64::MAX)
         .filter(|line| jsonl::mentions(line, id))
-        .filter_map(|line| serde_json::from_slice::<Entry>(&line).ok())
+        .filter_map(|line| jsonl::parse::<Entry>(&line))
         .find(|entry| entry.id == id);
     let first_prompt = || Some(prompts(home).find(|prompt| prompt.session_id == id)?.text);
     let name = given.map(|entry| entry.thread_name).or_else(first_prompt)?;

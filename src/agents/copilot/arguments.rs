@@ -79,7 +79,7 @@ mod tests {
 
     fn resumed(launched: &str, chosen: Choices) -> Vec<OsText> {
         let conversation = &Conversation::new("X");
-        opened(launched, OpenMode::Resume { conversation, prompt: None }, &chosen)
+        opened(launched, OpenMode::Resume(conversation), &chosen)
     }
 
     #[test]

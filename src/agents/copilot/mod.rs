@@ -94,8 +94,8 @@ impl Arguments for Copilot {
 
     fn arguments(&self, session: &Session, mode: OpenMode) -> Vec<OsText> {
         let conversation = mode.conversation().or(session.conversation.get());
-        let choices =
-            conversation.map(|known| self.state(session, known).choices_since(Timestamp::MIN));
+        let since = if session.wish.has_new_flags() { session.launch.at } else { Timestamp::MIN };
+        let choices = conversation.map(|known| self.state(session, known).choices_since(since));
         arguments::to_open(&self.0, session, mode, &choices.unwrap_or_default())
     }
 }

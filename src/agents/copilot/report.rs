@@ -73,5 +73,18 @@ fn read_mode(probe: &Probe) -> Option<Mode> {
     }
     let arguments = probe.description.options.parse(probe.args());
     let before = probe.ready_session().and_then(|session| Mode::parse(session.mode.as_deref()?));
-    screen::mode(&(probe.screen)()?, mode::allows_some(&arguments, probe.process.env()), before)
+    let allows_some = mode::allows_some(&arguments, probe.process.env())
+        && !(before.is_none() && may_have_been_turned_off(probe));
+    screen::mode(&(probe.screen)()?, allows_some, before)
+}
+
+/// Whether `/allow-all off` may have been typed into it before okaeri first saw its screen. The
+/// history of typed lines is shared, and has no times.
+fn may_have_been_turned_off(probe: &Probe) -> bool {
+    let history = probe.home().join("command-history-state.json");
+    let has_command =
+        |text: String| ["/allow-all off", "/yolo off"].iter().any(|typed| text.contains(typed));
+    probe.session.is_none()
+        && files::modified(&history) > Some(probe.started())
+        && std::fs::read_to_string(history).is_ok_and(has_command)
 }

@@ -34,7 +34,7 @@ pub fn held_through(path: &Path) -> Option<String> {
 }
 
 pub fn is_turn(line: &[u8]) -> bool {
-    let event: Value = serde_json::from_slice(line).unwrap_or_default();
+    let event: Value = jsonl::parse(line).unwrap_or_default();
     event["type"] == "user.message" || event["type"] == "assistant.message"
 }
 
@@ -42,7 +42,7 @@ pub fn said(line: &[u8]) -> Option<Said> {
     if !jsonl::mentions(line, ".message\"") {
         return None;
     }
-    let event: Value = serde_json::from_slice(line).ok()?;
+    let event: Value = jsonl::parse(line)?;
     let speaker = match event["type"].as_str()? {
         "user.message" => Speaker::User,
         "assistant.message" => Speaker::Agent,
@@ -92,7 +92,7 @@ impl SessionState {
     /// Whether the events begin with a whole line of another kind than they always have.
     pub fn has_unknown_format(&self) -> bool {
         let first = jsonl::lines(&self.events()).next();
-        let event = first.and_then(|line| serde_json::from_slice::<Value>(&line).ok());
+        let event = first.and_then(|line| jsonl::parse::<Value>(&line));
         event.is_some_and(|event| event["type"].as_str().is_none_or(|kind| !kind.contains('.')))
     }
 
@@ -106,7 +106,7 @@ impl SessionState {
         let mut choices = Choices::default();
         let lines = jsonl::lines(&self.events());
         for line in lines.filter(|line| jsonl::mentions(line, "\"type\":\"session.")) {
-            let event: Value = serde_json::from_slice(&line).unwrap_or_default();
+            let event: Value = jsonl::parse(&line).unwrap_or_default();
             if time_of(&event).is_some_and(|time| time < since) {
                 continue;
             }

@@ -18,7 +18,7 @@ use crate::host::{Process, Processes};
 
 pub fn follow(probe: &Probe, screen: &Screen, home: &Path) -> io::Result<Finding> {
     let description = probe.description;
-    let store = Store::new(description, home.to_owned());
+    let store = Store::of_process(probe);
     let holders = || file_ties::holders(probe.process, probe.started());
     let Some(tie) = &description.tie else {
         return match &store {
@@ -139,7 +139,9 @@ fn has_better_claim_than_others(probe: &Probe, home: &Path) -> io::Result<bool> 
             && !other.is_shell()
             && description.is_interactive(arguments_of(other))
             && rank(other) < rank(probe.process)
-            && other.cwd().is_some_and(|cwd| store::home(description, other.env(), &cwd) == home)
+            && other.cwd().is_some_and(|cwd| {
+                store::home(description, other.env(), arguments_of(other), &cwd) == home
+            })
     };
     Ok(!processes.iter().any(is_rival))
 }

@@ -34,7 +34,7 @@ pub struct Generic(pub Description);
 
 impl Generic {
     fn store(&self, session: &Session) -> Option<Store<'_>> {
-        Store::new(&self.0, self.home_of(session))
+        Store::of(&self.0, &session.launch.env, &session.launch.args, session.cwd.path())
     }
 
     /// The arguments that give a new conversation an id, if the agent allows that.
@@ -49,7 +49,7 @@ impl Described for Generic {
     }
 
     fn home_of(&self, session: &Session) -> PathBuf {
-        home(&self.0, &session.launch.env, session.cwd.path())
+        home(&self.0, &session.launch.env, &session.launch.args, session.cwd.path())
     }
 }
 

@@ -1,7 +1,7 @@
 //! Reads a described agent's permission mode off its screen, and asks for the same at a launch.
 
 use super::screen::Screen;
-use crate::agents::command_line::Argument;
+use crate::agents::command_line::{Argument, last};
 use crate::agents::description::Description;
 use crate::model::{Activity, OsText, Session};
 
@@ -32,6 +32,8 @@ pub fn shown(description: &Description, screen: &Screen) -> Option<String> {
 pub fn arguments(description: &Description, session: &Session) -> Vec<Argument> {
     let mut arguments = description.options.parse(&session.launch.args);
     let mode = session.mode.as_ref().and_then(|name| description.mode.get(name));
+    let given = last(&arguments, &description.mode_options).and_then(Argument::value);
+    let mode = mode.filter(|mode| !mode.alike.iter().any(|value| Some(&**value) == given));
     if let Some(words) = mode.and_then(|mode| mode.args.as_ref()) {
         arguments.retain(|argument| !argument.is(&description.mode_options));
         let words: Vec<_> = words.iter().map(OsText::new).collect();

@@ -22,8 +22,7 @@ const LAUNCHER_EXIT: Duration = Duration::from_secs(2);
 const SEARCHED_FOR_A_TURN: u64 = 1 << 20;
 
 pub fn home(probe: &Probe) -> PathBuf {
-    let cwd = probe.process.cwd().or_else(|| Some(probe.session?.cwd.path().to_owned()));
-    store::home(probe.description, probe.env, &cwd.unwrap_or_default())
+    store::home(probe.description, probe.env, probe.given_args(), &probe.cwd())
 }
 
 pub fn report(probe: &Probe) -> Report {
@@ -86,12 +85,12 @@ pub fn report(probe: &Probe) -> Report {
             let has_said_so =
                 description.resumed.is_empty() || screen.find(&description.resumed).is_some();
             report.unverified = wanted.is_some() && !has_said_so;
-            read_conversation(probe, &home, &id, &mut report);
+            read_conversation(probe, &id, &mut report);
         }
         Finding::Unchanged => {
             report.unverified = true;
             let id = recorded.and_then(ConversationState::id).expect("there is one on record");
-            read_conversation(probe, &home, id, &mut report);
+            read_conversation(probe, id, &mut report);
         }
         // An id that okaeri has assigned is kept for the first prompt.
         Finding::Empty => {
@@ -138,9 +137,9 @@ fn follow_patiently(probe: &Probe, screen: &Screen, home: &Path) -> Finding {
 }
 
 /// Adds the conversation to a report, with what its files say.
-fn read_conversation(probe: &Probe, home: &Path, id: &str, report: &mut Report) {
+fn read_conversation(probe: &Probe, id: &str, report: &mut Report) {
     report.conversation = ConversationState::Known(Conversation::new(id));
-    let Some(store) = Store::new(probe.description, home.to_owned()) else {
+    let Some(store) = Store::of_process(probe) else {
         return;
     };
     let may_be_unprompted = !report.used && !probe.is_known_prompted(id);

@@ -19,7 +19,7 @@ pub fn in_record(keys: &Messages, json: &[u8]) -> Option<Said> {
     } else {
         return None;
     };
-    let mut record: Value = serde_json::from_slice(json).ok()?;
+    let mut record: Value = jsonl::parse(json)?;
     let at = record["timestamp"].as_str().and_then(|time| time.parse().ok());
     let content = record.pointer_mut(&keys.text)?;
     if let Value::Array(parts) = content {
@@ -41,7 +41,7 @@ pub fn in_conversation(keys: &Messages, stored: &Path) -> io::Result<Vec<Said>> 
         crate::store::files::check_size(&path, path.metadata()?.len())?;
         let content = fs::read(&path)?;
         if let Some(list) = &keys.list {
-            let document: Value = serde_json::from_slice(&content)?;
+            let document: Value = jsonl::parse(&content).ok_or(io::ErrorKind::InvalidData)?;
             let records = document.pointer(list).and_then(Value::as_array).into_iter().flatten();
             said.extend(records.filter_map(|one| in_record(keys, one.to_string().as_bytes())));
         } else {

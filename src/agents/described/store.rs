@@ -1,5 +1,6 @@
 //! Finds a described agent's stored conversations.
 
+use std::borrow::Cow;
 use std::fs::{self, File};
 use std::io::{self, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
@@ -10,29 +11,60 @@ use walkdir::WalkDir;
 use crate::agents::description::Description;
 use crate::agents::files;
 use crate::agents::pattern::{Found, Known, PathPattern, unless_absent};
-use crate::model::Environment;
+use crate::agents::probe::Probe;
+use crate::model::{Environment, OsText};
 
 /// The stored conversations in one home.
 pub struct Store<'a> {
-    pub pattern: &'a PathPattern,
+    pub pattern: Cow<'a, PathPattern>,
     pub home: PathBuf,
 }
 
-/// The agent's home for a session in `cwd`.
-pub fn home(description: &Description, env: &Environment, cwd: &Path) -> PathBuf {
-    let Some(below) =
+/// The agent's home for a process with these variables and arguments in `cwd`.
+pub fn home(description: &Description, env: &Environment, args: &[OsText], cwd: &Path) -> PathBuf {
+    if let Some(below) =
         description.home.first().and_then(|home| home.strip_prefix(Description::REPOSITORY))
-    else {
-        return description.home(env);
-    };
-    let root = cwd.ancestors().find(|directory| directory.join(".git").exists()).unwrap_or(cwd);
-    root.join(below.trim_start_matches('/')).components().collect()
+    {
+        let root = cwd.ancestors().find(|directory| directory.join(".git").exists()).unwrap_or(cwd);
+        return root.join(below.trim_start_matches('/')).components().collect();
+    }
+    let mut env = Cow::Borrowed(env);
+    for option in description.home_variables().filter(|name| name.starts_with('-')) {
+        if let Some(value) = description.options.value(args, &[option]) {
+            env.to_mut().insert(option.into(), OsText::new(value));
+        }
+    }
+    cwd.join(description.home(&env))
 }
 
 impl<'a> Store<'a> {
     /// Nothing if the description does not say where conversations are.
     pub fn new(description: &'a Description, home: PathBuf) -> Option<Self> {
-        Some(Self { pattern: description.store.as_ref()?, home })
+        Some(Self { pattern: Cow::Borrowed(description.store.as_ref()?), home })
+    }
+
+    /// The store of a process with these variables and arguments in `cwd`.
+    pub fn of(
+        description: &'a Description,
+        env: &Environment,
+        args: &[OsText],
+        cwd: &Path,
+    ) -> Option<Self> {
+        let option = description.store_option.as_ref();
+        let Some(given) = option.and_then(|option| description.options.value(args, &[option]))
+        else {
+            return Self::new(description, home(description, env, args, cwd));
+        };
+        let path = cwd.join(given);
+        let (home, pattern) = match description.has_ids() {
+            true => (path, description.store.as_ref()?.name()),
+            false => (path.parent()?.into(), files::name(&path).to_owned().try_into().ok()?),
+        };
+        Some(Self { pattern: Cow::Owned(pattern), home })
+    }
+
+    pub fn of_process(probe: &Probe<'a>) -> Option<Self> {
+        Self::of(probe.description, probe.env, probe.given_args(), &probe.cwd())
     }
 
     /// The file or directory of a conversation: the newest, if it is in several places.

@@ -69,7 +69,7 @@ mod tests {
             ("--session-id Y -w tree -i hello --policy=a.toml", "--policy=a.toml"),
             ("--yolo false --novel 3 --newer hello", "--yolo false --novel 3 --newer"),
         ] {
-            let mode = OpenMode::Resume { conversation, prompt: None };
+            let mode = OpenMode::Resume(conversation);
             let resumed = to_open(
                 &description(),
                 &description().replayable(&line(launched)),

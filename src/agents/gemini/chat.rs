@@ -30,7 +30,7 @@ struct Line {
 
 impl Line {
     fn parse(bytes: impl AsRef<[u8]>) -> Self {
-        serde_json::from_slice(bytes.as_ref()).unwrap_or_default()
+        jsonl::parse(bytes.as_ref()).unwrap_or_default()
     }
 
     /// What a person wrote, as opposed to the context that opens every chat.

@@ -47,7 +47,7 @@ mod tests {
             ("--auto false", "--auto false"),
             ("-c --agent build --novel 3", "--novel 3"),
         ] {
-            let mode = OpenMode::Resume { conversation, prompt: None };
+            let mode = OpenMode::Resume(conversation);
             let expected = line(&format!("{replayed} --session X"));
             assert_eq!(
                 to_open(&description(), &description().replayable(&line(launched)), mode, None),

@@ -15,7 +15,7 @@ use std::path::Path;
 use super::adapter::{Arguments, Described, Foresee, Observe, Said, Storage};
 use super::description::{Description, OpenMode};
 use super::probe::Probe;
-use crate::model::{Details, OsText, Report, Session};
+use crate::model::{Details, OsText, Report, Run, Session};
 use mode::Mode;
 
 /// Also serves forks of OpenCode, such as Kilo, with their descriptions.
@@ -65,10 +65,13 @@ impl Storage for OpenCode {
 
     fn was_prompted_since(&self, session: &Session) -> bool {
         let log = self.home_of(session).join(log::FILE);
+        // Work that is on record was in a session that it has left with `/new`.
+        let after_known = session.last_used + std::time::Duration::from_millis(1);
+        let since = |run: &Run| if run.used { after_known } else { run.started };
         session
             .run
             .as_ref()
-            .is_some_and(|run| log::shows_work_in(&log, session.cwd.path(), run.started))
+            .is_some_and(|run| log::shows_work_in(&log, session.cwd.path(), since(run)))
     }
 }
 

@@ -26,7 +26,19 @@ pub fn report(probe: &Probe) -> Report {
     let id = work.as_ref().map(|work| work.session.clone()).or(requested);
     let is_forking = arguments::is_fork(description, args) && probe.process.age().as_secs() < 45;
     let recorded = probe.ready_session().map(|session| &session.conversation);
+    // `/new` logs nothing, and goes back to the home screen.
+    let is_at_home = || match probe.screen_changed {
+        true => (probe.screen)().is_some_and(|screen| screen::is_home(&screen)),
+        false => recorded == Some(&ConversationState::NoneYet),
+    };
     let conversation = match &id {
+        Some(_)
+            if title.is_none()
+                && work.as_ref().is_some_and(|work| !work.goes_on)
+                && is_at_home() =>
+        {
+            ConversationState::NoneYet
+        }
         Some(id) => ConversationState::Known(Conversation::new(id)),
         None if is_forking => return Report::default(),
         // The log may have been deleted since.

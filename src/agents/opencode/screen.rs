@@ -44,6 +44,13 @@ pub fn shows_a_session(screen: &str) -> bool {
         .is_some_and(|input| input.margin <= 2 && input.lines.iter().all(String::is_empty))
 }
 
+/// Whether it is certain that the home screen is shown.
+pub fn is_home(screen: &str) -> bool {
+    let has_hint =
+        |input: &InputBox| input.lines.iter().any(|line| line.starts_with("Ask anything…"));
+    input_box(screen).is_some_and(|input| input.margin > 2 || has_hint(&input))
+}
+
 pub fn input(screen: &str) -> Input {
     // A menu is drawn over the conversation, with `esc` in its corner, and leaves the box as it is.
     let has_menu = screen.lines().any(|line| line.split("  ").any(|part| part.trim() == "esc"));

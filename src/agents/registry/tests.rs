@@ -37,7 +37,6 @@ fn a_mistake_is_named_by_line_and_key_and_costs_no_other_agent() {
         ("cwd = { key = 'cwd' }", "line 3, `cwd`: it needs `store`"),
         ("said = { user = 'u' }", "line 3, `said`: missing field `agent`"),
         ("busy = ['']", "line 3, `busy`: a blank text"),
-        ("prompt = ['{prompt}']", "line 3, `prompt`: a described agent is never sent a prompt"),
         ("extends = 'quen'", "line 3, `extends`: okaeri ships no `quen`"),
         ("name = 'other'", "line 3, `name`: an agent is named after its file"),
         ("title = “curly”", "line 3"),
@@ -102,13 +101,13 @@ fn a_file_with_a_shipped_name_changes_that_agent_unless_it_has_a_mistake() {
 }
 
 #[test]
-fn limits_are_replayed_and_no_prompt_key_or_other_conversation_is() {
+fn limits_and_keys_are_replayed_and_no_prompt_or_other_conversation_is() {
     let registry = with("mine", SMALLEST);
     for (name, given, expected) in [
         (
             "qwen",
             "-c -i hi --exclude-tools a b --openai-api-key k",
-            "--resume X --exclude-tools a b",
+            "--resume X --exclude-tools a b --openai-api-key k",
         ),
         (
             "grok",
@@ -116,10 +115,10 @@ fn limits_are_replayed_and_no_prompt_key_or_other_conversation_is() {
             "--resume X --deny Bash -m big --novel 3",
         ),
         ("pi", "-nt hi -xt bash --session-id old -n name", "--session X -nt -xt bash -n name"),
-        ("omp", "--resume=old --no-tools hi --api-key=k", "--resume=X --no-tools"),
+        ("omp", "--resume=old --no-tools hi --api-key=k", "--resume=X --no-tools --api-key=k"),
         ("kimi", "--plan --agent-file a.md -S old", "--session X --plan"),
         ("vibe", "--agent ask --trust hi --resume", "--resume X --agent ask --trust"),
-        ("cline", "-i --auto-approve false hi -k key", "--id X -i --auto-approve false"),
+        ("cline", "-i --auto-approve false hi -k key", "--id X -i --auto-approve false -k key"),
         (
             "aider",
             "--restore-chat-history a.py --dry-run b.py c.py --load x",
@@ -132,7 +131,7 @@ fn limits_are_replayed_and_no_prompt_key_or_other_conversation_is() {
         let mut session = session("app");
         session.launch.args = agent.description().replayable(&words(given));
         let conversation = &Conversation::new("X");
-        let mode = OpenMode::Resume { conversation, prompt: Some("go on") };
+        let mode = OpenMode::Resume(conversation);
         assert_eq!(agent.arguments(&session, mode), words(expected), "{name}");
     }
 }
@@ -182,4 +181,18 @@ fn a_narrowed_mode_takes_the_place_of_the_flags_and_the_widest_is_never_asked_fo
     }
     assert!(qwen.is_wider("auto", "plan") && qwen.is_wider("yolo", "other"));
     assert!(qwen.is_wider("other", "plan") && !qwen.is_wider("plan", "auto"));
+}
+
+#[test]
+fn a_mode_that_looks_like_the_default_is_replayed_as_it_was_given() {
+    let registry = with("mine", SMALLEST);
+    for (given, expected) in
+        [("dontAsk", "dontAsk"), ("acceptEdits", "acceptEdits"), ("auto", "default")]
+    {
+        let mut session = session("app");
+        session.launch.args = words(&format!("--permission-mode {given}"));
+        session.mode = Some("default".into());
+        let arguments = entry(&registry, "grok").agent.arguments(&session, OpenMode::Fresh);
+        assert_eq!(arguments.last().unwrap(), expected);
+    }
 }

@@ -72,6 +72,7 @@ fn parse_stat(pid: u32, stat: &str) -> Option<ProcessEntry> {
         group: fields[2].parse().ok()?,
         terminal: fields[4].parse().ok().filter(|&device| device != 0).map(i32::cast_unsigned),
         foreground: fields[5].parse().ok(),
+        is_stopped: fields[0] == "T",
         start,
         name: name.into(),
     })

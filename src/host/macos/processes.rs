@@ -50,6 +50,7 @@ pub fn read(pid: u32) -> Option<ProcessEntry> {
         group: info.pbi_pgid,
         terminal: Some(info.e_tdev).filter(|&device| device != NO_DEVICE),
         foreground: Some(info.e_tpgid).filter(|&group| group != 0),
+        is_stopped: info.pbi_status == libc::SSTOP,
         start: info.pbi_start_tvsec * 1_000_000 + info.pbi_start_tvusec,
         name: String::from_utf8_lossy(name.split(|&byte| byte == 0).next()?).into(),
     })

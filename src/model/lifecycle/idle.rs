@@ -3,8 +3,9 @@
 use std::time::Duration;
 
 use super::step::{Step, Task};
-use super::windows::{IDLE_BEFORE_RESTART, LIMIT_MARGIN, Policy};
-use crate::model::observation::{Activity, Link, LiveAgent, Observation};
+use super::windows::{AFTER_API_ERROR, IDLE_BEFORE_RESTART, LIMIT_MARGIN, Policy};
+use crate::model::activity::Activity;
+use crate::model::observation::{Link, LiveAgent, Observation};
 use crate::model::problem::ProblemKind;
 use crate::model::run::State;
 use crate::model::session::Session;
@@ -26,6 +27,9 @@ pub fn next_step(session: &Session, seen: &Observation, policy: &Policy) -> Step
     if let Some(end) = limit_end.filter(|_| policy.continues_after_limit && live.takes_prompts) {
         let left = (end + LIMIT_MARGIN).duration_since(clock.now);
         due.push((Task::Continue, left.try_into().unwrap_or_default()));
+    }
+    if policy.continues_after_error && live.takes_prompts && live.report.api_error.is_some() {
+        due.push((Task::Retry, AFTER_API_ERROR.saturating_sub(clock.age_of(session.last_used))));
     }
     // Without a network an attempt to regain a link would be wasted.
     let relink = time_to_relink(session, live, seen, policy).filter(|_| facts.is_online);

@@ -53,6 +53,8 @@ pub enum Task {
     Park,
     /// Prompt a session whose usage limit has ended.
     Continue,
+    /// Prompt a session whose turn has ended in an API error.
+    Retry,
     /// Restart a session that has grown past the memory limit.
     FreeMemory,
 }
@@ -71,6 +73,7 @@ impl Task {
             Self::Relink | Self::RelinkUsed => "restarting it for its link",
             Self::Park => "parking it",
             Self::Continue => "continuing it after its limit",
+            Self::Retry => "continuing it after an API error",
             Self::FreeMemory => "restarting it to free memory",
         }
     }

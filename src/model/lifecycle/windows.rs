@@ -17,6 +17,10 @@ pub const SILENT_TURN: Duration = Duration::from_secs(20);
 pub const IDLE_BEFORE_RESTART: Duration = Duration::from_secs(300);
 /// An agent's idea of when a usage limit ends is not exact.
 pub const LIMIT_MARGIN: Duration = MINUTE;
+/// The agent has tried many times by itself before it gives an API error up.
+pub const AFTER_API_ERROR: Duration = Duration::from_secs(5);
+/// Work that has lain for longer is not taken up unasked.
+pub const CONTINUE_WITHIN: Duration = DAY;
 pub const KEEP_CLOSED: Duration = DAY.saturating_mul(30);
 
 /// The lengths of time and the limits that the config sets.
@@ -32,6 +36,7 @@ pub struct Policy {
     pub relink_used_after: Option<Duration>,
     pub park_after: Option<Duration>,
     pub continues_after_limit: bool,
+    pub continues_after_error: bool,
     pub restart_above_bytes: Option<u64>,
 }
 

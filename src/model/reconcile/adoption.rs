@@ -111,8 +111,9 @@ fn adopt(
     if !by_okaeri {
         session.launch = launch.clone();
         session.place.workspace = workspace;
-        (session.crashes, session.mode) = (0, None);
+        (session.crashes, session.mode, session.choices) = Default::default();
         session.differences.clear();
+        session.draft = None;
     }
     bind_process(session, agent, by_okaeri, now);
     let why = match found {

@@ -59,7 +59,9 @@ pub fn record_ending(session: &mut Session, mut ending: Ending, policy: &Policy)
         let was_stable = clock.age_of(run.started) > STABLE_RUN;
         run.ending = Some(ending);
         match meaning {
-            _ if session.wish.want != Want::Up => session.mid_turn = false,
+            _ if session.wish.want != Want::Up => {
+                (session.mid_turn, session.activity) = (false, None)
+            }
             // A restart that was still waiting for its moment is called off by a quit.
             Meaning::Meant(_) | Meaning::MaybeMeant => session.wish.request = None,
             _ if session.wish.request.is_some() => {}

@@ -2,9 +2,10 @@
 
 use jiff::Timestamp;
 
+use crate::model::activity::Activity;
 use crate::model::conversation::ConversationState;
 use crate::model::event::{Event, EventKind};
-use crate::model::observation::{Activity, LiveAgent, PaneLocation, Report};
+use crate::model::observation::{LiveAgent, PaneLocation, Report};
 use crate::model::run::Run;
 use crate::model::session::Session;
 use crate::model::wish::Wish;
@@ -62,6 +63,13 @@ pub fn apply_report(session: &mut Session, report: &Report, now: Timestamp) -> O
     }
     if report.ready {
         session.mid_turn = report.activity.is_some_and(Activity::is_mid_turn);
+        session.activity = report.activity;
+        if report.used && report.activity == Some(Activity::Idle) {
+            session.continuations = 0;
+        }
+    }
+    if let Some(draft) = &report.draft {
+        session.draft.clone_from(draft);
     }
     if let Some(cwd) = &report.cwd {
         if report.moved_from.is_some() && session.launch.directory == session.cwd {
@@ -70,6 +78,7 @@ pub fn apply_report(session: &mut Session, report: &Report, now: Timestamp) -> O
         session.cwd.clone_from(cwd);
     }
     session.mode = report.mode.clone().or(session.mode.take());
+    report.choices.iter().for_each(|choices| session.choices.clone_from(choices));
     session.title = report.title.clone().or(session.title.take());
     session.last_used = report.last_used.unwrap_or(session.last_used);
     if let Some(prompted) = report.prompted.or(report.last_used).filter(|_| report.used) {

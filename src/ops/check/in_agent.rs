@@ -23,6 +23,9 @@ pub fn check(
             Loss::Draft => {
                 (ProblemKind::Draft, format!("send it or copy it: {}", command("attach")))
             }
+            Loss::Rewind => {
+                (ProblemKind::Draft, format!("send it a prompt: {}", command("attach")))
+            }
             Loss::ScheduledTask(_) => {
                 (ProblemKind::Schedule, "none is needed, unless it is due during the reboot".into())
             }

@@ -1,16 +1,19 @@
 //! Finds what would keep every session from coming back.
 
 use std::collections::HashSet;
+use std::net::TcpListener;
+use std::time::Duration;
 
 use super::login;
 use super::report::Severity::{Note, Problem};
 use super::report::{Finding, Outlook, SessionCheck};
 use crate::context::{Context, tmux_program};
 use crate::environment::Shells;
-use crate::host::{self, service};
+use crate::host::{self, service, wait};
 use crate::model::{ProblemKind, Session};
+use crate::store::web_address;
 use crate::sync::snapshot::Snapshot;
-use crate::{agents, config};
+use crate::{agents, config, model};
 
 /// Room for the records, and for what agents write as they start.
 const DISK_MB: u64 = 100;
@@ -41,18 +44,34 @@ pub fn check(
         ));
     }
     found.extend(login::check(&returning, &snapshot.scan, shells));
+    found.extend(page_problem(context).map(Finding::from));
     found.extend(check_disks(context, &returning));
     found.extend(check_memory(&returning, host::available_memory()));
     found
 }
 
+/// Why the service cannot serve the page that the config asks for.
+pub fn page_problem(context: &Context) -> Option<model::Problem> {
+    let address = context.config.web.listen?.0;
+    let is_served = || web_address::of_running_server(&context.store).is_some();
+    let error = (!is_served()).then(|| TcpListener::bind(address))?.err()?;
+    // A server notes its address a moment after it has taken that.
+    if wait::until(Duration::from_secs(1), is_served) {
+        return None;
+    }
+    let what = format!("the page cannot be served on {address}: {error}");
+    let fix = format!("set `web.listen` in {} to a free address", config::path().display());
+    Some(model::Problem::new(ProblemKind::Config, what, fix))
+}
+
 fn check_service(context: &Context) -> Vec<Finding> {
     let manager = service::manager();
-    let at_boot = "start `okaeri watch` at boot: from the container's entry point, or by a crontab line `@reboot okaeri watch`";
+    let at_boot = "start `okaeri watch` at boot: from the container's entry point, or by a crontab line `@reboot okaeri watch`; then add `watch.starts_at_boot = true` to the config";
     match (manager.is_present(), context.has_watcher()) {
         (true, _) => (manager.problems().into_iter())
             .map(|problem| Problem.finding(ProblemKind::Service, problem.what, problem.fix))
             .collect(),
+        (false, true) if context.config.watch.starts_at_boot => Vec::new(),
         (false, true) => {
             let what = "a watcher runs, but no service manager says that it will after a boot";
             vec![Note.finding(ProblemKind::Service, what, at_boot)]

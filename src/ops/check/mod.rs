@@ -12,6 +12,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use jiff::{SignedDuration, Timestamp};
+pub use machine::page_problem;
 pub use rehearsal::rehearse;
 pub use report::{CheckReport, Finding, Outlook, SessionCheck, Severity};
 

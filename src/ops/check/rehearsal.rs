@@ -225,7 +225,7 @@ impl<'a> PrivateServer<'a> {
         }
         if let Some(template) = &command.agent.description().commands.delete {
             let mut delete = command.subcommand(session, &fill(template, "{id}", id));
-            let done = child::output_without_terminal(&mut delete, Duration::from_secs(60));
+            let done = child::output(&mut delete, Duration::from_secs(60));
             if !done.is_ok_and(|output| output.status.success()) {
                 log::warn!("cannot delete {id}, the rehearsal's fork of {}", session.label());
             }

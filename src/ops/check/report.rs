@@ -3,7 +3,8 @@
 use serde::Serialize;
 
 use crate::environment::Shells;
-use crate::model::{Problem, ProblemKind, Session};
+use crate::format::count;
+use crate::model::{Activity, Problem, ProblemKind, Session};
 use crate::sync::snapshot::Snapshot;
 
 pub struct CheckReport {
@@ -97,13 +98,39 @@ impl CheckReport {
 
     /// The conclusion, without a full stop.
     pub fn verdict(&self) -> String {
+        let losses = self.all_findings().filter(|finding| finding.is_a_loss()).count();
         match [Severity::Problem, Severity::Wait].map(|severity| self.count(severity)) {
-            [0, 0] if self.all_findings().any(Finding::is_a_loss) => {
-                "Safe to reboot, but that ends what the notes name".into()
+            [0, 0] if losses > 0 => {
+                format!(
+                    "Safe to reboot, but {} will not come back: see the lines marked \"note\"",
+                    count(losses, "other thing")
+                )
             }
             [0, 0] => "Safe to reboot".into(),
-            [0, working] => format!("Not safe to reboot yet: {working} still working"),
-            [problems, _] => format!("Not safe to reboot: {problems} to fix"),
+            [0, waits] => {
+                let is_asking = |checked: &&SessionCheck| {
+                    self.snapshot.scan.activity(&checked.session) == Some(Activity::Asking)
+                };
+                let asking = self.sessions.iter().filter(is_asking).count();
+                let parts = [
+                    (waits.saturating_sub(asking), "still working"),
+                    (asking, "waiting for your answer"),
+                ];
+                let parts = parts
+                    .iter()
+                    .filter(|(number, _)| *number > 0)
+                    .map(|(number, what)| format!("{number} {what}"));
+                format!("Not safe to reboot yet: {}", parts.collect::<Vec<_>>().join(", "))
+            }
+            _ => {
+                // One cause, such as a missing directory, shows in several findings of its session.
+                let worst = self.sessions.iter().filter_map(SessionCheck::worst);
+                let all = worst.chain(self.findings.iter().map(|finding| finding.severity));
+                format!(
+                    "Not safe to reboot: {} to fix",
+                    all.filter(|severity| *severity == Severity::Problem).count()
+                )
+            }
         }
     }
 

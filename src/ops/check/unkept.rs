@@ -157,7 +157,7 @@ fn other_agents_outside_tmux(scan: &Scan, accounted: &HashSet<u32>) -> Vec<Findi
     found.into_iter().map(|(_, finding)| finding).collect()
 }
 
-const START_AGAIN: &str = "let it finish, or start it again after the reboot";
+const START_AGAIN: &str = "start it again after the reboot, if you still need it";
 
 fn programs_in_pane(
     snapshot: &Snapshot,
@@ -186,7 +186,14 @@ fn programs_in_pane(
         .any(|saved| saved.id == pane.id && matches!(saved.holds, PaneContent::Program(_)));
     let (names, place) = (names.join(", "), format!("{}:{}", pane.session_name, pane.window_index));
     let what = format!("tmux window {place} runs {names}, which a reboot ends");
-    let fix = if returns { "save your work; okaeri starts it again" } else { START_AGAIN };
+    let is_kept = snapshot.records.workspaces.iter().any(|stored| {
+        stored.panes().any(|saved| saved.id == pane.id) && stored.agents().next().is_some()
+    });
+    let fix = match (returns, is_kept) {
+        (true, _) => "save your work; okaeri starts it again",
+        (_, true) => "after the reboot, `okaeri continue --all --panes` starts it again",
+        _ => START_AGAIN,
+    };
     Some(Note.finding(ProblemKind::Pane, what, fix))
 }
 

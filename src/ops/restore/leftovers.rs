@@ -7,7 +7,10 @@ use jiff::{SignedDuration, Timestamp};
 
 use crate::agents::{Agent, Registered};
 use crate::context::Context;
-use crate::model::{Arrival, Environment, Event, Launch, OsText, Records, Session, reconcile};
+use crate::model::{
+    Arrival, Environment, Event, Launch, Notice, OsText, ProblemKind, Records, Session, Want, Wish,
+    reconcile,
+};
 use crate::scan::tmux_servers::PRIVATE_SESSION_PREFIX;
 use crate::{environment, scan, tmux};
 
@@ -38,6 +41,15 @@ pub fn adopt(context: &Context, records: &mut Records) -> Vec<Event> {
     for leftover in take_new(records) {
         let Some(mut session) = session_for(context, &leftover, records, now) else { continue };
         events.push(session.change(now, |session| session.arrival = Some(Arrival::Unrecorded)));
+        if leftover.entry.is_job {
+            let what =
+                "it was a background job, and ended with the machine; it was not started again";
+            let notice = Notice::new(ProblemKind::Background, what, "okaeri wake NAME");
+            let detail = session.title.clone().unwrap_or_default();
+            session.notices.push(Notice { detail, ..notice }.happened(now));
+            log::warn!("{}: {what}", session.label());
+            events.push(session.set_wish(Wish::new(Want::Parked, what), now));
+        }
         if let Err(error) = records.add(session) {
             log::warn!("{error}");
         }
@@ -79,7 +91,11 @@ fn session_for(
     now: Timestamp,
 ) -> Option<Session> {
     let Leftover { agent, env, entry } = leftover;
-    let (name, cwd) = (entry.session_name.as_ref()?, entry.report.cwd.clone()?);
+    let cwd = entry.report.cwd.clone()?;
+    let job_name = entry
+        .is_job
+        .then(|| format!("{}-job-{}", cwd.file_name().replace(['.', ':'], "_"), entry.pid));
+    let name = entry.session_name.as_ref().or(job_name.as_ref())?;
     let started = entry.report.started?;
     // One that began while a recorded session was in use was a tool of that, or would be on record.
     let ran_beside = |session: &Session| {

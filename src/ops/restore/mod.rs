@@ -40,7 +40,8 @@ pub fn restore(
     }
 
     let options = LaunchOptions { shells: Shells::new(context), first_arguments: None };
-    let results = launch::launch_all(context, claimed?, &options, progress);
+    let mut results = launch::launch_all(context, claimed?, &options, progress);
+    super::carry_on::unasked(context, &mut results);
     if selection.names.is_empty()
         && let Err(error) = other_sessions::restore(context, &options.shells, selection.by_watcher)
     {

@@ -1,7 +1,7 @@
 //! Finds the conversations in which something was said. There is no index: every file is read.
 
 mod query;
-mod sources;
+pub(super) mod sources;
 mod transcript;
 
 use std::cmp::Reverse;

@@ -10,12 +10,12 @@ use super::result::{Transfer, TransferOutcome};
 use crate::context::Context;
 use crate::copies::Stored;
 use crate::environment::Shells;
-use crate::launch::{ResolvedCommand, dumps};
+use crate::launch::{ResolvedCommand, dumps, unfinished};
 use crate::model::plan::History;
-use crate::model::{Conversation, OsText, Session, Want, When, names};
+use crate::model::{Conversation, Notice, OsText, Session, Want, When, names, shell};
 use crate::ops::requests;
 use crate::store::archive::{self, DUMP, Staging};
-use crate::store::files;
+use crate::store::{files, masking};
 use crate::sync::snapshot;
 use crate::{agents, copies, format, host};
 
@@ -101,7 +101,7 @@ fn write_archive(
     let stage = |session| stage_session(context, session, &staging);
     let transfers: Vec<_> = sessions.into_iter().map(stage).collect();
     let staged = transfers.iter().filter(|transfer| !transfer.is_skipped());
-    let sessions = staged.map(|transfer| transfer.session.without_run()).collect();
+    let sessions = staged.map(|transfer| for_archive(&transfer.session)).collect();
     let home = OsText::new(host::home()?);
     match output {
         Destination::File(path) => {
@@ -123,6 +123,19 @@ fn write_archive(
         }
     }
     Ok(transfers)
+}
+
+/// A session without its process and its secrets, and with a notice for the work that stays behind.
+fn for_archive(session: &Session) -> Session {
+    let mut copy = masking::without_secrets(&session.without_run());
+    copy.notices.extend(session.open_notices().filter(|notice| notice.is_past).cloned());
+    copy.notices.extend(
+        agents::named(&session.agent)
+            .into_iter()
+            .flat_map(|agent| unfinished::notices(agent, session)),
+    );
+    copy.notices.retain(Notice::is_unfinished_work);
+    copy
 }
 
 /// Stages the conversations of a session. One that cannot be had is a problem of this session only.
@@ -172,7 +185,11 @@ fn stage_session(context: &Context, session: Session, staging: &Staging) -> Tran
             }
         }
     }
-    Transfer { session, outcome: TransferOutcome::Exported, notes: Vec::new(), problems }
+    let notes = Vec::from_iter((masking::without_secrets(&session).launch != session.launch).then(|| {
+        let command = shell::okaeri("restart", &session.label(), &[]);
+        format!("a flag that may hold a secret stays here; give its flags there with `{command} -- FLAGS`")
+    }));
+    Transfer { session, outcome: TransferOutcome::Exported, notes, problems }
 }
 
 /// Stages a conversation that is in its agent's database, or in a dump that waits to get there.

@@ -6,8 +6,8 @@ use super::result::{Transfer, TransferOutcome};
 use crate::agents::{self, Agent};
 use crate::context::Context;
 use crate::model::{
-    Arrival, Conversation, ConversationState, Environment, Launch, Launcher, OsText, PathMap,
-    Place, Replay, Sandbox, Session, is_valid_id, shell,
+    Arrival, Choices, Conversation, ConversationState, Draft, Environment, Launch, Launcher,
+    OsText, PathMap, Place, Replay, Sandbox, Session, is_valid_id, shell,
 };
 use crate::store::archive::stays_below;
 use crate::{environment, tmux};
@@ -58,12 +58,15 @@ pub fn localise(context: &Context, old: &Session, map: &PathMap) -> Result<Trans
             .collect(),
         umask: old.launch.umask,
         nice: old.launch.nice,
+        oom_adjustment: None,
         identity: old.launch.identity.clone(),
         examined: false,
     };
     let mut session =
         Session::new(Default::default(), &old.name, old.agent.clone(), launch, old.created);
     (session.cwd, session.title) = (map.path(&old.cwd), old.title.clone());
+    let directories = old.choices.directories.iter().map(|path| map.path(path)).collect();
+    session.choices = Choices { directories, ..old.choices.clone() };
     session.subname.clone_from(&old.subname);
     (session.last_used, session.had_link) = (old.last_used, old.had_link);
     (session.machine, session.mode) = (context.machine.clone(), old.mode.clone());
@@ -78,6 +81,9 @@ pub fn localise(context: &Context, old: &Session, map: &PathMap) -> Result<Trans
         conversation.transcript = transcript(agent, old, &session, conversation);
     }
     (session.conversation, session.previous_conversations) = (current, previous);
+    let lost = old.notices.iter().filter(|notice| notice.is_unfinished_work());
+    session.notices = lost.map(|notice| notice.clone().happened(jiff::Timestamp::now())).collect();
+    session.draft = old.draft.clone().map(|draft| Draft { is_whole: false, ..draft });
     session.arrival = Some(Arrival::Imported);
     if !session.cwd.path().is_dir() {
         notes.push(format!(
@@ -122,23 +128,23 @@ fn variables(
 ) -> Environment {
     let recordable = |env: &Environment| environment::settings(agent.description(), env);
     // Whether it says where the agent keeps its conversations, and so where a restore writes.
-    let moves_home = |name: &String| {
-        let home = |value: &str| agent.description().home(&[(name.clone(), value.into())].into());
-        home("/one") != home("/other")
-    };
+    let moves_home = |name: &String| agent.description().home_variables().any(|own| own == name);
     let is_own_place = |value: &OsText| {
         (map.0.iter()).any(|(_, new)| value.path().strip_prefix(new).is_ok_and(stays_below))
     };
     let here = environment::current();
     let mut env = recordable(&here);
     env.retain(|name, _| name == "HOME" || moves_home(name));
-    for (name, value) in recordable(old) {
+    for (name, value) in environment::importable(agent.description(), old) {
         let value = map.path(&value);
         let setting = format!("{name}={}", shell::line([&value]));
         let is_plain = name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
         if !is_plain || matches!(name.as_str(), "HOME" | "PATH") {
             continue;
-        } else if moves_home(&name) && !is_own_place(&value) {
+        } else if moves_home(&name)
+            && value.bytes().iter().any(|byte| b"/.".contains(byte))
+            && !is_own_place(&value)
+        {
             notes.push(format!(
                 "{setting} is left out: it is outside HOME, and no --map leads there"
             ));

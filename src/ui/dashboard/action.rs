@@ -1,20 +1,28 @@
 //! Running what the user has asked for, and putting its result in a line.
 
-use anyhow::{Context as _, Result};
+use anyhow::{Context as _, Result, ensure};
 use serde::Serialize;
 
 use super::entry::{Action, Entry, Tone};
+use super::question::Question;
 use super::repositories::Repository;
 use crate::context::Context;
-use crate::model::{LaunchResult, Outcome, SessionId, Want, When};
+use crate::model::{LaunchResult, Notice, Outcome, Session, SessionId, Want, When};
 use crate::ops::pending::{self, Loss};
 use crate::ops::requests::{self, Done};
 use crate::ops::restore::{self, Selection};
 use crate::ops::start::{self, NewSession};
+use crate::ops::{carry_on, dismiss, trust};
 
 #[derive(Clone, PartialEq)]
 pub enum Request {
-    Session { action: Action, id: SessionId, name: String },
+    /// `agreed` is the question that the user has said yes to.
+    Session {
+        action: Action,
+        id: SessionId,
+        name: String,
+        agreed: Option<Question>,
+    },
     Start(Repository),
 }
 
@@ -24,7 +32,6 @@ pub struct Verdict {
     pub tone: Tone,
     pub text: String,
     /// The id of the session, if it has been started and can be attached to.
-    #[serde(skip)]
     pub live_session: Option<SessionId>,
 }
 
@@ -42,18 +49,18 @@ impl Verdict {
     }
 
     fn from_launch(result: &LaunchResult, name: &str) -> Self {
+        let mut remarks: Vec<_> = result.lost.iter().map(Notice::text).collect();
+        remarks.extend(Some(result.explanation()).filter(|text| !text.is_empty()));
         let tone = if result.outcome.is_failure() {
             Tone::Bad
-        } else if result.differences().is_empty()
-            && !result.notes.iter().any(|note| note.starts_with("this ended"))
-        {
+        } else if result.differences().is_empty() && result.lost.is_empty() {
             Tone::Good
         } else {
             Tone::Warn
         };
         Self {
             tone,
-            text: describe_outcome(name, result.outcome, &result.explanation()),
+            text: describe_outcome(name, result.outcome, &remarks.join("; ")),
             live_session: result.session.is_live().then(|| result.session.id.clone()),
         }
     }
@@ -74,7 +81,12 @@ pub fn describe_outcome(name: &str, outcome: Outcome, explanation: &str) -> Stri
 
 impl Request {
     pub fn on(entry: &Entry, action: Action) -> Self {
-        Self::Session { action, id: entry.id().clone(), name: entry.view.label.clone() }
+        Self::Session {
+            action,
+            id: entry.id().clone(),
+            name: entry.view.label.clone(),
+            agreed: None,
+        }
     }
 
     pub fn session(&self) -> Option<&SessionId> {
@@ -92,11 +104,7 @@ impl Request {
 
     pub fn doing(&self) -> &'static str {
         match self {
-            Self::Session { action: Action::Wake, .. } => "waking",
-            Self::Session { action: Action::Restore, .. } => "restoring",
-            Self::Session { action: Action::Restart, .. } => "restarting",
-            Self::Session { action: Action::Park, .. } => "parking",
-            Self::Session { action: Action::Stop, .. } => "stopping",
+            Self::Session { action, .. } => action.words().1,
             Self::Start(_) => "starting",
         }
     }
@@ -104,7 +112,9 @@ impl Request {
     /// Blocks until it is done. The config is read anew, as it would be for a command.
     pub fn run(&self) -> Verdict {
         let done = Context::open().and_then(|context| match self {
-            Self::Session { action, id, name } => act(&context, *action, id, name),
+            Self::Session { action, id, name, agreed } => {
+                act(&context, *action, id, name, agreed.as_ref())
+            }
             Self::Start(repository) => start_in(&context, repository),
         });
         done.unwrap_or_else(|error| {
@@ -117,17 +127,50 @@ impl Request {
     }
 }
 
-fn act(context: &Context, action: Action, id: &SessionId, name: &str) -> Result<Verdict> {
-    let wish = match action {
-        Action::Wake | Action::Restore => {
-            let selection = Selection::only(std::slice::from_ref(id));
-            let result = restore::restore(context, &selection, &mut |_, _| {})?.pop();
-            return Ok(Verdict::from_launch(&result.context("it has been forgotten")?, name));
-        }
-        Action::Restart => requests::wish(Want::Up, When::Now, "it was asked to restart"),
-        Action::Park => requests::wish(Want::Parked, When::UnlessWorking, "it was parked"),
-        Action::Stop => requests::wish(Want::Closed, When::Now, "it was stopped"),
+fn act(
+    context: &Context,
+    action: Action,
+    id: &SessionId,
+    name: &str,
+    agreed: Option<&Question>,
+) -> Result<Verdict> {
+    let good = |what: &str| Ok(Verdict::ended(format!("{name} {what}"), Vec::new()));
+    let bring_back = |selection: Selection| {
+        let result = restore::restore(context, &selection, &mut |_, _| {})?.pop();
+        Ok(Verdict::from_launch(&result.context("it has been forgotten")?, name))
     };
+    let only = Selection::only(std::slice::from_ref(id));
+    let (want, why) = match action {
+        Action::Wake | Action::Restore => return bring_back(only),
+        Action::Return => {
+            let records = context.store.read()?;
+            let mut notices = records.get(id).into_iter().flat_map(Session::open_notices);
+            let conversation = notices.find_map(Notice::conversation_to_restore);
+            ensure!(conversation.is_some(), "it has no conversation to go back to");
+            return bring_back(Selection { conversation, ..only });
+        }
+        Action::Trust => {
+            let dialog = agreed.and_then(|question| question.dialog.as_ref());
+            trust::accept(context, id, dialog.context("its dialog has not been shown")?)?;
+            return good("is trusted, and running");
+        }
+        Action::Continue => {
+            let was_sent =
+                carry_on::send(context, id, context.config.restore.continue_prompt.as_deref())?;
+            return good(if was_sent { "was asked to carry on" } else { "has no unfinished work" });
+        }
+        Action::Dismiss => {
+            dismiss::dismiss(context, std::slice::from_ref(id))?;
+            return good("has no notices now");
+        }
+        Action::Restart => (Want::Up, "it was asked to restart"),
+        Action::Park => (Want::Parked, "it was parked"),
+        Action::Stop => (Want::Closed, "it was stopped"),
+    };
+    let mut wish = requests::wish(want, When::UnlessInUse, why);
+    wish.request
+        .iter_mut()
+        .for_each(|request| request.agreed = agreed.map(|question| question.key.clone()));
     let done = format!("{name} is {}", wish.want.verb().1);
     Ok(match requests::request(context, id, &wish)? {
         Done::Restarted(result) => Verdict::from_launch(&result, name),

@@ -1,4 +1,4 @@
-//! Each open session's last answer, read again only when its conversation has changed.
+//! Each session's last answer, read again only when its conversation has changed.
 
 use std::collections::HashMap;
 use std::path::PathBuf;
@@ -11,8 +11,8 @@ use crate::context::Context;
 use crate::model::{Session, SessionId};
 use crate::ops::peek;
 
-/// A longer answer is cut: every change sends all of them to the phone.
-const MAX_CHARACTERS: usize = 4000;
+/// Of the closed sessions, only this many are read: those that were closed last.
+const CLOSED: usize = 30;
 
 #[derive(Default)]
 pub struct Answers(HashMap<SessionId, (Version, Option<String>)>);
@@ -40,12 +40,15 @@ impl Version {
 impl Answers {
     pub fn renew(&mut self, context: &Context, sessions: &[Session]) {
         let mut known = std::mem::take(&mut self.0);
-        for session in sessions.iter().filter(|session| !session.is_closed()) {
+        let (mut closed, open): (Vec<_>, Vec<_>) =
+            sessions.iter().partition(|session| session.is_closed());
+        closed.sort_by_key(|session| std::cmp::Reverse(session.since()));
+        for session in open.into_iter().chain(closed.into_iter().take(CLOSED)) {
             let version = Version::read(session);
             let answer = match known.remove(&session.id) {
                 Some((before, answer)) if before == version => answer,
                 _ => match peek::last_answer(context, session) {
-                    Ok(answer) => answer.map(shorten),
+                    Ok(answer) => answer,
                     Err(error) => Some(format!("({error:#})")),
                 },
             };
@@ -56,11 +59,4 @@ impl Answers {
     pub fn get(&self, id: &SessionId) -> Option<String> {
         self.0.get(id)?.1.clone()
     }
-}
-
-fn shorten(mut answer: String) -> String {
-    if let Some((index, _)) = answer.char_indices().nth(MAX_CHARACTERS) {
-        answer.replace_range(index.., "…");
-    }
-    answer
 }

@@ -1,7 +1,8 @@
 //! One session as a dashboard shows it.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
+use super::markdown;
 use crate::format::{short_path, size};
 use crate::model::{SessionId, State};
 use crate::ui::view::{Group, SessionView};
@@ -16,9 +17,11 @@ pub struct Entry {
     /// From `~`.
     pub directory: String,
     pub remarks: Vec<String>,
-    /// The last answer, or its beginning.
+    /// The last answer. The page gets its beginning with every list.
+    #[serde(serialize_with = "markdown::serialize_beginning")]
     pub answer: Option<String>,
-    pub offers: Vec<Offer>,
+    /// The actions that suit its state. An operation may still refuse.
+    pub offers: Vec<Action>,
 }
 
 /// The colour that something is shown in.
@@ -32,38 +35,39 @@ pub enum Tone {
     Quiet,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Action {
     Wake,
     Restore,
+    Trust,
+    Continue,
+    /// Go back to the conversation that could not be resumed.
+    Return,
+    Dismiss,
     Restart,
     Park,
     Stop,
 }
 
-/// An action that suits a session's state. The operation may still refuse it.
-#[derive(Clone, Serialize)]
-pub struct Offer {
-    pub action: Action,
-    /// With one, the user is asked first.
-    pub warning: Option<&'static str>,
-}
-
 impl Action {
-    pub fn word(self) -> &'static str {
+    /// The verb, and what is shown while it is under way.
+    pub fn words(self) -> (&'static str, &'static str) {
         match self {
-            Self::Wake => "wake",
-            Self::Restore => "restore",
-            Self::Restart => "restart",
-            Self::Park => "park",
-            Self::Stop => "stop",
+            Self::Wake => ("wake", "waking"),
+            Self::Restore => ("restore", "restoring"),
+            Self::Trust => ("trust", "trusting the folder of"),
+            Self::Continue => ("continue", "continuing"),
+            Self::Return => ("go back in", "going back in"),
+            Self::Dismiss => ("dismiss", "dismissing the notices of"),
+            Self::Restart => ("restart", "restarting"),
+            Self::Park => ("park", "parking"),
+            Self::Stop => ("stop", "stopping"),
         }
     }
 
-    pub fn named(word: &str) -> Option<Self> {
-        let all = [Self::Wake, Self::Restore, Self::Restart, Self::Park, Self::Stop];
-        all.into_iter().find(|action| action.word() == word)
+    pub fn word(self) -> &'static str {
+        self.words().0
     }
 }
 
@@ -71,10 +75,6 @@ impl Entry {
     pub fn new(mut view: SessionView, answer: Option<String>) -> Self {
         // In bytes it would differ at every scan, and each difference is sent to the phone.
         view.memory_bytes = view.memory_bytes.map(|bytes| bytes.next_multiple_of(1_000_000));
-        // Those that stopped a launch are in its problem, and those of an ended agent are past.
-        if !matches!(view.state, State::Running | State::Blocked) {
-            view.differences.clear();
-        }
         let (status, tone) = (view.state_word().into(), tone(&view));
         let directory = short_path(view.cwd.as_ref());
         let (remarks, offers) = (remarks(&view), offers(&view));
@@ -85,8 +85,8 @@ impl Entry {
         &self.view.id
     }
 
-    pub fn offer(&self, action: Action) -> Option<&Offer> {
-        self.offers.iter().find(|offer| offer.action == action)
+    pub fn offers(&self, action: Action) -> bool {
+        self.offers.contains(&action)
     }
 }
 
@@ -115,19 +115,24 @@ fn remarks(view: &SessionView) -> Vec<String> {
     remarks
 }
 
-fn offers(view: &SessionView) -> Vec<Offer> {
-    let plain = |action| Offer { action, warning: None };
-    let warned = |action, warning| Offer { action, warning: Some(warning) };
-    let stop = warned(Action::Stop, "Its agent is ended. It can be restored for 30 days.");
-    match view.state {
-        _ if !view.on_this_machine => Vec::new(),
-        State::Running | State::Blocked if view.mid_turn || view.group == Group::Working => vec![
-            warned(Action::Restart, "The work that it is doing is cut off."),
-            warned(Action::Stop, "Its work is cut off. It can be restored for 30 days."),
-        ],
-        State::Running | State::Blocked => vec![plain(Action::Restart), plain(Action::Park), stop],
-        State::Waiting | State::Failed => vec![plain(Action::Restore), plain(Action::Park), stop],
-        State::Parked => vec![plain(Action::Wake), stop],
-        State::Closed => vec![plain(Action::Restore)],
-    }
+fn offers(view: &SessionView) -> Vec<Action> {
+    use Action::{Continue, Dismiss, Park, Restart, Restore, Return, Stop, Trust, Wake};
+    let by_state: &[Action] = match view.state {
+        _ if !view.on_this_machine || view.restoring => return Vec::new(),
+        State::Running | State::Blocked if view.mid_turn || view.group == Group::Working => {
+            &[Restart, Stop]
+        }
+        State::Running | State::Blocked => &[Restart, Park, Stop],
+        State::Waiting | State::Failed => &[Restore, Park, Stop],
+        State::Parked => &[Wake, Stop],
+        State::Closed => &[Restore],
+    };
+    let by_notice = [
+        (Trust, view.waits_for_trust),
+        (Continue, view.unfinished && view.state == State::Running),
+        (Return, view.lost_conversation.is_some()),
+        (Dismiss, view.problem.is_some()),
+    ];
+    let by_notice = by_notice.into_iter().filter_map(|(action, suits)| suits.then_some(action));
+    by_notice.chain(by_state.iter().copied()).collect()
 }

@@ -30,6 +30,8 @@ pub struct Listing {
     /// The most recently closed first.
     pub closed: Vec<Entry>,
     pub warnings: Vec<String>,
+    /// `web.may_trust`.
+    pub may_trust: bool,
 }
 
 pub struct Feed {
@@ -50,7 +52,7 @@ impl Feed {
     pub fn list(&mut self) -> Result<Listing> {
         self.listed_at = Instant::now();
         let context = Context::open()?;
-        let mut listing = Listing::default();
+        let mut listing = Listing { may_trust: context.config.web.may_trust, ..Listing::default() };
         let (mut snapshot, unrecorded) = view::current(&context)?;
         // Only a session with a record has an id that an action can name.
         if unrecorded > 0 && !context.has_watcher() {

@@ -9,7 +9,7 @@ use serde::Serialize;
 use super::action::describe_outcome;
 use crate::context::Context;
 use crate::host;
-use crate::model::{Event, EventKind, Outcome, SessionId};
+use crate::model::{Event, EventKind, Outcome, SessionId, State};
 
 #[derive(Serialize)]
 pub struct LastBoot {
@@ -30,14 +30,18 @@ struct Return {
 pub fn read() -> Result<Option<LastBoot>> {
     let context = Context::open()?;
     let (records, events) = (context.store.read()?, context.store.events());
-    let launches = launches_after_boot(&events);
+    let (launches, ended_on_purpose) = launches_after_boot(&events);
     let mut sessions = Vec::new();
     for session in records.on(&context.machine) {
         let is_from_earlier_boot = session.process().is_some_and(|id| id.boot != host::boot_id());
         let (ok, text) = match launches.get(&session.id) {
+            Some((outcome, _)) if outcome.is_failure() && session.state() == State::Running => {
+                (true, format!("{} is running, after it had needed you", session.label()))
+            }
             Some(&(outcome, event)) => {
                 (!outcome.is_failure(), describe_outcome(&session.label(), outcome, &event.why))
             }
+            None if ended_on_purpose.contains(&session.id) => continue,
             None if is_from_earlier_boot && (session.is_live() || session.is_down()) => {
                 (false, format!("{} has not been restored", session.label()))
             }
@@ -50,8 +54,11 @@ pub fn read() -> Result<Option<LastBoot>> {
     Ok((!sessions.is_empty()).then_some(LastBoot { at, sessions }))
 }
 
-/// How each session's return after this boot went. Waking a parked one later is no such return.
-fn launches_after_boot(events: &[Event]) -> BTreeMap<&SessionId, (Outcome, &Event)> {
+/// How each session's return after this boot went. Waking a parked one later is no such return,
+/// so the sessions that have not run since they were parked or closed are given too.
+fn launches_after_boot(
+    events: &[Event],
+) -> (BTreeMap<&SessionId, (Outcome, &Event)>, HashSet<&SessionId>) {
     let (mut launches, mut ended_on_purpose) = (BTreeMap::new(), HashSet::new());
     for event in events {
         let outcome = match event.what {
@@ -68,9 +75,12 @@ fn launches_after_boot(events: &[Event]) -> BTreeMap<&SessionId, (Outcome, &Even
             _ => continue,
         };
         let is_after_this_boot = event.after_boot.as_deref() == Some(host::boot_id());
-        if !ended_on_purpose.remove(&event.id) && is_after_this_boot {
+        if !ended_on_purpose.contains(&event.id) && is_after_this_boot {
             launches.insert(&event.id, (outcome, event));
         }
+        if outcome != Outcome::Failed {
+            ended_on_purpose.remove(&event.id);
+        }
     }
-    launches
+    (launches, ended_on_purpose)
 }

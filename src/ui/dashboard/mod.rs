@@ -6,5 +6,7 @@ mod answers;
 pub mod entry;
 pub mod feed;
 pub mod last_boot;
+pub mod markdown;
+pub mod question;
 pub mod reboot;
 pub mod repositories;

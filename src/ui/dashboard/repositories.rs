@@ -3,10 +3,13 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
+use jiff::Timestamp;
 
 use crate::context::Context;
+use crate::environment::Shells;
 use crate::format::short_path;
-use crate::ops;
+use crate::model::{Launch, OsText, Session};
+use crate::{agents, ops};
 
 #[derive(Clone, PartialEq)]
 pub struct Repository {
@@ -28,4 +31,20 @@ pub fn list() -> Result<Vec<Repository>> {
     all.sort_by_cached_key(|repository| repository.directory.to_lowercase());
     all.dedup();
     Ok(all)
+}
+
+/// For each, whether a new session would stop at the trust dialog.
+pub fn untrusted(repositories: &[Repository]) -> Result<Vec<bool>> {
+    let context = Context::open()?;
+    let (agent, now) = (agents::named(&context.config.default_agent)?, Timestamp::now());
+    let (name, env) = (&agent.description().name, Shells::at_boot(&context).pane().env.clone());
+    let would_ask = |repository: &Repository| {
+        let launch = Launch {
+            directory: OsText::new(&repository.path),
+            env: env.clone(),
+            ..Launch::default()
+        };
+        agent.will_ask_for_trust(&Session::new("".into(), "", name.clone(), launch, now))
+    };
+    Ok(repositories.iter().map(would_ask).collect())
 }

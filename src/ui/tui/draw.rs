@@ -12,7 +12,7 @@ use super::text::{BOLD, FAINT, fit, fit_name, style_of, wrap};
 use crate::format::printable;
 use crate::ui::dashboard::entry::{Action, Entry, Tone};
 
-const HELP: [(&str, &str); 11] = [
+const HELP: [(&str, &str); 13] = [
     ("↑ ↓ j k", "move; also PgUp PgDn g G"),
     ("Enter", "attach, waking it if parked"),
     ("Space", "read on the whole screen"),
@@ -21,6 +21,8 @@ const HELP: [(&str, &str); 11] = [
     ("r", "restart, or restore"),
     ("p", "park, or wake"),
     ("x", "stop, after a question"),
+    ("c d", "continue its work; dismiss"),
+    ("b t", "lost conversation; trust"),
     ("?", "this help"),
     ("q", "quit; the sessions go on"),
     ("Ctrl-C", "quit, from anywhere"),
@@ -156,16 +158,20 @@ fn footer(state: &Dashboard, width: usize) -> Vec<Line<'static>> {
 fn list_keys(state: &Dashboard) -> Vec<(&'static str, &'static str)> {
     let mut keys = vec![("?", "help"), ("q", "quit")];
     if let Some(entry) = state.selected() {
-        if entry.offer(Action::Restore).is_none() {
+        if !entry.offers(Action::Restore) {
             keys.push(("Enter", "attach"));
         }
-        for offer in &entry.offers {
-            let key = match offer.action {
+        for action in &entry.offers {
+            let key = match action {
+                Action::Continue => "c",
+                Action::Dismiss => "d",
+                Action::Return => "b",
+                Action::Trust => "t",
                 Action::Restart | Action::Restore => "r",
                 Action::Park | Action::Wake => "p",
                 Action::Stop => "x",
             };
-            keys.push((key, offer.action.word()));
+            keys.push((key, action.word()));
         }
     }
     keys.extend([("n", "new"), ("/", "filter"), ("Space", "read")]);

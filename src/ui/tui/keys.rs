@@ -6,6 +6,7 @@ use super::state::{Dashboard, Mode, Picker};
 use crate::model::SessionId;
 use crate::ui::dashboard::action::Request;
 use crate::ui::dashboard::entry::Action;
+use crate::ui::dashboard::question;
 
 const PAGE: isize = 10;
 
@@ -86,6 +87,10 @@ fn in_list(state: &mut Dashboard, code: KeyCode) -> Option<Command> {
         KeyCode::Char('r' | 'R') => return act(state, &[Action::Restart, Action::Restore]),
         KeyCode::Char('p') => return act(state, &[Action::Park, Action::Wake]),
         KeyCode::Char('x') => return act(state, &[Action::Stop]),
+        KeyCode::Char('c') => return act(state, &[Action::Continue]),
+        KeyCode::Char('d') => return act(state, &[Action::Dismiss]),
+        KeyCode::Char('b') => return act(state, &[Action::Return]),
+        KeyCode::Char('t') => return act(state, &[Action::Trust]),
         KeyCode::Char('/') => state.mode = Mode::Filter,
         KeyCode::Char('?') => state.mode = Mode::Help { scroll: 0 },
         KeyCode::Char(' ') if state.selected().is_some() => state.mode = Mode::Read { scroll: 0 },
@@ -132,9 +137,9 @@ fn in_picker(state: &mut Dashboard, mut picker: Picker, code: KeyCode) -> Option
 
 fn attach(state: &mut Dashboard) -> Option<Command> {
     let entry = state.selected()?;
-    if entry.offer(Action::Wake).is_some() {
+    if entry.offers(Action::Wake) {
         Some(Command::RunAndAttach(Request::on(entry, Action::Wake)))
-    } else if entry.offer(Action::Restore).is_some() {
+    } else if entry.offers(Action::Restore) {
         state.complain(format!("{} is not running; press r to restore it", entry.view.label));
         None
     } else {
@@ -142,19 +147,25 @@ fn attach(state: &mut Dashboard) -> Option<Command> {
     }
 }
 
-/// Does the first of the actions that the selected session offers, asking first if it has a warning.
+/// Does the first of the actions that the selected session offers, asking first if that would lose
+/// something.
 fn act(state: &mut Dashboard, actions: &[Action]) -> Option<Command> {
     let entry = state.selected()?;
-    let name = &entry.view.label;
-    let Some(offer) = actions.iter().find_map(|action| entry.offer(*action)) else {
+    let (id, name) = (entry.id().clone(), entry.view.label.clone());
+    let Some(&action) = actions.iter().find(|action| entry.offers(**action)) else {
         state.complain(format!("cannot {} {name}: it is {}", actions[0].word(), entry.status));
         return None;
     };
-    let request = Request::on(entry, offer.action);
-    let Some(warning) = offer.warning else {
-        return Some(Command::Run(request));
-    };
-    let question = format!("Really {} {name}? {warning}", offer.action.word());
-    state.mode = Mode::Confirm { request, question };
+    match question::before(action, &id) {
+        Ok(None) => return Some(Command::Run(Request::on(entry, action))),
+        Ok(Some(asked)) => {
+            let dialog =
+                asked.dialog.iter().map(|dialog| format!("\n{dialog}")).collect::<String>();
+            let question = format!("Really {} {name}? {}{dialog}", action.word(), asked.text);
+            let request = Request::Session { action, id, name, agreed: Some(asked) };
+            state.mode = Mode::Confirm { request, question };
+        }
+        Err(error) => state.complain(format!("cannot {} {name}: {error:#}", action.word())),
+    }
     None
 }

@@ -8,7 +8,7 @@ use unicode_width::UnicodeWidthStr;
 use super::state::Dashboard;
 use super::text::{BOLD, FAINT, fit, fit_name, style_of, wrap};
 use crate::format::{age, printable};
-use crate::model::Problem;
+use crate::model::ProblemKind;
 use crate::ui::dashboard::entry::{Entry, Tone};
 use crate::ui::view::Group;
 
@@ -106,17 +106,9 @@ pub fn preview(entry: &Entry, width: usize) -> Vec<Line<'static>> {
     let view = &entry.view;
     let facts: Vec<_> = [&entry.directory].into_iter().chain(&entry.remarks).cloned().collect();
     let mut parts = vec![(facts.join(" · "), FAINT)];
-    let mut add_problem = |label: &str, Problem { what, fix, .. }: &Problem, tone| {
-        parts.push((format!("{label}{what}"), style_of(tone)));
-        if !fix.is_empty() {
-            parts.push((format!("fix: {fix}"), Style::new()));
-        }
-    };
-    if let Some(problem) = &view.problem {
-        add_problem("", problem, entry.tone);
-    }
-    for difference in &view.differences {
-        add_problem("differs: ", &difference.problem, Tone::Warn);
+    for notice in view.notices.iter().filter(|notice| notice.problem.kind != ProblemKind::Asking) {
+        parts.push((notice.problem.what.clone(), style_of(entry.tone)));
+        parts.push((format!("fix: {}", notice.problem.fix), Style::new()));
     }
     match (&view.question, &entry.answer) {
         (Some(question), _) => parts.push((question.clone(), style_of(Tone::Warn))),

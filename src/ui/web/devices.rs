@@ -68,18 +68,32 @@ impl Devices {
     }
 
     /// Uses up a code, and gives the new device with its token. Nothing if the code is not valid.
-    pub fn pair(&self, code: &str, default_name: &str) -> Result<Option<(Device, String)>> {
+    /// The device that has `old_token` is replaced.
+    pub fn pair(
+        &self,
+        code: &str,
+        kind: &str,
+        old_token: &str,
+    ) -> Result<Option<(Device, String)>> {
         let hash = code_hash(code);
         self.edit(|content| {
             let Some(index) = content.codes.iter().position(|code| same(&code.sha256, &hash))
             else {
                 return Ok(None);
             };
-            let name = content.codes.remove(index).device_name;
+            let old_hash = sha256(old_token.as_bytes());
+            let old =
+                content.devices.extract_if(.., |old| same(&old.token_sha256, &old_hash)).last();
+            let name = content.codes.remove(index).device_name.or(old.map(|old| old.name));
+            let numbered = (2..).map(|number| format!("{kind} {number}"));
+            let mut names = std::iter::once(kind.to_owned()).chain(numbered);
+            let is_free = |name: &String| {
+                content.devices.iter().all(|other| !other.name.eq_ignore_ascii_case(name))
+            };
             let token = hex(&random::<32>()?);
             let device = Device {
                 id: hex(&random::<4>()?),
-                name: name.unwrap_or_else(|| default_name.into()),
+                name: name.or_else(|| names.find(is_free)).unwrap_or_default(),
                 paired: Timestamp::now(),
                 last_seen: Timestamp::now(),
                 token_sha256: sha256(token.as_bytes()),
@@ -173,7 +187,7 @@ fn code_hash(code: &str) -> String {
     sha256(letters.as_bytes())
 }
 
-pub fn sha256(bytes: &[u8]) -> String {
+fn sha256(bytes: &[u8]) -> String {
     hex(&Sha256::digest(bytes))
 }
 

@@ -1,7 +1,8 @@
 //! What every request has to pass before it reaches a route, and the headers on every answer.
 
+use std::pin::pin;
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use axum::body::{Body, HttpBody};
@@ -10,15 +11,23 @@ use axum::http::{HeaderMap, HeaderName, HeaderValue, Method, header};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 
+use super::connections::Paired;
 use super::devices::Devices;
 use super::limits::{MAX_BODY_BYTES, READ_TIMEOUT, Rate, Rates};
 use super::refusal::Refusal;
 use super::site::Site;
 
-const HEADERS: [(&str, &str); 7] = [
+/// How soon a request that waits learns that its device has been revoked.
+const REVOKE_INTERVAL: Duration = Duration::from_millis(500);
+
+const HEADERS: [(&str, &str); 8] = [
+    // By this the page tells okaeri's answers from a proxy's.
+    ("x-okaeri", "1"),
+    // The hash is that of the script in `index.html`.
     (
         "content-security-policy",
-        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; \
+        "default-src 'none'; script-src 'self' 'sha256-c/Yd0ciIguIz9Y4a3i0wsk6Cgyg//hxcS/B9VvcYLB4='; \
+         style-src 'self'; img-src 'self'; \
          connect-src 'self'; manifest-src 'self'; base-uri 'none'; form-action 'none'; \
          frame-ancestors 'none'",
     ),
@@ -50,54 +59,61 @@ pub async fn guard(State(guards): State<Arc<Guards>>, request: Request, next: Ne
 impl Guards {
     async fn pass(&self, request: Request, next: Next) -> Result<Response, Refusal> {
         let (head, body) = request.into_parts();
-        self.check_site(&head.headers)?;
-        let is_api = head.uri.path().starts_with("/api/");
-        let is_post = head.method == Method::POST;
+        let (is_api, is_post) = (head.uri.path().starts_with("/api/"), head.method == Method::POST);
+        // The page's own files are no secret, and the page has to load in order to name a mistake.
+        self.check_site(&head.headers, is_api || is_post)?;
         let token = bearer_token(&head.headers);
         if is_api {
-            if !self.accepts(token.clone()).await? {
-                count(&self.rates.unpaired)?;
-                return Err(Refusal::NotPaired);
-            }
+            self.ensure_paired(&token).await?;
+            head.extensions.get().into_iter().for_each(Paired::set);
             count(if is_post { &self.rates.actions } else { &self.rates.paired })?;
-        } else if is_post {
-            count(&self.rates.pairing)?;
         }
 
         let body = read(body).await?;
         if is_api && !body.is_empty() {
             return Err(Refusal::Malformed("this request takes no body"));
         }
-        let response = next.run(Request::from_parts(head, body.into())).await;
-        // The device may have been revoked while its request waited for a change.
-        if is_api && !self.accepts(token).await? {
-            return Err(Refusal::NotPaired);
+        let response = next.run(Request::from_parts(head, body.into()));
+        if !is_api {
+            return Ok(response.await);
         }
-        Ok(response)
+        // The device may be revoked while its request waits for a change.
+        let mut response = pin!(response);
+        loop {
+            let answer = tokio::time::timeout(REVOKE_INTERVAL, &mut response).await;
+            self.ensure_paired(&token).await?;
+            if let Ok(answer) = answer {
+                return Ok(answer);
+            }
+        }
     }
 
-    fn check_site(&self, headers: &HeaderMap) -> Result<(), Refusal> {
+    fn check_site(&self, headers: &HeaderMap, origin_too: bool) -> Result<(), Refusal> {
         let all = |name| headers.get_all(name).iter().map(|value| value.to_str().unwrap_or(""));
         let host = match all(header::HOST).collect::<Vec<_>>()[..] {
             [host] if self.site.has_host(host) => host,
             _ => return Err(Refusal::ForeignHost),
         };
-        if !all(header::ORIGIN).all(|origin| self.site.has_origin(origin, host)) {
+        if origin_too && !all(header::ORIGIN).all(|origin| self.site.has_origin(origin, host)) {
             return Err(Refusal::ForeignOrigin);
         }
         Ok(())
     }
 
-    async fn accepts(&self, token: Option<String>) -> Result<bool> {
-        let Some(token) = token else {
-            return Ok(false);
-        };
-        let devices = self.devices.clone();
-        tokio::task::spawn_blocking(move || devices.accepts(&token)).await?
+    async fn ensure_paired(&self, token: &Option<String>) -> Result<(), Refusal> {
+        let (devices, token) = (self.devices.clone(), token.clone().ok_or(Refusal::NoToken)?);
+        blocking(move || devices.accepts(&token)).await?.then_some(()).ok_or(Refusal::NotPaired)
     }
 }
 
-fn bearer_token(headers: &HeaderMap) -> Option<String> {
+/// Keeps work on files off the one thread that serves connections.
+pub async fn blocking<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T> + Send + 'static,
+) -> Result<T> {
+    tokio::task::spawn_blocking(work).await?
+}
+
+pub fn bearer_token(headers: &HeaderMap) -> Option<String> {
     let (scheme, token) = headers.get(header::AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;
     scheme.eq_ignore_ascii_case("bearer").then(|| token.trim().to_owned())
 }

@@ -6,18 +6,17 @@ use std::time::{Duration, Instant};
 pub const MAX_BODY_BYTES: usize = 1024;
 /// Cookies ignore ports, so those of other servers on the host count too.
 pub const MAX_HEADER_BYTES: usize = 32 * 1024;
-pub const MAX_CONNECTIONS: usize = 64;
+pub const MAX_CONNECTIONS: usize = 128;
+/// Further actions wait for their turn.
 pub const MAX_RUNNING_TASKS: usize = 4;
 /// For a request's headers, for its body, and for an idle connection.
 pub const READ_TIMEOUT: Duration = Duration::from_secs(10);
 
-/// The rates of each kind of caller. They are apart so that strangers cannot use up a paired
-/// device's; none goes by the caller's address, which behind a proxy is the same for all.
+/// The rates of paired devices. Strangers have none: behind a proxy it would be the owner's too,
+/// and neither a token nor a code can be guessed at any rate.
 pub struct Rates {
     pub paired: Rate,
     pub actions: Rate,
-    pub unpaired: Rate,
-    pub pairing: Rate,
 }
 
 impl Default for Rates {
@@ -25,8 +24,6 @@ impl Default for Rates {
         Self {
             paired: Rate::new(200, Duration::from_millis(20)),
             actions: Rate::new(30, Duration::from_secs(2)),
-            unpaired: Rate::new(60, Duration::from_secs(1)),
-            pairing: Rate::new(10, Duration::from_secs(6)),
         }
     }
 }

@@ -1,11 +1,12 @@
 //! `okaeri web`: one page for a phone, and the HTTP server behind it.
 
-pub mod address;
 mod assets;
+mod connections;
 pub mod devices;
 mod guards;
 mod limits;
 mod overview;
+mod pairing;
 mod refresh;
 mod refusal;
 mod routes;

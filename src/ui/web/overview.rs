@@ -17,11 +17,14 @@ use crate::ui::dashboard::last_boot::LastBoot;
 use crate::ui::dashboard::reboot::Reboot;
 
 /// How long a request waits for a change. The page gives up a little later.
-const LONG_POLL: Duration = Duration::from_secs(15);
+const LONG_POLL: Duration = Duration::from_secs(5);
+/// How long a request waits for the first list.
+const FIRST_LIST: Duration = Duration::from_secs(15);
 /// With no request for this long, nobody is looking, and nothing is renewed.
 const VIEWER_GONE: Duration = Duration::from_secs(30);
-/// How often the reboot verdict is renewed while no session changes.
-const CHECK_INTERVAL: Duration = Duration::from_secs(60);
+/// How often the reboot verdict is renewed while no session changes. The page withdraws one that
+/// is much older.
+const CHECK_INTERVAL: Duration = Duration::from_secs(8);
 
 pub struct Overview {
     state: Mutex<Latest>,
@@ -88,7 +91,7 @@ impl Overview {
                 _ = versions.changed().await;
             }
         };
-        _ = tokio::time::timeout(LONG_POLL, wait).await;
+        _ = tokio::time::timeout(if known.is_some() { LONG_POLL } else { FIRST_LIST }, wait).await;
         self.to_json()
     }
 
@@ -101,6 +104,7 @@ impl Overview {
             #[serde(flatten)]
             listing: &'a Listing,
             reboot: &'a Option<Reboot>,
+            reboot_age_ms: Option<u128>,
             last_boot: &'a Option<LastBoot>,
             tasks: &'a Tasks,
         }
@@ -111,6 +115,7 @@ impl Overview {
             host: host::hostname(),
             listing: state.listing.as_ref()?,
             reboot: &state.reboot,
+            reboot_age_ms: state.checked.map(|(_, at)| at.elapsed().as_millis()),
             last_boot: &state.last_boot,
             tasks: &state.tasks,
         }))

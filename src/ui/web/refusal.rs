@@ -11,7 +11,11 @@ use super::limits::MAX_BODY_BYTES;
 pub enum Refusal {
     ForeignHost,
     ForeignOrigin,
+    NoToken,
     NotPaired,
+    MayNotTrust,
+    /// A paired device is told why its action cannot be begun.
+    Unsuitable(String),
     InvalidCode,
     TooLarge,
     TooSlow,
@@ -32,7 +36,8 @@ impl From<anyhow::Error> for Refusal {
 impl IntoResponse for Refusal {
     fn into_response(self) -> Response {
         let too_large = format!("a request's body may have {MAX_BODY_BYTES} bytes at most");
-        let (status, message) = match self {
+        let is_revoked = matches!(self, Self::NotPaired);
+        let (status, message) = match &self {
             Self::ForeignHost => (
                 StatusCode::FORBIDDEN,
                 "okaeri does not answer to this host name; set `web.url` in its config to this address",
@@ -41,6 +46,15 @@ impl IntoResponse for Refusal {
                 StatusCode::FORBIDDEN,
                 "the request comes from another site; behind a proxy, set `web.url` in okaeri's config",
             ),
+            Self::NoToken => (
+                StatusCode::UNAUTHORIZED,
+                "the request came without a token; a proxy has to pass the `Authorization` header on",
+            ),
+            Self::MayNotTrust => (
+                StatusCode::FORBIDDEN,
+                "set `web.may_trust = true` in okaeri's config, or run `okaeri trust` on the server",
+            ),
+            Self::Unsuitable(message) => (StatusCode::CONFLICT, message.as_str()),
             Self::NotPaired => {
                 (StatusCode::UNAUTHORIZED, "this device is not paired; run `okaeri web pair`")
             }
@@ -51,9 +65,9 @@ impl IntoResponse for Refusal {
             Self::TooLarge => (StatusCode::PAYLOAD_TOO_LARGE, too_large.as_str()),
             Self::TooSlow => (StatusCode::REQUEST_TIMEOUT, "the request did not arrive in time"),
             Self::TooOften => (StatusCode::TOO_MANY_REQUESTS, "too many requests; wait a moment"),
-            Self::Malformed(message) => (StatusCode::BAD_REQUEST, message),
-            Self::NotFound(message) => (StatusCode::NOT_FOUND, message),
-            Self::Busy(message) => (StatusCode::CONFLICT, message),
+            Self::Malformed(message) => (StatusCode::BAD_REQUEST, *message),
+            Self::NotFound(message) => (StatusCode::NOT_FOUND, *message),
+            Self::Busy(message) => (StatusCode::CONFLICT, *message),
             Self::Failed(error) => {
                 log::warn!("{error:#}");
                 (
@@ -62,7 +76,8 @@ impl IntoResponse for Refusal {
                 )
             }
         };
-        let mut response = (status, Json(json!({"error": message}))).into_response();
+        let mut response =
+            (status, Json(json!({"error": message, "revoked": is_revoked}))).into_response();
         if status == StatusCode::UNAUTHORIZED {
             let scheme = HeaderValue::from_static("Bearer");
             response.headers_mut().insert(header::WWW_AUTHENTICATE, scheme);

@@ -3,34 +3,41 @@
 use std::os::unix::ffi::OsStrExt;
 use std::sync::Arc;
 
-use anyhow::Result;
-use axum::body::Bytes;
+use anyhow::{Context as _, Result};
 use axum::extract::{Path, State};
-use axum::http::{HeaderMap, StatusCode, Uri, header};
+use axum::http::{StatusCode, Uri, header};
 use axum::routing::{get, post};
 use axum::{Json, Router};
-use serde::Deserialize;
 use serde_json::{Value, json};
+use tokio::sync::Semaphore;
 
-use super::assets;
-use super::devices::{self, Devices};
+use super::devices::Devices;
+use super::guards::blocking;
+use super::limits::MAX_RUNNING_TASKS;
 use super::overview::Overview;
 use super::refusal::Refusal;
-use super::tasks::Task;
+use super::{assets, pairing};
+use crate::context::Context;
+use crate::format::key;
 use crate::model::SessionId;
+use crate::ops::peek::{self, Turn};
 use crate::ui::dashboard::action::Request;
 use crate::ui::dashboard::entry::Action;
-use crate::ui::dashboard::feed;
 use crate::ui::dashboard::repositories::{self, Repository};
+use crate::ui::dashboard::{feed, markdown, question};
 
 type Shared = State<Arc<Overview>>;
-type Accepted = Result<(StatusCode, Json<Task>), Refusal>;
+type Answer = Result<Json<Value>, Refusal>;
+type Accepted = Result<(StatusCode, Json<Value>), Refusal>;
 
 pub fn router(overview: Arc<Overview>, devices: Devices) -> Router {
     let mut router = Router::new()
-        .route("/pair", post(pair).with_state(devices))
+        .route("/pair", post(pairing::pair).with_state(devices.clone()))
+        .route("/pair/recall", post(pairing::recall).with_state(devices))
         .route("/api/sessions", get(list_sessions))
         .route("/api/sessions/{id}/{action}", post(act))
+        .route("/api/turns/{id}", get(list_turns))
+        .route("/api/tasks/{id}/dismiss", post(dismiss_verdict))
         .route("/api/repositories", get(list_repositories))
         .route("/api/repositories/{id}/start", post(start))
         .fallback(async || Refusal::NotFound("there is nothing at this address"));
@@ -41,82 +48,105 @@ pub fn router(overview: Arc<Overview>, devices: Devices) -> Router {
     router.with_state(overview)
 }
 
-async fn pair(
-    State(devices): State<Devices>,
-    headers: HeaderMap,
-    body: Bytes,
-) -> Result<Json<Value>, Refusal> {
-    #[derive(Deserialize)]
-    struct Pairing {
-        code: String,
-    }
-    let Pairing { code } = serde_json::from_slice(&body)
-        .map_err(|_| Refusal::Malformed(r#"the body has to be JSON like {"code": "…"}"#))?;
-    let name = kind_of_device(&headers);
-    let paired = blocking(move || devices.pair(&code, name)).await?;
-    let (device, token) = paired.ok_or(Refusal::InvalidCode)?;
-    log::info!("paired {} ({})", device.name, device.id);
-    Ok(Json(json!({"token": token})))
-}
-
-/// A name for a device that was not given one.
-fn kind_of_device(headers: &HeaderMap) -> &'static str {
-    let agent = headers.get(header::USER_AGENT).and_then(|value| value.to_str().ok());
-    let kinds = ["iPhone", "iPad", "Android", "Mac", "Windows", "Linux"];
-    kinds.into_iter().find(|kind| agent.unwrap_or_default().contains(kind)).unwrap_or("device")
+fn parameter<T: std::str::FromStr>(uri: &Uri, name: &str) -> Option<T> {
+    uri.query()?.strip_prefix(name)?.strip_prefix('=')?.parse().ok()
 }
 
 /// With `?after=VERSION`, it waits for a change first.
-async fn list_sessions(State(overview): Shared, uri: Uri) -> Result<Json<Value>, Refusal> {
-    let known = uri.query().and_then(|query| query.strip_prefix("after=")?.parse().ok());
-    let answer = overview.newer_than(known).await;
+async fn list_sessions(State(overview): Shared, uri: Uri) -> Answer {
+    let answer = overview.newer_than(parameter(&uri, "after")).await;
     answer.map(Json).ok_or(Refusal::Busy("listing the sessions is taking long"))
 }
 
-async fn act(State(overview): Shared, Path((id, word)): Path<(String, String)>) -> Accepted {
-    let action = Action::named(&word).ok_or(Refusal::NotFound("there is no such action"))?;
-    let wanted = SessionId::from(id.as_str());
+/// The last turn of a session, or with `?count=N` that many.
+async fn list_turns(Path(id): Path<String>, uri: Uri) -> Answer {
+    let count = parameter(&uri, "count").unwrap_or(1).max(1);
+    let read = move || {
+        let context = Context::open()?;
+        let records = context.store.read()?;
+        let session = records.get(&id.as_str().into()).context("it has been forgotten")?;
+        let describe = |Turn { prompt, answer }| json!({"prompt": prompt, "parts": answer.as_deref().map(markdown::parse), "answer": answer});
+        Ok(
+            json!({"turns": Vec::from_iter(peek::last_turns(&context, session, count)?.into_iter().map(describe))}),
+        )
+    };
+    blocking(read).await.map(Json).map_err(unsuitable)
+}
+
+/// Answers with a question if there is one now, unless `?agreed=KEY` is a yes to that very one.
+async fn act(
+    State(overview): Shared,
+    Path((id, word)): Path<(String, String)>,
+    uri: Uri,
+) -> Accepted {
+    let action = serde_json::from_value(word.into())
+        .or(Err(Refusal::NotFound("there is no such action")))?;
+    let id = SessionId::from(id.as_str());
+    let wanted = id.clone();
     let name = blocking(move || feed::label_of(&wanted)).await?;
     let name =
         name.ok_or(Refusal::NotFound("no session has this id; it may have been forgotten"))?;
-    begin(overview, &id, Request::Session { action, id: id.as_str().into(), name })
+    if action == Action::Trust && !blocking(|| Ok(Context::open()?.config.web.may_trust)).await? {
+        return Err(Refusal::MayNotTrust);
+    }
+    let wanted = id.clone();
+    let agreed = blocking(move || question::before(action, &wanted)).await.map_err(unsuitable)?;
+    if let Some(open) =
+        agreed.as_ref().filter(|open| parameter(&uri, "agreed").as_ref() != Some(&open.key))
+    {
+        return Ok((StatusCode::OK, Json(json!({"question": open}))));
+    }
+    begin(overview, &id.to_string(), Request::Session { action, id, name, agreed })
 }
 
-async fn list_repositories() -> Result<Json<Value>, Refusal> {
-    let describe = |repository: &Repository| {
-        let Repository { name, directory, .. } = repository;
-        json!({"id": repository_id(repository), "name": name, "directory": directory})
+fn unsuitable(error: anyhow::Error) -> Refusal {
+    Refusal::Unsuitable(format!("{error:#}"))
+}
+
+async fn dismiss_verdict(State(overview): Shared, Path(id): Path<String>) -> Json<Value> {
+    overview.edit_tasks(|tasks| tasks.dismiss(&id));
+    Json(json!({}))
+}
+
+fn git_repositories() -> Result<Vec<Repository>> {
+    let mut all = repositories::list()?;
+    all.retain(|repository| repository.path.join(".git").exists());
+    Ok(all)
+}
+
+async fn list_repositories() -> Answer {
+    let list = || {
+        let all = git_repositories()?;
+        let describe = |(repository, untrusted): (&Repository, bool)| {
+            let Repository { name, directory, .. } = repository;
+            json!({"id": repository_id(repository), "name": name, "directory": directory, "untrusted": untrusted})
+        };
+        Ok(Vec::from_iter(all.iter().zip(repositories::untrusted(&all)?).map(describe)))
     };
-    let all: Vec<_> = blocking(repositories::list).await?.iter().map(describe).collect();
-    Ok(Json(json!({"repositories": all})))
+    Ok(Json(json!({"repositories": blocking(list).await.map_err(unsuitable)?})))
 }
 
 async fn start(State(overview): Shared, Path(id): Path<String>) -> Accepted {
-    let all = blocking(repositories::list).await?;
+    let all = blocking(git_repositories).await?;
     let found = all.into_iter().find(|repository| repository_id(repository) == id);
     let repository = found.ok_or(Refusal::NotFound("no repository under `roots` has this id"))?;
     begin(overview, &id, Request::Start(repository))
 }
 
 fn repository_id(repository: &Repository) -> String {
-    devices::sha256(repository.path.as_os_str().as_bytes())[..16].into()
+    key(repository.path.as_os_str().as_bytes())
 }
 
 /// Answers at once; the verdict comes with a later overview.
 fn begin(overview: Arc<Overview>, target: &str, request: Request) -> Accepted {
+    static TURNS: Semaphore = Semaphore::const_new(MAX_RUNNING_TASKS);
     let task = overview.edit_tasks(|tasks| tasks.begin(target, &request))?;
-    let id = task.id.clone();
+    let (id, runtime) = (task.id.clone(), tokio::runtime::Handle::current());
     std::thread::spawn(move || {
+        let _turn = runtime.block_on(TURNS.acquire());
         let verdict = request.run();
         log::info!("{}", verdict.text);
         overview.edit_tasks(|tasks| tasks.finish(&id, verdict));
     });
-    Ok((StatusCode::ACCEPTED, Json(task)))
-}
-
-/// Keeps work on files off the one thread that serves connections.
-async fn blocking<T: Send + 'static>(
-    work: impl FnOnce() -> Result<T> + Send + 'static,
-) -> Result<T> {
-    tokio::task::spawn_blocking(work).await?
+    Ok((StatusCode::ACCEPTED, Json(json!(task))))
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Result, anyhow};
-use axum::{Router, middleware};
+use axum::{Extension, Router, middleware};
 use hyper::server::conn::http1;
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::service::TowerToHyperService;
@@ -14,15 +14,16 @@ use signal_hook::consts::{SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
 use signal_hook::low_level::emulate_default_handler;
 use tokio::net::{TcpListener, TcpStream};
-use tokio::sync::{Semaphore, oneshot};
+use tokio::sync::oneshot;
 use tokio::time::{sleep, timeout};
 
+use super::connections::{Connections, Paired};
 use super::devices::Devices;
 use super::guards::{self, Guards};
-use super::limits::{MAX_CONNECTIONS, MAX_HEADER_BYTES, READ_TIMEOUT, Rates};
+use super::limits::{MAX_HEADER_BYTES, READ_TIMEOUT, Rates};
 use super::site::Site;
-use super::{address, refresh, routes};
-use crate::store::Store;
+use super::{refresh, routes};
+use crate::store::{Store, web_address};
 
 /// A connection is asked to close after this long, and closed after as long again.
 const CONNECTION_LIFETIME: Duration = Duration::from_secs(60);
@@ -39,7 +40,8 @@ pub fn serve(store: &Store, listen: SocketAddr, url: Option<&str>) -> Result<()>
         anyhow!("cannot listen on {listen}: {error}; choose another with --listen or `web.listen`")
     })?;
     let bound = listener.local_addr()?;
-    let announcement = address::announce(store, bound).inspect_err(|error| log::warn!("{error:#}"));
+    let announcement =
+        web_address::announce(store, bound).inspect_err(|error| log::warn!("{error:#}"));
     let (overview, termination) = (refresh::start()?, termination()?);
     let app = routes::router(overview.clone(), devices)
         .layer(middleware::from_fn_with_state(guards, guards::guard));
@@ -79,7 +81,7 @@ fn termination() -> Result<oneshot::Receiver<()>> {
 }
 
 async fn accept_all(listener: TcpListener, app: Router) {
-    let slots = Arc::new(Semaphore::new(MAX_CONNECTIONS));
+    let mut connections = Connections::default();
     loop {
         let stream = match listener.accept().await {
             Ok((stream, _)) => stream,
@@ -89,14 +91,11 @@ async fn accept_all(listener: TcpListener, app: Router) {
                 continue;
             }
         };
-        // One too many is closed at once.
-        if let Ok(slot) = slots.clone().try_acquire_owned() {
-            let app = app.clone();
-            tokio::spawn(async move {
-                serve_connection(stream, app).await;
-                drop(slot);
-            });
-        }
+        let paired = Paired::default();
+        let app = app.clone().layer(Extension(paired.clone()));
+        connections.add(tokio::spawn(serve_connection(stream, app)).abort_handle(), paired);
+        // It gets to read its request before a flood of others can push it out.
+        tokio::task::yield_now().await;
     }
 }
 

@@ -1,13 +1,14 @@
 //! The actions that are under way or lately finished. They go on if the phone loses its connection.
 
+use jiff::Timestamp;
 use serde::Serialize;
 
-use super::limits::MAX_RUNNING_TASKS;
 use super::refusal::Refusal;
 use crate::ui::dashboard::action::{Request, Verdict};
+use crate::ui::dashboard::entry::Tone;
 
-/// How many finished tasks are remembered.
-const KEPT: usize = 20;
+/// How many finished tasks are remembered. Successes are forgotten first.
+const KEPT: usize = 50;
 
 #[derive(Clone, Serialize)]
 pub struct Task {
@@ -17,6 +18,7 @@ pub struct Task {
     doing: &'static str,
     name: String,
     verdict: Option<Verdict>,
+    finished: Option<Timestamp>,
 }
 
 #[derive(Default, Serialize)]
@@ -27,29 +29,33 @@ impl Tasks {
         if self.running().any(|task| task.target == target) {
             return Err(Refusal::Busy("it is busy with the last request; wait for its verdict"));
         }
-        if self.running().count() >= MAX_RUNNING_TASKS {
-            return Err(Refusal::Busy("too many actions are under way; wait for one to finish"));
-        }
         let task = Task {
             id: uuid::Uuid::new_v4().to_string(),
             target: target.into(),
             doing: request.doing(),
             name: request.name().into(),
             verdict: None,
+            finished: None,
         };
         self.0.push(task.clone());
         Ok(task)
     }
 
     pub fn finish(&mut self, id: &str, verdict: Verdict) {
-        if self.0.len() - self.running().count() >= KEPT
-            && let Some(oldest) = self.0.iter().position(|task| task.verdict.is_some())
-        {
-            self.0.remove(oldest);
+        let finished = self.0.iter().filter_map(|task| {
+            Some((task.verdict.as_ref()?.tone != Tone::Good, task.finished, &task.id))
+        });
+        if let Some((.., oldest)) = finished.clone().min().filter(|_| finished.count() >= KEPT) {
+            self.dismiss(&oldest.clone());
         }
         if let Some(task) = self.0.iter_mut().find(|task| task.id == id) {
-            task.verdict = Some(verdict);
+            (task.verdict, task.finished) = (Some(verdict), Some(Timestamp::now()));
         }
+    }
+
+    /// Forgets a task that has finished.
+    pub fn dismiss(&mut self, id: &str) {
+        self.0.retain(|task| task.id != id || task.verdict.is_none());
     }
 
     pub fn running(&self) -> impl Iterator<Item = &Task> {

@@ -8,15 +8,15 @@ fn description() -> Description {
     Description::shipped(include_str!("../claude.toml"))
 }
 
-fn resumed(launched: &str, chosen: Choices) -> Vec<OsText> {
+fn resumed(launched: &str, chosen: Chosen) -> Vec<OsText> {
     let mut session = samples::session("a");
     session.launch.args = description().replayable(&line(launched));
-    let mode = OpenMode::Resume { conversation: &Conversation::new("X"), prompt: None };
+    let mode = OpenMode::Resume(&Conversation::new("X"));
     to_open(&description(), &session, mode, &chosen, |word| word == "hello")
 }
 
-fn in_mode(mode: &str) -> Choices {
-    Choices { mode: Some(mode.into()), ..Choices::default() }
+fn in_mode(mode: &str) -> Chosen {
+    Chosen { mode: Some(mode.into()), ..Chosen::default() }
 }
 
 #[test]
@@ -33,7 +33,7 @@ fn the_prompt_and_what_picks_a_conversation_are_dropped() {
         ("--new-switch hello", "--new-switch"),
         ("--new-option value hello", "--new-option value"),
     ] {
-        assert_eq!(resumed(launched, Choices::default()), line(&format!("{replayed} --resume X")));
+        assert_eq!(resumed(launched, Chosen::default()), line(&format!("{replayed} --resume X")));
     }
 }
 
@@ -56,10 +56,13 @@ fn the_mode_on_record_is_passed_whatever_the_flags_and_the_transcript_say() {
 #[test]
 fn no_cloud_session_is_made_again() {
     let mut session = samples::session("a");
-    session.launch.args = line("--cloud fix --verbose --environment env_1");
-    let args = to_open(&description(), &session, OpenMode::Fresh, &Choices::default(), |_| false);
+    session.launch.args =
+        line("--cloud fix --remote fix --verbose --environment env_1 --pool env_1");
+    let args = to_open(&description(), &session, OpenMode::Fresh, &Chosen::default(), |_| false);
     assert_eq!(args, line("--verbose"));
-    assert!(!description().is_interactive(&line("--cloud fix")));
+    for args in ["--cloud fix", "--remote fix", "--pool env_1"] {
+        assert!(!description().is_interactive(&line(args)), "{args}");
+    }
 }
 
 #[test]
@@ -78,19 +81,13 @@ fn with_no_mode_on_record_the_narrower_of_flag_and_transcript_wins() {
 }
 
 #[test]
-fn a_model_or_name_chosen_inside_is_not_undone() {
-    let chose =
-        |model, name: &str| Choices { model, name: Some(name.into()), ..Choices::default() };
-    let answered = |model: &str| Model::Answered(model.into());
-    let launched = "--model opus --name a";
-    assert_eq!(
-        resumed(launched, chose(answered("claude-opus-5"), "a")),
-        line("--model opus --name a --resume X")
-    );
-    assert_eq!(resumed(launched, chose(answered("claude-haiku-5"), "b")), line("--resume X"));
-    assert_eq!(resumed(launched, chose(Model::Changed, "a")), line("--name a --resume X"));
-    let planned = resumed("--model opusplan", chose(answered("claude-sonnet-5"), "a"));
-    assert_eq!(planned, line("--model opusplan --resume X"));
+fn what_was_chosen_inside_is_passed_in_the_place_of_the_flag() {
+    let launched = "--model MiniMax-M2 --name a --add-dir /one";
+    assert_eq!(resumed(launched, Chosen::default()), line(&format!("{launched} --resume X")));
+    let (model, name) = (Some("haiku".into()), Some("b".into()));
+    let chosen = Chosen { model, name, directories: line("/one /two"), ..Chosen::default() };
+    let replayed = "--add-dir /one --model haiku --add-dir /two --resume X";
+    assert_eq!(resumed(launched, chosen), line(replayed));
 }
 
 #[test]
@@ -99,7 +96,7 @@ fn relative_paths_keep_their_meaning_after_a_change_of_directory() {
     session.launch.directory = "/start".into();
     session.launch.args = line("--settings=s.json --mcp-config {} m.json");
     let replayed =
-        to_open(&description(), &session, OpenMode::Fresh, &Choices::default(), |_| false);
+        to_open(&description(), &session, OpenMode::Fresh, &Chosen::default(), |_| false);
     assert_eq!(replayed, line("--settings /start/s.json --mcp-config {} /start/m.json"));
 }
 

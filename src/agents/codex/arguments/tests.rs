@@ -9,7 +9,7 @@ fn description() -> Description {
 fn resumed(launched: &str, settings: Option<Settings>, in_daemon: bool) -> Vec<OsText> {
     let mut session = samples::session("a");
     session.launch.args = description().replayable(&line(launched));
-    let mode = OpenMode::Resume { conversation: &Conversation::new("X"), prompt: None };
+    let mode = OpenMode::Resume(&Conversation::new("X"));
     let situation = Situation { settings, in_daemon, was_prompt: &|word| word == "hello" };
     to_open(&description(), &session, mode, &situation)
 }

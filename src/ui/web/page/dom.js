@@ -61,19 +61,6 @@ export function remedy(fix) {
   return fix ? [element("p", "fix", "Fix: ", ...parts)] : [];
 }
 
-/**
- * An agent's answer, without the marks of Markdown's code, bold text and headings.
- * @param {string} text
- */
-export function withEmphasis(text) {
-  const parts = text.replace(/^#{1,6} +(.+)$/gm, "**$1**").split(/(`[^`\n]+`|\*\*[^*\n]+\*\*)/);
-  return parts.map((part, index) => {
-    if (index % 2 === 0) return part;
-    if (part.startsWith("`")) return element("code", "", part.slice(1, -1));
-    return element("b", "", ...withCode(part.slice(2, -2)));
-  });
-}
-
 /** @param {string} text */
 export function capitalize(text) {
   return text.charAt(0).toUpperCase() + text.slice(1);

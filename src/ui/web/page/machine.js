@@ -4,16 +4,22 @@ import { age, capitalize, element, find, remedy, update, withCode } from "./dom.
 
 /** @import { Finding, Overview, Reboot } from "./api.js" */
 
+/** "Safe" is withdrawn at this age. The server checks more often than that. */
+const SAFE_FOR_MS = 15_000;
+
 /**
  * @param {Reboot | null} reboot
+ * @param {number} ageMs
  * @param {boolean} offline
  */
-export function showReboot(reboot, offline) {
+export function showReboot(reboot, ageMs, offline) {
   const details = find("#reboot", HTMLElement);
-  // A verdict that could not be renewed may no longer be true.
-  if (offline || !reboot) {
-    const text = offline ? "Not known whether it is safe to reboot" : "Checking for a safe reboot…";
-    const mark = element("span", offline ? "dot" : "spinner");
+  const isStale = reboot?.tone === "good" && ageMs > SAFE_FOR_MS;
+  const isUnknown = offline || isStale;
+  find("#reboot-age", HTMLElement).textContent = reboot && !isUnknown ? `${Math.floor(ageMs / 1000)} s ago` : "";
+  if (isUnknown || !reboot) {
+    const text = isUnknown ? "Not known whether it is safe to reboot" : "Checking for a safe reboot…";
+    const mark = element("span", isUnknown ? "dot" : "spinner");
     update(details, [element("summary", "quiet", mark, text)]);
     return;
   }
@@ -41,7 +47,10 @@ export function showLastBoot({ last_boot: boot, sessions, now }) {
   const total = boot.sessions.length;
   const back = boot.sessions.filter(({ ok }) => ok).length;
   const ago = boot.at && age(boot.at, Date.parse(now));
-  const summary = `Last boot${ago ? `, ${ago} ago` : ""}: ${back} of ${total} came back`;
+  const isRestoring = sessions.some(({ id, restoring }) => restoring && boot.sessions.some((other) => other.id === id));
+  const summary = isRestoring
+    ? `Restoring after the boot: ${back} of ${total} are back`
+    : `Last boot${ago ? `, ${ago} ago` : ""}: ${back} of ${total} came back`;
   // A failure that has been dealt with is only history.
   const needsYou = new Set(sessions.filter(({ group }) => group === "needs_you").map(({ id }) => id));
   const isOpen = boot.sessions.some(({ id, ok }) => !ok && needsYou.has(id));

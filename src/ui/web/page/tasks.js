@@ -1,79 +1,66 @@
 // The progress and verdicts of actions, at the bottom of the screen.
 
 import { capitalize, element, find, update, withCode } from "./dom.js";
+import { sessionWith, state } from "./state.js";
 
-/** @import { Task, Tone } from "./api.js" */
+/** @import { Overview, Task } from "./api.js" */
 
 /** A success goes away by itself; any other verdict stays until it is dismissed. */
 const SUCCESS_SHOWN_MS = 8000;
-/** @type {Tone} */
-const BAD = "bad";
 
 const tray = find("#tasks", HTMLElement);
-/** @type {Map<string, Task>} */
-const shown = new Map();
-/** @type {Task[]} */
-let listed = [];
-/** The tasks that the server has listed, and so would list still unless it has forgotten them. */
-const everListed = new Set();
-let failures = 0;
+// The page grows by the tray's height, so that the last cards can be scrolled out from under it.
+new ResizeObserver(() => document.body.style.setProperty("--tray-height", `${tray.offsetHeight}px`)).observe(tray);
 
 /**
- * Shows a task that this page has begun, even if it is over already.
- * @param {Task} task
+ * What a new overview means for the tasks that this page has begun.
+ * @param {Overview} overview
+ * @returns {Partial<typeof state>}
  */
-export function followTask(task) {
-  if (!shown.has(task.id)) shown.set(task.id, task);
-  showTasks(listed);
+export function noteVerdicts({ tasks }) {
+  const isBegun = (/** @type {Task} */ task) => state.begun.some(({ id }) => id === task.id);
+  const isIn = (/** @type {Task[]} */ list, /** @type {Task} */ task) => list.some(({ id }) => id === task.id);
+  const finished = tasks.filter((task) => task.verdict && isBegun(task));
+  // A server that has been restarted knows none of them.
+  const lost = state.begun.filter((task) => isIn(state.overview?.tasks ?? [], task) && !isIn(tasks, task));
+  const started = finished.find(({ doing }) => doing === "starting")?.verdict?.live_session;
+  return {
+    begun: state.begun.filter((task) => !isIn([...finished, ...lost], task)),
+    failures: [...state.failures, ...lost.map(({ doing, name }) => `The server has no verdict on ${doing} ${name}; see its card.`)],
+    ...(started ? { linkedTo: started, scrollTo: "card" } : {}),
+  };
 }
 
-/**
- * Shows that an action could not be begun.
- * @param {string} text
- */
-export function showFailure(text) {
-  const id = `failure-${failures++}`;
-  shown.set(id, { id, target: "", doing: "", name: "", verdict: { tone: BAD, text } });
-  draw();
-}
-
-/** @param {Task[]} tasks All that the server knows. */
-export function showTasks(tasks) {
-  listed = tasks;
-  for (const task of tasks) {
-    everListed.add(task.id);
-    if (!task.verdict) shown.set(task.id, task);
-  }
-  for (const [id, task] of shown) {
-    if (task.verdict || !everListed.has(id)) continue;
-    const text = `The server has no verdict on ${task.doing} ${task.name}; see its card.`;
-    const lost = { ...task, verdict: { tone: BAD, text } };
-    const latest = tasks.find((other) => other.id === id) ?? lost;
-    shown.set(id, latest);
-    if (latest.verdict?.tone === "good") setTimeout(() => dismiss(id), SUCCESS_SHOWN_MS);
-  }
-  draw();
-}
-
-/** @param {string} id */
-function dismiss(id) {
-  shown.delete(id);
-  draw();
-}
-
-function draw() {
-  update(tray, [...shown.values()].map(row));
+export function showTasks() {
+  const { overview, receivedAt, failures } = state;
+  const now = Date.parse(overview?.now ?? "") + Date.now() - receivedAt;
+  const isShown = (/** @type {Task} */ { verdict, finished }) =>
+    verdict?.tone !== "good" || now - Date.parse(finished ?? "") < SUCCESS_SHOWN_MS;
+  const tasks = overview?.tasks.filter(isShown) ?? [];
+  update(tray, [...tasks.map(row), ...failures.map((text) => verdictRow(text, "bad", text))]);
 }
 
 /** @param {Task} task */
-function row({ id, doing, name, verdict }) {
+function row({ id, target, doing, name, verdict }) {
   if (!verdict) {
-    const text = element("p", "", `${capitalize(doing)} ${name}…`);
-    return element("div", "task busy", element("span", "spinner"), text);
+    return element("div", "task busy", element("span", "spinner"), element("p", "", `${capitalize(doing)} ${name}…`));
   }
-  const button = element("button", "", "OK");
-  button.value = id;
-  button.addEventListener("click", () => dismiss(id));
-  const text = element("p", "", ...withCode(verdict.text));
-  return element("div", `task ${verdict.tone}`, element("span", "dot"), text, button);
+  const made = verdictRow(id, verdict.tone, verdict.text);
+  if (doing === "stopping" && sessionWith(target)?.status === "closed") {
+    const undo = element("button", "undo", "Undo");
+    undo.dataset.restore = target;
+    made.lastChild?.before(undo);
+  }
+  return made;
+}
+
+/**
+ * @param {string} id
+ * @param {string} tone
+ * @param {string} text
+ */
+function verdictRow(id, tone, text) {
+  const made = element("div", `task ${tone}`, element("span", "dot"), element("p", "", ...withCode(text)), element("button", "ok", "OK"));
+  made.dataset.id = id;
+  return made;
 }

@@ -6,13 +6,20 @@ const worker = /** @type {ServiceWorkerGlobalScope} */ (/** @type {unknown} */ (
 const CACHE = "okaeri";
 const FILES = [
   "./",
+  "actions.js",
   "api.js",
   "app.js",
   "card.js",
+  "connection.js",
   "dialogs.js",
   "dom.js",
   "icon.svg",
   "machine.js",
+  "markdown.js",
+  "page.js",
+  "reader.js",
+  "state.js",
+  "still.js",
   "style.css",
   "tasks.js",
 ].map((name) => new URL(name, location.href).href);
@@ -20,16 +27,15 @@ const FILES = [
 const TIMEOUT_MS = 4000;
 
 /**
- * The server's file if it answers, and else the copy.
+ * okaeri's file if it answers, and the copy if it cannot be reached. What else a proxy answers,
+ * such as its login page, is passed on and never kept.
  * @param {string} url
  */
 async function load(url) {
   const cache = await caches.open(CACHE);
-  const response = await fetch(url, { signal: AbortSignal.timeout(TIMEOUT_MS) }).catch(() => null);
-  if (response?.ok) {
-    await cache.put(url, response.clone());
-    return response;
-  }
+  const response = await fetch(url, { redirect: "manual", signal: AbortSignal.timeout(TIMEOUT_MS) }).catch(() => null);
+  if (response?.ok && response.headers.has("X-Okaeri")) await cache.put(url, response.clone());
+  if (response && response.status < 500) return response;
   return (await cache.match(url)) ?? response ?? Response.error();
 }
 

@@ -1,14 +1,12 @@
-//! Where the server listens, noted in a file so that `okaeri web pair` can link to it.
+//! Where `okaeri web` listens, noted in a file so that `okaeri web pair` can link to it.
 
 use std::fs::{File, TryLockError};
 use std::io::Write;
-use std::net::{IpAddr, Ipv4Addr, SocketAddr};
+use std::net::SocketAddr;
 
 use anyhow::{Context, Result};
 
-use crate::store::{Store, files};
-
-pub const DEFAULT: SocketAddr = SocketAddr::new(IpAddr::V4(Ipv4Addr::LOCALHOST), 7420);
+use super::{Store, files};
 
 const FILE: &str = "address";
 

@@ -1,11 +1,22 @@
 //! The page, used as a person would use it on a phone.
 
+mod access;
+mod cards;
+
 use okaeri_lab::browser::{Browser, WIDTH};
 use okaeri_lab::programs::NEWEST_CLAUDE;
 use okaeri_lab::scenes::{assert_remembers, converse};
 use okaeri_lab::showcase::add_answer;
 use okaeri_lab::web::WebServer;
 use okaeri_lab::{Sandbox, Signal, Value, json, wait_for, wait_until};
+
+/// A paired phone with the page open.
+fn phone(server: &WebServer) -> Browser {
+    let browser = Browser::start();
+    browser.open(&server.pairing_link(&["--name", "phone"]));
+    browser.wait_for_text("#new", "New session");
+    browser
+}
 
 fn button(label: &str) -> String {
     format!("button[aria-label={}]", json!(label))
@@ -25,7 +36,8 @@ fn real_claude_is_woken_and_started_from_a_phone_and_comes_back_after_a_boot() {
     let sandbox = Sandbox::with_claude(NEWEST_CLAUDE);
     converse(&sandbox, "app");
     sandbox.okaeri(&["park", "app"]).success();
-    sandbox.project("shop");
+    sandbox.run(sandbox.command("git").arg("init").arg(sandbox.project("shop"))).success();
+    sandbox.configure("web.may_trust", true);
     // The address has to be the same after the boot, so a free one is found first.
     let server = WebServer::start(&sandbox);
     let link = server.pairing_link(&[]);
@@ -46,8 +58,12 @@ fn real_claude_is_woken_and_started_from_a_phone_and_comes_back_after_a_boot() {
 
     browser.tap("#new");
     browser.type_into("#repository-filter", "SHO");
+    browser.wait_for_text("#repositories", "Not trusted yet");
     browser.tap("#repositories button");
-    browser.wait_for_text(".task.good", " started");
+    browser.tap(".linked-to [data-action=trust]");
+    browser.wait_for_text("#confirm-dialog", "Trust this folder?");
+    browser.tap("#confirm-yes");
+    browser.wait_for_text(".task.good", "is trusted");
     let is_shop = |row: &Value| row["cwd"] == sandbox.project("shop").to_str().unwrap();
     let shop = sandbox.status().rows().into_iter().find(is_shop).unwrap();
     let shop = shop["name"].as_str().unwrap();
@@ -79,6 +95,7 @@ fn names_and_answers_stay_text_and_fit_the_screen() {
     for name in [MARKUP, japanese, &unbroken] {
         converse(&sandbox, name);
     }
+    sandbox.write(sandbox.project(MARKUP).join(".git/HEAD"), "");
     add_answer(&sandbox, MARKUP, &format!("<script>alert(2)</script> `{MARKUP}` {unbroken}"));
     sandbox.snapshot();
     let server = WebServer::start(&sandbox);
@@ -139,17 +156,19 @@ fn a_device_is_paired_by_hand_sees_a_failure_and_is_revoked() {
     browser.tap("#pairing button");
 
     browser.wait_for_text("#last-boot", "1 of 2 came back");
-    assert_eq!(browser.texts("h3"), ["blog", "api"]);
+    assert_eq!(browser.texts("h3"), ["api", "blog"]);
     browser.wait_for_text("#needs_you .problem", "out of cheese");
     browser.wait_for_text("#needs_you .problem", "Fix: ");
-    browser.wait_for_text("#idle .difference", "Differs: it had SHOP_TOKEN");
+    browser.wait_for_text("#needs_you .problem", "SHOP_TOKEN");
     let api = sandbox.status().row("api");
     browser.open(&server.url(&format!("/#session={}", api["id"].as_str().unwrap())));
     browser.wait_for_text(".linked-to h3", "api");
 
     browser.tap(&button("Restore blog"));
     browser.wait_for_text(".task.bad", "out of cheese");
+    browser.reload();
     browser.tap(".task.bad button");
+    browser.tap(&button("Dismiss api"));
     sandbox.switch_off("blog/die");
     sandbox.switch("blog/slow-start", "2");
     let seen = "new MutationObserver(() => window.seen += document.body.innerText)";

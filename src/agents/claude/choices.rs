@@ -1,0 +1,148 @@
+//! The model and the added directories: by flag, by command, and by default.
+
+use std::path::Path;
+
+use jiff::{SignedDuration, Timestamp};
+use serde_json::Value;
+
+use super::line::holds;
+use super::{arguments, settings, transcript};
+use crate::agents::description::Description;
+use crate::agents::jsonl;
+use crate::agents::probe::Probe;
+use crate::model::{Choices, OsText, Session};
+
+const OUTPUT: &str = "<local-command-stdout>";
+/// How far back a command is looked for between two readings, and when none can be relied on.
+const RECENT: u64 = 64 << 10;
+const FAR: u64 = 8 << 20;
+
+/// Reads the choices of a live process that has this transcript open.
+pub fn read(probe: &Probe, transcript: &Path, started: Timestamp) -> Choices {
+    let (description, home, args) = (probe.description, probe.home(), probe.args());
+    let recorded = probe.session.map(|session| session.choices.clone()).unwrap_or_default();
+    let (mut choices, limit) = match probe.ready_session() {
+        Some(_) => (recorded, RECENT),
+        None => {
+            let added = arguments::values(description, args, "--add-dir");
+            let mut directories = recorded.directories;
+            directories.retain(|path| added.contains(path));
+            let model = description.options.value(args, &["--model"]);
+            (Choices { model, directories, ..recorded }, FAR)
+        }
+    };
+    apply_commands(&mut choices, &home, transcript, started, limit);
+    if choices.model.is_none() && choices.default_model.is_none() {
+        let (default, changed) = settings::model(&home, &probe.cwd());
+        // A resume takes the model of the last answer, and `/model` anywhere changes the default.
+        let is_default = changed < started && !arguments::opens_a_conversation(description, args);
+        choices.default_model =
+            is_default.then_some(default).or_else(|| transcript::last_model(transcript));
+    }
+    choices
+}
+
+/// The choices on record, with those that its last moments added in any of its conversations.
+pub fn last(home: &Path, session: &Session) -> Choices {
+    let mut choices = session.choices.clone();
+    let since =
+        session.run.as_ref().map_or(session.launch.at, |run| run.started.max(session.launch.at));
+    for path in &transcript::written_since(home, session, since) {
+        apply_commands(&mut choices, home, path, since, FAR);
+    }
+    choices
+}
+
+/// The model that a launch has to ask for, if it would not take the session's by itself.
+pub fn model_to_pass(
+    description: &Description,
+    home: &Path,
+    session: &Session,
+    choices: &Choices,
+) -> Option<String> {
+    let (launch, Choices { model, default_model, .. }) = (&session.launch, choices);
+    if model.is_some()
+        || launch.env.contains_key("ANTHROPIC_MODEL")
+        || description.options.has(&launch.args, &["--model"])
+    {
+        return model.clone();
+    }
+    let resumes_by_itself = |model: &String| {
+        let path =
+            session.conversation.get().map(|known| transcript::locate(home, &session.cwd, known));
+        model.starts_with("claude-")
+            && path.and_then(|path| transcript::last_model(&path)).as_ref() == Some(model)
+    };
+    let default = settings::model(home, session.cwd.path()).0;
+    default_model.clone().filter(|model| *model != default && !resumes_by_itself(model))
+}
+
+/// Applies what `/model`, `/add-dir` and `/permissions` have done since that time.
+fn apply_commands(
+    choices: &mut Choices,
+    home: &Path,
+    transcript: &Path,
+    since: Timestamp,
+    limit: u64,
+) {
+    let is_command = |bytes: &Vec<u8>| holds(bytes, OUTPUT) || holds(bytes, "<command-args>");
+    let lines: Vec<_> = jsonl::lines_backwards(transcript, limit).filter(is_command).collect();
+    let mut argument = String::new();
+    for line in lines.iter().rev().filter_map(|bytes| jsonl::parse::<Value>(bytes)) {
+        let at = line["timestamp"].as_str().and_then(|time| time.parse().ok());
+        let text =
+            line["message"]["content"].as_str().or(line["content"].as_str()).unwrap_or_default();
+        let (Some(at), false) = (at.filter(|at| *at >= since), line["isSidechain"] == true) else {
+            continue;
+        };
+        if text.starts_with("<command-") {
+            argument = between(text, "<command-args>", "</command-args>")
+                .unwrap_or_default()
+                .trim()
+                .into();
+        }
+        let output = text
+            .strip_prefix(OUTPUT)
+            .unwrap_or_default()
+            .replace(['`'], "")
+            .replace("\x1b[1m", "")
+            .replace("\x1b[22m", "");
+        for row in output.trim_end_matches("</local-command-stdout>").lines() {
+            if let Some(shown) = row.strip_prefix("Set model to ") {
+                choices.model = Some(picked(&argument, shown, home, at));
+            }
+            let added = between(row, "Added ", " as a working directory").or(between(
+                row,
+                "Added directory ",
+                " to workspace",
+            ));
+            let added = added.map(OsText::from).filter(|path| !choices.directories.contains(path));
+            choices.directories.extend(added);
+            choices
+                .directories
+                .retain(|path| !row.starts_with(&format!("Removed directory {path} ")));
+        }
+    }
+}
+
+fn between<'a>(text: &'a str, start: &str, end: &str) -> Option<&'a str> {
+    Some(text.split_once(start)?.1.split_once(end)?.0)
+}
+
+/// The value for `--model` that a `/model` has chosen. Its menu leaves only the name that it shows.
+fn picked(argument: &str, shown: &str, home: &Path, at: Timestamp) -> String {
+    let (saved, changed) = settings::model(home, Path::new("/"));
+    let family = shown.split(' ').next().unwrap_or_default().to_lowercase();
+    match argument {
+        "" if shown.contains("(default)") => "default".into(),
+        "" if shown.contains("saved")
+            && changed.duration_since(at).abs() < SignedDuration::from_secs(5) =>
+        {
+            saved
+        }
+        "" if shown.contains("plan mode") => "opusplan".into(),
+        "" if shown.contains("1M") => format!("{family}[1m]"),
+        "" => family,
+        typed => typed.into(),
+    }
+}

@@ -1,0 +1,93 @@
+//! `okaeri continue`.
+
+use anyhow::Result;
+
+use super::completions;
+use super::exit_code::ExitCode;
+use super::names::look_up;
+use crate::context::Context;
+use crate::format::{printable, printable_lines};
+use crate::model::{Session, names, shell};
+use crate::ops::{carry_on, dead_panes};
+use crate::scan::Scan;
+use crate::sync::snapshot;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Sessions, by name or as NAME@ID
+    #[arg(value_name = "NAME", required_unless_present = "all", add = completions::sessions())]
+    names: Vec<String>,
+    /// Every running session that has unfinished work
+    #[arg(long, conflicts_with = "names")]
+    all: bool,
+    /// First run again the commands of their other panes, such as a dev server
+    #[arg(long)]
+    panes: bool,
+    /// Print the prompts and the commands, and type nothing
+    #[arg(short = 'n', long)]
+    dry_run: bool,
+}
+
+pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
+    let now = snapshot::preview(context)?;
+    let (named, mut has_failed) = look_up(&args.names, |name| names::find(&now.records, name))?;
+    let all = now.records.on(&context.machine).filter(|session| args.all && session.is_live());
+    let (mut workspaces, mut is_any) = (Vec::new(), false);
+    for session in named.into_iter().flatten().chain(all) {
+        let is_first = !workspaces.contains(&&session.place.workspace);
+        workspaces.push(&session.place.workspace);
+        let done = || {
+            let had_panes = is_first && offer_panes(&args, session, &now.scan, context)?;
+            anyhow::Ok(prompt(&args, session, &now.scan, context)? || had_panes)
+        };
+        match done() {
+            Ok(false) if !args.all => {
+                say!("{} has no unfinished work", printable(&session.label()))
+            }
+            Ok(was_any) => is_any |= was_any,
+            Err(error) => {
+                log::error!("{}: {error:#}", session.label());
+                has_failed = true;
+            }
+        }
+    }
+    if args.all && !is_any && !has_failed {
+        say!("no session has unfinished work");
+    }
+    Ok(ExitCode::attention_if(has_failed))
+}
+
+/// Returns whether there was anything to tell it.
+fn prompt(args: &Args, session: &Session, scan: &Scan, context: &Context) -> Result<bool> {
+    let (name, words) =
+        (printable(&session.label()), context.config.restore.continue_prompt.as_deref());
+    let Some(text) = carry_on::prompt(session, scan, words)? else { return Ok(false) };
+    if args.dry_run {
+        say!("{name} would be sent:\n  {}", printable_lines(&text).replace('\n', "\n  "));
+    } else if carry_on::send(context, &session.id, words)? {
+        say!("continued {name}");
+    }
+    Ok(true)
+}
+
+/// Returns whether there were any.
+fn offer_panes(args: &Args, session: &Session, scan: &Scan, context: &Context) -> Result<bool> {
+    let (panes, name) = (dead_panes::list(session, scan), printable(&session.label()));
+    let commands = printable(&panes.iter().map(|pane| &*pane.shown).collect::<Vec<_>>().join("; "));
+    if args.panes && !args.dry_run {
+        dead_panes::run(context, session, scan, &panes)?;
+    }
+    match (args.panes, args.dry_run) {
+        _ if panes.is_empty() => return Ok(false),
+        (true, false) => say!("{name}: started again in its other panes: {commands}"),
+        (true, true) => say!("{name}: would start again in its other panes: {commands}"),
+        (false, _) => {
+            let command = shell::okaeri("continue", &session.label(), &["--panes"]);
+            say!(
+                "{name}: its other panes had run {commands}; `{}` starts that again",
+                printable(&command)
+            );
+        }
+    }
+    Ok(true)
+}

@@ -1,0 +1,51 @@
+//! Runs again the commands of a session's other panes, which a boot has ended.
+
+use anyhow::Result;
+
+use crate::context::Context;
+use crate::model::{OsText, PaneId, ProblemKind, Session};
+use crate::scan::Scan;
+use crate::workspace::{DEAD_COMMAND, command_line};
+
+pub struct DeadPane {
+    id: PaneId,
+    command: String,
+    /// The command, without what may be a secret.
+    pub shown: String,
+}
+
+/// The panes beside a session that had a command, and whose shells are idle where that ran.
+pub fn list(session: &Session, scan: &Scan) -> Vec<DeadPane> {
+    let Some(run) = session.live_run() else { return Vec::new() };
+    let panes = scan.server(&run.server).into_iter().flat_map(|server| server.listed());
+    let dead = panes.filter(|pane| pane.session == run.session).filter_map(|pane| {
+        let shell = scan
+            .processes
+            .get(pane.pid)
+            .filter(|root| root.is_interactive_shell() && root.reads_its_terminal())?;
+        let cwd = shell
+            .cwd()
+            .filter(|cwd| shell.env().get("PWD").is_some_and(|began| began.path() == cwd))?;
+        let command = shell.env().get(DEAD_COMMAND)?.to_string();
+        let words: Vec<_> = shlex::split(&command)?.into_iter().map(OsText::new).collect();
+        Some(DeadPane { id: pane.id.clone(), shown: command_line(&words, &cwd).0, command })
+    });
+    dead.collect()
+}
+
+/// Types each command into its shell, and takes the notices about them away.
+pub fn run(context: &Context, session: &Session, scan: &Scan, panes: &[DeadPane]) -> Result<()> {
+    for (tmux, pane) in
+        scan.tmux(session).into_iter().flat_map(|tmux| panes.iter().map(move |pane| (tmux, pane)))
+    {
+        // Ctrl-E and Ctrl-U first, so that nothing that was typed there becomes part of the command.
+        tmux.type_keys(&pane.id, "\x05\x15")?;
+        tmux.paste(&pane.id, &pane.command)?;
+        tmux.type_keys(&pane.id, "\r")?;
+    }
+    let mut edit = context.store.edit()?;
+    if let Some(session) = edit.records.get_mut(&session.id) {
+        session.notices.retain(|notice| notice.kind != ProblemKind::Pane);
+    }
+    edit.commit(&[])
+}

@@ -1,0 +1,50 @@
+//! What a person is asked before an action, judged at that moment.
+
+use anyhow::{Context as _, Result};
+use serde::Serialize;
+
+use super::entry::Action;
+use crate::context::Context;
+use crate::format::key;
+use crate::model::SessionId;
+use crate::ops::pending::{self, Loss};
+use crate::ops::trust;
+use crate::sync::snapshot;
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Question {
+    pub text: String,
+    /// The agent's own dialog, to be shown letter for letter.
+    pub dialog: Option<String>,
+    /// Stands for what is agreed to. An action with it goes ahead only while that is the same.
+    pub key: String,
+}
+
+/// Nothing if the action would lose nothing.
+pub fn before(action: Action, id: &SessionId) -> Result<Option<Question>> {
+    if matches!(action, Action::Wake | Action::Restore | Action::Continue | Action::Dismiss) {
+        return Ok(None);
+    }
+    let now = snapshot::preview(&Context::open()?)?;
+    let session = now.records.get(id).context("it has been forgotten")?;
+    if action == Action::Trust {
+        let dialog = trust::dialog(session, &now.scan)?.text;
+        let text = "This answers yes to:".into();
+        return Ok(Some(Question { text, key: key(&dialog), dialog: Some(dialog) }));
+    }
+    let losses = pending::losses(session, &now.scan);
+    let (list, mut sentences) = (pending::list(&losses), Vec::new());
+    if !losses.is_empty() {
+        sentences.push(format!("This would end {list}."));
+    }
+    if action == Action::Stop {
+        sentences.push("It can be restored for 30 days.".into());
+    } else if losses.contains(&Loss::Draft) {
+        sentences.push("okaeri types the prompt back if it can read all of it.".into());
+    }
+    Ok((!sentences.is_empty()).then(|| Question {
+        text: sentences.join(" "),
+        dialog: None,
+        key: key(&list),
+    }))
+}
