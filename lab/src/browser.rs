@@ -140,10 +140,9 @@ impl Browser {
 
     /// Touches the screen at a point, whatever is there.
     pub fn touch(&self, x: f64, y: f64) {
-        self.devtools(
-            "Input.synthesizeTapGesture",
-            json!({"x": x, "y": y, "gestureSourceType": "touch"}),
-        );
+        for (kind, points) in [("touchStart", json!([{"x": x, "y": y}])), ("touchEnd", json!([]))] {
+            self.devtools("Input.dispatchTouchEvent", json!({"type": kind, "touchPoints": points}));
+        }
     }
 
     /// Opens a tab and goes to it, which hides the one before. Returns the handle of that.

@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::{Duration, Instant};
 
-const SHORTEST_PAUSE: Duration = Duration::from_micros(400);
+const SHORTEST_PAUSE: Duration = Duration::from_micros(700);
 const LONGEST_PAUSE: Duration = Duration::from_millis(250);
 
 /// How many threads are waiting. The more there are, the less often each checks.

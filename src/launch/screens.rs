@@ -7,8 +7,10 @@ use std::time::{Duration, Instant};
 use crate::model::PaneId;
 use crate::tmux::Tmux;
 
-/// The least time between two runs, in which further requests gather.
-const GAP: Duration = Duration::from_millis(15);
+/// A run that soon follows another waits until no request has come for this long…
+const QUIET: Duration = Duration::from_millis(12);
+/// …but begins no later than this after the one before.
+const LONGEST_GAP: Duration = Duration::from_millis(150);
 
 #[derive(Default)]
 pub struct SharedScreens {
@@ -25,9 +27,13 @@ impl SharedScreens {
         let mut read = self.read.lock().unwrap_or_else(PoisonError::into_inner);
         let (last_run, screens) = &mut *read;
         if requested().contains(pane) {
-            std::thread::sleep(
-                last_run.map_or(Duration::ZERO, |at| GAP.saturating_sub(at.elapsed())),
-            );
+            let mut gathered = 0;
+            while last_run.is_some_and(|at| at.elapsed() < LONGEST_GAP)
+                && requested().len() > gathered
+            {
+                gathered = requested().len();
+                std::thread::sleep(QUIET);
+            }
             let panes = std::mem::take(&mut *requested());
             screens.extend(tmux.styled_screens(&panes).unwrap_or_default());
             *last_run = Some(Instant::now());

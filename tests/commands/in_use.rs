@@ -26,7 +26,7 @@ fn parking_by_time_spares_them_and_a_direct_command_says_what_it_ended() {
     sandbox.okaeri(&["stop", "draft"]).success().prints("this ended a half-typed prompt");
     sandbox.okaeri(&["park", "schedule"]).success().prints("this ended a scheduled task");
     sandbox.okaeri(&["stop", "limit"]).success().prints("this ended a wait for a usage limit");
-    sandbox.okaeri(&["restart", "job"]).success().prints("this ended a background job");
+    sandbox.okaeri(&["restart", "job"]).success().prints("it lost a background command");
     sandbox.okaeri(&["log", "job"]).prints("this ended a background job");
 }
 

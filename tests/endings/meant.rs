@@ -11,7 +11,8 @@ fn each_way_of_quitting_closes_with_no_message(scene: &Scene) {
     fn kill(pane: &Pane, command: &str) {
         pane.tmux.run(&[command, "-t", &pane.id]);
     }
-    let ways: [(&str, fn(&Pane)); 6] = [
+    type Quit = fn(&Pane);
+    let ways: [(&str, Quit); 6] = [
         ("exit", |pane| pane.quit()),
         ("ctrl-d", |pane| pane.press("C-d")),
         ("pane", |pane| kill(pane, "kill-pane")),

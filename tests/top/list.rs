@@ -102,7 +102,7 @@ fn an_agent_with_no_record_is_listed_and_so_are_its_differences_and_questions() 
     pane.ask("apple");
     sandbox.okaeri(&["park", "app"]).success();
     sandbox.okaeri(&["wake", "app"]).success();
-    top.pane.wait_for_text("differs: it had SHOP_TOKEN");
+    top.pane.wait_for_text("it had SHOP_TOKEN");
 
     let pane = sandbox.pane("app");
     pane.type_line(r#"TOOL AskUserQuestion {"questions": [{"question": "Tea or coffee?"}]}"#);

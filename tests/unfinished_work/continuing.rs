@@ -28,7 +28,7 @@ fn a_cut_turn_is_named_everywhere_but_in_a_notification_and_is_continued_once() 
     sandbox.release_turns();
     sandbox.watch().wait_for_text("deploy SLOW");
     let [message] = messages(&sandbox);
-    assert!(message.contains("cut off") && !message.contains("deploy"), "{message}");
+    assert!(message.contains("Cut off mid-turn: app") && !message.contains("deploy"), "{message}");
     for command in [&["ls"][..], &["show", "app"], &["ls", "--json"]] {
         sandbox.okaeri(command).prints("deploy SLOW");
     }

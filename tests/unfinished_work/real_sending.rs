@@ -25,7 +25,7 @@ fn nothing_is_typed_into_the_shell_of_a_suspended_agent() {
 fn an_agent_with_no_shell_to_return_to_is_usable_after_ctrl_z() {
     let sandbox = Sandbox::with_claude(NEWEST_CLAUDE);
     let directory = sandbox.project("app");
-    sandbox.okaeri(&["start", directory.to_str().unwrap()]).success();
+    sandbox.okaeri(&["start", directory.to_str().unwrap(), "--name", "app"]).success();
     let pane = sandbox.pane("app");
     pane.ask("apple");
     let _watcher = sandbox.watch();

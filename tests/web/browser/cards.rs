@@ -21,6 +21,7 @@ fn a_double_tap_parks_one_a_draft_is_asked_about_and_a_stop_is_undone() {
     let server = WebServer::start(&sandbox);
     let browser = phone(&server);
     wait_for_cards(&browser, "idle", &["a", "b", "c"]);
+    browser.wait_for_text("#reboot", "Not safe");
     wait_until("the cards to settle", || browser.texts(".moved").is_empty());
     let [x, y] = centre(&browser, &button("Park a"));
     browser.touch(x, y);
@@ -91,9 +92,9 @@ fn a_cut_turn_is_continued_and_a_lost_conversation_is_reopened() {
     sandbox.snapshot();
     sandbox.power_cycle();
     sandbox.release_turns();
-    sandbox.switch("fresh/missing", "");
+    sandbox.switch("fresh/die-on-resume", "");
     sandbox.restore().exits(1);
-    sandbox.switch_off("fresh/missing");
+    sandbox.switch_off("fresh/die-on-resume");
     let server = WebServer::start(&sandbox);
     let browser = phone(&server);
     wait_for_cards(&browser, "needs_you", &["cut", "fresh"]);
@@ -133,8 +134,7 @@ fn a_link_leads_to_its_card_though_that_is_closed_far_down_and_filtered_out() {
     let browser = phone(&server);
     browser.type_into("#filter", "copy-29");
     wait_for_cards(&browser, "closed", &["copy-29"]);
-    let wanted = sandbox.stored().into_iter().find(|record| record["name"] == "copy-28").unwrap();
-    browser.open(&server.url(&format!("/#session={}", wanted["id"].as_str().unwrap())));
+    browser.open(&server.url("/#session=00000028"));
     browser.wait_for_text(".linked-to h3", "copy-28");
     assert!((0.0..HEIGHT.into()).contains(&centre(&browser, ".linked-to")[1]));
 }
