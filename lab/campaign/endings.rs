@@ -30,6 +30,8 @@ pub fn strike(fleet: &mut Fleet) -> Option<&'static str> {
         }
     };
     fleet.sandbox.okaeri(&["restore", name]).success();
+    // A command that was killed may have left it starting.
+    fleet.sandbox.pane(name).agent();
     // One session has been launched in this boot before.
     fleet.sandbox.clear_stand_in_log();
     fleet.assert_safe();

@@ -96,6 +96,7 @@ pub fn check(session: &mut Session, before: &Observed, said: &Value) -> bool {
         .into_iter()
         .flatten()
         .filter(|notice| notice["kind"] != "at_risk")
+        .filter(|notice| notice["kind"] != "mid_turn" || !session.is_mid_turn)
         .find(is_alarm);
     assert_eq!(alarm, None, "{name} is as it was, yet it has a notice");
     !changed.is_empty()

@@ -34,6 +34,8 @@ pub struct Session<'a> {
     pub by_hand: Variables,
     pub is_fork: bool,
     pub kills: usize,
+    /// Whether its last prompt is one that is never answered.
+    pub is_mid_turn: bool,
 }
 
 /// What a request shows of a session, besides its history and model.
@@ -66,6 +68,7 @@ impl<'a> Session<'a> {
             changed_on_screen: true,
             is_fork: false,
             kills: 0,
+            is_mid_turn: false,
         }
     }
 
@@ -115,6 +118,7 @@ impl<'a> Session<'a> {
     /// Sends a prompt that starts with a word of its own, checks the request, and returns the word.
     fn send(&mut self, words: &str) -> String {
         static PROMPTS: AtomicUsize = AtomicUsize::new(0);
+        self.is_mid_turn = words == "SLOW";
         let word = format!("w{}.", PROMPTS.fetch_add(1, Ordering::Relaxed));
         self.show_prompt();
         let mode = self.pane.mode();

@@ -29,6 +29,13 @@ impl Tasks {
         if self.running().any(|task| task.target == target) {
             return Err(Refusal::Busy("it is busy with the last request; wait for its verdict"));
         }
+        // This task's verdict takes the place of an earlier failure with the same session.
+        self.0.retain(|task| {
+            let failure = task.verdict.as_ref().filter(|verdict| verdict.tone == Tone::Bad);
+            failure.is_none_or(|failure| {
+                task.target != target && failure.live_session.as_deref() != Some(target)
+            })
+        });
         let task = Task {
             id: uuid::Uuid::new_v4().to_string(),
             target: target.into(),

@@ -64,6 +64,7 @@ fn real_claude_is_woken_and_started_from_a_phone_and_comes_back_after_a_boot() {
     browser.wait_for_text("#confirm-dialog", "Trust this folder?");
     browser.tap("#confirm-yes");
     browser.wait_for_text(".task.good", "is trusted");
+    assert!(browser.texts(".task.bad").is_empty());
     let is_shop = |row: &Value| row["cwd"] == sandbox.project("shop").to_str().unwrap();
     let shop = sandbox.status().rows().into_iter().find(is_shop).unwrap();
     let shop = shop["name"].as_str().unwrap();
