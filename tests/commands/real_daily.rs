@@ -112,7 +112,7 @@ fn drafts_jobs_schedules_and_limits_are_mentioned_and_spared() {
     sandbox.run(grep.current_dir(sandbox.home())).exits(1);
 
     let restarted = sandbox.okaeri(&["restart", "app"]).success();
-    restarted.prints(&format!("still {NEWEST_CLAUDE}")).prints("this ended a background job");
+    restarted.prints(&format!("still {NEWEST_CLAUDE}")).prints("it lost a background command");
 }
 
 #[test]

@@ -59,8 +59,6 @@ boot3() {
   type_into s1 /exit
   wait_until prints 's1' recorded closed
   must as_user okaeri stop s4
-  # Quiet deaths close together are taken for an accident, so this one keeps its distance.
-  sleep 10
   must as_user tmux kill-session -t =s7
   wait_until prints 's1 s4 s7' recorded closed
   start_by_hand n1:app n4:site n7:日本語

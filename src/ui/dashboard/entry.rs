@@ -118,7 +118,8 @@ fn remarks(view: &SessionView) -> Vec<String> {
 fn offers(view: &SessionView) -> Vec<Action> {
     use Action::{Continue, Dismiss, Park, Restart, Restore, Return, Stop, Trust, Wake};
     let by_state: &[Action] = match view.state {
-        _ if !view.on_this_machine || view.restoring => return Vec::new(),
+        _ if !view.on_this_machine => return Vec::new(),
+        _ if view.restoring => &[Stop],
         State::Running | State::Blocked if view.mid_turn || view.group == Group::Working => {
             &[Restart, Stop]
         }

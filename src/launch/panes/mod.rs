@@ -1,21 +1,20 @@
-//! Starts a tmux server if need be, and finds each session a pane in it.
+//! Finds each session a pane in a tmux server.
+
+mod prepare;
+mod together;
 
 use std::collections::{HashMap, HashSet};
-use std::path::Path;
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
-use anyhow::{Context as _, Result, anyhow};
+use anyhow::{Context as _, Result};
 
 use super::screens::SharedScreens;
-use crate::context::{Context, tmux_program};
 use crate::host::Process;
 use crate::model::{
     Environment, PaneId, ProcessId, Session, SessionId, TmuxSessionId, Window, Workspace,
     WorkspaceId, names,
 };
-use crate::store::Store;
-use crate::sync::snapshot::Snapshot;
-use crate::tmux::{self, Hold, NewSession, Pane, PaneCommand, Target, Tmux};
+use crate::tmux::{self, Hold, Pane, PaneCommand, Target, Tmux};
 use crate::workspace::exec_pipe::ExecPipe;
 use crate::workspace::{self, Builder, Destination, Linker, Placeholder, places, resurrect};
 
@@ -65,135 +64,6 @@ fn name_note(session: &Session, wanted: &str, pane: &Pane) -> Option<String> {
 }
 
 impl PaneAllocator {
-    pub fn prepare(
-        context: &Context,
-        snapshot: &Snapshot,
-        socket: &Path,
-        env: &Environment,
-    ) -> Result<Self> {
-        let tmux = Tmux::new(&tmux_program(&snapshot.records)?, socket);
-        // A second server on the socket of one that cannot be reached would strand the first.
-        let mut on_socket = snapshot.scan.servers.iter().filter(|server| {
-            server.tmux.socket() == socket && Process::identified(&server.id).is_some()
-        });
-        let known = on_socket.next_back();
-        if let Some(Err(problem)) = known.map(|server| &server.panes) {
-            return Err(anyhow!(problem.clone()));
-        }
-        let hold = socket.exists().then(|| tmux.hold()).flatten();
-        let listed = match socket.exists().then(|| tmux.list()) {
-            None | Some(Err(tmux::Error::NoServer | tmux::Error::Exiting)) => None,
-            listed => listed.transpose()?,
-        };
-
-        let (mut panes, placeholder) = match listed.filter(|panes| !panes.is_empty()) {
-            Some(panes) => (panes, None),
-            None => {
-                let placeholder = workspace::start_server(context, &snapshot.records, &tmux, env)?;
-                (tmux.list()?, Some(placeholder))
-            }
-        };
-        let server = panes
-            .first()
-            .and_then(|pane| Process::find(pane.server_pid))
-            .context("the tmux server has gone")?
-            .id();
-
-        let from_elsewhere =
-            |session: &Session| session.run.as_ref().is_some_and(|run| run.server != server);
-        let records = &snapshot.records;
-        let any_to_rebuild =
-            records.sessions.iter().any(|session| session.is_down() && from_elsewhere(session))
-                || records.workspaces.iter().any(|stored| {
-                    stored.session.is_some()
-                        && stored.server != server
-                        && stored.agents().next().is_none()
-                });
-        let beside_resurrect = any_to_rebuild && tmux.has_resurrect();
-        if beside_resurrect {
-            resurrect::wait_until_done(&server);
-            panes = tmux.list()?;
-        }
-
-        let by_tag: HashMap<_, _> = panes
-            .iter()
-            .filter_map(|pane| Some((pane.launched_for.as_ref()?, &pane.session)))
-            .collect();
-        let existing: HashSet<_> =
-            panes.iter().flat_map(Pane::sessions).map(|(id, _)| id).collect();
-        let mut sessions = HashMap::new();
-        for session in &snapshot.records.sessions {
-            let own = session
-                .run
-                .as_ref()
-                .filter(|run| run.server == server && existing.contains(&run.session));
-            let tmux_session: &mut Mutex<Option<TmuxSessionId>> =
-                sessions.entry(session.place.workspace.clone()).or_default();
-            if let Some(found) = by_tag.get(&session.id).copied().or(own.map(|run| &run.session)) {
-                *tmux_session = Mutex::new(Some(found.clone()));
-            } else if beside_resurrect
-                && from_elsewhere(session)
-                && let Some(namesake) = panes.iter().find(|pane| pane.session_name == session.name)
-            {
-                lock(tmux_session).get_or_insert_with(|| namesake.session.clone());
-            }
-        }
-        let mut with_links = Vec::new();
-        for stored in &records.workspaces {
-            let session = sessions.entry(stored.id.clone()).or_default();
-            // One that came back with no agent in it.
-            if let Some(found) = stored
-                .session
-                .as_ref()
-                .filter(|id| stored.server == server && existing.contains(id))
-            {
-                lock(session).get_or_insert_with(|| found.clone());
-            }
-            if !stored.links.is_empty()
-                && stored.machine == context.machine
-                && stored.socket.path() == socket
-            {
-                let opens_it = |session: &Session| {
-                    session.place.workspace == stored.id && (session.is_down() || session.is_live())
-                };
-                let may_open = stored.session.is_some() && !records.sessions.iter().any(opens_it);
-                with_links.push((stored.grouped_with.is_some(), (stored.id.clone(), may_open)));
-            }
-        }
-        // A group's leader has to be there before the others.
-        with_links.sort();
-        let with_links = with_links.into_iter().map(|(_, entry)| entry).collect();
-        Ok(Self {
-            names_in_use: Mutex::new(
-                panes.iter().flat_map(Pane::sessions).map(|(_, name)| name.clone()).collect(),
-            ),
-            names_on_record: snapshot
-                .records
-                .sessions
-                .iter()
-                .map(|session| session.name.clone())
-                .collect(),
-            tmux,
-            server,
-            panes,
-            placeholder: Mutex::new(placeholder),
-            _hold: hold,
-            leaves_sessions_alone: OnceLock::new(),
-            screens: SharedScreens::default(),
-            sessions,
-            beside_resurrect,
-            builder: Builder::new(context, records),
-            workspaces: records
-                .workspaces
-                .iter()
-                .map(|stored| (stored.id.clone(), stored.clone()))
-                .collect(),
-            slots: Mutex::default(),
-            with_links: Mutex::new(with_links),
-            titles: Mutex::default(),
-        })
-    }
-
     /// A launch that an earlier restore did not live to record.
     pub fn unfinished_launch(&self, session: &Session) -> Option<&Pane> {
         let tagged =
@@ -238,61 +108,6 @@ impl PaneAllocator {
         drop(tmux_session);
         self.after_opening(session, &pane, command.env);
         Ok(pane)
-    }
-
-    /// Opens the panes of those records that have a tmux session to themselves, with one run of tmux.
-    /// Each pane waits for its command.
-    pub fn open_together(
-        &self,
-        sessions: &[&Session],
-        store: &Store,
-        env: &Environment,
-    ) -> HashMap<SessionId, OpenedPane> {
-        let (mut new, mut pipes, mut opened) = (Vec::new(), HashMap::new(), HashMap::new());
-        let mut locks = HashMap::new();
-        if !*self.leaves_sessions_alone.get_or_init(|| self.tmux.leaves_new_sessions_alone()) {
-            return opened;
-        }
-        for session in sessions.iter().filter(|session| self.is_alone(session)) {
-            let workspace = self.sessions.get(&session.place.workspace);
-            if let Some(unopened) =
-                workspace.and_then(|id| id.try_lock().ok()).filter(|id| id.is_none())
-                && let Ok(pipe) = ExecPipe::new(store)
-                && let Ok(words) = pipe.command()
-                && lock(&self.names_in_use).insert(session.name.clone())
-            {
-                let (name, cwd, owner) =
-                    (session.name.clone(), session.cwd.clone(), session.id.clone());
-                new.push(NewSession {
-                    name,
-                    size: self.own_window(session).and_then(places::size),
-                    cwd,
-                    words,
-                    owner,
-                });
-                pipes.insert(&session.id, (session, pipe));
-                locks.insert(&session.id, unopened);
-            }
-        }
-        let panes = if new.is_empty() { Vec::new() } else { self.tmux.open_sessions(&new, env) };
-        for pane in panes {
-            let Some((session, pipe)) = pane.launched_for.as_ref().and_then(|id| pipes.remove(id))
-            else {
-                continue;
-            };
-            locks.entry(&session.id).and_modify(|id| **id = Some(pane.session.clone()));
-            let mut notes = Vec::new();
-            self.restore_session(session, &pane, &mut notes);
-            opened.insert(session.id.clone(), OpenedPane { pane, pipe, notes });
-        }
-        drop(locks);
-        for (session, _) in pipes.values() {
-            lock(&self.names_in_use).remove(&session.name);
-        }
-        for session in sessions {
-            opened.get(&session.id).inspect(|own| self.after_opening(session, &own.pane, env));
-        }
-        opened
     }
 
     /// Whether its own pane is all there is to build.
