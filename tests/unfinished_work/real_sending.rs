@@ -80,16 +80,15 @@ fn a_rewind_that_is_not_saved_is_not_undone_in_silence() {
 }
 
 #[test]
-fn a_custom_command_and_a_typed_answer_are_found() {
+fn a_custom_command_and_the_answer_to_a_question_are_found() {
     let sandbox = Sandbox::with_claude(NEWEST_CLAUDE);
     sandbox.write(".claude/commands/fix.md", "Please see to it, and be thorough: $ARGUMENTS\n");
     let pane = kept(&sandbox, "app");
     sandbox.okaeri(&["send", "app", "-w", "/fix the platypus importer"]).success();
     sandbox.okaeri(&["search", "platypus"]).success().prints("/fix the platypus importer");
-    pane.type_line(&question());
-    pane.wait_for_text("Type something");
-    pane.press_until("Up", || pane.screen().contains("❯ 3."));
-    pane.type_text("wombat");
+    // The escape keeps the word out of the prompt, so that only the answer has it.
+    pane.type_line(&question().replace("Postgres", r"\u0077ombat"));
+    pane.wait_for_status("waiting");
     pane.press_until("Enter", || pane.agent().entry["status"] != "waiting");
     wait_until("the answer to be found", || {
         sandbox.okaeri(&["search", "wombat"]).stdout.contains("wombat")

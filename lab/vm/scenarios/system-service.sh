@@ -20,7 +20,6 @@ boot2() {
   expect_same_pids uninstall login 'sudo okaeri uninstall'
   wait_until prints 0 pgrep --count --exact okaeri
   expect 'no unit is left' '' "$(find /etc/systemd/system -name 'okaeri*')"
-  must loginctl disable-linger ops
 
   cat >/etc/systemd/system/sessions.service <<'UNIT'
 [Service]
@@ -43,6 +42,8 @@ UNIT
   # Two sessions cannot come back, so the next restore exits 1.
   remember_sessions
   mv ~ops/git/日本語{,.unmounted}
+  # Only now, since ten seconds later it ends the user's manager, and with that tmux.
+  must loginctl disable-linger ops
   clean_reboot
 }
 

@@ -1,12 +1,12 @@
 //! The model and the added directories: by flag, by command, and by default.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use jiff::{SignedDuration, Timestamp};
 use serde_json::Value;
 
 use super::line::holds;
-use super::{arguments, settings, transcript};
+use super::{arguments, history, settings, transcript};
 use crate::agents::description::Description;
 use crate::agents::jsonl;
 use crate::agents::probe::Probe;
@@ -16,6 +16,7 @@ const OUTPUT: &str = "<local-command-stdout>";
 /// How far back a command is looked for between two readings, and when none can be relied on.
 const RECENT: u64 = 64 << 10;
 const FAR: u64 = 8 << 20;
+const MOST_CLEARS: usize = 20;
 
 /// Reads the choices of a live process that has this transcript open.
 pub fn read(probe: &Probe, transcript: &Path, started: Timestamp) -> Choices {
@@ -31,6 +32,14 @@ pub fn read(probe: &Probe, transcript: &Path, started: Timestamp) -> Choices {
             (Choices { model, directories, ..recorded }, FAR)
         }
     };
+    // A `/clear` keeps the choices, and may have come before the conversation that it left was read.
+    let on_record = probe.ready_session().and_then(|session| session.conversation.id());
+    if on_record.is_none_or(|id| transcript.file_stem().is_some_and(|stem| stem != &**id)) {
+        let before = |path: &PathBuf| history::cleared_from(&home, path, started);
+        let left: Vec<_> =
+            std::iter::successors(before(&transcript.into()), before).take(MOST_CLEARS).collect();
+        left.iter().rev().for_each(|path| apply_commands(&mut choices, &home, path, started, FAR));
+    }
     apply_commands(&mut choices, &home, transcript, started, limit);
     if choices.model.is_none() && choices.default_model.is_none() {
         let (default, changed) = settings::model(&home, &probe.cwd());

@@ -9,6 +9,9 @@ use serde::Deserialize;
 use crate::agents::jsonl;
 use crate::model::{OsText, Session};
 
+/// The new transcript has a `/clear` within this time of its being typed.
+const CLEAR_TAKES_MS: i64 = 5000;
+
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct Typed {
@@ -54,6 +57,25 @@ pub fn left_on_purpose(home: &Path, since: Timestamp) -> HashSet<String> {
         }
     }
     left
+}
+
+/// The conversation beside `transcript` that a `/clear` has left for that one, since that time.
+pub fn cleared_from(home: &Path, transcript: &Path, since: Timestamp) -> Option<PathBuf> {
+    let clear = jsonl::lines(transcript)
+        .take(10)
+        .find(|line| jsonl::mentions(line, "<command-name>/clear"))?;
+    let at: Timestamp =
+        jsonl::parse::<serde_json::Value>(&clear)?["timestamp"].as_str()?.parse().ok()?;
+    let earliest = since.as_millisecond().max(at.as_millisecond() - CLEAR_TAKES_MS);
+    let distance = |typed: &Typed| (typed.timestamp - at.as_millisecond()).abs();
+    let clears =
+        newest_first(home).take_while(|typed| typed.timestamp >= earliest).filter(|typed| {
+            let command = typed.display.split_whitespace().next().unwrap_or_default();
+            matches!(command, "/clear" | "/new" | "/reset") && distance(typed) < CLEAR_TAKES_MS
+        });
+    let left = clears
+        .map(|typed| (distance(&typed), transcript.with_file_name(typed.session_id + ".jsonl")));
+    Some(left.filter(|(_, path)| path != transcript && path.exists()).min()?.1)
 }
 
 /// The argument with which a command was last typed in the session since its launch.
