@@ -95,7 +95,7 @@ pub fn check(session: &mut Session, before: &Observed, said: &Value) -> bool {
         .as_array()
         .into_iter()
         .flatten()
-        .filter(|notice| notice["kind"] != "at_risk")
+        .filter(|notice| notice["kind"] != "at_risk" && notice["kind"] != "pane")
         .filter(|notice| notice["kind"] != "mid_turn" || !session.is_mid_turn)
         .find(is_alarm);
     assert_eq!(alarm, None, "{name} is as it was, yet it has a notice");

@@ -284,7 +284,9 @@ impl Build<'_> {
         });
         for name in names {
             let (value, source) = (given.get(name), before.sources.get(name).copied());
-            if source == Some(Source::Unset) || source.is_none() && before.stage != Stage::Sourced {
+            // Only a whole record shows that a variable is new to the session.
+            let is_whole = matches!(before.stage, Stage::Recorded | Stage::Sourced);
+            if source == Some(Source::Unset) || source.is_none() && !is_whole {
                 continue;
             }
             if self.classes.chooses_provider(name)

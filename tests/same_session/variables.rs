@@ -291,3 +291,15 @@ fn the_watchers_messages_go_through_the_shells_proxy() {
     let _watcher = sandbox.watch();
     wait_until("the message", || sandbox.read("via") == "http://proxy.example:3128\n");
 }
+
+#[test]
+fn what_a_started_session_got_from_the_shell_and_not_from_its_caller_comes_back() {
+    let sandbox = Sandbox::new();
+    append(&sandbox, ".profile", "export FLAVOUR=mint");
+    let directory = sandbox.project("app");
+    sandbox.okaeri(&["start", directory.to_str().unwrap(), "--name", "app"]).success();
+    let flavour = || sandbox.pane("app").agent().environment.get("FLAVOUR").cloned();
+    assert_eq!(flavour().as_deref(), Some("mint"));
+    round_trip(&sandbox);
+    assert_eq!(flavour().as_deref(), Some("mint"));
+}
