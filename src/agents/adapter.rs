@@ -53,6 +53,11 @@ pub trait Observe: Described {
         Vec::new()
     }
 
+    /// Whether a draft that was seen has been sent since.
+    fn has_sent(&self, _session: &Session, _draft: &str) -> bool {
+        false
+    }
+
     /// What to type to send a prompt. An error names a key that okaeri cannot press.
     fn submit_key(&self, _session: &Session) -> Result<String, String> {
         Ok("\r".into())

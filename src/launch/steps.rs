@@ -49,6 +49,10 @@ impl Job<'_> {
     fn put_draft_back(&mut self, result: &LaunchResult) -> Option<Notice> {
         let (draft, tmux) = (self.session.draft.as_ref()?, &self.panes.tmux);
         let was_asked_for = self.session.ending().is_some_and(|ending| ending.evidence.requested);
+        // An agent that okaeri has ended had its screen read just before.
+        if !was_asked_for && self.command.agent.has_sent(&self.session, &draft.text) {
+            return None;
+        }
         let pane = &result.session.live_run()?.pane;
         let is_shown =
             || tmux.screen(pane).is_ok_and(|screen| screen_text::shows_paste(&screen, &draft.text));

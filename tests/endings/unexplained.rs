@@ -143,3 +143,29 @@ fn an_orderly_shutdown_keeps_everything(scene: &Scene) {
     scene.sandbox.shut_down();
     assert_next_boot_restores(&scene.sandbox, &["app", "blog"]);
 }
+
+fn clear_unseen_then_shut_down(sandbox: &okaeri_lab::Sandbox) {
+    let pane = crate::commands::scenes::kept(sandbox, "app");
+    pane.type_text("ban");
+    sandbox.snapshot();
+    pane.type_line("ana");
+    pane.wait_for_text("|banana]");
+    pane.wait_for_status("idle");
+    pane.clear();
+    pane.ask("cherry");
+    sandbox.reboot();
+    assert_eq!(sandbox.restore().success().row("app")["notices"], okaeri_lab::json!([]));
+    assert_eq!(sandbox.pane("app").ask("date"), "turns=2 seen=[cherry|date]");
+}
+
+#[test]
+fn a_clear_that_nobody_saw_is_followed_and_a_draft_that_was_sent_is_not_missed() {
+    clear_unseen_then_shut_down(&okaeri_lab::Sandbox::new());
+}
+
+#[test]
+fn real_claude_is_followed_through_a_clear_that_nobody_saw() {
+    clear_unseen_then_shut_down(&okaeri_lab::Sandbox::with_claude(
+        okaeri_lab::programs::NEWEST_CLAUDE,
+    ));
+}

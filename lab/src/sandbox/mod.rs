@@ -203,7 +203,8 @@ impl Sandbox {
         self.print_jobs();
         for name in ["records.json", "events.jsonl"] {
             let text = self.read(self.state_directory().join(name));
-            eprintln!("--- {name}\n{}", text.chars().take(6000).collect::<String>());
+            let end = &text[text.floor_char_boundary(text.len().saturating_sub(12_000))..];
+            eprintln!("--- {name}\n{end}");
         }
     }
 }

@@ -16,7 +16,6 @@ const OUTPUT: &str = "<local-command-stdout>";
 /// How far back a command is looked for between two readings, and when none can be relied on.
 const RECENT: u64 = 64 << 10;
 const FAR: u64 = 8 << 20;
-const MOST_CLEARS: usize = 20;
 
 /// Reads the choices of a live process that has this transcript open.
 pub fn read(probe: &Probe, transcript: &Path, started: Timestamp) -> Choices {
@@ -36,8 +35,9 @@ pub fn read(probe: &Probe, transcript: &Path, started: Timestamp) -> Choices {
     let on_record = probe.ready_session().and_then(|session| session.conversation.id());
     if on_record.is_none_or(|id| transcript.file_stem().is_some_and(|stem| stem != &**id)) {
         let before = |path: &PathBuf| history::cleared_from(&home, path, started);
-        let left: Vec<_> =
-            std::iter::successors(before(&transcript.into()), before).take(MOST_CLEARS).collect();
+        let left: Vec<_> = std::iter::successors(before(&transcript.into()), before)
+            .take(history::MOST_CLEARS)
+            .collect();
         left.iter().rev().for_each(|path| apply_commands(&mut choices, &home, path, started, FAR));
     }
     apply_commands(&mut choices, &home, transcript, started, limit);

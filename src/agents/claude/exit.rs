@@ -1,6 +1,6 @@
 //! What a dead process left behind.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
 
@@ -22,7 +22,10 @@ pub fn evidence(description: &Description, home: &Path, session: &Session) -> Ex
     let (Some(run), Some(conversation)) = (session.run.as_ref(), session.conversation.get()) else {
         return ExitEvidence { trace: Trace::Tidy, report: None };
     };
-    let path = transcript::locate(home, &session.cwd, conversation);
+    let recorded = transcript::locate(home, &session.cwd, conversation);
+    let later = std::iter::successors(Some(recorded.clone()), |path| cleared_to(home, path, run));
+    let path = later.take(history::MOST_CLEARS).last().unwrap_or_default();
+    let id = if path == recorded { conversation.id.to_string() } else { id_of(&path) };
     let was_written = files::modified(&path).is_some_and(|at| at >= run.started);
     let closing = if was_written { transcript::closing_lines(&path) } else { Vec::new() };
 
@@ -32,13 +35,37 @@ pub fn evidence(description: &Description, home: &Path, session: &Session) -> Ex
         let report = after_move(description, home, session, &Job::read(home, job));
         return ExitEvidence { trace: Trace::Tidy, report: Some(report) };
     }
-    let is_quit = history::last_quit(home, &conversation.id, run.started)
+    let is_quit = history::last_quit(home, &id, run.started)
         .is_some_and(|typed| ended_by_exit(&path, run, typed, &closing));
     let mode = last_mode(description, session, run, &path, &closing);
+    let conversation = match Conversation::new(&id) {
+        _ if path == recorded => ConversationState::Unseen,
+        new if transcript::has_turns(&path) => ConversationState::Known(new),
+        new => ConversationState::Unprompted(new),
+    };
     ExitEvidence {
         trace: if is_quit { Trace::Quit } else { Trace::Tidy },
-        report: Some(Report { mode, ..Report::default() }),
+        report: Some(Report { mode, conversation, ready: path != recorded, ..Report::default() }),
     }
+}
+
+fn id_of(transcript: &Path) -> String {
+    transcript.file_stem().unwrap_or_default().to_string_lossy().into()
+}
+
+/// The transcript that a `/clear` of this process has led to, after okaeri last saw it.
+fn cleared_to(home: &Path, path: &Path, run: &Run) -> Option<PathBuf> {
+    history::last_typed(home, &id_of(path), run.started)
+        .filter(|(_, text)| history::is_clear(text))?;
+    // Had another process on this conversation typed it, this one's end would be the later write.
+    let written = files::modified(path);
+    let mut later = files::list(path.parent()?).ok()?;
+    later.retain(|next| {
+        files::modified(next) >= written
+            && history::cleared_from(home, next, run.started).as_deref() == Some(path)
+            && !registry::entries(home).any(|entry| *entry.session_id == id_of(next))
+    });
+    later.pop().filter(|_| later.is_empty())
 }
 
 /// Whether an `/exit` that was typed at that time is what ended the process. The history does not

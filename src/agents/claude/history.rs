@@ -11,6 +11,8 @@ use crate::model::{OsText, Session};
 
 /// The new transcript has a `/clear` within this time of its being typed.
 const CLEAR_TAKES_MS: i64 = 5000;
+/// How many in a row are followed.
+pub const MOST_CLEARS: usize = 20;
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -26,6 +28,10 @@ fn path(home: &Path) -> PathBuf {
 
 fn newest_first(home: &Path) -> impl Iterator<Item = Typed> {
     jsonl::lines_backwards(&path(home), u64::MAX).filter_map(|line| jsonl::parse(&line))
+}
+
+pub fn is_clear(typed: &str) -> bool {
+    matches!(typed.split_whitespace().next(), Some("/clear" | "/new" | "/reset"))
 }
 
 fn is_quit(typed: &str) -> bool {
@@ -68,11 +74,9 @@ pub fn cleared_from(home: &Path, transcript: &Path, since: Timestamp) -> Option<
         jsonl::parse::<serde_json::Value>(&clear)?["timestamp"].as_str()?.parse().ok()?;
     let earliest = since.as_millisecond().max(at.as_millisecond() - CLEAR_TAKES_MS);
     let distance = |typed: &Typed| (typed.timestamp - at.as_millisecond()).abs();
-    let clears =
-        newest_first(home).take_while(|typed| typed.timestamp >= earliest).filter(|typed| {
-            let command = typed.display.split_whitespace().next().unwrap_or_default();
-            matches!(command, "/clear" | "/new" | "/reset") && distance(typed) < CLEAR_TAKES_MS
-        });
+    let clears = newest_first(home)
+        .take_while(|typed| typed.timestamp >= earliest)
+        .filter(|typed| is_clear(&typed.display) && distance(typed) < CLEAR_TAKES_MS);
     let left = clears
         .map(|typed| (distance(&typed), transcript.with_file_name(typed.session_id + ".jsonl")));
     Some(left.filter(|(_, path)| path != transcript && path.exists()).min()?.1)
@@ -87,6 +91,17 @@ pub fn last_argument(home: &Path, session: &Session, command: &str) -> Option<St
     since_launch.filter(is_ours).find_map(|typed| {
         let (name, argument) = typed.display.trim().split_once(' ')?;
         (name == command).then(|| argument.trim().to_owned())
+    })
+}
+
+/// Whether that text has been sent in the session since its screen was last read.
+pub fn was_sent(home: &Path, session: &Session, text: &str) -> bool {
+    let read =
+        session.run.as_ref().map_or(0, |run| run.screen_read.max(run.started).as_millisecond());
+    let squeezed = |text: &str| text.split_whitespace().collect::<String>();
+    newest_first(home).take_while(|typed| typed.timestamp > read - 2000).any(|typed| {
+        session.conversations().any(|known| known.id == *typed.session_id)
+            && squeezed(&typed.display).starts_with(&squeezed(text))
     })
 }
 

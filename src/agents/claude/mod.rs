@@ -91,6 +91,10 @@ impl Observe for Claude {
         unfinished::list(&self.home_of(session), session)
     }
 
+    fn has_sent(&self, session: &Session, draft: &str) -> bool {
+        !draft.is_empty() && history::was_sent(&self.home_of(session), session, draft)
+    }
+
     fn submit_key(&self, session: &Session) -> Result<String, String> {
         keys::submit(&self.home_of(session))
     }
