@@ -35,14 +35,16 @@ fn a_conversation_that_runs_in_the_background_is_neither_resumed_nor_replaced() 
 }
 
 #[test]
-fn a_registry_that_misses_a_clear_is_believed_rather_than_the_newest_file() {
+fn a_registry_that_misses_a_clear_is_believed_until_the_end_shows_where_that_led() {
     let (sandbox, [id]) = recorded(["app"]);
     sandbox.switch("stale-id", "");
     let pane = sandbox.pane("app");
     pane.type_line("/clear");
     pane.wait_for_text("(no content)");
     assert_eq!(pane.ask("cherry"), "turns=1 seen=[cherry]");
-    assert_eq!(round_trip(&sandbox).row("app")["conversation"], id);
+    assert_eq!(sandbox.snapshot().row("app")["conversation"], id);
+    round_trip(&sandbox);
+    assert_eq!(sandbox.pane("app").ask("date"), "turns=2 seen=[cherry|date]");
 }
 
 #[test]
