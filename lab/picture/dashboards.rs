@@ -24,7 +24,7 @@ pub fn web(sandbox: &Sandbox) -> [Vec<u8>; 2] {
         browser.set_colour_scheme(scheme);
         browser.wait_for_text("#reboot strong", "to reboot");
         // The name of the machine that makes the picture is not for the docs.
-        browser.evaluate("Object.defineProperty(Object.assign(document.querySelector('#host'), {textContent: 'server'}), 'textContent', {set() {}}) && 0");
+        browser.evaluate("Object.defineProperty(Object.assign(document.querySelector('#host'), {textContent: 'server'}), 'textContent', {configurable: true, set() {}}) && 0");
         browser.screenshot()
     })
 }

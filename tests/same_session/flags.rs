@@ -189,6 +189,9 @@ fn real_claude_comes_back_with_its_model_and_its_added_directories() {
     typed.add_directory(&library);
     typed.ask("apple");
     typed.clear();
+    okaeri_lab::wait_until("the /clear to be written", || {
+        typed.agent().transcript().is_some_and(|path| sandbox.read(path).contains("/clear"))
+    });
     for _ in 0..2 {
         sandbox.snapshot();
         sandbox.power_cycle();

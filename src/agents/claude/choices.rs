@@ -34,11 +34,9 @@ pub fn read(probe: &Probe, transcript: &Path, started: Timestamp) -> Choices {
     // A `/clear` keeps the choices, and may have come before the conversation that it left was read.
     let on_record = probe.ready_session().and_then(|session| session.conversation.id());
     if on_record.is_none_or(|id| transcript.file_stem().is_some_and(|stem| stem != &**id)) {
-        let before = |path: &PathBuf| history::cleared_from(&home, path, started);
-        let left: Vec<_> = std::iter::successors(before(&transcript.into()), before)
-            .take(history::MOST_CLEARS)
-            .collect();
-        left.iter().rev().for_each(|path| apply_commands(&mut choices, &home, path, started, FAR));
+        for path in &cleared_before(&home, transcript, started) {
+            apply_commands(&mut choices, &home, path, started, FAR);
+        }
     }
     apply_commands(&mut choices, &home, transcript, started, limit);
     if choices.model.is_none() && choices.default_model.is_none() {
@@ -56,10 +54,21 @@ pub fn last(home: &Path, session: &Session) -> Choices {
     let mut choices = session.choices.clone();
     let since =
         session.run.as_ref().map_or(session.launch.at, |run| run.started.max(session.launch.at));
-    for path in &transcript::written_since(home, session, since) {
+    let known = transcript::written_since(home, session, since);
+    let unseen = known.first().map(|first| cleared_before(home, first, since));
+    for path in unseen.iter().flatten().chain(&known) {
         apply_commands(&mut choices, home, path, since, FAR);
     }
     choices
+}
+
+/// The transcripts from which one `/clear` after another has led to this one, oldest first.
+fn cleared_before(home: &Path, transcript: &Path, since: Timestamp) -> Vec<PathBuf> {
+    let before = |path: &PathBuf| history::cleared_from(home, path, since);
+    let all = std::iter::successors(before(&transcript.into()), before);
+    let mut all: Vec<_> = all.take(history::MOST_CLEARS).collect();
+    all.reverse();
+    all
 }
 
 /// The model that a launch has to ask for, if it would not take the session's by itself.

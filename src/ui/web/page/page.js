@@ -46,7 +46,7 @@ export function draw() {
   showReboot(overview.reboot, (overview.reboot_age_ms ?? 0) + Date.now() - receivedAt, trouble !== "");
   if (state.scrollTo === "card" && sessionWith(linkedTo)) filter.value = "";
   const sources = [overview, trouble, linkedTo, filter.value];
-  const isHeld = holdLeft() > 0 && drawn.length > 0 && drawn[3] === filter.value;
+  const isHeld = holdLeft() > 0 && drawn[1] === trouble && drawn[3] === filter.value;
   if (!isHeld) {
     if (sources.some((source, index) => source !== drawn[index])) drawLists(overview);
     drawn = sources;
