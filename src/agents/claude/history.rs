@@ -57,7 +57,7 @@ pub fn left_on_purpose(home: &Path, since: Timestamp) -> HashSet<String> {
     let (mut seen, mut left) = (HashSet::new(), HashSet::new());
     for typed in newest_first(home).take_while(|typed| typed.timestamp >= since.as_millisecond()) {
         let command = typed.display.split_whitespace().next().unwrap_or_default();
-        let switches = matches!(command, "/clear" | "/new" | "/reset" | "/resume" | "/branch");
+        let switches = is_clear(command) || matches!(command, "/resume" | "/branch");
         if seen.insert(typed.session_id.clone()) && (switches || is_quit(&typed.display)) {
             left.insert(typed.session_id);
         }
