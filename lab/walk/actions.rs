@@ -30,10 +30,10 @@ const ACTIONS: &[Action] = &[
     Action("change .envrc", 4, |session| session.way.has_envrc, change_envrc),
     Action("split", 2, |session| session.pane.format("#{window_panes}") == "1", split),
     Action("fork", 2, is_plainly_open, fork),
-    Action("← and Esc", 1, is_plainly_open, |walk, index| {
+    Action("← and Esc", 1, can_have_worker, |walk, index| {
         walk.sessions[index].pane.move_to_worker();
     }),
-    Action("←", 1, is_plainly_open, |walk, index| {
+    Action("←", 1, can_have_worker, |walk, index| {
         walk.sessions[index].pane.open_agents_view();
     }),
     Action("cancelled /exit", 2, can_schedule, cancel_exit),
@@ -48,6 +48,11 @@ pub fn is_plainly_open(session: &Session) -> bool {
     !session.history.is_empty()
         && !session.is_in_worker()
         && session.pane.holder().transcript().is_some()
+}
+
+/// As root, a worker may bypass permissions only if its daemon happens to have `IS_SANDBOX`.
+fn can_have_worker(session: &Session) -> bool {
+    is_plainly_open(session) && session.way.name != "bypass"
 }
 
 fn ends_in_two_prompts(session: &Session) -> bool {

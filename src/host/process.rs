@@ -10,10 +10,10 @@ use rustix::process::Signal;
 
 use super::machine::boot_id;
 use super::os::processes as os;
-use super::process_info::{ProcessEntry, ProcessIdentity};
+use super::process_info::{ProcessEntry, ProcessIdentity, wait_status};
 use super::program::strip_deleted_suffix;
 use super::wait;
-use crate::model::{Environment, OsText, ProcessId};
+use crate::model::{Environment, OsText, ProcessId, WaitStatus};
 
 /// How long a process gets to end after each signal.
 const GRACE: Duration = Duration::from_secs(10);
@@ -69,6 +69,11 @@ impl Process {
             return None;
         }
         Self::find(id.pid).filter(|found| found.start == id.start)
+    }
+
+    /// How a process ended that its parent has not yet waited for. Linux only.
+    pub fn unreaped_status(id: &ProcessId) -> Option<WaitStatus> {
+        os::zombie_status(id).filter(|_| id.boot == boot_id()).map(wait_status)
     }
 
     pub fn id(&self) -> ProcessId {

@@ -70,6 +70,12 @@ pub fn generalise(env: &mut Environment) {
     env.values_mut().filter(is_terminal).for_each(|value| *value = OWN_TERMINAL.into());
 }
 
+/// Leaves out the variables that stand for a terminal, for a program that has none.
+pub fn without_own(mut env: Environment) -> Environment {
+    env.retain(|_, value| value != OWN_TERMINAL);
+    env
+}
+
 /// Undoes [`generalise`] for the terminal of this process.
 pub fn specialise(env: &mut Environment) {
     for value in env.values_mut().filter(|value| *value == OWN_TERMINAL) {

@@ -144,20 +144,8 @@ pub fn wait(starting: &Starting, config: &config::Restore, notes: &mut Vec<Strin
 }
 
 fn read_exit(tmux: &Tmux, pane: &Pane, session: &Session) -> Exit {
-    let mut reaped = false;
-    let dead = wait::poll(Duration::from_secs(2), || match tmux.pane(&pane.id) {
-        Ok(pane) if !pane.dead => None,
-        Ok(pane) if pane.wait_status().is_none() && !reaped => {
-            tmux.reap();
-            reaped = true;
-            None
-        }
-        found => Some(found.ok()),
-    });
-    Exit {
-        last_words: last_words(tmux, &pane.id, session),
-        status: dead.flatten().and_then(|pane| pane.wait_status()),
-    }
+    let status = tmux.wait_status(&pane.id);
+    Exit { last_words: last_words(tmux, &pane.id, session), status }
 }
 
 /// The end of what a pane shows, less tmux's own notice, which may be glued to the last line.

@@ -18,6 +18,9 @@ pub struct Conversation {
     /// Where its history is, for a fork that has no transcript of its own yet.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub origin: Option<Origin>,
+    /// When the session had left it. What is written to it later is another process's.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub left: Option<Timestamp>,
 }
 
 /// The conversation that another was forked from, and when.
@@ -57,6 +60,11 @@ pub enum ConversationState {
 impl Conversation {
     pub fn new(id: &str) -> Self {
         Self { id: id.into(), ..Self::default() }
+    }
+
+    /// Whether the session was still in it at that time, as far as is known.
+    pub fn was_open_at(&self, time: Timestamp) -> bool {
+        self.left.is_none_or(|left| time <= left)
     }
 
     pub fn at(id: &str, transcript: Option<&Path>) -> Self {

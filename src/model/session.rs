@@ -374,7 +374,7 @@ impl Session {
             if next.transcript.is_none() {
                 next.transcript = known.and_then(|known| known.transcript.clone());
             }
-            next.displaced = false;
+            (next.displaced, next.left) = (false, None);
             self.previous_conversations.retain(|earlier| earlier.id != next.id);
         }
         self.previous_conversations.retain(|earlier| !next.serves(&earlier.id));
@@ -396,7 +396,8 @@ impl Session {
         if let Some(origin) = next.get().and_then(|next| next.origin.as_ref())
             && !self.conversations().any(|known| known.id == origin.id)
         {
-            self.previous_conversations.push(Conversation::new(&origin.id));
+            let left = Some(origin.at);
+ self.previous_conversations.push(Conversation { left, ..Conversation::new(&origin.id) });
         }
         self.conversation = next;
     }

@@ -28,6 +28,11 @@ pub fn add(context: &Context, scan: &mut Scan, dead: &[(&Session, &Run)], sighti
     let is_rebooted = |run: &Run| host::has_booted_since(&run.process);
     let just_ended = |run: &Run| run.ending.is_none() && !is_rebooted(run);
     let mut stopping = Some(false);
+    // Before the listing: a status that is no longer to be had here has reached tmux by then.
+    let status = |run: &Run| {
+        sightings.exits.get(&run.process).copied().or_else(|| Process::unreaped_status(&run.process))
+    };
+    let statuses: Vec<_> = dead.iter().map(|(_, run)| status(run)).collect();
     // A listing from before the end would show a server that was being killed as alive.
     let mut servers = HashMap::new();
     for server in &scan.servers {
@@ -43,9 +48,9 @@ pub fn add(context: &Context, scan: &mut Scan, dead: &[(&Session, &Run)], sighti
     }
 
     let mut found = HashMap::new();
-    for &(session, run) in dead {
+    for (&(session, run), status) in dead.iter().zip(statuses) {
         let server = servers.get(&run.server).or(scan.server(&run.server));
-        let mut agent = read(context, session, run, server, sightings, &scan.observation.clock);
+        let mut agent = read(context, session, run, server, status, sightings, &scan.observation.clock);
         (agent.ending.evidence.rebooted, agent.ending.evidence.stopping) =
             (is_rebooted(run), stopping);
         found.insert(session.id.clone(), agent);
@@ -59,16 +64,21 @@ fn read(
     session: &Session,
     run: &Run,
     server: Option<&TmuxServer>,
+    from_kernel: Option<WaitStatus>,
     sightings: &Sightings,
     clock: &Clock,
 ) -> DeadAgent {
     let (agent, unknown) = (agents::named(&session.agent).ok(), Description::default());
     let description = agent.map_or(&unknown, |agent| agent.description());
     let pane = server.and_then(|server| server.listed().iter().find(|pane| pane.id == run.pane));
-    let from_kernel = sightings.exits.get(&run.process).copied();
+    
     let from_parent =
         || context.store.exit_status(&session.id, run.started).filter(|_| run.by_okaeri);
-    let from_pane = || pane.filter(|_| !session.launch.from_shell)?.wait_status();
+    let from_pane = || {
+        let pane = pane.filter(|pane| pane.dead && !session.launch.from_shell)?;
+        let ask_again = || server.filter(|_| run.ending.is_none())?.tmux.wait_status(&pane.id);
+        pane.wait_status().or_else(ask_again)
+    };
     let status = from_kernel.or_else(from_parent).or_else(from_pane);
     // A script around the agent may exit with 0 however the agent ended.
     let is_agents_own =

@@ -9,8 +9,8 @@ use super::client::{Call, Error, Tmux};
 use super::escape;
 use super::listing::{self, TAG};
 use super::pane::Pane;
-use crate::host::child;
-use crate::model::{DeadPane, Environment, OsText, PaneId, SessionId, TmuxSessionId};
+use crate::host::{child, wait};
+use crate::model::{DeadPane, Environment, OsText, PaneId, SessionId, TmuxSessionId, WaitStatus};
 
 /// Long, since opening a pane waits for tmux.conf and the user's hooks.
 pub(super) const OPENING_DEADLINE: Duration = Duration::from_secs(60);
@@ -227,9 +227,20 @@ impl Tmux {
             .map(drop)
     }
 
-    /// Makes a server that has missed a SIGCHLD, as some builds before 3.6 do, collect its dead.
-    pub fn reap(&self) {
-        _ = self.run(Call::new(["run-shell", "true"]));
+    /// How a pane's command has ended. tmux takes a moment to notice that it has.
+    pub fn wait_status(&self, pane: &PaneId) -> Option<WaitStatus> {
+        let mut reaped = false;
+        let dead = wait::poll(Duration::from_secs(2), || match self.pane(pane) {
+            Ok(pane) if !pane.dead => None,
+            // Some builds before 3.6 miss a SIGCHLD, and collect their dead at the next one.
+            Ok(pane) if pane.wait_status().is_none() && !reaped => {
+                _ = self.run(Call::new(["run-shell", "true"]));
+                reaped = true;
+                None
+            }
+            found => Some(found.ok()),
+        });
+        dead??.wait_status()
     }
 }
 

@@ -61,3 +61,18 @@ fn a_session_that_real_claude_starts_has_none_of_what_that_sets_for_its_tools() 
     assert_eq!(sandbox.restore().success().row("blog")["differences"], json!([]));
     assert_remembers(&sandbox.pane("blog"));
 }
+
+#[test]
+fn real_claude_as_a_fork_keeps_its_model_when_its_origin_changes_its_own() {
+    let sandbox = Sandbox::with_claude(NEWEST_CLAUDE);
+    let origin = sandbox.start("origin");
+    origin.ask("apple");
+    let flags = ["--resume", &origin.conversation(), "--fork-session", "--model", "opus"];
+    let fork = sandbox.start_in("fork", &sandbox.project("origin"), &flags);
+    sandbox.snapshot();
+    origin.set_model("sonnet");
+    fork.ask("banana");
+    assert_back_the_same(okaeri_lab::scenes::round_trip(&sandbox));
+    sandbox.pane("fork").ask("cherry");
+    assert!(sandbox.api().turns().pop().unwrap().model.contains("opus"));
+}

@@ -283,3 +283,12 @@ fn a_launch_has_its_own_terminal_and_what_tmux_conf_gives_a_pane() {
         sandbox.path(".ssh/link").to_str().unwrap()
     );
 }
+
+#[test]
+fn a_new_tmux_server_gives_its_panes_no_variable_that_stands_for_a_terminal() {
+    let (sandbox, _) = okaeri_lab::scenes::rebooted(["app"]);
+    append(&sandbox, ".profile", "export GPG_TTY=$(tty) PLAIN=1");
+    sandbox.restore().success();
+    let variables = sandbox.tmux().run(&["show-environment", "-g"]);
+    assert!(variables.contains("PLAIN=1") && !variables.contains("GPG_TTY"), "{variables}");
+}

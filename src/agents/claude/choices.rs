@@ -1,6 +1,7 @@
 //! The model and the added directories: by flag, by command, and by default.
 
 use std::path::{Path, PathBuf};
+use std::ops::RangeInclusive;
 
 use jiff::{SignedDuration, Timestamp};
 use serde_json::Value;
@@ -35,10 +36,10 @@ pub fn read(probe: &Probe, transcript: &Path, started: Timestamp) -> Choices {
     let on_record = probe.ready_session().and_then(|session| session.conversation.id());
     if on_record.is_none_or(|id| transcript.file_stem().is_some_and(|stem| stem != &**id)) {
         for path in &cleared_before(&home, transcript, started) {
-            apply_commands(&mut choices, &home, path, started, FAR);
+            apply_commands(&mut choices, &home, path, started..=Timestamp::MAX, FAR);
         }
     }
-    apply_commands(&mut choices, &home, transcript, started, limit);
+    apply_commands(&mut choices, &home, transcript, started..=Timestamp::MAX, limit);
     if choices.model.is_none() && choices.default_model.is_none() {
         let (default, changed) = settings::model(&home, &probe.cwd());
         // A resume takes the model of the last answer, and `/model` anywhere changes the default.
@@ -55,9 +56,10 @@ pub fn last(home: &Path, session: &Session) -> Choices {
     let since =
         session.run.as_ref().map_or(session.launch.at, |run| run.started.max(session.launch.at));
     let known = transcript::written_since(home, session, since);
-    let unseen = known.first().map(|first| cleared_before(home, first, since));
-    for path in unseen.iter().flatten().chain(&known) {
-        apply_commands(&mut choices, home, path, since, FAR);
+    let unseen = known.first().map(|(first, _)| cleared_before(home, first, since));
+    let unseen = unseen.into_iter().flatten().map(|path| (path, since..=Timestamp::MAX));
+    for (path, times) in unseen.chain(known) {
+        apply_commands(&mut choices, home, &path, times, FAR);
     }
     choices
 }
@@ -95,12 +97,12 @@ pub fn model_to_pass(
     default_model.clone().filter(|model| *model != default && !resumes_by_itself(model))
 }
 
-/// Applies what `/model`, `/add-dir` and `/permissions` have done since that time.
+/// Applies what `/model`, `/add-dir` and `/permissions` have done in those times.
 fn apply_commands(
     choices: &mut Choices,
     home: &Path,
     transcript: &Path,
-    since: Timestamp,
+    times: RangeInclusive<Timestamp>,
     limit: u64,
 ) {
     let is_command = |bytes: &Vec<u8>| holds(bytes, OUTPUT) || holds(bytes, "<command-args>");
@@ -110,7 +112,7 @@ fn apply_commands(
         let at = line["timestamp"].as_str().and_then(|time| time.parse().ok());
         let text =
             line["message"]["content"].as_str().or(line["content"].as_str()).unwrap_or_default();
-        let (Some(at), false) = (at.filter(|at| *at >= since), line["isSidechain"] == true) else {
+        let (Some(at), false) = (at.filter(|at| times.contains(at)), line["isSidechain"] == true) else {
             continue;
         };
         if text.starts_with("<command-") {

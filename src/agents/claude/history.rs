@@ -22,6 +22,13 @@ struct Typed {
     session_id: String,
 }
 
+impl Typed {
+    fn is_in(&self, session: &Session) -> bool {
+        let at = Timestamp::from_millisecond(self.timestamp).unwrap_or_default();
+        session.conversations().any(|known| known.id == *self.session_id && known.was_open_at(at))
+    }
+}
+
 fn path(home: &Path) -> PathBuf {
     home.join("history.jsonl")
 }
@@ -85,10 +92,9 @@ pub fn cleared_from(home: &Path, transcript: &Path, since: Timestamp) -> Option<
 /// The argument with which a command was last typed in the session since its launch.
 pub fn last_argument(home: &Path, session: &Session, command: &str) -> Option<String> {
     let launched = session.launch.at.as_millisecond();
-    let is_ours =
-        |typed: &Typed| session.conversations().any(|known| known.id == *typed.session_id);
+    
     let since_launch = newest_first(home).take_while(|typed| typed.timestamp > launched);
-    since_launch.filter(is_ours).find_map(|typed| {
+    since_launch.filter(|typed| typed.is_in(session)).find_map(|typed| {
         let (name, argument) = typed.display.trim().split_once(' ')?;
         (name == command).then(|| argument.trim().to_owned())
     })
@@ -100,8 +106,7 @@ pub fn was_sent(home: &Path, session: &Session, text: &str) -> bool {
         session.run.as_ref().map_or(0, |run| run.screen_read.max(run.started).as_millisecond());
     let squeezed = |text: &str| text.split_whitespace().collect::<String>();
     newest_first(home).take_while(|typed| typed.timestamp > read - 2000).any(|typed| {
-        session.conversations().any(|known| known.id == *typed.session_id)
-            && squeezed(&typed.display).starts_with(&squeezed(text))
+        typed.is_in(session) && squeezed(&typed.display).starts_with(&squeezed(text))
     })
 }
 
@@ -114,9 +119,9 @@ pub fn shows_prompt(home: &Path, id: &str) -> bool {
 
 /// Whether `word` was sent as a prompt as the agent started, and so is no option's value.
 pub fn was_first_prompt(home: &Path, session: &Session, word: &OsText) -> bool {
-    let ours = |typed: &Typed| session.conversations().any(|c| c.id == *typed.session_id);
+    
     let launched = session.launch.at.as_millisecond();
     let since_launch = newest_first(home).take_while(|typed| typed.timestamp > launched - 30_000);
-    let first = since_launch.filter(ours).last();
+    let first = since_launch.filter(|typed| typed.is_in(session)).last();
     first.is_some_and(|typed| typed.timestamp < launched + 10_000 && *word == *typed.display)
 }

@@ -1,6 +1,7 @@
 //! `projects/<directory>/<id>.jsonl`: a conversation, with metadata lines among its turns.
 
 use std::path::{Path, PathBuf};
+use std::ops::RangeInclusive;
 
 use jiff::Timestamp;
 use serde_json::Value;
@@ -111,15 +112,14 @@ pub fn ends_in_tool_use(path: &Path, since: Timestamp) -> bool {
     false
 }
 
-/// The transcripts of a session that have been written since that time, the latest last.
-pub fn written_since(home: &Path, session: &Session, since: Timestamp) -> Vec<PathBuf> {
-    let current = session.conversation.get().into_iter();
-    let paths = session
-        .previous_conversations
-        .iter()
-        .chain(current)
-        .map(|known| locate(home, &session.cwd, known));
-    paths.filter(|path| files::modified(path) >= Some(since)).collect()
+/// The transcripts of a session that have been written since that time, the latest last. Each comes
+/// with the times at which its lines can be the session's own.
+pub fn written_since(home: &Path, session: &Session, since: Timestamp) -> Vec<(PathBuf, RangeInclusive<Timestamp>)> {
+    let all = session.previous_conversations.iter().chain(session.conversation.get());
+    let own = all.filter(|known| known.was_open_at(since)).map(|known| {
+        (locate(home, &session.cwd, known), since..=known.left.unwrap_or(Timestamp::MAX))
+    });
+    own.filter(|(path, _)| files::modified(path) >= Some(since)).collect()
 }
 
 pub fn last_answer_time(path: &Path) -> Option<Timestamp> {

@@ -15,19 +15,20 @@ use crate::model::{Activity, Notice, ProblemKind, Session};
 pub fn list(home: &Path, session: &Session) -> Vec<Notice> {
     let Some(started) = session.run.as_ref().map(|run| run.started) else { return Vec::new() };
     let paths = transcript::written_since(home, session, started);
-    let Some(last) = paths.last() else { return Vec::new() };
+    let Some((last, _)) = paths.last() else { return Vec::new() };
     let time =
         |line: &Value| line["timestamp"].as_str().and_then(|time| time.parse::<Timestamp>().ok());
     let last_answer = transcript::last_answer_time(last).unwrap_or_default();
 
     let (mut tasks, mut was_ending) = (Tasks::default(), false);
-    for path in &paths {
+    for (path, times) in &paths {
         let about_tasks = jsonl::lines_backwards(path, u64::MAX)
             .filter(|bytes| SIGNS.iter().any(|sign| holds(bytes, sign)));
         let lines = about_tasks.filter_map(|bytes| jsonl::parse::<Value>(&bytes));
         let lines: Vec<_> =
             lines.take_while(|line| time(line).is_none_or(|time| time >= started)).collect();
-        for line in lines.iter().rev() {
+        let is_own = |line: &&Value| time(line).is_none_or(|time| times.contains(&time));
+ for line in lines.iter().rev().filter(is_own) {
             // An agent that is ending kills its tasks, and a shutdown may do that first.
             let is_cut = line["content"].as_str().is_some_and(|notice| {
                 finished_task(notice).is_some()

@@ -172,3 +172,7 @@ pub fn signal(id: &ProcessId, signal: Signal) -> io::Result<()> {
 pub fn standard_input(_pid: u32) -> Option<PathBuf> {
     None
 }
+
+pub fn zombie_status(_: &ProcessId) -> Option<i32> {
+    None
+}

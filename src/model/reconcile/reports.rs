@@ -98,6 +98,9 @@ pub fn apply_report(session: &mut Session, report: &Report, now: Timestamp) -> O
         run.version = report.version.clone().or(run.version.take());
     }
     let before = before.filter(|before| !session.conversation.is(before))?;
+    for earlier in session.previous_conversations.iter_mut().filter(|old| old.id == before) {
+        earlier.left = Some(now);
+    }
     let after = session.conversation.id().map_or("none", |id| id);
     Some(session.event(EventKind::Switched, format!("from {before} to {after}"), now))
 }
