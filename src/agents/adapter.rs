@@ -79,6 +79,11 @@ pub trait Observe: Described {
         Vec::new()
     }
 
+    /// The live processes to which the agent's daemon has given a conversation, each with its flags.
+    fn background_jobs(&self, _env: &Environment) -> Vec<(u32, Vec<OsText>)> {
+        Vec::new()
+    }
+
     /// The processes, live and dead, in the agent's own list of them.
     fn registered(&self, _env: &Environment) -> Vec<Registered> {
         Vec::new()
@@ -101,6 +106,11 @@ pub trait Arguments: Described {
     fn is_wider(&self, now: &str, was: &str) -> bool {
         let rank = |mode| self.description().modes.iter().position(|known| known == mode);
         now != was && rank(now).zip(rank(was)).is_none_or(|(now, was)| now > was)
+    }
+
+    /// The mode that allows least. Nothing if its files always tell its mode, or it has none.
+    fn narrowest_mode(&self) -> Option<&str> {
+        self.description().modes.first().map(String::as_str)
     }
 
     /// Variables to leave out of a launch, since they would undo what was chosen in the session.

@@ -20,6 +20,8 @@ pub struct Probe<'a> {
     pub env: &'a Environment,
     /// The session of this process, or the one that it has just been launched for.
     pub session: Option<&'a Session>,
+    /// False outside tmux, where neither a title nor a screen can ever be read.
+    pub has_pane: bool,
     /// Reads the pane's title.
     pub title: &'a dyn Fn() -> Option<String>,
     /// Reads the pane's text. This runs tmux, so it is for when nothing else tells.
@@ -67,6 +69,9 @@ impl Probe<'_> {
     pub fn is_ready(&self) -> bool {
         if self.ready_session().is_some() {
             return true;
+        }
+        if !self.has_pane {
+            return self.process.age() > START_UP / 10;
         }
         let screen = (self.screen)().unwrap_or_default();
         // One that is found long after its start may be showing anything, such as a menu.

@@ -189,6 +189,7 @@ fn try_on(agent: &dyn Agent, wanted: &str, context: &Context) -> Result<Vec<Step
                 process,
                 env: process.env(),
                 session: records.sessions.iter().find(is_its),
+                has_pane: true,
                 title: &|| Some(pane.title.clone()),
                 screen: &|| Some(screen.clone()),
                 styled_screen: &|| tmux.styled_screen(&pane.id).ok(),

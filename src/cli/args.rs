@@ -6,7 +6,7 @@ use clap::{CommandFactory, Parser, Subcommand};
 use super::exit_code::ExitCode;
 use super::names::Names;
 use super::{
-    agents, attach, carry_on, check, completions, dismiss, export, forget, history, import,
+    adopt, agents, attach, carry_on, check, completions, dismiss, export, forget, history, import,
     install, log, logger, manual, notify, park, peek, rename, rescue, restart, restore, search,
     send, show, snapshot, start, status, stop, task, top, trust, web,
 };
@@ -62,7 +62,7 @@ enum Command {
     Install(install::Args),
     /// Remove the service; sessions and records stay
     Uninstall,
-    /// Record the agents that are running in tmux now
+    /// Record the agents that are running now
     Snapshot(snapshot::Args),
     /// Bring back what is waiting, or the sessions named
     Restore(restore::Args),
@@ -72,6 +72,8 @@ enum Command {
     Watch,
     /// Move sessions to the agent's installed version, one at a time
     Restart(restart::Args),
+    /// Move a session from another terminal or the background into tmux
+    Adopt(adopt::Args),
     /// End idle sessions to free their memory, until they are woken
     Park(park::Args),
     /// Bring parked sessions back
@@ -155,6 +157,7 @@ impl Cli {
             Command::Restore(args) => restore::run(args, context),
             Command::Watch => match watcher::run(Context::open()?)? {},
             Command::Restart(args) => restart::run(args, context),
+            Command::Adopt(args) => adopt::run(args, context),
             Command::Park(args) => park::run(args, context),
             Command::Wake(names) => park::wake(names, context),
             Command::Dismiss(args) => dismiss::run(args, context),

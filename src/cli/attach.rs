@@ -82,6 +82,7 @@ pub fn command_for(id: &SessionId, context: &Context) -> Result<Command> {
 fn tmux_command(session: &Session, context: &Context) -> Result<Command> {
     let run = session.live_run().filter(|_| session.machine == context.machine);
     let run = run.with_context(|| format!("{} is not running here", session.label()))?;
+    session.ensure_in_tmux().map_err(|why| anyhow::anyhow!("{}: {why}", session.label()))?;
     let tmux = Tmux::new(&tmux_program(&context.store.read()?)?, session.place.socket.path());
     if !stdin().is_terminal() && !tmux.is_callers() {
         bail!("{} is running, but attaching needs a terminal", session.label());

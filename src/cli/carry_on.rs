@@ -31,7 +31,10 @@ pub struct Args {
 pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
     let now = snapshot::preview(context)?;
     let (named, mut has_failed) = look_up(&args.names, |name| names::find(&now.records, name))?;
-    let all = now.records.on(&context.machine).filter(|session| args.all && session.is_live());
+    let all = now
+        .records
+        .on(&context.machine)
+        .filter(|session| args.all && session.is_live() && session.outside().is_none());
     let (mut workspaces, mut is_any) = (Vec::new(), false);
     for session in named.into_iter().flatten().chain(all) {
         let is_first = !workspaces.contains(&&session.place.workspace);

@@ -5,11 +5,11 @@ use serde_json::json;
 use super::output::{BAD, DOUBTFUL, FAINT, GOOD};
 use super::session_list::with;
 use crate::context::Context;
-use crate::copies;
 use crate::format::printable;
 use crate::model::State;
 use crate::ops::check::{CheckReport, Finding, Outlook, SessionCheck, Severity};
 use crate::ui::view::SessionView;
+use crate::{agents, copies};
 
 fn mark(severity: Option<Severity>) -> String {
     let (word, style) = match severity {
@@ -25,10 +25,16 @@ fn outlook(check: &SessionCheck) -> &'static str {
     match check.outlook {
         Outlook::Resume if check.worst() == Some(Severity::Problem) => "may not resume",
         Outlook::Resume if check.rehearsed => "will resume (rehearsed)",
+        Outlook::Resume
+            if agents::entry(&check.session.agent).is_ok_and(|entry| entry.code.is_none()) =>
+        {
+            "will resume, unless it needs a login or trust, which okaeri cannot foresee for this agent"
+        }
         Outlook::Resume => "will resume",
         Outlook::New => "will start (no prompt yet)",
         Outlook::Fresh => "would lose its conversation",
         Outlook::Fail => "will not come back",
+        Outlook::Park => "will be parked, since it runs outside tmux",
         Outlook::Stay if check.session.state() == State::Parked => "is parked, and stays so",
         Outlook::Stay => "will not be started",
     }

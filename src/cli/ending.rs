@@ -19,7 +19,7 @@ pub struct Left {
 /// Carries a wish out for one session after another. A restart that fails stops the others.
 pub fn carry_out(context: &Context, sessions: &[&Session], wish: &Wish) -> Result<Left> {
     let ids: Vec<_> = sessions.iter().map(|session| session.id.clone()).collect();
-    let (verdicts, done) = (requests::record(context, &ids, wish)?, wish.want.verb().1);
+    let (verdicts, done) = (requests::record(context, &ids, wish)?, wish.verb().1);
     let mut left = Left::default();
     for (index, (session, verdict)) in sessions.iter().zip(verdicts).enumerate() {
         let (name, was_recorded) = (printable(&session.label()), verdict.is_ok());

@@ -53,7 +53,7 @@ pub fn run(mut args: Args, context: &Context) -> Result<ExitCode> {
     let exit = if let Destination::File(_) = output {
         let exit = show(&transfers, anstream::stdout(), |_| None);
         log::warn!(
-            "{} holds whole transcripts, which may hold secrets; send it privately, and delete it after `okaeri import`",
+            "{} holds whole transcripts, which may hold secrets, as may a flag that reads as an ordinary word; send it privately, and delete it after `okaeri import`",
             args.output.display()
         );
         exit

@@ -3,6 +3,7 @@
 #[macro_use]
 mod output;
 
+mod adopt;
 mod agents;
 mod args;
 mod attach;

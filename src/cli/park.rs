@@ -39,6 +39,7 @@ fn park_idle(span: Duration, context: &Context) -> Result<ExitCode> {
     let now = snapshot::save_and_back_up(context)?;
     let is_idle = |session: &&Session| {
         session.state() == State::Running
+            && session.outside().is_none()
             && now.scan.activity(session).is_some_and(|activity| !activity.is_mid_turn())
             && now.scan.observation.clock.age_of(session.last_used) >= span
     };

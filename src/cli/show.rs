@@ -97,13 +97,26 @@ fn facts(session: &Session, row: &SessionView, context: &Context) -> Vec<(&'stat
         ("last used", local_time(session.last_used)),
         (
             "tmux",
-            format!(
-                "window {}, pane {}, on {}",
-                session.place.window, session.place.pane, session.place.socket
-            ),
+            match session.outside() {
+                Some(outside) => format!("none: it was started {}", outside.words()),
+                None => format!(
+                    "window {}, pane {}, on {}",
+                    session.place.window, session.place.pane, session.place.socket
+                ),
+            },
         ),
         ("pid", run.map(|run| run.process.pid.to_string()).unwrap_or_default()),
-        ("mode", session.mode.clone().unwrap_or_default()),
+        (
+            "mode",
+            match launch::mode_for_unknown(session) {
+                Some(_) => "not known, since its screen cannot be read".into(),
+                None => session.mode.clone().unwrap_or_default(),
+            },
+        ),
+        (
+            "not recorded",
+            "what was allowed for one run only, which the agent asks for again".into(),
+        ),
         ("model", session.choices.model.clone().unwrap_or_default()),
         ("directories", shell::line(&session.choices.directories)),
         ("launchers", launchers.join(", ")),

@@ -9,7 +9,7 @@ use crate::ui::view::{self, SessionView};
 
 #[derive(clap::Args, Default, PartialEq)]
 pub struct Args {
-    /// Include closed sessions
+    /// Include closed sessions, and older ones whose terminal has gone
     #[arg(short, long)]
     all: bool,
     /// Print JSON
@@ -33,9 +33,16 @@ pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
     } else {
         say!("{}", status_table::lines(&rows, table::terminal_width()).join("\n"));
     }
+    let folded = view::folded(&snapshot).len();
+    if folded > 0 && !args.all && !args.json && !args.tsv {
+        log::info!(
+            "also parked: {} from outside tmux; `okaeri ls --all` lists them",
+            count(folded, "older session")
+        );
+    }
     if unrecorded > 0 && !context.has_watcher() {
         log::info!(
-            "not kept yet: {} in tmux; `okaeri install` or `okaeri snapshot` adopts them",
+            "not kept yet: {}; `okaeri install` or `okaeri snapshot` adopts them",
             count(unrecorded, "agent")
         );
     }

@@ -14,6 +14,7 @@ enum Column {
     State,
     Last,
     Agent,
+    Place,
     Memory,
     /// The word "link", which a terminal can open.
     Link,
@@ -57,6 +58,7 @@ fn columns(views: &[&SessionView], width: usize) -> Vec<Column> {
         (Column::State, true),
         (Column::Last, true),
         (Column::Agent, several_agents && width >= 60),
+        (Column::Place, views.iter().any(|view| view.place().is_some())),
         (Column::Memory, width >= 60),
         (Column::Link, any_link && (60..160).contains(&width)),
         (Column::Address, any_link && width >= 160),
@@ -93,6 +95,7 @@ impl Column {
             Self::State => "STATE",
             Self::Last => "LAST",
             Self::Agent => "AGENT",
+            Self::Place => "WHERE",
             Self::Memory => "MEMORY",
             Self::Link | Self::Address => "LINK",
             Self::Directory => "DIRECTORY",
@@ -118,6 +121,9 @@ impl Column {
             Self::State => Cell::new(view.state_word(), style(view)),
             Self::Last => Cell::plain(age(view.last_used)),
             Self::Agent => Cell::plain(&*view.agent),
+            Self::Place => {
+                Cell::plain(view.place().unwrap_or_default().trim_start_matches("in the "))
+            }
             Self::Memory => Cell::plain(view.memory_bytes.map(megabytes).unwrap_or_default()),
             Self::Link => Cell::plain(if link.is_some() { "link" } else { "" }).linked_to(link),
             Self::Address => Cell::plain(link.unwrap_or_default()).linked_to(link),

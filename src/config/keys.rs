@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::values::{Glob, Listen, PageUrl, Span, TopicUrl};
 use crate::model::lifecycle::Policy;
+use crate::model::{Outside, OutsidePolicy, Session};
 
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(default)]
@@ -17,6 +18,7 @@ pub struct Config {
     pub agents: BTreeMap<String, AgentConfig>,
     /// The names of scripts that start an agent, and that may be run again to bring it back.
     pub launchers: Vec<String>,
+    pub outside_tmux: OutsidePolicy,
     pub environment: EnvironmentConfig,
     pub ignore: Ignore,
     pub restore: Restore,
@@ -138,6 +140,7 @@ impl Default for Config {
             default_agent: "claude".into(),
             agents: BTreeMap::new(),
             launchers: Vec::new(),
+            outside_tmux: OutsidePolicy::Park,
             environment: EnvironmentConfig::default(),
             ignore: Ignore::default(),
             restore: Restore::default(),
@@ -222,19 +225,28 @@ impl Notify {
     }
 }
 
-impl Watch {
+impl Config {
+    /// Whether a boot would leave a running session parked, since it is on a terminal outside tmux.
+    pub fn parks(&self, session: &Session) -> bool {
+        session.is_live()
+            && matches!(session.outside(), Some(Outside::Terminal(_)))
+            && self.outside_tmux != OutsidePolicy::Restore
+    }
+
     pub fn policy(&self) -> Policy {
+        let watch = &self.watch;
         Policy {
-            close_after: self.close_after.0,
-            revive_limit: self.revive_limit,
-            relink_after: self.relink_after.0,
-            relink_limit: self.relink_limit,
+            outside_tmux: self.outside_tmux,
+            close_after: watch.close_after.0,
+            revive_limit: watch.revive_limit,
+            relink_after: watch.relink_after.0,
+            relink_limit: watch.relink_limit,
             // A used session gets much longer to regain its link by itself.
-            relink_used_after: self.relink_used.then(|| self.relink_after.0.saturating_mul(20)),
-            park_after: self.park_after.map(|after| after.0),
-            continues_after_error: self.continue_after_error.is_some(),
-            continues_after_limit: self.continue_after_limit.is_some(),
-            restart_above_bytes: self.restart_above_mb.map(|limit| u64::from(limit) << 20),
+            relink_used_after: watch.relink_used.then(|| watch.relink_after.0.saturating_mul(20)),
+            park_after: watch.park_after.map(|after| after.0),
+            continues_after_error: watch.continue_after_error.is_some(),
+            continues_after_limit: watch.continue_after_limit.is_some(),
+            restart_above_bytes: watch.restart_above_mb.map(|limit| u64::from(limit) << 20),
         }
     }
 }

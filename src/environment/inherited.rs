@@ -26,7 +26,8 @@ const TERMINAL: &str = "TMUX_* TERM_* TERMINAL_EMULATOR TERMINFO COLORTERM COLOR
     LS_COLORS VIM VIM_* VIMRUNTIME MYVIM* NVIM NVIM_* WINDOWID WINDOWPATH VTE_VERSION KITTY_* ALACRITTY_* WEZTERM_* GHOSTTY_* \
     KONSOLE_* ITERM_* LC_TERMINAL* WT_* WARP_* VSCODE_* MOSH_* PS1 PROMPT_COMMAND STARSHIP_SHELL \
     STARSHIP_SESSION_KEY P9K_* _P9K_* POSH_* ATUIN_SESSION ATUIN_HISTORY_ID ATUIN_SHLVL ATUIN_STTY \
-    MCFLY_* DIRENV_DIFF DIRENV_DIR DIRENV_FILE DIRENV_WATCHES __MISE_* MISE_SHELL";
+    MCFLY_* DIRENV_DIFF DIRENV_DIR DIRENV_FILE DIRENV_WATCHES __MISE_* MISE_SHELL \
+    STY WINDOW TERMCAP ZELLIJ ZELLIJ_* HERDR_* INSIDE_EMACS ENABLE_IDE_INTEGRATION";
 
 /// Those that name an ssh-agent.
 pub const SSH_AGENT: &str = "SSH_AUTH_SOCK SSH_AGENT_PID";
@@ -68,6 +69,10 @@ pub fn without_markers(mut env: Environment) -> Environment {
 /// Leaves only the variables that are part of what a session is.
 pub fn of_session(env: Environment) -> Environment {
     let mut env = without_markers(env);
+    // VS Code's own program works only with the variables of its terminal.
+    if env.contains_key("VSCODE_GIT_ASKPASS_MAIN") {
+        env.remove("GIT_ASKPASS");
+    }
     env.retain(|name, _| !belongs_to_login(name) && !is_in(TERMINAL, name));
     terminal::generalise(&mut env);
     env

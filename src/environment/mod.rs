@@ -18,6 +18,6 @@ pub use lacks::origins;
 pub use new_session::for_new_session;
 pub use path::{came_from_shell, has_own_entries};
 pub use rebuild::{Rebuilt, ask_directories, rebuild};
-pub use record::{for_import, importable, record, recordable, refresh, settings};
+pub use record::{for_import, importable, record, recordable, refresh, settings, storage_and_path};
 pub use shells::Shells;
 pub use trace::trace;

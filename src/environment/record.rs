@@ -57,15 +57,21 @@ pub fn importable(description: &Description, env: &Environment) -> Environment {
     words
 }
 
+/// PATH, and the variables that say where the agent stores its conversations.
+pub fn storage_and_path(description: &Description, env: &Environment) -> Environment {
+    let (classes, mut env) = (Classes::new(description, Vec::new()), env.clone());
+    env.retain(|name, _| name == "PATH" || classes.is_storage(name));
+    env
+}
+
 /// Gives a launch the variables of a new pane in that directory, except those that say where its
 /// conversation is stored.
 pub fn refresh(launch: &mut Launch, description: &Description, directory: &Path, shells: &Shells) {
     let classes = Classes::new(description, Vec::new());
     let mut env = shells.pane_in(directory).env.clone();
     // With the old PATH as the shell's earlier one, the agent's program follows the new one too.
-    let stays = |name: &String| name == "PATH" || classes.is_storage(name);
-    env.retain(|name, _| !stays(name) && !is_in(SSH_AGENT, name));
-    env.extend(launch.env.clone().into_iter().filter(|(name, _)| stays(name)));
+    env.retain(|name, _| name != "PATH" && !classes.is_storage(name) && !is_in(SSH_AGENT, name));
+    env.extend(storage_and_path(description, &launch.env));
     record(launch, description, env, shells.hasher());
     launch.variables.shell_path = launch.env.get("PATH").cloned();
     launch.examined = false;

@@ -25,7 +25,7 @@ const BOOT_MS: u64 = 5 * 60 * 1000;
 /// The variable that gives the shell its directory, which its start-up files may leave.
 const DIRECTORY: &str = "OKAERI_DIRECTORY";
 /// The variable that gives the shell okaeri's own path, whatever its rules for quoting are.
-const PROGRAM: &str = "OKAERI_PROGRAM";
+pub const PROGRAM: &str = "OKAERI_PROGRAM";
 const MARK: &str = "okaeri-environment:";
 /// The hidden command that the shell ends in.
 pub const REPORT: &str = "report-shell";

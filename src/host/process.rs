@@ -141,6 +141,11 @@ impl Process {
             .ok()
     }
 
+    /// Its limits on time, memory, files and processes, and those of its control group. Linux only.
+    pub fn limits(&self) -> Vec<String> {
+        os::limits(self.pid)
+    }
+
     pub fn has_our_uid(&self) -> bool {
         os::owner(self.pid) == Some(rustix::process::getuid().as_raw())
     }

@@ -20,7 +20,7 @@ pub struct Processes {
 impl Processes {
     /// Reads every process on the machine.
     pub fn all() -> Result<Self> {
-        Ok(Self::from_entries(os::all().context("cannot list processes")?))
+        Ok(Self::from_entries(os::all(&|_| false).context("cannot list processes")?))
     }
 
     /// Reads `pid` and its descendants, or every process where the system cannot list children.
@@ -31,6 +31,12 @@ impl Processes {
     /// The same for several roots. It may leave out what `skip` picks, with all that is below that.
     pub fn below_each(roots: &[u32], skip: &dyn Fn(u32) -> bool) -> Result<Self> {
         os::below(roots, skip).map_or_else(Self::all, |found| Ok(Self::from_entries(found)))
+    }
+
+    /// Reads only the processes whose pids are not among these, which costs far less than all.
+    pub fn started_since(&self) -> Vec<Process> {
+        let new = os::all(&|pid| self.by_pid.contains_key(&pid)).unwrap_or_default();
+        new.into_iter().map(Process::from).collect()
     }
 
     fn from_entries(mut processes: Vec<ProcessEntry>) -> Self {

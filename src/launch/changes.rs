@@ -4,12 +4,29 @@ use jiff::Timestamp;
 
 use crate::agents;
 use crate::environment::{self, Shells};
-use crate::model::{OsText, Replay, Request, Session};
+use crate::model::{OsText, Outside, Replay, Request, Session};
+
+/// The mode for a session whose own was only on a screen that okaeri could not read.
+pub fn mode_for_unknown(session: &Session) -> Option<&'static str> {
+    let Some(outside @ Outside::Terminal(_)) = session.outside() else { return None };
+    let is_unknown = session.mode.is_none() || outside.has_unread_keys();
+    let has_talked = !session.conversation.is_unprompted() && !session.is_agent_server();
+    agents::named(&session.agent).ok()?.narrowest_mode().filter(|_| is_unknown && has_talked)
+}
 
 pub fn apply(session: &mut Session, shells: &Shells) {
     let Request { conversation, flags, fresh_env, .. } =
         session.wish.request.clone().unwrap_or_default();
     conversation.inspect(|id| session.go_back_to(id));
+    if let Some(mode) = mode_for_unknown(session) {
+        session.mode = Some(mode.into());
+        // So that the launch still knows that this is not the session's own mode.
+        if let Some(Outside::Terminal(terminal)) =
+            session.run.as_mut().and_then(|run| run.outside.as_mut())
+        {
+            terminal.last_key = Timestamp::MAX;
+        }
+    }
     let Ok(agent) = agents::named(&session.agent) else { return };
     let description = agent.description();
     if fresh_env && session.cwd.path().is_dir() {

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::process::Command;
 
 use super::launcher::{self, Replayed};
-use super::missing_directory;
+use super::{changes, missing_directory};
 use crate::agents::command_line::{self, Argument};
 use crate::agents::{self, Agent, OpenMode};
 use crate::environment::{self, Classes, Rebuilt, Shells};
@@ -63,6 +63,12 @@ impl ResolvedCommand {
         let Rebuilt { env, mut differences, launch: launch_after, has_new_path } =
             environment::rebuild(agent, session, shells, set_later);
         differences.extend(agent.foreseen_differences(session));
+        if let Some(mode) = changes::mode_for_unknown(session).filter(|_| !session.is_live()) {
+            let what = format!(
+                "its mode could not be read outside tmux, so it gets the narrowest: {mode}"
+            );
+            differences.push(Difference::named(what, "switch it back in the session"));
+        }
         let mut command =
             Self { agent, words, env, notes: Vec::new(), differences, launcher, launch_after };
         command.fill_in_variables();
@@ -154,6 +160,12 @@ impl ResolvedCommand {
         // A launcher may be what changed the groups, which is checked once it has run.
         if self.launcher.is_none() {
             self.differences.extend(self.launch_after.identity.take().map(group_difference));
+        }
+        if self.launcher.is_none() && !launch.limits.is_empty() {
+            let limits = std::mem::take(&mut self.launch_after.limits).join(", ");
+            let what = format!("it had limits that okaeri does not set again ({limits})");
+            self.differences
+                .push(Difference::named(what, "open the conversation by hand, as it was started"));
         }
         if std::mem::take(&mut self.launch_after.args_unknown) {
             let what = "its flags are unknown, since it hides its command line";

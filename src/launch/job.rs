@@ -240,7 +240,7 @@ impl Job<'_> {
             true => self.command.agent.server_exit(&exit.last_words) != ServerExit::Refused,
             false => exit.was_killed() && is_revival,
         };
-        let (reason, policy) = (format!("{what} {exit}"), self.context.config.watch.policy());
+        let (reason, policy) = (format!("{what} {exit}"), self.context.config.policy());
         let crash_loop = may_pass.then(|| reconcile::count_crash(&mut session, &policy, &clock));
         session.fail(crash_loop.flatten().unwrap_or_else(|| Failure {
             last_words: exit.last_words.join(" "),

@@ -22,6 +22,7 @@ mod steps;
 pub mod unfinished;
 
 pub use batch::{launch_all, runs_elsewhere};
+pub use changes::mode_for_unknown;
 pub use command::ResolvedCommand;
 pub use facts::{ensure_it_would_return, foresee, prepare};
 pub use job::{LaunchOptions, new_conversation};

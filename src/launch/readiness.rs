@@ -82,6 +82,7 @@ pub fn wait(starting: &Starting, config: &config::Restore, notes: &mut Vec<Strin
         text
     };
     let reader = PaneReader {
+        has_pane: true,
         title: &|| Some(tmux.pane(&pane.id).ok()?.title),
         screen: &screen,
         styled_screen: &|| {

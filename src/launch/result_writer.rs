@@ -66,7 +66,7 @@ impl<'a> ResultWriter<'a> {
         result.session.notices.extend(new);
         let seen =
             Observation { clock, machine, watched: self.is_watched, ..Observation::default() };
-        notices::update(&mut result.session, &seen, &self.context.config.watch.policy());
+        notices::update(&mut result.session, &seen, &self.context.config.policy());
         (self.progress)(Some(&result), self.total);
         self.results.push(result);
     }

@@ -10,6 +10,7 @@ pub fn notices(agent: &dyn Agent, session: &Session) -> Vec<Notice> {
         Some((_, true)) => "it was restarted",
         Some((Meaning::WentDown, _)) => "the machine went down",
         Some((Meaning::Crash, _)) => "the agent crashed",
+        Some(_) if session.outside().is_some() => "its terminal or its background job was closed",
         Some(_) => "the agent was ended",
         None => "it was moved to another machine",
     };

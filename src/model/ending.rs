@@ -52,6 +52,8 @@ pub enum PaneFate {
     /// It is gone and its tmux server lives, but it would have gone with the agent in any case.
     Gone,
     ServerGone,
+    /// It was outside tmux, and its terminal has hung up.
+    TerminalClosed,
 }
 
 /// What the agent's own files and last words show.
@@ -107,6 +109,7 @@ impl Ending {
             _ if was_killed => Crash,
             // Many agents exit with an error, or with 0, when they lose their terminal.
             PaneFate::ServerGone => Unknown("it ended with its tmux server".into()),
+            PaneFate::TerminalClosed => Unknown("its terminal was closed".into()),
             PaneFate::Closed if signal != Some(TERM) => match stopping {
                 Some(_) => Meant("its pane was closed"),
                 None => MaybeMeant,

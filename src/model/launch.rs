@@ -46,6 +46,9 @@ pub struct Launch {
     /// How its user or groups differed from its tmux server's.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub identity: Option<Identity>,
+    /// The limits on resources that it had and its tmux server had not, in words.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub limits: Vec<String>,
     /// The watcher has checked that it could come back by itself, and has said so if not.
     #[serde(default)]
     pub examined: bool,

@@ -14,6 +14,7 @@ pub mod names;
 pub mod notice;
 mod observation;
 mod os_text;
+mod outside;
 mod path_map;
 pub mod plan;
 mod problem;
@@ -47,6 +48,7 @@ pub use observation::{
     PendingWork, Report, UsageLimit,
 };
 pub use os_text::OsText;
+pub use outside::{Outside, OutsidePolicy, Terminal};
 pub use path_map::PathMap;
 pub use problem::{Problem, ProblemKind};
 pub use records::Records;

@@ -5,6 +5,7 @@ use std::collections::{HashMap, HashSet};
 use anyhow::{Result, bail};
 
 use super::ids::SessionId;
+use super::os_text::OsText;
 use super::records::Records;
 use super::session::{Session, Subname};
 
@@ -94,6 +95,22 @@ pub fn first_free(name: &str, is_taken: impl Fn(&str) -> bool) -> String {
     let variants = (2..).map(|number| format!("{name}-{number}"));
     let mut names = std::iter::once(name.to_owned()).chain(variants);
     names.find(|name| !is_taken(name)).unwrap_or_default()
+}
+
+/// A directory's name, without what tmux would change or a command would take for an option.
+pub fn of_directory(directory: &OsText) -> String {
+    let stem = directory.file_name().trim_start_matches(['.', '-']).chars().take(40);
+    let name: String =
+        stem.map(|c| if c.is_alphanumeric() || c == '-' { c } else { '_' }).collect();
+    if name.is_empty() { "agent".into() } else { name }
+}
+
+/// A name for a session in that directory that no open session has.
+pub fn free_for(records: &Records, directory: &OsText) -> String {
+    let is_taken = |name: &str| {
+        records.sessions.iter().any(|session| session.name == name && !session.is_closed())
+    };
+    first_free(&of_directory(directory), is_taken)
 }
 
 /// Gives a subname to each session that shares its name with another. `given` returns the names

@@ -8,9 +8,10 @@ use super::activity::{Activity, Draft};
 use super::clock::Clock;
 use super::conversation::ConversationState;
 use super::ending::{Ending, Trace};
-use super::ids::{AgentId, MachineId, PaneId, ProcessId, SessionId, TmuxSessionId};
+use super::ids::{AgentId, ConversationId, MachineId, PaneId, ProcessId, SessionId, TmuxSessionId};
 use super::launch::{Choices, Launch};
 use super::os_text::OsText;
+use super::outside::Outside;
 use super::run::DeadPane;
 use super::session::Session;
 
@@ -32,6 +33,8 @@ pub struct Observation {
     pub stopping: bool,
     /// When the first process started, in milliseconds since boot. In a container that is its start.
     pub system_started_ms: u64,
+    /// The socket on which a session from outside tmux comes back.
+    pub tmux_socket: OsText,
     /// Whether every tmux server answered.
     pub tmux_answers: bool,
     /// The sessions whose missing directory is back, or whose conversation is no longer open elsewhere.
@@ -58,6 +61,8 @@ pub struct LiveAgent {
     pub started: Timestamp,
     /// Its pane. Missing when tmux could not be asked.
     pub location: Option<PaneLocation>,
+    /// Where it is, if that is not in tmux.
+    pub outside: Option<Outside>,
     /// How it was started. Read only for a process that is not on record, or only in part.
     pub launch: Option<Launch>,
     /// The session for which okaeri opened this pane, until that launch has been recorded.
@@ -92,6 +97,8 @@ pub struct PaneLocation {
 #[derive(Clone, Debug, Default)]
 pub struct Report {
     pub conversation: ConversationState,
+    /// The conversation that it had before it went to the background.
+    pub continues: Option<ConversationId>,
     /// It has opened its conversation and takes prompts.
     pub ready: bool,
     pub activity: Option<Activity>,

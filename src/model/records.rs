@@ -26,7 +26,7 @@ pub struct Records {
 }
 
 impl Records {
-    /// Closed sessions do not count.
+    /// Those that are set aside do not count.
     pub const MAX_SESSIONS: usize = 2000;
 
     pub fn get(&self, id: &SessionId) -> Option<&Session> {
@@ -59,7 +59,7 @@ impl Records {
     }
 
     pub fn open_count(&self) -> usize {
-        self.sessions.iter().filter(|session| !session.is_closed()).count()
+        self.sessions.iter().filter(|session| !session.is_set_aside()).count()
     }
 
     pub fn add(&mut self, session: Session) -> Result<()> {

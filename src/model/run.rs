@@ -7,6 +7,7 @@ use super::clock::Clock;
 use super::ending::Ending;
 use super::ids::{PaneId, ProcessId, TmuxSessionId};
 use super::os_text::OsText;
+use super::outside::Outside;
 use super::problem::Problem;
 
 /// A session in one word. It is derived from what is wanted and what was seen, and never stored.
@@ -27,6 +28,9 @@ pub enum State {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Run {
     pub process: ProcessId,
+    /// Set if it is in no pane, and the next three fields then mean nothing.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub outside: Option<Outside>,
     /// Its tmux server.
     pub server: ProcessId,
     pub session: TmuxSessionId,

@@ -12,8 +12,10 @@ use super::ids::{AgentId, ConversationId, MachineId, ProcessId, SessionId, Works
 use super::launch::{Choices, Launch, Replay, Sandbox};
 use super::notice::Notice;
 use super::os_text::OsText;
+use super::outside::Outside;
 use super::problem::ProblemKind;
 use super::run::{Arrival, Failure, Run, State};
+use super::shell;
 use super::wish::{Want, Wish};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -214,7 +216,7 @@ impl Session {
     pub fn reason(&self) -> Option<String> {
         if let Some(run) = self.live_run() {
             let requested = self.wish.request.as_ref();
-            let pending = requested.map(|_| format!("it is to be {}", self.wish.want.verb().1));
+            let pending = requested.map(|_| format!("it is to be {}", self.wish.verb().1));
             return run.blocked.clone().or(pending);
         }
         Some(match (&self.failure, self.arrival, self.ending()) {
@@ -263,6 +265,32 @@ impl Session {
 
     pub fn is_closed(&self) -> bool {
         self.state() == State::Closed
+    }
+
+    /// Where its latest process is or was, if not in tmux.
+    pub fn outside(&self) -> Option<&Outside> {
+        self.run.as_ref()?.outside.as_ref()
+    }
+
+    /// Whether it is parked only because its process outside tmux has ended.
+    pub fn is_parked_from_outside(&self) -> bool {
+        let was_asked_for = self.ending().is_some_and(|ending| ending.evidence.requested);
+        self.state() == State::Parked && self.outside().is_some() && !was_asked_for
+    }
+
+    /// Whether it is one of those that come in any number, and so must take no live session's room.
+    pub fn is_set_aside(&self) -> bool {
+        self.is_closed() || self.is_parked_from_outside()
+    }
+
+    /// Fails if its agent runs where okaeri cannot type into it or attach to it.
+    pub fn ensure_in_tmux(&self) -> Result<(), String> {
+        let Some(outside) = self.outside().filter(|_| self.is_live()) else { return Ok(()) };
+        let adopt = shell::okaeri("adopt", &self.label(), &[]);
+        Err(format!(
+            "it runs {}, where okaeri has no screen or keys; `{adopt}` moves it into tmux",
+            outside.words()
+        ))
     }
 
     pub fn failed_because(&self, kind: ProblemKind) -> bool {
@@ -397,7 +425,8 @@ impl Session {
             && !self.conversations().any(|known| known.id == origin.id)
         {
             let left = Some(origin.at);
- self.previous_conversations.push(Conversation { left, ..Conversation::new(&origin.id) });
+            self.previous_conversations
+                .push(Conversation { left, ..Conversation::new(&origin.id) });
         }
         self.conversation = next;
     }

@@ -47,6 +47,9 @@ pub struct Request {
     /// Start the session with the variables of a new pane in the place of its own.
     #[serde(default)]
     pub fresh_env: bool,
+    /// End an agent that runs outside tmux, and start the session inside.
+    #[serde(default)]
+    pub into_tmux: bool,
 }
 
 /// When a running agent may be ended for a request.
@@ -81,6 +84,18 @@ impl Wish {
         self.request.as_ref().is_some_and(|request| request.flags.is_some())
     }
 
+    /// The command that ends a running agent for this, and what the session is afterwards.
+    pub fn verb(&self) -> (&'static str, &'static str) {
+        match self.want {
+            Want::Up if self.request.as_ref().is_some_and(|request| request.into_tmux) => {
+                ("adopt", "moved into tmux")
+            }
+            Want::Up => ("restart", "restarted"),
+            Want::Parked => ("park", "parked"),
+            Want::Closed => ("stop", "stopped"),
+        }
+    }
+
     pub fn has_begun(&self) -> bool {
         self.request.as_ref().is_some_and(|request| request.when == When::Begun)
     }
@@ -89,16 +104,5 @@ impl Wish {
 impl Request {
     pub fn changes_launch(&self) -> bool {
         self.flags.is_some() || self.fresh_env
-    }
-}
-
-impl Want {
-    /// The command that ends a running agent for this, and what the session is afterwards.
-    pub fn verb(self) -> (&'static str, &'static str) {
-        match self {
-            Self::Up => ("restart", "restarted"),
-            Self::Parked => ("park", "parked"),
-            Self::Closed => ("stop", "stopped"),
-        }
     }
 }

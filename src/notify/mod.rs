@@ -16,7 +16,7 @@ use crate::context::Context;
 use crate::environment::Shells;
 use crate::host;
 use crate::model::lifecycle::Task;
-use crate::model::{Environment, LaunchResult, Outcome, ProblemKind, Session};
+use crate::model::{Environment, LaunchResult, Meaning, Outcome, ProblemKind, Session};
 use crate::ops::check::login;
 use crate::store::outbox::{Message, Outbox};
 use crate::sync::snapshot::Snapshot;
@@ -54,16 +54,27 @@ pub fn after_restore(context: &Context, results: &[LaunchResult]) {
         Outcome::Blocked => result.session.live_run().is_none_or(|run| run.by_okaeri),
         _ => true,
     };
+    let records = context.store.read().unwrap_or_default();
     let report = |outbox: &mut Outbox| {
-        let first = std::mem::replace(&mut outbox.boot, host::boot_id().into()) != host::boot_id();
-        let is_news = first && results.iter().any(was_restored);
+        let last_boot = std::mem::replace(&mut outbox.boot, host::boot_id().into());
+        let went_with_it = |session: &&Session| {
+            let ending = session.ending().filter(|ending| ending.meaning() == Meaning::WentDown);
+            session.is_parked_from_outside()
+                && ending.is_some_and(|ending| {
+                    ending.found.boot == host::boot_id()
+                        || ending.found.boot == *last_boot && !ending.evidence.rebooted
+                })
+        };
+        let parked = records.on(&context.machine).filter(went_with_it).count();
+        let is_news =
+            last_boot != host::boot_id() && (parked > 0 || results.iter().any(was_restored));
         for session in results.iter().map(|result| &result.session).filter(|_| is_news) {
             let of_launch = session.open_notices().filter(|notice| {
                 notice.is_past || !session.is_live() || notice.kind == ProblemKind::Blocked
             });
             outbox.told.extend(of_launch.map(|notice| notices::key(session, notice)));
         }
-        Vec::from_iter(is_news.then(|| wording::boot(results, context.config.web.url())))
+        Vec::from_iter(is_news.then(|| wording::boot(results, parked, context.config.web.url())))
     };
     let dispatch =
         || host::detach(Task::Deliver, &[]).unwrap_or_else(|error| log::warn!("{error:#}"));

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::time::Duration;
 
 use crate::context::Context;
-use crate::model::{Notice, ProblemKind, Session};
+use crate::model::{Notice, Outside, ProblemKind, Session};
 use crate::ops::check::login;
 use crate::sync::snapshot::Snapshot;
 
@@ -59,7 +59,8 @@ pub fn find<'a>(
             _ => Duration::ZERO,
         };
         let is_attached =
-            live.and_then(|live| live.location.as_ref()).is_some_and(|pane| pane.attached);
+            live.and_then(|live| live.location.as_ref()).is_some_and(|pane| pane.attached)
+                || matches!(session.outside(), Some(Outside::Terminal(_)));
         let is_on_screen = matches!(
             notice.kind,
             ProblemKind::Asking | ProblemKind::Blocked | ProblemKind::Suspended

@@ -32,14 +32,20 @@ pub fn test() -> Message {
     message(["This is a test. The report after a reboot will come this way.".into()], false)
 }
 
-/// `page` is the address of the phone page.
-pub fn boot(results: &[LaunchResult], page: Option<&str>) -> Message {
+/// `parked` counts the sessions from outside tmux, and `page` is the address of the phone page.
+pub fn boot(results: &[LaunchResult], parked: usize, page: Option<&str>) -> Message {
     let failures: Vec<_> = results.iter().filter(|result| result.outcome.is_failure()).collect();
     let (total, back) = (results.len(), results.len() - failures.len());
-    let mut lines = vec![match total {
-        1 => format!("{back} of 1 session is back."),
-        _ => format!("{back} of {total} sessions are back."),
-    }];
+    let mut lines = match total {
+        0 => Vec::new(),
+        1 => vec![format!("{back} of 1 session is back.")],
+        _ => vec![format!("{back} of {total} sessions are back.")],
+    };
+    if parked > 0 {
+        let sessions = crate::format::count(parked, "session");
+        lines
+            .push(format!("Parked: {sessions} from outside tmux. `okaeri attach NAME` opens one."));
+    }
     let cut_off = results.iter().filter(|result| result.cut_off_mid_turn);
     let cut_off = names(cut_off.map(|result| &result.session));
     lines.extend((!cut_off.is_empty()).then(|| format!("Cut off mid-turn: {cut_off}")));
@@ -134,7 +140,9 @@ fn advice(Alert { session, notice, link, .. }: &Alert) -> Option<String> {
         }
         ProblemKind::Held => format!("Nothing was restarted; `{remedy}` does that."),
         ProblemKind::Login => KEPT.into(),
-        ProblemKind::Asking if link.is_none() => format!("`{remedy}` goes there."),
+        ProblemKind::Asking if link.is_none() && session.outside().is_none() => {
+            format!("`{remedy}` goes there.")
+        }
         ProblemKind::Link => format!("`{remedy}` may link it again."),
         ProblemKind::Asking | ProblemKind::Limit | ProblemKind::LoginEnds => return None,
         _ => format!("$ {remedy}"),

@@ -16,6 +16,8 @@ pub enum Loss {
     Draft,
     /// Something covers the prompt, which may hold a draft.
     HiddenPrompt,
+    /// It has read keys since its last prompt, on a screen that cannot be read.
+    UnreadDraft,
     /// Turns have been withdrawn, and would be back after a resume.
     Rewind,
     /// With a few words about it, if the agent gives any.
@@ -28,7 +30,7 @@ pub enum Loss {
 impl Loss {
     /// Whether `--when-idle` waits for it. A schedule never ends, and a limit may take days.
     pub fn is_worth_waiting_for(&self) -> bool {
-        !matches!(self, Self::ScheduledTask(_) | Self::LimitWait(_))
+        !matches!(self, Self::ScheduledTask(_) | Self::LimitWait(_) | Self::UnreadDraft)
     }
 }
 
@@ -39,6 +41,7 @@ impl fmt::Display for Loss {
             Self::Draft => f.write_str("a half-typed prompt"),
             Self::Rewind => f.write_str("a rewind that only its next prompt or `/exit` saves"),
             Self::HiddenPrompt => f.write_str("an open menu or view that may hide a draft"),
+            Self::UnreadDraft => f.write_str("whatever is half-typed in its prompt"),
             Self::BackgroundJob(None) => f.write_str("a background job"),
             Self::BackgroundJob(Some(what)) => write!(f, "a background job ({what})"),
             Self::ScheduledTask(what) => write!(f, "a scheduled task ({what})"),
@@ -75,6 +78,9 @@ pub fn losses(session: &Session, scan: &Scan) -> Vec<Loss> {
     // With no details, tmux did not answer.
     match details.as_ref().map_or(Input::Unknown, |details| details.input) {
         Input::Draft => losses.push(Loss::Draft),
+        _ if let Some(outside) = session.outside() => {
+            losses.extend(outside.has_unread_keys().then_some(Loss::UnreadDraft))
+        }
         Input::Unknown if has_prompt && !is_mid_turn => losses.push(Loss::HiddenPrompt),
         _ => {}
     }
@@ -120,7 +126,7 @@ pub fn ensure_not_working(session: &Session, scan: &Scan) -> Result<()> {
 
 /// Says what a command has ended with an agent, if that was certainly anything.
 pub fn describe_ended(mut losses: Vec<Loss>) -> Option<String> {
-    losses.retain(|loss| *loss != Loss::HiddenPrompt);
+    losses.retain(|loss| !matches!(loss, Loss::HiddenPrompt | Loss::UnreadDraft));
     (!losses.is_empty()).then(|| format!("this ended {}", list(&losses)))
 }
 

@@ -22,7 +22,7 @@ use crate::model::{
 use crate::scan::{self, Scan, Sightings};
 use crate::sync::claims::{self, Claimed, IfUnsaved};
 use crate::sync::snapshot;
-use crate::{copies, workspace};
+use crate::{agents, copies, workspace};
 
 /// What carrying out a request has done.
 pub enum Done {
@@ -39,6 +39,13 @@ pub fn wish(want: Want, when: When, why: &str) -> Wish {
     Wish::requested(want, why, Request { when, asked: host::clock(), by, ..Request::default() })
 }
 
+/// The wish to move an agent into tmux.
+pub fn wish_into_tmux(when: When) -> Wish {
+    let mut wish = wish(Want::Up, when, "it was asked to move into tmux");
+    wish.request.iter_mut().for_each(|request| request.into_tmux = true);
+    wish
+}
+
 /// Records a wish for one session, and carries it out.
 pub fn request(context: &Context, id: &SessionId, wish: &Wish) -> Result<Done> {
     record(context, std::slice::from_ref(id), wish)?.remove(0)?;
@@ -49,6 +56,7 @@ pub fn request(context: &Context, id: &SessionId, wish: &Wish) -> Result<Done> {
 pub fn record(context: &Context, ids: &[SessionId], wish: &Wish) -> Result<Vec<Result<()>>> {
     let mut verdicts = Vec::new();
     let changes_launch = wish.request.as_ref().is_some_and(Request::changes_launch);
+    let into_tmux = wish.request.as_ref().is_some_and(|request| request.into_tmux);
     claims::claim(context, IfUnsaved::Fail, |records, scan, events| {
         let mut record = |id| {
             let session = records.get_mut(id).context("it has been forgotten")?;
@@ -57,6 +65,10 @@ pub fn record(context: &Context, ids: &[SessionId], wish: &Wish) -> Result<Vec<R
                 Want::Up if !is_here || !session.is_live() && !changes_launch => {
                     bail!("it is {}, not running here", session.state().word())
                 }
+                Want::Up if into_tmux && session.outside().is_none() => {
+                    bail!("it is in tmux already")
+                }
+                Want::Up if !into_tmux => session.ensure_in_tmux().map_err(anyhow::Error::msg)?,
                 Want::Parked if session.is_closed() => bail!("it is closed"),
                 _ if !is_here && session.is_live() => {
                     bail!("it runs on another machine; do this there")
@@ -97,7 +109,7 @@ pub fn carry_out(context: &Context, id: &SessionId) -> Result<Done> {
             return Ok(Done::AfterTurn);
         }
         now.scan.observation.watched = true;
-        let step = next_step(session, &now.scan.observation, &context.config.watch.policy());
+        let step = next_step(session, &now.scan.observation, &context.config.policy());
         let is_due = !session.is_live() || matches!(step, Step::Act { after: Duration::ZERO, .. });
         let awaited = awaited(session, &now.scan);
         if awaited.is_empty() && is_due {
@@ -214,7 +226,18 @@ fn end(context: &Context, seen: &Session) -> Result<Option<Done>> {
         let root = scan.pane(run).filter(|_| !session.launch.from_shell).map(|pane| pane.pid);
         wait::until(Duration::from_secs(2), || root.and_then(Process::find).is_none());
         let ending = Ending { found: host::clock(), ..Ending::default() };
-        let event = reconcile::record_ending(session, ending, &context.config.watch.policy());
+        // No screen has shown its mode, which it may have written down as it ended.
+        if run.outside.is_some() {
+            let left = agents::named(&session.agent)?.exit_evidence(session);
+            events.extend(reconcile::apply_last_report(
+                session,
+                left.report.as_ref(),
+                left.trace,
+                true,
+                ending.found.now,
+            ));
+        }
+        let event = reconcile::record_ending(session, ending, &context.config.policy());
         events.extend((want != Want::Up).then_some(event));
     }
     copies::back_up(context, session);
@@ -283,7 +306,7 @@ fn take_back(context: &Context, seen: &Session, error: anyhow::Error) -> anyhow:
             session.wish.request.iter_mut().for_each(|request| request.by = None);
         } else if session.wish == seen.wish {
             if session.wish.request.as_ref().is_some_and(is_chore) {
-                let (verb, done) = session.wish.want.verb();
+                let (verb, done) = session.wish.verb();
                 let what = format!("it was not {done}: {error:#}");
                 events.push(session.event(EventKind::Refused, &what, now));
                 let notice = Notice::new(ProblemKind::Refused, what, format!("okaeri {verb} NAME"));

@@ -133,9 +133,7 @@ fn session_for(
         panes.any(|pane| pane.session_name == name)
             || records.sessions.iter().any(|session| session.name == name && !session.is_closed())
     };
-    let directory = found.cwd.file_name().trim_start_matches(['.', '-']);
-    let stem = directory.replace(|c: char| !c.is_alphanumeric() && c != '-', "_");
-    let name = names::first_free(if stem.is_empty() { &description.name } else { &stem }, is_taken);
+    let name = names::first_free(&names::of_directory(&found.cwd), is_taken);
     let mut session =
         Session::new(records.new_id(), &name, description.name.clone(), launch, found.ended);
     session.conversation = ConversationState::Known(found.conversation.clone());

@@ -173,6 +173,7 @@ impl<'a> Sender<'a> {
 fn ensure_at_empty_prompt(context: &Context, session: &Session, scan: &Scan) -> Result<()> {
     let command = |verb| shell::okaeri(verb, &session.label(), &[]);
     ensure!(session.machine == context.machine, "it is on another machine; send it there");
+    session.ensure_in_tmux().map_err(anyhow::Error::msg)?;
     match session.state() {
         State::Running => {}
         State::Blocked => {

@@ -14,6 +14,7 @@ use crate::host::{Process, Processes, find_program};
 use crate::model::{Environment, Identity, Launch, OsText, Replay, Sandbox, Session};
 use crate::store::Hasher;
 
+/// `server` is the tmux server, or outside tmux the first process on the terminal.
 pub fn launch(
     found: &FoundAgent,
     processes: &Processes,
@@ -22,7 +23,8 @@ pub fn launch(
     hasher: &Hasher,
 ) -> Launch {
     let (process, description) = (found.launcher, found.agent.description());
-    let chain = processes.ancestors(process).take_while(|above| above.pid != server.pid).collect();
+    let end = if server.has_terminal { server.parent } else { server.pid };
+    let chain = processes.ancestors(process).take_while(|above| above.pid != end).collect();
     let parents = Parents { agent: process, chain, server, processes };
     let mut env = process.env().clone();
     for name in ["HOME", "PATH"] {
@@ -33,6 +35,7 @@ pub fn launch(
         }
     }
     let (words, args) = command_line::split(process.argv());
+    let usual_limits = server.limits();
     let mut launch = Launch {
         args: found.agent.replayable(args),
         at,
@@ -43,6 +46,11 @@ pub fn launch(
         nice: niceness(process).filter(|nice| niceness(server).is_some_and(|usual| *nice > usual)),
         oom_adjustment: process.oom_adjustment(),
         identity: identity(process, server),
+        limits: process
+            .limits()
+            .into_iter()
+            .filter(|limit| !usual_limits.contains(limit))
+            .collect(),
         ..Launch::default()
     };
     launch.directory = directory(found, &launch);

@@ -49,6 +49,7 @@ pub fn agents_below<'p>(
 
 /// Reads the pane that an agent is in.
 pub struct PaneReader<'a> {
+    pub has_pane: bool,
     pub title: &'a dyn Fn() -> Option<String>,
     pub screen: &'a dyn Fn() -> Option<String>,
     pub styled_screen: &'a dyn Fn() -> Option<String>,
@@ -58,6 +59,7 @@ pub struct PaneReader<'a> {
 
 impl PaneReader<'_> {
     pub const NONE: PaneReader<'static> = PaneReader {
+        has_pane: false,
         title: &|| None,
         screen: &|| None,
         styled_screen: &|| None,
@@ -81,6 +83,7 @@ impl FoundAgent<'_> {
             process: self.process,
             env,
             session,
+            has_pane: pane.has_pane,
             title: pane.title,
             screen: &screen,
             styled_screen: &styled_screen,

@@ -11,8 +11,8 @@ use crate::context::Context;
 use crate::host::{self, Process, service};
 use crate::model::lifecycle::windows::QUIT_TAKES;
 use crate::model::{
-    Clock, DeadAgent, DeadPane, Ending, Evidence, ExitEvidence, PaneFate, ProcessId, Run, Session,
-    Trace, WaitStatus,
+    Clock, DeadAgent, DeadPane, Ending, Evidence, ExitEvidence, Outside, PaneFate, ProcessId, Run,
+    Session, Trace, WaitStatus,
 };
 
 /// What only the watcher sees.
@@ -30,7 +30,11 @@ pub fn add(context: &Context, scan: &mut Scan, dead: &[(&Session, &Run)], sighti
     let mut stopping = Some(false);
     // Before the listing: a status that is no longer to be had here has reached tmux by then.
     let status = |run: &Run| {
-        sightings.exits.get(&run.process).copied().or_else(|| Process::unreaped_status(&run.process))
+        sightings
+            .exits
+            .get(&run.process)
+            .copied()
+            .or_else(|| Process::unreaped_status(&run.process))
     };
     let statuses: Vec<_> = dead.iter().map(|(_, run)| status(run)).collect();
     // A listing from before the end would show a server that was being killed as alive.
@@ -50,7 +54,8 @@ pub fn add(context: &Context, scan: &mut Scan, dead: &[(&Session, &Run)], sighti
     let mut found = HashMap::new();
     for (&(session, run), status) in dead.iter().zip(statuses) {
         let server = servers.get(&run.server).or(scan.server(&run.server));
-        let mut agent = read(context, session, run, server, status, sightings, &scan.observation.clock);
+        let mut agent =
+            read(context, session, run, server, status, sightings, &scan.observation.clock);
         (agent.ending.evidence.rebooted, agent.ending.evidence.stopping) =
             (is_rebooted(run), stopping);
         found.insert(session.id.clone(), agent);
@@ -71,7 +76,7 @@ fn read(
     let (agent, unknown) = (agents::named(&session.agent).ok(), Description::default());
     let description = agent.map_or(&unknown, |agent| agent.description());
     let pane = server.and_then(|server| server.listed().iter().find(|pane| pane.id == run.pane));
-    
+
     let from_parent =
         || context.store.exit_status(&session.id, run.started).filter(|_| run.by_okaeri);
     let from_pane = || {
@@ -102,11 +107,22 @@ fn read(
     if let Some(report) = report.as_mut().filter(|report| report.cwd == run.moved_from) {
         report.cwd = None;
     }
-    let keys = sightings.keys.get(&run.process);
+    let after_keys = sightings.keys.get(&run.process).is_some_and(|(at, last_used)| {
+        clock.since(at) < QUIT_TAKES && *last_used == session.last_used
+    });
+    let has_terminal =
+        |leader| Process::identified(leader).is_some_and(|leader| leader.has_terminal);
+    let was_quit =
+        after_keys && status == Some(WaitStatus::Code(0)) && description.exit_0_means_quit;
     let evidence = Evidence {
-        pane: match server.map(|server| server.panes.is_ok()) {
+        pane: match (&run.outside, server.map(|server| server.panes.is_ok())) {
+            (Some(Outside::Terminal(terminal)), _) if has_terminal(&terminal.leader) => {
+                PaneFate::Lives
+            }
+            (Some(Outside::Terminal(_)), _) if !was_quit => PaneFate::TerminalClosed,
+            (Some(_), _) => PaneFate::Gone,
             _ if Process::identified(&run.server).is_none() => PaneFate::ServerGone,
-            None | Some(false) => PaneFate::Unknown,
+            (_, None | Some(false)) => PaneFate::Unknown,
             _ if pane.is_some() => PaneFate::Lives,
             _ if session.launch.from_shell || run.dead_pane >= least_to_tell(session, run) => {
                 PaneFate::Closed
@@ -114,9 +130,7 @@ fn read(
             _ => PaneFate::Gone,
         },
         trace,
-        after_keys: keys.is_some_and(|(at, last_used)| {
-            clock.since(at) < QUIT_TAKES && *last_used == session.last_used
-        }),
+        after_keys,
         exit_0_means_quit: description.exit_0_means_quit && is_agents_own,
         exits_unasked: agent.is_some_and(|agent| agent.exits_unasked(session)),
         ..Evidence::default()

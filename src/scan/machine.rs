@@ -7,21 +7,22 @@ use std::path::Path;
 use anyhow::{Result, bail};
 use jiff::Timestamp;
 
-use super::capture;
 use super::discover::{self, PaneReader};
 use super::endings::{self, Sightings};
 use super::open_conversations::open_conversations;
 use super::result::Scan;
 use super::screens::Screens;
 use super::tmux_servers::{self, TmuxServer};
-use crate::agents;
+use super::{capture, outside};
 use crate::context::{Context, tmux_program};
 use crate::host::{self, Process, Processes, parallel, service};
 use crate::model::{
-    Ending, LiveAgent, Observation, Problem, ProblemKind, ProcessId, Records, Session, Stage,
+    Ending, LiveAgent, Observation, OsText, Problem, ProblemKind, ProcessId, Records, Session,
+    Stage,
 };
 use crate::store::Hasher;
 use crate::tmux::{Pane, Tmux};
+use crate::{agents, tmux};
 
 pub fn scan(context: &Context, records: &Records, sightings: &Sightings) -> Result<Scan> {
     // Claims are read first: a launch is on record before its claim is given up.
@@ -34,6 +35,7 @@ pub fn scan(context: &Context, records: &Records, sightings: &Sightings) -> Resu
     let hasher = context.store.hasher();
     let mut live: Vec<_> =
         servers.iter().flat_map(|server| agents_on(server, &processes, &alive, &hasher)).collect();
+    live.extend(outside::agents(records, &processes, &alive, sightings, &hasher));
     live.sort_by_key(|agent| agent.process.pid);
     let running = servers.iter().filter(|server| Process::identified(&server.id).is_some());
     let problems: Vec<_> =
@@ -53,6 +55,7 @@ pub fn scan(context: &Context, records: &Records, sightings: &Sightings) -> Resu
         watched: context.has_watcher(),
         stopping: own().any(saw_shutdown) && service::manager().is_stopping() != Some(false),
         system_started_ms: host::system_started_ms(),
+        tmux_socket: OsText::new(tmux::standard_socket()),
         tmux_answers: problems.is_empty(),
         ..Observation::default()
     };
@@ -75,7 +78,8 @@ pub fn scan(context: &Context, records: &Records, sightings: &Sightings) -> Resu
                     && scan.observation.ran_in_this_boot(session)
             };
             dead.extend(run.ending.as_ref().is_none_or(is_open).then_some((session, run)));
-        } else if scan.live_agent(session).is_none_or(|agent| agent.location.is_none())
+        } else if run.outside.is_none()
+            && scan.live_agent(session).is_none_or(|agent| agent.location.is_none())
             && !scan.is_unreachable(&run.server)
         {
             scan.paneless.push(run.process.clone());
@@ -143,6 +147,7 @@ fn agents_on(
     for root in processes.children(server_process) {
         let pane = panes.get(&root.pid).copied();
         let reader = PaneReader {
+            has_pane: true,
             title: &|| Some(pane?.title.clone()),
             screen: &|| server.tmux.screen(&pane?.id).ok(),
             styled_screen: &|| screens.get(&server.tmux, &server.id, &pane?.id),
@@ -210,6 +215,7 @@ fn ensure_processes_are_visible(records: &Records, scan: &Scan, dead: &[&Session
         return Ok(());
     };
     let servers: HashSet<_> = (dead.iter())
+        .filter(|session| session.outside().is_none())
         .filter_map(|session| Some((session.live_run()?.server.pid, &session.place.socket)))
         .filter(|(pid, _)| !scan.processes.get(*pid).is_some_and(tmux_servers::is_tmux_server))
         .collect();

@@ -6,6 +6,7 @@ mod endings;
 mod launchers;
 mod machine;
 mod open_conversations;
+mod outside;
 mod recheck;
 mod result;
 mod screens;

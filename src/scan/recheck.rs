@@ -1,9 +1,10 @@
 //! Reads parts of the machine again after a scan, at a cost that does not grow with the rest.
 
 use super::discover::{self, FoundAgent, PaneReader};
+use super::outside;
 use super::result::Scan;
 use super::screens::Screens;
-use super::tmux_servers::TmuxServer;
+use super::tmux_servers::{TmuxServer, is_tmux_server};
 use crate::agents;
 use crate::host::{Process, Processes};
 use crate::model::{LiveAgent, Problem, Records, Session};
@@ -28,7 +29,7 @@ impl TmuxServer {
 }
 
 impl Scan {
-    /// Reads a session's agent again. Nothing if it has ended, or has no pane.
+    /// Reads a session's agent again. Nothing if it has ended, or has lost its pane.
     pub fn read_again(
         &self,
         session: &Session,
@@ -36,10 +37,18 @@ impl Scan {
         screens: &Screens,
     ) -> Option<LiveAgent> {
         let (before, run) = (self.live_agent(session)?, session.live_run()?);
-        let (tmux, pane) = (self.tmux(session)?, self.pane(run)?);
         let (agent, process) =
             (agents::named(&session.agent).ok()?, Process::identified(&run.process)?);
+        let found = FoundAgent { agent, launcher: &process, process: &process };
+        if run.outside.is_some() {
+            return Some(LiveAgent {
+                outside: run.outside.clone(),
+                ..found.read(Some(session), &PaneReader::NONE)
+            });
+        }
+        let (tmux, pane) = (self.tmux(session)?, self.pane(run)?);
         let reader = PaneReader {
+            has_pane: true,
             title: &|| match changed {
                 Changed::Files => Some(tmux.pane(&pane.id).ok()?.title),
                 Changed::Pane => Some(pane.title.clone()),
@@ -48,7 +57,6 @@ impl Scan {
             styled_screen: &|| screens.get(tmux, &run.server, &pane.id),
             activity: if changed == Changed::Pane { pane.window_activity } else { i64::MIN },
         };
-        let found = FoundAgent { agent, launcher: &process, process: &process };
         let mut live = found.read(Some(session), &reader);
         screens.date(&run.server, &mut live);
         Some(LiveAgent { location: before.location.clone(), ..live })
@@ -63,10 +71,43 @@ impl Scan {
 
     /// Whether one of the panes that `pick` picks holds an agent that the scan did not find, or may.
     pub fn has_new_agent(&self, pick: impl Fn(&Pane) -> bool) -> bool {
-        let is_known = |pid: u32| self.observation.position(pid).is_some();
         let panes = self.servers.iter().flat_map(|server| server.listed());
-        let picked = panes.filter(|pane| !pane.dead && !is_known(pane.pid) && pick(pane));
-        let roots: Vec<_> = picked.map(|pane| pane.pid).collect();
+        self.has_new_agent_below(
+            panes.filter(|pane| !pane.dead && pick(pane)).map(|pane| pane.pid),
+            |_| true,
+        )
+    }
+
+    /// The same for all that is not a known pane: a new pane, another terminal, a background job.
+    pub fn has_new_agent_elsewhere(&self, records: &Records) -> bool {
+        let mut leaders =
+            Vec::from_iter(outside::leaders(&self.processes).map(|leader| leader.pid));
+        for new in self.processes.started_since().iter().filter(|new| new.has_terminal) {
+            match Process::find(new.parent) {
+                Some(parent) if parent.has_terminal && parent.has_our_uid() => {}
+                Some(parent) if is_tmux_server(&parent) && self.server(&parent.id()).is_some() => {
+                    return true;
+                }
+                _ => leaders.push(new.pid),
+            }
+        }
+        let jobs = outside::background_jobs(records);
+        jobs.iter().any(|(_, pid, _)| self.observation.position(*pid).is_none())
+            || self.has_new_agent_below(leaders.into_iter(), outside::is_users_own)
+    }
+
+    /// Whether a tmux server of the user's has started since the scan.
+    pub fn has_new_server(&self) -> bool {
+        self.processes.started_since().iter().any(|new| is_tmux_server(new) && new.has_our_uid())
+    }
+
+    fn has_new_agent_below(
+        &self,
+        roots: impl Iterator<Item = u32>,
+        counts: fn(&Process) -> bool,
+    ) -> bool {
+        let is_known = |pid: u32| self.observation.position(pid).is_some();
+        let roots: Vec<_> = roots.filter(|pid| !is_known(*pid)).collect();
         if roots.is_empty() {
             return false;
         }
@@ -83,6 +124,6 @@ impl Scan {
         let roots = roots.iter().filter_map(|&pid| processes.get(pid));
         let mut found =
             roots.flat_map(|root| discover::agents_below(root, &processes, &kinds, &known));
-        found.any(|found| !is_known(found.process.pid))
+        found.any(|found| !is_known(found.process.pid) && counts(found.process))
     }
 }

@@ -1,7 +1,6 @@
 //! What one scan found, and the questions that it can answer.
 
-use super::discover::{self, PaneReader};
-use super::tmux_servers::{self, TmuxServer};
+use super::tmux_servers::TmuxServer;
 use crate::agents::{self, Probe};
 use crate::host::{Process, Processes};
 use crate::model::{Activity, Details, LiveAgent, Observation, Problem, ProcessId, Run, Session};
@@ -33,15 +32,19 @@ impl Scan {
     /// Reads a live session's question, input and pending work. This runs tmux and reads files.
     pub fn details(&self, session: &Session) -> Option<Details> {
         let (run, agent) = (session.live_run()?, agents::named(&session.agent).ok()?);
-        let (tmux, pane) = (self.tmux(session)?, self.pane(run)?);
+        let place = self.tmux(session).zip(self.pane(run));
+        if place.is_none() && run.outside.is_none() {
+            return None;
+        }
         Some(agent.details(&Probe {
             description: agent.description(),
             process: self.processes.identified(&run.process)?,
             env: &session.launch.env,
             session: Some(session),
-            title: &|| Some(pane.title.clone()),
-            screen: &|| tmux.screen(&pane.id).ok(),
-            styled_screen: &|| tmux.styled_screen(&pane.id).ok(),
+            has_pane: place.is_some(),
+            title: &|| Some(place?.1.title.clone()),
+            screen: &|| place?.0.screen(&run.pane).ok(),
+            styled_screen: &|| place?.0.styled_screen(&run.pane).ok(),
             screen_changed: true,
         }))
     }
@@ -103,26 +106,5 @@ impl Scan {
         let marker = description.ok().and_then(|found| found.conversation_marker.as_ref());
         let marked = marker.and_then(|name| std::env::var(name).ok());
         session.mid_turn && marked.is_some_and(|id| session.conversation.is(&id))
-    }
-
-    /// The agents that run outside tmux, and so are not kept.
-    pub fn outside_tmux(&self) -> Vec<LiveAgent> {
-        let processes = &self.processes;
-        let is_ours_on_a_terminal =
-            |process: &Process| process.has_terminal && process.has_our_uid();
-        let mut agents = Vec::new();
-        for root in processes.iter().filter(|process| is_ours_on_a_terminal(process)) {
-            if processes.get(root.parent).is_some_and(is_ours_on_a_terminal)
-                || processes.ancestors(root).any(tmux_servers::is_tmux_server)
-            {
-                continue;
-            }
-            for found in discover::agents_below(root, processes, &agents::all(), &|_| None) {
-                if tmux_servers::shares_home(found.process) {
-                    agents.push(found.read(None, &PaneReader::NONE));
-                }
-            }
-        }
-        agents
     }
 }

@@ -1,15 +1,15 @@
 //! Lists what the kernel has to watch for a change in any session to be seen.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::PathBuf;
 
 use super::open_conversations::agent_homes;
 use super::result::Scan;
 use crate::agents::Agent;
-use crate::context::Context;
+use crate::context::{Context, tmux_program};
 use crate::host::WatchList;
 use crate::model::{ConversationState, Environment, ProblemKind, Records, SessionId};
-use crate::{agents, config};
+use crate::{agents, config, tmux};
 
 pub fn watch_list(context: &Context, records: &Records, scan: &Scan) -> WatchList {
     let store = &context.store;
@@ -20,13 +20,29 @@ pub fn watch_list(context: &Context, records: &Records, scan: &Scan) -> WatchLis
     ]);
     changes.extend(config::path().parent().map(PathBuf::from));
     changes.insert(agents::user_directory());
+    // Waiting for this directory would mean waking at every new file in /tmp.
+    changes.extend(
+        tmux::standard_socket().parent().filter(|sockets| sockets.is_dir()).map(PathBuf::from),
+    );
     changes.extend(report_paths(context, records, scan).into_keys());
     let mut list = WatchList { changes: changes.into_iter().collect(), ..WatchList::default() };
 
     // tmux tells nobody of a rename or a new layout, but either takes a tmux command or a key press.
     let mut uses = client_terminals(scan);
+    uses.extend(tmux_program(records));
+    let with_agents: HashSet<_> = scan
+        .observation
+        .live
+        .iter()
+        .filter_map(|live| live.location.as_ref())
+        .map(|at| (&at.server, &at.pane))
+        .collect();
     for server in &scan.servers {
         list.processes.push(server.id.clone());
+        // A pane that closes takes its agent along, so only the others have to be watched.
+        let others =
+            server.listed().iter().filter(|pane| !with_agents.contains(&(&server.id, &pane.id)));
+        list.processes.extend(others.filter_map(|pane| Some(scan.processes.get(pane.pid)?.id())));
         uses.extend(scan.processes.identified(&server.id).and_then(|process| process.executable()));
         uses.insert(server.tmux.program().to_owned());
     }

@@ -1,4 +1,5 @@
 //! `closed.jsonl`: all closed sessions but the latest few, which the watcher never has to read.
+//! Those that were parked when their terminal went count as closed here.
 //!
 //! A session is appended here before it leaves `records.json`, and taken out only after it is back
 //! there. So it may be in both, where `records.json` counts, and is never in neither.
@@ -44,7 +45,7 @@ pub(super) fn has_older(records: &Records) -> bool {
 /// Takes out of `records` the sessions that belong in this file.
 pub(super) fn take_older(records: &mut Records) -> Vec<Line> {
     let mut closed: Vec<_> =
-        records.sessions.iter().filter(|session| session.is_closed()).collect();
+        records.sessions.iter().filter(|session| session.is_set_aside()).collect();
     closed.sort_by_key(|session| (Reverse(session.since()), &session.id));
     let older: HashSet<_> = closed.iter().skip(RECENT).map(|session| session.id.clone()).collect();
     let older: Vec<_> = records.sessions.extract_if(.., |s| older.contains(&s.id)).collect();

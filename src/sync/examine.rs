@@ -5,21 +5,27 @@ use anyhow::Result;
 use crate::agents;
 use crate::context::Context;
 use crate::environment::{self, Shells};
-use crate::model::{Records, Session, Stage};
+use crate::model::{Outside, Records, Session, Stage};
 
 /// Whether the watcher has yet to examine a session, or to store a value that the config asks for.
 pub fn is_due(context: &Context, session: &Session) -> bool {
     let launch = &session.launch;
     session.is_live()
         && session.machine == context.machine
-        && launch.variables.stage != Stage::Partial
+        && (launch.variables.stage != Stage::Partial || is_new_job(session))
         && (!launch.examined
             || launch.variables.stage == Stage::Traced
             || environment::needs_keeping(context, session))
 }
 
 fn is_untraced(session: &Session) -> bool {
-    matches!(session.launch.variables.stage, Stage::Recorded | Stage::Traced)
+    matches!(session.launch.variables.stage, Stage::Recorded | Stage::Traced) || is_new_job(session)
+}
+
+/// A job that began in the background shows no variables of its own, and gets those of a new pane.
+fn is_new_job(session: &Session) -> bool {
+    session.launch.variables.stage == Stage::Partial
+        && session.outside() == Some(&Outside::Background)
 }
 
 /// Finds where the variables of new sessions come from, and stores that and the values to keep.
@@ -34,8 +40,18 @@ pub fn trace_new_sessions(context: &Context, records: &mut Records, shells: &She
     environment::ask_directories(new.iter().copied(), shells);
     let mut traced = Vec::new();
     for session in new {
-        let agent = agents::named(&session.agent).ok();
-        let launch = agent.and_then(|agent| environment::trace(agent, session, shells));
+        let (Ok(agent), mut whole) = (agents::named(&session.agent), session.clone()) else {
+            continue;
+        };
+        if is_new_job(session) {
+            environment::refresh(
+                &mut whole.launch,
+                agent.description(),
+                session.cwd.path(),
+                shells,
+            );
+        }
+        let launch = environment::trace(agent, &whole, shells);
         traced.extend(launch.map(|launch| (session.id.clone(), session.launch.clone(), launch)));
     }
     // The shell may have taken seconds, in which a session may have been launched anew.

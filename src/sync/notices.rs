@@ -38,6 +38,13 @@ pub fn update(session: &mut Session, seen: &Observation, policy: &Policy) {
             }
         }
     }
+    if session.ensure_in_tmux().is_err() {
+        // On a plain terminal Ctrl-Z is nothing unusual, and the other remedies need a pane.
+        standing.retain(|notice| notice.kind != ProblemKind::Suspended);
+        for notice in standing.iter_mut().filter(|notice| notice.fix.starts_with("okaeri ")) {
+            notice.fix = Notice::DISMISS.into();
+        }
+    }
     replace_standing(&mut session.notices, standing, seen.clock.now);
 }
 

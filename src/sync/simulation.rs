@@ -354,7 +354,7 @@ impl Machine {
                 _ => assert!(owned.insert(id), "two records own {id:?}"),
             }
             let step = next_step(session, seen, &policy());
-            let is_scheduled = matches!(step, Step::Start { .. } | Step::Close { .. });
+            let is_scheduled = matches!(step, Step::Start { .. } | Step::Leave { .. });
             let is_told = session.open_notices().next().is_some();
             assert!(!session.is_down() || is_scheduled || is_told, "left in silence: {session:#?}");
         }

@@ -166,7 +166,7 @@ pub(super) fn update(
 }
 
 fn reconcile_by_config(context: &Context, records: &mut Records, seen: &Observation) -> Changes {
-    let (config, policy) = (&context.config, context.config.watch.policy());
+    let (config, policy) = (&context.config, context.config.policy());
     let is_ignored = |name: &str, cwd: &OsText| config.ignore.covers(name, cwd.path());
     let changes = reconcile::reconcile(records, seen, &policy, &is_ignored);
     for session in records.sessions.iter_mut().filter(|session| session.machine == seen.machine) {

@@ -7,10 +7,11 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use crate::context::Context;
+use crate::model::lifecycle::windows::FOLD_AFTER;
 use crate::model::lifecycle::{Step, next_step};
 use crate::model::{
-    Activity, AgentId, ConversationId, Difference, LiveAgent, Notice, PaneId, Problem, ProblemKind,
-    Session, SessionId, State, names,
+    Activity, AgentId, ConversationId, Difference, LiveAgent, Notice, Outside, PaneId, Problem,
+    ProblemKind, Session, SessionId, State, names,
 };
 use crate::scan;
 use crate::sync::snapshot::{self, Snapshot};
@@ -76,6 +77,12 @@ pub struct SessionView {
     pub restoring: bool,
     /// `okaeri continue` would prompt it.
     pub unfinished: bool,
+    /// Its agent runs, or last ran, on another terminal or in the background.
+    pub outside_tmux: bool,
+    pub background: bool,
+    /// It was parked when its terminal went, and is not among the latest of those.
+    #[serde(skip)]
+    pub is_folded: bool,
     #[serde(skip)]
     pub waits_for_trust: bool,
     /// The conversation that it came back without, if that can be tried again.
@@ -146,7 +153,10 @@ impl SessionView {
             version: session.run.as_ref().and_then(|run| run.version.clone()),
             outdated: false,
             tmux_socket: session.place.socket.to_string(),
-            pane: run.map(|run| run.pane.clone()),
+            pane: run.filter(|run| run.outside.is_none()).map(|run| run.pane.clone()),
+            outside_tmux: session.outside().is_some(),
+            background: session.outside() == Some(&Outside::Background),
+            is_folded: false,
             created: session.created,
             last_used: session.last_used,
             since: if is_running { session.last_used } else { session.since() },
@@ -189,12 +199,19 @@ impl SessionView {
         }
     }
 
+    /// Where its agent runs now, if not in tmux.
+    pub fn place(&self) -> Option<&'static str> {
+        let words = if self.background { "in the background" } else { "outside tmux" };
+        (self.outside_tmux && self.pid.is_some()).then_some(words)
+    }
+
     /// What the agent is doing, and what else stands out.
     pub fn doing(&self) -> String {
         let mut remarks = Vec::new();
         if self.state == State::Running {
             remarks.extend(self.activity.map(|activity| activity.to_string()));
         }
+        remarks.extend(self.place().map(Into::into));
         for (applies, remark) in [
             (self.linked, "linked"),
             (self.link_lost, "not linked"),
@@ -217,12 +234,30 @@ pub fn current(context: &Context) -> Result<(Snapshot, usize)> {
     Ok((now, unrecorded))
 }
 
-/// Returns the sessions of a snapshot, by name.
-pub fn list(context: &Context, snapshot: &Snapshot, closed_too: bool) -> Vec<SessionView> {
+/// The sessions that were parked when their terminals went, except the latest few.
+pub fn folded(snapshot: &Snapshot) -> HashSet<&SessionId> {
+    const SHOWN: usize = 10;
+    let mut parked: Vec<_> =
+        snapshot.records.sessions.iter().filter(|s| s.is_parked_from_outside()).collect();
+    parked.sort_by_key(|session| std::cmp::Reverse((session.since(), session.last_used)));
+    let is_recent =
+        |session: &Session| snapshot.scan.observation.clock.age_of(session.since()) < FOLD_AFTER;
+    let older = parked
+        .into_iter()
+        .enumerate()
+        .filter(|(rank, session)| *rank >= SHOWN || !is_recent(session));
+    older.map(|(_, session)| &session.id).collect()
+}
+
+/// Returns the sessions of a snapshot, by name. Those that are closed or folded only with `all`.
+pub fn list(context: &Context, snapshot: &Snapshot, all: bool) -> Vec<SessionView> {
     let mut labels = names::labels(&snapshot.records);
     let outdated = scan::outdated(snapshot.records.on(&context.machine));
-    let (mut views, policy) = (Vec::new(), context.config.watch.policy());
-    for session in snapshot.records.sessions.iter().filter(|s| closed_too || !s.is_closed()) {
+    let (mut views, policy) = (Vec::new(), context.config.policy());
+    let folded = folded(snapshot);
+    let is_listed =
+        |session: &&Session| all || !session.is_closed() && !folded.contains(&session.id);
+    for session in snapshot.records.sessions.iter().filter(is_listed) {
         let (scan, label) = (&snapshot.scan, labels.remove(&session.id).unwrap_or_default());
         let mut view = SessionView::labelled(session, scan.live_agent(session), label);
         view.memory_bytes = scan.memory_bytes(session);
@@ -234,7 +269,8 @@ pub fn list(context: &Context, snapshot: &Snapshot, closed_too: bool) -> Vec<Ses
         if view.activity == Some(Activity::Asking) {
             view.question = scan.details(session).and_then(|details| details.question);
         }
-        view.outdated = outdated.contains(&session.id);
+        view.outdated = outdated.contains(&session.id) && !view.outside_tmux;
+        view.is_folded = folded.contains(&session.id);
         if session.machine != context.machine {
             (view.on_this_machine, view.reason) = (false, Some("it is on another machine".into()));
             (view.group, view.problem, view.notices) = (Group::Parked, None, Vec::new());

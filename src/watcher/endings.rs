@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use crate::agents;
 use crate::host::{self, Events};
-use crate::model::{Ending, ProcessId, Session};
+use crate::model::{Ending, Outside, ProcessId, Session};
 use crate::scan::Sightings;
 use crate::sync::snapshot::Snapshot;
 use crate::tmux::Hold;
@@ -14,7 +14,8 @@ use crate::tmux::Hold;
 #[derive(Default)]
 pub struct EndingWatch {
     pub sightings: Sightings,
-    /// The terminals of the agents whose exit status would not tell a quit from a signal.
+    /// The terminals of the agents whose exit status would not tell a quit from a signal, or whose
+    /// screen cannot be read.
     terminals: HashMap<PathBuf, ProcessId>,
     /// By tmux server.
     holds: HashMap<ProcessId, Hold>,
@@ -25,16 +26,23 @@ impl EndingWatch {
         self.terminals.keys().cloned()
     }
 
-    /// Notes the keys that agents have read, and takes their terminals out of `typed`.
-    pub fn note_keys(&mut self, typed: &mut Vec<PathBuf>, snapshot: &Snapshot) {
+    /// Notes the keys that agents have read, and takes their terminals out of `typed`. Returns whether
+    /// that has to go on record, as the first key after a prompt outside tmux does.
+    pub fn note_keys(&mut self, typed: &mut Vec<PathBuf>, snapshot: &Snapshot) -> bool {
+        let mut is_news = false;
         for terminal in typed.extract_if(.., |terminal| self.terminals.contains_key(terminal)) {
             let process = &self.terminals[&terminal];
-            let session =
-                snapshot.records.sessions.iter().find(|session| session.process() == Some(process));
-            self.sightings.keys.extend(
-                session.map(|session| (process.clone(), (host::clock(), session.last_used))),
-            );
+            for session in snapshot
+                .records
+                .sessions
+                .iter()
+                .filter(|session| session.process() == Some(process))
+            {
+                self.sightings.keys.insert(process.clone(), (host::clock(), session.last_used));
+                is_news |= session.outside().is_some_and(|outside| !outside.has_unread_keys());
+            }
         }
+        is_news
     }
 
     pub fn note_exits(&mut self, events: &mut Events) {
@@ -56,6 +64,9 @@ impl EndingWatch {
 
         let tells_status = host::tells_exit_status();
         let needs_keys = |session: &&Session| {
+            if let Some(outside) = session.outside() {
+                return *outside != Outside::Background;
+            }
             let has_status =
                 tells_status || session.run.as_ref().is_some_and(|run| run.is_pane_command);
             !has_status

@@ -16,7 +16,7 @@ const EXAMINE_AFTER: Duration = Duration::from_secs(1);
 /// Lists the jobs that are needed, with the next step of each session among them.
 pub fn list(context: &Context, snapshot: &mut Snapshot) -> Vec<Need> {
     snapshot.scan.observation.idle = Some(idle_facts(context, snapshot));
-    let (seen, policy) = (&snapshot.scan.observation, context.config.watch.policy());
+    let (seen, policy) = (&snapshot.scan.observation, context.config.policy());
     if seen.stopping {
         return Vec::new();
     }
@@ -38,7 +38,7 @@ pub fn list(context: &Context, snapshot: &mut Snapshot) -> Vec<Need> {
             Step::Start { after } if session.is_agent_server() => (Task::Serve, after),
             Step::Start { after } => (Task::Revive, after),
             Step::Act { task, after } => (task, after),
-            Step::Close { .. } | Step::Hold(_) | Step::Nothing => continue,
+            Step::Leave { .. } | Step::Hold(_) | Step::Nothing => continue,
         };
         let asked = session.wish.request.as_ref().map(|request| request.asked.uptime_ms);
         needs.push(Need { job: Job { task, session: Some(session.id.clone()), asked }, wait });
@@ -70,7 +70,7 @@ fn idle_facts(context: &Context, Snapshot { records, scan, .. }: &Snapshot) -> I
 pub fn time_to_scan(context: &Context, snapshot: &Snapshot) -> Option<Duration> {
     // No file changes when an agent stops at a dialog, so one that is starting is read again.
     const START_UP: Duration = Duration::from_secs(30);
-    let (seen, policy) = (&snapshot.scan.observation, context.config.watch.policy());
+    let (seen, policy) = (&snapshot.scan.observation, context.config.policy());
     let mut waits = Vec::new();
     for live in seen.live.iter().filter(|live| live.is_starting()) {
         let age = snapshot.scan.processes.identified(&live.process).map(|process| process.age());
@@ -83,10 +83,10 @@ pub fn time_to_scan(context: &Context, snapshot: &Snapshot) -> Option<Duration> 
         .iter()
         .filter(|session| session.is_down() && seen.may_change(session))
     {
-        if let Step::Close { after, .. } = next_step(session, seen, &policy) {
+        if let Step::Leave { after, .. } = next_step(session, seen, &policy) {
             waits.push(after);
         }
-        // No event says that an agent outside tmux has let go of a conversation.
+        // No event says that an agent which is not kept has let go of a conversation.
         waits.extend(session.failed_because(ProblemKind::Stray).then_some(Duration::from_secs(5)));
     }
     waits.into_iter().min()

@@ -29,7 +29,9 @@ pub fn examine(context: &Context) -> Result<()> {
             continue;
         };
         stored.launch.examined = true;
-        if let Plan::Refuse(problem) = plan {
+        if let Plan::Refuse(problem) = plan
+            && !context.config.parks(&session)
+        {
             let now = jiff::Timestamp::now();
             events.push(session.event(EventKind::AtRisk, problem.to_string(), now));
             let what = format!("it would not come back after a reboot: {problem}");

@@ -125,8 +125,10 @@ impl Watcher {
 
     /// Asks for the work that some events call for.
     fn note(&mut self, mut wakeup: Wakeup) {
-        if let Some(known) = &self.known {
-            self.endings.note_keys(&mut wakeup.typed, &known.snapshot);
+        if let Some(known) = &self.known
+            && self.endings.note_keys(&mut wakeup.typed, &known.snapshot)
+        {
+            self.next.scan.request(LONGEST_PAUSE);
         }
         let mut is_use = !wakeup.typed.is_empty() || !wakeup.exited.is_empty();
         if wakeup.unknown && self.failed_scans == 0 {
@@ -305,7 +307,10 @@ impl Watcher {
         let files = std::mem::take(&mut self.files);
         let scan = &known.snapshot.scan;
         let is_starting = || scan.observation.live.iter().any(|live| live.is_starting());
-        let reading = if files.may_have_new_agent && (is_starting() || scan.has_new_agent(|_| true))
+        let reading = if files.may_have_new_agent
+            && (is_starting()
+                || scan.has_new_agent(|_| true)
+                || scan.has_new_agent_elsewhere(&known.snapshot.records))
         {
             Reading::NeedsScan
         } else {
@@ -326,6 +331,9 @@ impl Watcher {
 
     fn list_panes(&mut self) -> Result<()> {
         let Some(known) = &mut self.known else { return Ok(()) };
+        if self.tmux_ran && known.snapshot.scan.has_new_server() {
+            self.next.scan.request(Duration::ZERO);
+        }
         let tmux_ran = std::mem::take(&mut self.tmux_ran) && self.panes.any_server_has_run();
         if tmux_ran {
             self.last_use = Some(Instant::now());

@@ -164,7 +164,7 @@ fn give_up(context: &Context, job: &Job, why: &str) -> Result<()> {
         match job.task {
             Task::Revive if session.is_down() => _ = session.fail(Failure::new(problem, clock)),
             Task::Finish => {
-                let fix = format!("okaeri {} NAME", session.wish.want.verb().0);
+                let fix = format!("okaeri {} NAME", session.wish.verb().0);
                 session
                     .notices
                     .push(Notice::new(ProblemKind::Refused, problem.what, fix).happened(clock.now));

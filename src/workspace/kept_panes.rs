@@ -73,6 +73,9 @@ pub fn hold_panes<'s>(scan: &'s Scan, records: &mut Records) -> impl FnOnce() + 
 
 /// Makes a session's pane stay when its agent is ended, for the next one. A shell stays by itself.
 pub fn keep_pane(scan: &Scan, session: &Session) -> Result<()> {
+    if session.outside().is_some() {
+        return Ok(());
+    }
     let place = session.live_run().and_then(|run| scan.tmux(session).zip(scan.pane(run)));
     let (tmux, pane) = place.context("its tmux server cannot be reached")?;
     Ok(if session.launch.from_shell { Ok(()) } else { tmux.keep(&pane.id, &session.id) }?)

@@ -69,8 +69,15 @@ impl OldPlace<'_> {
             // A prompt's own helpers share the shell's process group, or have left its terminal.
             let is_job = |child: &Process| child.has_terminal && child.group != shell.group;
             let cwd = shell.cwd()?;
-            let has_stayed =
-                [&session.cwd, &session.launch.directory].iter().any(|own| own.path() == cwd);
+            // The shell that okaeri leaves behind begins where the agent was launched, before any `/cd`.
+            let began = shell
+                .env()
+                .get("PWD")
+                .filter(|_| session.run.as_ref().is_some_and(|run| run.by_okaeri));
+            let has_stayed = [&session.cwd, &session.launch.directory]
+                .into_iter()
+                .chain(began)
+                .any(|own| own.path() == cwd);
             (has_stayed && !processes.children(shell).any(is_job)).then_some(())
         };
         // The shell takes a moment to take over from the agent.
@@ -107,7 +114,7 @@ pub fn restore_session(
     workspace: Option<&Workspace>,
     pane: &Pane,
 ) -> Result<(), Error> {
-    if session.run.is_some() {
+    if session.run.is_some() && session.outside().is_none() {
         tmux.move_window(pane, session.place.window);
     }
     let Some(workspace) = workspace else {

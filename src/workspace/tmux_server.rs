@@ -6,10 +6,9 @@ use anyhow::Result;
 
 use super::exec_pipe::ExecPipe;
 use crate::context::Context;
-use crate::host::service;
+use crate::host::{service, terminal};
 use crate::model::{Environment, OsText, Records, TmuxSessionId, Workspace};
 use crate::tmux::{PaneCommand, Tmux};
-use crate::host::terminal;
 
 /// A session that keeps a new server up until it has others. Dropping this closes it.
 pub struct Placeholder {
@@ -38,7 +37,7 @@ pub fn start_server(
     }
     let pipe = ExecPipe::new(&context.store)?;
     let env = &terminal::without_own(env.clone());
- let how = PaneCommand { words: &pipe.command()?, cwd: Path::new("/"), env };
+    let how = PaneCommand { words: &pipe.command()?, cwd: Path::new("/"), env };
     let start = |prefix: &[OsText]| tmux.start_with_files(prefix, &how, &files);
     let scoped = service::manager().server_prefixes().iter().find_map(|prefix| start(prefix).ok());
     let pane = scoped.map_or_else(|| start(&[]), Ok)?;

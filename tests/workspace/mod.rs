@@ -23,11 +23,15 @@ fn split<'a>(sandbox: &'a Sandbox, pane: &Pane, cwd: &Path, command: &[&str]) ->
 fn picture(sandbox: &Sandbox, session: &str) -> String {
     let format = "#I #{?automatic-rename,,#W} #{window_active}#{window_zoomed_flag} #P #{pane_active} \
         #{pane_left},#{pane_top} #{pane_width}x#{pane_height} #{pane_dead} #{pane_current_path}";
-    let list = |format| sandbox.tmux().run(&["list-panes", "-s", "-t", &format!("={session}:"), "-F", format]);
+    let list = |format| {
+        sandbox.tmux().run(&["list-panes", "-s", "-t", &format!("={session}:"), "-F", format])
+    };
     // A pane that tmux has only just forked has no directory yet, or still has the server's.
     wait_until("every pane to run its command", || {
         let panes = list("#{pane_dead}#{pane_current_command}:#{pane_current_path}");
-        panes.lines().all(|pane| pane.starts_with('1') || !pane.starts_with("0tmux") && !pane.ends_with(':'))
+        panes
+            .lines()
+            .all(|pane| pane.starts_with('1') || !pane.starts_with("0tmux") && !pane.ends_with(':'))
     });
     list(format)
 }

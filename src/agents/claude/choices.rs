@@ -1,7 +1,7 @@
 //! The model and the added directories: by flag, by command, and by default.
 
-use std::path::{Path, PathBuf};
 use std::ops::RangeInclusive;
+use std::path::{Path, PathBuf};
 
 use jiff::{SignedDuration, Timestamp};
 use serde_json::Value;
@@ -112,7 +112,8 @@ fn apply_commands(
         let at = line["timestamp"].as_str().and_then(|time| time.parse().ok());
         let text =
             line["message"]["content"].as_str().or(line["content"].as_str()).unwrap_or_default();
-        let (Some(at), false) = (at.filter(|at| times.contains(at)), line["isSidechain"] == true) else {
+        let (Some(at), false) = (at.filter(|at| times.contains(at)), line["isSidechain"] == true)
+        else {
             continue;
         };
         if text.starts_with("<command-") {

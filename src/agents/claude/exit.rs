@@ -37,7 +37,11 @@ pub fn evidence(description: &Description, home: &Path, session: &Session) -> Ex
     }
     let is_quit = history::last_quit(home, &id, run.started)
         .is_some_and(|typed| ended_by_exit(&path, run, typed, &closing));
-    let mode = last_mode(description, session, run, &path, &closing);
+    // A worker writes its mode down at each change, and its prompts may be older than that.
+    let mode = match run.worker {
+        Some(_) => Job::read(home, id.get(..8).unwrap_or_default()).mode(description),
+        None => last_mode(description, session, run, &path, &closing),
+    };
     let conversation = match Conversation::new(&id) {
         _ if path == recorded => ConversationState::Unseen,
         new if transcript::has_turns(&path) => ConversationState::Known(new),
@@ -73,20 +77,32 @@ fn cleared_to(home: &Path, path: &Path, run: &Run) -> Option<PathBuf> {
 fn ended_by_exit(path: &Path, run: &Run, typed: Timestamp, closing: &[Line]) -> bool {
     // A tidy end is the last write to the transcript.
     let ended = files::modified(path).unwrap_or(typed);
+    let has_talked =
+        transcript::last_message(path).and_then(|line| line.time()) > Some(run.started);
     ended < typed + QUIT_TAKES
         && !transcript::shows_cancelled_exit(path, typed)
         && !pending::would_ask_at_exit(path, run.started, typed)
-        && !has_other_ending(closing, ended.duration_since(run.started).as_millis() as i64)
+        && !has_other_ending(
+            closing,
+            ended.duration_since(run.started).as_millis() as i64,
+            has_talked,
+        )
 }
 
 /// Whether another process on the conversation ended while this one, which lived that long, ran.
 /// Each writes the time that the conversation has been open in all, twice, as it ends.
-fn has_other_ending(closing: &[Line], lifetime_ms: i64) -> bool {
-    let mut totals = closing.iter().filter_map(|line| line.total_duration).peekable();
-    let own = totals.next().unwrap_or_default();
-    totals.next_if(|second| (0..1000).contains(&(own - second)));
-    // An end from before this process started lies a whole lifetime back, give or take a second.
-    totals.any(|total| own - total < lifetime_ms - 1000)
+fn has_other_ending(closing: &[Line], lifetime_ms: i64, has_talked: bool) -> bool {
+    let mut totals: Vec<_> =
+        closing.iter().filter_map(|line| Some((line.start_time, line.total_duration?))).collect();
+    totals.dedup_by(|earlier, later| {
+        earlier.0 == later.0 && (0..100).contains(&(later.1 - earlier.1))
+    });
+    let Some((&(start, own), others)) = totals.split_first() else { return false };
+    // This process has counted on from one end only, which lies a lifetime back, give or take a second.
+    let is_from_before = |&(_, total): &(_, i64)| own - total >= lifetime_ms - 1000;
+    let is_just_before = |&&(_, total): &&(_, i64)| own - total <= lifetime_ms + 1000;
+    others.first().is_some_and(|latest| has_talked || latest.0 != start || !is_from_before(latest))
+        || others.iter().filter(is_just_before).count() > 1
 }
 
 /// A tidy end writes the mode down, just before its `cost-state`.
@@ -100,8 +116,9 @@ fn last_mode(
     let prompted = mode::after_prompts(description, Some(session), path, run.started);
     let mut before_cost = closing.iter().skip_while(|line| line.total_duration.is_none());
     let written = before_cost.find_map(|line| line.permission_mode.as_deref());
-    // A worker's mode is not in the transcript that the conversation was moved from.
-    let written = written.filter(|_| run.worker.is_none());
+    if run.outside.is_some() {
+        return mode::narrower(description, written, None);
+    }
     mode::narrower(description, prompted.as_deref().or(session.mode.as_deref()), written)
 }
 

@@ -92,7 +92,7 @@ pub fn cleared_from(home: &Path, transcript: &Path, since: Timestamp) -> Option<
 /// The argument with which a command was last typed in the session since its launch.
 pub fn last_argument(home: &Path, session: &Session, command: &str) -> Option<String> {
     let launched = session.launch.at.as_millisecond();
-    
+
     let since_launch = newest_first(home).take_while(|typed| typed.timestamp > launched);
     since_launch.filter(|typed| typed.is_in(session)).find_map(|typed| {
         let (name, argument) = typed.display.trim().split_once(' ')?;
@@ -105,9 +105,9 @@ pub fn was_sent(home: &Path, session: &Session, text: &str) -> bool {
     let read =
         session.run.as_ref().map_or(0, |run| run.screen_read.max(run.started).as_millisecond());
     let squeezed = |text: &str| text.split_whitespace().collect::<String>();
-    newest_first(home).take_while(|typed| typed.timestamp > read - 2000).any(|typed| {
-        typed.is_in(session) && squeezed(&typed.display).starts_with(&squeezed(text))
-    })
+    newest_first(home)
+        .take_while(|typed| typed.timestamp > read - 2000)
+        .any(|typed| typed.is_in(session) && squeezed(&typed.display).starts_with(&squeezed(text)))
 }
 
 pub fn shows_prompt(home: &Path, id: &str) -> bool {
@@ -119,7 +119,6 @@ pub fn shows_prompt(home: &Path, id: &str) -> bool {
 
 /// Whether `word` was sent as a prompt as the agent started, and so is no option's value.
 pub fn was_first_prompt(home: &Path, session: &Session, word: &OsText) -> bool {
-    
     let launched = session.launch.at.as_millisecond();
     let since_launch = newest_first(home).take_while(|typed| typed.timestamp > launched - 30_000);
     let first = since_launch.filter(|typed| typed.is_in(session)).last();

@@ -41,6 +41,7 @@ pub struct Line {
     pub continued_in_session_id: Option<String>,
 
     pub total_duration: Option<i64>,
+    pub start_time: Option<i64>,
 }
 
 #[derive(Deserialize)]

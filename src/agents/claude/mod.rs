@@ -115,6 +115,10 @@ impl Observe for Claude {
         exit::evidence(&self.0, &self.home_of(session), session)
     }
 
+    fn background_jobs(&self, env: &Environment) -> Vec<(u32, Vec<OsText>)> {
+        worker::jobs(&self.0.home(env))
+    }
+
     fn registered(&self, env: &Environment) -> Vec<Registered> {
         let home = self.0.home(env);
         let entries: Vec<_> = registry::entries(&home).collect();
@@ -330,7 +334,9 @@ impl Foresee for Claude {
             );
             Difference::named(what, format!("type `/add-dir {path}` in it"))
         };
-        lost.map(named).collect()
+        lost.map(named)
+            .chain(worker::provider_difference(&self.home_of(session), session))
+            .collect()
     }
 
     fn required_files(&self, session: &Session) -> Vec<PathBuf> {

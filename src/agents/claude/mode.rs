@@ -26,6 +26,7 @@ pub fn after_prompts(
     transcript: &Path,
     started: Timestamp,
 ) -> Option<String> {
+    let is_outside = session.is_some_and(|session| session.outside().is_some());
     // A process that has just been launched has yet to show that it is in the mode on record.
     let session = session.filter(|session| session.run.is_some());
     let on_record = session.and_then(|session| session.mode.as_deref());
@@ -35,7 +36,8 @@ pub fn after_prompts(
         _ => started,
     };
     let prompted = transcript::mode_of_prompt_since(transcript, since)?;
-    narrower(description, on_record, Some(&prompted))
+    // Outside tmux, what is on record has come from an earlier prompt.
+    narrower(description, on_record.filter(|_| !is_outside), Some(&prompted))
 }
 
 #[cfg(test)]

@@ -126,14 +126,18 @@ pub fn from_entry(
     if !report.ready {
         return Report::default();
     }
-    let job = entry.parked_job_id.as_ref().map(|job| Job::read(home, job));
-    if let Some(worker) = job.as_ref().and_then(|job| job.worker.as_ref()) {
+    let own_job = entry.job_id.as_ref().filter(|_| entry.is_worker());
+    let job = entry.parked_job_id.as_ref().or(own_job).map(|job| Job::read(home, job));
+    if let Some(worker) =
+        job.as_ref().and_then(|job| job.worker.as_ref()).filter(|_| own_job.is_none())
+    {
         add_worker(&mut report, home, worker, probe.is_some());
     }
     let cwd = report.cwd.clone().unwrap_or_default();
     let moved_to = job.as_ref().and_then(|job| job.conversation(home, &cwd, session));
-    let id = moved_to.as_deref().unwrap_or(&entry.session_id);
-
+    let moved_from = job.as_ref().and_then(Job::moved_from).filter(|_| own_job.is_some());
+    report.continues = moved_from.map(Into::into);
+    let id = moved_to.as_deref().or(moved_from).unwrap_or(&entry.session_id);
     let same = session.filter(|session| session.conversation.is(id));
     let recorded = same.and_then(|session| session.conversation.get().cloned());
     let mut conversation = recorded.unwrap_or_else(|| Conversation::new(id));

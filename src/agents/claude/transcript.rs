@@ -1,7 +1,7 @@
 //! `projects/<directory>/<id>.jsonl`: a conversation, with metadata lines among its turns.
 
-use std::path::{Path, PathBuf};
 use std::ops::RangeInclusive;
+use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
 use serde_json::Value;
@@ -114,7 +114,11 @@ pub fn ends_in_tool_use(path: &Path, since: Timestamp) -> bool {
 
 /// The transcripts of a session that have been written since that time, the latest last. Each comes
 /// with the times at which its lines can be the session's own.
-pub fn written_since(home: &Path, session: &Session, since: Timestamp) -> Vec<(PathBuf, RangeInclusive<Timestamp>)> {
+pub fn written_since(
+    home: &Path,
+    session: &Session,
+    since: Timestamp,
+) -> Vec<(PathBuf, RangeInclusive<Timestamp>)> {
     let all = session.previous_conversations.iter().chain(session.conversation.get());
     let own = all.filter(|known| known.was_open_at(since)).map(|known| {
         (locate(home, &session.cwd, known), since..=known.left.unwrap_or(Timestamp::MAX))

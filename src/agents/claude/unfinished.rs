@@ -28,7 +28,7 @@ pub fn list(home: &Path, session: &Session) -> Vec<Notice> {
         let lines: Vec<_> =
             lines.take_while(|line| time(line).is_none_or(|time| time >= started)).collect();
         let is_own = |line: &&Value| time(line).is_none_or(|time| times.contains(&time));
- for line in lines.iter().rev().filter(is_own) {
+        for line in lines.iter().rev().filter(is_own) {
             // An agent that is ending kills its tasks, and a shutdown may do that first.
             let is_cut = line["content"].as_str().is_some_and(|notice| {
                 finished_task(notice).is_some()

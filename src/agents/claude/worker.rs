@@ -1,6 +1,7 @@
 //! Background workers. ← hands a pane's conversation to one, under a new id, and from then on the
 //! pane's own process only shows it.
 
+use std::collections::BTreeMap;
 use std::io;
 use std::path::Path;
 
@@ -11,7 +12,7 @@ use super::{arguments, transcript};
 use crate::agents::description::Description;
 use crate::agents::files;
 use crate::host::Process;
-use crate::model::{Conversation, OsText, Session, is_valid_id};
+use crate::model::{Conversation, Difference, OsText, Outside, ProblemKind, Session, is_valid_id};
 
 /// `jobs/<job>/state.json`, which outlives the job's worker.
 #[derive(Default, Deserialize)]
@@ -20,6 +21,7 @@ struct JobFile {
     resume_session_id: Option<String>,
     moved_from_session_id: Option<String>,
     respawn_flags: Vec<String>,
+    provider_env: BTreeMap<String, String>,
 }
 
 pub struct Job {
@@ -60,11 +62,51 @@ impl Job {
         (is_on_record || is_written()).then_some(id)
     }
 
+    /// The conversation that was moved to it.
+    pub fn moved_from(&self) -> Option<&str> {
+        self.state.moved_from_session_id.as_deref().filter(|id| is_valid_id(id))
+    }
+
     /// The worker's permission mode, which it writes down at each change.
     pub fn mode(&self, description: &Description) -> Option<String> {
         let flags: Vec<_> = self.state.respawn_flags.iter().map(OsText::new).collect();
         arguments::mode_in(&description.options.parse(&flags)).map(str::to_owned)
     }
+}
+
+/// The live workers that no other process has handed its conversation to and still shows, or did
+/// when it crashed. Each comes with its flags.
+pub fn jobs(home: &Path) -> Vec<(u32, Vec<OsText>)> {
+    if !home.join("jobs").exists() {
+        return Vec::new();
+    }
+    let entries: Vec<_> = registry::entries(home).collect();
+    let describe = |worker: &Entry| {
+        let job = worker.job_id.as_ref().filter(|_| worker.is_worker())?;
+        let is_shown = entries.iter().any(|entry| entry.parked_job_id.as_ref() == Some(job));
+        let flags = state(home, job).respawn_flags.iter().map(OsText::new).collect();
+        Some((worker.process().filter(|_| !is_shown)?.pid, flags))
+    };
+    entries.iter().filter_map(describe).collect()
+}
+
+/// Names the variables that chose a background job's provider, if a launch would not set them so.
+pub fn provider_difference(home: &Path, session: &Session) -> Option<Difference> {
+    let job =
+        session.conversation.id().filter(|_| session.outside() == Some(&Outside::Background))?;
+    let (mut had, launch) = (state(home, job.get(..8)?).provider_env, &session.launch);
+    had.retain(|name, value| {
+        let has = launch
+            .env
+            .get(name)
+            .map_or(launch.variables.hashes.contains_key(name), |own| **own == **value);
+        !has && !name.starts_with("CLAUDE_BG_")
+    });
+    let names = Vec::from_iter(had.into_keys()).join(", ");
+    let what = format!("its background job had {names}, which a new pane does not have");
+    (!names.is_empty()).then(|| {
+        Difference::stopping(ProblemKind::Credential, what, "export that in your shell's profile")
+    })
 }
 
 /// Whether a live process in a pane has handed its conversation to this worker.

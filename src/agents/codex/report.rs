@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::arguments::{self, DIRECTORY, NO_DAEMON};
 use super::permissions::{AS_STARTED, Permissions};
-use super::shown::{Candidate, Pane, Shown};
+use super::shown::{self, Candidate, Pane, Shown};
 use super::threads::{self, Thread};
 use super::{rollout, screen};
 use crate::agents::probe::Probe;
@@ -50,13 +50,24 @@ pub fn report(probe: &Probe) -> Report {
         open.into_iter().filter_map(|thread| Candidate::read(&home, thread)).collect();
     let known = probe.ready_session().and_then(|session| Some(&**session.conversation.id()?));
     let pane = Pane { title, cwd: &cwd, expected: known.or(requested.as_deref()), is_client };
-    let conversation = match pane.shown(&candidates) {
+    let has_title = probe.has_pane || !is_client;
+    let shown = if has_title {
+        pane.shown(&candidates)
+    } else {
+        shown::without_title(&pane, probe.started(), &candidates)
+    };
+    let conversation = match shown {
         Shown::Thread(thread) => return thread_report(probe, &home, thread, cwd, activity),
         // A resume that the daemon has yet to answer.
         Shown::Nothing if requested.is_some() && probe.ready_session().is_none() => {
             return Report::default();
         }
         Shown::Nothing => ConversationState::NoneYet,
+        Shown::OneOf(ids) if !has_title => ConversationState::ambiguous(
+            "it runs behind Codex's shared daemon, and its title cannot be read outside tmux",
+            "quit it, and start it again with `codex resume --no-daemon`",
+            ids,
+        ),
         Shown::OneOf(ids) if is_client => ConversationState::ambiguous(
             "it runs behind Codex's shared daemon, and its title does not single out one thread",
             "give the thread a name of its own with /rename, or start it again with `codex resume --no-daemon`",

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 
 use super::rollout;
 use super::threads::{self, Thread};
@@ -14,6 +14,7 @@ pub struct Candidate {
     name: Option<String>,
     cwd: PathBuf,
     forked_from: Option<String>,
+    begun: Option<Timestamp>,
     /// When it was begun, or had its last turn.
     used: Option<Timestamp>,
 }
@@ -29,7 +30,7 @@ impl Candidate {
         let (cwd, forked_from) =
             head.map(|head| (head.cwd, head.forked_from_id)).unwrap_or_default();
         let used = rollout::last_turn(path).map(|turn| turn.at).max(begun);
-        Some(Self { name: threads::name(home, &thread.id), cwd, forked_from, used, thread })
+        Some(Self { name: threads::name(home, &thread.id), cwd, forked_from, begun, used, thread })
     }
 
     fn is_called(&self, shown: &str) -> bool {
@@ -97,6 +98,26 @@ impl Pane<'_> {
     }
 }
 
+/// The thread of a client of the daemon whose title cannot be read. A client begins a thread as it
+/// starts, so the only one in its directory since then is its own.
+pub fn without_title<'c>(
+    pane: &Pane,
+    started: Timestamp,
+    candidates: &'c [Candidate],
+) -> Shown<'c> {
+    let is_expected = |candidate: &Candidate| Some(candidate.thread.id.as_str()) == pane.expected;
+    let is_possible =
+        |c: &&Candidate| is_expected(c) || c.cwd == pane.cwd && c.used >= Some(started);
+    let at_start = started..started + SignedDuration::from_secs(30);
+    match candidates.iter().filter(is_possible).collect::<Vec<_>>()[..] {
+        [] => Shown::Nothing,
+        [only] if is_expected(only) || only.begun.is_some_and(|at| at_start.contains(&at)) => {
+            Shown::Thread(&only.thread)
+        }
+        ref several => Shown::OneOf(several.iter().map(|c| c.thread.id.clone()).collect()),
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -149,6 +170,7 @@ mod tests {
                 name: Some("hello".into()),
                 cwd: "/app".into(),
                 forked_from: from.map(From::from),
+                begun: None,
                 used: Timestamp::from_second(used).ok(),
             });
         let shown = |is_client| {

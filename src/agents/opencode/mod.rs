@@ -43,6 +43,10 @@ impl Observe for OpenCode {
 }
 
 impl Arguments for OpenCode {
+    fn narrowest_mode(&self) -> Option<&str> {
+        Some("plan/manual")
+    }
+
     fn is_wider(&self, now: &str, was: &str) -> bool {
         let modes = Mode::parse(now).zip(Mode::parse(was));
         modes.map_or(now != was, |(now, was)| now.is_wider_than(&was))

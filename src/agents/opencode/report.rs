@@ -31,6 +31,12 @@ pub fn report(probe: &Probe) -> Report {
         true => (probe.screen)().is_some_and(|screen| screen::is_home(&screen)),
         false => recorded == Some(&ConversationState::NoneYet),
     };
+    let may_have_switched = |session: &Session| {
+        let has_other_title =
+            session.title.as_ref().zip(title.as_ref()).is_some_and(|(was, now)| was != now);
+        work.as_ref().is_none_or(|work| !work.goes_on && work.at <= session.last_used)
+            && (has_other_title || session.conversation.doubt().is_some())
+    };
     let conversation = match &id {
         Some(_)
             if title.is_none()
@@ -38,6 +44,14 @@ pub fn report(probe: &Probe) -> Report {
                 && is_at_home() =>
         {
             ConversationState::NoneYet
+        }
+        // `/sessions` logs nothing, and changes the title just as a rename does.
+        Some(id) if probe.ready_session().is_some_and(may_have_switched) => {
+            ConversationState::ambiguous(
+                "its title has changed without a prompt, so it may show another session now",
+                "send it a prompt",
+                [vec![id.clone()], log::sessions_in(&path, &probe.cwd())].concat(),
+            )
         }
         Some(id) => ConversationState::Known(Conversation::new(id)),
         None if is_forking => return Report::default(),

@@ -23,8 +23,6 @@ const CHANGE: WatchFlags =
 /// A program's file is open while it runs; a terminal is read when it is typed on.
 const PROGRAM_USE: WatchFlags = WatchFlags::OPEN.union(WatchFlags::CLOSE_NOWRITE);
 const TERMINAL_USE: WatchFlags = WatchFlags::ACCESS;
-/// Every new pane, and so every new tmux server, makes a terminal here.
-const TERMINALS: &str = "/dev/pts";
 
 pub struct KernelEvents {
     changes: Inotify,
@@ -49,8 +47,8 @@ impl KernelEvents {
     pub fn watch(&mut self, list: &WatchList) -> Registration {
         let changes = list.changes.iter().map(|path| (path.as_path(), CHANGE));
         let arrivals = list.arrivals.iter().map(|path| (path.as_path(), ARRIVAL));
-        let terminals = [(Path::new(TERMINALS), ARRIVAL | WatchFlags::DELETE)];
-        let files = self.changes.watch(changes.chain(arrivals).chain(terminals));
+
+        let files = self.changes.watch(changes.chain(arrivals));
         let uses = self.uses.watch(list.uses.iter().map(|path| {
             (path.as_path(), if is_terminal(path) { TERMINAL_USE } else { PROGRAM_USE })
         }));

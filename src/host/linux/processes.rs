@@ -15,10 +15,12 @@ use crate::host::environment::parse_environment;
 use crate::host::process_info::{ProcessEntry, ProcessIdentity};
 use crate::model::{Environment, OsText, ProcessId};
 
-pub fn all() -> io::Result<Vec<ProcessEntry>> {
+pub fn all(skip: &dyn Fn(u32) -> bool) -> io::Result<Vec<ProcessEntry>> {
     let mut processes = Vec::new();
     for entry in fs::read_dir("/proc")? {
-        if let Some(pid) = entry?.file_name().to_str().and_then(|name| name.parse().ok()) {
+        if let Some(pid) = entry?.file_name().to_str().and_then(|name| name.parse().ok())
+            && !skip(pid)
+        {
             processes.extend(try_read(pid)?);
         }
     }
@@ -158,6 +160,26 @@ fn parse_identity(status: &str) -> Option<ProcessIdentity> {
         groups,
         umask: value("Umask:").and_then(|umask| u32::from_str_radix(umask.trim(), 8).ok()),
     })
+}
+
+pub fn limits(pid: u32) -> Vec<String> {
+    // Agents change the others themselves, such as that of open files.
+    const NAMES: [&str; 5] = ["cpu time", "file size", "data size", "processes", "address space"];
+    let read = |path: String| fs::read_to_string(path).unwrap_or_default();
+    let (table, groups) =
+        (read(format!("/proc/{pid}/limits")), read(format!("/proc/{pid}/cgroup")));
+    let soft = |name| {
+        table.split_once(&format!("Max {name} "))?.1.split_whitespace().next().map(str::to_owned)
+    };
+    let group = groups.lines().find_map(|line| line.strip_prefix("0::")).unwrap_or_default();
+    let of_group = |name| {
+        read(format!("/sys/fs/cgroup{group}/{name}")).split_whitespace().next().map(str::to_owned)
+    };
+    let all = NAMES.map(|name| (name, soft(name))).into_iter();
+    let all =
+        all.chain(["memory.max", "memory.high", "cpu.max"].map(|name| (name, of_group(name))));
+    all.filter_map(|(name, value)| Some(format!("{name} {}", value?.parse::<u64>().ok()?)))
+        .collect()
 }
 
 pub fn resident_bytes(pid: u32) -> Option<u64> {

@@ -15,12 +15,18 @@ use crate::host::macos_arguments;
 use crate::host::process_info::{ProcessEntry, ProcessIdentity};
 use crate::model::{Environment, OsText, ProcessId};
 
-pub fn all() -> io::Result<Vec<ProcessEntry>> {
+pub fn all(skip: &dyn Fn(u32) -> bool) -> io::Result<Vec<ProcessEntry>> {
     let mut system = System::new().map_err(|error| io::Error::other(error.to_string()))?;
     if system.refresh_processes_specifics(ProcessesToUpdate::All, true, Wanted::nothing()) == 0 {
         return Err(io::Error::other("the system lists none"));
     }
-    Ok(system.processes().keys().filter_map(|pid| read(pid.as_u32())).collect())
+    Ok(system
+        .processes()
+        .keys()
+        .map(|pid| pid.as_u32())
+        .filter(|pid| !skip(*pid))
+        .filter_map(read)
+        .collect())
 }
 
 /// Always `None`, so that the whole list is read instead.
@@ -175,4 +181,8 @@ pub fn standard_input(_pid: u32) -> Option<PathBuf> {
 
 pub fn zombie_status(_: &ProcessId) -> Option<i32> {
     None
+}
+
+pub fn limits(_pid: u32) -> Vec<String> {
+    Vec::new()
 }

@@ -5,9 +5,10 @@ use std::time::Duration;
 use super::idle;
 use super::step::{Step, Task};
 use super::windows::{Policy, SILENT_TURN, back_off};
-use crate::model::ending::{Ending, Meaning};
+use crate::model::ending::{Ending, Meaning, PaneFate};
 use crate::model::notice::Notice;
 use crate::model::observation::Observation;
+use crate::model::outside::{Outside, OutsidePolicy};
 use crate::model::problem::ProblemKind;
 use crate::model::run::{Arrival, Failure};
 use crate::model::session::Session;
@@ -32,7 +33,7 @@ pub fn next_step(session: &Session, seen: &Observation, policy: &Policy) -> Step
         _ if seen.watched || seen.is_attended(session) => step,
         Step::Start { .. } => hold(session, ProblemKind::Launch),
         Step::Act { task: Task::Finish, .. } => {
-            let (verb, done) = session.wish.want.verb();
+            let (verb, done) = session.wish.verb();
             let what = format!("it was to be {done}, and that command did not finish");
             Step::Hold(Notice::new(ProblemKind::Held, what, format!("okaeri {verb} NAME")))
         }
@@ -67,14 +68,31 @@ fn when_down(session: &Session, seen: &Observation, policy: &Policy) -> Step {
 
 fn after_ending(session: &Session, ending: &Ending, seen: &Observation, policy: &Policy) -> Step {
     let dead_for = seen.clock.since(&ending.found);
+    let close = |why: &str, after| Step::Leave { want: Want::Closed, why: why.into(), after };
+    if let Some(outside) = session.outside() {
+        let restores = policy.outside_tmux == OutsidePolicy::Restore;
+        return match (outside, ending.meaning()) {
+            (Outside::Terminal(_), Meaning::Meant(why)) => close(why, NOW),
+            (Outside::Background, Meaning::WentDown) => Step::Start { after: NOW },
+            (Outside::Terminal(_), meaning)
+                if restores
+                    && (meaning == Meaning::WentDown
+                        || ending.evidence.pane != PaneFate::Lives) =>
+            {
+                Step::Start { after: NOW }
+            }
+            // Whatever ran it may open it again, or a person may on its terminal.
+            (Outside::Terminal(_), _) => park(session.reason().unwrap_or_default()),
+            (Outside::Background, _) => park("its background job has ended".into()),
+        };
+    }
     match ending.meaning() {
-        Meaning::Meant(why) => Step::Close { why, after: NOW },
+        Meaning::Meant(why) => close(why, NOW),
         Meaning::WentDown => Step::Start { after: NOW },
         _ if seen.has_booted_since(&ending.found) => Step::Start { after: NOW },
-        Meaning::MaybeMeant => Step::Close {
-            why: "its pane was closed",
-            after: policy.close_after.saturating_sub(dead_for),
-        },
+        Meaning::MaybeMeant => {
+            close("its pane was closed", policy.close_after.saturating_sub(dead_for))
+        }
         Meaning::Crash => Step::Start { after: back_off(session.crashes).saturating_sub(dead_for) },
         Meaning::Unknown(_) => hold(session, ProblemKind::Held),
     }
@@ -101,6 +119,10 @@ fn after_failure(
             ..Notice::new(kind, failure.problem.to_string(), remedy(session, kind))
         }),
     }
+}
+
+fn park(why: String) -> Step {
+    Step::Leave { want: Want::Parked, why, after: NOW }
 }
 
 fn hold(session: &Session, kind: ProblemKind) -> Step {

@@ -5,6 +5,7 @@ use std::time::Duration;
 use clap::ValueEnum;
 
 use crate::model::notice::Notice;
+use crate::model::wish::Want;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Step {
@@ -16,9 +17,10 @@ pub enum Step {
         task: Task,
         after: Duration,
     },
-    /// A person has ended it, so it is to be wanted closed.
-    Close {
-        why: &'static str,
+    /// It is to be wanted closed, as a person has ended it, or parked, as the config says.
+    Leave {
+        want: Want,
+        why: String,
         after: Duration,
     },
     /// It is not as it is wanted, and only a person can change that.

@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use crate::model::outside::OutsidePolicy;
+
 const MINUTE: Duration = Duration::from_secs(60);
 pub const DAY: Duration = Duration::from_secs(24 * 3600);
 
@@ -10,6 +12,10 @@ pub const STABLE_RUN: Duration = Duration::from_secs(600);
 /// An agent ends within this time of the keys or the `/exit` that quit it. A later end is not
 /// put down to them.
 pub const QUIT_TAKES: Duration = Duration::from_secs(10);
+/// The watcher hears of a key within this time, so an earlier one may be the Enter of a prompt.
+pub const KEY_SEEN_WITHIN: Duration = Duration::from_secs(1);
+/// A session whose terminal has gone is listed for this long, and then only with `--all`.
+pub const FOLD_AFTER: Duration = DAY.saturating_mul(3);
 /// An agent that never says whether it is in a turn gets this long to finish the one that asked
 /// for its own end.
 pub const SILENT_TURN: Duration = Duration::from_secs(20);
@@ -29,6 +35,7 @@ pub struct Policy {
     /// How long the machine has to stay up after a pane was closed, where the service manager did
     /// not say whether it was shutting down.
     pub close_after: Duration,
+    pub outside_tmux: OutsidePolicy,
     pub revive_limit: u32,
     pub relink_after: Duration,
     pub relink_limit: u32,

@@ -5,11 +5,14 @@ use std::collections::HashMap;
 use super::changes::{Changes, IsIgnored};
 use super::reports::{apply_report, bind_process, set_location};
 use crate::model::conversation::ConversationState;
-use crate::model::ending::Meaning;
+use crate::model::ending::{Meaning, Trace, WaitStatus};
 use crate::model::event::{Event, EventKind};
 use crate::model::ids::{SessionId, WorkspaceId};
 use crate::model::launch::Stage;
+use crate::model::lifecycle::Policy;
+use crate::model::names;
 use crate::model::observation::{LiveAgent, Observation, PaneLocation};
+use crate::model::outside::{Outside, OutsidePolicy};
 use crate::model::problem::{Problem, ProblemKind};
 use crate::model::records::Records;
 use crate::model::run::Run;
@@ -19,6 +22,7 @@ use crate::model::wish::{Want, Wish};
 pub fn apply_all(
     records: &mut Records,
     seen: &Observation,
+    policy: &Policy,
     is_ignored: IsIgnored,
     changes: &mut Changes,
 ) {
@@ -32,8 +36,14 @@ pub fn apply_all(
 
     for (known, agent) in agents {
         let cwd = agent.report.cwd.as_ref().or(known.map(|index| &records.sessions[index].cwd));
-        let is_ignored = (agent.location.as_ref().zip(cwd))
-            .is_some_and(|(location, cwd)| is_ignored(&location.name, cwd));
+        let is_ignored = match (&agent.location, &agent.outside, cwd) {
+            (_, Some(Outside::Terminal(_)), _) if policy.outside_tmux == OutsidePolicy::Ignore => {
+                true
+            }
+            (Some(location), _, Some(cwd)) => is_ignored(&location.name, cwd),
+            (_, Some(_), Some(cwd)) => is_ignored(&names::of_directory(cwd), cwd),
+            _ => false,
+        };
         let index = match known {
             Some(index) if !seen.may_change(&records.sessions[index]) => continue,
             Some(index) if is_ignored => {
@@ -65,9 +75,8 @@ fn adopt(
     seen: &Observation,
     changes: &mut Changes,
 ) -> Result<usize, &'static str> {
-    let (Some(location), Some(launch)) = (&agent.location, &agent.launch) else {
-        return Err("its pane is not known");
-    };
+    let is_placed = agent.location.is_some() || agent.outside.is_some();
+    let launch = agent.launch.as_ref().filter(|_| is_placed).ok_or("its pane is not known")?;
     let now = seen.clock.now;
     let not_live = || records.sessions.iter().enumerate().filter(|(_, session)| !session.is_live());
     let launched = not_live().find(|(_, session)| agent.launched_for.as_ref() == Some(&session.id));
@@ -77,10 +86,15 @@ fn adopt(
             && session.is_agent_server()
             && agent.report.cwd.as_ref() == Some(&session.cwd)
     });
-    let owner = agent.report.conversation.id().and_then(|id| {
+    let mut ids = agent.report.conversation.id().into_iter().chain(&agent.report.continues);
+    let owner = ids.find_map(|id| {
         let owners = not_live().filter(|(_, session)| session.conversation.is(id));
         owners.min_by_key(|(_, session)| (session.is_closed(), !session.is_down()))
     });
+    let is_job = agent.outside == Some(Outside::Background);
+    if is_job && owner.is_some_and(|(_, owner)| has_lost_its_pane(owner, seen)) {
+        return Err("its session is to come back in its pane");
+    }
     let by_okaeri = launched.is_some();
     let found = launched.or(owner).or(served).map(|(index, _)| index);
     let is_claimed = |id: &SessionId| seen.claimed.contains(id);
@@ -90,15 +104,18 @@ fn adopt(
         return Err("another okaeri is working on its session");
     }
 
-    let workspace = workspace_at(records, location);
+    let workspace = agent.location.as_ref().map(|location| workspace_at(records, location));
     if found.is_none() {
-        let mut session = Session::new(
-            records.new_id(),
-            &location.name,
-            agent.agent.clone(),
-            launch.clone(),
-            now,
-        );
+        let name = match &agent.location {
+            Some(location) => location.name.clone(),
+            None => {
+                names::free_for(records, agent.report.cwd.as_ref().unwrap_or(&launch.directory))
+            }
+        };
+        let mut session =
+            Session::new(records.new_id(), &name, agent.agent.clone(), launch.clone(), now);
+        (session.place.socket, session.place.workspace) =
+            (seen.tmux_socket.clone(), records.new_id());
         session.last_used = agent.started;
         if let Err(error) = records.add(session) {
             changes.problems.push(Problem::new(ProblemKind::Unkept, error.to_string(), ""));
@@ -108,21 +125,24 @@ fn adopt(
     let index = found.unwrap_or(records.sessions.len() - 1);
     let session = &mut records.sessions[index];
     session.machine = seen.machine.clone();
-    if !by_okaeri {
+    // A background job has its daemon's variables, so the launch that it came from says more.
+    if !by_okaeri && !is_job {
         session.launch = launch.clone();
-        session.place.workspace = workspace;
+        session.place.workspace = workspace.unwrap_or(session.place.workspace.clone());
         (session.crashes, session.mode, session.choices) = Default::default();
         session.differences.clear();
         session.draft = None;
     }
     bind_process(session, agent, by_okaeri, now);
-    let why = match found {
-        Some(_) if by_okaeri => "its launch has come up",
-        Some(_) => "its conversation was opened by hand",
-        None => "found in tmux",
+    let why = match (found, &agent.outside) {
+        (Some(_), _) if by_okaeri => "its launch has come up".into(),
+        (Some(_), _) if is_job => "it goes on in the background".into(),
+        (Some(_), _) => "its conversation was opened by hand".into(),
+        (None, outside) => format!("found {}", outside.as_ref().map_or("in tmux", Outside::words)),
     };
     changes.events.push(session.event(EventKind::Adopted, why, now));
 
+    let Some(location) = &agent.location else { return Ok(index) };
     let in_this_pane = |run: &Run| run.server == location.server && run.pane == location.pane;
     // Starting another agent there suggests that an unexplained end was meant, but does not show it.
     let is_unexplained = |other: &Session| {
@@ -138,6 +158,15 @@ fn adopt(
         }
     }
     Ok(index)
+}
+
+/// Whether a session is down because the process in its pane was killed, and its worker was not.
+fn has_lost_its_pane(session: &Session, seen: &Observation) -> bool {
+    let was_killed = session.ending().is_some_and(|ending| {
+        ending.evidence.trace == Trace::Untidy
+            || ending.status.is_some_and(|status| status != WaitStatus::Code(0))
+    });
+    was_killed && session.is_down() && session.outside().is_none() && seen.ran_in_this_boot(session)
 }
 
 /// The workspace of whatever else has been in that tmux session, or a new one.
@@ -186,6 +215,12 @@ fn update(
         session.launch.complete_from(read);
     }
     events.extend(apply_report(session, &report, now));
+    if let Some(Outside::Terminal(known)) =
+        session.run.as_mut().and_then(|run| run.outside.as_mut())
+        && let Some(Outside::Terminal(seen)) = &agent.outside
+    {
+        known.last_key = known.last_key.max(seen.last_key);
+    }
     if let (Some(run), Some(at)) = (session.run.as_mut(), agent.screen_read) {
         run.screen_read = at;
     }

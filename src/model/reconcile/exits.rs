@@ -2,14 +2,17 @@
 
 use std::time::Duration;
 
+use jiff::Timestamp;
+
 use super::reports::apply_report;
 use crate::model::clock::Clock;
-use crate::model::ending::{Ending, Meaning};
+use crate::model::ending::{Ending, Meaning, Trace};
 use crate::model::event::Event;
 use crate::model::ids::SessionId;
 use crate::model::lifecycle::windows::STABLE_RUN;
 use crate::model::lifecycle::{Policy, Step, next_step};
-use crate::model::observation::Observation;
+use crate::model::observation::{Observation, Report};
+use crate::model::outside::Outside;
 use crate::model::problem::{Problem, ProblemKind};
 use crate::model::records::Records;
 use crate::model::run::Failure;
@@ -27,22 +30,45 @@ pub fn apply_all(
     for session in records.sessions.iter_mut().filter(|session| seen.may_change(session)) {
         let (before, mut event) = (session.reason(), None);
         if let Some(dead) = seen.dead.get(&session.id) {
-            match &dead.report {
-                Some(report) if report.ready && !visitors.contains(&session.id) => {
-                    events.extend(apply_report(session, report, now))
-                }
-                Some(report) => session.mode = report.mode.clone().or(session.mode.take()),
-                None => {}
-            }
+            let is_visitor = visitors.contains(&session.id);
+            events.extend(apply_last_report(
+                session,
+                dead.report.as_ref(),
+                dead.ending.evidence.trace,
+                is_visitor,
+                now,
+            ));
             event = Some(record_ending(session, dead.ending.clone(), policy));
         }
         if !session.is_live()
-            && let Step::Close { why, after: Duration::ZERO } = next_step(session, seen, policy)
+            && let Step::Leave { want, why, after: Duration::ZERO } =
+                next_step(session, seen, policy)
         {
-            event = Some(session.set_wish(Wish::new(Want::Closed, why), now));
+            event = Some(session.set_wish(Wish::new(want, why), now));
         }
         events.extend(event.filter(|_| session.reason() != before));
     }
+}
+
+/// Takes in what a dead agent has left behind. Of a visitor to another's conversation, only the mode.
+pub fn apply_last_report(
+    session: &mut Session,
+    report: Option<&Report>,
+    trace: Trace,
+    is_visitor: bool,
+    now: Timestamp,
+) -> Option<Event> {
+    let report = report?;
+    session.mode = report.mode.clone().or(session.mode.take());
+    // A tidy end writes the mode down, whatever keys came before it.
+    if let Some(Outside::Terminal(terminal)) =
+        session.run.as_mut().and_then(|run| run.outside.as_mut())
+        && report.mode.is_some()
+        && matches!(trace, Trace::Tidy | Trace::Quit)
+    {
+        terminal.last_prompt = now;
+    }
+    (report.ready && !is_visitor).then(|| apply_report(session, report, now))?
 }
 
 /// Records that a session's process has ended, or adds to what is known of that.
@@ -57,6 +83,7 @@ pub fn record_ending(session: &mut Session, mut ending: Ending, policy: &Policy)
         }
         let (meaning, was_never_ready) = (ending.meaning(), run.by_okaeri && !run.ready);
         let was_stable = clock.age_of(run.started) > STABLE_RUN;
+        let is_outside = run.outside.is_some();
         run.ending = Some(ending);
         match meaning {
             _ if session.wish.want != Want::Up => {
@@ -64,7 +91,7 @@ pub fn record_ending(session: &mut Session, mut ending: Ending, policy: &Policy)
             }
             // A restart that was still waiting for its moment is called off by a quit.
             Meaning::Meant(_) | Meaning::MaybeMeant => session.wish.request = None,
-            _ if session.wish.request.is_some() => {}
+            _ if session.wish.request.is_some() || is_outside => {}
             Meaning::Crash | Meaning::Unknown(_) if was_never_ready => {
                 let problem = Problem::new(ProblemKind::Launch, "it ended before it was ready", "");
                 session.failure = Some(Failure::new(problem, clock.clone()));

@@ -8,7 +8,7 @@ mod reports;
 mod tests;
 
 pub use changes::{Changes, IsIgnored};
-pub use exits::{count_crash, record_ending};
+pub use exits::{apply_last_report, count_crash, record_ending};
 pub use reports::{apply_report, bind_process};
 
 use super::lifecycle::Policy;
@@ -23,6 +23,6 @@ pub fn reconcile(
 ) -> Changes {
     let mut changes = Changes::default();
     exits::apply_all(records, seen, policy, &mut changes.events);
-    adoption::apply_all(records, seen, is_ignored, &mut changes);
+    adoption::apply_all(records, seen, policy, is_ignored, &mut changes);
     changes
 }

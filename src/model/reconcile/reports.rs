@@ -6,14 +6,20 @@ use crate::model::activity::Activity;
 use crate::model::conversation::ConversationState;
 use crate::model::event::{Event, EventKind};
 use crate::model::observation::{LiveAgent, PaneLocation, Report};
+use crate::model::outside::Outside;
 use crate::model::run::Run;
 use crate::model::session::Session;
 use crate::model::wish::Wish;
 
 /// Makes a live process the session's own.
 pub fn bind_process(session: &mut Session, agent: &LiveAgent, by_okaeri: bool, now: Timestamp) {
-    let run =
-        Run { process: agent.process.clone(), started: agent.started, by_okaeri, ..Run::default() };
+    let run = Run {
+        process: agent.process.clone(),
+        started: agent.started,
+        by_okaeri,
+        outside: agent.outside.clone(),
+        ..Run::default()
+    };
     session.change(now, |session| {
         (session.run, session.wish) = (Some(run), Wish::default());
         (session.failure, session.arrival, session.tmux_failures) = (None, None, 0);
@@ -91,6 +97,10 @@ pub fn apply_report(session: &mut Session, report: &Report, now: Timestamp) -> O
         run.ready |= report.ready;
         if report.ready {
             run.worker.clone_from(&report.worker);
+        }
+        if let Some(Outside::Terminal(terminal)) = &mut run.outside {
+            let prompted = report.prompted.or(report.last_used).unwrap_or_default();
+            terminal.last_prompt = terminal.last_prompt.max(prompted);
         }
         run.used |= report.used;
         run.moved_from = report.moved_from.clone().or(run.moved_from.take());

@@ -61,7 +61,7 @@ impl Scene {
         match next_step(session, &self.seen, &policy()) {
             Step::Start { .. } => "start".into(),
             Step::Act { task, .. } => format!("{task:?}"),
-            Step::Close { .. } => "closing".into(),
+            Step::Leave { .. } => "closing".into(),
             Step::Hold(notice) => format!("{:?}", notice.kind),
             Step::Nothing => session.state().word().into(),
         }

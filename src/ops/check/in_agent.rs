@@ -36,7 +36,7 @@ pub fn check(
                 jobs.push(loss);
                 continue;
             }
-            Loss::Turn | Loss::HiddenPrompt => continue,
+            Loss::Turn | Loss::HiddenPrompt | Loss::UnreadDraft => continue,
         };
         findings.push(Note.finding(kind, format!("it has {loss}"), fix));
     }

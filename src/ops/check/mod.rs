@@ -29,12 +29,12 @@ pub fn check(context: &Context) -> Result<CheckReport> {
         Err(error) => (snapshot::preview(context)?, Some(error)),
     };
     environment::ask_directories(
-        snapshot.records.on(&context.machine).filter(|s| !s.is_closed()),
+        snapshot.records.on(&context.machine).filter(|s| !s.is_set_aside()),
         &shells,
     );
     let labels = names::labels(&snapshot.records);
     let mut sessions = Vec::new();
-    for session in snapshot.records.on(&context.machine).filter(|session| !session.is_closed()) {
+    for session in snapshot.records.on(&context.machine).filter(|session| !session.is_set_aside()) {
         let (label, scan) = (&labels[&session.id], &snapshot.scan);
         let mut checked = session::check(context, session, label, scan, &shells);
         in_agent::check(context, session, label, scan, &mut checked.findings);
@@ -67,7 +67,7 @@ pub fn wait_until_idle(context: &Context, deadline: Option<Instant>) -> Result<(
                 .or(now.scan.activity(session).filter(is_new_dialog));
             working.extend(work.map(|activity| format!("{} ({activity})", session.label())));
         }
-        working.extend(unkept::working_jobs(&now));
+
         if working.is_empty() || deadline.is_some_and(|deadline| Instant::now() >= deadline) {
             return Ok(());
         }

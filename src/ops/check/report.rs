@@ -35,6 +35,8 @@ pub enum Outlook {
     /// It starts, without its conversation.
     Fresh,
     Fail,
+    /// It runs outside tmux, and is parked with its conversation.
+    Park,
     /// It is parked, or imported and not yet restored.
     Stay,
 }

@@ -19,11 +19,26 @@ pub fn check(
 ) -> SessionCheck {
     let mut findings = Vec::from_iter(check_status(session, label));
     findings.extend(check_activity(scan, session, label));
-    let outlook = if session.wish.want != Want::Up || session.arrival == Some(Arrival::Imported) {
+    let mut outlook = if session.wish.want != Want::Up || session.arrival == Some(Arrival::Imported)
+    {
         Outlook::Stay
     } else {
         check_launch(context, session, shells, &mut findings)
     };
+    if context.config.parks(session) && matches!(outlook, Outlook::Resume | Outlook::New) {
+        // A person is there when it is woken.
+        findings
+            .retain(|found| !matches!(found.problem.kind, ProblemKind::Trust | ProblemKind::Home));
+        outlook = Outlook::Park;
+    }
+    if let Some(mode) = launch::mode_for_unknown(session).filter(|_| session.is_live()) {
+        let what = format!("its mode cannot be read outside tmux, so it may come back in {mode}");
+        findings.push(Note.finding(
+            ProblemKind::Difference,
+            what,
+            shell::okaeri("adopt", label, &[]),
+        ));
+    }
     SessionCheck {
         session: session.clone(),
         label: label.into(),

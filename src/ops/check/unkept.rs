@@ -3,38 +3,37 @@
 use std::collections::HashSet;
 
 use super::report::Finding;
-use super::report::Severity::{Note, Problem, Wait};
+use super::report::Severity::{Note, Problem};
 use crate::agents::{self, Recognition};
 use crate::context::Context;
 use crate::format::short_path;
 use crate::host::Process;
-use crate::model::{Activity, LiveAgent, OsText, PaneContent, ProblemKind, Session, shell};
+use crate::model::{
+    LiveAgent, OsText, Outside, OutsidePolicy, PaneContent, ProblemKind, Session, names, shell,
+};
 use crate::scan::tmux_servers::{self, TmuxServer};
 use crate::scan::{self, Scan};
 use crate::sync::snapshot::Snapshot;
 use crate::tmux::Pane;
 
 pub fn check(context: &Context, snapshot: &Snapshot) -> Vec<Finding> {
-    let (scan, outside) = (&snapshot.scan, snapshot.scan.outside_tmux());
-    let mut findings: Vec<_> =
-        outside.iter().map(|agent| stray(context, agent, "outside tmux", "inside tmux")).collect();
+    let (scan, mut findings) = (&snapshot.scan, Vec::new());
     let recorded: HashSet<_> =
         snapshot.records.sessions.iter().filter_map(Session::process).collect();
     for agent in scan.observation.live.iter().filter(|agent| !recorded.contains(&agent.process)) {
-        if agent.location.is_some() {
-            findings.extend(unrecorded(context, snapshot, agent));
+        if agent.location.is_some() || agent.outside.is_some() {
+            findings.push(unrecorded(context, snapshot, agent));
         } else if has_server_that_answers(scan, agent) {
-            findings.push(stray(context, agent, "in a tmux popup", "in a pane"));
+            findings.push(in_popup(context, agent));
         }
     }
-    let jobs = background_jobs(snapshot);
-
     // These have been mentioned, are kept, or are this very command.
-    let agents = outside.iter().chain(&scan.observation.live);
-    let ids = agents.flat_map(|agent| std::iter::once(&agent.process).chain(&agent.report.worker));
-    let pids = ids.map(|id| id.pid).chain(jobs.iter().map(|job| job.pid));
-    let accounted = with_ancestors(scan, pids.chain([std::process::id()]));
-    findings.extend(jobs.into_iter().map(|job| job.finding));
+    let ids = scan
+        .observation
+        .live
+        .iter()
+        .flat_map(|agent| std::iter::once(&agent.process).chain(&agent.report.worker));
+    let accounted = with_ancestors(scan, ids.map(|id| id.pid).chain([std::process::id()]));
     findings.extend(other_agents_outside_tmux(scan, &accounted));
     for server in &scan.servers {
         let mut seen = HashSet::new();
@@ -46,13 +45,13 @@ pub fn check(context: &Context, snapshot: &Snapshot) -> Vec<Finding> {
     findings
 }
 
-fn stray(context: &Context, agent: &LiveAgent, place: &str, better: &str) -> Finding {
+fn in_popup(context: &Context, agent: &LiveAgent) -> Finding {
     let cwd = agent.report.cwd.clone().unwrap_or_default();
     let (name, pid) = (&agent.agent, agent.process.pid);
-    let what = format!("{name} (process {pid}, in {cwd}) runs {place}, so it is not kept");
+    let what = format!("{name} (process {pid}, in {cwd}) runs in a tmux popup, so it is not kept");
     let fix = match agent.report.conversation.id() {
-        Some(id) => format!("quit it, and resume conversation {id} {better}"),
-        None => format!("quit it, and start it again {better}"),
+        Some(id) => format!("quit it, and resume conversation {id} in a pane"),
+        None => "quit it, and start it again in a pane".into(),
     };
     let severity = if context.config.ignore.covers("", cwd.path()) { Note } else { Problem };
     severity.finding(ProblemKind::Stray, what, fix)
@@ -65,58 +64,28 @@ fn has_server_that_answers(scan: &Scan, agent: &LiveAgent) -> bool {
     process.is_some_and(|process| scan.processes.ancestors(process).any(answers))
 }
 
-fn unrecorded(context: &Context, snapshot: &Snapshot, agent: &LiveAgent) -> Option<Finding> {
-    let name = &agent.location.as_ref()?.name;
+fn unrecorded(context: &Context, snapshot: &Snapshot, agent: &LiveAgent) -> Finding {
     let cwd = agent.report.cwd.clone().unwrap_or_default();
-    let (severity, why, fix) = if context.config.ignore.covers(name, cwd.path()) {
-        (Note, "the config ignores it", "to keep it, take it out of [ignore]")
-    } else if snapshot.records.forgotten.contains(&agent.process) {
-        (Note, "it was forgotten", "to keep it, quit the agent and resume it")
-    } else {
-        (Problem, "it is not on record yet", "let it finish starting, and check again")
+    let place = agent.outside.as_ref().map_or("", Outside::words);
+    let (tmux_name, name) = match &agent.location {
+        Some(location) => (location.name.clone(), location.name.clone()),
+        None => (
+            names::of_directory(&cwd),
+            format!("{} {place} (process {}, in {cwd})", agent.agent, agent.process.pid),
+        ),
     };
-    Some(severity.finding(ProblemKind::Unkept, format!("{name} is not kept: {why}"), fix))
-}
-
-/// A conversation that an agent runs without a pane, as `claude --bg` does.
-struct Job {
-    pid: u32,
-    finding: Finding,
-}
-
-/// Names the background jobs that are working.
-pub fn working_jobs(snapshot: &Snapshot) -> Vec<String> {
-    let working = background_jobs(snapshot).into_iter().filter(|job| job.finding.severity == Wait);
-    working.map(|job| format!("a background job (process {})", job.pid)).collect()
-}
-
-fn background_jobs(snapshot: &Snapshot) -> Vec<Job> {
-    let mut jobs = Vec::new();
-    for (agent, env) in scan::agent_homes(&snapshot.records) {
-        for entry in agent.registered(&env).into_iter().filter(|entry| entry.alive && entry.is_job)
-        {
-            let id = entry.report.conversation.id();
-            if id.and_then(|id| snapshot.records.owner_of(id)).is_some_and(Session::is_live) {
-                continue;
-            }
-            let (name, pid) = (&agent.description().name, entry.pid);
-            let cwd = short_path(entry.report.cwd.unwrap_or_default().path());
-            let job = format!("a background job of {name} (process {pid}, in {cwd})");
-            let finding = if entry.report.activity.is_some_and(Activity::is_working) {
-                Wait.finding(
-                    ProblemKind::Background,
-                    format!("{job} is working"),
-                    "okaeri check --wait",
-                )
-            } else {
-                let fix =
-                    format!("resume conversation {} after the reboot", id.map_or("", |id| id));
-                Note.finding(ProblemKind::Unkept, format!("{job} is not kept"), fix)
-            };
-            jobs.push(Job { pid, finding });
-        }
-    }
-    jobs
+    let is_on_terminal = matches!(agent.outside, Some(Outside::Terminal(_)));
+    let (severity, why, fix) =
+        if is_on_terminal && context.config.outside_tmux == OutsidePolicy::Ignore {
+            (Note, "the config ignores it", "to keep it, take `outside_tmux` out of the config")
+        } else if context.config.ignore.covers(&tmux_name, cwd.path()) {
+            (Note, "the config ignores it", "to keep it, take it out of [ignore]")
+        } else if snapshot.records.forgotten.contains(&agent.process) {
+            (Note, "it was forgotten", "to keep it, quit the agent and resume it")
+        } else {
+            (Problem, "it is not on record yet", "let it finish starting, and check again")
+        };
+    severity.finding(ProblemKind::Unkept, format!("{name} is not kept: {why}"), fix)
 }
 
 fn with_ancestors(scan: &Scan, pids: impl Iterator<Item = u32>) -> HashSet<u32> {
@@ -170,7 +139,7 @@ fn programs_in_pane(
     let own_group = processes.get(std::process::id()).map(|own| own.group);
     let (mut queue, mut names) = (vec![processes.get(pane.pid)?], Vec::new());
     while let Some(process) = queue.pop() {
-        if process.is_shell() || crate::scan::is_waiting_parent(process) {
+        if process.is_shell() || scan::is_waiting_parent(process) {
             queue.extend(processes.children(process));
         } else if !accounted.contains(&process.pid) && Some(process.group) != own_group {
             names.push(program_name(process));

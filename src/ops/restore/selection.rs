@@ -124,7 +124,7 @@ fn due_for_watcher(
     records: &mut Records,
     scan: &Scan,
 ) -> Vec<SessionId> {
-    let (seen, policy, mut ids) = (&scan.observation, context.config.watch.policy(), Vec::new());
+    let (seen, policy, mut ids) = (&scan.observation, context.config.policy(), Vec::new());
     let wanted = all_wanted(context, records);
     for session in records.sessions.iter_mut().filter(|session| wanted.contains(&session.id)) {
         let is_due = !seen.stopping

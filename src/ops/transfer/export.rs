@@ -17,7 +17,7 @@ use crate::ops::requests;
 use crate::store::archive::{self, DUMP, Staging};
 use crate::store::{files, masking};
 use crate::sync::snapshot;
-use crate::{agents, copies, format, host};
+use crate::{agents, copies, format, host, launch};
 
 /// Where an archive is written.
 #[derive(Clone, Copy)]
@@ -128,6 +128,7 @@ fn write_archive(
 /// A session without its process and its secrets, and with a notice for the work that stays behind.
 fn for_archive(session: &Session) -> Session {
     let mut copy = masking::without_secrets(&session.without_run());
+    copy.mode = launch::mode_for_unknown(session).map(Into::into).or(copy.mode);
     copy.notices.extend(session.open_notices().filter(|notice| notice.is_past).cloned());
     copy.notices.extend(
         agents::named(&session.agent)

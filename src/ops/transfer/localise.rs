@@ -60,6 +60,7 @@ pub fn localise(context: &Context, old: &Session, map: &PathMap) -> Result<Trans
         nice: old.launch.nice,
         oom_adjustment: None,
         identity: old.launch.identity.clone(),
+        limits: old.launch.limits.clone(),
         examined: false,
     };
     let mut session =

@@ -163,15 +163,17 @@ fn act(
             dismiss::dismiss(context, std::slice::from_ref(id))?;
             return good("has no notices now");
         }
+        Action::Adopt => (Want::Up, "it was asked to move into tmux"),
         Action::Restart => (Want::Up, "it was asked to restart"),
         Action::Park => (Want::Parked, "it was parked"),
         Action::Stop => (Want::Closed, "it was stopped"),
     };
     let mut wish = requests::wish(want, When::UnlessInUse, why);
-    wish.request
-        .iter_mut()
-        .for_each(|request| request.agreed = agreed.map(|question| question.key.clone()));
-    let done = format!("{name} is {}", wish.want.verb().1);
+    if let Some(request) = &mut wish.request {
+        request.agreed = agreed.map(|question| question.key.clone());
+        request.into_tmux = action == Action::Adopt;
+    }
+    let done = format!("{name} is {}", wish.verb().1);
     Ok(match requests::request(context, id, &wish)? {
         Done::Restarted(result) => Verdict::from_launch(&result, name),
         Done::Ended(losses) => Verdict::ended(done, losses),

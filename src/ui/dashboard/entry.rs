@@ -45,6 +45,8 @@ pub enum Action {
     /// Go back to the conversation that could not be resumed.
     Return,
     Dismiss,
+    /// Move it into tmux.
+    Adopt,
     Restart,
     Park,
     Stop,
@@ -60,6 +62,7 @@ impl Action {
             Self::Continue => ("continue", "continuing"),
             Self::Return => ("go back in", "going back in"),
             Self::Dismiss => ("dismiss", "dismissing the notices of"),
+            Self::Adopt => ("adopt", "adopting"),
             Self::Restart => ("restart", "restarting"),
             Self::Park => ("park", "parking"),
             Self::Stop => ("stop", "stopping"),
@@ -105,6 +108,7 @@ fn remarks(view: &SessionView) -> Vec<String> {
     if view.agent != "claude" {
         remarks.push(view.agent.to_string());
     }
+    remarks.extend(view.place().map(Into::into));
     remarks.extend(view.memory_bytes.map(|bytes| size(bytes).replace(".0 MB", " MB")));
     if view.outdated {
         remarks.push("old version".into());
@@ -116,10 +120,11 @@ fn remarks(view: &SessionView) -> Vec<String> {
 }
 
 fn offers(view: &SessionView) -> Vec<Action> {
-    use Action::{Continue, Dismiss, Park, Restart, Restore, Return, Stop, Trust, Wake};
+    use Action::{Adopt, Continue, Dismiss, Park, Restart, Restore, Return, Stop, Trust, Wake};
     let by_state: &[Action] = match view.state {
         _ if !view.on_this_machine => return Vec::new(),
         _ if view.restoring => &[Stop],
+        _ if view.place().is_some() => &[Adopt, Stop],
         State::Running | State::Blocked if view.mid_turn || view.group == Group::Working => {
             &[Restart, Stop]
         }
@@ -130,7 +135,7 @@ fn offers(view: &SessionView) -> Vec<Action> {
     };
     let by_notice = [
         (Trust, view.waits_for_trust),
-        (Continue, view.unfinished && view.state == State::Running),
+        (Continue, view.unfinished && view.state == State::Running && !view.outside_tmux),
         (Return, view.lost_conversation.is_some()),
         (Dismiss, view.problem.is_some()),
     ];

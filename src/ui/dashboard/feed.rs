@@ -68,7 +68,7 @@ impl Feed {
         self.answers.renew(&context, &snapshot.records.sessions);
 
         for view in view::list(&context, &snapshot, true) {
-            let is_closed = view.state == State::Closed;
+            let is_closed = view.state == State::Closed || view.is_folded;
             let answer = self.answers.get(&view.id);
             let entries = if is_closed { &mut listing.closed } else { &mut listing.sessions };
             entries.push(Entry::new(view, answer));

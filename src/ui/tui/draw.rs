@@ -18,7 +18,7 @@ const HELP: [(&str, &str); 13] = [
     ("Space", "read on the whole screen"),
     ("/", "filter; Esc clears it"),
     ("n", "start one in a repository"),
-    ("r", "restart, or restore"),
+    ("r", "restart, restore or adopt"),
     ("p", "park, or wake"),
     ("x", "stop, after a question"),
     ("c d", "continue its work; dismiss"),
@@ -167,7 +167,7 @@ fn list_keys(state: &Dashboard) -> Vec<(&'static str, &'static str)> {
                 Action::Dismiss => "d",
                 Action::Return => "b",
                 Action::Trust => "t",
-                Action::Restart | Action::Restore => "r",
+                Action::Restart | Action::Restore | Action::Adopt => "r",
                 Action::Park | Action::Wake => "p",
                 Action::Stop => "x",
             };

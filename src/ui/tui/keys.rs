@@ -84,7 +84,9 @@ fn in_list(state: &mut Dashboard, code: KeyCode) -> Option<Command> {
         KeyCode::Esc | KeyCode::Char('q') => return Some(Command::Quit),
         KeyCode::Enter => return attach(state),
         KeyCode::Char('n') => return Some(Command::PickRepository),
-        KeyCode::Char('r' | 'R') => return act(state, &[Action::Restart, Action::Restore]),
+        KeyCode::Char('r' | 'R') => {
+            return act(state, &[Action::Restart, Action::Restore, Action::Adopt]);
+        }
         KeyCode::Char('p') => return act(state, &[Action::Park, Action::Wake]),
         KeyCode::Char('x') => return act(state, &[Action::Stop]),
         KeyCode::Char('c') => return act(state, &[Action::Continue]),

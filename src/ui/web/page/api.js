@@ -3,7 +3,7 @@
 import { capitalize } from "./dom.js";
 
 /**
- * @typedef {"wake" | "restore" | "trust" | "continue" | "return" | "dismiss" | "restart" | "park" | "stop"} Action
+ * @typedef {"wake" | "restore" | "trust" | "continue" | "return" | "dismiss" | "adopt" | "restart" | "park" | "stop"} Action
  * @typedef {"good" | "busy" | "warn" | "bad" | "quiet"} Tone
  * @typedef {{kind: string, what: string, fix: string}} Notice
  * @typedef {string | {tag: string, value?: string} | null} Part Text, or the start or end of an element.

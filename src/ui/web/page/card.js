@@ -11,6 +11,7 @@ const REMEDIES = { trust: "okaeri trust ", continue: "okaeri continue ", return:
 
 /** @param {Action} action */
 export function verb(action) {
+  if (action === "adopt") return "Move into tmux";
   return action === "return" ? "Reopen conversation" : capitalize(action);
 }
 
@@ -89,7 +90,7 @@ function link(session) {
  * @param {Task | undefined} task
  */
 function button(session, action, task) {
-  const isQuiet = ["dismiss", "restart", "park", "stop"].includes(action);
+  const isQuiet = ["dismiss", "adopt", "restart", "park", "stop"].includes(action);
   const made = element("button", isQuiet ? "" : "primary", verb(action));
   made.dataset.action = action;
   made.ariaLabel = `${verb(action)} ${session.label}`;
