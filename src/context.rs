@@ -24,6 +24,11 @@ impl Context {
         })
     }
 
+    /// Tells this okaeri from any other, whatever its host is called.
+    pub fn installation(&self) -> String {
+        crate::format::key(&format!("{} {}", self.machine, self.store.root().display()))
+    }
+
     pub fn has_watcher(&self) -> bool {
         self.store.has_watcher(&self.machine)
     }

@@ -64,7 +64,7 @@ pub fn clock_time(at: Timestamp) -> String {
 
 /// A short name for a text, by which a later request can say which text it means.
 pub fn key(text: &(impl AsRef<[u8]> + ?Sized)) -> String {
-    Sha256::digest(text.as_ref())[..8].iter().map(|byte| format!("{byte:02x}")).collect()
+    hex::encode(&Sha256::digest(text.as_ref())[..8])
 }
 
 pub fn size(bytes: u64) -> String {
@@ -79,4 +79,10 @@ pub fn size(bytes: u64) -> String {
 /// "1 session", "2 sessions".
 pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+/// The first few of a list, and how many more there are.
+pub fn some_of(all: &[impl ToString]) -> String {
+    let first = Vec::from_iter(all.iter().take(5).map(ToString::to_string)).join(", ");
+    if all.len() > 5 { format!("{first} and {} more", all.len() - 5) } else { first }
 }

@@ -10,6 +10,7 @@ mod launch;
 mod model;
 mod notify;
 mod ops;
+mod remote;
 mod scan;
 mod store;
 mod sync;

@@ -1,11 +1,15 @@
 //! The real okaeri against real tmux, a module for each area. `.config/nextest.toml` says which
 //! tests `scripts/test` runs.
 
+mod backup;
 mod commands;
 mod described_agents;
 mod endings;
 mod formats;
+mod hosts;
 mod imports;
+mod moving;
+mod outside;
 mod real_claude;
 mod real_other_agents;
 mod recovery;

@@ -3,14 +3,17 @@
 pub mod answers;
 pub mod browser;
 pub mod described_agents;
+pub mod git;
 pub mod mock_api;
 pub mod mock_server;
 pub mod other_agents;
+pub mod process;
 pub mod programs;
 pub mod proxy;
 pub mod sandbox;
 pub mod scenes;
 pub mod showcase;
+pub mod ssh;
 pub mod wait;
 pub mod web;
 

@@ -18,6 +18,8 @@ pub struct Turn {
     /// The API key or bearer token that was presented.
     pub key: String,
     pub system_prompt: String,
+    /// The first message, with all that the client has added to it.
+    pub context: String,
 }
 
 pub fn start() -> MockApi {
@@ -38,6 +40,7 @@ fn answer(log: &Log<Turn>, call: &Call) -> Reply {
         prompts: from_user.iter().flat_map(|message| typed(message)).collect(),
         tools: items(&body["tools"]).map(|tool| text(&tool["name"])).collect(),
         key: call.key.clone(),
+        context: body["messages"][0].to_string(),
         system_prompt: items(&body["system"]).map(|block| text(&block["text"])).collect(),
     };
     let mut block = json!({"type": "text", "text": answers::listing(&turn.prompts)});

@@ -30,6 +30,7 @@ const WITHHELD: &[&str] = &[
     "qwen",
     "vibe",
     "okaeri",
+    "ssh",
     "tmux",
     "systemctl",
     "loginctl",
@@ -72,9 +73,17 @@ pub fn tool(name: &str) -> PathBuf {
     find_tool(name).unwrap_or_else(|| panic!("{name} is not installed: run scripts/setup --full"))
 }
 
+/// conda-forge's build of a program.
+pub fn from_conda(name: &str) -> PathBuf {
+    let program = cache().join(name).join("bin").join(name);
+    assert!(program.exists(), "{name} has not been fetched: run scripts/setup --full");
+    program
+}
+
 fn find_tool(name: &str) -> Option<PathBuf> {
     let path = env::var_os("PATH").unwrap_or_default();
-    let directories = env::split_paths(&path).chain([cache().join("tools/bin")]);
+    let directories =
+        env::split_paths(&path).chain([cache().join("tools/bin"), "/usr/sbin".into()]);
     directories.map(|directory| directory.join(name)).find(|program| program.is_file())
 }
 

@@ -1,28 +1,11 @@
 //! What a person would see: the variables of a new pane, and no secret anywhere.
 
-use std::collections::BTreeMap;
 use std::path::Path;
 
+use okaeri_lab::process::{Variables, parse};
 use okaeri_lab::{Sandbox, wait_for};
 
 use crate::launches::{MARKED, type_in_shell};
-
-/// Variables that belong to one terminal, shell or boot, and so are new with each.
-const OF_THE_TERMINAL: &[&str] =
-    &["TMUX", "TMUX_PANE", "SHLVL", "_", "PWD", "OLDPWD", "PS1", "OKAERI_BOOT_ID"];
-
-pub type Variables = BTreeMap<String, String>;
-
-/// Parses a process's `environ`. The path of its own terminal becomes the words "its terminal".
-pub fn parse(environ: &str, terminal: &str) -> Variables {
-    let pairs = environ.split('\0').filter_map(|pair| pair.split_once('='));
-    let own =
-        pairs.filter(|(name, _)| !OF_THE_TERMINAL.contains(name) && !name.starts_with("DIRENV_"));
-    own.map(|(name, value)| {
-        (name.into(), if value == terminal { "its terminal" } else { value }.into())
-    })
-    .collect()
-}
 
 /// The variables of a pane that is opened in that directory now.
 pub fn variables(sandbox: &Sandbox, directory: &Path) -> Variables {

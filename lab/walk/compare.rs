@@ -1,12 +1,12 @@
 //! What the footer and `/proc` show of a session, and how that may differ after a return.
 
 use std::collections::BTreeSet;
-use std::fs;
 use std::path::PathBuf;
 
 use okaeri_lab::Value;
+use okaeri_lab::process::{self, Variables};
 
-use crate::by_hand::{self, Variables};
+use crate::by_hand;
 use crate::launches::Limit;
 use crate::session::Session;
 
@@ -20,27 +20,20 @@ pub struct Observed {
 struct Fixed {
     mode: &'static str,
     cwd: PathBuf,
-    /// The lines of `/proc/PID/status` with the user, the groups and the umask.
     identity: Vec<String>,
-    nice: String,
     /// Its own window and pane, and all those of its tmux session.
     place: String,
 }
 
 pub fn observe(session: &Session, mode: &'static str) -> Observed {
     let pid = session.pid();
-    let read = |file: &str| fs::read_to_string(format!("/proc/{pid}/{file}")).expect("it is alive");
-    let is_identity =
-        |line: &&str| ["Uid:", "Gid:", "Groups:", "Umask:"].iter().any(|key| line.starts_with(key));
-    let stat = read("stat");
     let fixed = Fixed {
         mode,
         cwd: session.pane.holder().cwd,
         place: session.pane.format("#I.#P of #{W:#I:#{window_panes} }"),
-        identity: read("status").lines().filter(is_identity).map(From::from).collect(),
-        nice: stat.rsplit(") ").next().and_then(|rest| rest.split(' ').nth(16)).unwrap().into(),
+        identity: process::identity(pid),
     };
-    let variables = by_hand::parse(&read("environ"), &session.pane.format("#{pane_tty}"));
+    let variables = process::variables(pid, &session.pane.format("#{pane_tty}"));
     Observed { fixed, variables }
 }
 

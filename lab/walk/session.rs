@@ -4,9 +4,10 @@ use std::path::PathBuf;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use okaeri_lab::mock_api::Turn;
+use okaeri_lab::process::Variables;
 use okaeri_lab::{Pane, Sandbox, Value, wait_for, wait_until};
 
-use crate::by_hand::{self, Variables};
+use crate::by_hand;
 use crate::launches::Way;
 
 /// In a history, this stands for the summary that `/compact` leaves.

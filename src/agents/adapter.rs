@@ -209,6 +209,11 @@ pub trait Storage: Described {
         Ok(())
     }
 
+    /// The project that a directory belongs to, and the directory of the agent's notes about it.
+    fn memory(&self, _session: &Session, _directory: &OsText) -> Option<(OsText, PathBuf)> {
+        None
+    }
+
     /// Where an imported session's transcript belongs, given where it was on the other machine.
     /// Both paths are relative to the agent's home.
     fn import_path(&self, _session: &Session, was: &Path) -> PathBuf {

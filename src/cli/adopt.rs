@@ -15,7 +15,7 @@ use crate::sync::snapshot;
 pub struct Args {
     /// The session [default: the one that runs this command, or the only one outside tmux]
     #[arg(add = completions::sessions())]
-    name: Option<String>,
+    pub name: Option<String>,
 }
 
 pub fn run(args: Args, context: &Context) -> Result<ExitCode> {

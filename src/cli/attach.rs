@@ -5,6 +5,7 @@ use std::process::Command;
 use anyhow::{Context as _, Result, bail};
 
 use super::exit_code::ExitCode;
+use super::forward::CommandLine;
 use super::output::FAINT;
 use super::table::{self, Cell};
 use super::{completions, restore, session_list};
@@ -14,19 +15,19 @@ use crate::ops::restore::Selection;
 use crate::sync::snapshot;
 use crate::tmux::Tmux;
 use crate::ui::tui::event_loop::{self, OnChoice};
-use crate::ui::view;
+use crate::ui::{hosts, view};
 
 #[derive(clap::Args)]
 pub struct Args {
     /// Without a name, a list is offered
     #[arg(add = completions::sessions())]
-    name: Option<String>,
+    pub name: Option<String>,
 }
 
 pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
     let name = match args.name {
         Some(name) => name,
-        None if event_loop::has_terminal() => return choose_and_enter(context),
+        None if event_loop::has_terminal() => return choose_and_enter(context, false),
         None => return ask_for_name(context),
     };
     let snapshot = snapshot::preview(context)?;
@@ -66,15 +67,22 @@ pub fn enter(session: &Session, context: &Context) -> Result<ExitCode> {
 }
 
 /// Shows the dashboard's list, and goes to the session that is chosen in it.
-pub fn choose_and_enter(context: &Context) -> Result<ExitCode> {
-    match event_loop::run(OnChoice::Leave)? {
+pub fn choose_and_enter(context: &Context, is_local: bool) -> Result<ExitCode> {
+    match event_loop::run(OnChoice::Leave, is_local)? {
         Some(id) => Err(command_for(&id, context)?.exec()).context("cannot run tmux"),
         None => Ok(ExitCode::Success),
     }
 }
 
-/// The tmux command that goes to the session with this id.
+/// The command that goes to the session with this id.
 pub fn command_for(id: &SessionId, context: &Context) -> Result<Command> {
+    if let Some((host, id)) = hosts::split(&context.config, id) {
+        return CommandLine {
+            args: ["okaeri", "attach", "NAME"].map(Into::into).into(),
+            names: vec![id.into()],
+        }
+        .on_terminal(host);
+    }
     let snapshot = snapshot::preview(context)?;
     tmux_command(snapshot.records.get(id).context("it has been forgotten")?, context)
 }

@@ -2,24 +2,19 @@
 
 use anyhow::Result;
 
-use super::completions;
 use super::exit_code::ExitCode;
-use super::names::look_up;
+use super::names::{NamesOrAll, look_up};
 use crate::context::Context;
 use crate::format::{printable, printable_lines};
-use crate::model::{Session, names, shell};
+use crate::model::{Notice, Session, names, shell};
 use crate::ops::{carry_on, dead_panes};
 use crate::scan::Scan;
 use crate::sync::snapshot;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Sessions, by name or as NAME@ID
-    #[arg(value_name = "NAME", required_unless_present = "all", add = completions::sessions())]
-    names: Vec<String>,
-    /// Every running session that has unfinished work
-    #[arg(long, conflicts_with = "names")]
-    all: bool,
+    #[command(flatten)]
+    pub which: NamesOrAll,
     /// First run again the commands of their other panes, such as a dev server
     #[arg(long)]
     panes: bool,
@@ -30,11 +25,12 @@ pub struct Args {
 
 pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
     let now = snapshot::preview(context)?;
-    let (named, mut has_failed) = look_up(&args.names, |name| names::find(&now.records, name))?;
+    let (named, mut has_failed) =
+        look_up(&args.which.names, |name| names::find(&now.records, name))?;
     let all = now
         .records
         .on(&context.machine)
-        .filter(|session| args.all && session.is_live() && session.outside().is_none());
+        .filter(|session| args.which.all && session.is_live() && session.outside().is_none());
     let (mut workspaces, mut is_any) = (Vec::new(), false);
     for session in named.into_iter().flatten().chain(all) {
         let is_first = !workspaces.contains(&&session.place.workspace);
@@ -44,7 +40,7 @@ pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
             anyhow::Ok(prompt(&args, session, &now.scan, context)? || had_panes)
         };
         match done() {
-            Ok(false) if !args.all => {
+            Ok(false) if !args.which.all => {
                 say!("{} has no unfinished work", printable(&session.label()))
             }
             Ok(was_any) => is_any |= was_any,
@@ -54,7 +50,7 @@ pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
             }
         }
     }
-    if args.all && !is_any && !has_failed {
+    if args.which.all && !is_any && !has_failed {
         say!("no session has unfinished work");
     }
     Ok(ExitCode::attention_if(has_failed))
@@ -64,7 +60,11 @@ pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
 fn prompt(args: &Args, session: &Session, scan: &Scan, context: &Context) -> Result<bool> {
     let (name, words) =
         (printable(&session.label()), context.config.restore.continue_prompt.as_deref());
-    let Some(text) = carry_on::prompt(session, scan, words)? else { return Ok(false) };
+    // A session that has only been moved is prompted only by name.
+    let is_meant = !args.which.all || session.open_notices().any(Notice::is_unfinished_work);
+    let Some(text) = carry_on::prompt(session, scan, words)?.filter(|_| is_meant) else {
+        return Ok(false);
+    };
     if args.dry_run {
         say!("{name} would be sent:\n  {}", printable_lines(&text).replace('\n', "\n  "));
     } else if carry_on::send(context, &session.id, words)? {

@@ -3,9 +3,15 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 
 use super::exit_code::ExitCode;
+use super::names::Scope;
 use super::{check_report, values};
+use crate::config::Host;
 use crate::context::Context;
+use crate::host::parallel;
 use crate::ops::check::{self, Severity};
+use crate::remote::ssh::Connection;
+use crate::remote::wire::Call;
+use crate::ui::checked::{CheckOptions, Checked};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -22,19 +28,42 @@ pub struct Args {
     /// Print JSON
     #[arg(long)]
     json: bool,
+    #[command(flatten)]
+    scope: Scope,
 }
 
 pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
+    let (options, hosts) = (
+        CheckOptions { wait: args.wait.then_some(args.timeout), rehearse: args.rehearse },
+        args.scope.hosts(context),
+    );
+    let limit = if args.wait || args.rehearse { Duration::MAX } else { Duration::from_secs(60) };
+    let ask = |host: &Host| Connection::call(&host.0, Call::Check, &options, limit);
+    let (answers, found) = parallel::map_while(hosts, ask, || check_here(&options, context));
+    let mut found = found?;
+    found.add_hosts(hosts.iter().map(|host| &*host.0).zip(answers));
+    if args.json {
+        say!("{:#}", serde_json::json!(found));
+    } else {
+        check_report::text(&found, context);
+    }
+    Ok(ExitCode::attention_if(!found.safe))
+}
+
+pub fn check_here(options: &CheckOptions, context: &Context) -> Result<Checked> {
     let mut report = check::check(context)?;
     let mut rehearsed = Vec::new();
-    if args.rehearse {
+    if options.rehearse {
         rehearsed = check::rehearse(context, &report)?;
         // A turn may have begun meanwhile.
         report = check::check(context)?;
         report.add_rehearsals(&rehearsed);
     }
-    let deadline = Instant::now().checked_add(args.timeout).filter(|_| !args.timeout.is_zero());
-    while args.wait && !report.is_safe() && report.count(Severity::Problem) == 0 {
+    let deadline = options
+        .wait
+        .filter(|limit| !limit.is_zero())
+        .and_then(|limit| Instant::now().checked_add(limit));
+    while options.wait.is_some() && !report.is_safe() && report.count(Severity::Problem) == 0 {
         if deadline.is_some_and(|deadline| Instant::now() >= deadline) {
             log::info!("gave up waiting; stop what still works, or give a longer --timeout");
             break;
@@ -43,10 +72,5 @@ pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
         report = check::check(context)?;
         report.add_rehearsals(&rehearsed);
     }
-    if args.json {
-        check_report::json(&report, context);
-    } else {
-        check_report::text(&report, context);
-    }
-    Ok(ExitCode::attention_if(!report.is_safe()))
+    Ok(Checked::new(report, context))
 }

@@ -1,15 +1,16 @@
 //! What `check` found, in short lines that need no table: it is often read on a phone.
 
-use serde_json::json;
-
 use super::output::{BAD, DOUBTFUL, FAINT, GOOD};
-use super::session_list::with;
 use crate::context::Context;
 use crate::format::printable;
 use crate::model::State;
-use crate::ops::check::{CheckReport, Finding, Outlook, SessionCheck, Severity};
-use crate::ui::view::SessionView;
+use crate::ops::check::{Finding, Outlook, Severity};
+use crate::ui::checked::{Checked, CheckedSession};
 use crate::{agents, copies};
+
+fn worst(check: &CheckedSession) -> Option<Severity> {
+    check.findings.iter().map(|finding| finding.severity).max()
+}
 
 fn mark(severity: Option<Severity>) -> String {
     let (word, style) = match severity {
@@ -21,12 +22,12 @@ fn mark(severity: Option<Severity>) -> String {
     format!("{style}{word}{style:#}")
 }
 
-fn outlook(check: &SessionCheck) -> &'static str {
-    match check.outlook {
-        Outlook::Resume if check.worst() == Some(Severity::Problem) => "may not resume",
+fn outlook(check: &CheckedSession) -> &'static str {
+    match check.plan {
+        Outlook::Resume if worst(check) == Some(Severity::Problem) => "may not resume",
         Outlook::Resume if check.rehearsed => "will resume (rehearsed)",
         Outlook::Resume
-            if agents::entry(&check.session.agent).is_ok_and(|entry| entry.code.is_none()) =>
+            if agents::entry(&check.view.agent).is_ok_and(|entry| entry.code.is_none()) =>
         {
             "will resume, unless it needs a login or trust, which okaeri cannot foresee for this agent"
         }
@@ -35,7 +36,7 @@ fn outlook(check: &SessionCheck) -> &'static str {
         Outlook::Fresh => "would lose its conversation",
         Outlook::Fail => "will not come back",
         Outlook::Park => "will be parked, since it runs outside tmux",
-        Outlook::Stay if check.session.state() == State::Parked => "is parked, and stays so",
+        Outlook::Stay if check.view.state == State::Parked => "is parked, and stays so",
         Outlook::Stay => "will not be started",
     }
 }
@@ -46,10 +47,10 @@ fn say_fix(finding: &Finding) {
     }
 }
 
-pub fn text(report: &CheckReport, context: &Context) {
+pub fn text(report: &Checked, context: &Context) {
     for check in &report.sessions {
-        let name = printable(&check.label);
-        say!("{} {name}: {}", mark(check.worst()), outlook(check));
+        let name = printable(&check.view.label);
+        say!("{} {name}: {}", mark(worst(check)), outlook(check));
         for finding in &check.findings {
             say!("     {}", printable(&finding.problem.what));
             say_fix(finding);
@@ -65,22 +66,5 @@ pub fn text(report: &CheckReport, context: &Context) {
     if let Some(size) = copies::size_finding(context) {
         say!("{} {}", mark(Some(Severity::Note)), printable(&size.what));
     }
-    say!("\n{}.", report.verdict());
-}
-
-pub fn json(report: &CheckReport, context: &Context) {
-    let rows = report.sessions.iter().map(|check| {
-        let mut row =
-            SessionView::new(&check.session, report.snapshot.scan.live_agent(&check.session));
-        row.label.clone_from(&check.label);
-        let SessionCheck { outlook, rehearsed, findings, .. } = check;
-        with(row, json!({"plan": outlook, "rehearsed": rehearsed, "findings": findings}))
-    });
-    let all = json!({
-        "safe": report.is_safe(),
-        "findings": report.findings,
-        "vault_bytes": copies::total_size(context).ok(),
-        "sessions": rows.collect::<Vec<_>>(),
-    });
-    say!("{all:#}");
+    say!("\n{}.", printable(&report.verdict));
 }

@@ -1,10 +1,11 @@
-//! The exit code of a command that could run. One that could not exits with 2.
+//! The exit code of a command.
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum ExitCode {
     Success = 0,
     /// Some session needs attention.
     Attention = 1,
+    CouldNotRun = 2,
 }
 
 impl ExitCode {

@@ -22,6 +22,9 @@ pub struct Args {
     /// Close the sessions here; one that is working is left running
     #[arg(long = "move")]
     close: bool,
+    /// Add each session's git repository, with all that is not committed or pushed
+    #[arg(long)]
+    work: bool,
 }
 
 pub fn run(mut args: Args, context: &Context) -> Result<ExitCode> {
@@ -49,7 +52,7 @@ pub fn run(mut args: Args, context: &Context) -> Result<ExitCode> {
     };
     let any_unknown =
         keep_known(&mut args.names, || Ok(snapshot::save_and_back_up(context)?.records))?;
-    let transfers = transfer::export(context, &args.names, output, args.close)?;
+    let transfers = transfer::export(context, &args.names, output, args.close, args.work)?;
     let exit = if let Destination::File(_) = output {
         let exit = show(&transfers, anstream::stdout(), |_| None);
         log::warn!(

@@ -19,7 +19,7 @@ pub struct Args {
     map: Vec<(PathBuf, PathBuf)>,
 }
 
-fn pair(text: &str) -> Result<(PathBuf, PathBuf), &'static str> {
+pub fn pair(text: &str) -> Result<(PathBuf, PathBuf), &'static str> {
     let (old, new) = text.split_once('=').unwrap_or_default();
     // A shell leaves a `~` after `=` as it is.
     let (old, new) = (PathBuf::from(old), crate::config::expand_home(new));
@@ -43,12 +43,17 @@ pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
         let file = File::open(&args.file).with_context(|| format!("cannot open {name}"))?;
         transfer::import(context, file, &name, &args.map)?
     };
+    Ok(show(&transfers))
+}
+
+/// Prints what has become of each session, and the command that it would be started with.
+pub fn show(transfers: &[Transfer]) -> ExitCode {
     let is_waiting = |transfer: &Transfer| !transfer.is_skipped() && transfer.session.is_down();
-    let exit = export::show(&transfers, anstream::stdout(), |transfer| {
+    let exit = export::show(transfers, anstream::stdout(), |transfer| {
         launch::resume_line(&transfer.session).filter(|_| is_waiting(transfer))
     });
     if transfers.iter().any(is_waiting) {
         log::info!("nothing has been started; `okaeri restore` runs the commands above");
     }
-    Ok(exit)
+    exit
 }

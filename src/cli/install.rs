@@ -6,6 +6,7 @@ use crate::context::{Context, tmux_program};
 use crate::format::{count, printable};
 use crate::host::service::{self, Definition, Steps};
 use crate::model::shell;
+use crate::notify::heartbeat;
 use crate::ops::restore::leftovers;
 use crate::sync::snapshot;
 
@@ -49,8 +50,13 @@ pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
     Ok(report(&manager.install(&definition)?))
 }
 
-pub fn uninstall() -> Result<ExitCode> {
+pub fn uninstall(context: &Context) -> Result<ExitCode> {
     let steps = service::manager().uninstall()?;
+    if context.store.outbox(&context.machine).heartbeat.is_some() {
+        heartbeat::send(context, true).unwrap_or_else(|error| {
+            log::warn!("ntfy will report this machine as silent: {error:#}")
+        });
+    }
     let exit = report(&steps);
     if steps.done.is_empty() && steps.remaining.is_empty() {
         say!("no service is installed");

@@ -12,7 +12,7 @@ use crate::model::{Event, names};
 pub struct Args {
     /// Only this session, under any name it has had
     #[arg(add = completions::sessions())]
-    name: Option<String>,
+    pub name: Option<String>,
 }
 
 pub fn run(args: Args, context: &Context) -> Result<ExitCode> {

@@ -4,6 +4,7 @@ use anyhow::Result;
 
 use super::completions;
 use super::exit_code::ExitCode;
+use crate::config::Host;
 use crate::context::Context;
 use crate::model::{Records, Session, names};
 use crate::sync::snapshot;
@@ -13,6 +14,30 @@ pub struct Names {
     /// Sessions, by name or as NAME@ID
     #[arg(value_name = "NAME", required = true, add = completions::sessions())]
     pub names: Vec<String>,
+}
+
+#[derive(clap::Args, Default, PartialEq)]
+pub struct Scope {
+    /// Leave out the other hosts in the config
+    #[arg(long)]
+    pub local: bool,
+}
+
+impl Scope {
+    pub fn hosts<'c>(&self, context: &'c Context) -> &'c [Host] {
+        if self.local { &[] } else { &context.config.hosts }
+    }
+}
+
+/// The arguments of a command that takes names or `--all`.
+#[derive(clap::Args)]
+pub struct NamesOrAll {
+    /// Sessions, by name or as NAME@ID
+    #[arg(value_name = "NAME", required_unless_present = "all", add = completions::sessions())]
+    pub names: Vec<String>,
+    /// Every session of this machine that it applies to
+    #[arg(long, conflicts_with = "names")]
+    pub all: bool,
 }
 
 impl Names {

@@ -16,7 +16,7 @@ use crate::sync::snapshot;
 pub struct Args {
     /// Sessions, by name or as NAME@ID
     #[arg(value_name = "NAME", required_unless_present = "idle", add = completions::sessions())]
-    names: Vec<String>,
+    pub names: Vec<String>,
     /// Every session that has been idle for this long, such as 12h, unless it is in use
     #[arg(long, value_name = "TIME", conflicts_with = "names", value_parser = values::duration)]
     idle: Option<Duration>,

@@ -14,7 +14,7 @@ use crate::sync::snapshot;
 pub struct Args {
     /// The session, which may be parked or closed
     #[arg(required_unless_present = "conversation", add = completions::sessions())]
-    name: Option<String>,
+    pub name: Option<String>,
     /// Print the last N turns, with their prompts
     #[arg(short = 'n', long, value_name = "N")]
     turns: Option<NonZeroUsize>,

@@ -10,7 +10,7 @@ use crate::ops::rename::{self, Renamed};
 pub struct Args {
     /// A tmux session, such as shop, or one of the agents in it, such as shop/2
     #[arg(add = completions::sessions())]
-    name: String,
+    pub name: String,
     /// Its new name
     new: String,
 }

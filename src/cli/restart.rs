@@ -19,7 +19,7 @@ pub struct Args {
         required_unless_present_any = ["all", "outdated", "flags"],
         add = completions::sessions(),
     )]
-    names: Vec<String>,
+    pub names: Vec<String>,
     /// Every running session
     #[arg(long, conflicts_with = "names")]
     all: bool,
@@ -35,6 +35,9 @@ pub struct Args {
     /// The agent's flags from now on, in the place of all that it has
     #[arg(last = true, value_name = "FLAGS", conflicts_with_all = ["all", "outdated"])]
     flags: Vec<OsString>,
+    /// The last word is `--`.
+    #[arg(skip)]
+    pub ends_in_dashes: bool,
 }
 
 pub fn run(mut args: Args, context: &Context) -> Result<ExitCode> {
@@ -76,8 +79,7 @@ pub fn run(mut args: Args, context: &Context) -> Result<ExitCode> {
     let mut wish = requests::wish(Want::Up, when, "it was asked to restart");
     if let Some(request) = &mut wish.request {
         // A `--` with nothing after it takes all flags away, unless it only comes before a name.
-        let has_flags =
-            !args.flags.is_empty() || std::env::args_os().last().is_some_and(|last| last == "--");
+        let has_flags = !args.flags.is_empty() || args.ends_in_dashes;
         request.flags = has_flags.then(|| args.flags.into_iter().map(OsText::new).collect());
         request.fresh_env = args.fresh_env;
     }

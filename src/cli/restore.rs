@@ -19,7 +19,7 @@ use crate::ui::view::SessionView;
 pub struct Args {
     /// Only these; a closed or parked session can be named too
     #[arg(value_name = "NAME", add = completions::sessions())]
-    names: Vec<String>,
+    pub names: Vec<String>,
     /// Show the plan, and change nothing
     #[arg(short = 'n', long)]
     dry_run: bool,

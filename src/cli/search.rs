@@ -1,12 +1,20 @@
+use std::time::Duration;
+
 use anyhow::Result;
 use serde_json::json;
 
 use super::exit_code::ExitCode;
+use super::names::Scope;
 use super::output::{FAINT, GOOD};
 use super::table;
+use crate::config::Host;
 use crate::context::Context;
 use crate::format::{clock_time, count, printable, short_path};
-use crate::ops::search::{self, Hit, Query};
+use crate::host::parallel;
+use crate::ops::search::{self, Found, Hit, Query};
+use crate::remote::ssh::Connection;
+use crate::remote::wire::Call;
+use crate::ui::hosts;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -19,11 +27,41 @@ pub struct Args {
     /// Print JSON
     #[arg(long)]
     json: bool,
+    #[command(flatten)]
+    scope: Scope,
 }
 
 /// Exits with 1 if nothing was found, as grep does.
 pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
-    let found = search::search(context, &Query::new(&args.words)?, args.limit)?;
+    let (query, hosts) = (Query::new(&args.words)?, args.scope.hosts(context));
+    let ask = |host: &Host| {
+        Connection::call::<Found>(
+            &host.0,
+            Call::Search,
+            &(&args.words, args.limit),
+            Duration::from_secs(120),
+        )
+    };
+    let (answers, found) =
+        parallel::map_while(hosts, ask, || search::search(context, &query, args.limit));
+    let mut found = found?;
+    for (Host(host), answer) in hosts.iter().zip(answers) {
+        let there = answer.unwrap_or_else(|error| Found {
+            hits: Vec::new(),
+            total: 0,
+            unread: vec![format!("{error:#}")],
+        });
+        found.total = found.total.saturating_add(there.total);
+        found.unread.extend(there.unread.iter().take(20).map(|what| format!("{host}: {what}")));
+        found.hits.extend(there.hits.into_iter().map(|hit| Hit {
+            command: hosts::remedy(&hit.command, host, hit.session.as_deref().unwrap_or_default()),
+            session: hit.session.map(|label| format!("{host}:{label}")),
+            host: Some(host.clone()),
+            ..hit
+        }));
+    }
+    found.hits.sort_by_key(|hit| std::cmp::Reverse(hit.at));
+    found.hits.truncate(args.limit);
     for what in &found.unread {
         log::warn!("not searched: {what}");
     }
@@ -45,7 +83,9 @@ pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
 }
 
 fn describe(hit: &Hit) -> String {
-    let place = hit.cwd.as_ref().map(|cwd| short_path(cwd.as_ref()));
+    let place = hit.cwd.as_ref().map(|cwd| {
+        hit.host.as_ref().map_or(short_path(cwd.as_ref()), |host| format!("{host}:{cwd}"))
+    });
     let name = printable(&hit.session.clone().or(place).unwrap_or(hit.conversation.to_string()));
     let when = hit.at.map(|at| format!("  {FAINT}{}{FAINT:#}", clock_time(at))).unwrap_or_default();
     let speaker = if hit.speaker == "user" { "you" } else { &hit.agent };

@@ -16,7 +16,7 @@ use crate::sync::{notices, snapshot};
 pub struct Args {
     /// The session; a parked one is woken first
     #[arg(add = completions::sessions())]
-    name: String,
+    pub name: String,
     /// The prompt [default: standard input]
     text: Vec<String>,
     /// Wait for the answer, and print it
@@ -24,12 +24,17 @@ pub struct Args {
     wait: bool,
 }
 
+impl Args {
+    /// The prompt, if it is to come from the standard input.
+    pub fn piped_text(&self) -> Result<Option<String>> {
+        (self.text.is_empty() || self.text == ["-"])
+            .then(|| read_standard_input(self.text.is_empty()))
+            .transpose()
+    }
+}
+
 pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
-    let text = if args.text.is_empty() || args.text == ["-"] {
-        read_standard_input(args.text.is_empty())?
-    } else {
-        args.text.join(" ")
-    };
+    let text = args.piped_text()?.unwrap_or_else(|| args.text.join(" "));
     // A prompt that will be refused is not worth a wake.
     send::prompt(&text)?;
     let now = snapshot::preview(context)?;

@@ -18,7 +18,7 @@ use crate::{copies, environment, launch};
 pub struct Args {
     /// The session, by name or as NAME@ID
     #[arg(add = completions::sessions())]
-    name: String,
+    pub name: String,
     /// Print JSON
     #[arg(long)]
     json: bool,

@@ -16,7 +16,7 @@ use crate::ops::start::{self, NewSession};
 pub struct Args {
     /// A directory, or the name of one under the configured roots [default: the current directory]
     #[arg(value_name = "REPO|DIR", add = completions::repositories())]
-    place: Option<PathBuf>,
+    pub place: Option<PathBuf>,
     /// The session's name [default: the directory's, and four hex digits]
     #[arg(long)]
     name: Option<String>,
@@ -28,7 +28,7 @@ pub struct Args {
     server: bool,
     /// Go to the session once it has started
     #[arg(short, long)]
-    attach: bool,
+    pub attach: bool,
     /// Passed to the agent, after those in the config
     #[arg(last = true, value_name = "AGENT ARGS")]
     args: Vec<OsString>,

@@ -1,10 +1,15 @@
 use anyhow::Result;
+use serde_json::json;
 
 use super::exit_code::ExitCode;
+use super::names::Scope;
 use super::{session_list, status_table, table};
+use crate::config::Host;
 use crate::context::Context;
 use crate::format::count;
-use crate::model::State;
+use crate::host::parallel;
+use crate::model::{ProblemKind, State};
+use crate::ui::hosts::HostList;
 use crate::ui::view::{self, SessionView};
 
 #[derive(clap::Args, Default, PartialEq)]
@@ -18,13 +23,38 @@ pub struct Args {
     /// Print tab-separated values, with a header
     #[arg(long, conflicts_with = "json")]
     tsv: bool,
+    #[command(flatten)]
+    scope: Scope,
 }
 
 pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
-    let (snapshot, unrecorded) = view::current(context)?;
-    snapshot.scan.problems.iter().for_each(|problem| log::warn!("{problem}"));
-    let rows = view::list(context, &snapshot, args.all);
-    if args.json {
+    let hosts = args.scope.hosts(context);
+    let ask = |host: &Host| HostList::ask(&context.store, &host.0, args.all);
+    let (lists, own) = parallel::map_while(hosts, ask, || {
+        view::current(context)
+            .map(|(now, unrecorded)| (view::list(context, &now, args.all), now, unrecorded))
+    });
+    let (mut rows, snapshot, unrecorded) = own?;
+    let warnings = snapshot.scan.problems.iter().map(ToString::to_string);
+    let warnings =
+        Vec::from_iter(warnings.chain(lists.iter().flat_map(|list| list.warnings.clone())));
+    warnings.iter().for_each(|warning| log::warn!("{warning}"));
+    let are_all_heard = lists.iter().all(|list| list.problem.is_none());
+    let answers = Vec::from_iter(
+        hosts
+            .iter()
+            .zip(&lists)
+            .map(|(host, list)| json!({"host": host.0, "problem": list.problem})),
+    );
+    rows.extend(lists.into_iter().flat_map(|list| list.sessions).map(|(view, _)| view));
+    if args.json || args.tsv {
+        for row in rows.extract_if(.., |row| row.is_host) {
+            row.problem.inspect(|problem| log::warn!("{} {problem}", row.label));
+        }
+    }
+    if args.json && !hosts.is_empty() {
+        say!("{:#}", json!({"sessions": rows, "hosts": answers}));
+    } else if args.json {
         session_list::print_json(&rows);
     } else if args.tsv {
         session_list::print_tsv(&rows);
@@ -47,9 +77,11 @@ pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
         );
     }
     let needs_attention = |row: &SessionView| {
-        row.on_this_machine && matches!(row.state, State::Blocked | State::Waiting | State::Failed)
+        row.is_current()
+            && (matches!(row.state, State::Blocked | State::Waiting | State::Failed)
+                || row.has_notice(ProblemKind::Move))
     };
     Ok(ExitCode::attention_if(
-        rows.iter().any(needs_attention) || !snapshot.scan.problems.is_empty(),
+        rows.iter().any(needs_attention) || !warnings.is_empty() || !are_all_heard,
     ))
 }

@@ -51,7 +51,8 @@ pub fn lines(views: &[SessionView], width: Option<usize>) -> Vec<String> {
 }
 
 fn columns(views: &[&SessionView], width: usize) -> Vec<Column> {
-    let several_agents = views.iter().any(|view| view.agent != views[0].agent);
+    let mut agents = views.iter().filter(|view| !view.is_host).map(|view| &view.agent);
+    let several_agents = agents.next().is_some_and(|first| agents.any(|other| other != first));
     let any_link = views.iter().any(|view| view.link.is_some());
     let all = [
         (Column::Name, true),
@@ -116,6 +117,7 @@ impl Column {
         let directory = || short_path(view.cwd.as_ref());
         let link = view.link.as_deref();
         match self {
+            _ if view.is_host && !matches!(self, Self::Name | Self::State) => Cell::default(),
             Self::Name if columns.contains(&Self::Memory) => Cell::plain(&view.label),
             Self::Name => Cell::plain(&view.label).linked_to(link),
             Self::State => Cell::new(view.state_word(), style(view)),
@@ -185,16 +187,21 @@ fn remarks(views: &[&SessionView]) -> Vec<String> {
         let (views, mut fixes): (Vec<_>, Vec<_>) = same.into_iter().unzip();
         fixes.dedup();
         let is_restore = |(view, fix): (&&SessionView, &&str)| {
-            *fix == shell::okaeri("restore", &view.label, &[])
+            view.host.is_none() && *fix == shell::okaeri("restore", &view.label, &[])
         };
         let fix = match fixes.len() {
             2.. if views.iter().zip(&fixes).all(is_restore) => "okaeri restore".into(),
             _ => fixes.join("; "),
         };
         let separator = if fix.is_empty() { "" } else { "; " };
-        remarks.push(format!("{}: {what}{separator}{fix}", names(&views)));
+        remarks.push(format!("{}: {what}{separator}{fix}", names(&views).trim_end_matches(':')));
     }
-    let outdated: Vec<_> = views.iter().copied().filter(|view| view.outdated).collect();
+    let (outdated, elsewhere): (Vec<_>, Vec<_>) =
+        views.iter().copied().filter(|view| view.outdated).partition(|view| view.host.is_none());
+    let restart = |view: &SessionView| shell::okaeri("restart", &view.label, &["--when-idle"]);
+    remarks.extend(
+        elsewhere.into_iter().map(|view| format!("{}: old version; {}", view.label, restart(view))),
+    );
     if !outdated.is_empty() {
         remarks.push(format!("{}: old version; okaeri restart --outdated", names(&outdated)));
     }

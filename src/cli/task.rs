@@ -3,7 +3,7 @@
 use anyhow::{Context as _, Result};
 
 use super::exit_code::ExitCode;
-use super::{restore, results, web};
+use super::{backup, restore, results, web};
 use crate::context::Context;
 use crate::model::SessionId;
 use crate::model::lifecycle::Task;
@@ -26,6 +26,11 @@ pub fn run(Args { task, ids }: Args, context: &Context) -> Result<ExitCode> {
             return Ok(restore::exit_for(&restore::restore(&selection, false, context)?));
         }
         Task::Web => return web::run(web::Args::default(), context),
+        Task::Backup => {
+            _ = rustix::process::setpriority_process(None, 19);
+            return backup::run(backup::Args::default(), context);
+        }
+        Task::Heartbeat => notify::heartbeat::send(context, false).map(|()| None),
         Task::Deliver => notify::deliver(context).map(|()| None),
         Task::Examine => watcher::examine(context).map(|()| None),
         Task::Expire => {

@@ -2,23 +2,15 @@
 
 use anyhow::Result;
 
-use super::completions;
 use super::exit_code::ExitCode;
-use super::names::look_up;
+use super::names::{Names, look_up};
 use crate::context::Context;
 use crate::format::{printable, printable_lines};
 use crate::model::names;
 use crate::ops::trust;
 use crate::sync::snapshot;
 
-#[derive(clap::Args)]
-pub struct Args {
-    /// Sessions that wait at the folder-trust dialog
-    #[arg(value_name = "NAME", required = true, add = completions::sessions())]
-    names: Vec<String>,
-}
-
-pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
+pub fn run(args: Names, context: &Context) -> Result<ExitCode> {
     let now = snapshot::preview(context)?;
     let (named, mut has_failed) = look_up(&args.names, |name| names::find_one(&now.records, name))?;
     for session in named {

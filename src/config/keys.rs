@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::values::{Glob, Listen, PageUrl, Span, TopicUrl};
+use super::values::{Glob, Host, Listen, Silence, Span, TopicUrl, WebAddress};
 use crate::model::lifecycle::Policy;
 use crate::model::{Outside, OutsidePolicy, Session};
 
@@ -19,6 +19,9 @@ pub struct Config {
     /// The names of scripts that start an agent, and that may be run again to bring it back.
     pub launchers: Vec<String>,
     pub outside_tmux: OutsidePolicy,
+    pub hosts: Vec<Host>,
+    pub r#move: Move,
+    pub backup: Backup,
     pub environment: EnvironmentConfig,
     pub ignore: Ignore,
     pub restore: Restore,
@@ -100,11 +103,35 @@ pub struct EnvironmentConfig {
 
 #[derive(Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
+pub struct Move {
+    /// Globs of the ignored files that go with a repository's work.
+    pub include: Vec<String>,
+}
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Backup {
+    pub repository: Option<String>,
+    pub password_file: Option<String>,
+    pub password_command: Option<String>,
+    every: Option<Span>,
+}
+
+impl Backup {
+    pub fn every(&self) -> Duration {
+        self.every.map_or(Duration::from_mins(15), |every| every.0)
+    }
+}
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Web {
     pub listen: Option<Listen>,
-    url: Option<PageUrl>,
+    url: Option<WebAddress>,
     /// Whether a paired device may answer the folder-trust dialog.
     pub may_trust: bool,
+    /// Whether a paired device may read and act on the other hosts.
+    pub hosts: bool,
 }
 
 impl Web {
@@ -122,6 +149,9 @@ pub struct Notify {
     pub ntfy: Option<TopicUrl>,
     pub ntfy_token: Option<String>,
     pub command: Vec<String>,
+    /// How long the machine may be silent before ntfy says so.
+    pub dead_after: Option<Silence>,
+    pub ping: Option<WebAddress>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -141,6 +171,9 @@ impl Default for Config {
             agents: BTreeMap::new(),
             launchers: Vec::new(),
             outside_tmux: OutsidePolicy::Park,
+            hosts: Vec::new(),
+            r#move: Move::default(),
+            backup: Backup::default(),
             environment: EnvironmentConfig::default(),
             ignore: Ignore::default(),
             restore: Restore::default(),
@@ -191,6 +224,8 @@ impl Default for Notify {
             ntfy: None,
             ntfy_token: None,
             command: Vec::new(),
+            dead_after: None,
+            ping: None,
         }
     }
 }

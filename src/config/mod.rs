@@ -6,4 +6,4 @@ mod values;
 
 pub use keys::{Config, MenuChoice, Restore, Workspace};
 pub use reading::path;
-pub use values::{Listen, TopicUrl, expand_home, parse_duration};
+pub use values::{Host, Listen, TopicUrl, expand_home, parse_duration};

@@ -45,7 +45,16 @@ impl Config {
                 Err(problem) => problems.push(problem),
             }
         }
-        Self { problems, ..usable.try_into().unwrap_or_default() }
+        let mut config: Self = usable.try_into().unwrap_or_default();
+        if config.notify.dead_after.is_some()
+            && config.notify.ntfy.is_none()
+            && config.notify.ping.is_none()
+        {
+            problems.push("`notify.dead_after` needs `notify.ntfy` or `notify.ping`".into());
+        }
+        let mut seen = std::collections::HashSet::new();
+        config.hosts.retain(|host| seen.insert(host.0.clone()));
+        Self { problems, ..config }
     }
 }
 

@@ -80,12 +80,12 @@ impl TryFrom<String> for Listen {
     }
 }
 
-/// The page's address behind a proxy, as it was written.
+/// An address on the web, as it was written.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(try_from = "String")]
-pub struct PageUrl(pub String);
+pub struct WebAddress(pub String);
 
-impl TryFrom<String> for PageUrl {
+impl TryFrom<String> for WebAddress {
     type Error = &'static str;
 
     fn try_from(url: String) -> Result<Self, Self::Error> {
@@ -130,6 +130,37 @@ pub fn parse_duration(text: &str) -> Option<Duration> {
         rest = if after.is_empty() { "0" } else { after };
     }
     Duration::try_from_secs_f64(seconds).ok()
+}
+
+/// A host as ssh knows it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(try_from = "String")]
+pub struct Host(pub String);
+
+impl TryFrom<String> for Host {
+    type Error = &'static str;
+
+    fn try_from(text: String) -> Result<Self, Self::Error> {
+        let text = text.trim();
+        let is_plain = text.chars().all(|c| c.is_alphanumeric() || "-_.@:/[]%+".contains(c));
+        (is_plain && !text.is_empty() && !text.starts_with('-'))
+            .then(|| Self(text.into()))
+            .ok_or("expected a host as ssh knows it, such as \"box\" or \"me@box\"")
+    }
+}
+
+/// A length of time by which ntfy can postpone a message.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[serde(try_from = "Span")]
+pub struct Silence(pub Duration);
+
+impl TryFrom<Span> for Silence {
+    type Error = &'static str;
+
+    fn try_from(Span(length): Span) -> Result<Self, Self::Error> {
+        let is_possible = (12..=3 * 24 * 3600).contains(&length.as_secs());
+        is_possible.then_some(Self(length)).ok_or("expected 12 seconds to 3 days, such as \"30m\"")
+    }
 }
 
 #[cfg(test)]

@@ -8,6 +8,7 @@ mod stored;
 mod sweep;
 
 pub use copying::{back_up, back_up_all, back_up_changed, copy_problem, paths_to_watch};
+pub use moving::copy_all;
 pub use repair::{Readable, history, history_of, readable, repair};
 pub use size::{erase, expire, size_finding, total_size, vault_size};
 pub use stored::Stored;

@@ -16,17 +16,22 @@ use crate::store::vault::{Arrival, LineCopy, fingerprint, fingerprint_of_turns};
 
 impl Stored<'_> {
     /// Writes what a repair would leave to the directory `staged`. Returns the errors of the side
-    /// files that had to be left out.
-    pub fn export(&self, staged: &Path) -> io::Result<Vec<io::Error>> {
+    /// files that had to be left out. With `may_link`, a staged file may change with its original.
+    pub fn export(&self, staged: &Path, may_link: bool) -> io::Result<Vec<io::Error>> {
         if self.has_import()? {
-            return copy_files(&contents(&self.entry.imported())?, staged).map(|()| Vec::new());
+            return copy_all(&self.entry.imported(), staged).map(|()| Vec::new());
         }
         let version = match self.transcript() {
             // A fork that has had no prompt yet has no transcript.
             TranscriptCopy::Lines(copy) if copy.versions()?.is_empty() => None,
             TranscriptCopy::Lines(copy) => {
                 let transcript = staged.join(TRANSCRIPT);
-                copy.write_to(&mut archive::create(&transcript)?)?;
+                if !copy
+                    .only_segment()
+                    .is_some_and(|only| may_link && archive::link(&only, &transcript))
+                {
+                    copy.write_to(&mut archive::create(&transcript)?)?;
+                }
                 if copy.may_be_rewritten {
                     fingerprint_of_turns(&copy.turns_in([transcript])?)
                 } else {
@@ -47,7 +52,9 @@ impl Stored<'_> {
             match self.mirror(side).best_files(&parts_of(side)) {
                 Ok(best) => {
                     for (name, path) in &best {
-                        errors.extend(copy_file(path, &target.join(name)).err());
+                        if !(may_link && archive::link(path, &target.join(name))) {
+                            errors.extend(copy_file(path, &target.join(name)).err());
+                        }
                     }
                 }
                 Err(error) => errors.push(error),
@@ -178,6 +185,11 @@ fn contents(root: &Path) -> io::Result<BTreeMap<PathBuf, PathBuf>> {
         all.insert(relative.clone(), files::join(root, &relative));
     }
     Ok(all)
+}
+
+/// Copies a file or a directory, if it is there, to the staging directory.
+pub fn copy_all(root: &Path, target: &Path) -> io::Result<()> {
+    copy_files(&contents(root)?, target)
 }
 
 fn copy_files(contents: &BTreeMap<PathBuf, PathBuf>, target: &Path) -> io::Result<()> {

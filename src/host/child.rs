@@ -1,6 +1,5 @@
 //! Running a program that may hang, or print without end.
 
-use std::fs::File;
 use std::io::{self, ErrorKind};
 use std::os::fd::OwnedFd;
 use std::os::unix::process::CommandExt;
@@ -37,9 +36,14 @@ pub fn output_on_terminal(command: &mut Command, limit: Duration) -> io::Result<
     collect_with_input(child, Input::Terminal(terminal), limit)
 }
 
-/// Like [`output`], but the program prints to a file, as much as it likes.
-pub fn output_to_file(command: &mut Command, file: File, limit: Duration) -> io::Result<Output> {
-    collect(spawn(command, Stdio::null(), file.into())?, limit)
+/// Like [`output`], with these for its standard input and output.
+pub fn output_between(
+    command: &mut Command,
+    stdin: Stdio,
+    stdout: Stdio,
+    limit: Duration,
+) -> io::Result<Output> {
+    collect(spawn(command, stdin, stdout)?, limit)
 }
 
 /// Like [`output`], with `input` on the program's standard input.
@@ -175,6 +179,8 @@ impl Pipe {
 
 #[cfg(test)]
 mod tests {
+    use std::fs::File;
+
     use std::io::Read;
 
     use super::*;

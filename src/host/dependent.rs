@@ -3,20 +3,26 @@
 use std::io;
 use std::process::{Child, Command};
 
-/// Starts a child that gets SIGTERM when the calling thread ends, however that ends.
+/// Has a child get SIGTERM when the calling thread ends, however that ends. Linux only.
+pub fn end_with_us(command: &mut Command) -> &mut Command {
+    #[cfg(target_os = "linux")]
+    {
+        use rustix::process::{Signal, getpid, getppid, set_parent_process_death_signal};
+
+        let parent = getpid();
+        let tie = move || {
+            set_parent_process_death_signal(Some(Signal::TERM))?;
+            if getppid() == Some(parent) { Ok(()) } else { Err(rustix::io::Errno::SRCH.into()) }
+        };
+        // SAFETY: the closure only makes system calls.
+        unsafe { std::os::unix::process::CommandExt::pre_exec(command, tie) };
+    }
+    command
+}
+
 #[cfg(target_os = "linux")]
 pub fn spawn_to_end_with_us(command: &mut Command) -> io::Result<Child> {
-    use std::os::unix::process::CommandExt;
-
-    use rustix::process::{Signal, getpid, getppid, set_parent_process_death_signal};
-
-    let parent = getpid();
-    let tie = move || {
-        set_parent_process_death_signal(Some(Signal::TERM))?;
-        if getppid() == Some(parent) { Ok(()) } else { Err(rustix::io::Errno::SRCH.into()) }
-    };
-    // SAFETY: the closure only makes system calls.
-    unsafe { command.pre_exec(tie) }.spawn()
+    end_with_us(command).spawn()
 }
 
 /// Starts a child that gets SIGTERM when this process ends, however that ends. macOS has no such

@@ -22,7 +22,7 @@ pub mod terminal;
 pub mod wait;
 mod watch_list;
 
-pub use dependent::spawn_to_end_with_us;
+pub use dependent::{end_with_us, spawn_to_end_with_us};
 pub use environment::{home, own_environment};
 pub use events::Events;
 pub use fifo::make_fifo;

@@ -1,6 +1,7 @@
 //! Moves a conversation out of an agent's database and into it, by the agent's own subcommands.
 
 use std::fs::{self, File};
+use std::process::Stdio;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
@@ -79,7 +80,12 @@ fn said_here(
 
 fn run(command: &ResolvedCommand, session: &Session, args: &[OsText], output: File) -> Result<()> {
     let line = format!("`{} {}`", session.agent, shell::line(args));
-    let ended = child::output_to_file(&mut command.subcommand(session, args), output, DEADLINE);
+    let ended = child::output_between(
+        &mut command.subcommand(session, args),
+        Stdio::null(),
+        output.into(),
+        DEADLINE,
+    );
     let ended = ended.with_context(|| format!("cannot run {line}"))?;
     ensure!(ended.status.success(), "{line} failed: {}", child::error_message(&ended));
     Ok(())

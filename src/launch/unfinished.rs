@@ -7,6 +7,7 @@ use crate::model::{Activity, Meaning, Notice, PaneContent, ProblemKind, Session,
 pub fn notices(agent: &dyn Agent, session: &Session) -> Vec<Notice> {
     let cause = match session.ending().map(|ending| (ending.meaning(), ending.evidence.requested)) {
         Some((Meaning::Meant(_), _)) => return Vec::new(),
+        Some(_) if session.wish.moved.is_some() => "it was moved to another machine",
         Some((_, true)) => "it was restarted",
         Some((Meaning::WentDown, _)) => "the machine went down",
         Some((Meaning::Crash, _)) => "the agent crashed",

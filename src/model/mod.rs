@@ -26,6 +26,7 @@ pub mod samples;
 mod session;
 pub mod shell;
 mod wish;
+mod work;
 mod workspace;
 
 pub use activity::{Activity, Draft};
@@ -54,5 +55,6 @@ pub use problem::{Problem, ProblemKind};
 pub use records::Records;
 pub use run::{Arrival, DeadPane, Failure, Run, State};
 pub use session::{Place, Session, Subname, TurnState};
-pub use wish::{Request, Want, When, Wish};
+pub use wish::{Move, Request, Want, When, Wish};
+pub use work::{Checkout, Work};
 pub use workspace::{LinkedWindow, PaneContent, SavedPane, TmuxOptions, Window, Workspace};

@@ -97,9 +97,11 @@ impl Notice {
 
     /// The command to paste, for a session of that label.
     pub fn remedy(&self, label: &str) -> String {
-        match self.fix.strip_suffix(" NAME") {
-            Some(start) => format!("{start} {}", shell::last_argument(label)),
-            None => self.fix.clone(),
+        let name = shell::last_argument(label);
+        match (self.fix.strip_suffix(" NAME"), self.fix.strip_prefix("okaeri move NAME ")) {
+            (_, Some(host)) => format!("okaeri move {name} {host}"),
+            (Some(start), _) => format!("{start} {name}"),
+            _ => self.fix.clone(),
         }
     }
 }

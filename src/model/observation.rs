@@ -209,7 +209,7 @@ impl Observation {
 
     /// Whether a command is at work on a session, so that the watcher leaves it alone.
     pub fn is_attended(&self, session: &Session) -> bool {
-        let requester = session.wish.request.as_ref().and_then(|request| request.by.as_ref());
+        let requester = session.wish.requester();
         self.claimed.contains(&session.id)
             || requester.is_some_and(|by| self.requesters.contains(by))
     }

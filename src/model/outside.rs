@@ -1,10 +1,14 @@
 //! Where an agent runs that is in no tmux pane.
 
+use std::time::Duration;
+
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::ids::ProcessId;
-use super::lifecycle::windows::KEY_SEEN_WITHIN;
+
+/// The watcher hears of a key within this time, so an earlier one may be the Enter of a prompt.
+const KEY_SEEN_WITHIN: Duration = Duration::from_secs(1);
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]

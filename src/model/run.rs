@@ -11,7 +11,7 @@ use super::outside::Outside;
 use super::problem::Problem;
 
 /// A session in one word. It is derived from what is wanted and what was seen, and never stored.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum State {
     Running,

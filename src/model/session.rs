@@ -73,6 +73,13 @@ pub struct Session {
     pub tmux_failures: u32,
     /// Relaunches in a row that were meant to regain the link.
     pub relinks: u32,
+    /// Keys of the work and the memory that have come with it from other machines. What is still
+    /// the same over there may be replaced when it goes back.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub received: Vec<String>,
+    /// What its agent has yet to be told about its move to this machine.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub moved_here: Option<String>,
     pub machine: MachineId,
     pub place: Place,
     pub launch: Launch,
@@ -149,6 +156,8 @@ impl Session {
             crashes: 0,
             tmux_failures: 0,
             relinks: 0,
+            received: Vec::new(),
+            moved_here: None,
             machine: MachineId::default(),
             place: Place::default(),
             launch,

@@ -24,6 +24,22 @@ pub struct Wish {
     /// What has been asked for and is not done yet. With `Want::Up`, that is a new process.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub request: Option<Request>,
+    /// Set while it is parked or closed because another machine may be running it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub moved: Option<Box<Move>>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Move {
+    /// The other side has this on record from the moment that it may start the session.
+    pub id: String,
+    /// The other side, as ssh knows it and as it knows itself.
+    pub host: String,
+    pub installation: String,
+    /// The directory that was asked for.
+    pub to: Option<OsText>,
+    pub was_parked: bool,
+    pub by: Option<ProcessId>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -72,7 +88,7 @@ pub enum When {
 impl Wish {
     /// A wish that has come true already.
     pub fn new(want: Want, why: impl Into<String>) -> Self {
-        Self { want, why: why.into(), request: None }
+        Self { want, why: why.into(), request: None, moved: None }
     }
 
     pub fn requested(want: Want, why: impl Into<String>, request: Request) -> Self {
@@ -94,6 +110,12 @@ impl Wish {
             Want::Parked => ("park", "parked"),
             Want::Closed => ("stop", "stopped"),
         }
+    }
+
+    /// The command that is carrying it out.
+    pub fn requester(&self) -> Option<&ProcessId> {
+        let mover = || self.moved.as_ref()?.by.as_ref();
+        self.request.as_ref().and_then(|request| request.by.as_ref()).or_else(mover)
     }
 
     pub fn has_begun(&self) -> bool {

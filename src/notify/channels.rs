@@ -3,9 +3,11 @@
 use std::process::Command;
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context as _, Result, ensure};
 
 use crate::config::{Config, TopicUrl, expand_home};
+use crate::context::Context;
+use crate::environment::Shells;
 use crate::format::printable;
 use crate::host;
 use crate::host::child;
@@ -56,29 +58,48 @@ impl<'a> Channel<'a> {
                 if let Some(link) = &message.link {
                     body["click"] = link.as_str().into();
                 }
-                // The topic and the token are secrets, and any user can read a command line.
-                let mut options = option("url", &format!("{}/", url.server));
-                options += &option("header", "Content-Type: application/json");
-                options += &option("data-raw", &body.to_string());
-                options.extend(
-                    token.map(|token| option("header", &format!("Authorization: Bearer {token}"))),
-                );
-                let mut curl = Command::new("curl");
-                curl.envs(proxies)
-                    .args(["--disable", "--silent", "--show-error", "--globoff"])
-                    .args(["--max-time", "15", "--output", "/dev/null"])
-                    .args(["--write-out", "%{http_code}", "--config", "-"]);
-                let status = run(&mut curl, options)?;
-                let advice = match status.as_str() {
-                    "401" | "403" => "check notify.ntfy_token",
-                    "429" => "it has had too many messages",
-                    _ => "check notify.ntfy",
-                };
-                ensure!(status.starts_with('2'), "the server answered HTTP {status}; {advice}");
-                Ok(())
+                let options =
+                    [("header", "Content-Type: application/json"), ("data-raw", &body.to_string())];
+                ask_ntfy(&format!("{}/", url.server), *token, &options, proxies)
             }
         }
     }
+}
+
+pub fn ask_ntfy(
+    url: &str,
+    token: Option<&str>,
+    options: &[(&str, &str)],
+    proxies: &Environment,
+) -> Result<()> {
+    let login = token.map(|token| format!("Authorization: Bearer {token}"));
+    let status = curl(
+        url,
+        &[options, &Vec::from_iter(login.as_deref().map(|login| ("header", login)))].concat(),
+        proxies,
+    )?;
+    let advice = match status.as_str() {
+        "401" | "403" => "check notify.ntfy_token",
+        "404" if !url.ends_with('/') => "notify.dead_after needs ntfy 2.16 or later",
+        "429" => "it has had too many messages",
+        _ => "check notify.ntfy",
+    };
+    ensure!(status.starts_with('2'), "the server answered HTTP {status}; {advice}");
+    Ok(())
+}
+
+/// Makes a request, and returns its HTTP status.
+pub fn curl(url: &str, options: &[(&str, &str)], proxies: &Environment) -> Result<String> {
+    let mut curl = Command::new("curl");
+    curl.envs(proxies)
+        .args(["--disable", "--silent", "--show-error", "--globoff"])
+        .args(["--max-time", "15", "--output", "/dev/null"])
+        .args(["--write-out", "%{http_code}", "--config", "-"]);
+    // The address and the token are secrets, and any user can read a command line.
+    run(
+        &mut curl,
+        [("url", url)].iter().chain(options).map(|(name, value)| option(name, value)).collect(),
+    )
 }
 
 /// Gives what the program printed.
@@ -102,6 +123,21 @@ fn shortened(text: &str) -> String {
     }
     let start = &text[..text.floor_char_boundary(NTFY_LIMIT)];
     format!("{start}…\n`okaeri status` has the rest.")
+}
+
+/// The shell's proxies, where this process has none: a service is not given them.
+pub fn proxies(context: &Context) -> Environment {
+    let is_proxy = |name: &String| name.to_lowercase().ends_with("_proxy");
+    if host::own_environment().keys().any(is_proxy) {
+        return Environment::new();
+    }
+    Shells::at_boot(context)
+        .pane()
+        .env
+        .clone()
+        .into_iter()
+        .filter(|(name, _)| is_proxy(name))
+        .collect()
 }
 
 #[cfg(test)]

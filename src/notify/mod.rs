@@ -2,6 +2,7 @@
 
 mod alerts;
 mod channels;
+pub mod heartbeat;
 mod notices;
 mod wording;
 
@@ -12,11 +13,11 @@ use anyhow::Result;
 use channels::Channel;
 use jiff::Timestamp;
 
+use self::channels::proxies;
 use crate::context::Context;
-use crate::environment::Shells;
 use crate::host;
 use crate::model::lifecycle::Task;
-use crate::model::{Environment, LaunchResult, Meaning, Outcome, ProblemKind, Session};
+use crate::model::{LaunchResult, Meaning, Outcome, ProblemKind, Session};
 use crate::ops::check::login;
 use crate::store::outbox::{Message, Outbox};
 use crate::sync::snapshot::Snapshot;
@@ -163,20 +164,20 @@ fn drain(context: &Context, channel: &Channel) -> Result<()> {
 
 /// Sends a test message at once, and says how each channel did.
 pub fn test(context: &Context) -> Vec<(&'static str, Result<()>)> {
-    on_every_channel(context, |channel| channel.send(&wording::test(), &proxies(context)))
+    let mut results =
+        on_every_channel(context, |channel| channel.send(&wording::test(), &proxies(context)));
+    // With no watcher to postpone it, the message would be a false alarm.
+    if heartbeat::due_in(context).is_some() && context.has_watcher() {
+        results.push(("heartbeat", heartbeat::send(context, false)));
+    }
+    results
 }
 
-/// The shell's proxies, where this process has none: a service is not given them.
-fn proxies(context: &Context) -> Environment {
-    let is_proxy = |name: &String| name.to_lowercase().ends_with("_proxy");
-    if host::own_environment().keys().any(is_proxy) {
-        return Environment::new();
+/// Tells of backups that keep failing, once.
+pub fn after_backup(context: &Context) {
+    const FAILURES: u32 = 3;
+    let backups = context.store.backups(&context.machine);
+    if backups.failures == FAILURES && context.config.notify.has_channel() {
+        post(context, |_| vec![wording::backup_fails(&backups)]);
     }
-    Shells::at_boot(context)
-        .pane()
-        .env
-        .clone()
-        .into_iter()
-        .filter(|(name, _)| is_proxy(name))
-        .collect()
 }

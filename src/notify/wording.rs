@@ -8,6 +8,7 @@ use super::notices::Alert;
 use crate::agents;
 use crate::format::{printable, short_path, time_zone};
 use crate::model::{LaunchResult, Notice, ProblemKind, Session, shell};
+use crate::store::Backups;
 use crate::store::outbox::Message;
 
 fn message(lines: impl IntoIterator<Item = String>, needs_attention: bool) -> Message {
@@ -75,6 +76,16 @@ pub fn boot(results: &[LaunchResult], parked: usize, page: Option<&str>) -> Mess
     }
     lines.extend(page.map(String::from));
     Message { link: page.map(String::from), ..message(lines, !failures.is_empty()) }
+}
+
+pub fn backup_fails(backups: &Backups) -> Message {
+    let last = backups.current.map_or("There is none yet.".into(), |at| {
+        format!("The last is {} old.", crate::format::age(at))
+    });
+    message(
+        [format!("The backup keeps failing: {}.", backups.error), last, "$ okaeri backup".into()],
+        true,
+    )
 }
 
 pub fn logged_out(sessions: &[&Session]) -> Message {

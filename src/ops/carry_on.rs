@@ -16,12 +16,16 @@ const CAUTION: &str = "The work that is listed below was cut off, and may have b
 /// Work that has ended in a crash this often in a row may be what causes it.
 const MOST_CONTINUATIONS: u32 = 3;
 
-/// The prompt for a session, after the user's own words if there are any. Nothing if it lost nothing.
+/// The prompt for a session, after the user's own words if there are any. Nothing if it has
+/// neither lost anything nor been moved.
 pub fn prompt(session: &Session, scan: &Scan, own_words: Option<&str>) -> Result<Option<String>> {
     let work: Vec<_> =
         session.open_notices().filter(|notice| notice.is_unfinished_work()).collect();
+    let moved = session.moved_here.as_ref().map(|how| {
+        format!("This session has been moved {}. Earlier messages may have the old paths. Ignored files and running programs may be missing.", printable(how))
+    });
     if work.is_empty() {
-        return Ok(None);
+        return Ok(moved.map(|moved| format!("{}\n\n{moved}", own_words.unwrap_or(REQUEST))));
     }
     let limit_end = scan.live_agent(session).and_then(|live| live.report.limit?.until);
     if let Some(end) = limit_end.filter(|end| *end > scan.observation.clock.now) {
@@ -40,6 +44,7 @@ pub fn prompt(session: &Session, scan: &Scan, own_words: Option<&str>) -> Result
     lines.extend(
         work.into_iter().chain(panes).map(|notice| format!("- {}", printable(&notice.text()))),
     );
+    lines.extend(moved);
     Ok(Some(lines.join("\n")))
 }
 
@@ -54,6 +59,7 @@ pub fn send(context: &Context, id: &SessionId, own_words: Option<&str>) -> Resul
     let sent = sender.send_in_two(&text, text.find('\n').unwrap_or_default())?;
     let mut edit = context.store.edit()?;
     if let Some(stored) = edit.records.get_mut(id) {
+        stored.moved_here = None;
         stored.notices.retain(|notice| !(notice.is_past && notice.is_unfinished_work()));
     }
     edit.commit(&[])?;

@@ -3,7 +3,7 @@
 use std::io;
 
 use anyhow::{Context as _, Result, ensure};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::search;
 use crate::agents::{self, Agent, Said, Speaker, jsonl};
@@ -11,7 +11,7 @@ use crate::context::Context;
 use crate::copies::{self, Readable};
 use crate::environment::Shells;
 use crate::launch::{ResolvedCommand, dumps};
-use crate::model::{Activity, Records, Session, State};
+use crate::model::{Activity, Records, Session, SessionId, State};
 use crate::scan::Scan;
 
 /// How far back a message is looked for. Tool results in between can be large.
@@ -66,7 +66,7 @@ pub fn unanswered(prompt: &str) -> String {
 }
 
 /// A prompt, and the last thing that the agent said to it.
-#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Turn {
     /// Nothing if it lies further back than is read.
     pub prompt: Option<String>,
@@ -102,7 +102,11 @@ pub fn last_turns(context: &Context, session: &Session, count: usize) -> Result<
     }
 }
 
-/// The same for any conversation that `search` reads, by its id or the start of that.
+pub fn turns_of(context: &Context, id: &SessionId, count: usize) -> Result<Vec<Turn>> {
+    last_turns(context, context.store.read()?.get(id).context("it has been forgotten")?, count)
+}
+
+/// The last turns of any conversation that `search` reads, by its id or the start of that.
 pub fn turns_of_conversation(
     context: &Context,
     records: &Records,

@@ -40,7 +40,7 @@ pub fn scan(context: &Context, records: &Records, sightings: &Sightings) -> Resu
     let running = servers.iter().filter(|server| Process::identified(&server.id).is_some());
     let problems: Vec<_> =
         running.filter_map(|server| server.panes.as_ref().err().cloned()).collect();
-    let requesters = own().filter_map(|session| session.wish.request.as_ref()?.by.clone());
+    let requesters = own().filter_map(|session| session.wish.requester().cloned());
     // A shutdown that is under way must not be answered with launches.
     let saw_shutdown = |session: &Session| {
         let ending = session.ending().filter(|ending| ending.found.boot == host::boot_id());

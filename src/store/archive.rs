@@ -1,11 +1,13 @@
 //! The file that `export` writes: a gzipped tar of `manifest.json` and then, for each conversation,
 //! `<agent>-<id>/` with `transcript.jsonl` or `whole`, `side/…` and `ancestors`, or with `dump.json`.
+//! `memory-<session id>/` has a project's memory, and `work-<number>/` a repository's git packs.
 //!
 //! Both ways go through a staging directory, so sizes are known and a refusal leaves nothing.
 
 use std::cell::Cell;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{DirBuilder, File};
-use std::io::{self, BufWriter, Read, Write};
+use std::io::{self, BufWriter, Read, Seek, SeekFrom, Write};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Component, Path, PathBuf};
 
@@ -18,7 +20,7 @@ use serde::{Deserialize, Serialize};
 use super::directory::Store;
 use super::files;
 use super::records_file::{self, FORMAT};
-use crate::model::{OsText, Records, Session};
+use crate::model::{OsText, Records, Session, SessionId, Work};
 
 pub const TRANSCRIPT: &str = "transcript.jsonl";
 pub const DUMP: &str = "dump.json";
@@ -41,7 +43,10 @@ const MAX_OVERHEAD: u64 = 32 << 10;
 const MANIFEST_TOO_LONG: &str = "its manifest is over the limit of 64 MiB";
 const DAMAGED: &str = "it is damaged, cut short, or not an export of okaeri";
 
-#[derive(Serialize, Deserialize)]
+/// The length and the SHA-256 of each file that the receiver has an earlier version of.
+pub type Sums = BTreeMap<String, (u64, String)>;
+
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Manifest {
     format: u32,
     /// How many files follow, and their size in all.
@@ -49,7 +54,17 @@ pub struct Manifest {
     bytes: u64,
     /// The HOME that they come from.
     pub home: OsText,
+    #[serde(default)]
+    pub host: String,
     pub sessions: Vec<Session>,
+    #[serde(default)]
+    pub work: Vec<Work>,
+    /// The directory that each session's memory is about.
+    #[serde(default)]
+    pub memories: BTreeMap<SessionId, OsText>,
+    /// The files whose start is left out, since the receiver has it.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    continued: BTreeSet<String>,
 }
 
 /// A private directory that one export or import has to itself.
@@ -67,10 +82,17 @@ pub fn stays_below(path: &Path) -> bool {
 
 impl Store {
     pub fn staging(&self) -> Result<Staging> {
+        self.staging_named(&uuid::Uuid::new_v4().to_string())
+    }
+
+    /// The caller makes sure that nothing else is using that name.
+    pub fn staging_named(&self, name: &str) -> Result<Staging> {
         self.clear_staging();
+        let name = format!("{STAGING}/{name}");
+        files::remove(&self.root.join(&name))?;
         let lock = self.lock_file(STAGING_LOCK)?;
         lock.lock_shared()?;
-        let directory = self.directory(&format!("{STAGING}/{}", uuid::Uuid::new_v4()))?;
+        let directory = self.directory(&name)?;
         Ok(Staging { directory, store: self.clone(), lock })
     }
 
@@ -112,6 +134,10 @@ fn check_manifest_text(text: &[u8]) -> Result<()> {
 }
 
 impl Manifest {
+    pub fn new(home: OsText, host: String) -> Self {
+        Self { format: FORMAT, home, host, ..Self::default() }
+    }
+
     fn check_limits(&self) -> Result<()> {
         ensure!(
             self.sessions.len() <= Records::MAX_SESSIONS,
@@ -122,14 +148,13 @@ impl Manifest {
         Ok(())
     }
 
-    fn read(entry: tar::Entry<impl Read>) -> Result<Self> {
+    fn read(file: impl Read, size: u64) -> Result<Self> {
         #[derive(Deserialize)]
         struct Versioned {
             format: u32,
         }
-        ensure!(*entry.path_bytes() == *MANIFEST.as_bytes(), DAMAGED);
-        ensure!(entry.size() <= MAX_MANIFEST, MANIFEST_TOO_LONG);
-        let text = io::read_to_string(entry).context(DAMAGED)?;
+        ensure!(size <= MAX_MANIFEST, MANIFEST_TOO_LONG);
+        let text = io::read_to_string(file).context(DAMAGED)?;
         check_manifest_text(text.as_bytes())?;
         let Versioned { format } = serde_json::from_str(&text).context(DAMAGED)?;
         ensure!(
@@ -148,7 +173,14 @@ pub fn create(path: &Path) -> io::Result<File> {
     create_like(path, 0)
 }
 
-/// The same for the copy of a file with this mode.
+/// Stages a file as a hard link, which costs no space. False where that cannot be done.
+pub fn link(path: &Path, target: &Path) -> bool {
+    let made =
+        DirBuilder::new().recursive(true).mode(0o700).create(target.parent().unwrap_or(target));
+    made.and_then(|()| std::fs::hard_link(path, target)).is_ok()
+}
+
+/// Like [`create`], for the copy of a file with this mode.
 pub fn create_like(path: &Path, mode: u32) -> io::Result<File> {
     DirBuilder::new().recursive(true).mode(0o700).create(path.parent().unwrap_or(path))?;
     files::private_like(mode).write(true).create_new(true).open(path)
@@ -160,46 +192,89 @@ impl Staging {
         self.directory.join(format!("{agent}-{conversation}"))
     }
 
-    /// Writes an archive of what is staged. Nothing is written if that is over a limit.
-    pub fn pack(&self, home: OsText, sessions: Vec<Session>, output: impl Write) -> Result<()> {
+    pub fn directory(&self) -> &Path {
+        &self.directory
+    }
+
+    /// Makes the directory itself an archive, for restic.
+    pub fn write_manifest(&self, manifest: &Manifest) -> Result<()> {
+        Ok(create(&self.directory.join(MANIFEST))?
+            .write_all(&serde_json::to_vec_pretty(manifest)?)?)
+    }
+
+    pub fn read_manifest(&self) -> Result<Manifest> {
+        let file = File::open(self.directory.join(MANIFEST)).context(DAMAGED)?;
+        Manifest::read(&file, file.metadata()?.len())
+    }
+
+    pub fn sums(&self) -> io::Result<Sums> {
+        let sum = |(name, metadata): (PathBuf, std::fs::Metadata)| {
+            let hash = files::hash(&self.directory.join(&name), metadata.len())?;
+            Ok((name.to_string_lossy().into(), (metadata.len(), hash)))
+        };
+        files::walk(&self.directory).map(|found| sum(found?)).collect()
+    }
+
+    /// Writes an archive of what is staged. Nothing is written if that is over a limit. With the
+    /// receiver's `sums` it is for that receiver alone, and is not compressed.
+    pub fn pack(
+        &self,
+        mut manifest: Manifest,
+        sums: Option<&Sums>,
+        output: impl Write,
+    ) -> Result<()> {
         let mut staged = Vec::new();
         for found in files::walk(&self.directory).take(MAX_FILES as usize + 1) {
-            let (name, metadata) = found?;
-            staged.push((name, metadata.len()));
+            let ((name, metadata), mut start) = (found?, 0);
+            files::check_size(&name, metadata.len())?;
+            if let Some((name, (length, hash))) =
+                sums.zip(name.to_str()).and_then(|(sums, name)| sums.get_key_value(name))
+                && *length <= metadata.len()
+                && files::hash(&self.directory.join(name), *length)? == *hash
+            {
+                manifest.continued.insert(name.clone());
+                start = *length;
+            }
+            staged.push((name, start, metadata.len() - start));
         }
-        let bytes = staged.iter().map(|(_, size)| size).sum();
-        let manifest =
-            Manifest { format: FORMAT, files: staged.len() as u64, bytes, home, sessions };
+        (manifest.files, manifest.bytes) =
+            (staged.len() as u64, staged.iter().map(|(.., size)| size).sum());
         manifest.check_limits()?;
         let manifest = serde_json::to_vec_pretty(&manifest)?;
         check_manifest_text(&manifest)?;
 
+        let level = if sums.is_some() { Compression::none() } else { Compression::fast() };
         let mut tar =
-            tar::Builder::new(GzEncoder::new(BufWriter::new(output), Compression::fast()));
+            tar::Builder::new(GzEncoder::new(BufWriter::with_capacity(1 << 18, output), level));
         let mut append = |name: &Path, size, mode, content: &mut dyn Read| {
             let mut header = tar::Header::new_gnu();
             header.set_entry_type(tar::EntryType::Regular);
             header.set_mode(mode);
             header.set_mtime(jiff::Timestamp::now().as_second().unsigned_abs());
             header.set_size(size);
-            tar.append_data(&mut header, name, content)
+            // A transcript that is staged as a link may have grown.
+            tar.append_data(&mut header, name, content.take(size))
         };
         append(MANIFEST.as_ref(), manifest.len() as u64, 0o600, &mut &manifest[..])?;
-        for (name, size) in &staged {
+        for (name, start, size) in &staged {
             let mut file = File::open(self.directory.join(name))?;
+            file.seek(SeekFrom::Start(*start))?;
             append(name, *size, file.metadata()?.mode() & 0o700, &mut file)?;
         }
         Ok(tar.into_inner()?.finish()?.flush()?)
     }
 
-    /// Reads an archive to its checksum. Only regular files are made, and only in here.
-    pub fn unpack(&self, input: impl Read) -> Result<Manifest> {
+    /// Reads an archive to its checksum. Only regular files are made, and only in here. `earlier` has
+    /// the files whose sums the sender was given.
+    pub fn unpack(&self, input: impl Read, earlier: Option<&Self>) -> Result<Manifest> {
         let allowance = Cell::new(MAX_OVERHEAD);
         let mut tar = tar::Archive::new(Limited(GzDecoder::new(input), &allowance));
         let mut entries = tar.entries()?;
         let first = entries.next().context(DAMAGED)?.context(DAMAGED)?;
         allowance.set(MAX_MANIFEST);
-        let manifest = Manifest::read(first)?;
+        ensure!(*first.path_bytes() == *MANIFEST.as_bytes(), DAMAGED);
+        let size = first.size();
+        let manifest = Manifest::read(first, size)?;
         let needed = manifest.bytes + manifest.files * 4096 + (1 << 20);
         ensure!(
             files::free_space(&self.directory).is_none_or(|free| free >= needed),
@@ -230,6 +305,12 @@ impl Staging {
                 let file = create_like(&self.directory.join(&name), mode);
                 Box::new(file.with_context(|| format!("cannot unpack {name:?}"))?)
             };
+            if name.to_str().is_some_and(|name| manifest.continued.contains(name)) {
+                io::copy(
+                    &mut File::open(earlier.context(DAMAGED)?.directory.join(&name))?,
+                    &mut file,
+                )?;
+            }
             ensure!(io::copy(&mut entry, &mut file).context(DAMAGED)? == size, DAMAGED);
             allowance.set(MAX_OVERHEAD);
         }

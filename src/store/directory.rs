@@ -1,14 +1,15 @@
 //! The state directory, and the locks in it.
 
 use std::fs::{File, TryLockError};
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use etcetera::BaseStrategy;
 
 use super::files;
-use crate::host::wait;
+use crate::host::{Process, wait};
 use crate::model::{BootId, MachineId};
 
 #[derive(Clone, Debug)]
@@ -42,6 +43,25 @@ impl Store {
     pub fn lock(&self, name: &str) -> Result<File> {
         let file = self.lock_file(format!("{name}.lock"))?;
         file.lock()?;
+        Ok(file)
+    }
+
+    /// Takes a lock from the okaeri that has it, which may be waiting on a dead connection for ever.
+    pub fn take_over_lock(&self, name: &str) -> Result<File> {
+        let path = self.directory("moves")?.join(format!("{name}.lock"));
+        let mut file = self.lock_file(&path)?;
+        let take = || {
+            let holder = || serde_json::from_slice(&std::fs::read(&path).ok()?).ok();
+            file.try_lock().is_ok()
+                || holder().is_some_and(|holder| {
+                    Process::end(&[holder]).is_ok() && file.try_lock().is_ok()
+                })
+        };
+        ensure!(wait::until(Duration::from_secs(10), take), "another okaeri is moving it");
+        file.set_len(0)?;
+        file.write_all(&serde_json::to_vec(
+            &Process::find(std::process::id()).map(|own| own.id()),
+        )?)?;
         Ok(file)
     }
 

@@ -1,10 +1,11 @@
 //! Files that are private, and whole after a power cut.
 
 use std::fs::{self, DirBuilder, File, Metadata, OpenOptions};
-use std::io::{self, ErrorKind, Write};
+use std::io::{self, ErrorKind, Read, Write};
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
+use sha2::{Digest, Sha256};
 use walkdir::WalkDir;
 
 /// The extension of a file that is still being written.
@@ -168,4 +169,14 @@ pub fn look_alike(one: &Metadata, other: &Metadata) -> bool {
 pub fn free_space(path: &Path) -> Option<u64> {
     let stats = path.ancestors().find_map(|path| rustix::fs::statvfs(path).ok())?;
     Some(stats.f_bavail.saturating_mul(stats.f_frsize))
+}
+
+/// The SHA-256 of the first `length` bytes of a file.
+pub fn hash(path: &Path, length: u64) -> io::Result<String> {
+    let (mut hasher, mut chunk) = (Sha256::new(), vec![0; 64 << 10]);
+    let mut file = File::open(path)?.take(length);
+    while let read @ 1.. = file.read(&mut chunk)? {
+        hasher.update(&chunk[..read]);
+    }
+    Ok(hex::encode(hasher.finalize()))
 }

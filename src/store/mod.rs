@@ -1,6 +1,7 @@
 //! What okaeri keeps on disk. Every command works from these files alone.
 
 pub mod archive;
+mod backups;
 mod claims;
 mod closed;
 mod directory;
@@ -21,6 +22,7 @@ mod turns;
 pub mod vault;
 pub mod web_address;
 
+pub use backups::Backups;
 pub use claims::Claims;
 pub use directory::Store;
 pub use exits::write_exit_status;

@@ -28,6 +28,8 @@ pub struct Outbox {
     pub told: BTreeSet<String>,
     /// When each trouble that is not over was first seen.
     pub noticed: BTreeMap<String, Timestamp>,
+    /// When the machine last reported that it is up, and the settings that it did so with.
+    pub heartbeat: Option<(Timestamp, String)>,
     /// By channel.
     pub queues: BTreeMap<String, Queue>,
 }

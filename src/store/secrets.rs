@@ -33,7 +33,7 @@ impl Hasher {
     pub fn hash(&self, name: &str, value: &OsText) -> String {
         let mac = Hmac::<Sha256>::new_from_slice(&self.0).expect("a key may have any length");
         let hash = mac.chain_update(name).chain_update("=").chain_update(value.bytes()).finalize();
-        hash.into_bytes()[..10].iter().map(|byte| format!("{byte:02x}")).collect()
+        hex::encode(&hash.into_bytes()[..10])
     }
 }
 

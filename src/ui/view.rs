@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use anyhow::Result;
 use jiff::Timestamp;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::context::Context;
 use crate::model::lifecycle::windows::FOLD_AFTER;
@@ -17,7 +17,7 @@ use crate::scan;
 use crate::sync::snapshot::{self, Snapshot};
 
 /// How much attention a session needs. Lists are in this order.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Group {
     NeedsYou,
@@ -28,7 +28,7 @@ pub enum Group {
 }
 
 /// The names of the fields are JSON keys that scripts rely on.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct SessionView {
     pub id: SessionId,
     pub name: String,
@@ -81,16 +81,20 @@ pub struct SessionView {
     pub outside_tmux: bool,
     pub background: bool,
     /// It was parked when its terminal went, and is not among the latest of those.
+    pub folded: bool,
+    /// The host that it is on, if that is not this machine.
+    pub host: Option<String>,
+    /// Its host does not answer, and this is how it was last seen.
+    pub stale: bool,
+    /// It is no session, but stands in a list for a host that does not answer.
     #[serde(skip)]
-    pub is_folded: bool,
-    #[serde(skip)]
+    pub is_host: bool,
     pub waits_for_trust: bool,
     /// The conversation that it came back without, if that can be tried again.
-    #[serde(skip)]
     pub lost_conversation: Option<ConversationId>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct NoticeView {
     #[serde(flatten)]
     pub problem: Problem,
@@ -123,6 +127,9 @@ impl SessionView {
             .cloned();
         let is_running = session.state() == State::Running;
         let group = match activity {
+            _ if problem.as_ref().is_some_and(|problem| problem.kind == ProblemKind::Move) => {
+                Group::NeedsYou
+            }
             _ if matches!(session.state(), State::Parked | State::Closed) => Group::Parked,
             Some(Activity::Asking) => Group::NeedsYou,
             _ if !notices.is_empty() => Group::NeedsYou,
@@ -156,7 +163,10 @@ impl SessionView {
             pane: run.filter(|run| run.outside.is_none()).map(|run| run.pane.clone()),
             outside_tmux: session.outside().is_some(),
             background: session.outside() == Some(&Outside::Background),
-            is_folded: false,
+            folded: false,
+            host: None,
+            stale: false,
+            is_host: false,
             created: session.created,
             last_used: session.last_used,
             since: if is_running { session.last_used } else { session.since() },
@@ -178,13 +188,21 @@ impl SessionView {
         }
     }
 
-    fn has_notice(&self, kind: ProblemKind) -> bool {
+    /// Whether what it says is from the machine that the session is on, and is up to date.
+    pub fn is_current(&self) -> bool {
+        self.on_this_machine || self.host.is_some() && !self.stale && !self.is_host
+    }
+
+    pub fn has_notice(&self, kind: ProblemKind) -> bool {
         self.notices.iter().any(|notice| notice.problem.kind == kind)
     }
 
     /// What a running session is doing, or else its state.
     pub fn state_word(&self) -> &'static str {
         match self.activity.filter(|_| self.state == State::Running) {
+            _ if self.is_host && self.problem.is_none() => "connecting",
+            _ if self.is_host => "no answer",
+            _ if self.stale => "stale",
             None if self.restoring => "restoring",
             Some(_) if self.has_notice(ProblemKind::Suspended) => "suspended",
             Some(Activity::Idle) if self.has_notice(ProblemKind::ApiError) => "error",
@@ -270,7 +288,7 @@ pub fn list(context: &Context, snapshot: &Snapshot, all: bool) -> Vec<SessionVie
             view.question = scan.details(session).and_then(|details| details.question);
         }
         view.outdated = outdated.contains(&session.id) && !view.outside_tmux;
-        view.is_folded = folded.contains(&session.id);
+        view.folded = folded.contains(&session.id);
         if session.machine != context.machine {
             (view.on_this_machine, view.reason) = (false, Some("it is on another machine".into()));
             (view.group, view.problem, view.notices) = (Group::Parked, None, Vec::new());

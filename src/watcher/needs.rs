@@ -4,11 +4,12 @@ use std::time::Duration;
 
 use super::schedule::{Job, Need};
 use crate::context::Context;
-use crate::host;
 use crate::model::lifecycle::{Step, Task, next_step};
 use crate::model::{IdleFacts, ProblemKind, Session, State};
+use crate::ops::transfer::backup;
 use crate::sync::snapshot::Snapshot;
 use crate::sync::{examine, expiry};
+use crate::{host, notify};
 
 /// Sessions that start together are examined together.
 const EXAMINE_AFTER: Duration = Duration::from_secs(1);
@@ -23,6 +24,12 @@ pub fn list(context: &Context, snapshot: &mut Snapshot) -> Vec<Need> {
     let mut needs = Vec::new();
     if expiry::is_due(context) {
         needs.push(Need { job: Job::new(Task::Expire), wait: Duration::ZERO });
+    }
+    for (task, wait) in [
+        (Task::Backup, backup::due_in(context)),
+        (Task::Heartbeat, notify::heartbeat::due_in(context)),
+    ] {
+        needs.extend(wait.map(|wait| Need { job: Job::new(task), wait }));
     }
     let unattended =
         || snapshot.records.on(&context.machine).filter(|session| !seen.is_attended(session));

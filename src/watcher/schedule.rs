@@ -2,7 +2,7 @@
 //!
 //! Every start counts as an attempt, however the task ends, so no state can make a task repeat
 //! quickly or without end: the pauses double, and after the last attempt the task is given up. Only
-//! the two servers have no last attempt, and they are down to one attempt a minute.
+//! the two servers, the backup and the heartbeat have no last attempt, and they are down to one a minute.
 
 use std::collections::{HashMap, HashSet};
 use std::time::Duration;
@@ -30,6 +30,7 @@ fn limits(task: Task) -> Limits {
         Task::Deliver => (12, SECOND, 5 * MINUTE, Duration::ZERO, None),
         Task::Examine | Task::Expire => (8, SECOND, 5 * MINUTE, Duration::ZERO, None),
         Task::Web | Task::Serve => (u32::MAX, SECOND, MINUTE, 10 * MINUTE, None),
+        Task::Backup | Task::Heartbeat => (u32::MAX, SECOND, MINUTE, Duration::ZERO, None),
         Task::Revive | Task::Finish => (20, SECOND, 5 * MINUTE, 10 * MINUTE, None),
         Task::Relink => (10, SECOND, 30 * MINUTE, 60 * MINUTE, None),
         // Park one at a time, so that the last session with a link is never parked.

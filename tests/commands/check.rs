@@ -133,13 +133,13 @@ fn a_key_that_was_exported_by_hand_is_missed_until_the_profile_sets_it() {
 }
 
 #[test]
-fn an_agent_outside_tmux_is_reported() {
+fn an_agent_outside_tmux_is_kept() {
     let sandbox = installed();
     let mut terminal = sandbox.command("script");
     terminal.args(["-qc", "claude", "/dev/null"]).current_dir(sandbox.project("app"));
     let _job = sandbox.spawn(terminal.stdin(std::process::Stdio::piped()));
     okaeri_lab::wait_until("the agent", || !sandbox.events("ready").is_empty());
-    assert_finds(&sandbox, 1, &["stray"]).prints(&sandbox.agents()[0].conversation());
+    assert_eq!(assert_finds(&sandbox, 0, &[]).row("app")["plan"], "park");
 }
 
 #[test]

@@ -147,17 +147,17 @@ fn what_a_reboot_ended_before_okaeri_was_there_is_rescued_in_a_cautious_mode() {
 }
 
 #[test]
-fn a_working_background_job_is_waited_for_and_an_idle_one_is_named() {
+fn a_working_background_job_is_waited_for_and_then_kept() {
     let sandbox = with_service(Sandbox::with_claude(NEWEST_CLAUDE));
     let mut job = sandbox.command("claude");
     sandbox.run(job.args(["--bg", "SLOW job"]).current_dir(sandbox.project("app"))).success();
     wait_until("its turn", || !sandbox.api().turns().is_empty());
     wait_until("the job to be named", || {
-        sandbox.okaeri(&["check"]).stdout.contains("in ~/git/app) is working")
+        sandbox.okaeri(&["check"]).stdout.contains("wait app: will resume")
     });
     let check = sandbox.spawn(sandbox.command("okaeri").args(["check", "--wait"]));
-    check.wait_for_text("waiting for a background job");
+    check.wait_for_text("waiting for app (busy)");
     sandbox.release_turns();
-    let said = check.wait().success().prints("in ~/git/app) is not kept");
+    let said = check.wait().success().prints("app: will resume");
     assert!(!said.stdout.contains("outside tmux"), "{said:?}");
 }

@@ -28,8 +28,9 @@ fn a_conversation_that_runs_in_the_background_is_neither_resumed_nor_replaced() 
     let (sandbox, [id]) = rebooted(["app"]);
     let _worker = sandbox.spawn(sandbox.command("claude").args(["--bg", "--resume", &id]));
     wait_for("the worker", || sandbox.events("ready").pop());
-    let row = sandbox.restore().success().prints("open in").row("app");
+    let row = sandbox.restore().success().row("app");
     assert_eq!(row["outcome"], "running");
+    assert_eq!(row["background"], true);
     assert_eq!(row["conversation"], id);
     assert_eq!(sandbox.launches().len(), 1);
 }

@@ -134,15 +134,15 @@ fn leaves_out_an_agent_that_is_another_agents_child() {
 }
 
 #[test]
-fn leaves_out_background_workers() {
+fn takes_a_background_worker_for_no_agent_of_its_pane() {
     let sandbox = Sandbox::new();
     sandbox.tmux().open("job", &sandbox.project("job"), &["claude", "--bg"]).agent();
-    converse(&sandbox, "app");
-    assert_eq!(column(&sandbox.snapshot(), "name"), ["app"]);
+    let row = sandbox.snapshot().row("job");
+    assert!(row["background"] == true && row["pane"].is_null(), "{row}");
 }
 
 #[test]
-fn leaves_out_an_agent_outside_tmux() {
+fn leaves_out_an_agent_with_no_terminal() {
     let sandbox = Sandbox::new();
     let mut shell = sandbox.command("sh");
     let _job =

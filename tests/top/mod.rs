@@ -3,5 +3,5 @@
 mod actions;
 mod attaching;
 mod list;
-mod screen;
+pub mod screen;
 mod terminal;

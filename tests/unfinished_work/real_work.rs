@@ -127,9 +127,10 @@ fn a_background_job_that_a_power_cut_has_ended_is_named() {
     let mut job = sandbox.command("claude");
     sandbox.run(job.args(["--bg", "SLOW job"]).current_dir(sandbox.project("app"))).success();
     wait_until("its turn", || !sandbox.api().turns().is_empty());
-    wait_until("the job to work", || sandbox.okaeri(&["check"]).stdout.contains("is working"));
-    sandbox.snapshot();
+    wait_until("the job to work", || {
+        sandbox.snapshot().rows().iter().any(|row| row["mid_turn"] == true)
+    });
     sandbox.power_cycle();
-    sandbox.restore().says("background job");
-    sandbox.okaeri(&["ls"]).prints("background job").prints("parked");
+    assert_eq!(sandbox.restore().success().row("app")["cut_off_mid_turn"], true);
+    sandbox.okaeri(&["ls"]).prints("cut off mid-turn: SLOW job");
 }

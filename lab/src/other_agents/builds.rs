@@ -6,6 +6,7 @@ use super::settings;
 use crate::Sandbox;
 
 /// An agent as npm has it. `lab/agents.txt` must list the same version.
+#[derive(Clone, Copy)]
 pub struct Build {
     pub name: &'static str,
     pub version: &'static str,

@@ -11,22 +11,22 @@ use crate::{Pane, Sandbox, programs, wait, wait_for};
 
 impl Build {
     /// Puts it on the user's PATH, with a mock API of its own and trust in `~/git/app`.
-    pub fn install<'a>(&'a self, sandbox: &'a Sandbox) -> Installed<'a> {
+    pub fn install<'a>(&self, sandbox: &'a Sandbox) -> Installed<'a> {
         self.install_with(sandbox, Rc::new(mock_api::start()))
     }
 
-    fn install_with<'a>(&'a self, sandbox: &'a Sandbox, api: Rc<MockApi>) -> Installed<'a> {
+    fn install_with<'a>(&self, sandbox: &'a Sandbox, api: Rc<MockApi>) -> Installed<'a> {
         let program = programs::real_agent(self.name, self.version);
         sandbox.link(Path::new(".local/bin").join(self.name), program);
         sandbox.configure("restore.timeout", wait::deadline().as_secs() - 10);
-        let installed = Installed { build: self, sandbox, api, project: sandbox.project("app") };
+        let installed = Installed { build: *self, sandbox, api, project: sandbox.project("app") };
         (self.configure)(sandbox, &installed.api.url(), &installed.project);
         installed
     }
 }
 
 pub struct Installed<'a> {
-    pub build: &'a Build,
+    pub build: Build,
     pub sandbox: &'a Sandbox,
     /// The directory that it trusts.
     pub project: PathBuf,
@@ -35,7 +35,7 @@ pub struct Installed<'a> {
 
 impl<'a> Installed<'a> {
     /// The same on another machine, with the same API: a session takes its provider's address along.
-    pub fn install_on(&self, other: &'a Sandbox) -> Self {
+    pub fn install_on<'o>(&self, other: &'o Sandbox) -> Installed<'o> {
         self.build.install_with(other, self.api.clone())
     }
 

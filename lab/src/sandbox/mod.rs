@@ -39,7 +39,7 @@ use crate::programs;
 pub use claude::Agent;
 pub use job::{Job, Output};
 pub use pane::Pane;
-pub use power::{Signal, is_alive};
+pub use power::{Signal, is_alive, send};
 pub use stand_in::Launch;
 pub use tmux::Tmux;
 

@@ -267,10 +267,11 @@ impl Pane<'_> {
     fn run_command(&self, command: &str, expected: &str) -> String {
         self.mode();
         let echo = format!("❯ {command}\n");
-        // How often the command is on the screen, and the first line of its last output. A resumed
+        // How often the command is on the screen, and all from its last run to the prompt. A resumed
         // conversation shows earlier runs of it.
         let runs = |screen: &str| {
-            let output = screen.rsplit_once(&echo).and_then(|(_, output)| output.lines().next());
+            let output =
+                screen.rsplit_once(&echo).and_then(|(_, output)| output.split("\n─").next());
             (screen.matches(&echo).count(), output.map(str::to_owned))
         };
         let before = runs(&self.screen());

@@ -44,7 +44,11 @@ impl Sandbox {
             send(process.pid, Signal::HUP);
         }
         let start = Instant::now();
-        wait_until("the shutdown", || self.pids().is_empty() || start.elapsed() > STOP_TIMEOUT);
+        wait_until("the shutdown", || {
+            // A job is stopped if it reads its terminal as its shell is ending.
+            self.pids().into_iter().for_each(|pid| send(pid, Signal::CONT));
+            self.pids().is_empty() || start.elapsed() > STOP_TIMEOUT
+        });
         self.cut_power();
         self.set_system_state(&state);
     }
@@ -152,7 +156,7 @@ pub(super) fn words(pid: u32, file: &str) -> Vec<String> {
     String::from_utf8_lossy(&bytes).split_terminator('\0').map(str::to_owned).collect()
 }
 
-pub(super) fn send(pid: u32, signal: Signal) {
+pub fn send(pid: u32, signal: Signal) {
     // It may have ended by itself.
     let _ = kill_process(Pid::from_raw(pid.cast_signed()).expect("a pid is positive"), signal);
 }

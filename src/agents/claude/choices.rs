@@ -26,7 +26,10 @@ pub fn read(probe: &Probe, transcript: &Path, started: Timestamp) -> Choices {
         Some(_) => (recorded, RECENT),
         None => {
             let added = arguments::values(description, args, "--add-dir");
-            let mut directories = recorded.directories;
+            // A launch also passes those that were added just before the end, and never recorded.
+            let before = probe.session.filter(|_| !added.is_empty());
+            let mut directories =
+                before.map(|session| last(&home, session).directories).unwrap_or_default();
             directories.retain(|path| added.contains(path));
             let model = description.options.value(args, &["--model"]);
             (Choices { model, directories, ..recorded }, FAR)

@@ -303,6 +303,12 @@ impl Storage for Claude {
         Some(settings::retention_days(&self.home_of(session), &directories, given.as_deref()))
     }
 
+    fn memory(&self, session: &Session, directory: &OsText) -> Option<(OsText, PathBuf)> {
+        let project = OsText::new(settings::project_root(directory.path()));
+        let memory = self.home_of(session).join(transcript::project(&project)).join("memory");
+        Some((project, memory))
+    }
+
     fn import_path(&self, session: &Session, was: &Path) -> PathBuf {
         transcript::project(&session.cwd).join(was.file_name().unwrap_or_default())
     }

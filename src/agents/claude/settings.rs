@@ -90,6 +90,12 @@ pub fn trusts_all<'a>(env: &Environment, mut directories: impl Iterator<Item = &
     })
 }
 
+/// The main checkout of the repository that a directory is in, or else that directory.
+pub fn project_root(directory: &Path) -> PathBuf {
+    let top = directory.ancestors().find(|above| above.join(".git").exists()).unwrap_or(directory);
+    main_checkout(top).unwrap_or(top.into())
+}
+
 /// A worktree's `.git` is a file that points into `<main checkout>/.git/worktrees/`.
 fn main_checkout(worktree: &Path) -> Option<PathBuf> {
     let pointer = fs::read_to_string(worktree.join(".git")).ok()?;

@@ -119,7 +119,7 @@ fn only_conversation(probe: &Probe, store: &Store) -> io::Result<Finding> {
 
 fn id_of_path(path: &Path) -> String {
     let hash = Sha256::digest(path.as_os_str().as_encoded_bytes());
-    hash[..8].iter().map(|byte| format!("{byte:02x}")).collect()
+    hex::encode(&hash[..8])
 }
 
 /// Of the processes in one home, the oldest that has resumed the conversation owns it, or else the

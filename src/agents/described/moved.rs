@@ -70,7 +70,7 @@ fn folder_name(template: &str, cwd: &str) -> String {
         Ok(byte) if byte.is_ascii_alphanumeric() => char::from(byte),
         _ => '-',
     };
-    let hash: String = Sha256::digest(cwd)[..6].iter().map(|byte| format!("{byte:02x}")).collect();
+    let hash = hex::encode(&Sha256::digest(cwd)[..6]);
     template
         .replace("{name}", &short_name(cwd))
         .replace("{path_hash}", &hash)

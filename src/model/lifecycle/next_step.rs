@@ -26,6 +26,15 @@ pub fn next_step(session: &Session, seen: &Observation, policy: &Policy) -> Step
         (Want::Up, None, false) => when_down(session, seen, policy),
         // Its pane has yet to be closed, or kept.
         (_, Some(_), false) if seen.watched => Step::Act { task: Task::Finish, after: NOW },
+        (Want::Parked, ..)
+            if let Some(moved) = &session.wish.moved
+                && !seen.is_attended(session) =>
+        {
+            let what =
+                format!("its move to {} is not finished, and it may be running there", moved.host);
+            let fix = format!("okaeri move NAME {}", shell::line([&moved.host]));
+            Step::Hold(Notice::new(ProblemKind::Move, what, fix))
+        }
         (Want::Parked | Want::Closed, ..) => Step::Nothing,
     };
     // With no watcher and no command at work on it, nothing would take the step.

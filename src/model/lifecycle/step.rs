@@ -39,6 +39,10 @@ pub enum Task {
     Examine,
     /// Erase what has expired.
     Expire,
+    /// Run `okaeri backup`.
+    Backup,
+    /// Tell the user's ntfy or ping address that the machine is up.
+    Heartbeat,
     /// Run `okaeri web`.
     Web,
     /// Start a session that is wanted and down.
@@ -69,6 +73,8 @@ impl Task {
             Self::Deliver => "sending notifications",
             Self::Examine => "examining new sessions",
             Self::Expire => "erasing what has expired",
+            Self::Backup => "backing up",
+            Self::Heartbeat => "reporting that the machine is up",
             Self::Web => "starting the web server",
             Self::Serve | Self::Revive => "starting it again",
             Self::Finish => "finishing what was asked",

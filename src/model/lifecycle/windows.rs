@@ -12,8 +12,6 @@ pub const STABLE_RUN: Duration = Duration::from_secs(600);
 /// An agent ends within this time of the keys or the `/exit` that quit it. A later end is not
 /// put down to them.
 pub const QUIT_TAKES: Duration = Duration::from_secs(10);
-/// The watcher hears of a key within this time, so an earlier one may be the Enter of a prompt.
-pub const KEY_SEEN_WITHIN: Duration = Duration::from_secs(1);
 /// A session whose terminal has gone is listed for this long, and then only with `--all`.
 pub const FOLD_AFTER: Duration = DAY.saturating_mul(3);
 /// An agent that never says whether it is in a turn gets this long to finish the one that asked

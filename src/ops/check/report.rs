@@ -1,6 +1,6 @@
 //! What a check has found.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::environment::Shells;
 use crate::format::count;
@@ -26,7 +26,7 @@ pub struct SessionCheck {
 }
 
 /// What the next boot will do with a session.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Outlook {
     Resume,
@@ -41,14 +41,14 @@ pub enum Outlook {
     Stay,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Finding {
     pub severity: Severity,
     #[serde(flatten)]
     pub problem: Problem,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Severity {
     /// Worth knowing, and no reason to put off a reboot.

@@ -97,6 +97,24 @@ pub fn select(
         ensure_may_open(records, session, id)?;
         ids = vec![session.id.clone()];
     }
+    for session in ids.iter().filter_map(|id| records.get(id)).filter(|_| !selection.anyway) {
+        let (Some(moved), label) = (&session.wish.moved, session.label()) else { continue };
+        let (host, anyway) = (&moved.host, shell::okaeri("restore", &label, &["--anyway"]));
+        let command = match session.is_closed() {
+            true => format!(
+                "`{}` brings it back",
+                shell::okaeri("move", &format!("{host}:{label}"), &[])
+            ),
+            false => format!(
+                "`{} {}` finishes that",
+                shell::okaeri("move", &label, &[]),
+                shell::line([host])
+            ),
+        };
+        bail!(
+            "{label} was moved to {host}, and may be running there; {command}, or if {host} is gone: {anyway}"
+        );
+    }
     let wish = selection.wish(When::Now);
     for session in records.sessions.iter_mut().filter(|session| ids.contains(&session.id)) {
         if session.machine != context.machine

@@ -12,7 +12,7 @@ use std::sync::Mutex;
 use anyhow::Result;
 use jiff::Timestamp;
 pub use query::Query;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use sources::Source;
 
 use crate::agents::{Said, Speaker};
@@ -23,7 +23,7 @@ use crate::model::{AgentId, ConversationId, names};
 const MAX_THREADS: usize = 8;
 
 /// The first message that matches in one conversation. The fields are JSON keys.
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, Deserialize)]
 pub struct Hit {
     pub agent: AgentId,
     pub conversation: ConversationId,
@@ -31,13 +31,16 @@ pub struct Hit {
     pub session: Option<String>,
     pub cwd: Option<String>,
     /// "user" or "agent".
-    pub speaker: &'static str,
+    pub speaker: String,
     pub at: Option<Timestamp>,
     pub snippet: String,
     /// What reopens the conversation.
     pub command: String,
+    /// Nothing for this machine.
+    pub host: Option<String>,
 }
 
+#[derive(Serialize, Deserialize)]
 pub struct Found {
     /// The newest first.
     pub hits: Vec<Hit>,
@@ -92,7 +95,8 @@ pub fn search(context: &Context, query: &Query, limit: usize) -> Result<Found> {
             command: source.reopening_command(label.as_deref(), cwd.as_ref()),
             session: label,
             cwd: cwd.map(|cwd| cwd.to_string()),
-            speaker: if said.speaker == Speaker::User { "user" } else { "agent" },
+            speaker: if said.speaker == Speaker::User { "user" } else { "agent" }.into(),
+            host: None,
             at: said.at,
             snippet: said.text,
         }

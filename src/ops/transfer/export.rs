@@ -1,23 +1,21 @@
 //! Packs sessions and their conversations for another machine.
 
-use std::fs::File;
 use std::io;
 use std::path::Path;
+use std::time::Duration;
 
 use anyhow::{Context as _, Result, ensure};
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
 use super::result::{Transfer, TransferOutcome};
+use super::stage::Staged;
 use crate::context::Context;
-use crate::copies::Stored;
-use crate::environment::Shells;
-use crate::launch::{ResolvedCommand, dumps, unfinished};
-use crate::model::plan::History;
-use crate::model::{Conversation, Notice, OsText, Session, Want, When, names, shell};
+use crate::host::wait;
+use crate::model::{Session, Want, When, names};
 use crate::ops::requests;
-use crate::store::archive::{self, DUMP, Staging};
-use crate::store::{files, masking};
+use crate::ops::restore::{self, Selection};
+use crate::store::files;
 use crate::sync::snapshot;
-use crate::{agents, copies, format, host, launch};
 
 /// Where an archive is written.
 #[derive(Clone, Copy)]
@@ -35,6 +33,7 @@ pub fn export(
     names: &[String],
     output: Destination,
     close: bool,
+    with_work: bool,
 ) -> Result<Vec<Transfer>> {
     let snapshot = snapshot::save_and_back_up(context)?;
     let mut ids = Vec::new();
@@ -55,7 +54,7 @@ pub fn export(
         Destination::Stdout if close => Destination::Nowhere,
         _ => output,
     };
-    let mut transfers = write_archive(context, sessions, first)?;
+    let mut transfers = write_archive(context, sessions, first, with_work)?;
     if !close {
         return Ok(transfers);
     }
@@ -75,8 +74,26 @@ pub fn export(
     let records = context.store.read()?;
     let latest =
         |first: &Transfer| records.get(&first.session.id).unwrap_or(&first.session).clone();
-    let again = write_archive(context, transfers.iter().map(latest).collect(), output);
-    let again = again.context("the sessions are closed, and the archive may lack their last turns; export them again by name, or bring them back with `okaeri restore NAME`")?;
+    let again = write_archive(context, transfers.iter().map(latest).collect(), output, with_work)
+        .and_then(|again| {
+            ensure!(
+                matches!(output, Destination::File(_)) || is_stdout_read(),
+                "nothing has read the archive"
+            );
+            Ok(again)
+        });
+    let was_running = |transfer: &&Transfer| {
+        transfer.outcome == TransferOutcome::Moved && transfer.session.is_live()
+    };
+    let closed = Vec::from_iter(
+        transfers.iter().filter(was_running).map(|transfer| transfer.session.id.clone()),
+    );
+    if again.is_err() && !closed.is_empty() {
+        for result in restore::restore(context, &Selection::only(&closed), &mut |_, _| {})? {
+            log::info!("{}: {} here again", result.session.label(), result.outcome);
+        }
+    }
+    let again = again.context("nothing was moved")?;
     for (transfer, again) in transfers.iter_mut().zip(again) {
         if transfer.problems.is_empty() {
             transfer.problems = again.problems;
@@ -92,122 +109,48 @@ pub fn export(
     Ok(transfers)
 }
 
+/// Waits until the pipe on the standard output is empty. False if its reader goes away first.
+fn is_stdout_read() -> bool {
+    let stdout = io::stdout();
+    let is_pipe = rustix::fs::fstat(&stdout)
+        .is_ok_and(|stat| rustix::fs::FileType::from_raw_mode(stat.st_mode).is_fifo());
+    let look = || {
+        let mut pipe = [PollFd::new(&stdout, PollFlags::empty())];
+        let is_broken = poll(&mut pipe, Some(&Timespec::default())).is_ok_and(|ready| ready > 0);
+        let is_empty = rustix::io::ioctl_fionread(&stdout).unwrap_or_default() == 0;
+        (is_broken || is_empty).then_some(is_empty)
+    };
+    !is_pipe || wait::poll(Duration::MAX, look) == Some(true)
+}
+
 fn write_archive(
     context: &Context,
     sessions: Vec<Session>,
     output: Destination,
+    with_work: bool,
 ) -> Result<Vec<Transfer>> {
     let staging = context.store.staging()?;
-    let stage = |session| stage_session(context, session, &staging);
-    let transfers: Vec<_> = sessions.into_iter().map(stage).collect();
-    let staged = transfers.iter().filter(|transfer| !transfer.is_skipped());
-    let sessions = staged.map(|transfer| for_archive(&transfer.session)).collect();
-    let home = OsText::new(host::home()?);
+    let mut staged = Staged::new(context, sessions, &staging, false)?;
+    if with_work {
+        staged.read_work(context);
+        (0..staged.readings.len())
+            .try_for_each(|number| staged.pack_work(number, &[], &staging))?;
+    }
+    let pack = |output: &mut dyn io::Write| staging.pack(staged.manifest, None, output);
     match output {
         Destination::File(path) => {
             let write = || {
-                let file = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(path))?;
-                staging.pack(home, sessions, file.as_file())?;
+                let mut file = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(path))?;
+                pack(file.as_file_mut())?;
                 file.as_file().sync_all()?;
                 file.persist(path)?;
                 anyhow::Ok(files::sync_parent(path)?)
             };
             write().with_context(|| format!("cannot write {}", path.display()))?;
         }
-        Destination::Stdout => {
-            let packed = staging.pack(home, sessions, io::stdout().lock());
-            packed.context("cannot write the archive to the standard output")?;
-        }
-        Destination::Nowhere => {
-            staging.pack(home, sessions, io::sink()).context("cannot make the archive")?;
-        }
+        Destination::Stdout => pack(&mut io::stdout().lock())
+            .context("cannot write the archive to the standard output")?,
+        Destination::Nowhere => pack(&mut io::sink()).context("cannot make the archive")?,
     }
-    Ok(transfers)
-}
-
-/// A session without its process and its secrets, and with a notice for the work that stays behind.
-fn for_archive(session: &Session) -> Session {
-    let mut copy = masking::without_secrets(&session.without_run());
-    copy.mode = launch::mode_for_unknown(session).map(Into::into).or(copy.mode);
-    copy.notices.extend(session.open_notices().filter(|notice| notice.is_past).cloned());
-    copy.notices.extend(
-        agents::named(&session.agent)
-            .into_iter()
-            .flat_map(|agent| unfinished::notices(agent, session)),
-    );
-    copy.notices.retain(Notice::is_unfinished_work);
-    copy
-}
-
-/// Stages the conversations of a session. One that cannot be had is a problem of this session only.
-fn stage_session(context: &Context, session: Session, staging: &Staging) -> Transfer {
-    let agent = match agents::named(&session.agent) {
-        Ok(agent) => agent,
-        Err(error) => return Transfer::skipped(session, format!("{error:#}")),
-    };
-    let mut problems = Vec::new();
-    if let Some(doubt) = session.conversation.doubt() {
-        problems.push(format!("its conversation is not known: {}", doubt.why));
-    }
-    let has_history = copies::history(context, agent, &session) != History::Empty;
-    for conversation in session.conversations() {
-        let directory = staging.of(&session.agent, &conversation.id);
-        if directory.exists() {
-            continue;
-        }
-        let is_needed = has_history && session.conversation.is(&conversation.id);
-        if copies::history_of(context, agent, &session, conversation) == History::Lost {
-            if is_needed {
-                problems.push("its transcript is gone, and there is no copy".into());
-            }
-            continue;
-        }
-        let stored = Stored::find(context, agent, &session, conversation);
-        let staged = match &stored {
-            Some(stored) => stored.export(&directory).map_err(anyhow::Error::from),
-            None => stage_dump(context, &session, conversation, &directory).map(|()| Vec::new()),
-        };
-        match staged {
-            Ok(left_out) => {
-                if let Some(first) = left_out.first() {
-                    let count = format::count(left_out.len(), "side file");
-                    problems.push(format!("the archive lacks {count}: {first}"));
-                }
-            }
-            Err(error) => {
-                _ = files::remove(&directory);
-                // A database also fails for an earlier conversation that was deleted, or empty.
-                if is_needed {
-                    problems.push(format!("its conversation is not in the archive: {error:#}"));
-                } else if stored.is_some() {
-                    let id = &conversation.id;
-                    problems.push(format!("conversation {id} is not in the archive: {error:#}"));
-                }
-            }
-        }
-    }
-    let notes = Vec::from_iter((masking::without_secrets(&session).launch != session.launch).then(|| {
-        let command = shell::okaeri("restart", &session.label(), &[]);
-        format!("a flag that may hold a secret stays here; give its flags there with `{command} -- FLAGS`")
-    }));
-    Transfer { session, outcome: TransferOutcome::Exported, notes, problems }
-}
-
-/// Stages a conversation that is in its agent's database, or in a dump that waits to get there.
-fn stage_dump(
-    context: &Context,
-    session: &Session,
-    conversation: &Conversation,
-    directory: &Path,
-) -> Result<()> {
-    let dump = directory.join(DUMP);
-    let mut output = archive::create(&dump)?;
-    let waiting = context.store.vault_entry(&session.agent, &conversation.id).dump();
-    if let Some(mut waiting) = files::if_found(File::open(waiting))? {
-        io::copy(&mut waiting, &mut output)?;
-    } else {
-        let shells = Shells::new(context);
-        dumps::dump(&ResolvedCommand::new(session, &shells)?, session, &conversation.id, output)?;
-    }
-    Ok(files::check_size(DUMP.as_ref(), dump.metadata()?.len())?)
+    Ok(staged.transfers)
 }

@@ -1,24 +1,27 @@
-//! Takes in sessions from an archive, which may say anything. Nothing is run, and nothing is
-//! written outside the store: a restore puts the transcripts in place, from the vault.
+//! Takes in sessions from an archive, which may say anything. No agent is run, and a restore puts
+//! the transcripts in place, from the vault. Only work and memory are written outside the store.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::io::{self, Read};
 use std::path::PathBuf;
 
 use anyhow::{Context as _, Result, ensure};
 use jiff::Timestamp;
 
+use super::arriving::{Arriving, Purpose};
 use super::localise::localise;
 use super::result::{Transfer, TransferOutcome};
 use crate::agents::{self, Agent};
 use crate::context::Context;
 use crate::copies::Stored;
 use crate::model::plan::History;
-use crate::model::{Conversation, EventKind, PathMap, Records, Session};
-use crate::store::archive::{DUMP, Staging};
+use crate::model::{Conversation, OsText, PathMap, Records, Session, Want, Wish};
+use crate::store::archive::{DUMP, Manifest, Staging};
 use crate::store::vault::Arrival;
 use crate::sync::snapshot;
 use crate::{copies, host, scan};
+
+const MOST_RECEIVED: usize = 1000;
 
 /// Imports the archive that `input` gives, which messages call `name`.
 pub fn import(
@@ -27,22 +30,53 @@ pub fn import(
     name: &str,
     given: &[(PathBuf, PathBuf)],
 ) -> Result<Vec<Transfer>> {
-    let refusal = || format!("nothing was imported from {name}");
     let staging = context.store.staging()?;
-    let manifest = staging.unpack(input).with_context(refusal)?;
-    let homes = (manifest.home.path().to_owned(), host::home()?);
-    let map = PathMap([&[homes], given].concat());
-    let localised = manifest.sessions.iter().map(|session| localise(context, session, &map));
-    let mut transfers = localised.collect::<Result<Vec<_>>>().with_context(refusal)?;
+    let take = |manifest: Manifest| take_in(context, &staging, &manifest, given, Purpose::Import);
+    staging
+        .unpack(input, None)
+        .and_then(take)
+        .with_context(|| format!("nothing was imported from {name}"))
+}
 
+/// What another machine's paths are here. `given` outranks the two homes.
+pub fn path_map(home: &OsText, given: &[(PathBuf, PathBuf)]) -> Result<PathMap> {
+    Ok(PathMap([&[(home.path().to_owned(), host::home()?)], given].concat()))
+}
+
+/// Takes in an archive that has been unpacked.
+pub fn take_in(
+    context: &Context,
+    staging: &Staging,
+    manifest: &Manifest,
+    given: &[(PathBuf, PathBuf)],
+    purpose: Purpose,
+) -> Result<Vec<Transfer>> {
+    let map = path_map(&manifest.home, given)?;
+    let localised = manifest.sessions.iter().map(|old| {
+        let mut transfer = localise(context, old, &map)?;
+        let (from, to) = (&old.cwd, &transfer.session.cwd);
+        let host = if manifest.host.is_empty() { "another machine" } else { &manifest.host };
+        transfer.session.moved_here =
+            Some(format!("from {from} on {host:.100} to {to} on {}", host::hostname()));
+        transfer.session.wish = match purpose {
+            Purpose::Move => Wish::new(Want::Closed, "it was sent here, and not started"),
+            Purpose::Recovery if old.wish.want == Want::Parked => {
+                Wish { request: None, ..old.wish.clone() }
+            }
+            _ => Wish::default(),
+        };
+        Ok(transfer)
+    });
+    let mut transfers = localised.collect::<Result<Vec<_>>>()?;
     let snapshot = snapshot::preview(context)?;
+    let find_same =
+        |records, new: &Session| find_same(records, new).filter(|_| purpose != Purpose::Move);
     let new = transfers
         .iter()
         .filter(|transfer| find_same(&snapshot.records, &transfer.session).is_none());
     ensure!(
         snapshot.records.open_count() + new.count() <= Records::MAX_SESSIONS,
-        "{}: it would pass the limit of 2,000 sessions; make room with `okaeri stop`",
-        refusal()
+        "it would pass the limit of 2,000 sessions; make room with `okaeri stop`"
     );
     // The conversations come first, so that no record is ever without its own.
     let open = scan::open_conversations(&snapshot.records, &snapshot.scan);
@@ -52,7 +86,7 @@ pub fn import(
         let agent = agents::named(&session.agent)?;
         for conversation in transfer.session.conversations() {
             let id = &conversation.id;
-            match copy_to_vault(context, agent, session, conversation, &staging, open.get(id)) {
+            match copy_to_vault(context, agent, session, conversation, staging, open.get(id)) {
                 Ok(Copied::Taken) => moved.push(conversation.clone()),
                 Ok(Copied::NothingNew) => {}
                 Ok(Copied::Refused(why)) => transfer.problems.push(why),
@@ -69,20 +103,37 @@ pub fn import(
         }
     }
 
+    let arriving =
+        Arriving { context, records: &snapshot.records, staging, manifest, map: &map, purpose };
+    arriving.place_work(&mut transfers);
+    arriving.merge_memories(&mut transfers);
+
     let mut edit = context.store.edit()?;
     follow_new_files(&mut edit.records, &moved);
     let (mut workspaces, mut events) = (HashMap::new(), Vec::new());
     for transfer in transfers.iter_mut().filter(|transfer| !transfer.is_skipped()) {
         let session = &mut transfer.session;
-        if let Some(known) = find_same(&edit.records, session) {
-            (*session, transfer.outcome, transfer.notes) =
-                (known.clone(), TransferOutcome::AlreadyHere, Vec::new());
+        if let Some(known) =
+            self::find_same(&edit.records, session).filter(|_| purpose != Purpose::Move)
+        {
+            (*session, transfer.outcome) = (known.clone(), TransferOutcome::AlreadyHere);
+            transfer.notes.retain(|note| note.starts_with("its memory"));
             continue;
         }
+        if !session.cwd.path().is_dir() {
+            transfer.notes.push(format!(
+                "its directory {} is missing; copy it here before the restore",
+                session.cwd
+            ));
+        }
+        session.received.reverse();
+        let mut seen = HashSet::new();
+        session.received.retain(|key| seen.len() < MOST_RECEIVED && seen.insert(key.clone()));
+        session.received.reverse();
         session.id = edit.records.new_id();
         let workspace = workspaces.entry(session.place.workspace.clone());
         session.place.workspace.clone_from(workspace.or_insert_with(|| edit.records.new_id()));
-        events.push(session.event(EventKind::Waiting, "it was imported", Timestamp::now()));
+        events.push(session.event(session.state().into(), "it was imported", Timestamp::now()));
         edit.records.add(session.clone())?;
     }
     edit.commit(&events)?;

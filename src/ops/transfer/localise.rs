@@ -86,12 +86,7 @@ pub fn localise(context: &Context, old: &Session, map: &PathMap) -> Result<Trans
     session.notices = lost.map(|notice| notice.clone().happened(jiff::Timestamp::now())).collect();
     session.draft = old.draft.clone().map(|draft| Draft { is_whole: false, ..draft });
     session.arrival = Some(Arrival::Imported);
-    if !session.cwd.path().is_dir() {
-        notes.push(format!(
-            "its directory {} is missing; copy it here before the restore",
-            session.cwd
-        ));
-    }
+    session.received = old.received.iter().filter(|key| key.len() <= 32).cloned().collect();
     Ok(Transfer { session, outcome: TransferOutcome::Imported, notes, problems: Vec::new() })
 }
 

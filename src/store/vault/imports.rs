@@ -43,7 +43,7 @@ pub fn fingerprint(contents: &BTreeMap<PathBuf, PathBuf>) -> io::Result<Option<S
             hasher.update(&chunk[..length]);
         }
     }
-    Ok(Some(hexadecimal(hasher)))
+    Ok(Some(hex::encode(hasher.finalize())))
 }
 
 /// Identifies a version of a transcript of JSON lines by the hashes of its turns.
@@ -52,11 +52,7 @@ pub fn fingerprint_of_turns(turns: &[u64]) -> Option<String> {
     for turn in turns {
         hasher.update(turn.to_le_bytes());
     }
-    (!turns.is_empty()).then(|| hexadecimal(hasher))
-}
-
-fn hexadecimal(hasher: Sha256) -> String {
-    hasher.finalize().iter().map(|byte| format!("{byte:02x}")).collect()
+    (!turns.is_empty()).then(|| hex::encode(hasher.finalize()))
 }
 
 /// The fingerprints that a directory of the vault or of an archive lists, oldest first.

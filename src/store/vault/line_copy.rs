@@ -190,6 +190,12 @@ impl LineCopy<'_> {
         Ok(())
     }
 
+    /// The file of the copy, if it is one file and up to date.
+    pub fn only_segment(&self) -> Option<PathBuf> {
+        let [(path, copy)] = self.segments().ok()?.try_into().ok()?;
+        files::look_alike(&copy, &fs::metadata(self.transcript).ok()?).then_some(path)
+    }
+
     /// Writes what a repair would leave in the transcript, and changes nothing.
     pub fn write_to(&self, out: &mut File) -> io::Result<()> {
         if let Some((_, whole)) = self.plan_repair()? {

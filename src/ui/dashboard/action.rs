@@ -1,7 +1,9 @@
 //! Running what the user has asked for, and putting its result in a line.
 
+use std::time::Duration;
+
 use anyhow::{Context as _, Result, ensure};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::entry::{Action, Entry, Tone};
 use super::question::Question;
@@ -13,6 +15,9 @@ use crate::ops::requests::{self, Done};
 use crate::ops::restore::{self, Selection};
 use crate::ops::start::{self, NewSession};
 use crate::ops::{carry_on, dismiss, trust};
+use crate::remote::ssh::Connection;
+use crate::remote::wire::Call;
+use crate::ui::hosts;
 
 #[derive(Clone, PartialEq)]
 pub enum Request {
@@ -26,7 +31,7 @@ pub enum Request {
     Start(Repository),
 }
 
-#[derive(Clone, Serialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Verdict {
     /// Bad for a failure, and a warning for a success with something to read.
     pub tone: Tone,
@@ -134,6 +139,24 @@ fn act(
     name: &str,
     agreed: Option<&Question>,
 ) -> Result<Verdict> {
+    if let Some((host, id)) = hosts::split(&context.config, id) {
+        let verdict: Verdict = Connection::call(
+            host,
+            Call::Act,
+            &(action, id, name, agreed),
+            Duration::from_mins(10),
+        )?;
+        let text = hosts::qualify(
+            &format!("{:.4000}", verdict.text),
+            host,
+            name.get(host.len() + 1..).unwrap_or(name),
+        );
+        return Ok(Verdict {
+            text,
+            live_session: verdict.live_session.map(|_| format!("{host}:{id}").into()),
+            ..verdict
+        });
+    }
     let good = |what: &str| Ok(Verdict::ended(format!("{name} {what}"), Vec::new()));
     let bring_back = |selection: Selection| {
         let result = restore::restore(context, &selection, &mut |_, _| {})?.pop();

@@ -25,7 +25,7 @@ pub struct Entry {
 }
 
 /// The colour that something is shown in.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Tone {
     Good,
@@ -113,7 +113,9 @@ fn remarks(view: &SessionView) -> Vec<String> {
     if view.outdated {
         remarks.push("old version".into());
     }
-    if !view.on_this_machine {
+    if view.stale {
+        remarks.push("as last seen".into());
+    } else if !view.on_this_machine && view.host.is_none() {
         remarks.push("on another machine".into());
     }
     remarks
@@ -122,7 +124,7 @@ fn remarks(view: &SessionView) -> Vec<String> {
 fn offers(view: &SessionView) -> Vec<Action> {
     use Action::{Adopt, Continue, Dismiss, Park, Restart, Restore, Return, Stop, Trust, Wake};
     let by_state: &[Action] = match view.state {
-        _ if !view.on_this_machine => return Vec::new(),
+        _ if !view.is_current() => return Vec::new(),
         _ if view.restoring => &[Stop],
         _ if view.place().is_some() => &[Adopt, Stop],
         State::Running | State::Blocked if view.mid_turn || view.group == Group::Working => {

@@ -7,11 +7,14 @@ use serde::Serialize;
 
 use super::answers::Answers;
 use super::entry::Entry;
+use super::streams::Streams;
+use crate::config::Config;
 use crate::context::Context;
 use crate::format::count;
 use crate::host::Events;
 use crate::model::{SessionId, State, names};
 use crate::sync::snapshot::{self, Snapshot};
+use crate::ui::hosts::{self, HostList};
 use crate::ui::view;
 use crate::{agents, scan};
 
@@ -37,15 +40,25 @@ pub struct Listing {
 pub struct Feed {
     events: Events,
     answers: Answers,
+    /// Whether the other hosts are listed too.
+    with_hosts: fn(&Config) -> bool,
+    streams: Streams,
     listed_at: Instant,
     /// How long to wait for an event before listing again.
     timeout: Duration,
 }
 
 impl Feed {
-    pub fn new() -> Result<Self> {
+    pub fn new(with_hosts: fn(&Config) -> bool) -> Result<Self> {
         let (events, answers) = (Events::new()?, Answers::default());
-        Ok(Self { events, answers, listed_at: Instant::now(), timeout: Duration::ZERO })
+        Ok(Self {
+            events,
+            answers,
+            with_hosts,
+            streams: Streams::default(),
+            listed_at: Instant::now(),
+            timeout: Duration::ZERO,
+        })
     }
 
     /// Lists the sessions as they are now. The config is read anew, as it would be for a command.
@@ -67,9 +80,18 @@ impl Feed {
         self.watch(&context, &snapshot);
         self.answers.renew(&context, &snapshot.records.sessions);
 
-        for view in view::list(&context, &snapshot, true) {
-            let is_closed = view.state == State::Closed || view.is_folded;
-            let answer = self.answers.get(&view.id);
+        let own = view::list(&context, &snapshot, true)
+            .into_iter()
+            .map(|view| (self.answers.get(&view.id), view));
+        let mut rows = Vec::from_iter(own.map(|(answer, view)| (view, answer)));
+        let hosts =
+            if (self.with_hosts)(&context.config) { &context.config.hosts[..] } else { &[] };
+        for list in self.streams.lists(&context.store, hosts) {
+            rows.extend(list.sessions);
+            listing.warnings.extend(list.warnings);
+        }
+        for (view, answer) in rows {
+            let is_closed = view.state == State::Closed || view.folded;
             let entries = if is_closed { &mut listing.closed } else { &mut listing.sessions };
             entries.push(Entry::new(view, answer));
         }
@@ -78,6 +100,11 @@ impl Feed {
         listing.warnings.extend(context.config.problems.iter().map(ToString::to_string));
         listing.warnings.extend(snapshot.scan.problems.iter().map(ToString::to_string));
         Ok(listing)
+    }
+
+    /// Lets go of the other hosts, until the next list.
+    pub fn rest(&mut self) {
+        self.streams = Streams::default();
     }
 
     /// Returns when the last list may be out of date.
@@ -94,6 +121,9 @@ impl Feed {
 
     fn watch(&mut self, context: &Context, Snapshot { records, scan, .. }: &Snapshot) {
         let mut list = scan::watch_list(context, records, scan);
+        if (self.with_hosts)(&context.config) && !context.config.hosts.is_empty() {
+            list.changes.extend(context.store.directory("hosts"));
+        }
         // A scan runs tmux, so two programs that both woke for that would keep each other awake.
         // What a key press changes is put on record by the watcher, if there is one.
         let has_watcher = context.has_watcher();
@@ -115,7 +145,14 @@ impl Feed {
     }
 }
 
-/// The label of the session with exactly this id, if there is one.
+/// The label of the session with exactly this id, if the page may know of it.
 pub fn label_of(id: &SessionId) -> Result<Option<String>> {
-    Ok(names::labels(&Context::open()?.store.read()?).remove(id))
+    let context = Context::open()?;
+    let Some((host, _)) = hosts::split(&context.config, id).filter(|_| context.config.web.hosts)
+    else {
+        return Ok(names::labels(&context.store.read()?).remove(id));
+    };
+    let mut known = HostList::last_known(&context.store, host).sessions.into_iter();
+    // A closed session is not remembered.
+    Ok(Some(known.find(|(view, _)| view.id == *id).map_or(id.to_string(), |(view, _)| view.label)))
 }

@@ -10,3 +10,4 @@ pub mod markdown;
 pub mod question;
 pub mod reboot;
 pub mod repositories;
+mod streams;

@@ -1,7 +1,9 @@
 //! What a person is asked before an action, judged at that moment.
 
+use std::time::Duration;
+
 use anyhow::{Context as _, Result};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::entry::Action;
 use crate::context::Context;
@@ -9,9 +11,12 @@ use crate::format::key;
 use crate::model::SessionId;
 use crate::ops::pending::{self, Loss};
 use crate::ops::trust;
+use crate::remote::ssh::Connection;
+use crate::remote::wire::Call;
 use crate::sync::snapshot;
+use crate::ui::hosts;
 
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Question {
     pub text: String,
     /// The agent's own dialog, to be shown letter for letter.
@@ -25,7 +30,11 @@ pub fn before(action: Action, id: &SessionId) -> Result<Option<Question>> {
     if matches!(action, Action::Wake | Action::Restore | Action::Continue | Action::Dismiss) {
         return Ok(None);
     }
-    let now = snapshot::preview(&Context::open()?)?;
+    let context = Context::open()?;
+    if let Some((host, id)) = hosts::split(&context.config, id) {
+        return Connection::call(host, Call::Ask, &(action, id), Duration::from_secs(5));
+    }
+    let now = snapshot::preview(&context)?;
     let session = now.records.get(id).context("it has been forgotten")?;
     if action == Action::Trust {
         let dialog = trust::dialog(session, &now.scan)?.text;

@@ -1,11 +1,19 @@
 //! Whether it is safe to reboot, as `okaeri check` finds.
 
+use std::time::Duration;
+
 use serde::Serialize;
 
 use super::entry::Tone;
+use crate::config::Host;
 use crate::context::Context;
+use crate::host::parallel;
 use crate::model::Problem;
 use crate::ops::check::{self, Severity};
+use crate::remote::ssh::Connection;
+use crate::remote::wire::Call;
+use crate::ui::checked::{CheckOptions, Checked};
+use crate::ui::hosts::HostList;
 
 #[derive(Serialize)]
 pub struct Reboot {
@@ -35,9 +43,27 @@ impl Finding {
     }
 }
 
+/// Covers the other hosts too if the config lets the page do so.
 pub fn check() -> Reboot {
-    let report = match Context::open().and_then(|context| check::check(&context)) {
-        Ok(report) => report,
+    let found = Context::open().and_then(|context| {
+        let hosts = if context.config.web.hosts { &context.config.hosts[..] } else { &[] };
+        // A host that its stream has found to be down is not tried at each check.
+        let ask = |Host(host): &Host| match HostList::last_known(&context.store, host).problem {
+            Some(problem) => Err(problem.into()),
+            None => Connection::call(
+                host,
+                Call::Check,
+                &CheckOptions::default(),
+                Duration::from_secs(10),
+            ),
+        };
+        let (answers, own) = parallel::map_while(hosts, ask, || check::check(&context));
+        let mut found = Checked::new(own?, &context);
+        found.add_hosts(hosts.iter().map(|host| &*host.0).zip(answers));
+        Ok(found)
+    });
+    let found = match found {
+        Ok(found) => found,
         Err(error) => {
             let (what, fix) = (format!("{error:#}"), "run `okaeri check` on the server".into());
             return Reboot {
@@ -48,18 +74,20 @@ pub fn check() -> Reboot {
         }
     };
     let mut findings: Vec<_> =
-        report.findings.iter().map(|found| Finding::new(None, found)).collect();
-    for session in &report.sessions {
-        findings
-            .extend(session.findings.iter().map(|found| Finding::new(Some(&session.label), found)));
+        found.findings.iter().map(|found| Finding::new(None, found)).collect();
+    for session in &found.sessions {
+        findings.extend(
+            session.findings.iter().map(|found| Finding::new(Some(&session.view.label), found)),
+        );
     }
     findings.sort_by_key(|found| (found.tone != Tone::Bad, found.tone != Tone::Warn));
-    let tone = if report.is_safe() {
+    let is_bad = findings.first().is_some_and(|worst| worst.tone == Tone::Bad);
+    let tone = if found.safe {
         Tone::Good
-    } else if report.count(Severity::Problem) == 0 {
-        Tone::Warn
-    } else {
+    } else if is_bad {
         Tone::Bad
+    } else {
+        Tone::Warn
     };
-    Reboot { tone, summary: report.verdict(), findings }
+    Reboot { tone, summary: found.verdict, findings }
 }

@@ -51,8 +51,8 @@ pub fn has_terminal() -> bool {
 }
 
 /// Runs until the user quits, or chooses a session with [`OnChoice::Leave`].
-pub fn run(on_choice: OnChoice) -> Result<Option<SessionId>> {
-    let mut feed = Feed::new()?;
+pub fn run(on_choice: OnChoice, is_local: bool) -> Result<Option<SessionId>> {
+    let mut feed = Feed::new(if is_local { |_| false } else { |_| true })?;
     let mut state = Dashboard::default();
     state.set_listing(feed.list()?);
     let mut signals = Signals::new([SIGINT, SIGTERM])?;

@@ -90,9 +90,9 @@ impl Devices {
             let is_free = |name: &String| {
                 content.devices.iter().all(|other| !other.name.eq_ignore_ascii_case(name))
             };
-            let token = hex(&random::<32>()?);
+            let token = hex::encode(random::<32>()?);
             let device = Device {
-                id: hex(&random::<4>()?),
+                id: hex::encode(random::<4>()?),
                 name: name.or_else(|| names.find(is_free)).unwrap_or_default(),
                 paired: Timestamp::now(),
                 last_seen: Timestamp::now(),
@@ -188,15 +188,11 @@ fn code_hash(code: &str) -> String {
 }
 
 fn sha256(bytes: &[u8]) -> String {
-    hex(&Sha256::digest(bytes))
+    hex::encode(Sha256::digest(bytes))
 }
 
 fn same(a: &str, b: &str) -> bool {
     a.as_bytes().ct_eq(b.as_bytes()).into()
-}
-
-fn hex(bytes: &[u8]) -> String {
-    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
 fn random<const N: usize>() -> Result<[u8; N]> {

@@ -122,10 +122,11 @@ impl Overview {
     }
 
     /// Blocks while nobody is looking, and drops what would be stale by the time somebody is.
-    pub fn wait_for_viewer(&self) {
+    pub fn wait_for_viewer(&self, mut rest: impl FnMut()) {
         let mut state = self.lock();
         while !state.has_viewer() {
             (state.listing, state.reboot, state.checked) = (None, None, None);
+            rest();
             state = self.state_changed.wait(state).unwrap_or_else(PoisonError::into_inner);
         }
     }

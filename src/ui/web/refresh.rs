@@ -16,11 +16,11 @@ const ERROR_PAUSE: Duration = Duration::from_secs(3);
 
 pub fn start() -> Result<Arc<Overview>> {
     let overview = Arc::new(Overview::new());
-    let mut feed = Feed::new()?;
+    let mut feed = Feed::new(|config| config.web.hosts)?;
     let shared = overview.clone();
     thread::spawn(move || {
         loop {
-            shared.wait_for_viewer();
+            shared.wait_for_viewer(|| feed.rest());
             if let Err(error) = show_sessions(&mut feed, &shared) {
                 let warnings = vec![format!("the sessions cannot be listed: {error:#}")];
                 shared.set_sessions(Listing { warnings, ..Listing::default() }, None);

@@ -3,7 +3,7 @@
 use std::os::unix::ffi::OsStrExt;
 use std::sync::Arc;
 
-use anyhow::{Context as _, Result};
+use anyhow::Result;
 use axum::extract::{Path, State};
 use axum::http::{StatusCode, Uri, header};
 use axum::routing::{get, post};
@@ -21,10 +21,13 @@ use crate::context::Context;
 use crate::format::key;
 use crate::model::SessionId;
 use crate::ops::peek::{self, Turn};
+use crate::remote::ssh::{Connection, GREETING_LIMIT};
+use crate::remote::wire::Call;
 use crate::ui::dashboard::action::Request;
 use crate::ui::dashboard::entry::Action;
 use crate::ui::dashboard::repositories::{self, Repository};
 use crate::ui::dashboard::{feed, markdown, question};
+use crate::ui::hosts;
 
 type Shared = State<Arc<Overview>>;
 type Answer = Result<Json<Value>, Refusal>;
@@ -63,12 +66,14 @@ async fn list_turns(Path(id): Path<String>, uri: Uri) -> Answer {
     let count = parameter(&uri, "count").unwrap_or(1).max(1);
     let read = move || {
         let context = Context::open()?;
-        let records = context.store.read()?;
-        let session = records.get(&id.as_str().into()).context("it has been forgotten")?;
+        let turns: Vec<Turn> = match hosts::split(&context.config, &id)
+            .filter(|_| context.config.web.hosts)
+        {
+            Some((host, id)) => Connection::call(host, Call::Turns, &(id, count), GREETING_LIMIT)?,
+            None => peek::turns_of(&context, &id.as_str().into(), count)?,
+        };
         let describe = |Turn { prompt, answer }| json!({"prompt": prompt, "parts": answer.as_deref().map(markdown::parse), "answer": answer});
-        Ok(
-            json!({"turns": Vec::from_iter(peek::last_turns(&context, session, count)?.into_iter().map(describe))}),
-        )
+        Ok(json!({"turns": Vec::from_iter(turns.into_iter().map(describe))}))
     };
     blocking(read).await.map(Json).map_err(unsuitable)
 }

@@ -1,0 +1,67 @@
+//! Lets the user hear of a machine that has gone silent: by a message on ntfy that keeps being
+//! postponed, or by a service that expects pings.
+
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
+use jiff::{SignedDuration, Timestamp};
+
+use super::channels::{ask_ntfy, curl, proxies};
+use crate::context::Context;
+use crate::format::key;
+use crate::host;
+use crate::store::outbox::time_left;
+
+/// Stands for the keys of the config that are about this. Empty if it is turned off.
+fn settings(context: &Context) -> String {
+    let notify = &context.config.notify;
+    let is_on = notify.dead_after.is_some() || notify.ping.is_some();
+    if is_on {
+        key(&format!("{:?} {:?} {:?}", notify.dead_after, notify.ping, notify.ntfy))
+    } else {
+        String::new()
+    }
+}
+
+pub fn due_in(context: &Context) -> Option<Duration> {
+    // Two in a row may fail before the user is alarmed.
+    let every =
+        context.config.notify.dead_after.map_or(Duration::from_mins(5), |silence| silence.0 / 3);
+    match (context.store.outbox(&context.machine).heartbeat, settings(context)) {
+        (None, settings) if settings.is_empty() => None,
+        (Some((at, sent_with)), settings) if sent_with == settings => {
+            Some(time_left(every, at, Timestamp::now()))
+        }
+        _ => Some(Duration::ZERO),
+    }
+}
+
+/// Sends one. The postponed message is withdrawn if it is no longer wanted, or `is_last`.
+pub fn send(context: &Context, is_last: bool) -> Result<()> {
+    let (notify, proxies, now) = (&context.config.notify, proxies(context), Timestamp::now());
+    let postponed = notify.ntfy.as_ref().map_or(Ok(()), |topic| {
+        // A message replaces the one of the same name. A server that cannot do that refuses this path.
+        let name = context.installation();
+        let (url, token) = (format!("{}/{}/okaeri-{name}", topic.server, topic.topic), notify.ntfy_token.as_deref());
+        let Some(silence) = notify.dead_after.filter(|_| !is_last) else {
+            let was_sent = context.store.outbox(&context.machine).heartbeat.is_some_and(|(_, with)| is_last || with != settings(context));
+            return if was_sent { ask_ntfy(&url, token, &[("request", "DELETE")], &proxies) } else { Ok(()) };
+        };
+        let (host, length) = (host::hostname(), SignedDuration::from_secs(silence.0.as_secs().cast_signed()));
+        let text = format!("{host} has been silent for {length:#}. It is down or offline, or okaeri is not running.");
+        let (delay, title) = (format!("In: {}s", length.as_secs()), format!("Title: okaeri on {host}"));
+        ask_ntfy(&url, token, &[("header", &delay), ("header", &title), ("header", "Priority: 4"), ("data-raw", &text)], &proxies)
+    });
+    if let Some(ping) = notify.ping.as_ref().filter(|_| !is_last) {
+        let status = curl(&ping.0, &[], &proxies)?;
+        ensure!(
+            status.starts_with('2'),
+            "the ping was answered with HTTP {status}; check notify.ping"
+        );
+    }
+    postponed?;
+    let settings = Some(settings(context)).filter(|settings| !settings.is_empty() && !is_last);
+    context.store.edit_outbox(&context.machine, |outbox| {
+        outbox.heartbeat = settings.map(|settings| (now, settings))
+    })
+}

@@ -1,0 +1,213 @@
+//! Puts the work and the memory of an archive in place.
+
+use std::fs::File;
+use std::io;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, ensure};
+
+use super::result::Transfer;
+use crate::agents;
+use crate::context::Context;
+use crate::format::{key, short_path, some_of};
+use crate::model::{Checkout, OsText, PathMap, Records, Session, Work, is_valid_id};
+use crate::remote::git::Placing;
+use crate::store::archive::{Manifest, Staging};
+use crate::store::files;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Purpose {
+    Import,
+    Recovery,
+    /// The session is recorded as closed, since only the side that it leaves may say when it starts.
+    Move,
+}
+
+pub struct Arriving<'a> {
+    pub context: &'a Context,
+    pub records: &'a Records,
+    pub staging: &'a Staging,
+    pub manifest: &'a Manifest,
+    pub map: &'a PathMap,
+    pub purpose: Purpose,
+}
+
+/// The work, with this machine's paths.
+pub fn mapped(work: &Work, map: &PathMap) -> Work {
+    let checkouts = work
+        .checkouts
+        .iter()
+        .map(|checkout| Checkout { path: map.path(&checkout.path), ..checkout.clone() });
+    Work { checkouts: checkouts.collect(), ..work.clone() }
+}
+
+/// The keys of what may be replaced here: what the session has taken from here, or left at a visit.
+pub fn replaceable(records: &Records, session: &Session) -> Vec<String> {
+    let visits = records
+        .sessions
+        .iter()
+        .filter(|other| other.is_closed() && other.created == session.created);
+    visits.chain([session]).flat_map(|session| session.received.clone()).collect()
+}
+
+pub fn directories_in_use(records: &Records) -> Vec<OsText> {
+    records
+        .sessions
+        .iter()
+        .filter(|session| session.is_live())
+        .map(|session| session.cwd.clone())
+        .collect()
+}
+
+impl Arriving<'_> {
+    fn replaceable(&self, session: &Session) -> Vec<String> {
+        if self.purpose == Purpose::Recovery {
+            Vec::new()
+        } else {
+            replaceable(self.records, session)
+        }
+    }
+
+    fn goes_ahead(&self, transfer: &Transfer) -> bool {
+        !transfer.is_skipped() && (self.purpose != Purpose::Move || transfer.problems.is_empty())
+    }
+
+    pub fn place_work(&self, transfers: &mut [Transfer]) {
+        let mut all = Vec::from_iter(
+            self.manifest.work.iter().map(|work| mapped(work, self.map)).enumerate(),
+        );
+        // A repository that lies inside another comes after it.
+        all.sort_by_key(|(_, work)| work.checkouts.first().map(|main| main.path.len()));
+        let holder = |cwd: &OsText| {
+            all.iter()
+                .filter_map(|(number, work)| Some((work.checkout_of(cwd)?.path.len(), *number)))
+                .max()
+        };
+        for (number, work) in &all {
+            let is_in_it = |transfer: &&mut Transfer| {
+                self.goes_ahead(transfer)
+                    && holder(&transfer.session.cwd).is_some_and(|(_, own)| own == *number)
+            };
+            let mut users = Vec::from_iter(transfers.iter_mut().filter(is_in_it));
+            if let Err(error) = self.place(*number, work, &mut users) {
+                users.iter_mut().for_each(|user| {
+                    user.problems.push(format!("its work was not put in place: {error:#}"))
+                });
+            }
+        }
+    }
+
+    fn place(&self, number: usize, work: &Work, users: &mut [&mut Transfer]) -> Result<()> {
+        let Some(first) = users.first().and_then(|user| work.checkout_of(&user.session.cwd)) else {
+            return Ok(());
+        };
+        // Programs run what is in hidden directories, so only the user can send an archive's files there.
+        for Checkout { path, .. } in
+            work.checkouts.iter().filter(|_| self.purpose == Purpose::Import)
+        {
+            let mut below = self
+                .map
+                .0
+                .iter()
+                .map(|(_, new)| new.as_path())
+                .chain([Path::new("/")])
+                .filter_map(|new| path.path().strip_prefix(new).ok());
+            let is_in_main = path.path().starts_with(work.checkouts[0].path.path())
+                && *path != work.checkouts[0].path;
+            ensure!(
+                is_in_main
+                    || below.any(|rest| rest
+                        .iter()
+                        .all(|part| !part.as_encoded_bytes().starts_with(b"."))),
+                "{path} is in a hidden directory; name it with --map to allow that"
+            );
+        }
+        let known = Vec::from_iter(users.iter().flat_map(|user| self.replaceable(&user.session)));
+        let (in_use, directory) =
+            (directories_in_use(self.records), self.staging.of("work", &number.to_string()));
+        let packs = files::walk(&directory)
+            .map(|found| Ok(directory.join(found?.0)))
+            .collect::<io::Result<Vec<_>>>()?;
+        let mut placing = Placing::new(&self.context.store, work, &known, &in_use)?;
+        let left = placing.place(first, &packs)?;
+        users[0].notes.append(&mut placing.notes);
+        users[0]
+            .notes
+            .extend(left.iter().map(|(_, why)| format!("left out: a worktree, since {why}")));
+        for user in users {
+            user.session.received.extend(placing.received.clone());
+            let own = work.checkout_of(&user.session.cwd).map_or(&first.path, |own| &own.path);
+            match left.iter().find(|(path, _)| path == own) {
+                Some((_, why)) => {
+                    user.problems.push(format!("its work was not put in place: {why}"))
+                }
+                None => user.notes.push(format!("its work is in {}", short_path(own.path()))),
+            }
+        }
+        Ok(())
+    }
+
+    pub fn merge_memories(&self, transfers: &mut [Transfer]) {
+        for (old, transfer) in self
+            .manifest
+            .sessions
+            .iter()
+            .zip(transfers)
+            .filter(|(_, transfer)| self.goes_ahead(transfer))
+        {
+            let Transfer { session, notes, problems, .. } = transfer;
+            let project = self.manifest.memories.get(&old.id).filter(|_| is_valid_id(&old.id));
+            let directory = project.map(|project| {
+                if session.cwd.path().is_dir() {
+                    session.cwd.clone()
+                } else {
+                    self.map.path(project)
+                }
+            });
+            let Some((_, memory)) = directory.and_then(|directory| {
+                agents::named(&session.agent).ok()?.memory(session, &directory)
+            }) else {
+                continue;
+            };
+            match merge(&self.staging.of("memory", &old.id), &memory, &self.replaceable(session), &mut session.received) {
+                Ok(both) if both.is_empty() => {}
+                Ok(both) => notes.push(format!("its memory differs from what is in {}, so both are kept; the arriving one is {}", short_path(&memory), some_of(&both))),
+                Err(error) => problems.push(format!("its memory was not put in place: {error}")),
+            }
+        }
+    }
+}
+
+/// Copies the files of `from` to `to`. Returns those that had to take another name.
+fn merge(
+    from: &Path,
+    to: &Path,
+    replaceable: &[String],
+    received: &mut Vec<String>,
+) -> io::Result<Vec<String>> {
+    let mut renamed = Vec::new();
+    for found in files::walk(from) {
+        let mut name: PathBuf = found?.0;
+        let source = files::join(from, &name);
+        let key_of = |path: &Path| {
+            files::hash(path, u64::MAX).map(|hash| key(&format!("{} {hash}", name.display())))
+        };
+        let (arriving, own) = (key_of(&source)?, files::if_found(key_of(&to.join(&name)))?);
+        if own.as_ref().is_some_and(|own| *own != arriving && !replaceable.contains(own)) {
+            name = name
+                .with_extension(format!("imported-{arriving:.6}"))
+                .with_added_extension(name.extension().unwrap_or_default());
+            renamed.push(name.display().to_string());
+        } else {
+            received.push(arriving.clone());
+        }
+        let target = to.join(name);
+        if own != Some(arriving) {
+            files::make_directory(target.parent().unwrap_or(to))?;
+            files::replace_with(&target, |file| {
+                io::copy(&mut File::open(&source)?, file).map(drop)
+            })?;
+        }
+    }
+    Ok(renamed)
+}

@@ -1,0 +1,176 @@
+//! Keeps a copy of the sessions, their work and the config in a restic repository.
+
+use std::fs;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::Result;
+use jiff::Timestamp;
+
+use super::result::Transfer;
+use super::stage::Staged;
+use crate::context::Context;
+use crate::format::{age, key};
+use crate::model::lifecycle::windows::DAY;
+use crate::model::{Problem, ProblemKind};
+use crate::remote::Restic;
+use crate::store::archive::{self, Staging};
+use crate::store::outbox::time_left;
+use crate::store::{Backups, files};
+use crate::sync::snapshot;
+use crate::{agents, config, copies};
+
+pub fn init(context: &Context) -> Result<()> {
+    let _lock = context.store.lock("backup")?;
+    Restic::new(context)?.init()?;
+    let fresh = Backups { tag: context.store.backups(&context.machine).tag, ..Backups::default() };
+    context.store.write_backups(&context.machine, &fresh)
+}
+
+/// The time until the watcher is to back up, if it is to.
+pub fn due_in(context: &Context) -> Option<Duration> {
+    let config = &context.config.backup;
+    config.repository.as_ref().map(|_| {
+        time_left(
+            config.every(),
+            context.store.backups(&context.machine).attempted,
+            Timestamp::now(),
+        )
+    })
+}
+
+/// How old the backup is, and what is wrong with it.
+pub fn finding(context: &Context) -> Option<Problem> {
+    context.config.backup.repository.as_ref()?;
+    let Backups { current, failures, error, .. } = context.store.backups(&context.machine);
+    let what = current.map_or("there is no backup yet".into(), |at| {
+        format!("the backup was up to date {} ago", age(at))
+    });
+    Some(match failures {
+        0 if error.is_empty() => Problem::new(ProblemKind::Backup, what, ""),
+        0 => Problem::new(ProblemKind::Backup, format!("{what}, but for {error}"), "okaeri backup"),
+        _ => Problem::new(
+            ProblemKind::Backup,
+            format!("{what}, and the last attempt failed: {error}"),
+            "okaeri backup",
+        ),
+    })
+}
+
+/// Returns what the backup has of each session, and whether a new snapshot had to be made.
+pub fn back_up(context: &Context) -> Result<(Vec<Transfer>, bool)> {
+    let (store, _lock) = (&context.store, context.store.lock("backup")?);
+    let mut state = Backups { attempted: Timestamp::now(), ..store.backups(&context.machine) };
+    if state.tag.is_empty() {
+        state.tag = format!("okaeri-{}", uuid::Uuid::new_v4().simple());
+    }
+    store.write_backups(&context.machine, &state)?;
+    let result = save(context, &mut state);
+    (state.failures, state.error) = match &result {
+        Ok((transfers, _)) => {
+            let lacks = |transfer: &Transfer| {
+                Some(format!("{}: {}", transfer.session.label(), transfer.problems.first()?))
+            };
+            (0, Vec::from_iter(transfers.iter().filter_map(lacks)).join("; "))
+        }
+        Err(error) => (state.failures.saturating_add(1), format!("{error:#}")),
+    };
+    store.write_backups(&context.machine, &state).and(result)
+}
+
+fn save(context: &Context, state: &mut Backups) -> Result<(Vec<Transfer>, bool)> {
+    let records = snapshot::save_and_back_up(context)?.records;
+    let sessions = Vec::from_iter(
+        records.on(&context.machine).filter(|session| !session.is_closed()).cloned(),
+    );
+    // A new machine's empty backup must not pass for the newest.
+    if sessions.is_empty() && state.fingerprint.is_empty() {
+        return Ok((Vec::new(), false));
+    }
+    // restic finds what it has read before by the path.
+    let staging = context.store.staging_named("backup")?;
+    let mut staged = Staged::new(context, sessions, &staging, true)?;
+    staged.read_work(context);
+    staging.write_manifest(&staged.manifest)?;
+    copies::copy_all(&config::path(), &staging.directory().join("config/config.toml"))?;
+    copies::copy_all(&agents::user_directory(), &staging.directory().join("config/agents"))?;
+
+    let fingerprint = fingerprint(staging.directory(), context)?;
+    let has_changed = fingerprint != state.fingerprint;
+    if has_changed {
+        let restic = Restic::new(context)?;
+        restic.snapshots()?;
+        pack_work(context, &staged, &staging)?;
+        restic.back_up(staging.directory(), &state.tag)?;
+        if time_left(DAY, state.thinned, Timestamp::now()).is_zero()
+            && !state.fingerprint.is_empty()
+        {
+            // A repository may be set up so that nothing can be deleted from it.
+            restic
+                .thin_out(&state.tag)
+                .unwrap_or_else(|error| log::warn!("cannot thin out the backups: {error:#}"));
+            state.thinned = Timestamp::now();
+        }
+    }
+    (state.fingerprint, state.current) = (fingerprint, Some(state.attempted));
+    Ok((staged.transfers, has_changed))
+}
+
+/// Stands for what is staged. A link has its original's time, and a copy has to be read.
+fn fingerprint(directory: &Path, context: &Context) -> Result<String> {
+    let mut lines = vec![format!(
+        "{:?} {:?}",
+        context.config.backup.repository,
+        std::env::var_os("RESTIC_REPOSITORY").filter(|_| context
+            .config
+            .backup
+            .repository
+            .is_none())
+    )];
+    for found in files::walk(directory) {
+        let (name, file) = found?;
+        let content = match file.nlink() {
+            1 => files::hash(&directory.join(&name), u64::MAX)?,
+            _ => format!("{} {} {}", file.len(), file.mtime(), file.mtime_nsec()),
+        };
+        lines.push(format!("{name:?} {content}"));
+    }
+    lines.sort();
+    Ok(key(&lines.join("\n")))
+}
+
+/// Stages each repository as a pack of its history, which is kept for next time, and one of the rest.
+fn pack_work(context: &Context, staged: &Staged, staging: &Staging) -> Result<()> {
+    let (cache, mut used) = (context.store.directory("backup/history")?, Vec::<PathBuf>::new());
+    for (number, reading) in staged.readings.iter().enumerate() {
+        let history = cache.join(key(reading.work.checkouts[0].path.bytes()));
+        let (tips, directory) =
+            (history.with_extension("tips"), staging.of("work", &number.to_string()));
+        if !(tips.exists() && history.exists()) {
+            files::remove(&tips).and(files::remove(&history))?;
+            let file = archive::create(&history)?;
+            reading.pack(reading.work.tips(), &[], file.try_clone()?)?;
+            file.sync_all()?;
+            files::replace(
+                &tips,
+                reading.work.tips().map(|id| format!("{id}\n")).collect::<String>().as_bytes(),
+            )?;
+        }
+        if !archive::link(&history, &directory.join("history.pack")) {
+            copies::copy_all(&history, &directory.join("history.pack"))?;
+        }
+        let known = Vec::from_iter(fs::read_to_string(&tips)?.lines().map(String::from));
+        staged.pack_work(number, &known, staging)?;
+        let is_outgrown = files::size(&directory)? > files::size(&history)? * 5 / 4 + (4 << 20);
+        if !is_outgrown || reading.work.tips().eq(&known) {
+            used.extend([history, tips]);
+        }
+    }
+    for entry in fs::read_dir(cache)? {
+        Some(entry?.path())
+            .filter(|path| !used.contains(path))
+            .map_or(Ok(()), |path| files::remove(&path))?;
+    }
+    Ok(())
+}

@@ -1,0 +1,9 @@
+//! Carries a repository's work to another machine, as a pack of objects and a list of ids.
+
+mod command;
+mod placing;
+mod reading;
+mod status;
+
+pub use placing::{Placing, Requirements};
+pub use reading::{Reading, top_of};

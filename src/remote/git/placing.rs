@@ -1,0 +1,470 @@
+//! Puts arriving work in place, and never over work that is only here. It can be cut off at any
+//! point, and begun again.
+
+use std::collections::{BTreeMap, HashSet};
+use std::ffi::OsStr;
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail, ensure};
+use regex::Regex;
+use serde::{Deserialize, Serialize};
+use walkdir::WalkDir;
+
+use super::command::{Git, is_id};
+use super::reading::{self, CONFIG_KEYS, FILES};
+use super::status::{self, Status, fingerprint};
+use crate::format::{key, short_path, some_of};
+use crate::model::{Checkout, OsText, Work};
+use crate::store::archive::{Staging, stays_below};
+use crate::store::{Store, files};
+
+/// In the git directory while files are being replaced. It has their old tree and the new one.
+const JOURNAL: &str = "okaeri-journal";
+/// In the git directory while okaeri is at work, so that the locks which a kill leaves are known.
+const BUSY: &str = "okaeri-busy";
+
+/// What the receiver knows, and only the sender can judge.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Requirements {
+    /// Objects that need not be sent.
+    pub has: Vec<String>,
+    /// Commits that would be lost unless the arriving one is built on them.
+    replaced: Vec<String>,
+}
+
+impl Requirements {
+    pub(super) fn ensure_contained_in(&self, checkout: &Checkout, git: &Git) -> Result<()> {
+        let is_contained = |earlier: &String| {
+            checkout.head.as_ref().is_some_and(|head| git.contains(head, earlier))
+        };
+        let branch = checkout
+            .branch
+            .as_deref()
+            .map_or("HEAD", |branch| branch.trim_start_matches("refs/heads/"));
+        ensure!(
+            self.replaced.iter().all(is_contained),
+            "{branch} has commits on the receiving side that the session's lacks; merge them first"
+        );
+        Ok(())
+    }
+}
+
+pub struct Placing<'a> {
+    /// With this machine's paths.
+    work: &'a Work,
+    /// The keys of what is known to be on the machine that the work comes from.
+    known: &'a [String],
+    /// The directories in which other sessions run.
+    in_use: &'a [OsText],
+    scratch: Staging,
+    /// The keys of what has been put in place.
+    pub received: Vec<String>,
+    pub notes: Vec<String>,
+}
+
+impl<'a> Placing<'a> {
+    pub fn new(
+        store: &Store,
+        work: &'a Work,
+        known: &'a [String],
+        in_use: &'a [OsText],
+    ) -> Result<Self> {
+        let is_ref = |name: &String, kinds: &[&str]| {
+            kinds.iter().any(|kind| name.starts_with(&format!("refs/{kind}/")))
+                && !name.contains(|c: char| c <= ' ')
+        };
+        let is_valid = |checkout: &Checkout| {
+            let path = checkout.path.path().strip_prefix("/");
+            let mut included = checkout.included.iter().flat_map(|(_, files)| files);
+            path.is_ok_and(stays_below)
+                && checkout.branch.iter().all(|branch| is_ref(branch, &["heads"]))
+                && included.all(|(file, _)| stays_below(file.path()))
+        };
+        let config_key = Regex::new(CONFIG_KEYS)?;
+        ensure!(
+            work.tips().chain(work.trees()).all(|id| is_id(id))
+                && work.refs.keys().all(|name| is_ref(name, &["heads", "tags", "remotes"]))
+                && work.config.iter().all(|(key, _)| config_key.is_match(key))
+                && work.checkouts.iter().all(is_valid),
+            "its description of a repository is damaged"
+        );
+        Ok(Self {
+            work,
+            known,
+            in_use,
+            scratch: store.staging()?,
+            received: Vec::new(),
+            notes: Vec::new(),
+        })
+    }
+
+    /// The repository that is here already, found by the checkout that matters most or by the main one.
+    fn repository(&self, first: &Checkout) -> Option<Git> {
+        let paths = [first, &self.work.checkouts[0]].map(|checkout| checkout.path.path());
+        paths.into_iter().find(|path| is_checkout(path)).map(Git::at)
+    }
+
+    /// Fails if this checkout could not be put in place, and changes nothing. `recent` has commits
+    /// of the sender's.
+    pub fn foresee(&self, checkout: &Checkout, recent: &[String]) -> Result<Requirements> {
+        let (path, index) = (checkout.path.path(), self.scratch.directory().join("index"));
+        let Some(real) = self.repository(checkout) else {
+            return ensure_vacant(path)
+                .and(ensure_vacant(self.work.checkouts[0].path.path()))
+                .map(|()| Requirements::default());
+        };
+        let (git, refs) = (real.writing_to(self.scratch.directory())?, reading::refs(&real)?);
+        let here = if is_checkout(path) {
+            Some(status::read(&git, &index)?)
+        } else {
+            ensure_vacant(path).map(|()| None)?
+        };
+        let mut required = self.judge(
+            &git.within(if here.is_some() { path } else { &real.directory }),
+            checkout,
+            here.as_ref(),
+            &refs,
+        )?;
+        required.has = [real.existing(recent)?, refs.into_values().collect()].concat();
+        if let Some(Status { checkout: here, .. }) =
+            here.filter(|here| here.checkout.head.is_some())
+        {
+            required.has.extend([here.index, here.files]);
+        }
+        Ok(required)
+    }
+
+    /// Fails if the checkout would replace something that is only here, as far as that can be told
+    /// without its objects.
+    fn judge(
+        &self,
+        git: &Git,
+        checkout: &Checkout,
+        here: Option<&Status>,
+        refs: &BTreeMap<String, String>,
+    ) -> Result<Requirements> {
+        let (path, mut required) = (checkout.path.path(), Requirements::default());
+        let (place, real) = (short_path(path), path.canonicalize().unwrap_or(path.into()));
+        if let Some((_, arriving)) = checkout.included.as_ref().filter(|_| here.is_some()) {
+            let present = arriving
+                .iter()
+                .map(|(file, _)| file.clone())
+                .filter(|file| path.join(file.path()).symlink_metadata().is_ok());
+            let (tree, present) = status::tree_of(
+                git,
+                &Vec::from_iter(present),
+                &self.scratch.directory().join("included"),
+            )?;
+            let arriving = HashSet::<_>::from_iter(arriving);
+            let is_own = |entry: &&(OsText, String)| {
+                !arriving.contains(entry)
+                    && path.join(entry.0.path()).metadata().is_ok_and(|file| file.len() > 0)
+            };
+            let own = Vec::from_iter(present.iter().filter(is_own).map(|(file, _)| file));
+            ensure!(
+                own.is_empty() || self.known.contains(&key(&tree)),
+                "{place} has its own {}, which would be overwritten",
+                some_of(&own)
+            );
+        }
+        if let Some(status @ Status { checkout: here, .. }) = here {
+            if fingerprint(here) == fingerprint(checkout) {
+                return Ok(required);
+            }
+            here.under_way.iter().try_for_each(|what| {
+                bail!("{place} is in the middle of {what}; finish that first")
+            })?;
+            let is_known = self.known.contains(&fingerprint(here));
+            ensure!(
+                status.is_clean || is_known || is_half_placed(git, status)?,
+                "{place} has changes of its own, which would be overwritten; commit or stash them first"
+            );
+            let is_inside = |cwd: &OsText| reading::top_of(cwd.path()) == Some(&real);
+            ensure!(
+                !self.in_use.iter().any(is_inside),
+                "another session is running in {place}, and its files would be changed; park it first"
+            );
+            let was_cut_off = status.git_directory.join(JOURNAL).exists();
+            required.replaced.extend(
+                here.head.clone().filter(|_| here.branch.is_none() && !is_known && !was_cut_off),
+            );
+        }
+        if let Some(branch) = &checkout.branch {
+            let has_it = |(other, its): &(PathBuf, Option<String>)| {
+                *other != real && its.as_ref() == Some(branch)
+            };
+            if let Some((other, _)) = reading::worktrees(git)?.into_iter().find(has_it) {
+                bail!(
+                    "{} has the branch of {place} checked out; switch it to another",
+                    short_path(&other)
+                );
+            }
+            required.replaced.extend(
+                refs.get(branch).filter(|tip| !self.known.contains(&ref_key(branch, tip))).cloned(),
+            );
+        }
+        Ok(required)
+    }
+
+    /// Puts the work in place from these packs. It fails if `first` cannot be placed. For each other
+    /// checkout that cannot, it returns the path and the reason.
+    pub fn place(&mut self, first: &Checkout, packs: &[PathBuf]) -> Result<Vec<(OsText, String)>> {
+        let git = match self.repository(first) {
+            Some(git) => git,
+            None => ensure_vacant(first.path.path()).and_then(|()| self.make_repository())?,
+        };
+        let common = git.common_directory()?;
+        remove_stale_locks(&common)?;
+        files::replace(&common.join(BUSY), b"")?;
+        let mut place_all = || {
+            for pack in packs {
+                git.run_between(
+                    &["index-pack", "--stdin"],
+                    File::open(pack)?.into(),
+                    std::process::Stdio::null(),
+                )?;
+            }
+            self.place_checkout(&git, first)?;
+            let others = self.work.checkouts.iter().filter(|other| other.path != first.path);
+            let left = others.filter_map(|other| {
+                Some((other.path.clone(), format!("{:#}", self.place_checkout(&git, other).err()?)))
+            });
+            let left = left.collect();
+            self.place_refs(&git).map(|()| left)
+        };
+        let placed = place_all();
+        fs::remove_file(common.join(BUSY))?;
+        placed
+    }
+
+    /// Makes it beside its place, so that none is ever half made.
+    fn make_repository(&mut self) -> Result<Git> {
+        let main = &self.work.checkouts[0];
+        let (path, draft) = (main.path.path(), files::temporary_name(main.path.path()));
+        ensure_vacant(path)?;
+        files::remove(&draft)?;
+        fs::create_dir_all(&draft).with_context(|| format!("cannot make {}", path.display()))?;
+        Git::at(&draft).text(&[
+            "init",
+            "--quiet",
+            if main.files.len() == 64 { "--object-format=sha256" } else { "--object-format=sha1" },
+        ])?;
+        fs::create_dir_all(draft.join(".git/info"))?;
+        for (name, text) in
+            self.work.files.iter().filter(|(name, _)| FILES.contains(&name.as_str()))
+        {
+            fs::write(draft.join(".git").join(name), text)?;
+        }
+        fs::create_dir_all(path)?;
+        fs::rename(draft.join(".git"), path.join(".git"))?;
+        fs::remove_dir(draft)?;
+        self.notes.push(format!("made the repository {}", short_path(path)));
+        Ok(Git::at(path))
+    }
+
+    fn place_checkout(&mut self, repository: &Git, checkout: &Checkout) -> Result<()> {
+        let (path, git) = (checkout.path.path(), repository.within(checkout.path.path()));
+        if !is_checkout(path) {
+            ensure_vacant(path)?;
+            let required = self.judge(repository, checkout, None, &reading::refs(repository)?)?;
+            required.ensure_contained_in(checkout, repository)?;
+            files::remove(&path.join(".git"))?;
+            let head = checkout.head.as_deref().context("it has no commit yet")?;
+            let add = "worktree add --quiet --force --force --no-checkout --detach"
+                .split(' ')
+                .map(OsStr::new);
+            repository.run(&Vec::from_iter(add.chain([path.as_os_str(), head.as_ref()])), b"")?;
+        }
+        ensure!(
+            git.directory == repository.directory
+                || git.common_directory()? == repository.common_directory()?,
+            "{} is another repository",
+            short_path(path)
+        );
+        let index = self.scratch.directory().join("index");
+        let here = status::read(&git, &index)?;
+        self.judge(&git, checkout, Some(&here), &reading::refs(&git)?)?
+            .ensure_contained_in(checkout, &git)?;
+        let (indexed, journal) =
+            (git.with("GIT_INDEX_FILE", &index), here.git_directory.join(JOURNAL));
+        if fingerprint(&here.checkout) != fingerprint(checkout) {
+            if !fs::read_to_string(&journal).is_ok_and(|trees| trees.ends_with(&checkout.files)) {
+                ensure_no_ignored_file_is_hit(&git, &here, checkout)?;
+            }
+            files::replace(
+                &journal,
+                format!("{} {}", here.checkout.files, checkout.files).as_bytes(),
+            )?;
+            indexed.text(&["read-tree", "--reset", "-u", &checkout.files])?;
+            indexed.text(&["read-tree", "--reset", &checkout.index])?;
+            let add = [
+                "--literal-pathspecs",
+                "add",
+                "-Nf",
+                "--pathspec-from-file=-",
+                "--pathspec-file-nul",
+            ];
+            indexed.run_on(&add, &checkout.to_be_added)?;
+            files::replace_with(&here.git_directory.join("index"), |file| {
+                std::io::copy(&mut File::open(&index)?, file).map(drop)
+            })?;
+            if let Some(head) = &checkout.head {
+                git.text(&[
+                    "update-ref",
+                    "--no-deref",
+                    "-m",
+                    "okaeri",
+                    checkout.branch.as_deref().unwrap_or("HEAD"),
+                    head,
+                ])?;
+            }
+            checkout
+                .branch
+                .iter()
+                .try_for_each(|branch| git.text(&["symbolic-ref", "HEAD", branch]).map(drop))?;
+        }
+        if let Some((tree, _)) = &checkout.included {
+            indexed.text(&["read-tree", tree])?;
+            indexed.text(&["checkout-index", "--all", "--force"])?;
+            self.received.push(key(tree));
+        }
+        files::sync_file_system(path)?;
+        files::remove(&journal)?;
+        self.received.push(fingerprint(checkout));
+        Ok(())
+    }
+
+    /// Adds the branches, tags and remotes that are missing here, and moves a branch only forward.
+    fn place_refs(&mut self, git: &Git) -> Result<()> {
+        let (here, checked_out) = (reading::refs(git)?, reading::worktrees(git)?);
+        let (mut updates, mut kept) = (String::new(), Vec::new());
+        for (name, id) in &self.work.refs {
+            let is_checked_out =
+                checked_out.iter().any(|(_, branch)| branch.as_ref() == Some(name));
+            let may_replace =
+                |own: &String| self.known.contains(&ref_key(name, own)) || git.contains(id, own);
+            let branch = name.strip_prefix("refs/heads/");
+            match here.get(name) {
+                Some(own) if own == id => {}
+                own if is_checked_out || own.is_some_and(|own| !may_replace(own)) => {
+                    kept.extend(branch.filter(|_| own.is_none_or(|own| !git.contains(own, id))));
+                    continue;
+                }
+                _ => updates += &format!("update {name} {id}\n"),
+            }
+            self.received.extend(branch.map(|_| ref_key(name, id)));
+        }
+        git.run(&["update-ref", "-m", "okaeri", "--stdin"], updates.as_bytes())?;
+        self.notes.extend((!kept.is_empty()).then(|| {
+            format!(
+                "these branches differ on the receiving side, and stay as they are: {}",
+                some_of(&kept)
+            )
+        }));
+        let own = reading::config(git);
+        for (key, value) in
+            self.work.config.iter().filter(|(key, _)| own.iter().all(|(other, _)| other != key))
+        {
+            git.text(&["config", "--local", "--add", key, value])?;
+        }
+        Ok(())
+    }
+}
+
+fn ref_key(name: &str, id: &str) -> String {
+    key(&format!("{name} {id}"))
+}
+
+/// A `git worktree add` that was cut off leaves a `.git` that leads nowhere.
+fn is_checkout(path: &Path) -> bool {
+    let marker = path.join(".git");
+    marker.is_dir()
+        || marker.is_file()
+            && Git::at(path).text(&["rev-parse", "--verify", "HEAD^{commit}"]).is_ok()
+}
+
+fn ensure_vacant(path: &Path) -> Result<()> {
+    let place =
+        || format!("{} is in the way, and is no checkout of that repository", short_path(path));
+    let mut entries =
+        files::if_found(fs::read_dir(path)).with_context(place)?.into_iter().flatten();
+    ensure!(
+        entries
+            .all(|entry| entry
+                .is_ok_and(|entry| entry.file_name() == ".git" && entry.path().is_file())),
+        place()
+    );
+    Ok(())
+}
+
+fn changed(git: &Git, filter: &str, from: &str, to: &str) -> Result<Vec<OsText>> {
+    git.entries(&[
+        "diff-tree",
+        "-rz",
+        "--name-only",
+        "--no-renames",
+        &format!("--diff-filter={filter}"),
+        from,
+        to,
+    ])
+}
+
+/// Whether each file is as it was before a placing that was cut off, or as that would have left it.
+fn is_half_placed(git: &Git, here: &Status) -> Result<bool> {
+    let journal = fs::read_to_string(here.git_directory.join(JOURNAL)).unwrap_or_default();
+    let Some((before, after)) = journal.split_once(' ') else { return Ok(false) };
+    let not_as_before = HashSet::<_>::from_iter(changed(git, "AMT", before, &here.checkout.files)?);
+    let is_being_written = |file: &OsText| {
+        let whole = git.run(&["cat-file", "blob", &format!("{after}:{file}")], b"");
+        whole.is_ok_and(|whole| {
+            fs::read(git.directory.join(file.path())).is_ok_and(|start| whole.starts_with(&start))
+        })
+    };
+    Ok(changed(git, "AMT", after, &here.checkout.files)?
+        .iter()
+        .filter(|file| not_as_before.contains(file))
+        .all(is_being_written))
+}
+
+/// git takes an ignored file for one that may be overwritten.
+fn ensure_no_ignored_file_is_hit(git: &Git, here: &Status, arriving: &Checkout) -> Result<()> {
+    let is_hit = |new: &&OsText| {
+        here.ignored.iter().chain(&here.nested).any(|own| {
+            let is_in_directory = own.bytes().ends_with(b"/")
+                && git.directory.join(new.path()).symlink_metadata().is_err();
+            own.path().starts_with(new.path())
+                || new.path().starts_with(own.path()) && !is_in_directory
+        })
+    };
+    let added = changed(git, "A", &here.checkout.files, &arriving.files)?;
+    let hit = Vec::from_iter(added.iter().filter(is_hit));
+    ensure!(
+        hit.is_empty(),
+        "{} has its own {}, which would be overwritten",
+        short_path(&git.directory),
+        some_of(&hit)
+    );
+    Ok(())
+}
+
+/// Removes the locks that git had taken for an okaeri that was killed.
+fn remove_stale_locks(common: &Path) -> Result<()> {
+    let Some(began) = files::if_found(common.join(BUSY).metadata())? else { return Ok(()) };
+    for entry in WalkDir::new(common)
+        .into_iter()
+        .filter_entry(|entry| entry.file_name() != "objects")
+        .flatten()
+    {
+        let is_since =
+            || entry.metadata().is_ok_and(|file| file.modified().ok() >= began.modified().ok());
+        // okaeri gives git no chance to lock the real index.
+        if entry.path().extension() == Some("lock".as_ref())
+            && entry.file_name() != "index.lock"
+            && is_since()
+        {
+            files::remove(entry.path())?;
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,187 @@
+//! Reads a repository's work and packs it. Nothing is written to the repository.
+
+use std::collections::BTreeMap;
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, ensure};
+use regex::Regex;
+
+use super::command::{Git, as_file};
+use super::placing::Requirements;
+use super::status;
+use crate::format::{count, short_path, some_of};
+use crate::host;
+use crate::model::{Checkout, OsText, Work};
+use crate::store::archive::Staging;
+use crate::store::{Store, files};
+
+/// The keys of the config that go along. None of them can make git run a program.
+pub(super) const CONFIG_KEYS: &str = r"^(remote\..+\.(url|fetch)|branch\..+\.(remote|merge))$";
+pub(super) const FILES: [&str; 2] = ["info/exclude", "shallow"];
+
+pub struct Reading {
+    pub work: Work,
+    /// What does not go along, in words.
+    pub left_out: Vec<String>,
+    git: Git,
+    /// It holds the objects that are not committed.
+    _scratch: Staging,
+}
+
+/// The top of the checkout that a directory is in. A repository that holds all of HOME does not count.
+pub fn top_of(directory: &Path) -> Option<&Path> {
+    let top = directory.ancestors().find(|above| above.join(".git").exists())?;
+    (!host::home().ok()?.starts_with(top)).then_some(top)
+}
+
+pub(super) fn refs(git: &Git) -> Result<BTreeMap<String, String>> {
+    let format = "--format=%(if)%(symref)%(then)%(else)%(refname) %(objectname)%(end)";
+    let listed = git.text(&["for-each-ref", format, "refs/heads", "refs/tags", "refs/remotes"])?;
+    Ok(listed
+        .lines()
+        .filter_map(|line| line.split_once(' '))
+        .map(|(name, id)| (name.into(), id.into()))
+        .collect())
+}
+
+/// The checkouts of a repository, each with its branch. The main one is first.
+pub(super) fn worktrees(git: &Git) -> Result<Vec<(PathBuf, Option<String>)>> {
+    let describe = |entry: &str| {
+        let value = |key| entry.lines().find_map(|line| line.strip_prefix(key));
+        Some((PathBuf::from(value("worktree ")?), value("branch ").map(Into::into)))
+    };
+    let listed = git.text(&["worktree", "list", "--porcelain"])?;
+    Ok(listed
+        .split("\n\n")
+        .filter_map(describe)
+        .filter(|(path, _)| path.join(".git").exists())
+        .collect())
+}
+
+pub(super) fn config(git: &Git) -> Vec<(String, String)> {
+    // It fails if there is no such key.
+    let entries =
+        git.entries(&["config", "--local", "-z", "--get-regexp", CONFIG_KEYS]).unwrap_or_default();
+    let login = Regex::new("^(https?://)[^/]*@").expect("it is a pattern");
+    let pairs = entries.iter().filter_map(|entry| entry.to_str()?.split_once('\n'));
+    pairs.map(|(key, value)| (key.into(), login.replace(value, "$1").into())).collect()
+}
+
+impl Reading {
+    /// Reads the repository of the checkout `top`. `include` has the globs of ignored files to take.
+    pub fn new(store: &Store, top: &Path, include: &[String]) -> Result<Self> {
+        let (scratch, real) = (store.staging()?, Git::at(top));
+        let (git, index) =
+            (real.writing_to(scratch.directory())?, scratch.directory().join("index"));
+        let mut paths = Vec::from_iter(worktrees(&git)?.into_iter().map(|(path, _)| path));
+        if !paths.iter().any(|path| path == top) {
+            paths.insert(0, top.into());
+        }
+        let mut work = Work { refs: refs(&git)?, config: config(&git), ..Work::default() };
+        let (common, mut left_out) = (real.common_directory()?, Vec::new());
+        for name in FILES {
+            work.files
+                .extend(fs::read_to_string(common.join(name)).map(|text| (name.into(), text)));
+        }
+        for path in &paths {
+            let (git, place) = (git.within(path), short_path(path));
+            let status::Status { mut checkout, mut ignored, mut nested, .. } =
+                status::read(&git, &index)?;
+            let patterns =
+                include.iter().map(|glob| format!(":(glob){}", glob.trim_start_matches('/')));
+            let list =
+                "ls-files -z --others --ignored --exclude-standard --".split(' ').map(String::from);
+            let mut included = if include.is_empty() {
+                Vec::new()
+            } else {
+                git.entries(&Vec::from_iter(list.chain(patterns)))?
+            };
+            included.retain(|path| !path.bytes().ends_with(b"/"));
+            checkout.included = (!included.is_empty())
+                .then(|| status::tree_of(&git, &included, &index))
+                .transpose()?;
+
+            let goes_apart = |entry: &OsText| {
+                included.contains(entry) || paths.contains(&path.join(entry.path()))
+            };
+            [&mut ignored, &mut nested]
+                .into_iter()
+                .for_each(|list| list.retain(|entry| !goes_apart(entry)));
+            let is_unwatched =
+                |entry: &OsText| entry.bytes()[0] == b'S' || entry.bytes()[0].is_ascii_lowercase();
+            let unwatched = git.entries(&["ls-files", "-vz"])?.into_iter().filter(is_unwatched);
+            let unwatched = unwatched.map(|entry| OsText::from_bytes(&entry.bytes()[2..]));
+            let unwatched =
+                Vec::from_iter(unwatched.filter(|file| path.join(file.path()).exists()));
+            for (what, list) in [
+                ("ignored files", ignored),
+                ("repositories inside it", nested),
+                ("changes to files that git is told not to look at", unwatched),
+            ] {
+                left_out.extend(
+                    (!list.is_empty()).then(|| format!("{what} in {place} ({})", some_of(&list))),
+                );
+            }
+            left_out.extend(
+                checkout.under_way.iter().map(|what| format!("the state of {what} in {place}")),
+            );
+            left_out.extend(
+                path.join(".gitmodules")
+                    .exists()
+                    .then(|| format!("the submodules of {place}, and their changes")),
+            );
+            work.checkouts.push(checkout);
+        }
+        let stashes =
+            fs::read_to_string(common.join("logs/refs/stash")).unwrap_or_default().lines().count();
+        left_out
+            .extend((stashes > 0).then(|| format!("{} of git's stash", count(stashes, "change"))));
+        left_out.extend(
+            common.join("lfs/objects").exists().then(|| "the contents of files in Git LFS".into()),
+        );
+        Ok(Self { work, left_out, git, _scratch: scratch })
+    }
+
+    /// The commits by which another repository can tell how much of this one it has.
+    pub fn recent_commits(&self) -> Result<Vec<String>> {
+        let tips: String = self.work.tips().map(|id| format!("{id}\n")).collect();
+        let listed = self.git.run(&["rev-list", "--max-count=500", "--stdin"], tips.as_bytes())?;
+        Ok(String::from_utf8_lossy(&listed)
+            .lines()
+            .map(Into::into)
+            .chain(self.work.tips().cloned())
+            .collect())
+    }
+
+    /// Fails if putting this checkout in place would take commits away from the other side.
+    pub fn ensure_meets(&self, checkout: &Checkout, required: &Requirements) -> Result<()> {
+        ensure!(
+            required.has.is_empty()
+                || self.work.tips().next().is_none()
+                || !self.git.existing(&required.has)?.is_empty(),
+            "the directory there holds another repository; choose a new one with --to"
+        );
+        required.ensure_contained_in(checkout, &self.git)
+    }
+
+    /// Packs the history, the work or both, without what is reached from the objects in `known`.
+    pub fn pack<'a>(
+        &self,
+        wanted: impl Iterator<Item = &'a String>,
+        known: &[String],
+        file: File,
+    ) -> Result<()> {
+        let mut lines: String = wanted.map(|id| format!("{id}\n")).collect();
+        let known = self.git.existing(known)?;
+        lines.extend(known.iter().map(|id| format!("^{id}\n")));
+        // git looks at the files of a known commit only if a wanted one is built on it.
+        let heads = self.work.checkouts.iter().flat_map(|checkout| &checkout.head);
+        lines.extend(
+            heads.filter(|head| known.contains(head)).map(|head| format!("^{head}^{{tree}}\n")),
+        );
+        let args = ["pack-objects", "--quiet", "--revs", "--delta-base-offset", "--stdout"];
+        self.git.run_between(&args, as_file(lines.as_bytes())?, file.try_clone()?.into())?;
+        Ok(files::check_size(&self.git.directory, file.metadata()?.len())?)
+    }
+}

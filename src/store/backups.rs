@@ -1,0 +1,44 @@
+//! `backup/<machine>.json`: how the backups have gone.
+
+use std::fs;
+
+use anyhow::Result;
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::directory::Store;
+use super::files;
+use crate::model::MachineId;
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Backups {
+    /// Marks this installation's snapshots. A machine that takes over its name gets another.
+    pub tag: String,
+    /// Stands for the repository, and for all that its latest snapshot holds.
+    pub fingerprint: String,
+    /// When that snapshot was last known to be up to date.
+    pub current: Option<Timestamp>,
+    pub attempted: Timestamp,
+    pub thinned: Timestamp,
+    /// How many have failed in a row, and why the last did.
+    pub failures: u32,
+    pub error: String,
+}
+
+impl Store {
+    /// An unreadable file costs one backup that was not needed.
+    pub fn backups(&self, machine: &MachineId) -> Backups {
+        let bytes = fs::read(self.root.join(name(machine))).unwrap_or_default();
+        serde_json::from_slice(&bytes).unwrap_or_default()
+    }
+
+    pub fn write_backups(&self, machine: &MachineId, backups: &Backups) -> Result<()> {
+        self.directory("backup")?;
+        Ok(files::replace(&self.root.join(name(machine)), &serde_json::to_vec_pretty(backups)?)?)
+    }
+}
+
+fn name(machine: &MachineId) -> String {
+    format!("backup/{}.json", machine.replace('/', "-"))
+}

@@ -1,0 +1,102 @@
+//! What `okaeri check` has found on one machine or on several, as every front end shows it.
+
+use std::time::Duration;
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use super::hosts;
+use super::view::SessionView;
+use crate::context::Context;
+use crate::copies;
+use crate::ops::check::{CheckReport, Finding, Outlook, SessionCheck, Severity};
+use crate::ops::transfer::backup;
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct CheckOptions {
+    /// How long to wait for turns and background work. Zero means for ever.
+    pub wait: Option<Duration>,
+    pub rehearse: bool,
+}
+
+/// The names of the fields are JSON keys that scripts rely on.
+#[derive(Serialize, Deserialize)]
+pub struct Checked {
+    pub safe: bool,
+    /// Without a full stop.
+    pub verdict: String,
+    pub findings: Vec<Finding>,
+    pub vault_bytes: Option<u64>,
+    pub sessions: Vec<CheckedSession>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct CheckedSession {
+    #[serde(flatten)]
+    pub view: SessionView,
+    pub plan: Outlook,
+    pub rehearsed: bool,
+    pub findings: Vec<Finding>,
+}
+
+impl Checked {
+    pub fn new(report: CheckReport, context: &Context) -> Self {
+        let (safe, verdict) = (report.is_safe(), report.verdict());
+        let row = |SessionCheck { session, label, outlook, findings, rehearsed }| {
+            let view = SessionView {
+                label,
+                ..SessionView::new(&session, report.snapshot.scan.live_agent(&session))
+            };
+            CheckedSession { view, plan: outlook, rehearsed, findings }
+        };
+        let backup =
+            backup::finding(context).map(|problem| Finding { severity: Severity::Note, problem });
+        let (findings, sessions) = (
+            report.findings.into_iter().chain(backup).collect(),
+            report.sessions.into_iter().map(row).collect(),
+        );
+        Self { safe, verdict, findings, vault_bytes: copies::total_size(context).ok(), sessions }
+    }
+
+    /// Adds what other hosts have found. One that has not answered is not safe.
+    pub fn add_hosts<'h>(&mut self, answers: impl IntoIterator<Item = (&'h str, Result<Self>)>) {
+        let (mut verdicts, mut are_safe) =
+            (vec![format!("this machine: {}", self.verdict.to_lowercase())], true);
+        for (host, answer) in answers {
+            let mut there = answer.unwrap_or_else(|error| {
+                let findings = vec![hosts::problem_of(error).into()];
+                Self {
+                    safe: false,
+                    verdict: "not known".into(),
+                    findings,
+                    vault_bytes: None,
+                    sessions: Vec::new(),
+                }
+            });
+            for Finding { problem, .. } in &mut there.findings {
+                problem.what = format!("{host}: {}", problem.what);
+                if problem.kind != crate::model::ProblemKind::Host {
+                    problem.fix = hosts::remedy(&problem.fix, host, "");
+                }
+            }
+            for CheckedSession { view, findings, .. } in &mut there.sessions {
+                findings.iter_mut().for_each(|found| {
+                    found.problem.fix = hosts::remedy(&found.problem.fix, host, &view.label)
+                });
+                hosts::relabel(view, host);
+            }
+            verdicts.push(format!("{host}: {:.200}", there.verdict.to_lowercase()));
+            are_safe &= there.safe;
+            self.findings.append(&mut there.findings);
+            self.sessions.append(&mut there.sessions);
+        }
+        if verdicts.len() > 1 {
+            self.safe &= are_safe;
+            self.verdict = format!(
+                "{} to reboot every host ({})",
+                if self.safe { "Safe" } else { "Not safe" },
+                verdicts.join("; ")
+            );
+        }
+    }
+}

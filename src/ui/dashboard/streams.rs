@@ -1,0 +1,79 @@
+//! One connection to each other host, which sends its list whenever that changes.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex, PoisonError, Weak};
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use serde_json::Value;
+
+use crate::config::Host;
+use crate::model::lifecycle::windows::back_off;
+use crate::remote::ssh::{Connection, WANTS_A_LOGIN};
+use crate::remote::wire::Call;
+use crate::store::Store;
+use crate::ui::hosts::HostList;
+
+const FIRST_LIST: Duration = Duration::from_secs(10);
+/// A host lists its sessions twice a minute at least.
+const SILENCE: Duration = Duration::from_secs(45);
+/// Servers lock out those whose logins keep failing.
+const AFTER_REFUSED_LOGIN: Duration = Duration::from_mins(10);
+
+#[derive(Default)]
+pub struct Streams(BTreeMap<String, Arc<Mutex<HostList>>>);
+
+impl Streams {
+    /// Follows these hosts and no others, and returns what each has last said.
+    pub fn lists(&mut self, store: &Store, hosts: &[Host]) -> Vec<HostList> {
+        self.0.retain(|known, _| hosts.iter().any(|host| host.0 == *known));
+        for Host(host) in hosts {
+            self.0.entry(host.clone()).or_insert_with(|| {
+                let first = HostList { problem: None, ..HostList::last_known(store, host) };
+                let list = Arc::new(Mutex::new(first.into_stale(host)));
+                let (store, host, shared) = (store.clone(), host.clone(), Arc::downgrade(&list));
+                std::thread::spawn(move || follow(&store, &host, &shared));
+                list
+            });
+        }
+        self.0
+            .values()
+            .map(|list| list.lock().unwrap_or_else(PoisonError::into_inner).clone())
+            .collect()
+    }
+}
+
+/// Keeps the list up to date until that is dropped. The feed learns of a change by the file in which
+/// the list is remembered.
+fn follow(store: &Store, host: &str, list: &Weak<Mutex<HostList>>) -> Option<()> {
+    let show = |answer: Result<Value>| {
+        let shared = list.upgrade()?;
+        let mut list = shared.lock().unwrap_or_else(PoisonError::into_inner);
+        *list = HostList::of_answer(store, host, answer);
+        Some(list.problem.clone())
+    };
+    let mut failures = 0;
+    while list.strong_count() > 0 {
+        let opened = Instant::now();
+        let problem = match Connection::open(Some(host), FIRST_LIST)
+            .and_then(|mut stream| stream.send(&Call::Follow).map(|()| stream))
+        {
+            Ok(mut stream) => loop {
+                if let Some(problem) = show(stream.receive())? {
+                    break problem;
+                }
+                // However fast a host sends, it does not keep this machine busy.
+                std::thread::sleep(Duration::from_millis(100));
+                stream.set_limit(SILENCE);
+            },
+            Err(error) => show(Err(error))??,
+        };
+        failures = if opened.elapsed() > 2 * SILENCE { 2 } else { failures.max(1) + 1 };
+        std::thread::sleep(if problem.what == WANTS_A_LOGIN {
+            AFTER_REFUSED_LOGIN
+        } else {
+            back_off(failures)
+        });
+    }
+    None
+}

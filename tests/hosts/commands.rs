@@ -1,0 +1,128 @@
+use okaeri_lab::scenes::{agent_pids, column};
+use okaeri_lab::{json, wait_until};
+
+use super::{list_as_box, two_hosts};
+use crate::commands::scenes::question;
+use crate::top::screen::Top;
+
+#[test]
+fn lists_cover_every_host_and_no_host_passes_on_its_own() {
+    let (here, there) = two_hosts();
+    let _sshd = list_as_box(&here, &there);
+    there.configure("hosts", json!(["beyond"]));
+    there.write(
+        ".profile",
+        there.read(".profile") + "echo 'Welcome, {friend}'; printf no-newline\n",
+    );
+    let listed = here.okaeri(&["ls", "--json"]).success();
+    assert_eq!(column(&listed, "label"), ["app", "box:app"]);
+    assert_eq!(
+        (&listed.rows()[0]["host"], &listed.rows()[1]["host"]),
+        (&json!(null), &json!("box"))
+    );
+    assert_eq!(listed.json()["hosts"], json!([{"host": "box", "problem": null}]));
+    here.okaeri(&["search", "quince"]).success().prints("$ okaeri attach box:app");
+    here.okaeri(&["check"])
+        .success()
+        .prints("ok   box:app: will resume")
+        .prints("Safe to reboot every host");
+    assert_eq!(here.okaeri(&["check", "--json"]).rows()[1]["host"], "box");
+    assert_eq!(column(&here.okaeri(&["ls", "--local", "--json"]), "label"), ["app"]);
+    here.okaeri(&["search", "--local", "quince"]).exits(1);
+
+    there.pane("app").type_line(&question());
+    there.pane("app").wait_for_status("waiting");
+    let table = here.okaeri(&["ls"]).success().prints("Which database?").stdout;
+    assert!(table.lines().nth(1).unwrap().starts_with("box:app"), "{table}");
+    here.okaeri(&["check"])
+        .exits(1)
+        .prints("fix: okaeri attach box:app")
+        .prints("Not safe to reboot every host");
+    here.okaeri(&["check", "--local"]).success();
+}
+
+#[test]
+fn a_name_with_a_host_works_wherever_a_name_does_and_stays_text() {
+    let (here, there) = two_hosts();
+    let _sshd = list_as_box(&here, &there);
+    let own = agent_pids(&here);
+    here.okaeri(&["peek", "box:app"]).success().prints("seen=[quince]");
+    here.okaeri(&["send", "box:app", "--wait", "$(touch x) '`y`\" ;"])
+        .success()
+        .prints("seen=[quince|$(touch x) '`y`\" ;]");
+    here.run(here.command("sh").args(["-c", "echo piped | okaeri send -w box:app"]))
+        .success()
+        .prints("|piped]");
+    here.okaeri(&["continue", "box:app"]).success().prints("no unfinished work");
+    assert_eq!(
+        here.okaeri(&["show", "box:app", "--json"]).success().row("app")["label"],
+        "box:app"
+    );
+    for (command, state) in [
+        ("park", "parked"),
+        ("wake", "running"),
+        ("restart", "running"),
+        ("stop", "closed"),
+        ("restore", "running"),
+    ] {
+        here.okaeri(&[command, "box:app"]).success();
+        assert_eq!(there.status().row("app")["state"], state);
+    }
+    here.okaeri(&["restart", "box:app", "--", "--effort", "low"]).success();
+    assert!(there.pane("app").agent().argv.contains(&"low".into()));
+    here.okaeri(&["stop", "box:app"]).success();
+    here.okaeri(&["wake", "box:app"]).exits(1).warns("`okaeri restore box:app`");
+
+    there.project("shop");
+    let name = "-$(touch x) 'a' 日本";
+    here.okaeri(&["start", "box:shop", &format!("--name={name}")]).success();
+    here.okaeri(&["park", &format!("box:{name}")]).success();
+    assert_eq!(there.status().row(name)["state"], "parked");
+    assert!(!there.path("x").exists() && agent_pids(&here) == own);
+    here.okaeri(&["stop", "box:nothing", "app"])
+        .exits(1)
+        .warns("box: error: no session is named nothing")
+        .prints("stopped app");
+}
+
+#[test]
+fn nothing_falls_back_to_another_host_and_a_local_name_wins() {
+    let (here, there) = two_hosts();
+    let _sshd = list_as_box(&here, &there);
+    there.start("remote").ask("apple");
+    here.start("local").ask("apple");
+    here.okaeri(&["peek", "remote"]).exits(2);
+    here.okaeri(&["peek", "box:local"]).exits(2);
+    here.okaeri(&["peek", "other:app"]).exits(2).warns("no session is named");
+    // tmux would not allow the name, so only a record can have it.
+    here.okaeri(&["park", "app"]).success();
+    here.write(
+        here.records_file(),
+        here.read(here.records_file()).replace(r#""name": "app""#, r#""name": "box:app""#),
+    );
+    here.okaeri(&["peek", "box:app"]).success().prints("seen=[apple]");
+}
+
+#[test]
+fn a_key_that_is_limited_to_okaeri_can_list_and_attach_and_nothing_else() {
+    let (here, there) = two_hosts();
+    let _sshd = list_as_box(&here, &there);
+    let docs =
+        include_str!("../../docs/hosts.md").lines().find(|line| line.starts_with("restrict,"));
+    let options = docs.unwrap().split(" ssh-ed25519").next().unwrap();
+    there
+        .write(".ssh/authorized_keys", format!("{options} {}", there.read(".ssh/authorized_keys")));
+    here.run(here.command("ssh").args(["box", "touch x"]));
+    assert!(!there.path("x").exists());
+    here.okaeri(&["ls"]).success().prints("box:app");
+    let terminal = Top::run(&here, "okaeri attach box:app", 100, 24);
+    terminal.pane.wait_for_text("seen=[quince]");
+    wait_until("the client", || !there.tmux().run(&["list-clients"]).is_empty());
+
+    let refused = json!({"args": ["okaeri", "export", "-o", "x"], "names": ["app"]});
+    here.run(
+        here.command("sh").args(["-c", &format!("printf '%s\\n' '\"run\"' '{refused}' | ssh box")]),
+    )
+    .exits(2)
+    .warns("not run for another host");
+}

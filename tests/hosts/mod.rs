@@ -1,0 +1,26 @@
+//! Several hosts in one list, each behind a real sshd.
+
+mod commands;
+mod dashboards;
+mod faults;
+
+use okaeri_lab::ssh::Sshd;
+use okaeri_lab::{Sandbox, json};
+
+use crate::commands::scenes::{installed, kept};
+
+/// Two machines with one session each, both named `app`.
+fn two_hosts() -> (Sandbox, Sandbox) {
+    let (here, there) = (installed(), installed());
+    kept(&here, "app");
+    there.start("app").ask("quince");
+    there.snapshot();
+    (here, there)
+}
+
+fn list_as_box<'a>(here: &Sandbox, there: &'a Sandbox) -> Sshd<'a> {
+    let sshd = Sshd::start(there);
+    sshd.admit(here, "box");
+    here.configure("hosts", json!(["box"]));
+    sshd
+}
