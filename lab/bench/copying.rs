@@ -13,7 +13,7 @@ use crate::fleet::Fleet;
 use crate::usage;
 
 /// A session whose transcript has been padded to `megabytes`, and copied once.
-fn with_transcript(megabytes: usize) -> Fleet {
+pub fn with_transcript(megabytes: usize) -> Fleet {
     let fleet = Fleet::start(Sandbox::new(), 1);
     let path = fleet.sandbox.agents()[0].transcript().unwrap();
     let mut file = BufWriter::new(File::options().append(true).open(path).unwrap());

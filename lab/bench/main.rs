@@ -3,6 +3,8 @@
 mod copying;
 mod figure;
 mod fleet;
+mod hosts;
+mod moving;
 mod restoring;
 mod searching;
 mod usage;
@@ -15,7 +17,7 @@ use figure::Figures;
 
 type Part = (&'static str, fn(&mut Figures));
 
-const PARTS: [Part; 15] = [
+const PARTS: [Part; 19] = [
     ("8", |figures| restoring::stand_ins(figures, 8, 15, None)),
     ("80", |figures| restoring::stand_ins(figures, 80, 5, Some(2.0))),
     ("800", |figures| restoring::stand_ins(figures, 800, 3, Some(2.0))),
@@ -31,6 +33,10 @@ const PARTS: [Part; 15] = [
     ("working", watching::real_agents_working),
     ("idle", watching::idle),
     ("closed", watching::closed_sessions),
+    ("terminals", watching::other_terminals),
+    ("move", moving::moves),
+    ("backup", moving::backups),
+    ("hosts", hosts::listing),
 ];
 
 fn main() -> ExitCode {

@@ -6,7 +6,7 @@ use std::thread::{self, sleep};
 use std::time::{Duration, Instant};
 
 use okaeri_lab::programs::NEWEST_CLAUDE;
-use okaeri_lab::{Sandbox, Signal, wait_until};
+use okaeri_lab::{Job, Sandbox, Signal, wait_until};
 
 use crate::figure::Figures;
 use crate::fleet::Fleet;
@@ -130,9 +130,17 @@ pub fn idle(figures: &mut Figures) {
     fleet.sandbox.reboot();
     let watcher = fleet.watch(60);
     watcher.wait_for_text("8 of 8 back");
-    usage::wait_until_quiet(watcher.pid(), Duration::from_secs(5));
+    let wakeups = wakeups_in_a_minute(&watcher);
+    let resident = usage::megabytes(watcher.pid(), "VmRSS:");
+    figures.report("idle, 8 sessions: resident", resident, "MB");
+    let own = usage::megabytes(watcher.pid(), "RssAnon:");
+    figures.absolute("idle, 8 sessions: its own memory", own, "MB", 2.0);
+    figures.absolute("idle, 8 sessions: wake-ups", wakeups, "a minute", 1.0);
+}
 
-    // A wake-up is a second in which it ran, after one in which it did not.
+/// A wake-up is a second in which it ran, after one in which it did not.
+fn wakeups_in_a_minute(watcher: &Job) -> f64 {
+    usage::wait_until_quiet(watcher.pid(), Duration::from_secs(5));
     let (mut before, mut was_running) = (usage::schedule(watcher.pid()), false);
     let (mut wakeups, mut busy_seconds) = (0, 0);
     for _ in 0..60 {
@@ -143,12 +151,33 @@ pub fn idle(figures: &mut Figures) {
         was_running = running;
     }
     // One that never rests would count as a single wake-up.
-    let wakeups = wakeups.max(busy_seconds / 2);
-    let resident = usage::megabytes(watcher.pid(), "VmRSS:");
-    figures.report("idle, 8 sessions: resident", resident, "MB");
-    let own = usage::megabytes(watcher.pid(), "RssAnon:");
-    figures.absolute("idle, 8 sessions: its own memory", own, "MB", 2.0);
-    figures.absolute("idle, 8 sessions: wake-ups", wakeups.into(), "a minute", 1.0);
+    wakeups.max(busy_seconds / 2).into()
+}
+
+/// 50 shells outside tmux, each of which is closed and opened anew in the course of a minute.
+pub fn other_terminals(figures: &mut Figures) {
+    let fleet = Fleet::start(Sandbox::new(), 8);
+    let open = |_| {
+        let mut script = fleet.sandbox.command("script");
+        script.args(["-qc", "exec bash -i", "/dev/null"]);
+        script.stdin(Stdio::piped()).stdout(Stdio::null()).spawn().unwrap()
+    };
+    let close = |mut terminal: Child| {
+        terminal.stdin.as_mut().unwrap().write_all(b"exit\n").unwrap();
+        terminal.wait().unwrap();
+    };
+    let mut terminals = Vec::from_iter((0..50).map(open));
+    let watcher = fleet.watch(WINDOW);
+    let before = usage::cpu_seconds(watcher.pid());
+    for (index, terminal) in terminals.iter_mut().enumerate() {
+        close(std::mem::replace(terminal, open(index)));
+        sleep(Duration::from_secs(WINDOW.into()) / 50);
+    }
+    let per_minute = usage::cpu_seconds(watcher.pid()) - before;
+    figures.absolute("CPU while 50 other terminals open and close", per_minute, "s a minute", 0.3);
+    let wakeups = wakeups_in_a_minute(&watcher);
+    figures.absolute("idle, with 50 other terminals: wake-ups", wakeups, "a minute", 1.0);
+    terminals.into_iter().for_each(close);
 }
 
 pub fn closed_sessions(figures: &mut Figures) {

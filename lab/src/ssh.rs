@@ -57,9 +57,15 @@ impl<'a> Sshd<'a> {
             programs::tool("sshd").display()
         );
         // As root it needs a user and a directory of its own, and would write to the machine's logs.
+        // The login leaves those mounts, or okaeri would take its agents for confined.
+        let login = format!(
+            r#"[ $# = 0 ] && set -- -l; SHELL=/bin/bash exec nsenter --mount=/proc/{}/ns/mnt env -C "$HOME" bash "$@""#,
+            std::process::id()
+        );
         let users = format!(
-            "root::0:0::{}:/bin/bash\nsshd:*:65534:65534::/run/sshd:/bin/false\n",
-            sandbox.home().display()
+            "root::0:0::{}:{}\nsshd:*:65534:65534::/run/sshd:/bin/false\n",
+            sandbox.home().display(),
+            sandbox.script(".ssh/login", &login).display()
         );
         sandbox.write(".ssh/passwd", users);
         let private = format!(

@@ -112,14 +112,12 @@ fn read(
     });
     let has_terminal =
         |leader| Process::identified(leader).is_some_and(|leader| leader.has_terminal);
-    let was_quit =
-        after_keys && status == Some(WaitStatus::Code(0)) && description.exit_0_means_quit;
     let evidence = Evidence {
         pane: match (&run.outside, server.map(|server| server.panes.is_ok())) {
             (Some(Outside::Terminal(terminal)), _) if has_terminal(&terminal.leader) => {
                 PaneFate::Lives
             }
-            (Some(Outside::Terminal(_)), _) if !was_quit => PaneFate::TerminalClosed,
+            (Some(Outside::Terminal(_)), _) => PaneFate::TerminalClosed,
             (Some(_), _) => PaneFate::Gone,
             _ if Process::identified(&run.server).is_none() => PaneFate::ServerGone,
             (_, None | Some(false)) => PaneFate::Unknown,

@@ -5,7 +5,7 @@
 //! Both ways go through a staging directory, so sizes are known and a refusal leaves nothing.
 
 use std::cell::Cell;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::fs::{DirBuilder, File};
 use std::io::{self, BufWriter, Read, Seek, SeekFrom, Write};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt};
@@ -43,8 +43,9 @@ const MAX_OVERHEAD: u64 = 32 << 10;
 const MANIFEST_TOO_LONG: &str = "its manifest is over the limit of 64 MiB";
 const DAMAGED: &str = "it is damaged, cut short, or not an export of okaeri";
 
-/// The length and the SHA-256 of each file that the receiver has an earlier version of.
-pub type Sums = BTreeMap<String, (u64, String)>;
+/// The hashes of the blocks of each file that the receiver has an earlier version of.
+pub type Sums = BTreeMap<String, Vec<String>>;
+const BLOCK: u64 = 256 << 10;
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Manifest {
@@ -63,8 +64,8 @@ pub struct Manifest {
     #[serde(default)]
     pub memories: BTreeMap<SessionId, OsText>,
     /// The files whose start is left out, since the receiver has it.
-    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
-    continued: BTreeSet<String>,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    continued: BTreeMap<String, u64>,
 }
 
 /// A private directory that one export or import has to itself.
@@ -209,8 +210,10 @@ impl Staging {
 
     pub fn sums(&self) -> io::Result<Sums> {
         let sum = |(name, metadata): (PathBuf, std::fs::Metadata)| {
-            let hash = files::hash(&self.directory.join(&name), metadata.len())?;
-            Ok((name.to_string_lossy().into(), (metadata.len(), hash)))
+            let file = File::open(self.directory.join(&name))?;
+            let blocks =
+                (0..metadata.len().div_ceil(BLOCK)).map(|_| files::hash((&file).take(BLOCK)));
+            Ok((name.to_string_lossy().into(), blocks.collect::<io::Result<_>>()?))
         };
         files::walk(&self.directory).map(|found| sum(found?)).collect()
     }
@@ -227,13 +230,16 @@ impl Staging {
         for found in files::walk(&self.directory).take(MAX_FILES as usize + 1) {
             let ((name, metadata), mut start) = (found?, 0);
             files::check_size(&name, metadata.len())?;
-            if let Some((name, (length, hash))) =
+            if let Some((name, blocks)) =
                 sums.zip(name.to_str()).and_then(|(sums, name)| sums.get_key_value(name))
-                && *length <= metadata.len()
-                && files::hash(&self.directory.join(name), *length)? == *hash
             {
-                manifest.continued.insert(name.clone());
-                start = *length;
+                let file = File::open(self.directory.join(name))?;
+                let is_same = |block: &&String| {
+                    files::hash((&file).take(BLOCK)).is_ok_and(|own| own == **block)
+                };
+                let same = blocks.iter().take_while(is_same).count() as u64;
+                start = metadata.len().min(same * BLOCK);
+                manifest.continued.insert(name.clone(), start);
             }
             staged.push((name, start, metadata.len() - start));
         }
@@ -305,11 +311,9 @@ impl Staging {
                 let file = create_like(&self.directory.join(&name), mode);
                 Box::new(file.with_context(|| format!("cannot unpack {name:?}"))?)
             };
-            if name.to_str().is_some_and(|name| manifest.continued.contains(name)) {
-                io::copy(
-                    &mut File::open(earlier.context(DAMAGED)?.directory.join(&name))?,
-                    &mut file,
-                )?;
+            if let Some(&length) = name.to_str().and_then(|name| manifest.continued.get(name)) {
+                let start = File::open(earlier.context(DAMAGED)?.directory.join(&name))?;
+                ensure!(io::copy(&mut start.take(length), &mut file)? == length, DAMAGED);
             }
             ensure!(io::copy(&mut entry, &mut file).context(DAMAGED)? == size, DAMAGED);
             allowance.set(MAX_OVERHEAD);

@@ -171,10 +171,9 @@ pub fn free_space(path: &Path) -> Option<u64> {
     Some(stats.f_bavail.saturating_mul(stats.f_frsize))
 }
 
-/// The SHA-256 of the first `length` bytes of a file.
-pub fn hash(path: &Path, length: u64) -> io::Result<String> {
+/// The SHA-256 of all that is left to read.
+pub fn hash(mut file: impl Read) -> io::Result<String> {
     let (mut hasher, mut chunk) = (Sha256::new(), vec![0; 64 << 10]);
-    let mut file = File::open(path)?.take(length);
     while let read @ 1.. = file.read(&mut chunk)? {
         hasher.update(&chunk[..read]);
     }

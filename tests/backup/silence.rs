@@ -8,7 +8,7 @@ use okaeri_lab::{Sandbox, Value, programs, wait_for, wait_until, web};
 fn real_ntfy_tells_of_a_machine_only_once_it_is_silent() {
     let (sandbox, server) = (Sandbox::new(), Sandbox::new());
     let address = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().to_string();
-    let config = server.write("ntfy.yml", "");
+    let config = server.write("ntfy.yml", "visitor-request-limit-exempt-hosts: 127.0.0.1");
     let mut ntfy = server.command(programs::from_conda("ntfy"));
     let _ntfy =
         server.spawn(ntfy.args(["serve", "--listen-http", &address, "--config"]).arg(config));

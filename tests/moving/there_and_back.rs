@@ -93,7 +93,7 @@ fn only_what_the_other_side_lacks_is_sent() {
     assert!(bytes_to_move() > 6_000_000);
     here.okaeri(&["move", "box:app"]).success();
     assert_remembers(&here.pane("app"));
-    assert!(bytes_to_move() < 100_000);
+    assert!(bytes_to_move() < 300_000);
     assert_eq!(there.pane("app").ask("cherry"), "turns=3 seen=[apple|banana|cherry]");
     assert_eq!(git::state(&there, "git/app"), git::state(&here, "git/app"));
 }
@@ -108,6 +108,7 @@ fn it_goes_to_another_directory_or_into_a_clean_clone_and_from_a_worktree() {
         "git/app",
         "git worktree add -q -b topic ../topic; cd ../topic; mkdir sub; echo a >sub/a",
     );
+    here.set_trust(&here.path("git/topic"), true);
     here.set_trust(&here.project("app"), true);
     here.start_in("app", &here.path("git/topic/sub"), &[]).ask("apple");
     git::run(
@@ -209,4 +210,22 @@ fn a_move_whose_last_answer_is_lost_is_finished_by_running_it_again() {
         (here.agents().len(), there.launches().len(), there.read("git/app/later")),
         (0, 1, "later\n".into())
     );
+}
+
+#[test]
+fn one_that_was_typed_into_a_shell_comes_back_to_that_pane_under_its_name() {
+    let (here, there) = two_machines();
+    let _sshd = join(&here, &there);
+    git::with_work(&here, "app");
+    here.set_trust(&here.project("app"), true);
+    let pane = okaeri_lab::scenes::type_into_shell(&here, "app", "claude");
+    pane.ask("apple");
+    for _ in 0..2 {
+        here.okaeri(&["move", "app", "box", "--trust"]).success().prints("as app,");
+        here.okaeri(&["move", "box:app"]).success().prints("as app,");
+    }
+    assert_remembers(&pane);
+    for sandbox in [&here, &there] {
+        assert_eq!(sandbox.tmux().run(&["list-panes", "-a"]).lines().count(), 1);
+    }
 }

@@ -25,11 +25,10 @@ fn observe(row: &Value) -> (Vec<String>, process::Variables, Value) {
     let pid = row["pid"].as_u64().unwrap() as u32;
     let mut variables = process::variables(pid, "");
     variables.retain(|name, _| !is_of_terminal(name));
-    (
-        process::identity(pid),
-        variables,
-        json!(std::fs::read_link(format!("/proc/{pid}/cwd")).unwrap()),
-    )
+    let mut identity = process::identity(pid);
+    // sshd gives a login other groups than the tests have.
+    identity.retain(|line| !line.starts_with("Groups:"));
+    (identity, variables, json!(std::fs::read_link(format!("/proc/{pid}/cwd")).unwrap()))
 }
 
 fn open<'c>(sshd: &Sshd, laptop: &'c Sandbox, in_screen: bool, agent: &str) -> Pane<'c> {
@@ -38,8 +37,10 @@ fn open<'c>(sshd: &Sshd, laptop: &'c Sandbox, in_screen: bool, agent: &str) -> P
         return over_ssh(sshd, laptop, &line);
     }
     // Without `autodetach`, screen ends with its connection.
-    sshd.sandbox
-        .write(".screenrc", "startup_message off\nautodetach off\nshell -bash\nsetenv PS1 inner\n");
+    sshd.sandbox.write(
+        ".screenrc",
+        "startup_message off\nautodetach off\nshell -/bin/bash\nsetenv PS1 inner\n",
+    );
     let terminal = over_ssh(sshd, laptop, "SCREENDIR=$XDG_RUNTIME_DIR screen -U");
     wait_for("the shell in screen", || {
         (!terminal.screen().contains("screen -U") && terminal.screen().contains('$')).then_some(())

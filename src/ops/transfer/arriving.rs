@@ -190,7 +190,9 @@ fn merge(
         let mut name: PathBuf = found?.0;
         let source = files::join(from, &name);
         let key_of = |path: &Path| {
-            files::hash(path, u64::MAX).map(|hash| key(&format!("{} {hash}", name.display())))
+            std::fs::File::open(path)
+                .and_then(files::hash)
+                .map(|hash| key(&format!("{} {hash}", name.display())))
         };
         let (arriving, own) = (key_of(&source)?, files::if_found(key_of(&to.join(&name)))?);
         if own.as_ref().is_some_and(|own| *own != arriving && !replaceable.contains(own)) {

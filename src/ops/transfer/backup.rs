@@ -131,7 +131,7 @@ fn fingerprint(directory: &Path, context: &Context) -> Result<String> {
     for found in files::walk(directory) {
         let (name, file) = found?;
         let content = match file.nlink() {
-            1 => files::hash(&directory.join(&name), u64::MAX)?,
+            1 => files::hash(std::fs::File::open(directory.join(&name))?)?,
             _ => format!("{} {} {}", file.len(), file.mtime(), file.mtime_nsec()),
         };
         lines.push(format!("{name:?} {content}"));

@@ -5,5 +5,5 @@ mod placing;
 mod reading;
 mod status;
 
-pub use placing::{Placing, Requirements};
-pub use reading::{Reading, top_of};
+pub use placing::Placing;
+pub use reading::{Reading, Requirements, top_of};

@@ -8,11 +8,10 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use regex::Regex;
-use serde::{Deserialize, Serialize};
 use walkdir::WalkDir;
 
 use super::command::{Git, is_id};
-use super::reading::{self, CONFIG_KEYS, FILES};
+use super::reading::{self, CONFIG_KEYS, FILES, Requirements};
 use super::status::{self, Status, fingerprint};
 use crate::format::{key, short_path, some_of};
 use crate::model::{Checkout, OsText, Work};
@@ -23,32 +22,6 @@ use crate::store::{Store, files};
 const JOURNAL: &str = "okaeri-journal";
 /// In the git directory while okaeri is at work, so that the locks which a kill leaves are known.
 const BUSY: &str = "okaeri-busy";
-
-/// What the receiver knows, and only the sender can judge.
-#[derive(Clone, Default, Serialize, Deserialize)]
-pub struct Requirements {
-    /// Objects that need not be sent.
-    pub has: Vec<String>,
-    /// Commits that would be lost unless the arriving one is built on them.
-    replaced: Vec<String>,
-}
-
-impl Requirements {
-    pub(super) fn ensure_contained_in(&self, checkout: &Checkout, git: &Git) -> Result<()> {
-        let is_contained = |earlier: &String| {
-            checkout.head.as_ref().is_some_and(|head| git.contains(head, earlier))
-        };
-        let branch = checkout
-            .branch
-            .as_deref()
-            .map_or("HEAD", |branch| branch.trim_start_matches("refs/heads/"));
-        ensure!(
-            self.replaced.iter().all(is_contained),
-            "{branch} has commits on the receiving side that the session's lacks; merge them first"
-        );
-        Ok(())
-    }
-}
 
 pub struct Placing<'a> {
     /// With this machine's paths.
@@ -126,11 +99,11 @@ impl<'a> Placing<'a> {
             here.as_ref(),
             &refs,
         )?;
-        required.has = [real.existing(recent)?, refs.into_values().collect()].concat();
+        required.commits = [real.existing(recent)?, refs.into_values().collect()].concat();
         if let Some(Status { checkout: here, .. }) =
             here.filter(|here| here.checkout.head.is_some())
         {
-            required.has.extend([here.index, here.files]);
+            required.trees = vec![here.index, here.files];
         }
         Ok(required)
     }
@@ -310,14 +283,13 @@ impl<'a> Placing<'a> {
                 std::io::copy(&mut File::open(&index)?, file).map(drop)
             })?;
             if let Some(head) = &checkout.head {
-                git.text(&[
-                    "update-ref",
-                    "--no-deref",
-                    "-m",
-                    "okaeri",
-                    checkout.branch.as_deref().unwrap_or("HEAD"),
-                    head,
-                ])?;
+                // `git status` takes from this entry of the log what a detached HEAD is at.
+                let from = here.checkout.head.as_ref().unwrap_or(head);
+                let (name, message) = match &checkout.branch {
+                    Some(branch) => (branch.as_str(), "okaeri".into()),
+                    None => ("HEAD", format!("checkout: moving from {from} to {head}")),
+                };
+                git.text(&["update-ref", "--no-deref", "-m", &message, name, head])?;
             }
             checkout
                 .branch
@@ -339,7 +311,14 @@ impl<'a> Placing<'a> {
     fn place_refs(&mut self, git: &Git) -> Result<()> {
         let (here, checked_out) = (reading::refs(git)?, reading::worktrees(git)?);
         let (mut updates, mut kept) = (String::new(), Vec::new());
-        for (name, id) in &self.work.refs {
+        let own = reading::config(git);
+        // A remote of the same name may be another one here.
+        let is_of_other_remote = |name: &str| {
+            let remote = name.strip_prefix("refs/remotes/").and_then(|rest| rest.split('/').next());
+            let key = remote.map(|remote| format!("remote.{remote}.url"));
+            own.iter().any(|url| Some(&url.0) == key.as_ref() && !self.work.config.contains(url))
+        };
+        for (name, id) in self.work.refs.iter().filter(|(name, _)| !is_of_other_remote(name)) {
             let is_checked_out =
                 checked_out.iter().any(|(_, branch)| branch.as_ref() == Some(name));
             let may_replace =
@@ -362,7 +341,6 @@ impl<'a> Placing<'a> {
                 some_of(&kept)
             )
         }));
-        let own = reading::config(git);
         for (key, value) in
             self.work.config.iter().filter(|(key, _)| own.iter().all(|(other, _)| other != key))
         {
@@ -401,7 +379,8 @@ fn ensure_vacant(path: &Path) -> Result<()> {
 fn changed(git: &Git, filter: &str, from: &str, to: &str) -> Result<Vec<OsText>> {
     git.entries(&[
         "diff-tree",
-        "-rz",
+        "-r",
+        "-z",
         "--name-only",
         "--no-renames",
         &format!("--diff-filter={filter}"),

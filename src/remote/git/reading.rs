@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use regex::Regex;
+use serde::{Deserialize, Serialize};
 
 use super::command::{Git, as_file};
-use super::placing::Requirements;
 use super::status;
 use crate::format::{count, short_path, some_of};
 use crate::host;
@@ -19,6 +19,38 @@ use crate::store::{Store, files};
 /// The keys of the config that go along. None of them can make git run a program.
 pub(super) const CONFIG_KEYS: &str = r"^(remote\..+\.(url|fetch)|branch\..+\.(remote|merge))$";
 pub(super) const FILES: [&str; 2] = ["info/exclude", "shallow"];
+
+/// What the receiver knows, and only the sender can judge.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Requirements {
+    pub(super) commits: Vec<String>,
+    /// Those of its index and its files.
+    pub(super) trees: Vec<String>,
+    /// Commits that would be lost unless the arriving one is built on them.
+    pub(super) replaced: Vec<String>,
+}
+
+impl Requirements {
+    /// Objects that need not be sent.
+    pub fn known(&self) -> Vec<String> {
+        [&self.commits[..], &self.trees].concat()
+    }
+
+    pub(super) fn ensure_contained_in(&self, checkout: &Checkout, git: &Git) -> Result<()> {
+        let is_contained = |earlier: &String| {
+            checkout.head.as_ref().is_some_and(|head| git.contains(head, earlier))
+        };
+        let branch = checkout
+            .branch
+            .as_deref()
+            .map_or("HEAD", |branch| branch.trim_start_matches("refs/heads/"));
+        ensure!(
+            self.replaced.iter().all(is_contained),
+            "{branch} has commits on the receiving side that the session's lacks; merge them first"
+        );
+        Ok(())
+    }
+}
 
 pub struct Reading {
     pub work: Work,
@@ -157,9 +189,9 @@ impl Reading {
     /// Fails if putting this checkout in place would take commits away from the other side.
     pub fn ensure_meets(&self, checkout: &Checkout, required: &Requirements) -> Result<()> {
         ensure!(
-            required.has.is_empty()
+            required.commits.is_empty()
                 || self.work.tips().next().is_none()
-                || !self.git.existing(&required.has)?.is_empty(),
+                || !self.git.existing(&required.commits)?.is_empty(),
             "the directory there holds another repository; choose a new one with --to"
         );
         required.ensure_contained_in(checkout, &self.git)

@@ -198,7 +198,7 @@ impl Source<'_> {
         staged.transfers[0].problems.iter().try_for_each(|problem| bail!("{problem}"))?;
         if let Some(reading) = staged.readings.first() {
             ensure_at_rest(reading, session)?;
-            staged.pack_work(0, &self.required.has, &staging)?;
+            staged.pack_work(0, &self.required.known(), &staging)?;
         }
         Ok((staging, staged.manifest))
     }

@@ -256,7 +256,15 @@ impl Target<'_> {
                         (Want::Closed, "it has been moved here anew".into())
                 })
             }));
+            // One that comes back gets the pane that it left, and so its name.
+            let left = edit.records.sessions.iter_mut().rev().filter(|other| is_earlier(other));
+            let left = left
+                .map(|other| (other.place.clone(), other.run.take()))
+                .find(|(_, run)| run.is_some());
             let session = edit.records.get_mut(id).context("it has been forgotten")?;
+            if let Some(left) = left {
+                (session.place, session.run) = left;
+            }
             session.received.push(move_id.into());
             session.arrival = None;
             events.push(
