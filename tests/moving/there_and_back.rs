@@ -96,6 +96,7 @@ fn only_what_the_other_side_lacks_is_sent() {
     assert!(bytes_to_move() < 300_000);
     assert_eq!(there.pane("app").ask("cherry"), "turns=3 seen=[apple|banana|cherry]");
     assert_eq!(git::state(&there, "git/app"), git::state(&here, "git/app"));
+    assert_eq!(there.tmux().run(&["list-panes", "-a"]).lines().count(), 1);
 }
 
 #[test]

@@ -12,7 +12,8 @@ use crate::environment::Shells;
 use crate::format::{key, short_path};
 use crate::launch::ResolvedCommand;
 use crate::model::{
-    Arrival, OsText, Outcome, ProblemKind, Records, Session, SessionId, State, Want, When,
+    Arrival, OsText, Outcome, PaneContent, ProblemKind, Records, Session, SessionId, State, Want,
+    When,
 };
 use crate::ops::check::login;
 use crate::ops::restore::{self, Selection};
@@ -256,15 +257,11 @@ impl Target<'_> {
                         (Want::Closed, "it has been moved here anew".into())
                 })
             }));
-            // One that comes back gets the pane that it left, and so its name.
-            let left = edit.records.sessions.iter_mut().rev().filter(|other| is_earlier(other));
-            let left = left
-                .map(|other| (other.place.clone(), other.run.take()))
-                .find(|(_, run)| run.is_some());
-            let session = edit.records.get_mut(id).context("it has been forgotten")?;
-            if let Some(left) = left {
-                (session.place, session.run) = left;
+            let mut earlier = edit.records.sessions.iter().filter(|other| is_earlier(other));
+            if let Some(left) = earlier.rfind(|other| other.run.is_some()).cloned() {
+                give_pane(&mut edit.records, &left, id);
             }
+            let session = edit.records.get_mut(id).context("it has been forgotten")?;
             session.received.push(move_id.into());
             session.arrival = None;
             events.push(
@@ -338,5 +335,22 @@ impl Target<'_> {
     fn call_off(&self, id: &SessionId) -> Result<()> {
         requests::request(self.context, id, &requests::wish(Want::Closed, When::Now, CALLED_OFF))
             .map(drop)
+    }
+}
+
+/// Gives a session that comes back the pane that it left, and so its name.
+fn give_pane(records: &mut Records, left: &Session, id: &SessionId) {
+    for session in &mut records.sessions {
+        if session.id == *id {
+            (session.place, session.run) = (left.place.clone(), left.run.clone());
+        } else if session.id == left.id {
+            session.run = None;
+        }
+    }
+    let windows = records.workspaces.iter_mut().flat_map(|workspace| &mut workspace.windows);
+    for pane in windows.flat_map(|window| &mut window.panes) {
+        if pane.holds == PaneContent::Agent(left.id.clone()) {
+            pane.holds = PaneContent::Agent(id.clone());
+        }
     }
 }
