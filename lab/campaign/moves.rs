@@ -76,7 +76,7 @@ fn move_about(rng: &mut Rng, count: usize, [first, second]: [&Sandbox; 2]) {
     let (mut source, mut target) = (Machine::new(first, second), Machine::new(second, first));
     first.start("app").ask("0");
     let (mut faults, mut left, mut turns) = (BTreeMap::<_, usize>::new(), count, 1);
-    // How long a move took when it was last left alone, which is the time to aim within.
+    // The time to aim within: that of the last move that was left alone, and less after a miss.
     let mut span = Duration::from_secs(2);
     while left > 0 {
         let change =
@@ -87,11 +87,12 @@ fn move_about(rng: &mut Rng, count: usize, [first, second]: [&Sandbox; 2]) {
         // A move waits this long after a turn, and a fault in that time would show little.
         sleep(Duration::from_secs(1));
 
-        let strikes = if turns % 10 == 1 { 0 } else { rng.usize(1..4) };
+        let strikes = if turns % 10 == 3 { 0 } else { rng.usize(1..4) };
         for _ in 0..strikes.min(left) {
             let (mut job, fault) = (source.begin_move(), rng.usize(..FAULTS.len()));
             sleep(span.mul_f64(rng.f64()));
             if !job.is_running() {
+                span = span.mul_f64(0.8);
                 break;
             }
             let mut has_hit = true;
