@@ -32,7 +32,8 @@ pub fn listing(figures: &mut Figures) {
 
     servers[0].signal(Signal::STOP);
     let started = Instant::now();
-    here.okaeri(&["ls"]).exits(1).says("host0");
+    let listed = here.run(here.command("okaeri").arg("ls").env_remove("OKAERI_HOST_WAIT"));
+    listed.exits(1).says("host0");
     figures.absolute("the same, one host hangs", started.elapsed().as_secs_f64(), "s", 3.0);
     servers[0].signal(Signal::CONT);
 }

@@ -45,11 +45,13 @@ pub struct Connection {
     listener: JoinHandle<()>,
 }
 
+type Relay = Box<dyn Fn(&str) + Send>;
+
 /// What comes on stderr.
 #[derive(Default)]
 struct Messages {
     text: String,
-    relay: Option<Box<dyn Fn(&str) + Send>>,
+    relay: Option<Relay>,
 }
 
 /// The host's output, which fails at a deadline.

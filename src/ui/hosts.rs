@@ -18,10 +18,14 @@ use crate::remote::ssh::Connection;
 use crate::remote::wire::Call;
 use crate::store::{Store, files};
 
-/// How long `okaeri ls` waits for a host.
-const LIST_LIMIT: Duration = Duration::from_millis(2500);
 /// In bytes, of any one text in a list.
 const LONGEST_TEXT: usize = 8000;
+
+/// How long `okaeri ls` waits for a host.
+fn list_limit() -> Duration {
+    let seconds = std::env::var("OKAERI_HOST_WAIT").ok().and_then(|seconds| seconds.parse().ok());
+    seconds.map_or(Duration::from_millis(2500), Duration::from_secs)
+}
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct HostList {
@@ -91,7 +95,7 @@ pub fn problem_of(error: anyhow::Error) -> Problem {
 
 impl HostList {
     pub fn ask(store: &Store, host: &str, all: bool) -> Self {
-        Self::of_answer(store, host, Connection::call(host, Call::List, &all, LIST_LIMIT))
+        Self::of_answer(store, host, Connection::call(host, Call::List, &all, list_limit()))
     }
 
     /// What to show after a host's answer, or after the lack of one. It is remembered for next time.

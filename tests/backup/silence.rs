@@ -21,7 +21,7 @@ fn real_ntfy_tells_of_a_machine_only_once_it_is_silent() {
             .filter(|line: &Value| line["event"] == "message")
             .collect()
     };
-    let due = || Some(messages("&scheduled=1").pop()?["time"].as_i64()?);
+    let due = || messages("&scheduled=1").pop()?["time"].as_i64();
     sandbox.configure("notify.ntfy", format!("http://{address}/topic"));
     sandbox.configure("notify.dead_after", "12s");
     let _watcher = sandbox.watch();

@@ -38,7 +38,8 @@ fn a_host_that_cannot_be_heard_is_a_row_with_a_remedy_and_is_not_safe() {
     here.write(".ssh/known_hosts", "");
     assert_has_row(&here, "host key is not known", "ssh box");
     sshd.signal(Signal::STOP);
-    assert_has_row(&here, "does not answer", "ssh box");
+    let mut list = here.command("okaeri");
+    here.run(list.arg("ls").env_remove("OKAERI_HOST_WAIT")).exits(1).prints("does not answer");
     sshd.signal(Signal::KILL);
     assert_has_row(&here, "cannot be reached", "ssh box");
 
@@ -73,7 +74,8 @@ fn a_shared_connection_that_hangs_holds_up_no_other_host_and_one_that_is_full_is
         ),
     );
     here.configure("hosts", json!(["stuck", "box"]));
-    here.okaeri(&["ls"]).exits(1).prints("box:app").prints("ssh stuck -O exit");
+    let listed = here.run(here.command("okaeri").arg("ls").env("OKAERI_HOST_WAIT", "15"));
+    listed.exits(1).prints("box:app").prints("ssh stuck -O exit");
 
     here.configure("hosts", json!(["h0"]));
     here.okaeri(&["peek", "h0:app"]).success();

@@ -58,7 +58,10 @@ fn imported_sessions_wait_for_restore_and_use_this_machine() {
         .success()
         .prints(&format!("claude --add-dir {extra} "))
         .prints(&format!("--resume {current}"));
-    assert!(!new.read(new.records_file()).contains(old.root().to_str().unwrap()));
+    let mut record = new.stored().remove(0);
+    let old_root = old.root().display().to_string();
+    assert!(record["moved_here"].take().as_str().unwrap().contains(&old_root));
+    assert!(!record.to_string().contains(&old_root));
     new.service(&["chore", "boot"]).success();
     assert_eq!(new.status().row("app")["state"], "waiting");
     assert!(new.launches().is_empty());

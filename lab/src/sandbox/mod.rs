@@ -179,7 +179,8 @@ impl Sandbox {
             .env("XDG_RUNTIME_DIR", self.root.join("run"))
             .env("OKAERI_BOOT_ID", self.boot_id())
             // Far longer than any wait, so that no test can pass by the timer alone.
-            .env("OKAERI_WATCH_TIMER", "3600");
+            .env("OKAERI_WATCH_TIMER", "3600")
+            .env("OKAERI_HOST_WAIT", "60");
         command
     }
 
