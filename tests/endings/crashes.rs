@@ -79,18 +79,23 @@ fn a_revival_without_the_conversation_is_a_notice_until_its_remedy_is_run() {
 }
 
 #[test]
-fn the_remedies_of_a_crash_loop_and_a_failed_start_work() {
+fn the_remedy_of_a_failed_start_works() {
     let scene = Scene::new();
-    let sandbox = &scene.sandbox;
-    let [looping, failing] = ["looping", "failing"].map(|name| scene.open(name));
+    let (sandbox, failing) = (&scene.sandbox, scene.open("failing"));
     sandbox.switch("failing/die", "no");
     failing.kill_agent(Signal::KILL);
     sandbox.wait_for_notice("failing", "launch");
     sandbox.switch_off("failing/die");
     sandbox.apply_remedy("failing", "launch");
+    assert_remembers(&sandbox.pane("failing"));
+}
 
+#[test]
+fn the_remedy_of_a_crash_loop_works() {
+    let scene = Scene::new();
+    let sandbox = &scene.sandbox;
     sandbox.configure("watch.revive_limit", 0);
-    looping.kill_agent(Signal::KILL);
+    scene.open("looping").kill_agent(Signal::KILL);
     sandbox.apply_remedy("looping", "crash_loop");
     assert_remembers(&sandbox.pane("looping"));
 }

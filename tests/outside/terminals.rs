@@ -146,7 +146,7 @@ fn adopt_waits_for_the_turn_and_moves_it_into_tmux() {
     let adopt = sandbox.spawn(sandbox.command("okaeri").arg("adopt"));
     adopt.wait_for_text("waiting for the turn of app");
     sandbox.release_turns();
-    adopt.wait().success().prints("resumed");
+    adopt.wait().success().prints("resumed").prints("it is in tmux now");
     assert_eq!(sandbox.pane("app").ask("fig"), "turns=3 seen=[apple|SLOW|fig]");
     assert_eq!(sandbox.agents().len(), 1);
     sandbox.okaeri(&["adopt", "app"]).exits(1).warns("in tmux already");

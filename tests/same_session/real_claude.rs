@@ -68,11 +68,11 @@ fn real_claude_as_a_fork_keeps_its_model_when_its_origin_changes_its_own() {
     let origin = sandbox.start("origin");
     origin.ask("apple");
     let flags = ["--resume", &origin.conversation(), "--fork-session", "--model", "opus"];
-    let fork = sandbox.start_in("fork", &sandbox.project("origin"), &flags);
+    let fork = sandbox.start_in("app", &sandbox.project("origin"), &flags);
     sandbox.snapshot();
     origin.set_model("sonnet");
     fork.ask("banana");
     assert_back_the_same(okaeri_lab::scenes::round_trip(&sandbox));
-    sandbox.pane("fork").ask("cherry");
+    sandbox.pane("app").ask("cherry");
     assert!(sandbox.api().turns().pop().unwrap().model.contains("opus"));
 }

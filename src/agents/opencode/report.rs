@@ -43,6 +43,10 @@ pub fn report(probe: &Probe) -> Report {
                 && work.as_ref().is_some_and(|work| !work.goes_on)
                 && is_at_home() =>
         {
+            // A fork is in the log before it is on the screen.
+            if is_forking && recorded.is_none() {
+                return Report::default();
+            }
             ConversationState::NoneYet
         }
         // `/sessions` logs nothing, and changes the title just as a rename does.

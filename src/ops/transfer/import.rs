@@ -133,7 +133,9 @@ pub fn take_in(
         session.id = edit.records.new_id();
         let workspace = workspaces.entry(session.place.workspace.clone());
         session.place.workspace.clone_from(workspace.or_insert_with(|| edit.records.new_id()));
-        events.push(session.event(session.state().into(), "it was imported", Timestamp::now()));
+        if purpose != Purpose::Move {
+            events.push(session.event(session.state().into(), "it was imported", Timestamp::now()));
+        }
         edit.records.add(session.clone())?;
     }
     edit.commit(&events)?;
