@@ -212,7 +212,9 @@ impl Reading {
         lines.extend(
             heads.filter(|head| known.contains(head)).map(|head| format!("^{head}^{{tree}}\n")),
         );
-        let args = ["pack-objects", "--quiet", "--revs", "--delta-base-offset", "--stdout"];
+        // Deltas that the repository has are used; the search for more takes longer than it saves.
+        let args =
+            ["pack-objects", "-q", "--revs", "--delta-base-offset", "--window=0", "--stdout"];
         self.git.run_between(&args, as_file(lines.as_bytes())?, file.try_clone()?.into())?;
         Ok(files::check_size(&self.git.directory, file.metadata()?.len())?)
     }
