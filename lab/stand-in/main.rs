@@ -94,6 +94,8 @@ use terminal::show;
 fn main() -> ExitCode {
     run().unwrap_or_else(|error| {
         let _ = writeln!(io::stderr(), "{error:#}");
+        // The real one takes time to shut down. A busy tmux drops what is printed at the very exit.
+        std::thread::sleep(std::time::Duration::from_millis(100));
         ExitCode::FAILURE
     })
 }

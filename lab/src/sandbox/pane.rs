@@ -258,8 +258,9 @@ impl Pane<'_> {
     /// Whether the real Claude Code says that it has that directory already.
     #[track_caller]
     pub fn has_directory(&self, path: &Path) -> bool {
-        self.run_command(&format!("/add-dir {}", path.display()), "working directory")
-            .contains("already")
+        // Spelt anew each time, since an earlier run may be drawn late and pass for this one.
+        let command = format!("/add-dir {}/{}/..", path.display(), fastrand::u16(..));
+        self.run_command(&command, "working directory").contains("already")
     }
 
     /// Types a slash command, takes the first choice at any question, and returns its output.
