@@ -19,7 +19,8 @@ use serde::{Deserialize, Serialize};
 
 use super::directory::Store;
 use super::files;
-use super::records_file::{self, FORMAT};
+use super::migration::migrate;
+use super::records_file::FORMAT;
 use crate::model::{OsText, Records, Session, SessionId, Work};
 
 pub const TRANSCRIPT: &str = "transcript.jsonl";
@@ -163,7 +164,7 @@ impl Manifest {
             "it is in format {format}, which is newer than this okaeri; upgrade okaeri"
         );
         let mut manifest = serde_json::from_str(&text).context(DAMAGED)?;
-        records_file::migrate(&mut manifest, format);
+        migrate(&mut manifest, format);
         let manifest: Self = serde_json::from_value(manifest).context(DAMAGED)?;
         manifest.check_limits().map(|()| manifest)
     }

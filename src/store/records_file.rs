@@ -7,7 +7,7 @@ use std::path::Path;
 use anyhow::{Context, Result, bail};
 use serde::Deserialize;
 
-use super::{format1, format2};
+use super::migration::migrate;
 use crate::model::{Records, Session, is_valid_id};
 
 pub(super) const FORMAT: u32 = 3;
@@ -62,16 +62,6 @@ fn parse_earlier(json: &[u8], format: u32) -> serde_json::Result<Records> {
     let mut file = serde_json::from_slice(json)?;
     migrate(&mut file, format);
     serde_json::from_value(file)
-}
-
-/// Brings the `sessions` of a records file or of an archive's manifest from that format to today's.
-pub(super) fn migrate(file: &mut serde_json::Value, format: u32) {
-    if format < 2 {
-        format1::migrate(file);
-    }
-    if format < 3 {
-        format2::migrate(file);
-    }
 }
 
 /// Whether its ids are safe as file names.
