@@ -1,7 +1,5 @@
 //! `backup/<machine>.json`: how the backups have gone.
 
-use std::fs;
-
 use anyhow::Result;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -29,8 +27,7 @@ pub struct Backups {
 impl Store {
     /// An unreadable file costs one backup that was not needed.
     pub fn backups(&self, machine: &MachineId) -> Backups {
-        let bytes = fs::read(self.root.join(name(machine))).unwrap_or_default();
-        serde_json::from_slice(&bytes).unwrap_or_default()
+        files::read_json(&self.root.join(name(machine))).unwrap_or_default()
     }
 
     pub fn write_backups(&self, machine: &MachineId, backups: &Backups) -> Result<()> {

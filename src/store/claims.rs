@@ -29,12 +29,10 @@ impl Store {
     /// Lists the sessions that some command has claimed.
     pub fn claimed(&self) -> Result<HashSet<SessionId>> {
         let directory = self.claims_directory();
-        let entries =
-            match fs::read_dir(&directory).and_then(Iterator::collect::<io::Result<Vec<_>>>) {
-                Err(error) if error.kind() == io::ErrorKind::NotFound => Vec::new(),
-                read => read.with_context(|| format!("cannot read {}", directory.display()))?,
-            };
-        let held = entries.iter().filter(|entry| is_locked(&entry.path()));
+        let entries = fs::read_dir(&directory).and_then(Iterator::collect::<io::Result<Vec<_>>>);
+        let entries = files::if_found(entries)
+            .with_context(|| format!("cannot read {}", directory.display()))?;
+        let held = entries.iter().flatten().filter(|entry| is_locked(&entry.path()));
         Ok(held.filter_map(|entry| entry.file_name().to_str().map(SessionId::from)).collect())
     }
 
@@ -46,11 +44,8 @@ impl Store {
             _ = fs::remove_file(&original);
             let lock = files::private().write(true).create_new(true).open(&original)?;
             lock.lock()?;
-            let claims = Claims {
-                directory: directory.clone(),
-                ids: ids.into_iter().collect(),
-                _lock: lock,
-            };
+            let ids = ids.into_iter().collect();
+            let claims = Claims { directory: directory.clone(), ids, _lock: lock };
             for id in &claims.ids {
                 _ = fs::remove_file(directory.join(&**id));
                 fs::hard_link(&original, directory.join(&**id))?;

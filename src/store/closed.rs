@@ -65,16 +65,6 @@ pub(super) fn take_older(records: &mut Records) -> Vec<Line> {
     lines
 }
 
-fn text<'a>(lines: impl Iterator<Item = &'a Line>) -> io::Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    for line in lines {
-        // Each line starts with its newline, so that one cut off by a power cut spoils no other.
-        bytes.push(b'\n');
-        serde_json::to_writer(&mut bytes, line)?;
-    }
-    Ok(bytes)
-}
-
 impl Store {
     fn closed_path(&self) -> PathBuf {
         self.root.join("closed.jsonl")
@@ -86,17 +76,15 @@ impl Store {
         if !self.reads_closed {
             return Ok(closed);
         }
-        let bytes = files::if_found(fs::read(&path));
-        let bytes = bytes.with_context(|| format!("cannot read {}", path.display()))?;
-        for text in
-            bytes.unwrap_or_default().split(|&byte| byte == b'\n').filter(|text| !text.is_empty())
-        {
-            match serde_json::from_slice::<Line>(text)
-                .ok()
-                .filter(|line| has_plain_ids(&line.session))
-            {
-                Some(line) => _ = closed.lines.insert(line.session.id.clone(), line),
-                None => closed.damaged.extend([b"\n", text].concat()),
+        let bytes = files::if_found(fs::read(&path))
+            .with_context(|| format!("cannot read {}", path.display()))?
+            .unwrap_or_default();
+        for text in bytes.split(|&byte| byte == b'\n').filter(|text| !text.is_empty()) {
+            match serde_json::from_slice::<Line>(text) {
+                Ok(line) if has_plain_ids(&line.session) => {
+                    closed.lines.insert(line.session.id.clone(), line);
+                }
+                _ => closed.damaged.extend([b"\n", text].concat()),
             }
         }
         if !closed.damaged.is_empty() {
@@ -121,8 +109,8 @@ impl Store {
 
     /// Appends those of `lines` that are new or have changed. The caller holds the records' lock.
     pub(super) fn append_closed(&self, before: &Closed, lines: &[Line]) -> io::Result<()> {
-        let new =
-            text(lines.iter().filter(|line| before.lines.get(&line.session.id) != Some(line)))?;
+        let is_new = |line: &&Line| before.lines.get(&line.session.id) != Some(line);
+        let new = files::json_lines(lines.iter().filter(is_new))?;
         if new.is_empty() {
             return Ok(());
         }
@@ -137,10 +125,9 @@ impl Store {
         let lines: HashMap<_, _> =
             lines.into_iter().map(|line| (line.session.id.clone(), line)).collect();
         if before.lines.iter().any(|(id, old)| lines.get(id) != Some(old)) {
-            files::replace(
-                &self.closed_path(),
-                &[text(lines.values())?, before.damaged.clone()].concat(),
-            )?;
+            let mut text = files::json_lines(lines.values())?;
+            text.extend(&before.damaged);
+            files::replace(&self.closed_path(), &text)?;
         }
         if self.reads_closed {
             before.lines = lines;

@@ -51,17 +51,14 @@ impl Store {
         let path = self.directory("moves")?.join(format!("{name}.lock"));
         let mut file = self.lock_file(&path)?;
         let take = || {
-            let holder = || serde_json::from_slice(&std::fs::read(&path).ok()?).ok();
+            let end = |holder| Process::end(&[holder]).is_ok();
             file.try_lock().is_ok()
-                || holder().is_some_and(|holder| {
-                    Process::end(&[holder]).is_ok() && file.try_lock().is_ok()
-                })
+                || (files::read_json(&path).is_some_and(end) && file.try_lock().is_ok())
         };
         ensure!(wait::until(Duration::from_secs(10), take), "another okaeri is moving it");
         file.set_len(0)?;
-        file.write_all(&serde_json::to_vec(
-            &Process::find(std::process::id()).map(|own| own.id()),
-        )?)?;
+        let holder = Process::find(std::process::id()).map(|own| own.id());
+        file.write_all(&serde_json::to_vec(&holder)?)?;
         Ok(file)
     }
 

@@ -28,12 +28,7 @@ impl Store {
         if fs::metadata(&path).is_ok_and(|metadata| metadata.len() > ROTATE_AT) {
             fs::rename(&path, self.root.join(PREVIOUS))?;
         }
-        // Each line starts with its newline, so that one cut off by a power cut spoils no other.
-        let mut lines = Vec::new();
-        for event in events {
-            lines.push(b'\n');
-            serde_json::to_writer(&mut lines, event)?;
-        }
+        let lines = files::json_lines(events)?;
         Ok(files::private().append(true).create(true).open(path)?.write_all(&lines)?)
     }
 

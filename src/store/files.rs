@@ -5,6 +5,8 @@ use std::io::{self, ErrorKind, Read, Write};
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 use sha2::{Digest, Sha256};
 use walkdir::WalkDir;
 
@@ -25,9 +27,7 @@ pub fn check_size(path: &Path, length: u64) -> io::Result<()> {
 
 /// Options that create a file which only its owner can read.
 pub fn private() -> OpenOptions {
-    let mut options = File::options();
-    options.mode(0o600);
-    options
+    private_like(0)
 }
 
 /// The same for the copy of a file with this mode, which stays executable if that is.
@@ -92,6 +92,22 @@ pub fn replace_with(
 /// Replaces a file atomically by these bytes, as [`replace_with`] does.
 pub fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
     replace_with(path, |file| file.write_all(bytes))
+}
+
+/// Lines of JSON to append. Each starts with its newline, so that one cut off by a power cut spoils
+/// no other.
+pub fn json_lines(values: impl IntoIterator<Item: Serialize>) -> serde_json::Result<Vec<u8>> {
+    let mut lines = Vec::new();
+    for value in values {
+        lines.push(b'\n');
+        serde_json::to_writer(&mut lines, &value)?;
+    }
+    Ok(lines)
+}
+
+/// Nothing if the file is missing, unreadable or damaged.
+pub fn read_json<T: DeserializeOwned>(path: &Path) -> Option<T> {
+    serde_json::from_slice(&fs::read(path).ok()?).ok()
 }
 
 /// Turns the error that something is not there into `None`, and leaves every other an error.

@@ -1,7 +1,5 @@
 //! `last-expiry.json`: what the clock said when okaeri last looked for expired records.
 
-use std::fs;
-
 use anyhow::Result;
 
 use super::directory::Store;
@@ -13,7 +11,7 @@ const FILE: &str = "last-expiry.json";
 
 impl Store {
     pub fn last_expiry(&self) -> Option<Clock> {
-        serde_json::from_slice(&fs::read(self.root.join(FILE)).ok()?).ok()
+        files::read_json(&self.root.join(FILE))
     }
 
     pub fn set_last_expiry(&self, _edit: &Edit, clock: &Clock) -> Result<()> {

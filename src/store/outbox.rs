@@ -1,7 +1,7 @@
 //! `outbox/<machine>.json`: the notifications that wait for each channel, and what has been told.
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
-use std::fs::{self, File};
+use std::fs::File;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -99,8 +99,7 @@ impl Store {
 
     /// An unreadable one counts as empty: it holds nothing that cannot be done without.
     pub fn outbox(&self, machine: &MachineId) -> Outbox {
-        let bytes = fs::read(self.outbox_path(machine)).unwrap_or_default();
-        serde_json::from_slice(&bytes).unwrap_or_default()
+        files::read_json(&self.outbox_path(machine)).unwrap_or_default()
     }
 
     /// `change` runs under a lock, so it must not wait for anything.
@@ -110,8 +109,7 @@ impl Store {
         change: impl FnOnce(&mut Outbox) -> T,
     ) -> Result<T> {
         self.directory("outbox")?;
-        let lock = self.lock_file("outbox/edit.lock")?;
-        lock.lock()?;
+        let _lock = self.lock("outbox/edit")?;
         let before = self.outbox(machine);
         let mut outbox = before.clone();
         let answer = change(&mut outbox);
@@ -126,9 +124,7 @@ impl Store {
     /// Held while sending, so that no message goes out twice.
     pub fn become_sender(&self, channel: &str) -> Result<File> {
         self.directory("outbox")?;
-        let lock = self.lock_file(format!("outbox/{channel}.lock"))?;
-        lock.lock()?;
-        Ok(lock)
+        self.lock(&format!("outbox/{channel}"))
     }
 }
 

@@ -121,10 +121,8 @@ impl Store {
     fn set_damaged_records_aside(&self) -> io::Result<()> {
         let aside =
             self.root.join(format!("records.damaged-{}.json", Timestamp::now().as_millisecond()));
-        match fs::rename(self.records_path(), &aside) {
-            Ok(()) => log::warn!("the damaged file is kept as {}", aside.display()),
-            Err(error) if error.kind() == ErrorKind::NotFound => {}
-            Err(error) => return Err(error),
+        if files::if_found(fs::rename(self.records_path(), &aside))?.is_some() {
+            log::warn!("the damaged file is kept as {}", aside.display());
         }
         Ok(())
     }

@@ -47,8 +47,7 @@ impl Store {
         });
         let path = self.root.join(KEY_FILE);
         let create = || -> Result<()> {
-            let lock = self.lock_file("hash-key.lock")?;
-            lock.lock()?;
+            let _lock = self.lock("hash-key")?;
             Ok(if path.exists() { Ok(()) } else { files::replace(&path, &*NEW_KEY) }?)
         };
         if !path.exists()

@@ -71,13 +71,11 @@ impl Store {
     /// file would outgrow `records.json`, which is then to be written instead.
     pub(super) fn append_turns(&self, saved: Timestamp, sessions: &[&Session]) -> io::Result<bool> {
         let RecordsVersion { records_bytes, turns_bytes, .. } = self.version();
-        let mut lines = Vec::new();
-        for session in sessions {
-            // Each line starts with its newline, so that one cut off by a power cut spoils no other.
-            lines.push(b'\n');
-            let (id, state) = (session.id.clone(), session.turn_state());
-            serde_json::to_writer(&mut lines, &Line { base: (saved, records_bytes), id, state })?;
-        }
+        let lines = files::json_lines(sessions.iter().map(|session| Line {
+            base: (saved, records_bytes),
+            id: session.id.clone(),
+            state: session.turn_state(),
+        }))?;
         if turns_bytes + lines.len() as u64 > records_bytes {
             return Ok(false);
         }

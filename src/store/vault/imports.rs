@@ -130,11 +130,8 @@ impl VaultEntry {
         arriving: Option<String>,
         staged: &Path,
     ) -> io::Result<Arrival> {
-        let (here, arriving) = match (here, arriving) {
-            (_, None) => return Ok(Arrival::NothingNew),
-            (None, _) => return Ok(Arrival::Ahead),
-            (Some(here), Some(arriving)) => (here, arriving),
-        };
+        let Some(arriving) = arriving else { return Ok(Arrival::NothingNew) };
+        let Some(here) = here else { return Ok(Arrival::Ahead) };
         Ok(if here == arriving {
             Arrival::NothingNew
         } else if ancestors_in(staged)?.contains(&here) {

@@ -18,6 +18,7 @@ struct Line {
 }
 
 /// What one version of a transcript holds.
+#[derive(Default)]
 pub struct Version {
     path: PathBuf,
     /// Those that are JSON.
@@ -35,11 +36,8 @@ pub struct Version {
 impl Version {
     /// Reads each of these files.
     pub fn read_all(paths: &[PathBuf], is_turn: IsTurn) -> io::Result<Vec<Self>> {
-        let (mut versions, mut lines_left) = (Vec::new(), MAX_LINES);
-        for path in paths {
-            versions.push(Self::read(path, is_turn, &mut lines_left)?);
-        }
-        Ok(versions)
+        let mut lines_left = MAX_LINES;
+        paths.iter().map(|path| Self::read(path, is_turn, &mut lines_left)).collect()
     }
 
     fn read(path: &Path, is_turn: IsTurn, lines_left: &mut usize) -> io::Result<Self> {
@@ -47,14 +45,7 @@ impl Version {
         struct Typed {
             r#type: String,
         }
-        let mut version = Self {
-            path: path.to_owned(),
-            lines: Vec::new(),
-            after_nul: Vec::new(),
-            has_hole: false,
-            torn_bytes: 0,
-            first_type: None,
-        };
+        let mut version = Self { path: path.to_owned(), ..Self::default() };
         let mut line = Lines::open(path)?;
         while line.advance()? {
             *lines_left = lines_left.checked_sub(1).ok_or_else(|| {
