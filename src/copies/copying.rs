@@ -7,12 +7,12 @@ use std::sync::{Mutex, PoisonError};
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::stored::{Stored, TranscriptCopy, everything, parts_of};
+use super::stored::{Stored, TranscriptCopy, copied_paths, current, everything, parts_of};
 use super::{size, sweep};
 use crate::agents::{self, Members, Side};
 use crate::context::Context;
 use crate::host;
-use crate::model::{Conversation, Problem, ProblemKind, Records, Session};
+use crate::model::{Problem, ProblemKind, Records, Session};
 use crate::store::files;
 
 /// Why a conversation is copied.
@@ -70,24 +70,14 @@ pub fn paths_to_watch(session: &Session) -> Vec<PathBuf> {
     let Ok(agent) = agents::named(&session.agent) else {
         return Vec::new();
     };
-    let mut paths = Vec::new();
-    for of in current(session).filter_map(|conversation| agent.files(session, conversation)) {
-        paths.push(of.transcript);
-        for side in of.side.iter().filter(|side| side.members != Members::Secret) {
-            paths.extend(parts_of(side).iter().map(|part| files::join(&side.directory, part)));
-        }
-    }
-    paths
+    let all = current(session).filter_map(|conversation| agent.files(session, conversation));
+    all.flat_map(|of| copied_paths(&of)).collect()
 }
 
 /// Finds a file of the session that is too large to copy, or cannot be read.
 pub fn copy_problem(context: &Context, session: &Session) -> Option<Problem> {
     let check = |stored: &Stored| {
-        let mut roots = vec![stored.files.transcript.clone()];
-        for side in stored.sides() {
-            roots.extend(parts_of(side).iter().map(|part| files::join(&side.directory, part)));
-        }
-        for root in roots {
+        for root in copied_paths(&stored.files) {
             for found in files::walk(&root) {
                 let (relative, metadata) = found?;
                 files::check_size(&files::join(&root, &relative), metadata.len())?;
@@ -105,11 +95,6 @@ pub fn copy_problem(context: &Context, session: &Session) -> Option<Problem> {
         _ => "make the file readable",
     };
     Some(Problem::new(ProblemKind::Vault, format!("it is not all in the vault: {error}"), fix))
-}
-
-fn current(session: &Session) -> impl Iterator<Item = &Conversation> {
-    let served = session.conversation.served().unwrap_or_default();
-    session.conversation.get().into_iter().chain(served)
 }
 
 fn to_copy<'a>(

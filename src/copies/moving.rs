@@ -26,10 +26,8 @@ impl Stored<'_> {
             TranscriptCopy::Lines(copy) if copy.versions()?.is_empty() => None,
             TranscriptCopy::Lines(copy) => {
                 let transcript = staged.join(TRANSCRIPT);
-                if !copy
-                    .only_segment()
-                    .is_some_and(|only| may_link && archive::link(&only, &transcript))
-                {
+                let link = |only: PathBuf| may_link && archive::link(&only, &transcript);
+                if !copy.only_segment().is_some_and(link) {
                     copy.write_to(&mut archive::create(&transcript)?)?;
                 }
                 if copy.may_be_rewritten {

@@ -5,6 +5,7 @@ use std::io;
 use std::path::Path;
 use std::time::Duration;
 
+use super::stored::current;
 use crate::context::Context;
 use crate::model::{Conversation, Problem, ProblemKind, Records, Session};
 use crate::store::files;
@@ -96,7 +97,6 @@ pub fn expire(context: &Context, records: &Records, ago: Duration) -> io::Result
 
 /// The conversations that a session is in, or did not leave by choice.
 fn in_use(session: &Session) -> impl Iterator<Item = &Conversation> {
-    let served = session.conversation.served().unwrap_or_default();
     let displaced = session.previous_conversations.iter().filter(|earlier| earlier.displaced);
-    session.conversation.get().into_iter().chain(served).chain(displaced)
+    current(session).chain(displaced)
 }

@@ -48,6 +48,21 @@ pub fn parts_of(side: &Side) -> Vec<PathBuf> {
     }
 }
 
+/// The transcript, and the parts of the side directories that are copied.
+pub fn copied_paths(of: &Files) -> Vec<PathBuf> {
+    let mut paths = vec![of.transcript.clone()];
+    for side in of.side.iter().filter(|side| side.members != Members::Secret) {
+        paths.extend(parts_of(side).iter().map(|part| files::join(&side.directory, part)));
+    }
+    paths
+}
+
+/// The conversations that a session is in.
+pub fn current(session: &Session) -> impl Iterator<Item = &Conversation> {
+    let served = session.conversation.served().unwrap_or_default();
+    session.conversation.get().into_iter().chain(served)
+}
+
 impl<'a> Stored<'a> {
     /// Nothing if the agent keeps a database.
     pub fn find(
