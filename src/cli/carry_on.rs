@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::exit_code::ExitCode;
-use super::names::{NamesOrAll, look_up};
+use super::names::{NamesOrAll, act_on_each, look_up};
 use crate::context::Context;
 use crate::format::{printable, printable_lines};
 use crate::model::{Notice, Session, names, shell};
@@ -25,31 +25,24 @@ pub struct Args {
 
 pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
     let now = snapshot::preview(context)?;
-    let (named, mut has_failed) =
-        look_up(&args.which.names, |name| names::find(&now.records, name))?;
+    let (named, any_unknown) = look_up(&args.which.names, |name| names::find(&now.records, name))?;
     let all = now
         .records
         .on(&context.machine)
         .filter(|session| args.which.all && session.is_live() && session.outside().is_none());
     let (mut workspaces, mut is_any) = (Vec::new(), false);
-    for session in named.into_iter().flatten().chain(all) {
+    let any_failed = act_on_each(named.into_iter().flatten().chain(all), |session| {
         let is_first = !workspaces.contains(&&session.place.workspace);
         workspaces.push(&session.place.workspace);
-        let done = || {
-            let had_panes = is_first && offer_panes(&args, session, &now.scan, context)?;
-            anyhow::Ok(prompt(&args, session, &now.scan, context)? || had_panes)
-        };
-        match done() {
-            Ok(false) if !args.which.all => {
-                say!("{} has no unfinished work", printable(&session.label()))
-            }
-            Ok(was_any) => is_any |= was_any,
-            Err(error) => {
-                log::error!("{}: {error:#}", session.label());
-                has_failed = true;
-            }
+        let had_panes = is_first && offer_panes(&args, session, &now.scan, context)?;
+        if prompt(&args, session, &now.scan, context)? || had_panes {
+            is_any = true;
+        } else if !args.which.all {
+            say!("{} has no unfinished work", printable(&session.label()));
         }
-    }
+        Ok(())
+    });
+    let has_failed = any_unknown || any_failed;
     if args.which.all && !is_any && !has_failed {
         say!("no session has unfinished work");
     }

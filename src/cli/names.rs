@@ -54,22 +54,21 @@ impl Names {
         sessions.sort_by_key(|session| now.scan.is_caller(session));
         Ok(ExitCode::attention_if(act(sessions)? | any_unknown))
     }
+}
 
-    /// Acts on each session named. One that fails does not stop the others.
-    pub fn for_each(
-        &self,
-        context: &Context,
-        mut act: impl FnMut(&Session) -> Result<()>,
-    ) -> Result<ExitCode> {
-        self.with_sessions(context, |sessions| {
-            let mut fails = |session: &&&Session| {
-                act(session)
-                    .inspect_err(|error| log::error!("{}: {error:#}", session.label()))
-                    .is_err()
-            };
-            Ok(sessions.iter().filter(&mut fails).count() > 0)
-        })
+/// Acts on each session, and returns whether any failed. One that fails does not stop the others.
+pub fn act_on_each<'s>(
+    sessions: impl IntoIterator<Item = &'s Session>,
+    mut act: impl FnMut(&'s Session) -> Result<()>,
+) -> bool {
+    let mut any_failed = false;
+    for session in sessions {
+        if let Err(error) = act(session) {
+            log::error!("{}: {error:#}", session.label());
+            any_failed = true;
+        }
     }
+    any_failed
 }
 
 /// Returns what each name means, once, and whether any meant nothing. Fails only if all did.
