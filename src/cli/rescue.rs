@@ -70,9 +70,7 @@ fn print_rows(candidates: &[Candidate]) {
     let rows: Vec<_> = candidates.iter().map(cells).collect();
     let mut widths = table::widths(&rows);
     for column in [2, 1] {
-        let excess =
-            table::total(&widths).saturating_sub(table::terminal_width().unwrap_or(usize::MAX));
-        widths[column] = widths[column].saturating_sub(excess).max(widths[column].min(12));
+        table::narrow(&mut widths, column, 12, table::terminal_width());
     }
     rows.iter().for_each(|row| say!("{}", table::line(row, &widths)));
 }

@@ -1,14 +1,12 @@
 use anyhow::{Result, ensure};
 use serde_json::json;
 
-use super::completions;
 use super::exit_code::ExitCode;
 use super::names::keep_known;
-use super::output::FAINT;
-use super::results::{self, Progress};
-use super::session_list::{self, with};
+use super::output::detail;
+use super::session_list::{self, ViewWith};
+use super::{completions, results};
 use crate::context::Context;
-use crate::format::printable;
 use crate::model::{ConversationId, LaunchResult};
 use crate::notify;
 use crate::ops::restore::{self, Action, Selection};
@@ -70,9 +68,7 @@ pub fn run(mut args: Args, context: &Context) -> Result<ExitCode> {
 
 /// Restores, and prints how it goes.
 pub fn restore(selection: &Selection, json: bool, context: &Context) -> Result<Vec<LaunchResult>> {
-    let mut progress = Progress::new(json);
-    let all =
-        restore::restore(context, selection, &mut |result, total| progress.update(result, total))?;
+    let all = restore::restore(context, selection, &mut results::progress(json))?;
     if json {
         session_list::print_json(&all.iter().map(results::row).collect::<Vec<_>>());
     } else {
@@ -92,9 +88,9 @@ fn dry_run(selection: &Selection, json: bool, context: &Context) -> Result<ExitC
     let steps = restore::dry_run(context, selection)?;
     if json {
         let rows = steps.iter().map(|step| {
-            let mut row = SessionView::new(&step.session, None);
-            row.reason.clone_from(&step.reason);
-            with(row, json!({"action": step.action, "command": step.command}))
+            let mut view = SessionView::new(&step.session, None);
+            view.reason.clone_from(&step.reason);
+            ViewWith { view, more: json!({"action": step.action, "command": step.command}) }
         });
         session_list::print_json(&rows.collect::<Vec<_>>());
     } else if steps.is_empty() {
@@ -106,19 +102,9 @@ fn dry_run(selection: &Selection, json: bool, context: &Context) -> Result<ExitC
                 remarks
                     .extend(step.session.differences.iter().map(|found| found.problem.to_string()));
             }
-            let reason = if remarks.is_empty() {
-                String::new()
-            } else {
-                format!(": {}", remarks.join("; "))
-            };
-            say!(
-                "would {:6}  {}",
-                step.action,
-                printable(&format!("{}{reason}", step.session.label()))
-            );
-            step.command
-                .iter()
-                .for_each(|command| say!("  {FAINT}${FAINT:#} {}", printable(command)));
+            let headline = results::with_remarks(&step.session.label(), &remarks);
+            say!("would {:6}  {headline}", step.action);
+            step.command.iter().for_each(|command| say!("{}", detail("$", command)));
         }
     }
     Ok(ExitCode::attention_if(steps.iter().any(|step| step.action == Action::Refuse)))

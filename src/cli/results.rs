@@ -4,8 +4,8 @@ use std::io::{IsTerminal, Write};
 
 use serde_json::json;
 
-use super::output::{BAD, DOUBTFUL, FAINT, GOOD};
-use super::session_list::{ViewWith, with};
+use super::output::{BAD, DOUBTFUL, GOOD, detail};
+use super::session_list::ViewWith;
 use crate::format::{count, printable};
 use crate::model::{LaunchResult, Notice, Outcome};
 use crate::ui::view::SessionView;
@@ -16,24 +16,12 @@ pub fn print(result: &LaunchResult) {
         Outcome::Fresh | Outcome::Blocked => DOUBTFUL,
         Outcome::Resumed | Outcome::Running | Outcome::New => GOOD,
     };
-    let lost: Vec<_> = result.lost.iter().map(Notice::text).collect();
-    let remarks: Vec<_> = result
-        .reason
-        .iter()
-        .chain(&lost)
-        .chain(&result.remarks())
-        .map(|remark| printable(remark))
-        .collect();
-    let remarks =
-        if remarks.is_empty() { String::new() } else { format!(": {}", remarks.join("; ")) };
-    let mut lines = vec![format!(
-        "{style}{:7}{style:#}  {}{remarks}",
-        result.outcome.to_string(),
-        printable(&result.session.label())
-    )];
-    lines.extend(
-        result.last_words.iter().map(|words| format!("  {FAINT}|{FAINT:#} {}", printable(words))),
-    );
+    let mut remarks = Vec::from_iter(result.reason.clone());
+    remarks.extend(result.lost.iter().map(Notice::text));
+    remarks.extend(result.remarks());
+    let headline = with_remarks(&result.session.label(), &remarks);
+    let mut lines = vec![format!("{style}{:7}{style:#}  {headline}", result.outcome.to_string())];
+    lines.extend(result.last_words.iter().map(|words| detail("|", words)));
     let mut remedies: Vec<_> = result
         .lost
         .iter()
@@ -42,17 +30,15 @@ pub fn print(result: &LaunchResult) {
         .collect();
     remedies.dedup();
     let named = result.differences().iter().filter(|found| !found.problem.fix.is_empty());
-    lines.extend(
-        named.map(|found| format!("  {FAINT}fix:{FAINT:#} {}", printable(&found.problem.fix))),
-    );
-    lines.extend(
-        result
-            .command
-            .iter()
-            .chain(&remedies)
-            .map(|command| format!("  {FAINT}${FAINT:#} {}", printable(command))),
-    );
+    lines.extend(named.map(|found| detail("fix:", &found.problem.fix)));
+    lines.extend(result.command.iter().chain(&remedies).map(|command| detail("$", command)));
     say!("{}", lines.join("\n"));
+}
+
+/// "shop", or "shop: one remark; another".
+pub fn with_remarks(label: &str, remarks: &[String]) -> String {
+    let separator = if remarks.is_empty() { "" } else { ": " };
+    printable(&format!("{label}{separator}{}", remarks.join("; ")))
 }
 
 pub fn failures(results: &[LaunchResult]) -> usize {
@@ -67,36 +53,28 @@ pub fn print_summary(results: &[LaunchResult]) {
 }
 
 pub fn row(result: &LaunchResult) -> ViewWith {
-    let mut row = SessionView::new(&result.session, None);
-    row.reason = Some(result.explanation()).filter(|explanation| !explanation.is_empty());
+    let mut view = SessionView::new(&result.session, None);
+    view.reason = Some(result.explanation()).filter(|explanation| !explanation.is_empty());
     let LaunchResult { outcome, command, cut_off_mid_turn, .. } = result;
-    with(row, json!({"outcome": outcome, "command": command, "cut_off_mid_turn": cut_off_mid_turn}))
+    let more =
+        json!({"outcome": outcome, "command": command, "cut_off_mid_turn": cut_off_mid_turn});
+    ViewWith { view, more }
 }
 
-/// Prints results as they arrive and, on a terminal, how many are still to come.
-#[derive(Default)]
-pub struct Progress {
-    /// Only the count is shown.
-    quiet: bool,
-    done: usize,
-}
-
-impl Progress {
-    pub fn new(quiet: bool) -> Self {
-        Self { quiet, done: 0 }
-    }
-
-    /// With no result, it is the start.
-    pub fn update(&mut self, result: Option<&LaunchResult>, total: usize) {
+/// Prints results as they arrive, unless `quiet`, and on a terminal how many are still to come. A
+/// call with no result is the start.
+pub fn progress(quiet: bool) -> impl FnMut(Option<&LaunchResult>, usize) {
+    let mut done = 0;
+    move |result, total| {
         show_count("");
         if let Some(result) = result {
-            self.done += 1;
-            if !self.quiet {
+            done += 1;
+            if !quiet {
                 print(result);
             }
         }
-        if self.done < total {
-            show_count(&format!("restoring: {} of {total} done", self.done));
+        if done < total {
+            show_count(&format!("restoring: {done} of {total} done"));
         }
     }
 }

@@ -5,7 +5,7 @@ use serde_json::json;
 
 use super::exit_code::ExitCode;
 use super::names::Scope;
-use super::output::{FAINT, GOOD};
+use super::output::{FAINT, GOOD, detail};
 use super::table;
 use crate::config::Host;
 use crate::context::Context;
@@ -89,10 +89,7 @@ fn describe(hit: &Hit) -> String {
     let name = printable(&hit.session.clone().or(place).unwrap_or(hit.conversation.to_string()));
     let when = hit.at.map(|at| format!("  {FAINT}{}{FAINT:#}", clock_time(at))).unwrap_or_default();
     let speaker = if hit.speaker == "user" { "you" } else { &hit.agent };
-    let width = table::terminal_width().unwrap_or(usize::MAX);
+    let width = table::terminal_width();
     let snippet = table::wrap(&format!("  {speaker}: {}", hit.snippet), width, "  ").join("\n");
-    format!(
-        "{GOOD}{name}{GOOD:#}{when}\n{snippet}\n  {FAINT}${FAINT:#} {}",
-        printable(&hit.command)
-    )
+    format!("{GOOD}{name}{GOOD:#}{when}\n{snippet}\n{}", detail("$", &hit.command))
 }

@@ -14,13 +14,9 @@ use crate::ui::view::SessionView;
 #[derive(Serialize)]
 pub struct ViewWith {
     #[serde(flatten)]
-    view: SessionView,
+    pub view: SessionView,
     #[serde(flatten)]
-    more: serde_json::Value,
-}
-
-pub fn with(view: SessionView, more: serde_json::Value) -> ViewWith {
-    ViewWith { view, more }
+    pub more: serde_json::Value,
 }
 
 pub fn style_of(state: State) -> Style {

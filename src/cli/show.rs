@@ -6,7 +6,7 @@ use serde_json::json;
 use super::completions;
 use super::exit_code::ExitCode;
 use super::output::FAINT;
-use super::session_list::{self, with};
+use super::session_list::{self, ViewWith};
 use super::table::{self, Cell};
 use crate::context::Context;
 use crate::format::{local_time, size};
@@ -42,7 +42,7 @@ pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
                 "added_directories": directories,
                 "variables": origins(session, context),
             });
-            with(view, more)
+            ViewWith { view, more }
         };
         session_list::print_json(&rows.map(detailed).collect::<Vec<_>>());
         return Ok(ExitCode::Success);

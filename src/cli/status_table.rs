@@ -23,11 +23,10 @@ enum Column {
     Title,
 }
 
-/// Returns the lines for a terminal of that width, or for a pipe.
-pub fn lines(views: &[SessionView], width: Option<usize>) -> Vec<String> {
+/// Returns the lines for a terminal of that width.
+pub fn lines(views: &[SessionView], width: usize) -> Vec<String> {
     let mut views: Vec<_> = views.iter().collect();
     views.sort_by_key(|view| (view.group, view.state == State::Closed, &view.label));
-    let width = width.unwrap_or(usize::MAX);
     let columns = columns(&views, width);
     let mut rows = vec![columns.iter().map(|column| Cell::new(column.heading(), FAINT)).collect()];
     for view in &views {
@@ -78,8 +77,7 @@ fn fit(columns: &[Column], mut widths: Vec<usize>, width: usize) -> Vec<usize> {
         [(Column::Title, 30), (Column::Directory, 16), (Column::Title, 0), (Column::Name, 6)];
     for (narrowed, least) in steps {
         if let Some(index) = columns.iter().position(|column| *column == narrowed) {
-            let excess = table::total(&widths).saturating_sub(width);
-            widths[index] = widths[index].saturating_sub(excess).max(widths[index].min(least));
+            table::narrow(&mut widths, index, least, width);
         }
         // A few letters of a title say nothing.
         if narrowed == Column::Title && least == 0 {
@@ -237,7 +235,7 @@ mod tests {
     }
 
     fn plain(views: &[SessionView], width: usize) -> Vec<String> {
-        let lines = lines(views, Some(width));
+        let lines = lines(views, width);
         lines.iter().map(|line| anstream::adapter::strip_str(line).to_string()).collect()
     }
 

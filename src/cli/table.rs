@@ -46,8 +46,8 @@ impl Cell {
     }
 }
 
-/// Nothing if the output is not for a terminal, and `COLUMNS` does not say.
-pub fn terminal_width() -> Option<usize> {
+/// Unlimited if the output is not for a terminal, and `COLUMNS` does not say.
+pub fn terminal_width() -> usize {
     let asked = || {
         rustix::termios::tcgetwinsize(std::io::stdout()).ok().map(|size| usize::from(size.ws_col))
     };
@@ -56,6 +56,7 @@ pub fn terminal_width() -> Option<usize> {
         .and_then(|columns| columns.parse().ok())
         .or_else(asked)
         .filter(|&width| width > 0)
+        .unwrap_or(usize::MAX)
 }
 
 pub fn widths(rows: &[Vec<Cell>]) -> Vec<usize> {
@@ -67,8 +68,11 @@ pub fn widths(rows: &[Vec<Cell>]) -> Vec<usize> {
         .collect()
 }
 
-pub fn total(widths: &[usize]) -> usize {
-    widths.iter().sum::<usize>() + GAP * widths.len().saturating_sub(1)
+/// Narrows one column until all fit in `room`, but not below `least`.
+pub fn narrow(widths: &mut [usize], column: usize, least: usize, room: usize) {
+    let total = widths.iter().sum::<usize>() + GAP * widths.len().saturating_sub(1);
+    let excess = total.saturating_sub(room);
+    widths[column] = widths[column].saturating_sub(excess).max(widths[column].min(least));
 }
 
 pub fn line(row: &[Cell], widths: &[usize]) -> String {
