@@ -1,7 +1,6 @@
 //! `okaeri agents`: lists the agents, prints a description, or tries one on a pane.
 
 use std::process::Command;
-use std::thread;
 use std::time::Duration;
 
 use anyhow::{Context as _, Result, ensure};
@@ -14,7 +13,7 @@ use super::table::{self, Cell};
 use crate::agents::trial::{self, Step};
 use crate::agents::{self, Agent, Entry, Probe, Recognition, Tie, command_line};
 use crate::context::{self, Context};
-use crate::host::{Processes, child};
+use crate::host::{Processes, child, parallel};
 use crate::model::Session;
 use crate::tmux::{self, Pane, Tmux};
 
@@ -65,11 +64,7 @@ pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
         entries[0].text.lines().for_each(|line| say!("{line}"));
         return Ok(ExitCode::Success);
     }
-    let rows: Vec<_> = thread::scope(|scope| {
-        let threads: Vec<_> =
-            entries.iter().map(|entry| scope.spawn(|| row(entry, context))).collect();
-        threads.into_iter().map(|thread| thread.join().expect("it does not panic")).collect()
-    });
+    let rows = parallel::map(&entries, |entry| row(entry, context));
     let problems = agents::problems();
     if args.json {
         say!("{:#}", json!({"agents": rows, "problems": problems}));
@@ -84,11 +79,7 @@ fn row(entry: &Entry, context: &Context) -> Row {
     let program = which::which(context.program_for(&description.name)).ok();
     let version = |program| {
         let output = child::output(Command::new(program).arg("--version"), VERSION_TIMEOUT).ok()?;
-        if output.status.success() {
-            version_in(&String::from_utf8_lossy(&output.stdout))
-        } else {
-            None
-        }
+        version_in(&String::from_utf8_lossy(&output.stdout)).filter(|_| output.status.success())
     };
     let has_code = entry.code.is_some();
     Row {
@@ -113,7 +104,7 @@ fn row(entry: &Entry, context: &Context) -> Row {
         } else {
             description.store.is_some()
         },
-        continue_prompt: entry.code.is_some(),
+        continue_prompt: has_code,
         rehearsal: !description.rehearse.is_empty(),
     }
 }

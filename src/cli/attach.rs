@@ -33,15 +33,12 @@ pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
     let snapshot = snapshot::preview(context)?;
     let named = names::find(&snapshot.records, &name)?;
     // Agents that share a tmux session are all reached by it.
-    let session =
-        match named.iter().all(|session| session.place.workspace == named[0].place.workspace) {
-            true => named
-                .iter()
-                .copied()
-                .max_by_key(|session| (session.is_live(), session.last_used))
-                .unwrap_or(named[0]),
-            false => names::find_one(&snapshot.records, &name)?,
-        };
+    let are_together =
+        named.iter().all(|session| session.place.workspace == named[0].place.workspace);
+    let session = match named.iter().max_by_key(|session| (session.is_live(), session.last_used)) {
+        Some(latest) if are_together => *latest,
+        _ => names::find_one(&snapshot.records, &name)?,
+    };
     match session.state() {
         State::Running | State::Blocked if session.machine == context.machine => {
             enter(session, context)

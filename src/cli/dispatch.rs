@@ -59,23 +59,23 @@ fn run_on_each_host(
     else {
         return command.run(context);
     };
-    let (records, mut by_host) = (context.store.read()?, BTreeMap::<_, Vec<String>>::new());
+    let records = context.store.read()?;
     let is_here = |name: &str| match command {
         Command::Start(_) => repositories::find(Some(name.as_ref()), &context.config.roots).is_ok(),
         _ => names::find(&records, name).is_ok(),
     };
+    let (mut own, mut by_host) = (Vec::new(), BTreeMap::<_, Vec<String>>::new());
     for word in &names {
-        let there = hosts::split(&context.config, word).filter(|_| !is_here(word));
-        by_host
-            .entry(there.map(|(host, _)| host))
-            .or_default()
-            .push(there.map_or(&**word, |(_, name)| name).into());
+        match hosts::split(&context.config, word).filter(|_| !is_here(word)) {
+            Some((host, name)) => by_host.entry(host).or_default().push(name.into()),
+            None => own.push(word.clone()),
+        }
     }
+    let machines = by_host.len() + usize::from(!own.is_empty());
     let is_json = args.iter().take_while(|word| *word != "--").any(|word| word == "--json");
-    ensure!(!is_json || by_host.len() == 1, "--json takes the sessions of one host at a time");
-    let (own, is_alone) = (by_host.remove(&None), names.len() == 1);
+    ensure!(!is_json || machines == 1, "--json takes the sessions of one host at a time");
     let mut codes = Vec::new();
-    for (host, names) in by_host.into_iter().filter_map(|(host, names)| Some((host?, names))) {
+    for (host, names) in by_host {
         let line = CommandLine { args: args.clone(), names };
         let ran = match &command {
             Command::Attach(_) | Command::Start(start::Args { attach: true, .. }) => {
@@ -91,12 +91,12 @@ fn run_on_each_host(
             ran.inspect_err(|error| ::log::error!("{error:#}")).unwrap_or(ExitCode::CouldNotRun),
         );
     }
-    if own.is_some() {
-        command.swap_names(own);
+    if !own.is_empty() {
+        command.swap_names(Some(own));
         codes.push(command.run(context)?);
     }
     let worst = codes.into_iter().max().unwrap_or(ExitCode::Success);
-    Ok(if is_alone { worst } else { worst.min(ExitCode::Attention) })
+    Ok(if names.len() == 1 { worst } else { worst.min(ExitCode::Attention) })
 }
 
 /// Runs what another host has sent. That is only ever about this machine's own sessions.

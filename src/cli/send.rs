@@ -38,11 +38,11 @@ pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
     // A prompt that will be refused is not worth a wake.
     send::prompt(&text)?;
     let now = snapshot::preview(context)?;
-    let mut named = names::find(&now.records, &args.name)?;
+    let named = names::find(&now.records, &args.name)?;
     // Of several that share the name, the one that happens to be awake may not be the one meant.
     let labels: Vec<_> = named.iter().map(|session| session.label()).collect();
     ensure!(named.len() == 1, "{} means several sessions: {}", args.name, labels.join(", "));
-    let session = named.remove(0);
+    let session = named[0];
     deliver(session, &text, args.wait, context).or_else(|error| {
         log::error!("{}: {error:#}", session.label());
         Ok(ExitCode::Attention)
