@@ -20,7 +20,7 @@ pub struct CheckOptions {
 }
 
 /// The names of the fields are JSON keys that scripts rely on.
-#[derive(Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct Checked {
     pub safe: bool,
     /// Without a full stop.
@@ -60,18 +60,11 @@ impl Checked {
 
     /// Adds what other hosts have found. One that has not answered is not safe.
     pub fn add_hosts<'h>(&mut self, answers: impl IntoIterator<Item = (&'h str, Result<Self>)>) {
-        let (mut verdicts, mut are_safe) =
-            (vec![format!("this machine: {}", self.verdict.to_lowercase())], true);
+        let mut verdicts = vec![format!("this machine: {}", self.verdict.to_lowercase())];
         for (host, answer) in answers {
             let mut there = answer.unwrap_or_else(|error| {
                 let findings = vec![hosts::problem_of(error).into()];
-                Self {
-                    safe: false,
-                    verdict: "not known".into(),
-                    findings,
-                    vault_bytes: None,
-                    sessions: Vec::new(),
-                }
+                Self { safe: false, verdict: "not known".into(), findings, ..Self::default() }
             });
             for Finding { problem, .. } in &mut there.findings {
                 problem.what = format!("{host}: {}", problem.what);
@@ -86,12 +79,11 @@ impl Checked {
                 hosts::relabel(view, host);
             }
             verdicts.push(format!("{host}: {:.200}", there.verdict.to_lowercase()));
-            are_safe &= there.safe;
+            self.safe &= there.safe;
             self.findings.append(&mut there.findings);
             self.sessions.append(&mut there.sessions);
         }
         if verdicts.len() > 1 {
-            self.safe &= are_safe;
             self.verdict = format!(
                 "{} to reboot every host ({})",
                 if self.safe { "Safe" } else { "Not safe" },

@@ -16,7 +16,7 @@ use crate::format::key;
 use crate::model::{Launch, Problem, ProblemKind, Records, Session, State, is_valid_id, shell};
 use crate::remote::ssh::Connection;
 use crate::remote::wire::Call;
-use crate::store::{Store, files};
+use crate::store::Store;
 
 /// In bytes, of any one text in a list.
 const LONGEST_TEXT: usize = 8000;
@@ -106,16 +106,8 @@ impl HostList {
             // With a shared HOME, a host also has the records of other machines.
             list.sessions.retain(|(view, _)| view.on_this_machine && is_valid_id(&view.id));
             list.sessions.iter_mut().for_each(|(view, _)| relabel(view, host));
-            Ok(Self {
-                warnings: list
-                    .warnings
-                    .iter()
-                    .take(10)
-                    .map(|text| format!("{host}: {text}"))
-                    .collect(),
-                problem: None,
-                ..list
-            })
+            let warnings = list.warnings.iter().take(10).map(|text| format!("{host}: {text}"));
+            Ok(Self { sessions: list.sessions, warnings: warnings.collect(), problem: None })
         });
         let list = list.unwrap_or_else(|error| Self {
             problem: Some(problem_of(error)),
@@ -138,7 +130,7 @@ impl HostList {
     }
 
     pub fn last_known(store: &Store, host: &str) -> Self {
-        let bytes = files::if_found(fs::read(path(store, host))).ok().flatten();
+        let bytes = fs::read(path(store, host)).ok();
         bytes.and_then(|bytes| serde_json::from_slice(&bytes).ok()).unwrap_or_default()
     }
 

@@ -163,7 +163,8 @@ fn act(
         Ok(Verdict::from_launch(&result.context("it has been forgotten")?, name))
     };
     let only = Selection::only(std::slice::from_ref(id));
-    let (want, why) = match action {
+    let wish_for = |want, why| requests::wish(want, When::UnlessInUse, why);
+    let mut wish = match action {
         Action::Wake | Action::Restore => return bring_back(only),
         Action::Return => {
             let records = context.store.read()?;
@@ -186,15 +187,13 @@ fn act(
             dismiss::dismiss(context, std::slice::from_ref(id))?;
             return good("has no notices now");
         }
-        Action::Adopt => (Want::Up, "it was asked to move into tmux"),
-        Action::Restart => (Want::Up, "it was asked to restart"),
-        Action::Park => (Want::Parked, "it was parked"),
-        Action::Stop => (Want::Closed, "it was stopped"),
+        Action::Adopt => requests::wish_into_tmux(When::UnlessInUse),
+        Action::Restart => wish_for(Want::Up, "it was asked to restart"),
+        Action::Park => wish_for(Want::Parked, "it was parked"),
+        Action::Stop => wish_for(Want::Closed, "it was stopped"),
     };
-    let mut wish = requests::wish(want, When::UnlessInUse, why);
     if let Some(request) = &mut wish.request {
         request.agreed = agreed.map(|question| question.key.clone());
-        request.into_tmux = action == Action::Adopt;
     }
     let done = format!("{name} is {}", wish.verb().1);
     Ok(match requests::request(context, id, &wish)? {

@@ -47,10 +47,8 @@ impl Answers {
             let version = Version::read(session);
             let answer = match known.remove(&session.id) {
                 Some((before, answer)) if before == version => answer,
-                _ => match peek::last_answer(context, session) {
-                    Ok(answer) => answer,
-                    Err(error) => Some(format!("({error:#})")),
-                },
+                _ => peek::last_answer(context, session)
+                    .unwrap_or_else(|error| Some(format!("({error:#})"))),
             };
             self.0.insert(session.id.clone(), (version, answer));
         }

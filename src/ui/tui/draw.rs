@@ -8,7 +8,7 @@ use unicode_width::UnicodeWidthStr;
 
 use super::session_list;
 use super::state::{Dashboard, Mode, Picker};
-use super::text::{BOLD, FAINT, fit, fit_name, style_of, wrap};
+use super::text::{BOLD, FAINT, fit, fit_name, paragraph, style_of};
 use crate::format::printable;
 use crate::ui::dashboard::entry::{Action, Entry, Tone};
 
@@ -187,8 +187,4 @@ fn key_line(keys: &[(&'static str, &'static str)], width: usize) -> Line<'static
         line.extend([Span::styled(key, BOLD), Span::styled(format!(" {what}  "), FAINT)]);
     }
     line
-}
-
-fn paragraph(text: &str, width: usize, style: Style) -> Vec<Line<'static>> {
-    wrap(text, width).into_iter().map(|line| Line::styled(line, style)).collect()
 }

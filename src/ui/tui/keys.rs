@@ -31,27 +31,22 @@ pub fn press(state: &mut Dashboard, key: KeyEvent) -> Option<Command> {
         (KeyCode::Char(_), true) => return None,
         (code, _) => code,
     };
-    match std::mem::take(&mut state.mode) {
-        Mode::List => return in_list(state, code),
-        Mode::Filter => return in_filter(state, code),
-        Mode::PickRepository(picker) => return in_picker(state, picker, code),
-        Mode::Confirm { request, .. } => {
-            if matches!(code, KeyCode::Char('y' | 'Y')) {
-                return Some(Command::Run(request));
-            }
-        }
-        Mode::Read { scroll } => {
-            if let Some(steps) = movement(code) {
-                state.mode = Mode::Read { scroll: scroll.saturating_add_signed(steps) };
-            }
-        }
-        Mode::Help { scroll } => {
-            if let Some(steps) = movement(code) {
-                state.mode = Mode::Help { scroll: scroll.saturating_add_signed(steps) };
-            }
-        }
+    if let Mode::Read { scroll } | Mode::Help { scroll } = &mut state.mode
+        && let Some(steps) = movement(code)
+    {
+        *scroll = scroll.saturating_add_signed(steps);
+        return None;
     }
-    None
+    match std::mem::take(&mut state.mode) {
+        Mode::List => in_list(state, code),
+        Mode::Filter => in_filter(state, code),
+        Mode::PickRepository(picker) => in_picker(state, picker, code),
+        Mode::Confirm { request, .. } if matches!(code, KeyCode::Char('y' | 'Y')) => {
+            Some(Command::Run(request))
+        }
+        // Any other key goes back to the list.
+        Mode::Confirm { .. } | Mode::Read { .. } | Mode::Help { .. } => None,
+    }
 }
 
 /// Pasted text goes to a filter or nowhere: its letters are never taken for keys.

@@ -6,7 +6,7 @@ use ratatui::text::{Line, Span};
 use unicode_width::UnicodeWidthStr;
 
 use super::state::Dashboard;
-use super::text::{BOLD, FAINT, fit, fit_name, style_of, wrap};
+use super::text::{BOLD, FAINT, fit, fit_name, paragraph, style_of};
 use crate::format::{age, printable};
 use crate::model::ProblemKind;
 use crate::ui::dashboard::entry::{Entry, Tone};
@@ -116,9 +116,5 @@ pub fn preview(entry: &Entry, width: usize) -> Vec<Line<'static>> {
         (None, None) => {}
     }
     parts.extend(view.link.clone().map(|link| (link, FAINT)));
-    let mut lines = Vec::new();
-    for (text, style) in parts {
-        lines.extend(wrap(&text, width).into_iter().map(|line| Line::styled(line, style)));
-    }
-    lines
+    parts.iter().flat_map(|(text, style)| paragraph(text, width, *style)).collect()
 }

@@ -1,6 +1,7 @@
 //! Users' text, made harmless and fitted to a number of terminal cells.
 
 use ratatui::style::{Color, Style};
+use ratatui::text::Line;
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
 use crate::format::printable;
@@ -42,8 +43,12 @@ pub fn fit_name(name: &str, width: usize) -> String {
     fit(&format!("{start}…{end}"), width)
 }
 
+pub fn paragraph(text: &str, width: usize, style: Style) -> Vec<Line<'static>> {
+    wrap(text, width).into_iter().map(|line| Line::styled(line, style)).collect()
+}
+
 /// Lines of at most `width` cells, broken at a space where there is one.
-pub fn wrap(text: &str, width: usize) -> Vec<String> {
+fn wrap(text: &str, width: usize) -> Vec<String> {
     let mut lines = Vec::new();
     for paragraph in text.lines() {
         let paragraph = printable(&paragraph.replace('\t', "  "));

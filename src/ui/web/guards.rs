@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use axum::body::{Body, HttpBody};
 use axum::extract::{Request, State};
-use axum::http::{HeaderMap, HeaderName, HeaderValue, Method, header};
+use axum::http::{HeaderMap, Method, header};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 
@@ -48,12 +48,7 @@ pub struct Guards {
 
 /// The middleware around all routes, those that do not exist included.
 pub async fn guard(State(guards): State<Arc<Guards>>, request: Request, next: Next) -> Response {
-    let mut response = guards.pass(request, next).await.into_response();
-    for (name, value) in HEADERS {
-        let (name, value) = (HeaderName::from_static(name), HeaderValue::from_static(value));
-        response.headers_mut().insert(name, value);
-    }
-    response
+    (HEADERS, guards.pass(request, next).await).into_response()
 }
 
 impl Guards {

@@ -1,7 +1,7 @@
 //! Every answer that is not a success: its status, and the message that the page shows.
 
 use axum::Json;
-use axum::http::{HeaderValue, StatusCode, header};
+use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use serde_json::json;
 
@@ -76,12 +76,8 @@ impl IntoResponse for Refusal {
                 )
             }
         };
-        let mut response =
-            (status, Json(json!({"error": message, "revoked": is_revoked}))).into_response();
-        if status == StatusCode::UNAUTHORIZED {
-            let scheme = HeaderValue::from_static("Bearer");
-            response.headers_mut().insert(header::WWW_AUTHENTICATE, scheme);
-        }
-        response
+        let challenge =
+            (status == StatusCode::UNAUTHORIZED).then_some([(header::WWW_AUTHENTICATE, "Bearer")]);
+        (status, challenge, Json(json!({"error": message, "revoked": is_revoked}))).into_response()
     }
 }
