@@ -1,6 +1,5 @@
 //! Runs restic on the user's repository.
 
-use std::ffi::OsStr;
 use std::io::ErrorKind;
 use std::path::Path;
 use std::process::Command;
@@ -77,10 +76,8 @@ impl Restic {
             "the paths of the repository and the password file have to start with / or ~"
         );
         let program = find_program(&"restic".into(), &env, Path::new("/")).or(of_shell);
-        Ok(Self {
-            program: OsText::new(program.context("restic is not on PATH; install it")?),
-            env,
-        })
+        let program = program.context("restic is not on PATH; install it")?;
+        Ok(Self { program: OsText::new(program), env })
     }
 
     pub fn init(&self) -> Result<()> {
@@ -89,11 +86,8 @@ impl Restic {
 
     /// Lists okaeri's snapshots, the oldest first. It fails soon if the repository cannot be opened.
     pub fn snapshots(&self) -> Result<Vec<Snapshot>> {
-        let json = self.run(
-            &["snapshots", "--no-lock", "--json", "--tag", TAG],
-            Path::new("/"),
-            FIRST_ANSWER,
-        )?;
+        let args = ["snapshots", "--no-lock", "--json", "--tag", TAG];
+        let json = self.run(&args, Path::new("/"), FIRST_ANSWER)?;
         let mut all: Vec<Snapshot> = serde_json::from_slice::<Option<_>>(&json)
             .context("restic's list cannot be read")?
             .unwrap_or_default();
@@ -129,12 +123,8 @@ impl Restic {
 
     pub fn restore(&self, snapshot: &Snapshot, directory: &Path) -> Result<()> {
         // The machine that died may have left a lock.
-        self.run(
-            &["restore", "--no-lock", "--quiet", "--target", ".", "--", &snapshot.id],
-            directory,
-            LONGEST_RUN,
-        )
-        .map(drop)
+        let args = ["restore", "--no-lock", "--quiet", "--target", ".", "--", &snapshot.id];
+        self.run(&args, directory, LONGEST_RUN).map(drop)
     }
 
     /// A power cut leaves locks behind. `restic unlock` removes only those that nothing holds.
@@ -148,12 +138,7 @@ impl Restic {
         }
     }
 
-    fn run(
-        &self,
-        args: &[impl AsRef<OsStr>],
-        directory: &Path,
-        limit: Duration,
-    ) -> Result<Vec<u8>> {
+    fn run(&self, args: &[&str], directory: &Path, limit: Duration) -> Result<Vec<u8>> {
         let mut restic = Command::new(&self.program);
         restic.args(args).env_clear().envs(&self.env).current_dir(directory);
         let output = child::output(host::end_with_us(&mut restic), limit).map_err(|error| match error.kind() {

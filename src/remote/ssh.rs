@@ -62,11 +62,8 @@ impl Read for Timed {
         if let Some(deadline) = self.1 {
             let left =
                 deadline.checked_duration_since(Instant::now()).ok_or(ErrorKind::TimedOut)?;
-            if poll(
-                &mut [PollFd::new(&self.0, PollFlags::IN)],
-                Timespec::try_from(left).ok().as_ref(),
-            )? == 0
-            {
+            let mut output = [PollFd::new(&self.0, PollFlags::IN)];
+            if poll(&mut output, Timespec::try_from(left).ok().as_ref())? == 0 {
                 return Err(ErrorKind::TimedOut.into());
             }
         }
@@ -84,13 +81,8 @@ impl Connection {
         };
         command.args(host.is_none().then_some("remote")).env_remove("SSH_ORIGINAL_COMMAND");
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-        let cannot_run = |error| {
-            Problem::new(
-                ProblemKind::Host,
-                format!("cannot run ssh: {error}"),
-                "install OpenSSH's client",
-            )
-        };
+        let cannot_run =
+            |error| problem(&format!("cannot run ssh: {error}"), "install OpenSSH's client");
         let mut child = host::end_with_us(&mut command).spawn().map_err(cannot_run)?;
         let (stdout, stderr) =
             child.stdout.take().zip(child.stderr.take()).expect("both are pipes");
@@ -173,26 +165,20 @@ impl Connection {
     /// Why the host was not heard, and what to do about that.
     pub fn problem(&mut self, error: &io::Error) -> Problem {
         let ssh = shell::line(["ssh", &self.host]);
-        let problem = |what: &str, fix: String| Problem::new(ProblemKind::Host, what, fix);
         if !matches!(error.kind(), ErrorKind::UnexpectedEof | ErrorKind::BrokenPipe) {
-            let what = if error.kind() == ErrorKind::TimedOut {
-                "it does not answer".into()
-            } else {
-                error.to_string()
+            let fix = format!("try `{ssh}`; if a shared connection hangs, `{ssh} -O exit` ends it");
+            return match error.kind() {
+                ErrorKind::TimedOut => problem("it does not answer", fix),
+                _ => problem(&error.to_string(), fix),
             };
-            return problem(
-                &what,
-                format!("try `{ssh}`; if a shared connection hangs, `{ssh} -O exit` ends it"),
-            );
         }
         let (code, said) = self.wait();
         let last =
             said.lines().rfind(|line| !line.is_empty()).unwrap_or("the connection was closed");
         match code {
-            Some(127) => problem(
-                "it has no okaeri",
-                "install okaeri there, on the login shell's PATH".into(),
-            ),
+            Some(127) => {
+                problem("it has no okaeri", "install okaeri there, on the login shell's PATH")
+            }
             Some(2) if said.contains("unrecognized subcommand") => self.incompatible(""),
             _ if said.contains("HOST IDENTIFICATION HAS CHANGED") => {
                 problem("its host key has changed", format!("`{ssh}` says more"))
@@ -203,12 +189,10 @@ impl Connection {
             _ if said.contains("Permission denied (")
                 || said.contains("authentication failures") =>
             {
+                let copy = shell::line(["ssh-copy-id", &self.host]);
                 problem(
                     WANTS_A_LOGIN,
-                    format!(
-                        "`ssh-add` unlocks your key, and `{}` installs it",
-                        shell::line(["ssh-copy-id", &self.host])
-                    ),
+                    format!("`ssh-add` unlocks your key, and `{copy}` installs it"),
                 )
             }
             _ => problem(&format!("it cannot be reached: {last:.300}"), format!("try `{ssh}`")),
@@ -216,12 +200,14 @@ impl Connection {
     }
 
     fn incompatible(&self, version: &str) -> Problem {
-        let what = format!(
-            "its okaeri{version} does not work with this one ({})",
-            env!("CARGO_PKG_VERSION")
-        );
-        Problem::new(ProblemKind::Host, what, "install the same version on both")
+        let own = env!("CARGO_PKG_VERSION");
+        let what = format!("its okaeri{version} does not work with this one ({own})");
+        problem(&what, "install the same version on both")
     }
+}
+
+fn problem(what: &str, fix: impl Into<String>) -> Problem {
+    Problem::new(ProblemKind::Host, what, fix)
 }
 
 fn lock(messages: &Mutex<Messages>) -> MutexGuard<'_, Messages> {

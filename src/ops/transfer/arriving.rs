@@ -1,5 +1,6 @@
 //! Puts the work and the memory of an archive in place.
 
+use std::ffi::OsStr;
 use std::fs::File;
 use std::io;
 use std::path::{Path, PathBuf};
@@ -34,29 +35,23 @@ pub struct Arriving<'a> {
 
 /// The work, with this machine's paths.
 pub fn mapped(work: &Work, map: &PathMap) -> Work {
-    let checkouts = work
-        .checkouts
-        .iter()
-        .map(|checkout| Checkout { path: map.path(&checkout.path), ..checkout.clone() });
-    Work { checkouts: checkouts.collect(), ..work.clone() }
+    let mut work = work.clone();
+    for checkout in &mut work.checkouts {
+        checkout.path = map.path(&checkout.path);
+    }
+    work
 }
 
 /// The keys of what may be replaced here: what the session has taken from here, or left at a visit.
 pub fn replaceable(records: &Records, session: &Session) -> Vec<String> {
-    let visits = records
-        .sessions
-        .iter()
-        .filter(|other| other.is_closed() && other.created == session.created);
+    let is_visit = |other: &&Session| other.is_closed() && other.created == session.created;
+    let visits = records.sessions.iter().filter(is_visit);
     visits.chain([session]).flat_map(|session| session.received.clone()).collect()
 }
 
 pub fn directories_in_use(records: &Records) -> Vec<OsText> {
-    records
-        .sessions
-        .iter()
-        .filter(|session| session.is_live())
-        .map(|session| session.cwd.clone())
-        .collect()
+    let live = records.sessions.iter().filter(|session| session.is_live());
+    live.map(|session| session.cwd.clone()).collect()
 }
 
 impl Arriving<'_> {
@@ -105,20 +100,13 @@ impl Arriving<'_> {
         for Checkout { path, .. } in
             work.checkouts.iter().filter(|_| self.purpose == Purpose::Import)
         {
-            let mut below = self
-                .map
-                .0
-                .iter()
-                .map(|(_, new)| new.as_path())
-                .chain([Path::new("/")])
-                .filter_map(|new| path.path().strip_prefix(new).ok());
+            let roots = self.map.0.iter().map(|(_, new)| new.as_path()).chain([Path::new("/")]);
+            let mut below = roots.filter_map(|root| path.path().strip_prefix(root).ok());
+            let is_hidden = |part: &OsStr| part.as_encoded_bytes().starts_with(b".");
             let is_in_main = path.path().starts_with(work.checkouts[0].path.path())
                 && *path != work.checkouts[0].path;
             ensure!(
-                is_in_main
-                    || below.any(|rest| rest
-                        .iter()
-                        .all(|part| !part.as_encoded_bytes().starts_with(b"."))),
+                is_in_main || below.any(|rest| !rest.iter().any(is_hidden)),
                 "{path} is in a hidden directory; name it with --map to allow that"
             );
         }
@@ -148,27 +136,15 @@ impl Arriving<'_> {
     }
 
     pub fn merge_memories(&self, transfers: &mut [Transfer]) {
-        for (old, transfer) in self
-            .manifest
-            .sessions
-            .iter()
-            .zip(transfers)
-            .filter(|(_, transfer)| self.goes_ahead(transfer))
-        {
+        let pairs = self.manifest.sessions.iter().zip(transfers);
+        for (old, transfer) in pairs.filter(|(_, transfer)| self.goes_ahead(transfer)) {
             let Transfer { session, notes, problems, .. } = transfer;
             let project = self.manifest.memories.get(&old.id).filter(|_| is_valid_id(&old.id));
-            let directory = project.map(|project| {
-                if session.cwd.path().is_dir() {
-                    session.cwd.clone()
-                } else {
-                    self.map.path(project)
-                }
-            });
-            let Some((_, memory)) = directory.and_then(|directory| {
-                agents::named(&session.agent).ok()?.memory(session, &directory)
-            }) else {
-                continue;
-            };
+            let Some(project) = project else { continue };
+            let directory =
+                if session.cwd.path().is_dir() { &session.cwd } else { &self.map.path(project) };
+            let Ok(agent) = agents::named(&session.agent) else { continue };
+            let Some((_, memory)) = agent.memory(session, directory) else { continue };
             match merge(&self.staging.of("memory", &old.id), &memory, &self.replaceable(session), &mut session.received) {
                 Ok(both) if both.is_empty() => {}
                 Ok(both) => notes.push(format!("its memory differs from what is in {}, so both are kept; the arriving one is {}", short_path(&memory), some_of(&both))),
@@ -190,9 +166,8 @@ fn merge(
         let mut name: PathBuf = found?.0;
         let source = files::join(from, &name);
         let key_of = |path: &Path| {
-            std::fs::File::open(path)
-                .and_then(files::hash)
-                .map(|hash| key(&format!("{} {hash}", name.display())))
+            let hash = files::hash(File::open(path)?)?;
+            io::Result::Ok(key(&format!("{} {hash}", name.display())))
         };
         let (arriving, own) = (key_of(&source)?, files::if_found(key_of(&to.join(&name)))?);
         if own.as_ref().is_some_and(|own| *own != arriving && !replaceable.contains(own)) {

@@ -31,13 +31,9 @@ pub fn init(context: &Context) -> Result<()> {
 /// The time until the watcher is to back up, if it is to.
 pub fn due_in(context: &Context) -> Option<Duration> {
     let config = &context.config.backup;
-    config.repository.as_ref().map(|_| {
-        time_left(
-            config.every(),
-            context.store.backups(&context.machine).attempted,
-            Timestamp::now(),
-        )
-    })
+    config.repository.as_ref()?;
+    let attempted = context.store.backups(&context.machine).attempted;
+    Some(time_left(config.every(), attempted, Timestamp::now()))
 }
 
 /// How old the backup is, and what is wrong with it.
@@ -47,15 +43,12 @@ pub fn finding(context: &Context) -> Option<Problem> {
     let what = current.map_or("there is no backup yet".into(), |at| {
         format!("the backup was up to date {} ago", age(at))
     });
-    Some(match failures {
-        0 if error.is_empty() => Problem::new(ProblemKind::Backup, what, ""),
-        0 => Problem::new(ProblemKind::Backup, format!("{what}, but for {error}"), "okaeri backup"),
-        _ => Problem::new(
-            ProblemKind::Backup,
-            format!("{what}, and the last attempt failed: {error}"),
-            "okaeri backup",
-        ),
-    })
+    let (what, fix) = match failures {
+        0 if error.is_empty() => (what, ""),
+        0 => (format!("{what}, but for {error}"), "okaeri backup"),
+        _ => (format!("{what}, and the last attempt failed: {error}"), "okaeri backup"),
+    };
+    Some(Problem::new(ProblemKind::Backup, what, fix))
 }
 
 /// Returns what the backup has of each session, and whether a new snapshot had to be made.
@@ -119,19 +112,13 @@ fn save(context: &Context, state: &mut Backups) -> Result<(Vec<Transfer>, bool)>
 
 /// Stands for what is staged. A link has its original's time, and a copy has to be read.
 fn fingerprint(directory: &Path, context: &Context) -> Result<String> {
-    let mut lines = vec![format!(
-        "{:?} {:?}",
-        context.config.backup.repository,
-        std::env::var_os("RESTIC_REPOSITORY").filter(|_| context
-            .config
-            .backup
-            .repository
-            .is_none())
-    )];
+    let configured = &context.config.backup.repository;
+    let inherited = std::env::var_os("RESTIC_REPOSITORY").filter(|_| configured.is_none());
+    let mut lines = vec![format!("{configured:?} {inherited:?}")];
     for found in files::walk(directory) {
         let (name, file) = found?;
         let content = match file.nlink() {
-            1 => files::hash(std::fs::File::open(directory.join(&name))?)?,
+            1 => files::hash(fs::File::open(directory.join(&name))?)?,
             _ => format!("{} {} {}", file.len(), file.mtime(), file.mtime_nsec()),
         };
         lines.push(format!("{name:?} {content}"));
@@ -152,10 +139,8 @@ fn pack_work(context: &Context, staged: &Staged, staging: &Staging) -> Result<()
             let file = archive::create(&history)?;
             reading.pack(reading.work.tips(), &[], file.try_clone()?)?;
             file.sync_all()?;
-            files::replace(
-                &tips,
-                reading.work.tips().map(|id| format!("{id}\n")).collect::<String>().as_bytes(),
-            )?;
+            let lines: String = reading.work.tips().map(|id| format!("{id}\n")).collect();
+            files::replace(&tips, lines.as_bytes())?;
         }
         if !archive::link(&history, &directory.join("history.pack")) {
             copies::copy_all(&history, &directory.join("history.pack"))?;
@@ -168,9 +153,10 @@ fn pack_work(context: &Context, staged: &Staged, staging: &Staging) -> Result<()
         }
     }
     for entry in fs::read_dir(cache)? {
-        Some(entry?.path())
-            .filter(|path| !used.contains(path))
-            .map_or(Ok(()), |path| files::remove(&path))?;
+        let path = entry?.path();
+        if !used.contains(&path) {
+            files::remove(&path)?;
+        }
     }
     Ok(())
 }

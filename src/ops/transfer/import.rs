@@ -69,11 +69,8 @@ pub fn take_in(
     });
     let mut transfers = localised.collect::<Result<Vec<_>>>()?;
     let snapshot = snapshot::preview(context)?;
-    let find_same =
-        |records, new: &Session| find_same(records, new).filter(|_| purpose != Purpose::Move);
-    let new = transfers
-        .iter()
-        .filter(|transfer| find_same(&snapshot.records, &transfer.session).is_none());
+    let find_known = |new: &Session| find_same(&snapshot.records, new, purpose);
+    let new = transfers.iter().filter(|transfer| find_known(&transfer.session).is_none());
     ensure!(
         snapshot.records.open_count() + new.count() <= Records::MAX_SESSIONS,
         "it would pass the limit of 2,000 sessions; make room with `okaeri stop`"
@@ -82,7 +79,7 @@ pub fn take_in(
     let open = scan::open_conversations(&snapshot.records, &snapshot.scan);
     let mut moved = Vec::new();
     for transfer in transfers.iter_mut().filter(|transfer| !transfer.is_skipped()) {
-        let session = find_same(&snapshot.records, &transfer.session).unwrap_or(&transfer.session);
+        let session = find_known(&transfer.session).unwrap_or(&transfer.session);
         let agent = agents::named(&session.agent)?;
         for conversation in transfer.session.conversations() {
             let id = &conversation.id;
@@ -113,9 +110,7 @@ pub fn take_in(
     let (mut workspaces, mut events) = (HashMap::new(), Vec::new());
     for transfer in transfers.iter_mut().filter(|transfer| !transfer.is_skipped()) {
         let session = &mut transfer.session;
-        if let Some(known) =
-            self::find_same(&edit.records, session).filter(|_| purpose != Purpose::Move)
-        {
+        if let Some(known) = find_same(&edit.records, session, purpose) {
             (*session, transfer.outcome) = (known.clone(), TransferOutcome::AlreadyHere);
             transfer.notes.retain(|note| note.starts_with("its memory"));
             continue;
@@ -203,14 +198,16 @@ fn follow_new_files(records: &mut Records, taken: &[Conversation]) {
     }
 }
 
-/// The record that is this session already.
-fn find_same<'a>(records: &'a Records, new: &Session) -> Option<&'a Session> {
-    let is_same =
-        |known: &Session| match new.conversation.id().filter(|_| !new.conversation.is_unprompted())
-        {
-            Some(id) => known.conversations().any(|conversation| conversation.id == *id),
-            None => (known.created, &known.name) == (new.created, &new.name),
-        };
+/// The record that is this session already. A move always makes a new one.
+fn find_same<'a>(records: &'a Records, new: &Session, purpose: Purpose) -> Option<&'a Session> {
+    if purpose == Purpose::Move {
+        return None;
+    }
+    let id = new.conversation.id().filter(|_| !new.conversation.is_unprompted());
+    let is_same = |known: &Session| match id {
+        Some(id) => known.conversations().any(|conversation| conversation.id == *id),
+        None => (known.created, &known.name) == (new.created, &new.name),
+    };
     let holds = |known: &&Session| !known.is_closed() && known.agent == new.agent && is_same(known);
     records.sessions.iter().find(holds)
 }

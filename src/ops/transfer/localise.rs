@@ -34,6 +34,7 @@ pub fn localise(context: &Context, old: &Session, map: &PathMap) -> Result<Trans
     );
     let words =
         |words: &[OsText]| -> Vec<_> { words.iter().map(|word| map.argument(word)).collect() };
+    let launcher = |launcher| imported_launcher(launcher, old, &words);
     let mut notes = Vec::new();
     let env = variables(agent, &old.launch.env, map, &mut notes);
     let launch = Launch {
@@ -50,12 +51,7 @@ pub fn localise(context: &Context, old: &Session, map: &PathMap) -> Result<Trans
             Sandbox::Wrapper(wrapper) => Sandbox::Wrapper(words(wrapper)),
             Sandbox::Confined => Sandbox::Confined,
         }),
-        launchers: old
-            .launch
-            .launchers
-            .iter()
-            .map(|launcher| imported_launcher(launcher, old, &words))
-            .collect(),
+        launchers: old.launch.launchers.iter().map(launcher).collect(),
         umask: old.launch.umask,
         nice: old.launch.nice,
         oom_adjustment: None,
@@ -122,14 +118,13 @@ fn variables(
     map: &PathMap,
     notes: &mut Vec<String>,
 ) -> Environment {
-    let recordable = |env: &Environment| environment::settings(agent.description(), env);
     // Whether it says where the agent keeps its conversations, and so where a restore writes.
     let moves_home = |name: &String| agent.description().home_variables().any(|own| own == name);
     let is_own_place = |value: &OsText| {
         (map.0.iter()).any(|(_, new)| value.path().strip_prefix(new).is_ok_and(stays_below))
     };
     let here = environment::current();
-    let mut env = recordable(&here);
+    let mut env = environment::settings(agent.description(), &here);
     env.retain(|name, _| name == "HOME" || moves_home(name));
     for (name, value) in environment::importable(agent.description(), old) {
         let value = map.path(&value);

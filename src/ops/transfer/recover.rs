@@ -51,10 +51,7 @@ pub fn recover(
     if host.is_none() && hosts.len() > 1 {
         log::info!("the repository has backups of {}; --host chooses one", hosts.join(", "));
     }
-    let latest = all
-        .iter()
-        .rfind(|other| other.tags == chosen.tags)
-        .map_or(chosen.time, |latest| latest.time);
+    let latest = all.iter().rfind(|other| other.tags == chosen.tags).unwrap_or(chosen).time;
     if !chosen.tags.contains(&own_tag)
         && host::clock().age_of(latest) < context.config.backup.every() * RECENT_INTERVALS
     {

@@ -42,17 +42,12 @@ impl Staged {
             transfers.iter_mut().filter(|transfer| !transfer.is_skipped())
         {
             manifest.sessions.push(for_archive(session));
-            if let Some((project, memory)) = agents::named(&session.agent)?
-                .memory(session, &session.cwd)
-                .filter(|(_, memory)| memory.is_dir())
-            {
+            let memory = agents::named(&session.agent)?.memory(session, &session.cwd);
+            if let Some((project, memory)) = memory.filter(|(_, memory)| memory.is_dir()) {
                 manifest.memories.insert(session.id.clone(), project);
-                let copied = copies::copy_all(&memory, &staging.of("memory", &session.id));
-                problems.extend(
-                    copied
-                        .err()
-                        .map(|error| format!("the archive lacks some of its memory: {error}")),
-                );
+                if let Err(error) = copies::copy_all(&memory, &staging.of("memory", &session.id)) {
+                    problems.push(format!("the archive lacks some of its memory: {error}"));
+                }
             }
         }
         Ok(Self { manifest, transfers, readings: Vec::new() })
@@ -64,13 +59,8 @@ impl Staged {
             self.transfers.iter_mut().filter(|transfer| !transfer.is_skipped())
         {
             let top = git::top_of(session.cwd.path());
-            if self
-                .manifest
-                .work
-                .iter()
-                .flat_map(|work| &work.checkouts)
-                .any(|known| Some(known.path.path()) == top)
-            {
+            let mut checkouts = self.manifest.work.iter().flat_map(|work| &work.checkouts);
+            if checkouts.any(|known| Some(known.path.path()) == top) {
                 continue;
             }
             match read_work(context, session, notes) {
@@ -114,11 +104,9 @@ pub fn for_archive(session: &Session) -> Session {
     let mut copy = masking::without_secrets(&session.without_run());
     copy.mode = launch::mode_for_unknown(session).map(Into::into).or(copy.mode);
     copy.notices.extend(session.open_notices().filter(|notice| notice.is_past).cloned());
-    copy.notices.extend(
-        agents::named(&session.agent)
-            .into_iter()
-            .flat_map(|agent| unfinished::notices(agent, session)),
-    );
+    if let Ok(agent) = agents::named(&session.agent) {
+        copy.notices.extend(unfinished::notices(agent, session));
+    }
     copy.notices.retain(Notice::is_unfinished_work);
     copy
 }

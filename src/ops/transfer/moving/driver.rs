@@ -124,10 +124,8 @@ impl Driver<'_> {
                         "it runs on {host}, and is still parked where it was; run this again to finish"
                     )
                 };
-                self.source
-                    .ask::<()>(&Out::Close)
-                    .with_context(unfinished)
-                    .map(|()| Moved::Yes(label))
+                self.source.ask::<()>(&Out::Close).with_context(unfinished)?;
+                Ok(Moved::Yes(label))
             }
             Started::Waits { at_trust_dialog: true, .. } if !request.trust => {
                 bail!(

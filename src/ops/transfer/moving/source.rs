@@ -76,11 +76,8 @@ pub fn serve(context: &Context) -> Result<()> {
             Out::Close => wire::answer(source.close()),
             Out::TakeBack => wire::answer(source.take_back()),
             Out::Report(why) => wire::answer(source.edit(|session| {
-                let notice = Notice::new(
-                    ProblemKind::Refused,
-                    format!("its move failed: {why}"),
-                    Notice::DISMISS,
-                );
+                let what = format!("its move failed: {why}");
+                let notice = Notice::new(ProblemKind::Refused, what, Notice::DISMISS);
                 session.notices.push(notice.happened(host::clock().now));
             })),
         }?;
@@ -146,10 +143,9 @@ impl Source<'_> {
     fn approve(&mut self, required: Requirements) -> Result<()> {
         let records = self.context.store.read()?;
         if let Some((reading, session)) = self.reading.take().zip(records.get(&self.id)) {
-            reading.ensure_meets(
-                reading.work.checkout_of(&session.cwd).context("its checkout is gone")?,
-                &required,
-            )?;
+            let checkout =
+                reading.work.checkout_of(&session.cwd).context("its checkout is gone")?;
+            reading.ensure_meets(checkout, &required)?;
         }
         self.required = required;
         Ok(())
@@ -231,11 +227,8 @@ impl Source<'_> {
             session.set_wish(wish, host::clock().now);
         })?;
         if is_to_start {
-            for result in restore::restore(
-                self.context,
-                &Selection::only(std::slice::from_ref(&self.id)),
-                &mut |_, _| {},
-            )? {
+            let only = Selection::only(std::slice::from_ref(&self.id));
+            for result in restore::restore(self.context, &only, &mut |_, _| {})? {
                 ensure!(
                     !result.outcome.is_failure(),
                     "it did not come back: {}",

@@ -84,48 +84,28 @@ impl Target<'_> {
         if !is_dry_run {
             // Once an earlier attempt has been ended, nothing but this one can start the session.
             self.lock = Some(context.store.take_over_lock(&key(&created.to_string()))?);
-            for session in context
-                .store
-                .read()?
-                .sessions
-                .iter()
-                .filter(|session| session.is_live() && session.wish.why == CALLED_OFF)
-            {
-                self.call_off(&session.id)?;
+            for session in context.store.read()?.sessions {
+                if session.is_live() && session.wish.why == CALLED_OFF {
+                    self.call_off(&session.id)?;
+                }
             }
         }
-        let (now, mut plan) = (
-            snapshot::preview(context)?,
-            Plan { installation: context.installation(), ..Plan::default() },
-        );
-        if let Some(session) = self
-            .offer
-            .session
-            .wish
-            .moved
-            .as_ref()
-            .and_then(|moved| arrived(&now.records, &moved.id))
+        let now = snapshot::preview(context)?;
+        let mut plan = Plan { installation: context.installation(), ..Plan::default() };
+        if let Some(moved) = &self.offer.session.wish.moved
+            && let Some(session) = arrived(&now.records, &moved.id)
         {
             return Ok(Plan { has_arrived: true, directory: session.cwd.clone(), ..plan });
         }
         let cwd = &self.offer.session.cwd;
-        let top = self
-            .offer
-            .work
-            .as_ref()
-            .and_then(|work| work.checkout_of(cwd))
-            .map_or(cwd, |checkout| &checkout.path)
-            .path();
+        let checkout = self.offer.work.as_ref().and_then(|work| work.checkout_of(cwd));
+        let top = checkout.map_or(cwd, |checkout| &checkout.path).path();
         // A session that was moved with --to goes back to where it was.
-        let left = now.records.sessions.iter().filter(|session| session.created == created);
-        let mut left =
-            left.filter(|session| {
-                session.wish.moved.as_ref().is_some_and(|moved| {
-                    moved.to.as_ref().is_some_and(|to| top.ends_with(to.path()))
-                })
-            });
-        let back =
-            left.next_back().map(|left| git::top_of(left.cwd.path()).unwrap_or(left.cwd.path()));
+        let left = now.records.sessions.iter().rfind(|session| {
+            let to = session.wish.moved.as_ref().and_then(|moved| moved.to.as_ref());
+            session.created == created && to.is_some_and(|to| top.ends_with(to.path()))
+        });
+        let back = left.map(|left| git::top_of(left.cwd.path()).unwrap_or(left.cwd.path()));
         if let Some(to) = to.as_ref().map(OsText::path).or(back) {
             self.given = vec![(top.into(), host::home()?.join(to))];
         }
@@ -181,27 +161,22 @@ impl Target<'_> {
         let mut trial = session.clone();
         trial.cwd = OsText::new(nearest);
         let command = ResolvedCommand::new(&trial, &Shells::new(context))?;
-        command
-            .differences
-            .iter()
-            .filter(|found| found.is_unsafe)
-            .try_for_each(|found| bail!("{}", found.problem))?;
-        plan.notes.extend(
-            command
-                .differences
-                .iter()
-                .filter(|_| is_dry_run)
-                .map(|found| found.problem.what.clone()),
-        );
+        if let Some(found) = command.differences.iter().find(|found| found.is_unsafe) {
+            bail!("{}", found.problem);
+        }
+        if is_dry_run {
+            plan.notes.extend(command.differences.iter().map(|found| found.problem.what.clone()));
+        }
         let will_arrive = |file: &PathBuf| {
             checkout.is_some_and(|checkout| file.starts_with(checkout.path.path()))
         };
-        let mut missing = agent
-            .required_files(&session)
-            .into_iter()
-            .filter(|file| !file.exists() && !will_arrive(file));
-        missing
-            .try_for_each(|file| bail!("{}, which its flags name, is missing", file.display()))?;
+        for file in agent.required_files(&session) {
+            ensure!(
+                file.exists() || will_arrive(&file),
+                "{}, which its flags name, is missing",
+                file.display()
+            );
+        }
         ensure!(
             login::logged_out(context, [&trial]).is_empty(),
             "{} is not logged in; {}",
@@ -246,17 +221,15 @@ impl Target<'_> {
             edit.records
                 .sessions
                 .retain(|other| !(is_earlier(other) && other.arrival == Some(Arrival::Imported)));
-            let earlier = edit
-                .records
-                .sessions
-                .iter_mut()
-                .filter(|other| is_earlier(other) && !other.is_closed());
-            let mut events = Vec::from_iter(earlier.map(|other| {
-                other.change(now, |other| {
-                    (other.wish.want, other.wish.why) =
-                        (Want::Closed, "it has been moved here anew".into())
-                })
-            }));
+            let mut events = Vec::new();
+            for other in &mut edit.records.sessions {
+                if is_earlier(other) && !other.is_closed() {
+                    events.push(other.change(now, |other| {
+                        other.wish.want = Want::Closed;
+                        other.wish.why = "it has been moved here anew".into();
+                    }));
+                }
+            }
             let mut earlier = edit.records.sessions.iter().filter(|other| is_earlier(other));
             if let Some(left) = earlier.rfind(|other| other.run.is_some()).cloned() {
                 give_pane(&mut edit.records, &left, id);
@@ -271,10 +244,8 @@ impl Target<'_> {
         }
         let look = || {
             let now = snapshot::preview(context)?;
-            anyhow::Ok((
-                arrived(&now.records, move_id).context("it has been forgotten")?.clone(),
-                now.scan,
-            ))
+            let session = arrived(&now.records, move_id).context("it has been forgotten")?;
+            anyhow::Ok((session.clone(), now.scan))
         };
         let (mut session, mut scan) = look()?;
         // What a person has done with it here since an earlier attempt is not undone.
@@ -285,17 +256,10 @@ impl Target<'_> {
         }
         let (mut notes, mut unverified) = (Vec::new(), None);
         if !session.is_live() {
-            for result in restore::restore(
-                context,
-                &Selection::only(std::slice::from_ref(&session.id)),
-                &mut |_, _| {},
-            )? {
-                notes = [
-                    Vec::from_iter(result.reason.clone()),
-                    result.last_words.clone(),
-                    result.remarks(),
-                ]
-                .concat();
+            let only = Selection::only(std::slice::from_ref(&session.id));
+            for result in restore::restore(context, &only, &mut |_, _| {})? {
+                let reason = Vec::from_iter(result.reason.clone());
+                notes = [reason, result.last_words.clone(), result.remarks()].concat();
                 unverified = matches!(result.outcome, Outcome::Blocked | Outcome::Running)
                     .then_some(result.explanation());
             }
@@ -303,12 +267,8 @@ impl Target<'_> {
         }
         if trusts && session.waits_for_trust() {
             trust::accept(context, &session.id, &trust::dialog(&session, &scan)?.text)?;
-            notes = session
-                .differences
-                .iter()
-                .map(|found| found.problem.what.clone())
-                .chain(["its trust dialog was answered with yes".into()])
-                .collect();
+            notes = session.differences.iter().map(|found| found.problem.what.clone()).collect();
+            notes.push("its trust dialog was answered with yes".into());
             session = look()?.0;
         }
         let (label, reason) = (session.label(), session.reason().unwrap_or_default());
