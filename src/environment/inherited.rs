@@ -45,8 +45,20 @@ pub fn is_in(list: &str, name: &str) -> bool {
     list.split_ascii_whitespace().any(|pattern| fits(pattern, name))
 }
 
+/// The variables whose names are in such a list.
+pub fn only(list: &str, env: &Environment) -> Environment {
+    let listed = env.iter().filter(|(name, _)| is_in(list, name));
+    listed.map(|(name, value)| (name.clone(), value.clone())).collect()
+}
+
 pub fn belongs_to_login(name: &str) -> bool {
     is_in(LOGIN, name)
+}
+
+/// Gives a variable a value, or unsets it.
+pub fn set(env: &mut Environment, name: &str, value: Option<OsText>) {
+    env.remove(name);
+    env.extend(value.map(|value| (name.into(), value)));
 }
 
 /// Removes what an enclosing agent, tmux, service or shell has set to mark its own children.

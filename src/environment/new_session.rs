@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use super::inherited::{current, without_markers};
+use super::inherited::{current, set, without_markers};
 use super::path::{replace_shells_part, with_projects_part};
 use super::shells::Shells;
 use crate::agents::{self, Recognition};
@@ -31,8 +31,7 @@ pub fn for_new_session(directory: &Path, shells: &Shells) -> Environment {
             }
             (.., value) => value.cloned(),
         };
-        env.remove(name);
-        env.extend(value.map(|value| (name.clone(), value)));
+        set(&mut env, name, value);
     }
     env
 }
@@ -56,8 +55,7 @@ fn leave_agent(env: &mut Environment) {
     let before = without_markers(agent.env().clone());
     for (name, value) in tool.env() {
         if env.get(name) == Some(value) {
-            env.remove(name);
-            env.extend(before.get(name).map(|value| (name.clone(), value.clone())));
+            set(env, name, before.get(name).cloned());
         }
     }
 }
@@ -74,8 +72,7 @@ fn leave_project(env: &mut Environment, project: &Environment, home: &Environmen
             }
             _ => continue,
         };
-        env.remove(name);
-        env.extend(value.map(|value| (name.clone(), value)));
+        set(env, name, value);
     }
 }
 

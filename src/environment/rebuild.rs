@@ -6,7 +6,7 @@ use std::os::unix::net::UnixStream;
 use std::sync::Arc;
 
 use super::classes::Classes;
-use super::inherited::{SSH_AGENT, is_in, of_session};
+use super::inherited::{SSH_AGENT, is_in, of_session, only, set};
 use super::lacks::{self, Lack};
 use super::path::{replace_shells_part, with_virtual_environment};
 use super::shells::{Answer, Shells};
@@ -115,11 +115,6 @@ impl Build<'_> {
         is_as_recorded(self.launch, name, env.get(name), self.shells)
     }
 
-    fn set(&mut self, name: &str, value: Option<OsText>) {
-        self.env.remove(name);
-        self.env.extend(value.map(|value| (name.into(), value)));
-    }
-
     /// Until the sources are known, a setting that the shell has may have been unset on purpose.
     fn drop_what_it_never_had(&mut self) {
         let (classes, is_sourced) = (&self.classes, self.launch.variables.stage == Stage::Sourced);
@@ -135,7 +130,7 @@ impl Build<'_> {
             self.lacking.insert(name.into(), lack);
         }
         // Another value must never take the place of one that is lacking.
-        self.set(name, found.ok().flatten());
+        set(&mut self.env, name, found.ok().flatten());
     }
 
     /// The value that a variable's source gives now. Nothing if that is to leave it unset.
@@ -249,11 +244,10 @@ impl Build<'_> {
             self.lacking
                 .insert(name.clone(), if is_lost { Lack::NotStored } else { Lack::NotFollowed });
             self.after.variables.sources.remove(&name);
-            self.after
-                .variables
-                .sources
-                .extend((old.is_none() && !is_lost).then(|| (name.clone(), Source::Unset)));
-            self.set(&name, old);
+            if old.is_none() && !is_lost {
+                self.after.variables.sources.insert(name.clone(), Source::Unset);
+            }
+            set(&mut self.env, &name, old);
         }
     }
 
@@ -327,7 +321,6 @@ impl Build<'_> {
             self.env.retain(|name, _| !is_in(SSH_AGENT, name));
             self.env.extend(own.clone());
         }
-        self.after.variables.ssh_agent = self.env.clone();
-        self.after.variables.ssh_agent.retain(|name, _| is_in(SSH_AGENT, name));
+        self.after.variables.ssh_agent = only(SSH_AGENT, &self.env);
     }
 }

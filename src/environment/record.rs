@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::classes::Classes;
-use super::inherited::{SSH_AGENT, is_in, of_session};
+use super::inherited::{SSH_AGENT, is_in, of_session, only};
 use super::shells::{GIVEN, Shells};
 use crate::agents::Description;
 use crate::model::{Environment, Launch, Source, Stage, Variables};
@@ -14,9 +14,7 @@ pub fn record(launch: &mut Launch, description: &Description, env: Environment, 
     let classes = Classes::new(description, Vec::new());
     launch.variables = Variables { stage: Stage::Recorded, ..Variables::default() };
     (launch.env, launch.credentials) = Default::default();
-    let ssh_agent = env.iter().filter(|(name, _)| is_in(SSH_AGENT, name));
-    launch.variables.ssh_agent =
-        ssh_agent.map(|(name, value)| (name.clone(), value.clone())).collect();
+    launch.variables.ssh_agent = only(SSH_AGENT, &env);
     for (name, value) in of_session(env) {
         if classes.is_plain(&name, &value) {
             launch.env.insert(name, value);
@@ -46,12 +44,11 @@ pub fn settings(description: &Description, env: &Environment) -> Environment {
 /// that cannot make a program load or run anything.
 pub fn importable(description: &Description, env: &Environment) -> Environment {
     const RUN_CODE: &str = "LD_* DYLD_* BASH_ENV ENV *PATH *_COMMAND *_OPTIONS *OPT *EDITOR *PAGER";
+    let classes = Classes::new(description, Vec::new());
     let mut words = of_session(env.clone());
     words.retain(|name, value| {
         let is_word = !value.bytes().trim_ascii().iter().any(|byte| b"/ $`".contains(byte));
-        is_word
-            && !is_in(RUN_CODE, name)
-            && Classes::new(description, Vec::new()).is_plain(name, value)
+        is_word && !is_in(RUN_CODE, name) && classes.is_plain(name, value)
     });
     words.extend(settings(description, env));
     words

@@ -9,7 +9,7 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use rustix::process::Signal;
 
-use super::inherited::{SSH_AGENT, belongs_to_login, current, is_in, without_markers};
+use super::inherited::{SSH_AGENT, belongs_to_login, current, only, without_markers};
 use crate::context::Context;
 use crate::host::login_shell::{self, Report, Start};
 use crate::host::{Process, Processes, service};
@@ -174,16 +174,13 @@ impl Shells {
     }
 
     fn run_shell(&self, question: &Question) -> Answer {
-        let mut given = self.caller.clone();
-        given.retain(|name, _| is_in(GIVEN, name));
+        let mut given = only(GIVEN, &self.caller);
         given.extend(tmux::configured_variables(&given));
         given.insert("PATH".into(), service::manager().bare_path().into());
         given.insert("SHELL".into(), login_shell::program(&given));
         if matches!(question, Question::PaneAgain | Question::PaneIn(_)) {
             // A real pane inherits the ssh-agent of its tmux server.
-            given.extend(
-                self.pane().env.clone().into_iter().filter(|(name, _)| is_in(SSH_AGENT, name)),
-            );
+            given.extend(only(SSH_AGENT, &self.pane().env));
         }
         let asked = match question {
             Question::Pane | Question::PaneAgain => login_shell::ask(Start::Pane(None), &given),
