@@ -8,24 +8,20 @@ pub fn judge(mut result: LaunchResult, before: &[Conversation]) -> LaunchResult 
     if result.outcome != Outcome::New || before.is_empty() {
         return result;
     }
-    let missing = not_served(&result.session, before);
+    let mut missing: Vec<&str> = before.iter().map(|conversation| &*conversation.id).collect();
+    missing.retain(|id| !result.session.conversation.serves(id));
     let Some(first) = missing.first() else {
         return LaunchResult { outcome: Outcome::Resumed, ..result };
     };
-    let ids: Vec<&str> = missing.iter().map(|conversation| &*conversation.id).collect();
-    let directory = result.session.cwd.to_string();
     // A fork, since the server may yet open the conversation itself.
-    let fork = ["okaeri", "start", &directory, "--", "--resume", &first.id, "--fork-session"];
-    result.command = Some(shell::line(fork));
+    result.command = Some(fork_line(&result.session, first));
     result.outcome = Outcome::Fresh;
-    let (count, total) = (ids.len(), before.len());
-    result.because(format!(
-        "it serves again, without {count} of its {total} sessions: {}",
-        ids.join(", ")
-    ))
+    let (count, total, ids) = (missing.len(), before.len(), missing.join(", "));
+    result.because(format!("it serves again, without {count} of its {total} sessions: {ids}"))
 }
 
-/// Those of `wanted` that a server does not have open.
-fn not_served<'a>(session: &Session, wanted: &'a [Conversation]) -> Vec<&'a Conversation> {
-    wanted.iter().filter(|one| !session.conversation.serves(&one.id)).collect()
+/// The command that opens a copy of one of a server's conversations.
+pub fn fork_line(server: &Session, id: &str) -> String {
+    let directory = server.cwd.to_string();
+    shell::line(["okaeri", "start", &directory, "--", "--resume", id, "--fork-session"])
 }

@@ -208,18 +208,11 @@ fn open_next_panes(
     let count = queue.len().min(OPENED_TOGETHER);
     let mut opened = HashMap::new();
     for (socket, server) in servers {
-        let sessions = queue[..count]
-            .iter()
-            .filter(|queued| queued.opened.is_none())
-            .map(|queued| &queued.session);
-        let sessions: Vec<_> = sessions.filter(|session| session.place.socket == *socket).collect();
-        if let Ok(server) = server {
-            opened.extend(server.open_together(
-                &sessions,
-                &context.store,
-                &options.shells.pane().env,
-            ));
-        }
+        let Ok(server) = server else { continue };
+        let untried = queue[..count].iter().filter(|queued| queued.opened.is_none());
+        let mut sessions: Vec<_> = untried.map(|queued| &queued.session).collect();
+        sessions.retain(|session| session.place.socket == *socket);
+        opened.extend(server.open_together(&sessions, &context.store, &options.shells.pane().env));
     }
     for queued in &mut queue[..count] {
         queued.opened.get_or_insert_with(|| opened.remove(&queued.session.id));

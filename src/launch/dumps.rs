@@ -23,7 +23,7 @@ pub fn dump(
 ) -> Result<()> {
     let template = command.agent.description().commands.dump.as_ref();
     let template = template.context("its agent cannot export conversations")?;
-    run(command, session, &fill(template, "{id}", id), output)
+    run(command, session, &fill(template, "{id}", id), output.into())
 }
 
 /// Hands an imported dump to its agent, if that lacks the conversation or only its later messages.
@@ -42,8 +42,7 @@ pub fn load(
     let hand_over = || {
         let template = command.agent.description().commands.load.as_ref();
         let template = template.context("its agent cannot import conversations")?;
-        let nowhere = File::options().write(true).open("/dev/null")?;
-        run(command, session, &fill(template, "{file}", &file), nowhere)
+        run(command, session, &fill(template, "{file}", &file), Stdio::null())
     };
     let Some(mut here) = said_here(store, command, session, id)? else {
         hand_over()?;
@@ -78,12 +77,12 @@ fn said_here(
     Ok(Some(command.agent.said_in(&path)?))
 }
 
-fn run(command: &ResolvedCommand, session: &Session, args: &[OsText], output: File) -> Result<()> {
+fn run(command: &ResolvedCommand, session: &Session, args: &[OsText], output: Stdio) -> Result<()> {
     let line = format!("`{} {}`", session.agent, shell::line(args));
     let ended = child::output_between(
         &mut command.subcommand(session, args),
         Stdio::null(),
-        output.into(),
+        output,
         DEADLINE,
     );
     let ended = ended.with_context(|| format!("cannot run {line}"))?;

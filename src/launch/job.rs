@@ -185,16 +185,12 @@ impl Job<'_> {
     /// Adds the differences that the live agent shows. Returns why it must be ended, if it must.
     fn compare(&mut self, agent: &LiveAgent) -> Option<Problem> {
         let found = read_back::differences(&self.command, &self.session, agent, &self.panes.server);
-        let problem = refusal(&self.session, &found)
-            .filter(|_| !self.session.wish.request.as_ref().is_some_and(|request| request.anyway));
+        let anyway = self.session.wish.request.as_ref().is_some_and(|request| request.anyway);
+        let refused = refusal(&self.session, &found).filter(|_| !anyway);
         self.command.differences.extend(found);
-        if problem.is_some() {
-            self.session.differences.clone_from(&self.command.differences);
-        }
-        problem.map(|problem| Problem {
-            what: format!("{}, so it was ended", problem.what),
-            ..problem
-        })
+        let problem = refused?;
+        self.session.differences.clone_from(&self.command.differences);
+        Some(Problem { what: format!("{}, so it was ended", problem.what), ..problem })
     }
 
     /// The session, with a live agent as its own.

@@ -21,6 +21,7 @@ mod screens;
 mod steps;
 pub mod unfinished;
 
+pub use agent_server::fork_line;
 pub use batch::{launch_all, runs_elsewhere};
 pub use changes::mode_for_unknown;
 pub use command::ResolvedCommand;

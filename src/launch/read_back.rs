@@ -58,7 +58,6 @@ fn mode_difference(
     agent: &LiveAgent,
 ) -> Option<Difference> {
     let was = session.mode.as_ref().filter(|_| agent.report.ready)?;
-    let look = "look at it before you prompt it";
     match &agent.report.mode {
         Some(now) if now == was => None,
         Some(now) if command.agent.is_wider(now, was) => Some(Difference::stopping(
@@ -72,7 +71,7 @@ fn mode_difference(
         )),
         None => Some(Difference::named(
             format!("it had been in {was} mode, and its mode now could not be read"),
-            look,
+            "look at it before you prompt it",
         )),
     }
 }

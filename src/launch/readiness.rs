@@ -98,7 +98,9 @@ pub fn wait(starting: &Starting, config: &config::Restore, notes: &mut Vec<Strin
         let processes = Processes::below(pane.pid).ok()?;
         let Some(root) = processes.get(pane.pid).filter(|root| Some(root.start) == root_start)
         else {
-            return Some(Readiness::Dead(read_exit(tmux, pane, session)));
+            let status = tmux.wait_status(&pane.id);
+            let last_words = last_words(tmux, &pane.id, session);
+            return Some(Readiness::Dead(Exit { last_words, status }));
         };
         captured.set(false);
         // What looked like the agent may have been a wrapper, which has become something else.
@@ -109,16 +111,16 @@ pub fn wait(starting: &Starting, config: &config::Restore, notes: &mut Vec<Strin
             Some(tmux_servers::location(tmux, starting.server, pane, found.launcher.pid));
         let menu_open = live.report.activity == Some(Activity::Dialog);
         if live.report.ready && !menu_open {
-            let may_be_covered = captured.get()
-                && first_prompt.get_or_insert_with(Instant::now).elapsed() < DIALOG_DELAY
-                && agent.will_ask_for_trust(session);
-            let awaits_mode = session.mode.is_some()
-                && live.report.mode.is_none()
-                && first_prompt.get_or_insert_with(Instant::now).elapsed() < DIALOG_DELAY;
+            let mut is_within =
+                |delay| first_prompt.get_or_insert_with(Instant::now).elapsed() < delay;
+            let may_be_covered =
+                captured.get() && is_within(DIALOG_DELAY) && agent.will_ask_for_trust(session);
+            let awaits_mode =
+                session.mode.is_some() && live.report.mode.is_none() && is_within(DIALOG_DELAY);
             let mut served_before = session.conversation.served().into_iter().flatten();
             let awaits_sessions = served_before
                 .any(|one| !live.report.conversation.serves(&one.id))
-                && first_prompt.get_or_insert_with(Instant::now).elapsed() < SERVED_DELAY;
+                && is_within(SERVED_DELAY);
             return (!may_be_covered && !awaits_mode && !awaits_sessions)
                 .then_some(Readiness::Ready(live));
         }
@@ -142,11 +144,6 @@ pub fn wait(starting: &Starting, config: &config::Restore, notes: &mut Vec<Strin
     });
     result
         .unwrap_or_else(|| Readiness::Blocked(latest, format!("it is not ready after {timeout:?}")))
-}
-
-fn read_exit(tmux: &Tmux, pane: &Pane, session: &Session) -> Exit {
-    let status = tmux.wait_status(&pane.id);
-    Exit { last_words: last_words(tmux, &pane.id, session), status }
 }
 
 /// The end of what a pane shows, less tmux's own notice, which may be glued to the last line.

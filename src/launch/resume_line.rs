@@ -12,10 +12,7 @@ pub fn resume_line(session: &Session) -> Option<String> {
     let command = launcher.as_ref().map_or(&session.launch.command, |launcher| &launcher.words);
     let mode = match &session.conversation {
         ConversationState::Unprompted(_) if !agent.was_prompted_since(session) => OpenMode::Fresh,
-        state => match state.get() {
-            Some(conversation) => OpenMode::Resume(conversation),
-            None => OpenMode::Fresh,
-        },
+        state => state.get().map_or(OpenMode::Fresh, OpenMode::Resume),
     };
     let mut words = vec![format!("cd {} &&", shell::line([&session.cwd]))];
     for (name, value) in &session.launch.env {

@@ -87,17 +87,13 @@ impl Job<'_> {
             _ => None,
         };
 
-        if let Some(pane) = self.panes.unfinished_launch(&self.session) {
-            self.pane = Some(pane.clone());
-            let expected =
-                conversation.clone().map_or(ConversationState::NoneYet, ConversationState::Known);
-            match (self.wait_for(pane, expected), &conversation) {
-                (Readiness::Dead(_), _) => {}
-                (readiness, Some(conversation)) => {
-                    return Ok(self.finish_resume(readiness, conversation));
-                }
-                (readiness, None) => return Ok(self.finish(readiness, Outcome::Running, None)),
-            }
+        let expected =
+            conversation.clone().map_or(ConversationState::NoneYet, ConversationState::Known);
+        if let Some(readiness) = self.wait_for_unfinished_launch(expected) {
+            return Ok(match &conversation {
+                Some(conversation) => self.finish_resume(readiness, conversation),
+                None => self.finish(readiness, Outcome::Running, None),
+            });
         }
         match (conversation, plan) {
             (Some(conversation), _) => self.resume(&conversation),
@@ -110,6 +106,13 @@ impl Job<'_> {
             }
             (None, _) => self.start_fresh(Outcome::New, None),
         }
+    }
+
+    /// Waits for a launch that an earlier restore began. Nothing if there is none, or it dies.
+    fn wait_for_unfinished_launch(&mut self, expected: ConversationState) -> Option<Readiness> {
+        let pane = self.panes.unfinished_launch(&self.session)?;
+        self.pane = Some(pane.clone());
+        Some(self.wait_for(pane, expected)).filter(|end| !matches!(end, Readiness::Dead(_)))
     }
 
     fn resume(&mut self, conversation: &Conversation) -> Result<LaunchResult> {
@@ -170,27 +173,18 @@ impl Job<'_> {
 
     /// Starts a server that had these conversations.
     fn serve(&mut self, before: &[Conversation]) -> Result<LaunchResult> {
+        let agent = self.command.agent;
         for conversation in before {
-            self.notes.extend(copies::repair(
-                self.context,
-                self.command.agent,
-                &self.session,
-                conversation,
-            )?);
+            self.notes.extend(copies::repair(self.context, agent, &self.session, conversation)?);
         }
-        let unfinished = self.panes.unfinished_launch(&self.session).cloned();
-        self.pane = unfinished.clone().or(self.pane.take());
-        let waited = unfinished.map(|pane| self.wait_for(&pane, ConversationState::NoneYet));
-        let readiness = match waited {
-            None | Some(Readiness::Dead(_)) => {
-                self.attempt(self.command.arguments(&self.session, OpenMode::Fresh), None)?
-            }
+        let readiness = match self.wait_for_unfinished_launch(ConversationState::NoneYet) {
             Some(readiness) => readiness,
+            None => self.attempt(self.command.arguments(&self.session, OpenMode::Fresh), None)?,
         };
         if let Readiness::Dead(exit) = &readiness
-            && self.command.agent.server_exit(&exit.last_words) == ServerExit::SessionExpired
+            && agent.server_exit(&exit.last_words) == ServerExit::SessionExpired
         {
-            let args = self.command.agent.new_server_arguments(&self.session.launch.args);
+            let args = agent.new_server_arguments(&self.session.launch.args);
             self.command.launch_after.args.clone_from(&args);
             let readiness = self.attempt(args, None)?;
             let reason = "the session that it was to take up has expired, so it is a new server";

@@ -16,37 +16,25 @@ pub fn notices(agent: &dyn Agent, session: &Session) -> Vec<Notice> {
         None => "it was moved to another machine",
     };
     let mut lost = agent.unfinished(session);
-    if session.mid_turn
-        && !lost
-            .iter()
-            .any(|work| matches!(work.kind, ProblemKind::MidTurn | ProblemKind::Question))
-    {
-        lost.insert(
-            0,
-            match session.activity {
-                Some(Activity::Asking) => Notice::lost_question(String::new()),
-                _ => Notice::lost_turn(String::new()),
-            },
-        );
+    let is_turn = |work: &Notice| matches!(work.kind, ProblemKind::MidTurn | ProblemKind::Question);
+    if session.mid_turn && !lost.iter().any(is_turn) {
+        let turn = match session.activity {
+            Some(Activity::Asking) => Notice::lost_question(String::new()),
+            _ => Notice::lost_turn(String::new()),
+        };
+        lost.insert(0, turn);
     }
     lost.into_iter().map(|notice| Notice { cause: cause.into(), ..notice }).collect()
 }
 
 /// For the programs of a workspace that are not started again with it.
 pub fn of_panes(workspace: &Workspace) -> Vec<Notice> {
-    let notice = |line: &String, is_known: bool| Notice {
-        detail: line.clone(),
-        ..Notice::new(
-            ProblemKind::Pane,
-            "it lost the program of another pane",
-            if is_known { "okaeri continue --panes NAME" } else { Notice::DISMISS },
-        )
-    };
-    let lost = workspace.panes().filter_map(|pane| match &pane.holds {
-        PaneContent::Command { line, is_whole, whole, .. } => {
-            Some(notice(line, *is_whole || whole.is_some()))
-        }
-        _ => None,
+    let lost = workspace.panes().filter_map(|pane| {
+        let PaneContent::Command { line, is_whole, whole, .. } = &pane.holds else { return None };
+        let is_known = *is_whole || whole.is_some();
+        let fix = if is_known { "okaeri continue --panes NAME" } else { Notice::DISMISS };
+        let notice = Notice::new(ProblemKind::Pane, "it lost the program of another pane", fix);
+        Some(Notice { detail: line.clone(), ..notice })
     });
     lost.collect()
 }

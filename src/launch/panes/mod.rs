@@ -64,6 +64,10 @@ fn name_note(session: &Session, wanted: &str, pane: &Pane) -> Option<String> {
 }
 
 impl PaneAllocator {
+    fn workspace_of(&self, session: &Session) -> Option<&Workspace> {
+        self.workspaces.get(&session.place.workspace)
+    }
+
     /// A launch that an earlier restore did not live to record.
     pub fn unfinished_launch(&self, session: &Session) -> Option<&Pane> {
         let tagged =
@@ -88,11 +92,11 @@ impl PaneAllocator {
         command: &PaneCommand,
         notes: &mut Vec<String>,
     ) -> Result<Pane> {
-        let workspace = self.workspaces.get(&session.place.workspace);
         let mut tmux_session =
             lock(self.sessions.get(&session.place.workspace).context("it has no workspace")?);
-        if let Some(workspace) =
-            workspace.filter(|_| tmux_session.is_none() && !self.is_alone(session))
+        if tmux_session.is_none()
+            && !self.is_alone(session)
+            && let Some(workspace) = self.workspace_of(session)
         {
             *tmux_session = self.build_for(session, workspace, command.env, notes);
         }
@@ -112,30 +116,23 @@ impl PaneAllocator {
 
     /// Whether its own pane is all there is to build.
     fn is_alone(&self, session: &Session) -> bool {
-        !self.workspaces.contains_key(&session.place.workspace)
-            || self.own_window(session).is_some()
+        self.workspace_of(session).is_none() || self.own_window(session).is_some()
     }
 
     /// The stored window of a record that had its tmux session to itself.
     fn own_window(&self, session: &Session) -> Option<&Window> {
-        let workspace = self.workspaces.get(&session.place.workspace)?;
-        workspace
-            .place_of(session)
-            .filter(|_| workspace.panes().count() == 1)
-            .map(|(window, _)| window)
+        let workspace = self.workspace_of(session).filter(|stored| stored.panes().count() == 1)?;
+        workspace.place_of(session).map(|(window, _)| window)
     }
 
     fn restore_session(&self, session: &Session, pane: &Pane, notes: &mut Vec<String>) {
-        let workspace = self.workspaces.get(&session.place.workspace);
-        let restored = places::restore_session(&self.tmux, session, workspace, pane);
+        let restored =
+            places::restore_session(&self.tmux, session, self.workspace_of(session), pane);
         notes.extend(restored.err().map(workspace::layout_note));
     }
 
     fn after_opening(&self, session: &Session, pane: &Pane, env: &Environment) {
-        let place = self
-            .workspaces
-            .get(&session.place.workspace)
-            .and_then(|stored| stored.place_of(session));
+        let place = self.workspace_of(session).and_then(|stored| stored.place_of(session));
         let title = place.and_then(|(_, saved)| saved.title.clone());
         lock(&self.titles).extend(title.map(|title| (pane.id.clone(), title)));
         self.link_windows(env);
@@ -179,7 +176,7 @@ impl PaneAllocator {
         // It may have been closed since the listing.
         let respawn = |pane| self.tmux.open(&Target::Respawn { pane }, command, &session.id).ok();
         kept.and_then(respawn).or_else(|| {
-            let workspace = self.workspaces.get(&session.place.workspace);
+            let workspace = self.workspace_of(session);
             let old =
                 places::OldPlace { session, workspace, server: &self.server, panes: &self.panes };
             old.open(&self.tmux, tmux_session?, command, notes)
@@ -270,8 +267,9 @@ impl PaneAllocator {
     /// Closes the pane of a launch that has failed, and gives its name back if the session goes too.
     pub fn close_failed_pane(&self, session: &Session, pane: &Pane) {
         // In a workspace the dead pane stays: it holds the place, and marks the session as rebuilt.
-        let workspace = self.workspaces.get(&session.place.workspace);
-        if workspace.is_some_and(|stored| stored.agents().any(|id| *id == session.id))
+        if self
+            .workspace_of(session)
+            .is_some_and(|stored| stored.agents().any(|id| *id == session.id))
             && self.tmux.pane_count(&pane.session) > 1
         {
             return;
@@ -288,7 +286,7 @@ impl PaneAllocator {
 
     /// A session's workspace, if that was on an earlier tmux server.
     pub fn workspace_to_rebuild(&self, session: &Session) -> Option<&Workspace> {
-        self.workspaces.get(&session.place.workspace).filter(|stored| stored.server != self.server)
+        self.workspace_of(session).filter(|stored| stored.server != self.server)
     }
 
     /// Whether okaeri has just started the tmux server.

@@ -6,7 +6,7 @@ use std::sync::{Mutex, OnceLock};
 
 use anyhow::{Context as _, Result, anyhow};
 
-use super::{PaneAllocator, lock};
+use super::PaneAllocator;
 use crate::context::{Context, tmux_program};
 use crate::host::Process;
 use crate::launch::screens::SharedScreens;
@@ -22,7 +22,8 @@ impl PaneAllocator {
         socket: &Path,
         env: &Environment,
     ) -> Result<Self> {
-        let tmux = Tmux::new(&tmux_program(&snapshot.records)?, socket);
+        let records = &snapshot.records;
+        let tmux = Tmux::new(&tmux_program(records)?, socket);
         // A second server on the socket of one that cannot be reached would strand the first.
         let mut on_socket = snapshot.scan.servers.iter().filter(|server| {
             server.tmux.socket() == socket && Process::identified(&server.id).is_some()
@@ -40,7 +41,7 @@ impl PaneAllocator {
         let (mut panes, placeholder) = match listed.filter(|panes| !panes.is_empty()) {
             Some(panes) => (panes, None),
             None => {
-                let placeholder = workspace::start_server(context, &snapshot.records, &tmux, env)?;
+                let placeholder = workspace::start_server(context, records, &tmux, env)?;
                 (tmux.list()?, Some(placeholder))
             }
         };
@@ -52,7 +53,6 @@ impl PaneAllocator {
 
         let from_elsewhere =
             |session: &Session| session.run.as_ref().is_some_and(|run| run.server != server);
-        let records = &snapshot.records;
         let any_to_rebuild =
             records.sessions.iter().any(|session| session.is_down() && from_elsewhere(session))
                 || records.workspaces.iter().any(|stored| {
@@ -72,33 +72,28 @@ impl PaneAllocator {
             .collect();
         let existing: HashSet<_> =
             panes.iter().flat_map(Pane::sessions).map(|(id, _)| id).collect();
-        let mut sessions = HashMap::new();
-        for session in &snapshot.records.sessions {
+        let mut sessions: HashMap<_, Option<TmuxSessionId>> = HashMap::new();
+        for session in &records.sessions {
             let own = session
                 .run
                 .as_ref()
                 .filter(|run| run.server == server && existing.contains(&run.session));
-            let tmux_session: &mut Mutex<Option<TmuxSessionId>> =
-                sessions.entry(session.place.workspace.clone()).or_default();
+            let tmux_session = sessions.entry(session.place.workspace.clone()).or_default();
             if let Some(found) = by_tag.get(&session.id).copied().or(own.map(|run| &run.session)) {
-                *tmux_session = Mutex::new(Some(found.clone()));
+                *tmux_session = Some(found.clone());
             } else if beside_resurrect
                 && from_elsewhere(session)
                 && let Some(namesake) = panes.iter().find(|pane| pane.session_name == session.name)
             {
-                lock(tmux_session).get_or_insert_with(|| namesake.session.clone());
+                tmux_session.get_or_insert_with(|| namesake.session.clone());
             }
         }
         let mut with_links = Vec::new();
         for stored in &records.workspaces {
             let session = sessions.entry(stored.id.clone()).or_default();
             // One that came back with no agent in it.
-            if let Some(found) = stored
-                .session
-                .as_ref()
-                .filter(|id| stored.server == server && existing.contains(id))
-            {
-                lock(session).get_or_insert_with(|| found.clone());
+            if session.is_none() && stored.server == server {
+                *session = stored.session.clone().filter(|id| existing.contains(id));
             }
             if !stored.links.is_empty()
                 && stored.machine == context.machine
@@ -118,12 +113,7 @@ impl PaneAllocator {
             names_in_use: Mutex::new(
                 panes.iter().flat_map(Pane::sessions).map(|(_, name)| name.clone()).collect(),
             ),
-            names_on_record: snapshot
-                .records
-                .sessions
-                .iter()
-                .map(|session| session.name.clone())
-                .collect(),
+            names_on_record: records.sessions.iter().map(|session| session.name.clone()).collect(),
             tmux,
             server,
             panes,
@@ -131,7 +121,7 @@ impl PaneAllocator {
             _hold: hold,
             leaves_sessions_alone: OnceLock::new(),
             screens: SharedScreens::default(),
-            sessions,
+            sessions: sessions.into_iter().map(|(id, found)| (id, Mutex::new(found))).collect(),
             beside_resurrect,
             builder: Builder::new(context, records),
             workspaces: records
