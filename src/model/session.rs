@@ -18,7 +18,7 @@ use super::run::{Arrival, Failure, Run, State};
 use super::shell;
 use super::wish::{Want, Wish};
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Session {
     pub id: SessionId,
     /// The tmux session's name, which several sessions may share.
@@ -131,36 +131,13 @@ impl Session {
         Self {
             id,
             name: name.into(),
-            subname: None,
             agent,
             cwd: launch.directory.clone(),
-            wish: Wish::default(),
-            run: None,
-            failure: None,
-            arrival: None,
             since: now,
-            notices: Vec::new(),
             created: now,
             last_used: now,
-            title: None,
-            conversation: ConversationState::Unseen,
-            previous_conversations: Vec::new(),
-            mode: None,
-            choices: Choices::default(),
-            differences: Vec::new(),
-            mid_turn: false,
-            activity: None,
-            draft: None,
-            continuations: 0,
-            had_link: false,
-            crashes: 0,
-            tmux_failures: 0,
-            relinks: 0,
-            received: Vec::new(),
-            moved_here: None,
-            machine: MachineId::default(),
-            place: Place::default(),
             launch,
+            ..Self::default()
         }
     }
 

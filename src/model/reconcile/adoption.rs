@@ -2,7 +2,6 @@
 
 use std::collections::HashMap;
 
-use super::changes::{Changes, IsIgnored};
 use super::reports::{apply_report, bind_process, set_location};
 use crate::model::conversation::ConversationState;
 use crate::model::ending::{Meaning, Trace, WaitStatus};
@@ -12,12 +11,25 @@ use crate::model::launch::Stage;
 use crate::model::lifecycle::Policy;
 use crate::model::names;
 use crate::model::observation::{LiveAgent, Observation, PaneLocation};
+use crate::model::os_text::OsText;
 use crate::model::outside::{Outside, OutsidePolicy};
 use crate::model::problem::{Problem, ProblemKind};
 use crate::model::records::Records;
 use crate::model::run::Run;
 use crate::model::session::Session;
 use crate::model::wish::{Want, Wish};
+
+/// Whether the config ignores a tmux session's name or a directory.
+pub type IsIgnored<'a> = &'a dyn Fn(&str, &OsText) -> bool;
+
+#[derive(Debug, Default)]
+pub struct Changes {
+    pub events: Vec<Event>,
+    /// Why agents that should have been adopted could not be.
+    pub problems: Vec<Problem>,
+    /// The pid of each agent that was rightly not adopted, and why not.
+    pub skipped: Vec<(u32, &'static str)>,
+}
 
 pub fn apply_all(
     records: &mut Records,

@@ -31,13 +31,8 @@ pub fn apply_all(
         let (before, mut event) = (session.reason(), None);
         if let Some(dead) = seen.dead.get(&session.id) {
             let is_visitor = visitors.contains(&session.id);
-            events.extend(apply_last_report(
-                session,
-                dead.report.as_ref(),
-                dead.ending.evidence.trace,
-                is_visitor,
-                now,
-            ));
+            let (report, trace) = (dead.report.as_ref(), dead.ending.evidence.trace);
+            events.extend(apply_last_report(session, report, trace, is_visitor, now));
             event = Some(record_ending(session, dead.ending.clone(), policy));
         }
         if !session.is_live()

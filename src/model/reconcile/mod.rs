@@ -1,13 +1,12 @@
 //! Brings the records in line with what a scan has found.
 
 mod adoption;
-mod changes;
 mod exits;
 mod reports;
 #[cfg(test)]
 mod tests;
 
-pub use changes::{Changes, IsIgnored};
+pub use adoption::{Changes, IsIgnored};
 pub use exits::{apply_last_report, count_crash, record_ending};
 pub use reports::{apply_report, bind_process};
 

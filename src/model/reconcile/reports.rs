@@ -87,7 +87,8 @@ pub fn apply_report(session: &mut Session, report: &Report, now: Timestamp) -> O
     report.choices.iter().for_each(|choices| session.choices.clone_from(choices));
     session.title = report.title.clone().or(session.title.take());
     session.last_used = report.last_used.unwrap_or(session.last_used);
-    if let Some(prompted) = report.prompted.or(report.last_used).filter(|_| report.used) {
+    let prompted = report.prompted.or(report.last_used);
+    if let Some(prompted) = prompted.filter(|_| report.used) {
         session.notices.retain(|notice| !notice.is_past || notice.since >= prompted);
     }
     if report.is_linked() {
@@ -99,8 +100,7 @@ pub fn apply_report(session: &mut Session, report: &Report, now: Timestamp) -> O
             run.worker.clone_from(&report.worker);
         }
         if let Some(Outside::Terminal(terminal)) = &mut run.outside {
-            let prompted = report.prompted.or(report.last_used).unwrap_or_default();
-            terminal.last_prompt = terminal.last_prompt.max(prompted);
+            terminal.last_prompt = terminal.last_prompt.max(prompted.unwrap_or_default());
         }
         run.used |= report.used;
         run.moved_from = report.moved_from.clone().or(run.moved_from.take());
