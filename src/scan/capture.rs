@@ -36,6 +36,8 @@ pub fn launch(
     }
     let (words, args) = command_line::split(process.argv());
     let usual_limits = server.limits();
+    let mut limits = process.limits();
+    limits.retain(|limit| !usual_limits.contains(limit));
     let mut launch = Launch {
         args: found.agent.replayable(args),
         at,
@@ -46,11 +48,7 @@ pub fn launch(
         nice: niceness(process).filter(|nice| niceness(server).is_some_and(|usual| *nice > usual)),
         oom_adjustment: process.oom_adjustment(),
         identity: identity(process, server),
-        limits: process
-            .limits()
-            .into_iter()
-            .filter(|limit| !usual_limits.contains(limit))
-            .collect(),
+        limits,
         ..Launch::default()
     };
     launch.directory = directory(found, &launch);
@@ -113,17 +111,8 @@ fn directory(found: &FoundAgent, launch: &Launch) -> OsText {
     let pwd = found.launcher.env().get("PWD").and_then(|pwd| pwd.path().canonicalize().ok());
     let has_its_files = |directory: &PathBuf| {
         let launch = Launch { directory: OsText::new(directory), ..launch.clone() };
-        found
-            .agent
-            .required_files(&Session::new(
-                Default::default(),
-                "",
-                Default::default(),
-                launch,
-                Default::default(),
-            ))
-            .iter()
-            .all(|file| file.exists())
+        let session = Session::new("".into(), "", "".into(), launch, Timestamp::default());
+        found.agent.required_files(&session).iter().all(|file| file.exists())
     };
     OsText::new(pwd.filter(has_its_files).or_else(|| found.launcher.cwd()).unwrap_or_default())
 }

@@ -30,11 +30,8 @@ pub fn add(context: &Context, scan: &mut Scan, dead: &[(&Session, &Run)], sighti
     let mut stopping = Some(false);
     // Before the listing: a status that is no longer to be had here has reached tmux by then.
     let status = |run: &Run| {
-        sightings
-            .exits
-            .get(&run.process)
-            .copied()
-            .or_else(|| Process::unreaped_status(&run.process))
+        let seen = sightings.exits.get(&run.process).copied();
+        seen.or_else(|| Process::unreaped_status(&run.process))
     };
     let statuses: Vec<_> = dead.iter().map(|(_, run)| status(run)).collect();
     // A listing from before the end would show a server that was being killed as alive.

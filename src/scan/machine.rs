@@ -17,7 +17,7 @@ use super::{capture, outside};
 use crate::context::{Context, tmux_program};
 use crate::host::{self, Process, Processes, parallel, service};
 use crate::model::{
-    Ending, LiveAgent, Observation, OsText, Problem, ProblemKind, ProcessId, Records, Session,
+    Ending, LiveAgent, Observation, OsText, Problem, ProblemKind, ProcessId, Records, Run, Session,
     Stage,
 };
 use crate::store::Hasher;
@@ -86,10 +86,8 @@ pub fn scan(context: &Context, records: &Records, sightings: &Sightings) -> Resu
         }
     }
     if !dead.is_empty() {
-        let in_this_boot = dead.iter().map(|(session, _)| *session);
-        let in_this_boot =
-            in_this_boot.filter(|session| scan.observation.ran_in_this_boot(session));
-        ensure_processes_are_visible(records, &scan, &Vec::from_iter(in_this_boot))?;
+        let sessions: Vec<_> = dead.iter().map(|(session, _)| *session).collect();
+        ensure_processes_are_visible(records, &scan, &sessions)?;
         endings::add(context, &mut scan, &dead, sightings);
     }
     Ok(scan)
@@ -150,7 +148,7 @@ fn agents_on(
             has_pane: true,
             title: &|| Some(pane?.title.clone()),
             screen: &|| server.tmux.screen(&pane?.id).ok(),
-            styled_screen: &|| screens.get(&server.tmux, &server.id, &pane?.id),
+            styled_screen: &|| screens.get(server, &pane?.id),
             activity: pane.map_or(i64::MAX, |pane| pane.window_activity),
         };
         let found = discover::agents_below(root, processes, &kinds, &known);
@@ -171,11 +169,9 @@ fn agents_on(
             agent.location = pane.map(|pane| {
                 tmux_servers::location(&server.tmux, &server.id, pane, found.launcher.pid)
             });
-            if session.is_none() {
-                // What is typed into the shell that an agent has left behind is not that launch.
-                if !root.is_interactive_shell() {
-                    agent.launched_for = pane.and_then(|pane| pane.launched_for.clone());
-                }
+            // What is typed into the shell that an agent has left behind is not that launch.
+            if session.is_none() && !root.is_interactive_shell() {
+                agent.launched_for = pane.and_then(|pane| pane.launched_for.clone());
             }
             if session.is_none_or(|session| session.launch.variables.stage == Stage::Partial) {
                 let launch =
@@ -198,15 +194,12 @@ fn agents_on(
 fn changed_screens(server: &TmuxServer, alive: &HashMap<u32, &Session>) -> Screens {
     let printed: HashMap<_, _> =
         server.listed().iter().map(|pane| (&pane.id, pane.window_activity)).collect();
-    let (mut screens, now) = (Screens::default(), Timestamp::now());
-    for run in alive.values().filter_map(|session| session.live_run()) {
-        let has_printed =
-            printed.get(&run.pane).is_some_and(|&at| discover::has_unread_screen(run, at, now));
-        if run.server == server.id && run.ready && has_printed {
-            screens.add(&server.tmux, run);
-        }
-    }
-    screens
+    let now = Timestamp::now();
+    let has_printed = |run: &Run| {
+        printed.get(&run.pane).is_some_and(|&at| discover::has_unread_screen(run, at, now))
+    };
+    let runs = alive.values().filter_map(|session| session.live_run());
+    Screens::of(runs.filter(|run| run.server == server.id && run.ready && has_printed(run)))
 }
 
 /// Fails inside a sandbox, where every process looks dead while its server still answers.
@@ -215,7 +208,7 @@ fn ensure_processes_are_visible(records: &Records, scan: &Scan, dead: &[&Session
         return Ok(());
     };
     let servers: HashSet<_> = (dead.iter())
-        .filter(|session| session.outside().is_none())
+        .filter(|session| scan.observation.ran_in_this_boot(session) && session.outside().is_none())
         .filter_map(|session| Some((session.live_run()?.server.pid, &session.place.socket)))
         .filter(|(pid, _)| !scan.processes.get(*pid).is_some_and(tmux_servers::is_tmux_server))
         .collect();

@@ -4,10 +4,10 @@ use super::discover::{self, FoundAgent, PaneReader};
 use super::outside;
 use super::result::Scan;
 use super::screens::Screens;
-use super::tmux_servers::{TmuxServer, is_tmux_server};
+use super::tmux_servers::is_tmux_server;
 use crate::agents;
 use crate::host::{Process, Processes};
-use crate::model::{LiveAgent, Problem, Records, Session};
+use crate::model::{LiveAgent, Records, Session};
 use crate::tmux::Pane;
 
 /// What has changed about an agent.
@@ -17,15 +17,6 @@ pub enum Changed {
     Files,
     /// Its pane, which has just been listed again.
     Pane,
-}
-
-impl TmuxServer {
-    /// Lists its panes again, as a scan would.
-    pub fn list_again(&self, records: &Records) -> Result<Vec<Pane>, Problem> {
-        let mut server = Self::list(self.id.clone(), self.tmux.program(), self.tmux.socket());
-        server.keep_recorded_sessions(records);
-        server.panes
-    }
 }
 
 impl Scan {
@@ -41,20 +32,18 @@ impl Scan {
             (agents::named(&session.agent).ok()?, Process::identified(&run.process)?);
         let found = FoundAgent { agent, launcher: &process, process: &process };
         if run.outside.is_some() {
-            return Some(LiveAgent {
-                outside: run.outside.clone(),
-                ..found.read(Some(session), &PaneReader::NONE)
-            });
+            let live = found.read(Some(session), &PaneReader::NONE);
+            return Some(LiveAgent { outside: run.outside.clone(), ..live });
         }
-        let (tmux, pane) = (self.tmux(session)?, self.pane(run)?);
+        let (server, pane) = (self.server(&run.server)?, self.pane(run)?);
         let reader = PaneReader {
             has_pane: true,
             title: &|| match changed {
-                Changed::Files => Some(tmux.pane(&pane.id).ok()?.title),
+                Changed::Files => Some(server.tmux.pane(&pane.id).ok()?.title),
                 Changed::Pane => Some(pane.title.clone()),
             },
-            screen: &|| tmux.screen(&pane.id).ok(),
-            styled_screen: &|| screens.get(tmux, &run.server, &pane.id),
+            screen: &|| server.tmux.screen(&pane.id).ok(),
+            styled_screen: &|| screens.get(server, &pane.id),
             activity: if changed == Changed::Pane { pane.window_activity } else { i64::MIN },
         };
         let mut live = found.read(Some(session), &reader);
@@ -72,10 +61,8 @@ impl Scan {
     /// Whether one of the panes that `pick` picks holds an agent that the scan did not find, or may.
     pub fn has_new_agent(&self, pick: impl Fn(&Pane) -> bool) -> bool {
         let panes = self.servers.iter().flat_map(|server| server.listed());
-        self.has_new_agent_below(
-            panes.filter(|pane| !pane.dead && pick(pane)).map(|pane| pane.pid),
-            |_| true,
-        )
+        let roots = panes.filter(|pane| !pane.dead && pick(pane)).map(|pane| pane.pid);
+        self.has_new_agent_below(roots, |_| true)
     }
 
     /// The same for all that is not a known pane: a new pane, another terminal, a background job.

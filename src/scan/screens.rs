@@ -5,45 +5,37 @@ use std::collections::HashMap;
 
 use jiff::Timestamp;
 
-use super::result::Scan;
-use crate::model::{LiveAgent, PaneId, ProcessId, Run, Session};
-use crate::tmux::Tmux;
+use super::tmux_servers::TmuxServer;
+use crate::model::{LiveAgent, PaneId, ProcessId, Run};
 
 /// The styled screens of some sessions. Those of a server are read when one of them is asked for.
 #[derive(Default)]
 pub struct Screens(HashMap<ProcessId, ServerScreens>);
 
+#[derive(Default)]
 struct ServerScreens {
-    tmux: Tmux,
     panes: Vec<PaneId>,
     read: OnceCell<(Timestamp, HashMap<PaneId, String>)>,
 }
 
 impl Screens {
-    pub fn of<'a>(scan: &Scan, sessions: impl Iterator<Item = &'a Session>) -> Self {
+    pub fn of<'a>(runs: impl Iterator<Item = &'a Run>) -> Self {
         let mut screens = Self::default();
-        for session in sessions {
-            if let (Some(run), Some(tmux)) = (session.live_run(), scan.tmux(session)) {
-                screens.add(tmux, run);
-            }
+        for run in runs {
+            screens.0.entry(run.server.clone()).or_default().panes.push(run.pane.clone());
         }
         screens
     }
 
-    pub(super) fn add(&mut self, tmux: &Tmux, run: &Run) {
-        let new = || ServerScreens { tmux: tmux.clone(), panes: Vec::new(), read: OnceCell::new() };
-        self.0.entry(run.server.clone()).or_insert_with(new).panes.push(run.pane.clone());
-    }
-
     /// A pane's styled screen. It is read alone if it is not one of these, or any of them has gone.
-    pub(super) fn get(&self, tmux: &Tmux, server: &ProcessId, pane: &PaneId) -> Option<String> {
-        self.read_together(server, pane).or_else(|| tmux.styled_screen(pane).ok())
+    pub(super) fn get(&self, server: &TmuxServer, pane: &PaneId) -> Option<String> {
+        self.read_together(server, pane).or_else(|| server.tmux.styled_screen(pane).ok())
     }
 
-    fn read_together(&self, server: &ProcessId, pane: &PaneId) -> Option<String> {
-        let ServerScreens { tmux, panes, read } = self.0.get(server)?;
-        let (_, screens) =
-            read.get_or_init(|| (Timestamp::now(), tmux.styled_screens(panes).unwrap_or_default()));
+    fn read_together(&self, server: &TmuxServer, pane: &PaneId) -> Option<String> {
+        let ServerScreens { panes, read } = self.0.get(&server.id)?;
+        let read_all = || (Timestamp::now(), server.tmux.styled_screens(panes).unwrap_or_default());
+        let (_, screens) = read.get_or_init(read_all);
         screens.get(pane).cloned()
     }
 

@@ -32,13 +32,9 @@ pub fn is_tmux_server(process: &Process) -> bool {
 /// Whether a process has our uid and HOME. One that has not belongs to other records.
 pub fn shares_home(process: &Process) -> bool {
     let same = |theirs: &OsText| {
-        host::home().is_ok_and(|ours| {
-            theirs.path() == ours
-                || theirs
-                    .path()
-                    .canonicalize()
-                    .is_ok_and(|real| Some(real) == ours.canonicalize().ok())
-        })
+        let (theirs, Ok(ours)) = (theirs.path(), host::home()) else { return false };
+        theirs == ours
+            || theirs.canonicalize().is_ok_and(|real| Some(real) == ours.canonicalize().ok())
     };
     process.has_our_uid() && process.env().get("HOME").is_some_and(same)
 }
@@ -137,6 +133,13 @@ impl TmuxServer {
             )),
         };
         Self { id, tmux, panes }
+    }
+
+    /// Lists its panes again, as a scan would.
+    pub fn list_again(&self, records: &Records) -> Result<Vec<Pane>, Problem> {
+        let mut server = Self::list(self.id.clone(), self.tmux.program(), self.tmux.socket());
+        server.keep_recorded_sessions(records);
+        server.panes
     }
 
     /// Lists a window that several sessions show under the one that its agent is on record in.

@@ -30,13 +30,8 @@ pub fn watch_list(context: &Context, records: &Records, scan: &Scan) -> WatchLis
     // tmux tells nobody of a rename or a new layout, but either takes a tmux command or a key press.
     let mut uses = client_terminals(scan);
     uses.extend(tmux_program(records));
-    let with_agents: HashSet<_> = scan
-        .observation
-        .live
-        .iter()
-        .filter_map(|live| live.location.as_ref())
-        .map(|at| (&at.server, &at.pane))
-        .collect();
+    let locations = scan.observation.live.iter().filter_map(|live| live.location.as_ref());
+    let with_agents: HashSet<_> = locations.map(|at| (&at.server, &at.pane)).collect();
     for server in &scan.servers {
         list.processes.push(server.id.clone());
         // A pane that closes takes its agent along, so only the others have to be watched.

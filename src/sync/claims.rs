@@ -36,7 +36,7 @@ pub fn claim(
     let mut is_first_try = true;
     loop {
         let mut edit = context.store.edit()?;
-        let (scan, mut changes) =
+        let (scan, mut events) =
             snapshot::update(context, &mut edit.records, &Sightings::default())?;
         // An agent whose pane has just been killed takes a moment to follow it.
         if std::mem::take(&mut is_first_try) && !scan.paneless.is_empty() {
@@ -46,20 +46,20 @@ pub fn claim(
             continue;
         }
         workspace::track(context, &mut edit.records, &scan);
-        let ids = choose(&mut edit.records, &scan, &mut changes.events)?;
+        let ids = choose(&mut edit.records, &scan, &mut events)?;
         if ids.iter().any(|id| scan.observation.claimed.contains(id)) {
             drop(edit);
             wait_until_unclaimed(context, &ids);
             continue;
         }
         let claims = context.store.claim(&edit, ids.clone())?;
-        match snapshot::commit(context, &mut edit, &scan, |edit| edit.commit(&changes.events)) {
+        match snapshot::commit(context, &mut edit, &scan, |edit| edit.commit(&events)) {
             Err(error) if if_unsaved == IfUnsaved::Warn => log::warn!("{error:#}"),
             committed => committed?,
         }
         let chosen = edit.records.sessions.iter().filter(|session| ids.contains(&session.id));
         let sessions = chosen.cloned().collect();
-        let snapshot = Snapshot { records: edit.records, scan, events: changes.events };
+        let snapshot = Snapshot { records: edit.records, scan, events };
         return Ok(Claimed { snapshot, sessions, claims });
     }
 }

@@ -44,12 +44,8 @@ pub fn trace_new_sessions(context: &Context, records: &mut Records, shells: &She
             continue;
         };
         if is_new_job(session) {
-            environment::refresh(
-                &mut whole.launch,
-                agent.description(),
-                session.cwd.path(),
-                shells,
-            );
+            let (description, directory) = (agent.description(), session.cwd.path());
+            environment::refresh(&mut whole.launch, description, directory, shells);
         }
         let launch = environment::trace(agent, &whole, shells);
         traced.extend(launch.map(|launch| (session.id.clone(), session.launch.clone(), launch)));

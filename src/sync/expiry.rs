@@ -18,17 +18,14 @@ pub fn erase_expired(context: &Context, records: &mut Records) -> Result<()> {
     }
     let (mut edit, clock) = (context.store.edit()?, host::clock());
     let trusted = context.store.last_expiry().map(|last| expiry::trusted_time(&last, &clock));
-    let (mut expired, mut events) = (Vec::new(), Vec::new());
-    if let Some(now) = trusted {
-        let has_expired = |session: &mut Session| {
-            session.machine == context.machine && expiry::has_expired(session, now)
-        };
-        expired.extend(edit.records.sessions.extract_if(.., has_expired));
-        let why = "it had been closed for 30 days, so its record and its copies were erased";
-        events
-            .extend(expired.iter().map(|session| session.event(EventKind::Erased, why, clock.now)));
-    }
-    edit.commit(&events)?;
+    let has_expired = |session: &mut Session| {
+        session.machine == context.machine
+            && trusted.is_some_and(|now| expiry::has_expired(session, now))
+    };
+    let expired: Vec<_> = edit.records.sessions.extract_if(.., has_expired).collect();
+    let why = "it had been closed for 30 days, so its record and its copies were erased";
+    let events = expired.iter().map(|session| session.event(EventKind::Erased, why, clock.now));
+    edit.commit(&Vec::from_iter(events))?;
     copies::erase(context, &expired, &edit.records);
     records.sessions.retain(|session| expired.iter().all(|gone| gone.id != session.id));
     if let Some(Err(error)) =

@@ -54,11 +54,8 @@ fn of_live_agent(session: &Session, live: &LiveAgent) -> Vec<Notice> {
         let what = format!(
             "{agent} no longer looks as okaeri expects: {drift}; upgrade okaeri, or adjust the description"
         );
-        notices.push(Notice::new(
-            ProblemKind::Drift,
-            what,
-            format!("okaeri agents {agent} --try NAME"),
-        ));
+        let fix = format!("okaeri agents {agent} --try NAME");
+        notices.push(Notice::new(ProblemKind::Drift, what, fix));
     }
     if report.logged_out {
         let how = agents::named(agent).map_or("", |agent| &agent.description().login_fix);
@@ -75,18 +72,12 @@ fn of_live_agent(session: &Session, live: &LiveAgent) -> Vec<Notice> {
     let of_this_turn = |notice| Notice { since: session.last_used, ..notice };
     let is_told = |old: &Notice| old.is_past && old.kind == ProblemKind::Limit;
     if let Some(limit) = report.limit.filter(|_| !session.notices.iter().any(is_told)) {
-        notices.push(of_this_turn(Notice::new(
-            ProblemKind::Limit,
-            describe_limit(limit),
-            Notice::CONTINUE,
-        )));
+        let what = describe_limit(limit);
+        notices.push(of_this_turn(Notice::new(ProblemKind::Limit, what, Notice::CONTINUE)));
     }
     if let Some(error) = &report.api_error {
-        let notice = Notice::new(
-            ProblemKind::ApiError,
-            "its last turn ended in an API error",
-            Notice::CONTINUE,
-        );
+        let what = "its last turn ended in an API error";
+        let notice = Notice::new(ProblemKind::ApiError, what, Notice::CONTINUE);
         notices.push(of_this_turn(Notice { detail: error.clone(), ..notice }));
     }
     if report.suspended {

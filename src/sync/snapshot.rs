@@ -5,7 +5,7 @@ use std::time::Duration;
 use anyhow::Result;
 use rustix::process::Signal;
 
-use super::{expiry, notices};
+use super::{examine, expiry, notices};
 use crate::context::Context;
 use crate::environment::Shells;
 use crate::host::Process;
@@ -13,7 +13,6 @@ use crate::model::reconcile::{self, Changes};
 use crate::model::{Event, Observation, OsText, Records, SessionId, names};
 use crate::scan::{self, Changed, Scan, Screens, Sightings};
 use crate::store::{Edit, RecordsVersion};
-use crate::sync::examine;
 use crate::workspace::{self, scrollback};
 use crate::{copies, host};
 
@@ -33,17 +32,17 @@ pub fn preview(context: &Context) -> Result<Snapshot> {
 }
 
 pub fn preview_from(context: &Context, mut records: Records) -> Result<Snapshot> {
-    let (scan, changes) = update(context, &mut records, &Sightings::default())?;
-    Ok(Snapshot { records, scan, events: changes.events })
+    let (scan, events) = update(context, &mut records, &Sightings::default())?;
+    Ok(Snapshot { records, scan, events })
 }
 
 /// Records what is running.
 pub fn save(context: &Context) -> Result<Snapshot> {
     let mut edit = context.store.edit()?;
-    let (scan, changes) = update(context, &mut edit.records, &Sightings::default())?;
+    let (scan, events) = update(context, &mut edit.records, &Sightings::default())?;
     workspace::track(context, &mut edit.records, &scan);
-    commit(context, &mut edit, &scan, |edit| edit.commit(&changes.events))?;
-    Ok(Snapshot { records: edit.records, scan, events: changes.events })
+    commit(context, &mut edit, &scan, |edit| edit.commit(&events))?;
+    Ok(Snapshot { records: edit.records, scan, events })
 }
 
 /// Records what is running, and writes little if only turns have changed the records. Also returns
@@ -53,11 +52,11 @@ pub fn save_for_watcher(
     sightings: &Sightings,
 ) -> Result<(Snapshot, RecordsVersion)> {
     let mut edit = context.store.edit()?;
-    let (scan, changes) = update(context, &mut edit.records, sightings)?;
+    let (scan, events) = update(context, &mut edit.records, sightings)?;
     workspace::track(context, &mut edit.records, &scan);
-    commit(context, &mut edit, &scan, |edit| edit.commit_turns_apart(&changes.events))?;
+    commit(context, &mut edit, &scan, |edit| edit.commit_turns_apart(&events))?;
     let version = context.store.version();
-    Ok((Snapshot { records: edit.records, scan, events: changes.events }, version))
+    Ok((Snapshot { records: edit.records, scan, events }, version))
 }
 
 /// Reads the agents of some sessions again, and records what their turns have changed. False if more
@@ -71,7 +70,7 @@ pub fn refresh(
 ) -> bool {
     let Snapshot { records, scan, .. } = snapshot;
     let screens = match changed {
-        Changed::Pane => Screens::of(scan, ids.iter().filter_map(|id| records.get(id))),
+        Changed::Pane => Screens::of(ids.iter().filter_map(|id| records.get(id)?.live_run())),
         Changed::Files => Screens::default(),
     };
     let mut to_save = Vec::new();
@@ -83,10 +82,9 @@ pub fn refresh(
         if scan.live_agent(session).is_some_and(|before| before.report.name != live.report.name) {
             return false;
         }
-        let (clock, machine) = (host::clock(), context.machine.clone());
         let seen = Observation {
-            clock,
-            machine,
+            clock: host::clock(),
+            machine: context.machine.clone(),
             live: vec![live],
             watched: true,
             ..Observation::default()
@@ -137,7 +135,7 @@ pub(super) fn update(
     context: &Context,
     records: &mut Records,
     sightings: &Sightings,
-) -> Result<(Scan, Changes)> {
+) -> Result<(Scan, Vec<Event>)> {
     let mut scan = scan::scan(context, records, sightings)?;
     let mut changes = reconcile_by_config(context, records, &scan.observation);
     names::assign_subnames(records, |session| {
@@ -162,7 +160,7 @@ pub(super) fn update(
     records.forgotten.retain(|id| id.boot != *boot || scan.processes.identified(id).is_some());
     records.forgotten.drain(..records.forgotten.len().saturating_sub(100));
     scan.problems.append(&mut changes.problems);
-    Ok((scan, changes))
+    Ok((scan, changes.events))
 }
 
 fn reconcile_by_config(context: &Context, records: &mut Records, seen: &Observation) -> Changes {
