@@ -9,8 +9,7 @@ use crate::config::{Config, TopicUrl, expand_home};
 use crate::context::Context;
 use crate::environment::Shells;
 use crate::format::printable;
-use crate::host;
-use crate::host::child;
+use crate::host::{self, child};
 use crate::model::Environment;
 use crate::store::outbox::Message;
 
@@ -73,11 +72,9 @@ pub fn ask_ntfy(
     proxies: &Environment,
 ) -> Result<()> {
     let login = token.map(|token| format!("Authorization: Bearer {token}"));
-    let status = curl(
-        url,
-        &[options, &Vec::from_iter(login.as_deref().map(|login| ("header", login)))].concat(),
-        proxies,
-    )?;
+    let mut options = options.to_vec();
+    options.extend(login.as_deref().map(|login| ("header", login)));
+    let status = curl(url, &options, proxies)?;
     let advice = match status.as_str() {
         "401" | "403" => "check notify.ntfy_token",
         "404" if !url.ends_with('/') => "notify.dead_after needs ntfy 2.16 or later",
@@ -96,10 +93,8 @@ pub fn curl(url: &str, options: &[(&str, &str)], proxies: &Environment) -> Resul
         .args(["--max-time", "15", "--output", "/dev/null"])
         .args(["--write-out", "%{http_code}", "--config", "-"]);
     // The address and the token are secrets, and any user can read a command line.
-    run(
-        &mut curl,
-        [("url", url)].iter().chain(options).map(|(name, value)| option(name, value)).collect(),
-    )
+    let config = [("url", url)].into_iter().chain(options.iter().copied());
+    run(&mut curl, config.map(|(name, value)| option(name, value)).collect())
 }
 
 /// Gives what the program printed.
@@ -131,13 +126,9 @@ pub fn proxies(context: &Context) -> Environment {
     if host::own_environment().keys().any(is_proxy) {
         return Environment::new();
     }
-    Shells::at_boot(context)
-        .pane()
-        .env
-        .clone()
-        .into_iter()
-        .filter(|(name, _)| is_proxy(name))
-        .collect()
+    let mut env = Shells::at_boot(context).pane().env.clone();
+    env.retain(|name, _| is_proxy(name));
+    env
 }
 
 #[cfg(test)]

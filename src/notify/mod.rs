@@ -8,12 +8,11 @@ mod wording;
 
 use std::time::Duration;
 
-use alerts::Kind;
 use anyhow::Result;
-use channels::Channel;
 use jiff::Timestamp;
 
-use self::channels::proxies;
+use self::alerts::Kind;
+use self::channels::{Channel, proxies};
 use crate::context::Context;
 use crate::host;
 use crate::model::lifecycle::Task;

@@ -74,21 +74,17 @@ pub fn find<'a>(
     let own = || snapshot.records.on(&context.machine).filter(|session| !session.is_closed());
     let (mut alerts, mut waits) = (Vec::new(), Vec::new());
     for session in own() {
-        let notices = session.open_notices();
-        alerts.extend(
-            notices.filter_map(|notice| alert(session, notice.clone(), key(session, notice))),
-        );
+        for notice in session.open_notices() {
+            alerts.extend(alert(session, notice.clone(), key(session, notice)));
+        }
     }
     for (session, end) in login::ends(own()) {
         match login::time_until_warning(end, scan.observation.clock.now) {
             Duration::ZERO => {
                 let notice =
                     Notice::new(ProblemKind::LoginEnds, login::describe_end(session, end), "");
-                alerts.extend(alert(
-                    session,
-                    notice,
-                    format!("login ends {}", login::home(session).display()),
-                ));
+                let key = format!("login ends {}", login::home(session).display());
+                alerts.extend(alert(session, notice, key));
             }
             wait => waits.push(wait),
         }

@@ -58,10 +58,9 @@ pub fn boot(results: &[LaunchResult], parked: usize, page: Option<&str>) -> Mess
         let each = counts.iter().map(|(what, count)| {
             if *count > 1 { format!("{what} ({count} in all)") } else { what.to_string() }
         });
-        lines
-            .extend((!counts.is_empty()).then(|| {
-                format!("{}: {}", name(&result.session), Vec::from_iter(each).join("; "))
-            }));
+        if !counts.is_empty() {
+            lines.push(format!("{}: {}", name(&result.session), Vec::from_iter(each).join("; ")));
+        }
     }
     if results.iter().flat_map(|result| &result.lost).any(Notice::is_unfinished_work) {
         lines.push("`okaeri continue --all` has them carry on.".into());
@@ -82,10 +81,8 @@ pub fn backup_fails(backups: &Backups) -> Message {
     let last = backups.current.map_or("There is none yet.".into(), |at| {
         format!("The last is {} old.", crate::format::age(at))
     });
-    message(
-        [format!("The backup keeps failing: {}.", backups.error), last, "$ okaeri backup".into()],
-        true,
-    )
+    let what = format!("The backup keeps failing: {}.", backups.error);
+    message([what, last, "$ okaeri backup".into()], true)
 }
 
 pub fn logged_out(sessions: &[&Session]) -> Message {

@@ -4,12 +4,11 @@
 use std::collections::HashMap;
 use std::path::PathBuf;
 
-use crate::agents;
-use crate::host::{self, Events};
 use crate::model::{Ending, Outside, ProcessId, Session};
 use crate::scan::Sightings;
 use crate::sync::snapshot::Snapshot;
 use crate::tmux::Hold;
+use crate::{agents, host};
 
 #[derive(Default)]
 pub struct EndingWatch {
@@ -32,12 +31,8 @@ impl EndingWatch {
         let mut is_news = false;
         for terminal in typed.extract_if(.., |terminal| self.terminals.contains_key(terminal)) {
             let process = &self.terminals[&terminal];
-            for session in snapshot
-                .records
-                .sessions
-                .iter()
-                .filter(|session| session.process() == Some(process))
-            {
+            let is_its = |session: &&Session| session.process() == Some(process);
+            for session in snapshot.records.sessions.iter().filter(is_its) {
                 self.sightings.keys.insert(process.clone(), (host::clock(), session.last_used));
                 is_news |= session.outside().is_some_and(|outside| !outside.has_unread_keys());
             }
@@ -45,13 +40,9 @@ impl EndingWatch {
         is_news
     }
 
-    pub fn note_exits(&mut self, events: &mut Events) {
-        self.sightings.exits.extend(events.take_exits());
-    }
-
     /// Follows a scan that has been saved.
     pub fn renew(&mut self, Snapshot { records, scan, .. }: &Snapshot) {
-        let live = || records.sessions.iter().filter(|session| scan.live_agent(session).is_some());
+        let live = records.sessions.iter().filter(|session| scan.live_agent(session).is_some());
         // What is known of an end is kept until that is on record, and explained.
         let is_open = |process: &ProcessId| {
             let mut runs = records.sessions.iter().filter_map(|session| session.run.as_ref());
@@ -77,7 +68,7 @@ impl EndingWatch {
             let process = scan.processes.identified(session.process()?)?;
             Some((process.terminal()?, process.id()))
         };
-        self.terminals = live().filter(needs_keys).filter_map(terminal).collect();
+        self.terminals = live.filter(needs_keys).filter_map(terminal).collect();
 
         let has_agent = |server: &ProcessId| {
             records.sessions.iter().filter_map(Session::live_run).any(|run| run.server == *server)

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use super::pace::START_UP;
 use super::schedule::{Job, Need};
 use crate::context::Context;
 use crate::model::lifecycle::{Step, Task, next_step};
@@ -22,10 +23,8 @@ pub fn list(context: &Context, snapshot: &mut Snapshot) -> Vec<Need> {
         return Vec::new();
     }
     let mut needs = Vec::new();
-    if expiry::is_due(context) {
-        needs.push(Need { job: Job::new(Task::Expire), wait: Duration::ZERO });
-    }
     for (task, wait) in [
+        (Task::Expire, expiry::is_due(context).then_some(Duration::ZERO)),
         (Task::Backup, backup::due_in(context)),
         (Task::Heartbeat, notify::heartbeat::due_in(context)),
     ] {
@@ -75,21 +74,16 @@ fn idle_facts(context: &Context, Snapshot { records, scan, .. }: &Snapshot) -> I
 
 /// The time until a scan is due though nothing happens, if one is.
 pub fn time_to_scan(context: &Context, snapshot: &Snapshot) -> Option<Duration> {
-    // No file changes when an agent stops at a dialog, so one that is starting is read again.
-    const START_UP: Duration = Duration::from_secs(30);
     let (seen, policy) = (&snapshot.scan.observation, context.config.policy());
     let mut waits = Vec::new();
+    // No file changes when an agent stops at a dialog, so one that is starting is read again.
     for live in seen.live.iter().filter(|live| live.is_starting()) {
         let age = snapshot.scan.processes.identified(&live.process).map(|process| process.age());
         let age = age.filter(|age| *age < START_UP);
         waits.extend(age.map(|age| (age / 4).max(Duration::from_millis(400))));
     }
-    for session in snapshot
-        .records
-        .sessions
-        .iter()
-        .filter(|session| session.is_down() && seen.may_change(session))
-    {
+    let down = snapshot.records.sessions.iter().filter(|session| session.is_down());
+    for session in down.filter(|session| seen.may_change(session)) {
         if let Step::Leave { after, .. } = next_step(session, seen, &policy) {
             waits.push(after);
         }

@@ -10,7 +10,7 @@ pub const LONGEST_PAUSE: Duration = Duration::from_millis(600);
 pub const LISTING_INTERVAL: Duration = Duration::from_secs(3);
 /// Between two searches for a new agent in the pane that is typed in.
 pub const SEARCH_INTERVAL: Duration = Duration::from_millis(400);
-/// How long after a use of tmux a program that it started is still waited for.
+/// How long a program that has just started is waited for, to show that it is an agent.
 pub const START_UP: Duration = Duration::from_secs(30);
 
 #[derive(Default)]

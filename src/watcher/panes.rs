@@ -2,18 +2,15 @@
 
 use std::collections::HashMap;
 use std::path::PathBuf;
-use std::time::Duration;
 
 use jiff::Timestamp;
 
+use super::pace::START_UP;
 use crate::host::Process;
 use crate::model::{ProcessId, SessionId};
 use crate::scan::Scan;
 use crate::sync::snapshot::Snapshot;
 use crate::tmux::Pane;
-
-/// A program of this age has had the time to show that it is an agent.
-const START_UP: Duration = Duration::from_secs(30);
 
 #[derive(Default)]
 pub struct PaneChanges {

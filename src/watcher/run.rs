@@ -203,7 +203,7 @@ impl Watcher {
         // The scan must not find a process dead whose exit has not been read.
         let wakeup = self.events.wait(Duration::ZERO)?;
         self.note(wakeup);
-        self.endings.note_exits(&mut self.events);
+        self.endings.sightings.exits.extend(self.events.take_exits());
         self.next.scan.cancel();
 
         let before = match Known::scan(&self.context, &self.endings.sightings) {

@@ -47,23 +47,19 @@ impl Tasks {
         records: &Records,
         mut needs: Vec<Need>,
     ) -> Option<Duration> {
-        let web = context
-            .config
-            .web
-            .listen
-            .map(|listen| (listen.0, context.config.web.url().map(String::from)));
+        let config = &context.config.web;
+        let web = config.listen.map(|listen| (listen.0, config.url().map(String::from)));
         if web != self.web {
             self.end_web_server();
             self.web = web;
         }
-        let own = [(BOOT, !self.has_booted), (WEB, self.web.is_some())];
-        for (job, _) in own.into_iter().filter(|(_, is_needed)| *is_needed) {
-            needs.push(Need { job, wait: Duration::ZERO });
-        }
-
         // The first restore starts all that is due, in order and with one message.
         if !self.has_booted {
             needs.retain(|need| !matches!(need.job.task, Task::Revive | Task::Serve));
+            needs.push(Need { job: BOOT, wait: Duration::ZERO });
+        }
+        if self.web.is_some() {
+            needs.push(Need { job: WEB, wait: Duration::ZERO });
         }
 
         let decision = self.schedule.decide(&needs, self.started.elapsed());
@@ -165,9 +161,8 @@ fn give_up(context: &Context, job: &Job, why: &str) -> Result<()> {
             Task::Revive if session.is_down() => _ = session.fail(Failure::new(problem, clock)),
             Task::Finish => {
                 let fix = format!("okaeri {} NAME", session.wish.verb().0);
-                session
-                    .notices
-                    .push(Notice::new(ProblemKind::Refused, problem.what, fix).happened(clock.now));
+                let notice = Notice::new(ProblemKind::Refused, problem.what, fix);
+                session.notices.push(notice.happened(clock.now));
             }
             _ => {}
         }

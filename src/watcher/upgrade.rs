@@ -8,8 +8,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use crate::host;
-use crate::host::child;
+use crate::host::{self, child};
 
 /// The file that this watcher was started from.
 pub struct OwnProgram {
