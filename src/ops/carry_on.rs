@@ -83,11 +83,9 @@ pub fn unasked(context: &Context, results: &mut [LaunchResult]) {
             match tried {
                 Ok(()) => {
                     log::info!("{label} was prompted to go on");
-                    result
-                        .lost
-                        .iter_mut()
-                        .filter(|lost| lost.is_unfinished_work())
-                        .for_each(|lost| lost.fix = Notice::DISMISS.into());
+                    for lost in result.lost.iter_mut().filter(|lost| lost.is_unfinished_work()) {
+                        lost.fix = Notice::DISMISS.into();
+                    }
                 }
                 Err(error) => {
                     let why = format!("it was not prompted to go on: {error:#}");

@@ -84,10 +84,9 @@ pub fn losses(session: &Session, scan: &Scan) -> Vec<Loss> {
         Input::Unknown if has_prompt && !is_mid_turn => losses.push(Loss::HiddenPrompt),
         _ => {}
     }
-    losses.extend(
-        details.as_ref().filter(|details| details.has_unsaved_rewind).map(|_| Loss::Rewind),
-    );
-    for work in details.into_iter().flat_map(|details| details.pending) {
+    let details = details.unwrap_or_default();
+    losses.extend(details.has_unsaved_rewind.then_some(Loss::Rewind));
+    for work in details.pending {
         losses.push(match work {
             PendingWork::BackgroundJob(what) => Loss::BackgroundJob(Some(what)),
             PendingWork::ScheduledTask(what) => Loss::ScheduledTask(what),

@@ -36,7 +36,7 @@ pub fn wait(sender: &Sender, sent: &Sent, for_turn: bool) -> Result<Reply> {
         return Ok(Reply::Done);
     }
     let (mut latest, mut asked, mut menu) = (None, None, None);
-    let mut look = |session: &Session, scan: &Scan| -> Result<Option<Reply>> {
+    let look = |session: &Session, scan: &Scan| -> Result<Option<Reply>> {
         let Some(report) = scan.live_agent(session).map(|live| &live.report) else {
             ensure!(is_command, "it ended before it answered");
             return Ok(Some(Reply::Done));
@@ -92,9 +92,7 @@ pub fn wait(sender: &Sender, sent: &Sent, for_turn: bool) -> Result<Reply> {
         })
     };
     let limit = if for_turn { Duration::MAX } else { REACTION };
-    sender
-        .wait_for(limit, |session, scan| look(session, scan).transpose())?
-        .unwrap_or(Ok(Reply::Nothing))
+    Ok(sender.wait_for(limit, look)?.unwrap_or(Reply::Nothing))
 }
 
 /// How long `value` has been the same. `seen` remembers it between calls.

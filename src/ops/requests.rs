@@ -96,11 +96,9 @@ pub fn carry_out(context: &Context, id: &SessionId) -> Result<Done> {
     loop {
         let mut now = snapshot::preview(context)?;
         let session = now.records.get(id).context("it has been forgotten")?;
-        let request = session
-            .wish
-            .request
-            .as_ref()
-            .context("something else has been asked of it meanwhile")?;
+        let Some(request) = &session.wish.request else {
+            bail!("something else has been asked of it meanwhile");
+        };
         if request.when == When::AfterTurn && now.scan.is_caller(session) && !is_chore(request) {
             // A watcher takes over when this command ends.
             if !context.has_watcher() {
@@ -111,7 +109,7 @@ pub fn carry_out(context: &Context, id: &SessionId) -> Result<Done> {
         now.scan.observation.watched = true;
         let step = next_step(session, &now.scan.observation, &context.config.policy());
         let is_due = !session.is_live() || matches!(step, Step::Act { after: Duration::ZERO, .. });
-        let awaited = awaited(session, &now.scan);
+        let awaited = awaited(request, session, &now.scan);
         if awaited.is_empty() && is_due {
             if request.when == When::AfterTurn {
                 // The answer is still on its way to the transcript and the phone.
@@ -136,8 +134,8 @@ fn is_chore(request: &Request) -> bool {
 }
 
 /// What a request that waits for an idle agent is still waiting for.
-fn awaited(session: &Session, scan: &Scan) -> Vec<Loss> {
-    let waits = session.wish.request.as_ref().is_some_and(|request| request.when == When::OnceIdle);
+fn awaited(request: &Request, session: &Session, scan: &Scan) -> Vec<Loss> {
+    let waits = request.when == When::OnceIdle;
     let mut losses = if waits { pending::losses(session, scan) } else { Vec::new() };
     losses.retain(Loss::is_worth_waiting_for);
     losses

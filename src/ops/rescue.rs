@@ -14,7 +14,7 @@ use crate::model::{
 };
 use crate::scan::{self, Scan};
 use crate::sync::claims::{self, IfUnsaved};
-use crate::sync::snapshot::{self};
+use crate::sync::snapshot;
 use crate::{environment, tmux};
 
 /// The longest pause between two ends that had one cause. systemd gives a process 90 s to stop.

@@ -62,11 +62,9 @@ impl<'a> Sender<'a> {
 
     pub fn wait_for_prompt(&self) -> Result<()> {
         let is_drawn = |session: &Session, scan: &Scan| {
-            (scan.activity(session) != Some(Activity::Busy)
-                && input(session, scan) != Input::Unknown)
-                .then_some(())
+            scan.activity(session) != Some(Activity::Busy) && input(session, scan) != Input::Unknown
         };
-        self.wait_for(REACTION, is_drawn).map(drop)
+        self.wait_until(REACTION, is_drawn).map(drop)
     }
 
     /// Delivers a prompt, but only to an agent that is known to be at an empty prompt.
@@ -99,7 +97,7 @@ impl<'a> Sender<'a> {
         let (first, rest) = text.split_at(text.floor_char_boundary(length));
         if !first.is_empty() {
             tmux.paste(&run.pane, first)?;
-            self.wait_for(REACTION, |session, scan| shows_draft(session, scan).then_some(()))?;
+            self.wait_until(REACTION, shows_draft)?;
         }
         tmux.paste(&run.pane, rest)?;
         if let Err(error) = self.submit(tmux, &run.pane, &key) {
@@ -116,16 +114,11 @@ impl<'a> Sender<'a> {
 
     fn submit(&self, tmux: &Tmux, pane: &PaneId, key: &str) -> Result<()> {
         // A dialog may have opened since the last look, and Enter would answer it.
-        let is_shown =
-            self.wait_for(REACTION, |session, scan| shows_draft(session, scan).then_some(()))?;
-        ensure!(is_shown.is_some(), "the text did not show at its prompt");
+        ensure!(self.wait_until(REACTION, shows_draft)?, "the text did not show at its prompt");
         // Gemini takes an Enter that soon follows a paste for a newline.
         for limit in [Duration::from_secs(2), Duration::from_secs(4), REACTION] {
             tmux.type_keys(pane, key)?;
-            if self
-                .wait_for(limit, |session, scan| (!shows_draft(session, scan)).then_some(()))?
-                .is_some()
-            {
+            if self.wait_until(limit, |session, scan| !shows_draft(session, scan))? {
                 return Ok(());
             }
         }
@@ -137,7 +130,7 @@ impl<'a> Sender<'a> {
         let erase_line = |session: &Session, scan: &Scan| {
             let is_going_on = shows_draft(session, scan)
                 && ["\x15", "\x7f"].iter().all(|key| tmux.type_keys(pane, key).is_ok());
-            (!is_going_on).then(|| input(session, scan) == Input::EmptyPrompt)
+            Ok((!is_going_on).then(|| input(session, scan) == Input::EmptyPrompt))
         };
         Ok(self.wait_for(REACTION, erase_line)? == Some(true))
     }
@@ -148,23 +141,30 @@ impl<'a> Sender<'a> {
             let last = peek::last_message(self.context, session).ok().flatten();
             let is_new =
                 last != sent.before && last.is_some_and(|said| said.speaker == Speaker::Agent);
-            (is_new
-                || session.mid_turn
-                || scan.live_agent(session)?.report.prompted > Some(sent.at))
-            .then_some(())
+            let prompted = scan.live_agent(session).and_then(|live| live.report.prompted);
+            is_new || session.mid_turn || prompted > Some(sent.at)
         };
-        Ok(self.wait_for(REACTION, has_begun)?.is_some())
+        self.wait_until(REACTION, has_begun)
     }
 
-    /// Scans until `look` gives a value or `limit` has passed.
+    /// Scans until a condition holds. False if `limit` passes first.
+    pub fn wait_until(
+        &self,
+        limit: Duration,
+        holds: impl Fn(&Session, &Scan) -> bool,
+    ) -> Result<bool> {
+        Ok(self.wait_for(limit, |session, scan| Ok(holds(session, scan).then_some(())))?.is_some())
+    }
+
+    /// Scans until `look` gives a value or fails, or `limit` has passed.
     pub fn wait_for<T>(
         &self,
         limit: Duration,
-        mut look: impl FnMut(&Session, &Scan) -> Option<T>,
+        mut look: impl FnMut(&Session, &Scan) -> Result<Option<T>>,
     ) -> Result<Option<T>> {
         let mut scan_once = || -> Result<Option<T>> {
             let now = snapshot::preview(self.context)?;
-            Ok(look(now.records.get(self.id).context("it has been forgotten")?, &now.scan))
+            look(now.records.get(self.id).context("it has been forgotten")?, &now.scan)
         };
         wait::poll(limit, || scan_once().transpose()).transpose()
     }

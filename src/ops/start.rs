@@ -65,11 +65,7 @@ pub fn start(context: &Context, new: NewSession) -> Result<LaunchResult> {
         };
         let requested = agent.requested_conversation(&args);
         if let Some(owner) = requested.as_ref().and_then(|id| records.owner_of(id)) {
-            let command = shell::okaeri(
-                if owner.is_live() { "attach" } else { "restore" },
-                &owner.label(),
-                &[],
-            );
+            let command = opening_command(owner, &owner.label());
             bail!("that conversation belongs to {}; `{command}` opens it", owner.label());
         }
         let now = scan.observation.clock.now;
@@ -128,8 +124,7 @@ fn server_arguments(
     let serves_it =
         |s: &&Session| s.is_agent_server() && !s.is_closed() && s.cwd.path() == new.directory;
     if let Some(other) = records.sessions.iter().find(serves_it) {
-        let verb = if other.is_live() { "attach" } else { "restore" };
-        let command = shell::okaeri(verb, &other.name, &[]);
+        let command = opening_command(other, &other.name);
         bail!("{} serves that directory already; `{command}` opens it", other.name);
     }
     let agent_name = &agent.description().name;
@@ -137,6 +132,10 @@ fn server_arguments(
     args.with_context(|| {
         format!("{agent_name} has no server that okaeri knows; leave out --server")
     })
+}
+
+fn opening_command(session: &Session, name: &str) -> String {
+    shell::okaeri(if session.is_live() { "attach" } else { "restore" }, name, &[])
 }
 
 fn choose_name(

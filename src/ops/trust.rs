@@ -47,7 +47,7 @@ pub fn dialog(session: &Session, scan: &Scan) -> Result<Dialog> {
 pub fn accept(context: &Context, id: &SessionId, text: &str) -> Result<()> {
     let sender = Sender::new(context, id)?;
     let mut is_answered = false;
-    let mut press = |session: &Session, scan: &Scan| -> Result<Option<()>> {
+    let press = |session: &Session, scan: &Scan| -> Result<Option<()>> {
         let Some(open) = dialog(session, scan).ok().filter(|open| open.text == text) else {
             ensure!(is_answered, "its dialog has changed, so nothing was answered");
             return Ok(Some(()));
@@ -61,11 +61,9 @@ pub fn accept(context: &Context, id: &SessionId, text: &str) -> Result<()> {
         wait::until(limit, || tmux.screen(&run.pane).is_ok_and(|screen| screen != before));
         Ok(None)
     };
-    let pressed = sender.wait_for(REACTION, |session, scan| press(session, scan).transpose())?;
-    pressed.context("it did not take the answer")??;
+    sender.wait_for(REACTION, press)?.context("it did not take the answer")?;
 
-    let is_past = |session: &Session, _: &Scan| (!session.waits_for_trust()).then_some(());
-    sender.wait_for(REACTION, is_past)?;
+    sender.wait_until(REACTION, |session, _| !session.waits_for_trust())?;
     let records = snapshot::save(context)?.records;
     let session = records.get(id).context("it has been forgotten")?;
     context.store.log(&[session.event(

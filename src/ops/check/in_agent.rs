@@ -1,21 +1,16 @@
 //! Finds what a reboot would take from a session whose conversation does come back.
 
-use super::report::Severity::Note;
-use super::report::{Finding, Severity};
+use super::report::Severity::{Note, Problem};
+use super::report::{Finding, SessionCheck};
 use crate::context::Context;
 use crate::copies;
-use crate::model::{ProblemKind, Session, shell};
+use crate::model::{ProblemKind, shell};
 use crate::ops::pending::{self, Loss};
 use crate::scan::Scan;
 
 /// Adds to the findings about a session.
-pub fn check(
-    context: &Context,
-    session: &Session,
-    label: &str,
-    scan: &Scan,
-    findings: &mut Vec<Finding>,
-) {
+pub fn check(context: &Context, scan: &Scan, checked: &mut SessionCheck) {
+    let SessionCheck { session, label, findings, .. } = checked;
     let command = |verb| shell::okaeri(verb, label, &[]);
     let mut jobs = Vec::new();
     for loss in pending::losses(session, scan) {
@@ -52,11 +47,8 @@ pub fn check(
             )),
         }
     }
-    let drift = session.notices.iter().filter(|notice| notice.kind == ProblemKind::Drift);
-    findings.extend(
-        drift.map(|notice| {
-            Severity::Problem.finding(notice.kind, notice.text(), notice.remedy(label))
-        }),
-    );
+    for notice in session.notices.iter().filter(|notice| notice.kind == ProblemKind::Drift) {
+        findings.push(Problem.finding(notice.kind, notice.text(), notice.remedy(label)));
+    }
     findings.extend(copies::copy_problem(context, session).map(Finding::from));
 }

@@ -28,16 +28,13 @@ pub fn check(context: &Context) -> Result<CheckReport> {
         Ok(snapshot) => (snapshot, None),
         Err(error) => (snapshot::preview(context)?, Some(error)),
     };
-    environment::ask_directories(
-        snapshot.records.on(&context.machine).filter(|s| !s.is_set_aside()),
-        &shells,
-    );
-    let labels = names::labels(&snapshot.records);
+    let kept = || snapshot.records.on(&context.machine).filter(|session| !session.is_set_aside());
+    environment::ask_directories(kept(), &shells);
+    let (labels, scan) = (names::labels(&snapshot.records), &snapshot.scan);
     let mut sessions = Vec::new();
-    for session in snapshot.records.on(&context.machine).filter(|session| !session.is_set_aside()) {
-        let (label, scan) = (&labels[&session.id], &snapshot.scan);
-        let mut checked = session::check(context, session, label, scan, &shells);
-        in_agent::check(context, session, label, scan, &mut checked.findings);
+    for session in kept() {
+        let mut checked = session::check(context, session, &labels[&session.id], scan, &shells);
+        in_agent::check(context, scan, &mut checked);
         sessions.push(checked);
     }
     sessions.sort_by(|a, b| a.label.cmp(&b.label));

@@ -31,16 +31,14 @@ pub fn restore(
     let claimed = claims::claim(context, IfUnsaved::Warn, |records, scan, events| {
         tmux_program(records)?;
         selection::select(context, selection, records, scan, events)
-    });
-    if let Ok(claimed) = &claimed {
-        copies::back_up_all(context, &claimed.snapshot.records);
-        for problem in &claimed.snapshot.scan.problems {
-            log::warn!("{problem}");
-        }
+    })?;
+    copies::back_up_all(context, &claimed.snapshot.records);
+    for problem in &claimed.snapshot.scan.problems {
+        log::warn!("{problem}");
     }
 
     let options = LaunchOptions { shells: Shells::new(context), first_arguments: None };
-    let mut results = launch::launch_all(context, claimed?, &options, progress);
+    let mut results = launch::launch_all(context, claimed, &options, progress);
     super::carry_on::unasked(context, &mut results);
     if selection.names.is_empty()
         && let Err(error) = other_sessions::restore(context, &options.shells, selection.by_watcher)

@@ -16,8 +16,8 @@ use crate::model::{
 };
 use crate::ops::requests::{self, Done};
 use crate::scan::{self, Scan};
-use crate::sync::snapshot::{self};
-use crate::{agents, tmux};
+use crate::sync::snapshot;
+use crate::{agents, launch, tmux};
 
 #[derive(Clone, Debug, Default)]
 pub struct Selection {
@@ -255,15 +255,7 @@ pub fn switch_conversation(
 fn ensure_may_open(records: &Records, session: &Session, id: &ConversationId) -> Result<()> {
     let agent = agents::named(&session.agent)?;
     if session.is_agent_server() {
-        let line = shell::line([
-            "okaeri",
-            "start",
-            &session.cwd.to_string(),
-            "--",
-            "--resume",
-            id,
-            "--fork-session",
-        ]);
+        let line = launch::fork_line(session, id);
         bail!(
             "{} is a server, which opens its conversations itself; this opens a copy: {line}",
             session.label()

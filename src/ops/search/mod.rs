@@ -18,6 +18,7 @@ use sources::Source;
 use crate::agents::{Said, Speaker};
 use crate::context::Context;
 use crate::copies::Readable;
+use crate::host::parallel;
 use crate::model::{AgentId, ConversationId, names};
 
 const MAX_THREADS: usize = 8;
@@ -76,13 +77,10 @@ pub fn search(context: &Context, query: &Query, limit: usize) -> Result<Found> {
     };
     let threads = std::thread::available_parallelism().map_or(1, NonZero::get).min(MAX_THREADS);
     let mut matches = Vec::new();
-    std::thread::scope(|scope| {
-        for thread in (0..threads).map(|_| scope.spawn(work)).collect::<Vec<_>>() {
-            let (found, failed) = thread.join().expect("searching does not panic");
-            matches.extend(found);
-            unread.extend(failed);
-        }
-    });
+    for (found, failed) in parallel::map(&vec![(); threads], |()| work()) {
+        matches.extend(found);
+        unread.extend(failed);
+    }
 
     matches.sort_by_key(|found| (Reverse(found.said.at), &found.source.id));
     let (total, labels) = (matches.len(), names::labels(&records));
