@@ -12,7 +12,7 @@ use uzers::os::unix::UserExt;
 
 use super::environment::{home, own_environment};
 use super::machine::clock;
-use super::process::Process;
+use super::process_info::Process;
 use super::process_tree::Processes;
 use super::program::current_program;
 use super::{child, terminal};

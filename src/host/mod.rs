@@ -29,7 +29,7 @@ pub use fifo::make_fifo;
 pub use machine::{boot_id, clock, has_booted_since, hostname, machine_id, system_started_ms};
 pub use os::events::tells_exit_status;
 pub use os::machine::{available_memory, has_default_route};
-pub use process::Process;
+pub use process_info::Process;
 pub use process_tree::Processes;
 pub use program::{chore, current_program, detach, find_program};
 pub use watch_list::{Wakeup, WatchList};

@@ -1,6 +1,5 @@
 //! One process: reading it and ending it.
 
-use std::cell::OnceCell;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -10,7 +9,7 @@ use rustix::process::Signal;
 
 use super::machine::boot_id;
 use super::os::processes as os;
-use super::process_info::{ProcessEntry, ProcessIdentity, wait_status};
+use super::process_info::{Process, ProcessIdentity, wait_status};
 use super::program::strip_deleted_suffix;
 use super::wait;
 use crate::model::{Environment, OsText, ProcessId, WaitStatus};
@@ -18,49 +17,10 @@ use crate::model::{Environment, OsText, ProcessId, WaitStatus};
 /// How long a process gets to end after each signal.
 const GRACE: Duration = Duration::from_secs(10);
 
-/// A live process. Its arguments and environment are read on first use, and are empty if it has
-/// ended by then.
-#[derive(Debug, Default)]
-pub struct Process {
-    pub pid: u32,
-    pub parent: u32,
-    pub group: u32,
-    /// The group in the foreground of its terminal, where the system tells.
-    pub foreground: Option<u32>,
-    pub has_terminal: bool,
-    /// By Ctrl-Z or a signal.
-    pub is_stopped: bool,
-    /// When it started, in the system's own unit. It tells apart processes with the same pid.
-    pub start: u64,
-    /// The kernel's short name for it.
-    pub name: String,
-    argv: OnceCell<Vec<OsText>>,
-    env: OnceCell<Environment>,
-}
-
-impl From<ProcessEntry> for Process {
-    fn from(entry: ProcessEntry) -> Self {
-        let ProcessEntry { pid, parent, group, foreground, terminal, is_stopped, start, name } =
-            entry;
-        let has_terminal = terminal.is_some();
-        Self {
-            pid,
-            parent,
-            group,
-            foreground,
-            has_terminal,
-            is_stopped,
-            start,
-            name,
-            ..Self::default()
-        }
-    }
-}
-
 impl Process {
     /// The process that has this pid now.
     pub fn find(pid: u32) -> Option<Self> {
-        os::read(pid).map(Self::from)
+        os::read(pid)
     }
 
     /// The process that `id` names, and not a later one with the same pid.

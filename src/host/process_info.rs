@@ -1,19 +1,27 @@
 //! What each operating system reports about a process.
 
-use crate::model::WaitStatus;
+use std::cell::OnceCell;
 
-/// A process's line in the process table. [`super::Process`] describes the fields.
-#[derive(Debug)]
-pub struct ProcessEntry {
+use crate::model::{Environment, OsText, WaitStatus};
+
+/// A live process. Its arguments and environment are read on first use, and are empty if it has
+/// ended by then.
+#[derive(Debug, Default)]
+pub struct Process {
     pub pid: u32,
     pub parent: u32,
     pub group: u32,
+    /// The group in the foreground of its terminal, where the system tells.
     pub foreground: Option<u32>,
-    /// The device number of its controlling terminal.
-    pub terminal: Option<u32>,
+    pub has_terminal: bool,
+    /// By Ctrl-Z or a signal.
     pub is_stopped: bool,
+    /// When it started, in the system's own unit. It tells apart processes with the same pid.
     pub start: u64,
+    /// The kernel's short name for it.
     pub name: String,
+    pub(super) argv: OnceCell<Vec<OsText>>,
+    pub(super) env: OnceCell<Environment>,
 }
 
 /// Whom a process runs as, and with what umask.

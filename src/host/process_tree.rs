@@ -6,8 +6,7 @@ use anyhow::{Context, Result};
 
 use super::machine::boot_id;
 use super::os::processes as os;
-use super::process::Process;
-use super::process_info::ProcessEntry;
+use super::process_info::Process;
 use crate::model::ProcessId;
 
 /// The process tree at one moment.
@@ -20,7 +19,7 @@ pub struct Processes {
 impl Processes {
     /// Reads every process on the machine.
     pub fn all() -> Result<Self> {
-        Ok(Self::from_entries(os::all(&|_| false).context("cannot list processes")?))
+        Ok(Self::new(os::all(&|_| false).context("cannot list processes")?))
     }
 
     /// Reads `pid` and its descendants, or every process where the system cannot list children.
@@ -30,21 +29,20 @@ impl Processes {
 
     /// The same for several roots. It may leave out what `skip` picks, with all that is below that.
     pub fn below_each(roots: &[u32], skip: &dyn Fn(u32) -> bool) -> Result<Self> {
-        os::below(roots, skip).map_or_else(Self::all, |found| Ok(Self::from_entries(found)))
+        os::below(roots, skip).map_or_else(Self::all, |found| Ok(Self::new(found)))
     }
 
     /// Reads only the processes whose pids are not among these, which costs far less than all.
     pub fn started_since(&self) -> Vec<Process> {
-        let new = os::all(&|pid| self.by_pid.contains_key(&pid)).unwrap_or_default();
-        new.into_iter().map(Process::from).collect()
+        os::all(&|pid| self.by_pid.contains_key(&pid)).unwrap_or_default()
     }
 
-    fn from_entries(mut processes: Vec<ProcessEntry>) -> Self {
+    fn new(mut processes: Vec<Process>) -> Self {
         processes.sort_by_key(|process| (process.start, process.pid));
         let mut tree = Self::default();
         for process in processes {
             tree.children.entry(process.parent).or_default().push(process.pid);
-            tree.by_pid.insert(process.pid, process.into());
+            tree.by_pid.insert(process.pid, process);
         }
         tree
     }

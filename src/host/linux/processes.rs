@@ -12,10 +12,10 @@ use rustix::process::{Pid, PidfdFlags, Signal};
 
 use super::machine::{field, uptime};
 use crate::host::environment::parse_environment;
-use crate::host::process_info::{ProcessEntry, ProcessIdentity};
+use crate::host::process_info::{Process, ProcessIdentity};
 use crate::model::{Environment, OsText, ProcessId};
 
-pub fn all(skip: &dyn Fn(u32) -> bool) -> io::Result<Vec<ProcessEntry>> {
+pub fn all(skip: &dyn Fn(u32) -> bool) -> io::Result<Vec<Process>> {
     let mut processes = Vec::new();
     for entry in fs::read_dir("/proc")? {
         if let Some(pid) = entry?.file_name().to_str().and_then(|name| name.parse().ok())
@@ -28,7 +28,7 @@ pub fn all(skip: &dyn Fn(u32) -> bool) -> io::Result<Vec<ProcessEntry>> {
 }
 
 /// Reads processes and their descendants. `None` if this kernel does not list children.
-pub fn below(roots: &[u32], skip: &dyn Fn(u32) -> bool) -> Option<Vec<ProcessEntry>> {
+pub fn below(roots: &[u32], skip: &dyn Fn(u32) -> bool) -> Option<Vec<Process>> {
     fs::metadata("/proc/thread-self/children").ok()?;
     let mut processes = Vec::new();
     let mut pending = roots.to_vec();
@@ -45,12 +45,12 @@ pub fn below(roots: &[u32], skip: &dyn Fn(u32) -> bool) -> Option<Vec<ProcessEnt
     Some(processes)
 }
 
-pub fn read(pid: u32) -> Option<ProcessEntry> {
+pub fn read(pid: u32) -> Option<Process> {
     try_read(pid).ok()?
 }
 
 /// Reads a process. `None` means that it has ended, and an error that it could not be read.
-fn try_read(pid: u32) -> io::Result<Option<ProcessEntry>> {
+fn try_read(pid: u32) -> io::Result<Option<Process>> {
     let mut stat = [0; 1024];
     match File::open(format!("/proc/{pid}/stat")).and_then(|mut file| file.read(&mut stat)) {
         Ok(length) => Ok(parse_stat(pid, &String::from_utf8_lossy(&stat[..length]))),
@@ -61,22 +61,23 @@ fn try_read(pid: u32) -> io::Result<Option<ProcessEntry>> {
     }
 }
 
-fn parse_stat(pid: u32, stat: &str) -> Option<ProcessEntry> {
+fn parse_stat(pid: u32, stat: &str) -> Option<Process> {
     let (name, rest) = stat.split_once('(')?.1.rsplit_once(") ")?;
     let fields: Vec<_> = rest.splitn(21, ' ').collect();
     let start = fields.get(19)?.parse().ok()?;
     if matches!(fields[0], "Z" | "X") {
         return None;
     }
-    Some(ProcessEntry {
+    Some(Process {
         pid,
         parent: fields[1].parse().ok()?,
         group: fields[2].parse().ok()?,
-        terminal: fields[4].parse().ok().filter(|&device| device != 0).map(i32::cast_unsigned),
+        has_terminal: fields[4].parse::<i32>().is_ok_and(|device| device != 0),
         foreground: fields[5].parse().ok(),
         is_stopped: fields[0] == "T",
         start,
         name: name.into(),
+        ..Process::default()
     })
 }
 
@@ -168,18 +169,14 @@ pub fn limits(pid: u32) -> Vec<String> {
     let read = |path: String| fs::read_to_string(path).unwrap_or_default();
     let (table, groups) =
         (read(format!("/proc/{pid}/limits")), read(format!("/proc/{pid}/cgroup")));
-    let soft = |name| {
-        table.split_once(&format!("Max {name} "))?.1.split_whitespace().next().map(str::to_owned)
-    };
+    let first_number = |text: &str| text.split_whitespace().next()?.parse::<u64>().ok();
+    let soft = |name| first_number(table.split_once(&format!("Max {name} "))?.1);
     let group = groups.lines().find_map(|line| line.strip_prefix("0::")).unwrap_or_default();
-    let of_group = |name| {
-        read(format!("/sys/fs/cgroup{group}/{name}")).split_whitespace().next().map(str::to_owned)
-    };
+    let of_group = |name| first_number(&read(format!("/sys/fs/cgroup{group}/{name}")));
     let all = NAMES.map(|name| (name, soft(name))).into_iter();
     let all =
         all.chain(["memory.max", "memory.high", "cpu.max"].map(|name| (name, of_group(name))));
-    all.filter_map(|(name, value)| Some(format!("{name} {}", value?.parse::<u64>().ok()?)))
-        .collect()
+    all.filter_map(|(name, value)| Some(format!("{name} {}", value?))).collect()
 }
 
 pub fn resident_bytes(pid: u32) -> Option<u64> {

@@ -12,10 +12,10 @@ use sysinfo::{ProcessRefreshKind as Wanted, ProcessesToUpdate, System};
 use super::machine::stdout_of;
 use crate::host::environment::parse_environment;
 use crate::host::macos_arguments;
-use crate::host::process_info::{ProcessEntry, ProcessIdentity};
+use crate::host::process_info::{Process, ProcessIdentity};
 use crate::model::{Environment, OsText, ProcessId};
 
-pub fn all(skip: &dyn Fn(u32) -> bool) -> io::Result<Vec<ProcessEntry>> {
+pub fn all(skip: &dyn Fn(u32) -> bool) -> io::Result<Vec<Process>> {
     let mut system = System::new().map_err(|error| io::Error::other(error.to_string()))?;
     if system.refresh_processes_specifics(ProcessesToUpdate::All, true, Wanted::nothing()) == 0 {
         return Err(io::Error::other("the system lists none"));
@@ -30,7 +30,7 @@ pub fn all(skip: &dyn Fn(u32) -> bool) -> io::Result<Vec<ProcessEntry>> {
 }
 
 /// Always `None`, so that the whole list is read instead.
-pub fn below(_roots: &[u32], _skip: &dyn Fn(u32) -> bool) -> Option<Vec<ProcessEntry>> {
+pub fn below(_roots: &[u32], _skip: &dyn Fn(u32) -> bool) -> Option<Vec<Process>> {
     None
 }
 
@@ -46,19 +46,20 @@ fn bsd_info(pid: u32) -> Option<libc::proc_bsdinfo> {
     }
 }
 
-pub fn read(pid: u32) -> Option<ProcessEntry> {
+pub fn read(pid: u32) -> Option<Process> {
     const NO_DEVICE: u32 = u32::MAX;
     let info = bsd_info(pid).filter(|info| info.pbi_status != libc::SZOMB)?;
     let name = info.pbi_comm.map(|letter| letter as u8);
-    Some(ProcessEntry {
+    Some(Process {
         pid,
         parent: info.pbi_ppid,
         group: info.pbi_pgid,
-        terminal: Some(info.e_tdev).filter(|&device| device != NO_DEVICE),
+        has_terminal: info.e_tdev != NO_DEVICE,
         foreground: Some(info.e_tpgid).filter(|&group| group != 0),
         is_stopped: info.pbi_status == libc::SSTOP,
         start: info.pbi_start_tvsec * 1_000_000 + info.pbi_start_tvusec,
         name: String::from_utf8_lossy(name.split(|&byte| byte == 0).next()?).into(),
+        ..Process::default()
     })
 }
 
