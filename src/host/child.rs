@@ -21,7 +21,7 @@ const MAX_STDERR: usize = 64 << 10;
 /// (`ErrorKind::TimedOut`) or past 16 MiB of output (`ErrorKind::FileTooLarge`). What a program
 /// leaves running when it ends in time is neither ended nor waited for.
 pub fn output(command: &mut Command, limit: Duration) -> io::Result<Output> {
-    collect(spawn(command, Stdio::null(), Stdio::piped())?, limit)
+    output_between(command, Stdio::null(), Stdio::piped(), limit)
 }
 
 /// Like [`output`], on a terminal of the program's own, all of which is returned as `stdout`.
@@ -33,7 +33,7 @@ pub fn output_on_terminal(command: &mut Command, limit: Duration) -> io::Result<
     // The terminal closes with the program only if this process lets go of it.
     command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
     child.stdout = Some(terminal.try_clone()?.into());
-    collect_with_input(child, Input::Terminal(terminal), limit)
+    collect(child, Input::Terminal(terminal), limit)
 }
 
 /// Like [`output`], with these for its standard input and output.
@@ -43,7 +43,7 @@ pub fn output_between(
     stdout: Stdio,
     limit: Duration,
 ) -> io::Result<Output> {
-    collect(spawn(command, stdin, stdout)?, limit)
+    collect(spawn(command, stdin, stdout)?, Input::None, limit)
 }
 
 /// Like [`output`], with `input` on the program's standard input.
@@ -53,9 +53,9 @@ pub fn output_with_input(
     limit: Duration,
 ) -> io::Result<Output> {
     let mut child = spawn(command, Stdio::piped(), Stdio::piped())?;
-    let stdin = child.stdin.take().map(OwnedFd::from);
-    stdin.iter().try_for_each(|fd| rustix::io::ioctl_fionbio(fd, true))?;
-    collect_with_input(child, stdin.map_or(Input::None, |fd| Input::Pipe(fd, &input)), limit)
+    let stdin = child.stdin.take().expect("its input is a pipe");
+    rustix::io::ioctl_fionbio(&stdin, true)?;
+    collect(child, Input::Pipe(stdin.into(), &input), limit)
 }
 
 /// The first thing that a failed program said, or else its exit status.
@@ -76,10 +76,6 @@ fn spawn(command: &mut Command, stdin: Stdio, stdout: Stdio) -> io::Result<Child
     command.process_group(0).stdin(stdin).stdout(stdout).stderr(Stdio::piped()).spawn()
 }
 
-fn collect(child: Child, limit: Duration) -> io::Result<Output> {
-    collect_with_input(child, Input::None, limit)
-}
-
 enum Input<'a> {
     None,
     /// With what is still to be written.
@@ -87,7 +83,7 @@ enum Input<'a> {
     Terminal(OwnedFd),
 }
 
-fn collect_with_input(mut child: Child, mut input: Input, limit: Duration) -> io::Result<Output> {
+fn collect(mut child: Child, mut input: Input, limit: Duration) -> io::Result<Output> {
     let started = Instant::now();
     let mut stdout = Pipe::new(child.stdout.take(), MAX_STDOUT + 1)?;
     let mut stderr = Pipe::new(child.stderr.take(), MAX_STDERR)?;
@@ -180,7 +176,6 @@ impl Pipe {
 #[cfg(test)]
 mod tests {
     use std::fs::File;
-
     use std::io::Read;
 
     use super::*;
@@ -209,7 +204,7 @@ mod tests {
             drop(file);
             // The helper has been started once its pid is printed.
             child.stderr.as_mut().unwrap().read_exact(&mut [0]).unwrap();
-            assert_eq!(collect(child, limit).unwrap_err().kind(), kind);
+            assert_eq!(collect(child, Input::None, limit).unwrap_err().kind(), kind);
             let file = File::open(&path).unwrap();
             assert!(wait::poll(Duration::from_secs(60), || file.try_lock().ok()).is_some());
         }
@@ -218,7 +213,8 @@ mod tests {
     #[test]
     fn what_a_program_leaves_when_it_ends_in_time_lives_on() {
         let (file, path) = tempfile::NamedTempFile::new().unwrap().into_parts();
-        let output = collect(with_helper(&file, "true"), Duration::from_secs(60)).unwrap();
+        let child = with_helper(&file, "true");
+        let output = collect(child, Input::None, Duration::from_secs(60)).unwrap();
         drop(file);
         let is_alive = File::open(&path).unwrap().try_lock().is_err();
         let helper = Pid::from_raw(error_message(&output).parse().unwrap()).unwrap();

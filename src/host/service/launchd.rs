@@ -108,10 +108,8 @@ impl Manager for Launchd {
 
     fn install(&self, definition: &Definition) -> Result<Steps> {
         let path = plist_path()?;
-        let mut steps = Steps {
-            done: vec![write_definition(&path, &self.text(definition)?)?],
-            ..Steps::default()
-        };
+        let mut steps = Steps::default();
+        steps.done.push(write_definition(&path, &self.text(definition)?)?);
         let bootstrap = || run(Command::new("launchctl").args(["bootstrap", &domain()]).arg(&path));
         match reload(|verb| run(&mut launchctl(verb)), bootstrap) {
             Ok(()) => steps.done.push(format!("loaded {LABEL}")),

@@ -102,10 +102,8 @@ impl Manager for Systemd {
         let user = if system { owner()?.name } else { user_name() };
         let (name, path) =
             if system { system_unit(&user) } else { (USER_UNIT.into(), user_unit_path()?) };
-        let mut steps = Steps {
-            done: vec![write_definition(&path, &self.text(definition)?)?],
-            ..Steps::default()
-        };
+        let mut steps = Steps::default();
+        steps.done.push(write_definition(&path, &self.text(definition)?)?);
         // First, since it also starts the user's manager where nobody is logged in.
         enable_lingering(&user, &mut steps);
         for args in [&["daemon-reload"][..], &["enable", &name], &["restart", &name]] {
@@ -113,12 +111,8 @@ impl Manager for Systemd {
         }
         // A power cut right now should find it enabled.
         _ = fs::File::open(&path).map(rustix::fs::fsync);
-        _ = fs::File::open(path.with_file_name(if system {
-            "multi-user.target.wants"
-        } else {
-            "default.target.wants"
-        }))
-        .map(rustix::fs::fsync);
+        let links = path.with_file_name(format!("{}.wants", systemd_unit::wanted_by(system)));
+        _ = fs::File::open(links).map(rustix::fs::fsync);
         steps.done.push(format!("enabled and started {name}"));
         Ok(steps)
     }

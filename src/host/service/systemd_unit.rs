@@ -44,11 +44,13 @@ pub fn text(definition: &Definition, owner: Option<&Owner>) -> String {
         ]
         .map(String::from),
     );
-    lines.push(format!(
-        "WantedBy={}",
-        if owner.is_some() { "multi-user.target" } else { "default.target" }
-    ));
+    lines.push(format!("WantedBy={}", wanted_by(owner.is_some())));
     lines.join("\n") + "\n"
+}
+
+/// The target that starts a system unit, or a user unit.
+pub fn wanted_by(system: bool) -> &'static str {
+    if system { "multi-user.target" } else { "default.target" }
 }
 
 fn command(program: &Path) -> String {
