@@ -153,8 +153,17 @@ impl Tmux {
 
     /// Runs lines in tmux's own language, of which there may be more than a call can hold.
     pub(super) fn run_script(&self, script: String) -> Result<Vec<u8>, Error> {
-        let mut command = self.command(&[], None, &Call::new(["source-file", "-"]));
-        let output = child::output_with_input(&mut command, script.into(), DEADLINE);
+        self.run_with_input(&Call::new(["source-file", "-"]), script, DEADLINE)
+    }
+
+    pub(super) fn run_with_input(
+        &self,
+        call: &Call,
+        input: String,
+        deadline: Duration,
+    ) -> Result<Vec<u8>, Error> {
+        let mut command = self.command(&[], None, call);
+        let output = child::output_with_input(&mut command, input.into(), deadline);
         match output.map_err(|error| self.failure(error))? {
             output if output.status.success() => Ok(output.stdout),
             output => Err(self.failure(child::error_message(&output))),

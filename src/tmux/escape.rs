@@ -37,39 +37,36 @@ pub fn encoded(variable: &str) -> String {
 
 /// Undoes [`encoded`], and the escapes that tmux 3.4 and 3.5 add to what they print.
 pub fn decode(field: &[u8]) -> Vec<u8> {
-    let field = unvis(field);
-    let mut decoded = Vec::with_capacity(field.len());
-    let mut rest = &field[..];
-    while let Some((&first, after)) = rest.split_first() {
-        let (byte, length) = match (first, after) {
-            (b'%', [b'2', b'5', ..]) => (b'%', 3),
-            (b'%', [b'5', b'C', ..]) => (b'\\', 3),
-            (b'%', [b'0', b'9', ..]) => (b'\t', 3),
-            (b'%', [b'0', b'A', ..]) => (b'\n', 3),
-            _ => (first, 1),
-        };
-        decoded.push(byte);
-        rest = &rest[length..];
-    }
-    decoded
+    unescape(&unvis(field), |rest| match rest {
+        [b'%', b'2', b'5', ..] => Some((b'%', 3)),
+        [b'%', b'5', b'C', ..] => Some((b'\\', 3)),
+        [b'%', b'0', b'9', ..] => Some((b'\t', 3)),
+        [b'%', b'0', b'A', ..] => Some((b'\n', 3)),
+        _ => None,
+    })
 }
 
 /// tmux keeps names with C-style escapes. Fed back in like that, they would grow at every boot.
 pub fn unvis(text: &[u8]) -> Vec<u8> {
+    unescape(text, |rest| match rest {
+        [b'\\', a @ b'0'..=b'3', b @ b'0'..=b'7', c @ b'0'..=b'7', ..] => {
+            Some(((a - b'0') << 6 | (b - b'0') << 3 | (c - b'0'), 4))
+        }
+        [b'\\', mark @ (b'\\' | b'$'), ..] => Some((*mark, 2)),
+        [b'\\', letter, ..] => {
+            let position = b"abtnvfr".iter().position(|known| known == letter)?;
+            Some((7 + position as u8, 2))
+        }
+        _ => None,
+    })
+}
+
+/// `read_escape` gives the byte and the length of the escape that a text starts with, if any.
+fn unescape(text: &[u8], read_escape: impl Fn(&[u8]) -> Option<(u8, usize)>) -> Vec<u8> {
     let mut plain = Vec::with_capacity(text.len());
     let mut rest = text;
-    while let Some((&first, after)) = rest.split_first() {
-        let (byte, length) = match (first, after) {
-            (b'\\', [a @ b'0'..=b'3', b @ b'0'..=b'7', c @ b'0'..=b'7', ..]) => {
-                ((a - b'0') << 6 | (b - b'0') << 3 | (c - b'0'), 4)
-            }
-            (b'\\', [letter, ..]) => match b"abtnvfr".iter().position(|known| known == letter) {
-                Some(position) => (7 + position as u8, 2),
-                None if b"\\$".contains(letter) => (*letter, 2),
-                None => (first, 1),
-            },
-            _ => (first, 1),
-        };
+    while let Some(&first) = rest.first() {
+        let (byte, length) = read_escape(rest).unwrap_or((first, 1));
         plain.push(byte);
         rest = &rest[length..];
     }

@@ -4,7 +4,6 @@ use std::time::Duration;
 
 use super::client::{Call, Error, Tmux};
 use super::escape;
-use crate::host::child;
 use crate::model::{PaneId, TmuxSessionId};
 
 const DEADLINE: Duration = Duration::from_secs(10);
@@ -28,14 +27,11 @@ impl Tmux {
             .then(["copy-mode", "-q", "-t", pane])
             .then(["paste-buffer", "-d", "-r", "-b", &buffer, "-t", pane])
             .and(options);
-        let mut command = self.command(&[], None, &call);
-        let why = match child::output_with_input(&mut command, text.into(), DEADLINE) {
-            Ok(output) if output.status.success() => return Ok(()),
-            Ok(output) => child::error_message(&output),
-            Err(error) => error.to_string(),
-        };
-        _ = self.run(Call::new(["delete-buffer", "-b", &buffer]));
-        Err(Error::Failed(format!("tmux on {}: {why}", self.socket().display())))
+        let written = self.run_with_input(&call, text.into(), DEADLINE);
+        if written.is_err() {
+            _ = self.run(Call::new(["delete-buffer", "-b", &buffer]));
+        }
+        written.map(drop)
     }
 
     pub fn rename_session(&self, session: &TmuxSessionId, name: &str) -> Result<(), Error> {

@@ -66,23 +66,22 @@ impl Tmux {
         owner: &SessionId,
     ) -> Result<Pane, Error> {
         let format = listing::format();
-        let opening = |call: Call| call.and(["-d", "-P", "-F", &format, "--"]).and(how.words);
         let call = match target {
             Target::NewSession { name } | Target::OldSession { name, .. } => {
                 let size = if let Target::OldSession { size, .. } = target { *size } else { None };
-                let call = opening(new_session(name, size));
+                let call = survive_unattached(opening(new_session(name, size), how), name);
                 // One call does it all, unless tmux rewrites the name.
                 match escape::exact_target(name) {
-                    Some(session) => keep_for(survive_unattached(call, &session), &session, owner)
-                        .then(["list-panes", "-s", "-t", &session, "-F", &format]),
+                    Some(session) => {
+                        let list = ["list-panes", "-s", "-t", &session, "-F", &format];
+                        keep_for(call, &session, owner).then(list)
+                    }
                     None => call,
                 }
             }
-            Target::NewWindow { session } => {
-                opening(Call::new(["new-window", "-t", &format!("{session}:")]))
-            }
+            Target::NewWindow { session } => opening(new_window(session), how),
             Target::Split { pane, before } => {
-                opening(Call::new(["split-window", "-t", pane]).and(before.then_some("-b")))
+                opening(Call::new(["split-window", "-t", pane]).and(before.then_some("-b")), how)
             }
             Target::Respawn { pane } => keep_for(Call::default(), pane, owner)
                 .then(["clear-history", "-t", pane])
@@ -153,11 +152,7 @@ impl Tmux {
 
     /// Runs a call that makes one pane and prints it. Its directory is the client's, because
     /// `-c` is expanded as a format and falls back to HOME without a word.
-    pub(super) fn create(&self, call: Call, how: &PaneCommand) -> Result<Pane, Error> {
-        printed_pane(&self.run_opening(&call, how)?)
-    }
-
-    fn run_opening(&self, call: &Call, how: &PaneCommand) -> Result<Vec<u8>, Error> {
+    pub(super) fn run_opening(&self, call: &Call, how: &PaneCommand) -> Result<Vec<u8>, Error> {
         let mut command = self.command(&[], Some(how.env), call);
         self.finish(command.current_dir(how.cwd).env("PWD", how.cwd), OPENING_DEADLINE)
     }
@@ -252,13 +247,26 @@ pub(super) fn new_session(name: &str, size: Option<(u32, u32)>) -> Call {
     }
 }
 
+pub(super) fn new_window(session: &TmuxSessionId) -> Call {
+    Call::new(["new-window", "-t", &format!("{session}:")])
+}
+
+/// Completes a command that makes a pane, so that the pane runs `how`, is printed and is not selected.
+pub(super) fn opening(call: Call, how: &PaneCommand) -> Call {
+    call.and(["-d", "-P", "-F", &listing::format(), "--"]).and(how.words)
+}
+
 fn keep_for(call: Call, pane: &str, owner: &SessionId) -> Call {
     call.then(["set", "-p", "-t", pane, "remain-on-exit", "on"])
         .then(["set", "-p", "-t", pane, TAG, owner])
 }
 
-pub(super) fn survive_unattached(call: Call, session: &str) -> Call {
-    call.then(["set", "-t", session, "destroy-unattached", "off"])
+/// Keeps the new session of this name open with nobody attached, unless tmux rewrites the name.
+pub(super) fn survive_unattached(call: Call, name: &str) -> Call {
+    match escape::exact_target(name) {
+        Some(session) => call.then(["set", "-t", &session, "destroy-unattached", "off"]),
+        None => call,
+    }
 }
 
 /// Finds the line of a new pane among what the user's hooks have printed.

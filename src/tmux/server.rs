@@ -51,16 +51,11 @@ impl Tmux {
         let call = Call::new(config)
             .and(["new-session", "-d", "-P", "-F", &listing::format(), "-s", &name, "--"])
             .and(how.words);
-        let call = survive_unattached(call, &format!("={name}:")).then([
-            "display-message",
-            "-p",
-            "exit-unattached=#{exit-unattached}",
-        ]);
+        let call = survive_unattached(call, &name);
+        let call = call.then(["display-message", "-p", "exit-unattached=#{exit-unattached}"]);
         let start = || {
-            self.finish(
-                self.command(prefix, Some(how.env), &call).current_dir(how.cwd),
-                OPENING_DEADLINE,
-            )
+            let mut command = self.command(prefix, Some(how.env), &call);
+            self.finish(command.current_dir(how.cwd), OPENING_DEADLINE)
         };
         let output = match start() {
             Err(Error::Exiting) => start()?,

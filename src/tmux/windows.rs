@@ -3,7 +3,9 @@
 use super::client::{Call, Error, Tmux};
 use super::layout::{Cell, Layout};
 use super::pane::Pane;
-use super::panes::{PaneCommand, new_session, printed_pane, survive_unattached};
+use super::panes::{
+    PaneCommand, new_session, new_window, opening, printed_pane, survive_unattached,
+};
 use super::{escape, listing};
 use crate::model::{PaneId, TmuxSessionId, Window};
 
@@ -21,23 +23,16 @@ pub enum Position<'a> {
 
 impl Tmux {
     pub fn add_pane(&self, position: &Position, how: &PaneCommand) -> Result<Pane, Error> {
-        let opening =
-            |call: Call| call.and(["-d", "-P", "-F", &listing::format(), "--"]).and(how.words);
         let call = match *position {
-            Position::Session(name, size) => match escape::exact_target(name) {
-                Some(target) => survive_unattached(opening(new_session(name, size)), &target),
-                None => opening(new_session(name, size)),
-            },
-            Position::Window(session) => {
-                opening(Call::new(["new-window", "-t", &format!("{session}:")]))
+            Position::Session(name, size) => {
+                survive_unattached(opening(new_session(name, size), how), name)
             }
+            Position::Window(session) => opening(new_window(session), how),
             // Halving the last pane again and again soon leaves no room.
-            Position::After(pane) => opening(Call::new(["split-window", "-t", pane])).then([
-                "select-layout",
-                "-t",
-                pane,
-                "tiled",
-            ]),
+            Position::After(pane) => {
+                let split = opening(Call::new(["split-window", "-t", pane]), how);
+                split.then(["select-layout", "-t", pane, "tiled"])
+            }
             // These count the border, and a layout does not.
             Position::Floating(pane, cell) => opening(
                 Call::new(["new-pane", "-t", pane])
@@ -45,20 +40,17 @@ impl Tmux {
                     .and(["-y", &cell.height.saturating_add(2).to_string()])
                     .and(["-X", &(cell.x.max(1) - 1).to_string()])
                     .and(["-Y", &(cell.y.max(1) - 1).to_string()]),
+                how,
             ),
         };
-        self.create(call, how)
+        printed_pane(&self.run_opening(&call, how)?)
     }
 
     /// Opens a session in the group of `leader`, which has the same windows.
     pub fn add_grouped_session(&self, name: &str, leader: &TmuxSessionId) -> Result<Pane, Error> {
         let call =
             new_session(name, None).and(["-t", leader, "-d", "-P", "-F", &listing::format()]);
-        let output = self.run(match escape::exact_target(name) {
-            Some(target) => survive_unattached(call, &target),
-            None => call,
-        })?;
-        printed_pane(&output)
+        printed_pane(&self.run(survive_unattached(call, name))?)
     }
 
     /// Shows a window in one more session, at this index. A window that is there moves up.
