@@ -134,15 +134,15 @@ impl<'a> Building<'a> {
         let first = self.add_pane(tiled.next().context("a window has no pane")?, &position)?;
         tmux.move_window(&first, window.index);
 
-        let mut added = vec![first.clone()];
+        let mut last = first.id.clone();
         let mut active = first.clone();
         for saved in tiled {
-            match self.add_pane(saved, &Position::After(&added[added.len() - 1].id)) {
+            match self.add_pane(saved, &Position::After(&last)) {
                 Ok(pane) => {
+                    last = pane.id.clone();
                     if saved.active {
-                        active = pane.clone();
+                        active = pane;
                     }
-                    added.push(pane);
                 }
                 Err(error) => self.note(Err(error)),
             }

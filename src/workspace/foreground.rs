@@ -12,6 +12,14 @@ pub fn is_allowed(argv: &[OsText], config: &config::Workspace) -> bool {
         .is_some_and(|program| config.programs.iter().any(|name| name == program.file_name()))
 }
 
+/// The process with this pid, if it is an interactive shell that runs no job.
+pub fn idle_shell(processes: &Processes, pid: u32) -> Option<&Process> {
+    let shell = processes.get(pid).filter(|root| root.is_interactive_shell())?;
+    // A prompt's own helpers share the shell's process group, or have left its terminal.
+    let is_job = |child: &Process| child.has_terminal && child.group != shell.group;
+    (!processes.children(shell).any(is_job)).then_some(shell)
+}
+
 /// Reads a pane's directory and program. `root` is the pane's own process.
 pub fn read(
     root: &Process,

@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use super::build::layout_note;
-use crate::host;
-use crate::host::{Process, Processes, wait};
+use super::foreground;
+use crate::host::{self, Processes, wait};
 use crate::model::{PaneId, ProcessId, SavedPane, Session, TmuxSessionId, Window, Workspace};
 use crate::tmux::{Error, Layout, Pane, PaneCommand, Target, Tmux};
 
@@ -65,9 +65,7 @@ impl OldPlace<'_> {
         let (pane, session) = (self.own_pane()?, self.session);
         let is_unused = || {
             let processes = Processes::below(pane.pid).ok()?;
-            let shell = processes.get(pane.pid).filter(|root| root.is_interactive_shell())?;
-            // A prompt's own helpers share the shell's process group, or have left its terminal.
-            let is_job = |child: &Process| child.has_terminal && child.group != shell.group;
+            let shell = foreground::idle_shell(&processes, pane.pid)?;
             let cwd = shell.cwd()?;
             // The shell that okaeri leaves behind begins where the agent was launched, before any `/cd`.
             let began = shell
@@ -78,7 +76,7 @@ impl OldPlace<'_> {
                 .into_iter()
                 .chain(began)
                 .any(|own| own.path() == cwd);
-            (has_stayed && !processes.children(shell).any(is_job)).then_some(())
+            has_stayed.then_some(())
         };
         // The shell takes a moment to take over from the agent.
         Some(match wait::poll(Duration::from_millis(500), is_unused) {

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use super::foreground;
 use crate::host::{Process, Processes, wait};
 use crate::model::{ProcessId, Session};
 use crate::tmux::{self, Pane};
@@ -24,7 +25,7 @@ fn is_restoring(process: &Process, server: &ProcessId) -> bool {
 /// Waits until the plugins have done what they are doing on that server.
 pub fn wait_until_done(server: &ProcessId) {
     let wait = |limit, is_over: &dyn Fn(&Processes) -> bool| {
-        wait::poll(limit, || Processes::all().ok().filter(is_over)).is_some()
+        wait::until(limit, || Processes::all().is_ok_and(|all| is_over(&all)))
     };
     if !wait(DEADLINE, &|all| !all.iter().any(|process| is_restoring(process, server))) {
         log::warn!("tmux-resurrect is still restoring after 60 s; going on beside it");
@@ -41,8 +42,6 @@ pub fn old_pane<'a>(session: &Session, panes: &'a [Pane]) -> Option<&'a Pane> {
     let pane =
         panes.iter().find(|pane| (&pane.session_name, pane.window_index, pane.index) == place)?;
     let processes = Processes::below(pane.pid).ok()?;
-    let shell = processes.get(pane.pid).filter(|root| root.is_interactive_shell())?;
-    // A prompt's helper may stay in the background; a job has a group of its own on the terminal.
-    let is_job = |child: &Process| child.has_terminal && child.group != shell.group;
-    (!pane.session_ever_attached && !processes.children(shell).any(is_job)).then_some(pane)
+    foreground::idle_shell(&processes, pane.pid)?;
+    (!pane.session_ever_attached).then_some(pane)
 }

@@ -14,8 +14,6 @@ use crate::model::{
 use crate::scan::Scan;
 use crate::scan::tmux_servers::TmuxServer;
 
-type Stored = HashMap<WorkspaceId, Workspace>;
-
 /// The record of each pane of a server that has one, by the pane's id.
 fn occupants<'a>(records: &'a Records, server: &'a TmuxServer) -> HashMap<&'a PaneId, &'a Session> {
     let slots = server.listed().iter().filter_map(|pane| {
@@ -39,7 +37,7 @@ pub fn track(context: &Context, records: &mut Records, scan: &Scan) {
     let stopping = LazyCell::new(|| {
         scan.observation.stopping || service::manager().is_stopping() != Some(false)
     });
-    let mut stored: Stored =
+    let mut stored: HashMap<WorkspaceId, Workspace> =
         (records.workspaces.drain(..)).map(|workspace| (workspace.id.clone(), workspace)).collect();
     let with_records = workspaces_of(records, |_| true);
     let with_open_records = workspaces_of(records, |session| !session.is_closed());
@@ -67,7 +65,8 @@ pub fn track(context: &Context, records: &mut Records, scan: &Scan) {
         for listed in sessions.iter().filter(|listed| !with_agents.contains(listed.id)) {
             let is_wanted = context.config.workspace.all_sessions
                 || listed.links.iter().any(|(pane, _)| with_agents.contains(&pane.session));
-            let id = known_id(&stored, server, listed).or_else(|| {
+            let known = stored.values().find(|old| is_stored_for(old, server, listed));
+            let id = known.map(|old| old.id.clone()).or_else(|| {
                 let earlier = stored.values().filter(|old| !with_open_records.contains(&old.id));
                 (is_wanted && may_be_kept(context, listed, scan))
                     .then(|| new_id(context, earlier, server, listed))
@@ -83,9 +82,7 @@ pub fn track(context: &Context, records: &mut Records, scan: &Scan) {
             continue;
         }
         let is_stored = |listed: &Listed| {
-            stored.get(&ids[listed.id]).is_some_and(|old| {
-                old.server == server.id && old.session.as_ref() == Some(listed.id)
-            })
+            stored.get(&ids[listed.id]).is_some_and(|old| is_stored_for(old, server, listed))
         };
         let with_options = options::due(&due, is_stored);
         let describer = Describer::new(context, scan, server, &occupants, &ids, &with_options);
@@ -129,10 +126,8 @@ pub fn track(context: &Context, records: &mut Records, scan: &Scan) {
     records.workspaces.sort_by(|a, b| a.id.cmp(&b.id));
 }
 
-fn known_id(stored: &Stored, server: &TmuxServer, listed: &Listed) -> Option<WorkspaceId> {
-    let is_it =
-        |old: &&Workspace| old.server == server.id && old.session.as_ref() == Some(listed.id);
-    stored.values().find(is_it).map(|known| known.id.clone())
+fn is_stored_for(workspace: &Workspace, server: &TmuxServer, listed: &Listed) -> bool {
+    workspace.server == server.id && workspace.session.as_ref() == Some(listed.id)
 }
 
 /// Whether a session that holds no agent is the user's own, and not ignored.
