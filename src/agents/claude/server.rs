@@ -190,16 +190,13 @@ mod tests {
 
     #[test]
     fn only_an_exit_that_needs_a_person_is_final() {
-        let exit = |words: &str| exit(&[words.into()]);
-        assert_eq!(
-            exit("Error: You must be logged in to use Remote Control."),
-            ServerExit::Refused
-        );
-        assert_eq!(exit("This folder is already served by another"), ServerExit::Temporary);
-        assert_eq!(
-            exit("Error: No recent session found in this directory"),
-            ServerExit::SessionExpired
-        );
-        assert_eq!(exit("Error: Server unreachable for 10 minutes"), ServerExit::Temporary);
+        for (words, expected) in [
+            ("Error: You must be logged in to use Remote Control.", ServerExit::Refused),
+            ("This folder is already served by another", ServerExit::Temporary),
+            ("Error: No recent session found in this directory", ServerExit::SessionExpired),
+            ("Error: Server unreachable for 10 minutes", ServerExit::Temporary),
+        ] {
+            assert_eq!(exit(&[words.into()]), expected, "{words}");
+        }
     }
 }

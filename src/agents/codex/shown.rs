@@ -122,6 +122,11 @@ pub fn without_title<'c>(
 mod tests {
     use super::*;
 
+    fn candidate((id, name, cwd): (&str, &str, &str)) -> Candidate {
+        let thread = Thread { id: id.into(), rollout: None };
+        Candidate { thread, name: Some(name.into()), cwd: cwd.into(), ..Candidate::default() }
+    }
+
     fn shown(title: &str, expected: Option<&str>) -> String {
         let long = "a name that is too long to be shown whole in a title";
         let candidates = [
@@ -131,12 +136,7 @@ mod tests {
             ("4", "hello", "/git/site"),
             ("5", long, "/git/site"),
         ]
-        .map(|(id, name, cwd)| Candidate {
-            thread: Thread { id: id.into(), rollout: None },
-            name: Some(name.into()),
-            cwd: cwd.into(),
-            ..Candidate::default()
-        });
+        .map(candidate);
         let pane = Pane { title, cwd: Path::new("/git/app"), expected, is_client: true };
         match pane.shown(&candidates) {
             Shown::Thread(thread) => thread.id.clone(),
@@ -166,12 +166,9 @@ mod tests {
     fn a_fork_takes_over_from_its_parent_but_behind_the_daemon_leaves_doubt() {
         let candidates =
             [("parent", None, 1), ("fork", Some("parent"), 2)].map(|(id, from, used)| Candidate {
-                thread: Thread { id: id.into(), rollout: None },
-                name: Some("hello".into()),
-                cwd: "/app".into(),
                 forked_from: from.map(From::from),
-                begun: None,
                 used: Timestamp::from_second(used).ok(),
+                ..candidate((id, "hello", "/app"))
             });
         let shown = |is_client| {
             let cwd = Path::new("/app");

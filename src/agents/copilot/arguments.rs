@@ -78,8 +78,7 @@ mod tests {
     }
 
     fn resumed(launched: &str, chosen: Choices) -> Vec<OsText> {
-        let conversation = &Conversation::new("X");
-        opened(launched, OpenMode::Resume(conversation), &chosen)
+        opened(launched, OpenMode::Resume(&Conversation::new("X")), &chosen)
     }
 
     #[test]
@@ -124,15 +123,5 @@ mod tests {
         let mode = OpenMode::Rehearsal(&Conversation::new("X"));
         let expected = line("--resume=X --no-remote-export");
         assert_eq!(opened("--remote", mode, &Choices::default()), expected);
-    }
-
-    #[test]
-    fn a_subcommand_or_a_single_prompt_is_not_a_session() {
-        for args in ["", "--resume name", "--allow-tool write", "-i hello"] {
-            assert!(description().is_interactive(&line(args)), "{args}");
-        }
-        for args in ["-p hello", "login", "--no-color mcp list", "--acp", "svc deploy"] {
-            assert!(!description().is_interactive(&line(args)), "{args}");
-        }
     }
 }

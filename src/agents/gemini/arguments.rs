@@ -60,48 +60,29 @@ mod tests {
         Description::shipped(include_str!("gemini.toml"))
     }
 
+    fn opened(launched: &str, mode: OpenMode) -> Vec<OsText> {
+        let recorded = description().replayable(&line(launched));
+        to_open(&description(), &recorded, mode, None, |word| word == "hello")
+    }
+
     #[test]
     fn the_prompt_and_what_picks_a_chat_are_dropped() {
-        let conversation = &Conversation::new("X");
+        let mode = OpenMode::Resume(&Conversation::new("X"));
         for (launched, replayed) in [
             ("--approval-mode plan fix the tests -m big", "--approval-mode plan -m big"),
             ("-r -sy -e one fix", "-s -y -e one"),
             ("--session-id Y -w tree -i hello --policy=a.toml", "--policy=a.toml"),
             ("--yolo false --novel 3 --newer hello", "--yolo false --novel 3 --newer"),
         ] {
-            let mode = OpenMode::Resume(conversation);
-            let resumed = to_open(
-                &description(),
-                &description().replayable(&line(launched)),
-                mode,
-                None,
-                |word| word == "hello",
-            );
-            assert_eq!(resumed, line(&format!("{replayed} --resume X")));
+            assert_eq!(opened(launched, mode), line(&format!("{replayed} --resume X")));
         }
     }
 
     #[test]
     fn each_fresh_start_gets_an_id_of_its_own() {
-        let id = || {
-            launch_id(
-                &description(),
-                &to_open(&description(), &line("-m big"), OpenMode::Fresh, None, |_| false),
-            )
-            .unwrap()
-        };
+        let id = || launch_id(&description(), &opened("-m big", OpenMode::Fresh)).unwrap();
         assert!(command_line::is_uuid(&id()));
         assert_ne!(id(), id());
         assert_eq!(with_new_id(&description(), line("--resume latest")), line("--resume latest"));
-    }
-
-    #[test]
-    fn a_subcommand_or_a_single_prompt_is_not_a_session() {
-        for args in ["", "fix the tests", "-i hello", "-m mcp"] {
-            assert!(description().is_interactive(&line(args)), "{args}");
-        }
-        for args in ["-p hello", "mcp list", "--list-sessions", "--acp"] {
-            assert!(!description().is_interactive(&line(args)), "{args}");
-        }
     }
 }

@@ -38,39 +38,28 @@ mod tests {
         Description::shipped(include_str!("opencode.toml"))
     }
 
+    fn opened(launched: &str, mode: OpenMode) -> Vec<OsText> {
+        to_open(&description(), &description().replayable(&line(launched)), mode, None)
+    }
+
     #[test]
     fn the_prompt_the_project_and_what_picks_a_session_are_dropped() {
-        let conversation = &Conversation::new("X");
+        let mode = OpenMode::Resume(&Conversation::new("X"));
         for (launched, replayed) in [
             ("../app --prompt hello -m a/b --auto", "-m a/b --auto"),
             ("-s Y --fork --agent plan --port 4096", "--agent plan --port 4096"),
             ("--auto false", "--auto false"),
             ("-c --agent build --novel 3", "--novel 3"),
         ] {
-            let mode = OpenMode::Resume(conversation);
-            let expected = line(&format!("{replayed} --session X"));
-            assert_eq!(
-                to_open(&description(), &description().replayable(&line(launched)), mode, None),
-                expected
-            );
+            assert_eq!(opened(launched, mode), line(&format!("{replayed} --session X")));
         }
     }
 
     #[test]
     fn a_rehearsal_is_a_fork_that_does_not_listen() {
         let mode = OpenMode::Rehearsal(&Conversation::new("X"));
-        let rehearsed = to_open(&description(), &line("--port 4096 --mdns --pure"), mode, None);
+        let rehearsed = opened("--port 4096 --mdns --pure", mode);
         assert_eq!(rehearsed, line("--pure --session X --fork"));
         assert_eq!(description().conversation_in(&rehearsed), None);
-    }
-
-    #[test]
-    fn only_the_terminal_interface_is_a_session() {
-        for args in ["", "../app", "--agent run"] {
-            assert!(description().is_interactive(&line(args)), "{args}");
-        }
-        for args in ["run hello", "--pure serve", "attach http://localhost", "-v"] {
-            assert!(!description().is_interactive(&line(args)), "{args}");
-        }
     }
 }

@@ -148,19 +148,31 @@ fn a_sentence_after_an_unknown_option_is_taken_for_a_prompt() {
 #[test]
 fn a_run_without_a_screen_is_no_session() {
     let registry = Registry::new(Vec::new());
-    for (name, args, is_session) in [
-        ("qwen", "hello", false),
-        ("qwen", "-m big -i hello", true),
-        ("cline", "hello", false),
-        ("cline", "-i hello", true),
-        ("cline", "--cline-hub-daemon --cwd /app", false),
-        ("grok", "-m agent", true),
-        ("grok", "agent stdio", false),
-        ("aider", "-m hello", false),
-        ("aider", "main.py", true),
+    for (name, is_session, lines) in [
+        ("claude", true, &["--remote-control mcp hello"][..]),
+        ("claude", false, &["-p hi", "mcp serve", "--verbose remote-control"]),
+        ("claude", false, &["--version", "--agent-id x"]),
+        ("codex", true, &["", "resume", "fork --last", "-m exec", "hello"]),
+        ("codex", false, &["exec hello", "-m big e hello", "app-server --listen unix://", "-V"]),
+        ("copilot", true, &["", "--resume name", "--allow-tool write", "-i hello"]),
+        ("copilot", false, &["-p hello", "login", "--no-color mcp list", "--acp", "svc deploy"]),
+        ("gemini", true, &["", "fix the tests", "-i hello", "-m mcp"]),
+        ("gemini", false, &["-p hello", "mcp list", "--list-sessions", "--acp"]),
+        ("opencode", true, &["", "../app", "--agent run"]),
+        ("opencode", false, &["run hello", "--pure serve", "attach http://localhost", "-v"]),
+        ("qwen", true, &["-m big -i hello"]),
+        ("qwen", false, &["hello"]),
+        ("cline", true, &["-i hello"]),
+        ("cline", false, &["hello", "--cline-hub-daemon --cwd /app"]),
+        ("grok", true, &["-m agent"]),
+        ("grok", false, &["agent stdio"]),
+        ("aider", true, &["main.py"]),
+        ("aider", false, &["-m hello"]),
     ] {
-        let is_interactive = description(&registry, name).is_interactive(&words(args));
-        assert_eq!(is_interactive, is_session, "{name} {args}");
+        for args in lines {
+            let is_interactive = description(&registry, name).is_interactive(&words(args));
+            assert_eq!(is_interactive, is_session, "{name} {args}");
+        }
     }
 }
 

@@ -100,14 +100,6 @@ fn relative_paths_keep_their_meaning_after_a_change_of_directory() {
     assert_eq!(replayed, line("--settings /start/s.json --mcp-config {} /start/m.json"));
 }
 
-#[test]
-fn only_sessions_are_interactive() {
-    for args in ["-p hi", "mcp serve", "--verbose remote-control", "--version", "--agent-id x"] {
-        assert!(!description().is_interactive(&line(args)), "{args}");
-    }
-    assert!(description().is_interactive(&line("--remote-control mcp hello")));
-}
-
 /// An option with its values, and whether it has to come back.
 fn argument() -> impl Strategy<Value = (Vec<String>, bool)> {
     let plain = "[a-z 日本;#'\"\n][-a-z ;#$]{0,6}";

@@ -70,16 +70,6 @@ fn a_thread_that_the_daemon_still_holds_is_reopened_through_it() {
 }
 
 #[test]
-fn only_the_terminal_interface_is_a_session() {
-    for args in ["", "resume", "fork --last", "-m exec", "hello"] {
-        assert!(description().is_interactive(&line(args)), "{args}");
-    }
-    for args in ["exec hello", "-m big e hello", "app-server --listen unix://", "-V"] {
-        assert!(!description().is_interactive(&line(args)), "{args}");
-    }
-}
-
-#[test]
 fn only_a_resume_by_id_names_the_thread() {
     let id = "01a2aefb-625e-74c2-9e17-c539dda8a2fb";
     let requested =
