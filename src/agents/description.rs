@@ -235,15 +235,11 @@ impl Description {
                 Some(name) => env.get(name).filter(|value| !value.is_empty()).cloned(),
                 None => Some(part.into()),
             };
-            let parts: Option<Vec<_>> = path.split('/').map(part).collect();
-            let root = PathBuf::from(if path.starts_with('/') { "/" } else { "" });
-            Some(
-                parts?
-                    .iter()
-                    .fold(root, |path, part| path.join(part.path()))
-                    .components()
-                    .collect(),
-            )
+            let mut expanded = PathBuf::from(if path.starts_with('/') { "/" } else { "" });
+            for name in path.split('/') {
+                expanded.push(part(name)?.path());
+            }
+            Some(expanded.components().collect())
         };
         self.home.iter().find_map(expand).unwrap_or_else(|| "/".into())
     }

@@ -16,7 +16,7 @@ const SECTIONS: [&str; 2] = ["options", "commands"];
 
 /// One file, parsed but not yet joined with what it extends.
 pub struct DescriptionFile<'a> {
-    text: &'a str,
+    pub text: &'a str,
     keys: Table,
 }
 

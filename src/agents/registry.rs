@@ -87,9 +87,8 @@ impl Registry {
             let code = adapter.map(|adapter| (name, adapter));
             let built =
                 DescriptionFile::parse(text).and_then(|file| registry.build(name, &file, code));
-            let (agent, base) = built.unwrap_or_else(|mistake| panic!("{name}.toml: {mistake}"));
-            let code = base.code.map(|(name, _)| name);
-            registry.entries.push(Entry { agent, text: text.into(), file: None, code });
+            let (entry, base) = built.unwrap_or_else(|mistake| panic!("{name}.toml: {mistake}"));
+            registry.entries.push(entry);
             registry.bases.insert(name, base);
         }
         for file in &user_files {
@@ -116,15 +115,9 @@ impl Registry {
         }
         let file = DescriptionFile::parse(text)?;
         file.check_keys()?;
-        let (agent, base) = self.build(name, &file, None)?;
-        let code = base.code.map(|(name, _)| name);
+        let (entry, _) = self.build(name, &file, None)?;
         self.entries.retain(|entry| entry.agent.description().name != name);
-        self.entries.push(Entry {
-            agent,
-            text: text.clone(),
-            file: Some(user_file.path.clone()),
-            code,
-        });
+        self.entries.push(Entry { file: Some(user_file.path.clone()), ..entry });
         Ok(())
     }
 
@@ -134,7 +127,7 @@ impl Registry {
         name: &str,
         file: &DescriptionFile,
         code: Option<(&'static str, Adapter)>,
-    ) -> Result<(Box<dyn Agent>, Base), Mistake> {
+    ) -> Result<(Entry, Base), Mistake> {
         let extended = file.extends().unwrap_or(name);
         let inherited = match (self.bases.get(extended), file.extends()) {
             (Some(base), _) => base.clone(),
@@ -151,7 +144,9 @@ impl Registry {
             Some((_, adapter)) => adapter(description),
             None => Box::new(described::Generic(description)),
         };
-        Ok((agent, Base { keys, code: inherited.code }))
+        let code = inherited.code.map(|(name, _)| name);
+        let entry = Entry { agent, text: file.text.into(), file: None, code };
+        Ok((entry, Base { keys, code: inherited.code }))
     }
 }
 
