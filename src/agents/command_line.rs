@@ -146,6 +146,12 @@ impl Grammar {
         Some(last(&self.parse(args), options)?.value()?.to_owned())
     }
 
+    /// The values of all of these options.
+    pub fn values(&self, args: &[OsText], options: &[&str]) -> Vec<OsText> {
+        let given = self.parse(args).into_iter().filter(|argument| argument.is(options));
+        given.flat_map(|argument| argument.values).collect()
+    }
+
     /// The words that belong to no option.
     pub fn positionals(&self, args: &[OsText]) -> Vec<OsText> {
         words(self.parse(args).into_iter().filter(Argument::is_positional))

@@ -18,6 +18,12 @@ pub fn list(directory: &Path) -> io::Result<Vec<PathBuf>> {
     }
 }
 
+/// The same, for a search that has somewhere else to turn if it finds nothing.
+pub fn list_or_warn(directory: &Path) -> Vec<PathBuf> {
+    let warn = |error: &io::Error| log::warn!("cannot list {}: {error}", directory.display());
+    list(directory).inspect_err(warn).unwrap_or_default()
+}
+
 /// Whether a file is there, or that cannot be told.
 pub fn may_exist(path: &Path) -> bool {
     path.try_exists().unwrap_or(true)
@@ -43,11 +49,26 @@ pub fn title(text: &str) -> String {
     words.join(" ").chars().take(120).collect()
 }
 
-/// The text of a message: a string, or a list of parts with a `text`. Nothing if it is blank.
+/// The items of a JSON list. Any other value has none.
+pub fn items(list: &Value) -> impl Iterator<Item = &Value> {
+    list.as_array().into_iter().flatten()
+}
+
+/// The texts of a message: a string, or a list of parts with a `text`.
+pub fn texts(content: &Value) -> impl Iterator<Item = &str> {
+    content.as_str().into_iter().chain(items(content).filter_map(|part| part["text"].as_str()))
+}
+
+/// The same as one text. Nothing if it is blank.
 pub fn text(content: &Value) -> Option<String> {
-    let parts = content.as_array().into_iter().flatten().filter_map(|part| part["text"].as_str());
-    let text = content.as_str().into_iter().chain(parts).collect::<Vec<_>>().join("\n");
+    let text = texts(content).collect::<Vec<_>>().join("\n");
     (!text.trim().is_empty()).then_some(text)
+}
+
+/// A path with a dash for all but ASCII letters and digits. The agents that do this count in UTF-16.
+pub fn plain_name(path: &str) -> String {
+    let plain = |unit: u16| u8::try_from(unit).ok().filter(u8::is_ascii_alphanumeric);
+    path.encode_utf16().map(|unit| plain(unit).map_or('-', char::from)).collect()
 }
 
 /// Makes `twin` a home with the settings and login of `home`, and none of what starts with one of

@@ -2,11 +2,13 @@
 //! skipped and no more than 4 GiB are read, so that neither memory nor time follows the file.
 
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, Read};
+use std::io::{self, BufRead, BufReader, Read, Write};
 use std::os::unix::fs::FileExt;
 use std::path::Path;
 
+use jiff::Timestamp;
 use serde::de::DeserializeOwned;
+use serde_json::Value;
 use serde_json_lenient::Deserializer;
 
 const MAX_LINE: u64 = 16 << 20;
@@ -103,6 +105,16 @@ pub fn parse<T: DeserializeOwned>(line: &[u8]) -> Option<T> {
 /// Whether a line holds some text: much cheaper than parsing it to find out that it does not.
 pub fn mentions(line: &[u8], text: &str) -> bool {
     memchr::memmem::find(line, text.as_bytes()).is_some()
+}
+
+/// The `timestamp` of a line.
+pub fn time(line: &Value) -> Option<Timestamp> {
+    line["timestamp"].as_str()?.parse().ok()
+}
+
+/// Adds a line, after a newline of its own: the last one may have been cut off.
+pub fn append(path: &Path, line: &Value) -> io::Result<()> {
+    File::options().append(true).open(path)?.write_all(format!("\n{line}\n").as_bytes())
 }
 
 #[cfg(test)]

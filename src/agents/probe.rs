@@ -42,6 +42,15 @@ impl Probe<'_> {
         command_line::arguments_of(self.process)
     }
 
+    pub fn has_option(&self, options: &[&str]) -> bool {
+        self.description.options.has(self.args(), options)
+    }
+
+    /// The pane's text, if that may have changed.
+    pub fn changed_screen(&self) -> Option<String> {
+        self.screen_changed.then(self.screen)?
+    }
+
     /// Its arguments, or those on record if it has overwritten them.
     pub fn given_args(&self) -> &[OsText] {
         let recorded = self.session.filter(|_| self.description.hides_arguments);

@@ -50,12 +50,19 @@ pub fn without_frame(line: &str) -> &str {
     line.trim_matches(|c: char| c == ' ' || ('\u{2500}'..='\u{257f}').contains(&c))
 }
 
+/// The letters and digits of a text, which are the same however it is drawn.
+pub fn letters(text: &str) -> String {
+    text.chars().filter(|c| c.is_alphanumeric()).collect()
+}
+
+/// The last `count` characters of a text, or all of a shorter one.
+pub fn ending(text: &str, count: usize) -> &str {
+    &text[text.char_indices().nth_back(count - 1).map_or(0, |(at, _)| at)..]
+}
+
 /// Whether a screen shows the end of a text, however it is wrapped.
 pub fn shows_end_of(screen: &str, text: &str) -> bool {
-    let letters = |text: &str| text.chars().filter(|c| c.is_alphanumeric()).collect::<Vec<_>>();
-    let (shown, text) = (letters(screen), letters(text));
-    let end = &text[text.len().saturating_sub(12)..];
-    end.is_empty() || shown.windows(end.len()).any(|window| window == end)
+    letters(screen).contains(ending(&letters(text), 12))
 }
 
 /// The same for a text that has been pasted, for which an agent may show a placeholder.

@@ -100,7 +100,7 @@ pub fn to_open(
             arguments.push(Argument::new(option, vec![value.into()]));
         }
     }
-    let given = values(description, &session.launch.args, "--add-dir");
+    let given = description.options.values(&session.launch.args, &["--add-dir"]);
     let added = chosen.directories.iter().filter(|path| !given.contains(path));
     arguments.extend(added.map(|path| Argument::new("--add-dir", vec![path.clone()])));
     // Of two `--settings` only the last counts, so the user's cannot be added to.
@@ -129,20 +129,8 @@ fn path_in(launch: &Launch, value: &OsText) -> Option<PathBuf> {
 }
 
 fn paths(description: &Description, launch: &Launch, options: &[&str]) -> Vec<PathBuf> {
-    let arguments =
-        description.options.parse(&launch.args).into_iter().filter(|argument| argument.is(options));
-    arguments
-        .flat_map(|argument| argument.values)
-        .filter_map(|value| path_in(launch, &value))
-        .collect()
-}
-
-pub fn values(description: &Description, args: &[OsText], option: &str) -> Vec<OsText> {
-    let arguments = description.options.parse(args).into_iter();
-    arguments
-        .filter(|argument| argument.is(&[option]))
-        .flat_map(|argument| argument.values)
-        .collect()
+    let values = description.options.values(&launch.args, options);
+    values.iter().filter_map(|value| path_in(launch, value)).collect()
 }
 
 pub fn required_files(description: &Description, launch: &Launch) -> Vec<PathBuf> {

@@ -1,8 +1,7 @@
 //! Two processes on one conversation write two branches into its transcript. A resume follows the
 //! last `last-prompt` line, which a process writes when it exits and otherwise only now and then.
 
-use std::fs::File;
-use std::io::{self, Write};
+use std::io;
 use std::path::Path;
 
 use serde::Deserialize;
@@ -30,8 +29,7 @@ pub fn choose_newest(path: &Path, conversation: &str) -> io::Result<()> {
         return Ok(());
     };
     let line = json!({"type": "last-prompt", "leafUuid": newest, "sessionId": conversation});
-    // The last line may have been cut off.
-    File::options().append(true).open(path)?.write_all(format!("\n{line}\n").as_bytes())
+    jsonl::append(path, &line)
 }
 
 /// The newest message, unless it descends from the one that the last `last-prompt` line names.

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use jiff::{SignedDuration, Timestamp};
 use serde_json::Value;
 
-use super::line::holds;
+use super::line::between;
 use super::{arguments, history, settings, transcript};
 use crate::agents::description::Description;
 use crate::agents::jsonl;
@@ -25,7 +25,7 @@ pub fn read(probe: &Probe, transcript: &Path, started: Timestamp) -> Choices {
     let (mut choices, limit) = match probe.ready_session() {
         Some(_) => (recorded, RECENT),
         None => {
-            let added = arguments::values(description, args, "--add-dir");
+            let added = description.options.values(args, &["--add-dir"]);
             // A launch also passes those that were added just before the end, and never recorded.
             let before = probe.session.filter(|_| !added.is_empty());
             let mut directories =
@@ -108,17 +108,16 @@ fn apply_commands(
     times: RangeInclusive<Timestamp>,
     limit: u64,
 ) {
-    let is_command = |bytes: &Vec<u8>| holds(bytes, OUTPUT) || holds(bytes, "<command-args>");
+    let is_command = |bytes: &Vec<u8>| {
+        jsonl::mentions(bytes, OUTPUT) || jsonl::mentions(bytes, "<command-args>")
+    };
     let lines: Vec<_> = jsonl::lines_backwards(transcript, limit).filter(is_command).collect();
     let mut argument = String::new();
     for line in lines.iter().rev().filter_map(|bytes| jsonl::parse::<Value>(bytes)) {
-        let at = line["timestamp"].as_str().and_then(|time| time.parse().ok());
+        let at = jsonl::time(&line).filter(|at| times.contains(at) && line["isSidechain"] != true);
+        let Some(at) = at else { continue };
         let text =
             line["message"]["content"].as_str().or(line["content"].as_str()).unwrap_or_default();
-        let (Some(at), false) = (at.filter(|at| times.contains(at)), line["isSidechain"] == true)
-        else {
-            continue;
-        };
         if text.starts_with("<command-") {
             argument = between(text, "<command-args>", "</command-args>")
                 .unwrap_or_default()
@@ -135,11 +134,8 @@ fn apply_commands(
             if let Some(shown) = row.strip_prefix("Set model to ") {
                 choices.model = Some(picked(&argument, shown, home, at));
             }
-            let added = between(row, "Added ", " as a working directory").or(between(
-                row,
-                "Added directory ",
-                " to workspace",
-            ));
+            let added = between(row, "Added ", " as a working directory")
+                .or_else(|| between(row, "Added directory ", " to workspace"));
             let added = added.map(OsText::from).filter(|path| !choices.directories.contains(path));
             choices.directories.extend(added);
             choices
@@ -147,10 +143,6 @@ fn apply_commands(
                 .retain(|path| !row.starts_with(&format!("Removed directory {path} ")));
         }
     }
-}
-
-fn between<'a>(text: &'a str, start: &str, end: &str) -> Option<&'a str> {
-    Some(text.split_once(start)?.1.split_once(end)?.0)
 }
 
 /// The value for `--model` that a `/model` has chosen. Its menu leaves only the name that it shows.

@@ -5,10 +5,10 @@ use std::path::Path;
 use super::registry::{self, Entry, Lookup};
 use super::screen::Screen;
 use super::worker::Job;
-use super::{history, line, pending, report, transcript};
+use super::{history, pending, report, transcript};
 use crate::agents::adapter::Speaker;
 use crate::agents::probe::Probe;
-use crate::agents::{jsonl, screen_text};
+use crate::agents::screen_text;
 use crate::model::{Activity, Conversation, Details, Draft, Input};
 
 pub fn details(probe: &Probe) -> Details {
@@ -72,8 +72,7 @@ fn with_whole_call(shown: Option<String>, call: Option<String>) -> Option<String
 
 /// Claude Code writes a rewind down only with the next prompt, or at `/exit`.
 fn has_unsaved_rewind(home: &Path, entry: &Entry, transcript: &Path, screen: &Screen) -> bool {
-    let said =
-        || jsonl::lines_backwards(transcript, 1 << 20).filter_map(|bytes| line::said(&bytes));
+    let said = || transcript::said_backwards(transcript, 1 << 20);
     let typed = history::last_typed(home, &entry.session_id, entry.started().unwrap_or_default());
     // A rewind puts the prompt that it has withdrawn back in the box.
     let has_old_prompt = |draft: Draft| {

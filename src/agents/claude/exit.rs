@@ -79,14 +79,11 @@ fn ended_by_exit(path: &Path, run: &Run, typed: Timestamp, closing: &[Line]) -> 
     let ended = files::modified(path).unwrap_or(typed);
     let has_talked =
         transcript::last_message(path).and_then(|line| line.time()) > Some(run.started);
+    let lifetime_ms = ended.duration_since(run.started).as_millis() as i64;
     ended < typed + QUIT_TAKES
         && !transcript::shows_cancelled_exit(path, typed)
         && !pending::would_ask_at_exit(path, run.started, typed)
-        && !has_other_ending(
-            closing,
-            ended.duration_since(run.started).as_millis() as i64,
-            has_talked,
-        )
+        && !has_other_ending(closing, lifetime_ms, has_talked)
 }
 
 /// Whether another process on the conversation ended while this one, which lived that long, ran.

@@ -3,7 +3,7 @@
 
 use std::fs;
 use std::io::{self, BufWriter, Write};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use serde_json::Value;
 
@@ -25,13 +25,10 @@ pub fn origin(description: &Description, args: &[OsText], entry: &Entry) -> Opti
     Some(Origin { id: id.into(), at: entry.started()? })
 }
 
-fn origin_transcript(home: &Path, session: &Session, origin: &Origin) -> PathBuf {
-    transcript::locate(home, &session.cwd, &Conversation::new(&origin.id))
-}
-
 /// The lines that the origin had when the fork was made.
 fn inherited(home: &Path, session: &Session, origin: &Origin) -> impl Iterator<Item = Vec<u8>> {
-    let lines = jsonl::lines(&origin_transcript(home, session, origin));
+    let lines =
+        jsonl::lines(&transcript::locate(home, &session.cwd, &Conversation::new(&origin.id)));
     lines.take_while(|bytes| Line::parse(bytes).time().is_none_or(|time| time <= origin.at))
 }
 

@@ -77,8 +77,7 @@ pub fn cleared_from(home: &Path, transcript: &Path, since: Timestamp) -> Option<
     let clear = jsonl::lines(transcript)
         .take(10)
         .find(|line| jsonl::mentions(line, "<command-name>/clear"))?;
-    let at: Timestamp =
-        jsonl::parse::<serde_json::Value>(&clear)?["timestamp"].as_str()?.parse().ok()?;
+    let at = jsonl::time(&jsonl::parse(&clear)?)?;
     let earliest = since.as_millisecond().max(at.as_millisecond() - CLEAR_TAKES_MS);
     let distance = |typed: &Typed| (typed.timestamp - at.as_millisecond()).abs();
     let clears = newest_first(home)

@@ -11,11 +11,7 @@ const SUBMIT: &str = "chat:submit";
 /// What to type to send a prompt, which `keybindings.json` may have changed. An error names a key that okaeri cannot press.
 pub fn submit(home: &Path) -> Result<String, String> {
     let file: Value = files::json(&home.join("keybindings.json")).unwrap_or_default();
-    let blocks = file["bindings"]
-        .as_array()
-        .into_iter()
-        .flatten()
-        .filter(|block| block["context"] == "Chat");
+    let blocks = files::items(&file["bindings"]).filter(|block| block["context"] == "Chat");
     let bindings: Vec<_> =
         blocks.filter_map(|block| block["bindings"].as_object()).flatten().collect();
     let is_enter = |key: &str| ["enter", "return"].contains(&&*key.to_lowercase());

@@ -1,12 +1,11 @@
 //! One line of a transcript.
 
 use jiff::Timestamp;
-use memchr::memmem;
 use serde::Deserialize;
 use serde_json::Value;
 
 use crate::agents::adapter::{Said, Speaker};
-use crate::agents::jsonl;
+use crate::agents::{files, jsonl};
 
 /// The starts of the messages that Claude Code writes in the user's name.
 const NOT_TYPED: &[&str] = &[
@@ -69,9 +68,8 @@ impl Line {
     }
 }
 
-/// Whether a line holds some text, which costs far less to find out than parsing it.
-pub fn holds(bytes: &[u8], text: &str) -> bool {
-    memmem::find(bytes, text.as_bytes()).is_some()
+pub fn between<'a>(text: &'a str, start: &str, end: &str) -> Option<&'a str> {
+    Some(text.split_once(start)?.1.split_once(end)?.0)
 }
 
 /// What the user typed, or what the agent answered, in a line.
@@ -93,26 +91,18 @@ pub fn said(bytes: &[u8]) -> Option<Said> {
         Speaker::User => NOT_TYPED.iter().any(|start| text.starts_with(start)),
         Speaker::Agent => text == "No response requested.",
     };
-    let blocks = content.as_array().into_iter().flatten();
-    let texts =
-        content.as_str().into_iter().chain(blocks.filter_map(|block| block["text"].as_str()));
+    let texts = files::texts(content).map(as_typed);
     let mut texts: Vec<_> =
-        texts.map(as_typed).filter(|text| !text.trim().is_empty() && !is_added(text)).collect();
+        texts.filter(|text| !text.trim().is_empty() && !is_added(text)).collect();
     let answers = line["toolUseResult"]["answers"].as_object().into_iter().flatten();
     texts.extend(answers.filter_map(|(_, answer)| Some(answer.as_str()?.to_owned())));
-    if texts.is_empty() {
-        return None;
-    }
-    let at = line["timestamp"].as_str().and_then(|time| time.parse().ok());
-    Some(Said { speaker, text: texts.join("\n"), at })
+    (!texts.is_empty()).then(|| Said { speaker, text: texts.join("\n"), at: jsonl::time(&line) })
 }
 
 /// A custom command as the user typed it. It is a prompt, unlike Claude Code's own commands, whose
 /// tags come in another order.
 fn as_typed(text: &str) -> String {
-    let tag = |name: &str| {
-        Some(text.split_once(&format!("<{name}>"))?.1.split_once(&format!("</{name}>"))?.0)
-    };
+    let tag = |name: &str| between(text, &format!("<{name}>"), &format!("</{name}>"));
     match tag("command-name").filter(|_| text.starts_with("<command-message>")) {
         Some(name) => {
             format!("{name} {}", tag("command-args").unwrap_or_default()).trim_end().into()

@@ -38,7 +38,7 @@ use super::recognition::{Recognition, runs_program};
 use crate::host::{Process, Processes};
 use crate::model::{
     Conversation, ConversationState, Details, Difference, Environment, ExitEvidence, Launch,
-    Notice, OsText, Report, Session, Trace, is_valid_id,
+    Notice, OsText, Report, Session, is_valid_id,
 };
 use arguments::Chosen;
 use line::Line;
@@ -55,7 +55,7 @@ impl Described for Claude {
 impl Observe for Claude {
     fn recognise<'p>(&self, process: &'p Process, processes: &'p Processes) -> Recognition<'p> {
         let entry = |process: &Process| registry::of(&self.0.home(process.env()), process);
-        let args = command_line::split(process.argv()).1;
+        let args = command_line::arguments_of(process);
         let interactive = match entry(process) {
             Lookup::Found(entry) => {
                 (entry.is_interactive() || server::is_server(&self.0, args))
@@ -110,7 +110,7 @@ impl Observe for Claude {
 
     fn exit_evidence(&self, session: &Session) -> ExitEvidence {
         if server::is_server(&self.0, &session.launch.args) {
-            return ExitEvidence { trace: Trace::None, report: None };
+            return ExitEvidence::default();
         }
         exit::evidence(&self.0, &self.home_of(session), session)
     }
@@ -283,10 +283,8 @@ impl Storage for Claude {
         let home = self.home_of(session);
         worker::end_abandoned(&home, session, conversation)?;
         fork::recreate(&home, session, conversation)?;
-        branch::choose_newest(
-            &transcript::locate(&home, &session.cwd, conversation),
-            &conversation.id,
-        )
+        let path = transcript::locate(&home, &session.cwd, conversation);
+        branch::choose_newest(&path, &conversation.id)
     }
 
     fn was_prompted_since(&self, session: &Session) -> bool {
@@ -331,7 +329,7 @@ impl Foresee for Claude {
     }
 
     fn foreseen_differences(&self, session: &Session) -> Vec<Difference> {
-        let given = arguments::values(&self.0, &session.launch.args, "--add-dir");
+        let given = self.0.options.values(&session.launch.args, &["--add-dir"]);
         let added = choices::last(&self.home_of(session), session).directories;
         let lost = added.iter().filter(|path| !can_add(session, path) && !given.contains(path));
         let named = |path| {

@@ -6,13 +6,12 @@ use std::path::Path;
 use jiff::Timestamp;
 use serde_json::Value;
 
-use super::line::holds;
 use super::registry::Entry;
 use crate::agents::{files, jsonl};
 use crate::model::PendingWork;
 
 /// A line that starts or ends such work has one of these.
-pub const SIGNS: &[&str] = &[
+const SIGNS: &[&str] = &[
     r#""tool_use""#,
     "backgroundTaskId",
     r#""taskId""#,
@@ -49,9 +48,8 @@ impl Tasks {
     }
 
     pub fn read(&mut self, line: &Value) {
-        let time = line["timestamp"].as_str().and_then(|time| time.parse::<Timestamp>().ok());
-        let time = time.map_or(i64::MAX, Timestamp::as_millisecond);
-        for block in line["message"]["content"].as_array().into_iter().flatten() {
+        let time = jsonl::time(line).map_or(i64::MAX, Timestamp::as_millisecond);
+        for block in files::items(&line["message"]["content"]) {
             if let Some(call) = block["tool_use_id"].as_str() {
                 let what = self.calls.remove(call).unwrap_or_default();
                 self.read_result(&line["toolUseResult"], what, time);
@@ -63,7 +61,7 @@ impl Tasks {
             self.end(&id.into());
         }
         if line["attachment"]["type"] == "session_cron_carry" {
-            for id in line["attachment"]["ended"].as_array().into_iter().flatten() {
+            for id in files::items(&line["attachment"]["ended"]) {
                 self.end(id);
             }
         }
@@ -130,16 +128,16 @@ pub fn finished_task(notice: &str) -> Option<&str> {
     rest.contains("<status>").then_some(id)
 }
 
+/// Parses a line, if it may start or end a task.
+pub fn parse_if_about_tasks(bytes: Vec<u8>) -> Option<Value> {
+    SIGNS.iter().any(|sign| jsonl::mentions(&bytes, sign)).then(|| jsonl::parse(&bytes))?
+}
+
 /// Reads the tasks that a transcript had by that time.
 fn read(transcript: &Path, until: Timestamp) -> Tasks {
     let mut tasks = Tasks::default();
-    for bytes in
-        jsonl::lines(transcript).filter(|bytes| SIGNS.iter().any(|sign| holds(bytes, sign)))
-    {
-        let line: Value = jsonl::parse(&bytes).unwrap_or_default();
-        if line["timestamp"].as_str().and_then(|time| time.parse().ok()) > Some(until) {
-            break;
-        }
+    let lines = jsonl::lines(transcript).filter_map(parse_if_about_tasks);
+    for line in lines.take_while(|line| jsonl::time(line) <= Some(until)) {
         tasks.read(&line);
     }
     tasks

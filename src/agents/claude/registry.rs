@@ -8,9 +8,10 @@ use std::time::Duration;
 use jiff::Timestamp;
 use serde::Deserialize;
 
+use super::transcript;
 use crate::agents::files;
 use crate::host::Process;
-use crate::model::{Link, Session, is_valid_id};
+use crate::model::{Conversation, Link, Session, is_valid_id};
 
 const MAX_BYTES: u64 = 1 << 20;
 /// How long a process may take from its start to its first entry.
@@ -70,6 +71,12 @@ impl Entry {
     /// Whether it is a background worker with a conversation.
     pub fn is_worker(&self) -> bool {
         self.kind.as_deref() == Some("bg") && !self.spare
+    }
+
+    /// Where the transcript of its conversation is, or else belongs.
+    pub fn transcript(&self, home: &Path) -> PathBuf {
+        let cwd = self.cwd.as_deref().unwrap_or_default();
+        transcript::locate(home, &cwd.into(), &Conversation::new(&self.session_id))
     }
 
     /// Its process, if that is alive.
@@ -168,10 +175,7 @@ pub fn left_by(home: &Path, session: &Session) -> Option<Entry> {
 }
 
 pub fn entries(home: &Path) -> impl Iterator<Item = Entry> + use<> {
-    let listed = files::list(&directory(home));
-    let listed = listed
-        .inspect_err(|error| log::warn!("cannot list {}: {error}", directory(home).display()));
-    listed.unwrap_or_default().into_iter().filter_map(|file| {
+    files::list_or_warn(&directory(home)).into_iter().filter_map(|file| {
         files::name(&file).strip_suffix(".json")?.parse::<u32>().ok()?;
         match read(&file) {
             Lookup::Found(entry) => Some(*entry),

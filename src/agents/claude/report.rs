@@ -104,9 +104,7 @@ pub fn brief(home: &Path, entry: &Entry) -> Report {
 
 /// The registry has the same words for a dialog that holds up a tool as for a menu the user opened.
 fn holds_up_a_tool(home: &Path, entry: &Entry) -> bool {
-    let cwd = entry.cwd.as_deref().map(OsText::from).unwrap_or_default();
-    let path = transcript::locate(home, &cwd, &Conversation::new(&entry.session_id));
-    transcript::ends_in_tool_use(&path, entry.started().unwrap_or_default())
+    transcript::ends_in_tool_use(&entry.transcript(home), entry.started().unwrap_or_default())
 }
 
 fn writes_prompted_at(entry: &Entry) -> bool {

@@ -140,9 +140,8 @@ fn children(home: &Path, server: &Process) -> Report {
     let reports: Vec<_> = entries.iter().map(|entry| report::brief(home, entry)).collect();
 
     let mut served = Vec::new();
-    for (entry, report) in entries.iter().zip(&reports) {
-        let cwd = report.cwd.clone().unwrap_or_default();
-        let path = transcript::locate(home, &cwd, &Conversation::new(&entry.session_id));
+    for entry in &entries {
+        let path = entry.transcript(home);
         if path.exists() {
             served.push(Conversation::at(&entry.session_id, Some(&path)));
         }

@@ -13,15 +13,13 @@ use crate::agents::adapter::{Interrupted, StoredConversation};
 use crate::agents::command_line::is_uuid;
 use crate::agents::files;
 use crate::model::{Conversation, OsText};
+use crate::store::files::naming;
 
 /// A conversation that was last written longer ago than this does not count as interrupted.
 const MAX_AGE: SignedDuration = SignedDuration::from_hours(30 * 24);
 
 fn list(directory: &Path) -> io::Result<Vec<PathBuf>> {
-    let named = |error: io::Error| {
-        io::Error::new(error.kind(), format!("{}: {error}", directory.display()))
-    };
-    files::list(directory).map_err(named)
+    files::list(directory).map_err(naming(directory))
 }
 
 pub fn conversations(home: &Path) -> io::Result<Vec<StoredConversation>> {

@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use jiff::Timestamp;
 use serde_json::Value;
 
-use super::line::{self, Line, holds};
-use crate::agents::adapter::Speaker;
+use super::line::{self, Line};
+use crate::agents::adapter::{Said, Speaker};
 use crate::agents::{files, jsonl};
 use crate::model::{Conversation, OsText, Session, UsageLimit};
 
@@ -22,6 +22,11 @@ fn newest_first(path: &Path, limit: u64) -> impl Iterator<Item = Line> + use<> {
     lines.filter(|line| !line.is_sidechain)
 }
 
+/// What was said within the last `limit` bytes, last first.
+pub fn said_backwards(path: &Path, limit: u64) -> impl Iterator<Item = Said> + use<> {
+    jsonl::lines_backwards(path, limit).filter_map(|bytes| line::said(&bytes))
+}
+
 pub fn has_turns(path: &Path) -> bool {
     jsonl::lines(path).any(|bytes| Line::parse(&bytes).is_turn())
 }
@@ -34,24 +39,14 @@ pub fn shows_prompt(path: &Path) -> bool {
 
 /// The usual directory for a working directory, relative to Claude Code's home.
 pub fn project(cwd: &OsText) -> PathBuf {
-    let plain = |unit: u16| u8::try_from(unit).ok().filter(u8::is_ascii_alphanumeric);
-    let cwd = cwd.to_string_lossy();
+    let mut name = files::plain_name(&cwd.to_string_lossy());
     // A longer name also gets a hash, but a conversation is found in any project directory.
-    let name: String =
-        cwd.encode_utf16().take(200).map(|unit| plain(unit).unwrap_or(b'-') as char).collect();
+    name.truncate(200);
     Path::new("projects").join(name)
 }
 
-/// The paths in a directory, for a search that has somewhere else to turn if it finds nothing.
-fn list_or_warn(directory: &Path) -> Vec<PathBuf> {
-    files::list(directory).unwrap_or_else(|error| {
-        log::warn!("cannot list {}: {error}", directory.display());
-        Vec::new()
-    })
-}
-
 fn projects(home: &Path) -> impl Iterator<Item = PathBuf> {
-    list_or_warn(&home.join("projects")).into_iter()
+    files::list_or_warn(&home.join("projects")).into_iter()
 }
 
 /// Where the transcript is (`/cd` moves it, and a resume elsewhere does not), or else belongs.
@@ -67,10 +62,11 @@ pub fn locate(home: &Path, cwd: &OsText, conversation: &Conversation) -> PathBuf
 }
 
 pub fn only_id_starting_with(home: &Path, prefix: &str) -> Option<String> {
-    let mut ids = projects(home).flat_map(|project| list_or_warn(&project)).filter_map(|file| {
-        let id = files::name(&file).strip_suffix(".jsonl")?;
-        id.starts_with(prefix).then(|| id.to_owned())
-    });
+    let mut ids =
+        projects(home).flat_map(|project| files::list_or_warn(&project)).filter_map(|file| {
+            let id = files::name(&file).strip_suffix(".jsonl")?;
+            id.starts_with(prefix).then(|| id.to_owned())
+        });
     ids.next().filter(|_| ids.next().is_none())
 }
 
@@ -79,7 +75,9 @@ pub fn title(path: &Path, on_record: Option<&str>) -> Option<String> {
     let (mut custom, mut generated) = (None, None);
     // One that is newer than the record's is nearer the end.
     let limit = if on_record.is_some() { TAIL / 4 } else { TAIL };
-    for bytes in jsonl::lines_backwards(path, limit).filter(|bytes| holds(bytes, "Title\":")) {
+    for bytes in
+        jsonl::lines_backwards(path, limit).filter(|bytes| jsonl::mentions(bytes, "Title\":"))
+    {
         let line = Line::parse(&bytes);
         custom = custom.or(line.custom_title);
         generated = generated.or(line.ai_title);
@@ -104,8 +102,8 @@ pub fn ends_in_tool_use(path: &Path, since: Timestamp) -> bool {
     for bytes in jsonl::lines_backwards(path, FAR) {
         let line = Line::parse(&bytes);
         if line.is_turn() && !line.is_sidechain {
-            let is_tool_use =
-                holds(&bytes, r#""type":"tool_use""#) || holds(&bytes, r#""type":"tool_result""#);
+            let is_tool_use = jsonl::mentions(&bytes, r#""type":"tool_use""#)
+                || jsonl::mentions(&bytes, r#""type":"tool_result""#);
             return is_tool_use && line.time().is_some_and(|time| time >= since);
         }
     }
@@ -136,7 +134,7 @@ pub fn open_call(path: &Path) -> Option<String> {
     for line in jsonl::lines_backwards(path, FAR).filter_map(|bytes| jsonl::parse::<Value>(&bytes))
     {
         let content = &line["message"]["content"];
-        let blocks = || content.as_array().into_iter().flatten();
+        let blocks = || files::items(content);
         answered.extend(blocks().filter_map(|block| block.get("tool_use_id").cloned()));
         let is_open =
             |block: &&Value| block["type"] == "tool_use" && !answered.contains(&block["id"]);
@@ -147,11 +145,7 @@ pub fn open_call(path: &Path) -> Option<String> {
         }
     }
     let input = open?;
-    let questions = input["questions"]
-        .as_array()
-        .into_iter()
-        .flatten()
-        .filter_map(|one| one["question"].as_str());
+    let questions = files::items(&input["questions"]).filter_map(|one| one["question"].as_str());
     Some(Vec::from_iter(input["command"].as_str().into_iter().chain(questions)).join("\n"))
         .filter(|text| !text.is_empty())
 }
@@ -167,15 +161,16 @@ pub enum Refusal {
 /// The refusal of the last prompt, if it was refused.
 pub fn refusal(path: &Path) -> Option<Refusal> {
     // A resume adds a message of its own in the user's name, about tasks that did not finish.
-    let is_answer_or_prompt = |(bytes, line): &(Vec<u8>, Line)| {
+    let is_answer_or_prompt = |(line, bytes): &(Line, Vec<u8>)| {
         let is_prompt = || {
-            line.is_turn() && line.permission_mode.is_some() && !holds(bytes, "<task-notification>")
+            line.is_turn()
+                && line.permission_mode.is_some()
+                && !jsonl::mentions(bytes, "<task-notification>")
         };
         !line.is_sidechain && (line.r#type == "assistant" || is_prompt())
     };
     let mut lines = jsonl::lines_backwards(path, TAIL).map(|bytes| (Line::parse(&bytes), bytes));
-    let (bytes, line) =
-        lines.find_map(|(line, bytes)| Some((bytes, line)).filter(is_answer_or_prompt))?;
+    let (line, bytes) = lines.find(is_answer_or_prompt)?;
     match line.error.as_str()? {
         "authentication_failed" => Some(Refusal::LoggedOut),
         "rate_limit" => {
@@ -200,10 +195,10 @@ pub fn mode_of_prompt_since(path: &Path, since: Timestamp) -> Option<String> {
 pub fn link_was_turned_off(path: &Path, since: Timestamp) -> bool {
     const TURNED_OFF: &str = r#""content":"<local-command-stdout>Remote Control disconnected"#;
     for bytes in jsonl::lines_backwards(path, FAR) {
-        if holds(&bytes, TURNED_OFF) {
+        if jsonl::mentions(&bytes, TURNED_OFF) {
             return Line::parse(&bytes).time().is_some_and(|time| time >= since);
         }
-        if holds(&bytes, r#""bridge-session""#)
+        if jsonl::mentions(&bytes, r#""bridge-session""#)
             && Line::parse(&bytes).bridge_session_id.is_some_and(|id| !id.is_empty())
         {
             return false;
@@ -215,7 +210,7 @@ pub fn link_was_turned_off(path: &Path, since: Timestamp) -> bool {
 /// Whether an `/exit` has been cancelled since that time. One that is carried out leaves no message.
 pub fn shows_cancelled_exit(path: &Path, since: Timestamp) -> bool {
     let mut lines = jsonl::lines_backwards(path, TAIL);
-    let exit = lines.find(|bytes| holds(bytes, r#""content":"<command-name>/exit<"#));
+    let exit = lines.find(|bytes| jsonl::mentions(bytes, r#""content":"<command-name>/exit<"#));
     exit.is_some_and(|bytes| Line::parse(&bytes).time().is_some_and(|time| time >= since))
 }
 

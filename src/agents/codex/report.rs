@@ -15,7 +15,7 @@ pub fn report(probe: &Probe) -> Report {
     let args = probe.args();
     let own = threads::open_in(probe.process);
     let requested = arguments::requested_conversation(probe.description, args);
-    let is_client = own.is_empty() && !probe.description.options.has(args, &[NO_DAEMON]);
+    let is_client = own.is_empty() && !probe.has_option(&[NO_DAEMON]);
     let open = if is_client && !arguments::is_remote(probe.description, args) {
         threads::open_in_daemon(&home)
     } else {
@@ -145,8 +145,7 @@ fn thread_report(
 fn unprompted_mode(probe: &Probe) -> Option<String> {
     let was_unprompted =
         probe.ready_session().is_some_and(|session| session.conversation.is_unprompted());
-    let screen = if probe.screen_changed { (probe.screen)() } else { None };
-    let chosen = screen.as_deref().and_then(screen::chosen_permissions);
+    let chosen = probe.changed_screen().as_deref().and_then(screen::chosen_permissions);
     if chosen.is_none() && was_unprompted {
         return None;
     }

@@ -37,13 +37,9 @@ struct Base {
     thread_id: String,
 }
 
-fn parse<Payload: for<'a> Deserialize<'a>>(line: &[u8]) -> Option<Line<Payload>> {
-    jsonl::parse(line)
-}
-
 /// A first line that names an earlier file stands for the turns in it.
 pub fn is_turn(line: &[u8]) -> bool {
-    parse::<Event>(line)
+    jsonl::parse::<Line<Event>>(line)
         .is_some_and(|line| line.r#type == "response_item" || line.payload.history_base.is_some())
 }
 
@@ -52,7 +48,7 @@ pub fn said(line: &[u8]) -> Option<Said> {
     if !jsonl::mentions(line, "\"event_msg\"") {
         return None;
     }
-    let Line { timestamp, payload, .. } = parse::<Value>(line)?;
+    let Line { timestamp, payload, .. } = jsonl::parse::<Line<Value>>(line)?;
     let item = if payload["type"] == "item_completed" { &payload["item"] } else { &payload };
     let speaker = match item["type"].as_str()? {
         "UserMessage" | "user_message" => Speaker::User,
@@ -153,7 +149,7 @@ impl Head {
 }
 
 pub fn head(path: &Path) -> Option<Head> {
-    Some(parse(&jsonl::lines(path).next()?)?.payload)
+    Some(jsonl::parse::<Line<Head>>(&jsonl::lines(path).next()?)?.payload)
 }
 
 pub struct LastTurn {
@@ -164,7 +160,7 @@ pub struct LastTurn {
 
 pub fn last_turn(path: &Path) -> Option<LastTurn> {
     jsonl::lines_backwards(path, u64::MAX).find_map(|bytes| {
-        let line = parse::<Event>(&bytes)?;
+        let line = jsonl::parse::<Line<Event>>(&bytes)?;
         let event = line.payload.r#type?;
         let is_over = match &*event {
             "task_complete" | "turn_aborted" => true,
@@ -190,7 +186,7 @@ pub fn settings(path: &Path) -> Option<Settings> {
 }
 
 fn settings_in(line: &[u8]) -> Option<Settings> {
-    let line = parse::<Value>(line)?;
+    let line = jsonl::parse::<Line<Value>>(line)?;
     let settings = match line.r#type.as_str() {
         "turn_context" => &line.payload,
         _ => line.payload.get("thread_settings")?,

@@ -2,10 +2,11 @@
 //! and Copilot takes them for a live process's if anything has that pid now.
 
 use std::fs::{self, File, TryLockError};
-use std::io::{self, ErrorKind};
+use std::io;
 use std::path::Path;
 
 use crate::agents::files;
+use crate::store::files::if_found;
 
 /// Removes the locks whose `.hold` file no process has locked.
 pub fn remove_stale(directory: &Path) -> io::Result<()> {
@@ -21,10 +22,7 @@ pub fn remove_stale(directory: &Path) -> io::Result<()> {
             Err(TryLockError::Error(error)) => return Err(error),
         }
         for path in [hold.with_extension("lock"), hold] {
-            match fs::remove_file(path) {
-                Err(error) if error.kind() == ErrorKind::NotFound => {}
-                removed => removed?,
-            }
+            if_found(fs::remove_file(path))?;
         }
     }
     Ok(())

@@ -133,7 +133,8 @@ impl Storage for Copilot {
     }
 
     fn directory_of(&self, transcript: &Path) -> Option<OsText> {
-        SessionState::with_events(transcript)?.choices_since(Timestamp::MIN).cwd.map(OsText::new)
+        let state = SessionState { directory: transcript.parent()?.into() };
+        state.choices_since(Timestamp::MIN).cwd.map(OsText::new)
     }
 
     fn prepare_resume(&self, session: &Session, conversation: &Conversation) -> io::Result<()> {
@@ -150,13 +151,10 @@ impl Foresee for Copilot {
     fn will_ask_for_trust(&self, session: &Session) -> bool {
         let env = &session.launch.env;
         let config: Value = files::json(&self.0.home(env).join("config.json")).unwrap_or_default();
-        let trusted = config["trustedFolders"].as_array().into_iter().flatten();
+        let mut trusted = files::items(&config["trustedFolders"]).filter_map(Value::as_str);
         let trusts_all = env.get(ALLOW_ALL_VARIABLE).is_some_and(|value| value == "true")
             && !self.dropped_variables(session).iter().any(|name| name == ALLOW_ALL_VARIABLE);
-        !trusts_all
-            && !trusted
-                .filter_map(Value::as_str)
-                .any(|folder| session.cwd.path().starts_with(folder))
+        !trusts_all && !trusted.any(|folder| session.cwd.path().starts_with(folder))
     }
 
     fn required_files(&self, session: &Session) -> Vec<PathBuf> {

@@ -58,7 +58,7 @@ fn shown(probe: &Probe) -> Result<String, Vec<String>> {
 }
 
 fn activity(probe: &Probe, state: &SessionState) -> Activity {
-    if !state.is_working() {
+    if !state.is_working(&probe.home()) {
         Activity::Idle
     } else if (probe.screen)().as_deref().and_then(screen_text::boxed_question).is_some() {
         Activity::Asking

@@ -13,7 +13,6 @@ use crate::agents::{files, jsonl};
 const SESSIONS: &str = "session-state";
 
 pub struct SessionState {
-    home: PathBuf,
     pub directory: PathBuf,
 }
 
@@ -48,26 +47,17 @@ pub fn said(line: &[u8]) -> Option<Said> {
         "assistant.message" => Speaker::Agent,
         _ => return None,
     };
-    Some(Said { speaker, text: files::text(&event["data"]["content"])?, at: time_of(&event) })
-}
-
-fn time_of(event: &Value) -> Option<Timestamp> {
-    event["timestamp"].as_str()?.parse().ok()
+    Some(Said { speaker, text: files::text(&event["data"]["content"])?, at: jsonl::time(&event) })
 }
 
 impl SessionState {
     pub fn all(home: &Path) -> io::Result<Vec<Self>> {
         let directories = files::list(&home.join(SESSIONS))?.into_iter();
-        Ok(directories.map(|directory| Self { home: home.into(), directory }).collect())
+        Ok(directories.map(|directory| Self { directory }).collect())
     }
 
     pub fn new(home: &Path, id: &str) -> Self {
-        Self { home: home.into(), directory: home.join(SESSIONS).join(id) }
-    }
-
-    pub fn with_events(path: &Path) -> Option<Self> {
-        let directory = path.parent()?;
-        Some(Self { home: directory.parent()?.parent()?.into(), directory: directory.into() })
+        Self { directory: home.join(SESSIONS).join(id) }
     }
 
     pub fn events(&self) -> PathBuf {
@@ -96,9 +86,8 @@ impl SessionState {
         event.is_some_and(|event| event["type"].as_str().is_none_or(|kind| !kind.contains('.')))
     }
 
-    pub fn is_working(&self) -> bool {
-        let open: Value =
-            files::json(&self.home.join("open-sessions-state.json")).unwrap_or_default();
+    pub fn is_working(&self, home: &Path) -> bool {
+        let open: Value = files::json(&home.join("open-sessions-state.json")).unwrap_or_default();
         open[files::name(&self.directory)]["working"] == true
     }
 
@@ -107,7 +96,7 @@ impl SessionState {
         let lines = jsonl::lines(&self.events());
         for line in lines.filter(|line| jsonl::mentions(line, "\"type\":\"session.")) {
             let event: Value = jsonl::parse(&line).unwrap_or_default();
-            if time_of(&event).is_some_and(|time| time < since) {
+            if jsonl::time(&event).is_some_and(|time| time < since) {
                 continue;
             }
             let data = &event["data"];

@@ -78,7 +78,7 @@ impl Holder {
             if files::modified(&found.path) < Some(self.started) {
                 continue;
             }
-            let content = store::tail(&found.path, LARGEST_FILE)?.unwrap_or_default();
+            let content = store::tail(&found.path, LARGEST_FILE)?;
             match found.id {
                 Some(id) => ids.extend(matcher.is_in(&content).then_some(id)),
                 None => ids.extend(matcher.ids_in(&content)),

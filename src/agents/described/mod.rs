@@ -26,7 +26,7 @@ use super::description::{Description, OpenMode, fill};
 use super::probe::Probe;
 use super::recognition::{self, Recognition};
 use super::tie::Tie;
-use super::{command_line, files};
+use super::{command_line, files, jsonl};
 use crate::host::{Process, Processes};
 use crate::model::{Conversation, Environment, OsText, Report, Session, is_valid_id};
 
@@ -129,7 +129,7 @@ impl Storage for Generic {
 
     fn is_turn(&self, line: &[u8]) -> bool {
         match &self.0.turn {
-            Some(text) => memchr::memmem::find(line, text.trim_matches('\n').as_bytes()).is_some(),
+            Some(text) => jsonl::mentions(line, text.trim_matches('\n')),
             None => !line.trim_ascii().is_empty(),
         }
     }

@@ -10,6 +10,7 @@ use walkdir::WalkDir;
 
 use super::store::Store;
 use crate::agents::description::WorkingDirectory;
+use crate::agents::files::plain_name;
 use crate::store::files;
 
 /// Does nothing while the directory that the conversation names exists: the user may have opened
@@ -65,16 +66,11 @@ fn first_value(json: &[u8], key: &str) -> Option<String> {
 
 /// The result is one path component, whatever the directory is called.
 fn folder_name(template: &str, cwd: &str) -> String {
-    // The agents that do this count in UTF-16.
-    let plain = |unit: u16| match u8::try_from(unit) {
-        Ok(byte) if byte.is_ascii_alphanumeric() => char::from(byte),
-        _ => '-',
-    };
     let hash = hex::encode(&Sha256::digest(cwd)[..6]);
     template
         .replace("{name}", &short_name(cwd))
         .replace("{path_hash}", &hash)
-        .replace("{plain_path}", &cwd.encode_utf16().map(plain).collect::<String>())
+        .replace("{plain_path}", &plain_name(cwd))
         .replace("{path}", &cwd.replace(['/', '\\', ':'], "-"))
 }
 

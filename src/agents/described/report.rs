@@ -1,7 +1,7 @@
 //! Works out the state of a live agent from its description alone.
 
 use std::io;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::Duration;
 
 use super::finding::Finding;
@@ -21,10 +21,6 @@ const REWRITE: Duration = Duration::from_millis(100);
 const LAUNCHER_EXIT: Duration = Duration::from_secs(2);
 const SEARCHED_FOR_A_TURN: u64 = 1 << 20;
 
-pub fn home(probe: &Probe) -> PathBuf {
-    store::home(probe.description, probe.env, probe.given_args(), &probe.cwd())
-}
-
 pub fn report(probe: &Probe) -> Report {
     let description = probe.description;
     let was_ready = probe.ready_session().is_some();
@@ -40,7 +36,7 @@ pub fn report(probe: &Probe) -> Report {
         return not_ready();
     }
 
-    let home = home(probe);
+    let home = store::home(description, probe.env, probe.given_args(), &probe.cwd());
     let finding = follow_patiently(probe, &screen, &home);
     // The conversation that okaeri has launched it to resume.
     let wanted = match probe.session.map(|session| &session.conversation) {
@@ -177,6 +173,6 @@ pub fn has_turn(text: Option<&str>, path: &Path) -> io::Result<bool> {
     let Some(text) = text else {
         return Ok(true);
     };
-    let tail = store::tail(path, SEARCHED_FOR_A_TURN)?.unwrap_or_default();
+    let tail = store::tail(path, SEARCHED_FOR_A_TURN)?;
     Ok(tail.contains(text) || tail.len() as u64 >= SEARCHED_FOR_A_TURN)
 }

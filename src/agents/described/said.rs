@@ -20,7 +20,7 @@ pub fn in_record(keys: &Messages, json: &[u8]) -> Option<Said> {
         return None;
     };
     let mut record: Value = jsonl::parse(json)?;
-    let at = record["timestamp"].as_str().and_then(|time| time.parse().ok());
+    let at = jsonl::time(&record);
     let content = record.pointer_mut(&keys.text)?;
     if let Value::Array(parts) = content {
         parts.retain(|part| part["thought"] != true);

@@ -97,7 +97,7 @@ impl ScreenTie<'_> {
 
     fn read(&self, stored: &[Stored]) -> io::Result<Vec<Candidate>> {
         let read = |stored: &Stored| {
-            let json = store::tail(&stored.file, BYTES_COMPARED)?.unwrap_or_default();
+            let json = store::tail(&stored.file, BYTES_COMPARED)?;
             Ok(Candidate::from_json(stored.id.clone(), &json, self.key))
         };
         stored.iter().map(read).collect()

@@ -123,8 +123,8 @@ pub fn modified(path: &Path) -> Option<Timestamp> {
     inside.map(|entry| files::modified(&entry.path())).chain([files::modified(path)]).max()?
 }
 
-/// The last `limit` bytes of a file. Nothing if it does not exist.
-pub fn tail(path: &Path, limit: u64) -> io::Result<Option<String>> {
+/// The last `limit` bytes of a file. One that does not exist is empty.
+pub fn tail(path: &Path, limit: u64) -> io::Result<String> {
     let read = || {
         // Opening a named pipe would wait for a writer.
         let metadata = path.metadata()?;
@@ -136,5 +136,5 @@ pub fn tail(path: &Path, limit: u64) -> io::Result<Option<String>> {
         }
         Ok(String::from_utf8_lossy(&bytes).into_owned())
     };
-    unless_absent(read(), path)
+    Ok(unless_absent(read(), path)?.unwrap_or_default())
 }

@@ -18,10 +18,6 @@ pub fn launch_id(description: &Description, args: &[OsText]) -> Option<String> {
     description.conversation_in(args).or_else(chosen).filter(|id| is_valid_id(id))
 }
 
-pub fn skips_trust(description: &Description, args: &[OsText]) -> bool {
-    description.options.has(args, &["--skip-trust"])
-}
-
 /// A Gemini whose id is on its command line can be told from others in its directory.
 pub fn with_new_id(description: &Description, args: Vec<OsText>) -> Vec<OsText> {
     if resumes(description, &args)

@@ -3,8 +3,7 @@
 //! A Gemini that starts deletes every chat of its directory that is empty or old, also under a
 //! live process. That one then writes the file again without a header, and cannot resume it.
 
-use std::fs::OpenOptions;
-use std::io::{self, Write};
+use std::io;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
@@ -84,9 +83,7 @@ pub fn make_resumable(path: &Path, id: &str) -> io::Result<()> {
         // It has to be there, but is not compared with anything.
         set["projectHash"] = "unknown".into();
     }
-    // The line before may have been cut short.
-    let line = format!("\n{}\n", json!({"$set": set}));
-    OpenOptions::new().append(true).open(path)?.write_all(line.as_bytes())
+    jsonl::append(path, &json!({"$set": set}))
 }
 
 /// Whether Gemini has loaded the chat since its last turn, and since [`make_resumable`].

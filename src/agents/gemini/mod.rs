@@ -113,8 +113,8 @@ impl Storage for Gemini {
 
     fn stored_conversations(&self, env: &Environment) -> io::Result<Vec<StoredConversation>> {
         let mut stored = Vec::new();
-        for project in Project::all(&self.0.home(env))? {
-            let paths = files::list(&project.chats())?.into_iter();
+        for directory in files::list(&self.0.home(env).join("tmp"))? {
+            let paths = files::list(&Project { directory }.chats())?.into_iter();
             for chat in paths.filter_map(|path| chat::Chat::read(path, std::iter::empty())) {
                 stored.push(StoredConversation { id: chat.id.into(), transcript: chat.path });
             }
@@ -165,7 +165,7 @@ impl Foresee for Gemini {
         };
         settings["security"]["folderTrust"]["enabled"] != false
             && !env.contains_key("GEMINI_CLI_TRUST_WORKSPACE")
-            && !arguments::skips_trust(&self.0, &session.launch.args)
+            && !self.0.options.has(&session.launch.args, &["--skip-trust"])
             && !decided.iter().any(covers)
     }
 

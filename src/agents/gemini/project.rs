@@ -1,8 +1,8 @@
 //! `tmp/<slug>/`: what Gemini keeps for one working directory.
 
 use std::collections::HashMap;
+use std::fs;
 use std::path::{Path, PathBuf};
-use std::{fs, io};
 
 use jiff::Timestamp;
 use serde::Deserialize;
@@ -70,13 +70,6 @@ impl Project {
             std::iter::once(base.clone()).chain((1..).map(|n| format!("{base}-{n}")));
         let slug = projects.get(cwd).cloned().or_else(|| variants.find(is_free));
         Self { directory: home.join("tmp").join(slug.unwrap_or_default()) }
-    }
-
-    pub fn all(home: &Path) -> io::Result<Vec<Self>> {
-        Ok(files::list(&home.join("tmp"))?
-            .into_iter()
-            .map(|directory| Self { directory })
-            .collect())
     }
 
     /// The working directory that it is for.

@@ -36,11 +36,9 @@ pub fn report(probe: &Probe) -> Report {
     let mut report = Report {
         ready: true,
         activity: (probe.title)().and_then(|title| activity(&title)),
+        mode: probe.changed_screen().as_deref().and_then(screen::mode).map(str::to_owned),
         ..Report::default()
     };
-    if probe.screen_changed {
-        report.mode = (probe.screen)().as_deref().and_then(screen::mode).map(str::to_owned);
-    }
     let (Some(typed), Ok(chats)) =
         (project.try_typed_since(start.at), files::list(&project.chats()))
     else {

@@ -4,14 +4,6 @@ use super::mode::{self, Mode};
 use crate::agents::description::{Description, OpenMode};
 use crate::model::OsText;
 
-pub fn is_fork(description: &Description, args: &[OsText]) -> bool {
-    description.options.has(args, &["--fork"])
-}
-
-pub fn continues(description: &Description, args: &[OsText]) -> bool {
-    description.options.has(args, &["-c", "--continue"])
-}
-
 pub fn to_open(
     description: &Description,
     args: &[OsText],

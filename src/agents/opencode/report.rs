@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::log::{self, ProcessLog, Work};
 use super::mode::Mode;
-use super::{arguments, screen};
+use super::screen;
 use crate::agents::probe::Probe;
 use crate::host::wait;
 use crate::model::{Activity, Conversation, ConversationState, Report, Session};
@@ -14,8 +14,8 @@ use crate::model::{Activity, Conversation, ConversationState, Report, Session};
 const LOG_DELAY: Duration = Duration::from_secs(3);
 
 pub fn report(probe: &Probe) -> Report {
-    let (description, args) = (probe.description, probe.args());
-    let requested = description.conversation_in(args);
+    let description = probe.description;
+    let requested = description.conversation_in(probe.args());
     if !probe.is_ready() {
         return probe.not_ready(requested.as_deref());
     }
@@ -24,7 +24,7 @@ pub fn report(probe: &Probe) -> Report {
     let path = probe.home().join(log::FILE);
     let (run, work) = read_log(probe, &path, title.as_deref());
     let id = work.as_ref().map(|work| work.session.clone()).or(requested);
-    let is_forking = arguments::is_fork(description, args) && probe.process.age().as_secs() < 45;
+    let is_forking = probe.has_option(&["--fork"]) && probe.process.age().as_secs() < 45;
     let recorded = probe.ready_session().map(|session| &session.conversation);
     // `/new` logs nothing, and goes back to the home screen.
     let is_at_home = || match probe.screen_changed {
@@ -71,7 +71,7 @@ pub fn report(probe: &Probe) -> Report {
         ),
         None if recorded.is_some() && !probe.screen_changed => ConversationState::Unseen,
         None if title.is_some()
-            || arguments::continues(description, args)
+            || probe.has_option(&["-c", "--continue"])
             || (probe.screen)().is_some_and(|screen| screen::shows_a_session(&screen)) =>
         {
             ConversationState::ambiguous(
@@ -114,8 +114,7 @@ fn read_log(probe: &Probe, path: &Path, title: Option<&str>) -> (Option<ProcessL
     let has_left = |session: &&Session| {
         session.title.as_deref().is_some_and(|recorded| Some(recorded) != title)
             && (title.is_some()
-                || probe.screen_changed
-                    && (probe.screen)().is_some_and(|screen| screen::shows_a_session(&screen)))
+                || probe.changed_screen().is_some_and(|screen| screen::shows_a_session(&screen)))
     };
     let Some(left) = probe.ready_session().filter(has_left) else { return read() };
     let is_another = |work: &Work| !left.conversation.is(&work.session);
@@ -124,10 +123,7 @@ fn read_log(probe: &Probe, path: &Path, title: Option<&str>) -> (Option<ProcessL
 }
 
 fn read_mode(probe: &Probe) -> Option<Mode> {
-    if !probe.screen_changed {
-        return None;
-    }
-    let (agent, approves_unasked) = screen::agent(&(probe.screen)()?)?;
+    let (agent, approves_unasked) = screen::agent(&probe.changed_screen()?)?;
     let given = probe.description.options.value(probe.args(), &["--agent"]);
     Some(Mode::shown(&agent, approves_unasked, given.as_deref()))
 }

@@ -9,6 +9,8 @@ use std::collections::BTreeSet;
 
 use serde::Deserialize;
 
+use crate::agents::screen_text::{self, letters};
+
 /// The ending of a conversation is this many letters of its last message that is long enough.
 const ENDING: usize = 40;
 const SHORTEST_ENDING: usize = 20;
@@ -66,9 +68,7 @@ impl Candidate {
     }
 
     fn ending(&self) -> Option<&str> {
-        let message = self.last_message()?;
-        let start = message.char_indices().nth_back(ENDING - 1).map_or(0, |(at, _)| at);
-        Some(&message[start..])
+        Some(screen_text::ending(self.last_message()?, ENDING))
     }
 
     fn contains(&self, text: &str) -> bool {
@@ -155,10 +155,6 @@ impl Evidence<'_> {
     fn has_less_than(&self, other: &Self) -> bool {
         self.lines.is_subset(&other.lines) && self.lines != other.lines
     }
-}
-
-fn letters(text: &str) -> String {
-    text.chars().filter(|c| c.is_alphanumeric()).collect()
 }
 
 fn is_long(line: &str) -> bool {
