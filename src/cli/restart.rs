@@ -1,6 +1,6 @@
 use std::ffi::OsString;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
 use super::exit_code::ExitCode;
 use super::names::look_up;
@@ -48,6 +48,10 @@ pub fn run(mut args: Args, context: &Context) -> Result<ExitCode> {
         args.names = names.map(|name| name.to_string_lossy().into()).collect();
         args.flags.drain(..end.map_or(0, |_| 1));
     }
+    ensure!(
+        !args.names.is_empty() || args.all || args.outdated,
+        "name the session before its flags: okaeri restart NAME -- FLAGS"
+    );
     let snapshot = snapshot::save_and_back_up(context)?;
     let (records, scan) = (&snapshot.records, &snapshot.scan);
     let (mut sessions, any_unknown) = look_up(&args.names, |name| names::find_one(records, name))?;
@@ -78,8 +82,8 @@ pub fn run(mut args: Args, context: &Context) -> Result<ExitCode> {
     };
     let mut wish = requests::wish(Want::Up, when, "it was asked to restart");
     if let Some(request) = &mut wish.request {
-        // A `--` with nothing after it takes all flags away, unless it only comes before a name.
-        let has_flags = !args.flags.is_empty() || args.ends_in_dashes;
+        // A `--` with nothing after it takes all flags away, but only from sessions that are named.
+        let has_flags = !args.flags.is_empty() || args.ends_in_dashes && !args.names.is_empty();
         request.flags = has_flags.then(|| args.flags.into_iter().map(OsText::new).collect());
         request.fresh_env = args.fresh_env;
     }

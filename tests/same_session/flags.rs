@@ -125,6 +125,17 @@ fn a_restart_replaces_the_flags_and_keeps_the_old_ones_if_the_new_do_not_start()
 }
 
 #[test]
+fn only_a_session_that_is_named_has_its_flags_replaced() {
+    let (sandbox, given) = (Sandbox::new(), ["--model", "opus"]);
+    sandbox.start_in("app", &sandbox.project("app"), &given).ask("apple");
+    for words in [&["restart", "--", "--"][..], &["restart", "--", "--", "--model", "haiku"]] {
+        sandbox.okaeri(words).exits(2).says("okaeri restart NAME -- FLAGS");
+    }
+    sandbox.okaeri(&["restart", "--all", "--"]).success();
+    assert_eq!(sandbox.pane("app").agent().flags(), given);
+}
+
+#[test]
 fn a_name_with_a_percent_sign_and_a_backslash_returns_to_its_pane_unchanged() {
     let sandbox = Sandbox::new();
     let pane = sandbox.start_in(r"100% a\b", &sandbox.project("app"), &[]);
