@@ -52,7 +52,7 @@ pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
 
 pub fn uninstall(context: &Context) -> Result<ExitCode> {
     let steps = service::manager().uninstall()?;
-    if context.store.outbox(&context.machine).heartbeat.is_some() {
+    if context.store.outbox(&context.machine).has_postponed {
         heartbeat::send(context, true).unwrap_or_else(|error| {
             log::warn!("ntfy will report this machine as silent: {error:#}")
         });

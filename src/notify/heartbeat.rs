@@ -38,22 +38,10 @@ pub fn due_in(context: &Context) -> Option<Duration> {
 
 /// Sends one. The postponed message is withdrawn if it is no longer wanted, or `is_last`.
 pub fn send(context: &Context, is_last: bool) -> Result<()> {
-    let (notify, proxies, now) = (&context.config.notify, proxies(context), Timestamp::now());
-    let postponed = notify.ntfy.as_ref().map_or(Ok(()), |topic| {
-        // A message replaces the one of the same name. A server that cannot do that refuses this path.
-        let name = context.installation();
-        let (url, token) = (format!("{}/{}/okaeri-{name}", topic.server, topic.topic), notify.ntfy_token.as_deref());
-        let Some(silence) = notify.dead_after.filter(|_| !is_last) else {
-            let was_sent = context.store.outbox(&context.machine).heartbeat.is_some_and(|(_, with)| is_last || with != settings(context));
-            return if was_sent { ask_ntfy(&url, token, &[("request", "DELETE")], &proxies) } else { Ok(()) };
-        };
-        let (host, length) = (host::hostname(), SignedDuration::from_secs(silence.0.as_secs().cast_signed()));
-        let text = format!("{host} has been silent for {length:#}. It is down or offline, or okaeri is not running.");
-        let (delay, title) = (format!("In: {}s", length.as_secs()), format!("Title: okaeri on {host}"));
-        ask_ntfy(&url, token, &[("header", &delay), ("header", &title), ("header", "Priority: 4"), ("data-raw", &text)], &proxies)
-    });
+    let (notify, now) = (&context.config.notify, Timestamp::now());
+    let postponed = postpone(context, notify.dead_after.filter(|_| !is_last).map(|after| after.0));
     if let Some(ping) = notify.ping.as_ref().filter(|_| !is_last) {
-        let status = curl(&ping.0, &[], &proxies)?;
+        let status = curl(&ping.0, &[], &proxies(context))?;
         ensure!(
             status.starts_with('2'),
             "the ping was answered with HTTP {status}; check notify.ping"
@@ -64,4 +52,30 @@ pub fn send(context: &Context, is_last: bool) -> Result<()> {
     context.store.edit_outbox(&context.machine, |outbox| {
         outbox.heartbeat = settings.map(|settings| (now, settings))
     })
+}
+
+/// Has ntfy send its message after this much silence. With none, withdraws the one that it holds.
+fn postpone(context: &Context, silence: Option<Duration>) -> Result<()> {
+    let notify = &context.config.notify;
+    let Some(topic) = &notify.ntfy else { return Ok(()) };
+    // A message replaces the one of the same name. A server that cannot do that refuses this path.
+    let url = format!("{}/{}/okaeri-{}", topic.server, topic.topic, context.installation());
+    let ask = |options: &[(&str, &str)]| {
+        ask_ntfy(&url, notify.ntfy_token.as_deref(), options, &proxies(context))
+    };
+    if let Some(silence) = silence {
+        let (host, length) = (host::hostname(), SignedDuration::try_from(silence)?);
+        let text = format!(
+            "{host} has been silent for {length:#}. It is down or offline, or okaeri is not running."
+        );
+        ask(&[
+            ("header", &format!("In: {}s", silence.as_secs())),
+            ("header", &format!("Title: okaeri on {host}")),
+            ("header", "Priority: 4"),
+            ("data-raw", &text),
+        ])?;
+    } else if context.store.outbox(&context.machine).has_postponed {
+        ask(&[("request", "DELETE")])?;
+    }
+    context.store.edit_outbox(&context.machine, |outbox| outbox.has_postponed = silence.is_some())
 }

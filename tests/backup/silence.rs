@@ -53,3 +53,18 @@ fn a_ping_is_sent_again_and_again_and_after_a_failure() {
     }
     watcher.wait_for_text("HTTP 500; check notify.ping");
 }
+
+#[test]
+fn nothing_is_withdrawn_from_ntfy_that_was_never_postponed() {
+    let (sandbox, server) = (Sandbox::new(), tiny_http::Server::http("127.0.0.1:0").unwrap());
+    let address = server.server_addr();
+    let _watcher = sandbox.watch();
+    for check in ["/check-1", "/check-2"] {
+        let config =
+            format!("[notify]\nntfy = 'http://{address}/t'\nping = 'http://{address}{check}'");
+        sandbox.write(sandbox.config_file(), config);
+        let request = wait_for("a ping", || server.try_recv().unwrap());
+        assert_eq!(request.url(), check);
+        request.respond(tiny_http::Response::empty(200)).unwrap();
+    }
+}
