@@ -78,7 +78,7 @@ pub fn link_home(home: &Path, twin: &Path, left_out: &[&str]) -> io::Result<()> 
     list(home)?
         .into_iter()
         .filter(|entry| !left_out.iter().any(|start| name(entry).starts_with(start)))
-        .try_for_each(|entry| symlink(&entry, twin.join(name(&entry))))
+        .try_for_each(|entry| symlink(&entry, twin.join(entry.file_name().unwrap_or_default())))
 }
 
 /// Copies a file, making the directory that it goes in.

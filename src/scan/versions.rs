@@ -38,7 +38,7 @@ pub fn outdated<'a>(sessions: impl Iterator<Item = &'a Session>) -> HashSet<&'a 
         });
         let has_newer = |(other, version): (&OsText, &String)| {
             let text = version_text(launch, std::slice::from_ref(other)).unwrap_or_default();
-            text.split_whitespace().any(|word| numbers(word) > numbers(version))
+            numbers(&text) > numbers(version)
         };
         if was_replaced
             || other.as_ref().zip(run.version.as_ref()).is_some_and(|pair| {
@@ -51,9 +51,13 @@ pub fn outdated<'a>(sessions: impl Iterator<Item = &'a Session>) -> HashSet<&'a 
     outdated
 }
 
-/// The numbers at the start of a version.
-fn numbers(version: &str) -> Vec<u64> {
-    version.trim_start_matches('v').split(['.', '-']).map_while(|part| part.parse().ok()).collect()
+/// The numbers of the first version in a text. A date or the version of a library may follow it.
+fn numbers(text: &str) -> Vec<u64> {
+    let parse = |word: &str| {
+        let parts = word.trim_start_matches('v').split(['.', '-']);
+        Vec::from_iter(parts.map_while(|part| part.parse().ok()))
+    };
+    text.split_whitespace().map(parse).find(|numbers| !numbers.is_empty()).unwrap_or_default()
 }
 
 /// When a file, or the link to it, was last changed, in milliseconds.
@@ -79,4 +83,12 @@ fn version_text(launch: &Launch, words: &[OsText]) -> Option<String> {
     };
     let mut answers = ANSWERS.lock().unwrap_or_else(PoisonError::into_inner);
     answers.entry((file.to_string(), change_time(file.path()))).or_insert_with(ask).clone()
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_date_after_the_version_is_not_taken_for_it() {
+        assert_eq!(super::numbers("tool v1.2.3 2026-12-01"), [1, 2, 3]);
+    }
 }

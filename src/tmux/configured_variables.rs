@@ -7,10 +7,14 @@ use crate::model::{Environment, OsText};
 /// Returns those that are set to a plain value, a path or other variables. Only a running server could work out the others.
 pub fn configured_variables(env: &Environment) -> Environment {
     let home = env.get("HOME").cloned().unwrap_or_default();
-    let config =
-        env.get("XDG_CONFIG_HOME").map_or(home.path().join(".config"), |set| set.path().into());
+    let xdg = env.get("XDG_CONFIG_HOME").map(OsText::path).filter(|path| path.is_absolute());
+    // tmux reads all of these, in this order.
+    let mut files = vec![home.path().join(".tmux.conf")];
+    files.extend(xdg.map(|config| config.join("tmux/tmux.conf")));
+    files.push(home.path().join(".config/tmux/tmux.conf"));
+    files.dedup();
     let mut variables = Environment::new();
-    for file in [home.path().join(".tmux.conf"), config.join("tmux/tmux.conf")] {
+    for file in files {
         for line in fs::read_to_string(file).unwrap_or_default().lines() {
             if let Some([command, option, name, value]) = shlex::split(line).as_deref()
                 && matches!((&**command, &**option), ("set-environment" | "setenv", "-g"))

@@ -4,7 +4,6 @@ use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use memchr::memmem;
-use serde::Deserialize;
 use sha2::{Digest, Sha256};
 use walkdir::WalkDir;
 
@@ -21,7 +20,7 @@ pub fn adjust(keys: &WorkingDirectory, store: &Store, stored: &Path, cwd: &Path)
     let Some(content) = files::if_found(fs::read(&file)).map_err(files::naming(&file))? else {
         return Ok(());
     };
-    let (Some(old), Some(new)) = (first_value(&content, &keys.key), cwd.to_str()) else {
+    let (Some((old_pair, old)), Some(new)) = (first_pair(&content, &keys.key), cwd.to_str()) else {
         return Ok(());
     };
     if files::exists(Path::new(&old))? {
@@ -39,8 +38,8 @@ pub fn adjust(keys: &WorkingDirectory, store: &Store, stored: &Path, cwd: &Path)
             place = wanted;
         }
     }
-    let pair = |path: &str| format!("\"{}\":{}", keys.key, serde_json::Value::from(path));
-    files::replace(&files::join(&place, inside), &replace_all(&content, &pair(&old), &pair(new)))
+    let new_pair = format!("\"{}\":{}", keys.key, serde_json::Value::from(new));
+    files::replace(&files::join(&place, inside), &replace_all(&content, old_pair, &new_pair))
 }
 
 /// A conversation that is a directory may name its folder in its own files, as Kimi Code's does.
@@ -51,17 +50,20 @@ fn rename_folder_inside(stored: &Path, old: &str, new: &str) -> io::Result<()> {
         if path.extension().is_some_and(|extension| extension == "jsonl") {
             let content = fs::read(&path)?;
             if memmem::find(&content, old.as_bytes()).is_some() {
-                files::replace(&path, &replace_all(&content, &old, &new))?;
+                files::replace(&path, &replace_all(&content, old.as_bytes(), &new))?;
             }
         }
     }
     Ok(())
 }
 
-fn first_value(json: &[u8], key: &str) -> Option<String> {
+/// The first `"key": "value"` with the file's own spacing and escapes, and its value.
+fn first_pair<'a>(json: &'a [u8], key: &str) -> Option<(&'a [u8], String)> {
     let label = format!("\"{key}\":");
-    let start = memmem::find(json, label.as_bytes())? + label.len();
-    String::deserialize(&mut serde_json::Deserializer::from_slice(&json[start..])).ok()
+    let rest = &json[memmem::find(json, label.as_bytes())?..];
+    let mut values = serde_json::Deserializer::from_slice(&rest[label.len()..]).into_iter();
+    let value = values.next()?.ok()?;
+    Some((&rest[..label.len() + values.byte_offset()], value))
 }
 
 /// The result is one path component, whatever the directory is called.
@@ -97,7 +99,7 @@ fn in_folder(store: &Store, stored: &Path, folder: &str) -> PathBuf {
     path
 }
 
-fn replace_all(content: &[u8], old: &str, new: &str) -> Vec<u8> {
+fn replace_all(content: &[u8], old: &[u8], new: &str) -> Vec<u8> {
     let (mut replaced, mut done) = (Vec::with_capacity(content.len()), 0);
     for at in memmem::find_iter(content, old) {
         replaced.extend_from_slice(&content[done..at]);
@@ -139,5 +141,10 @@ mod tests {
         let moved = home.path().join("all/x----a----/chats/a.jsonl");
         assert_eq!(fs::read_to_string(moved).unwrap(), lines(new));
         assert!(!stored.exists());
+
+        fs::write(&stored, r#"{ "cwd": "\/gone\u65b0" }"#).unwrap();
+        adjust(keys, &store, &stored, Path::new("/b")).unwrap();
+        let moved = home.path().join("all/x-b/chats/a.jsonl");
+        assert_eq!(fs::read_to_string(moved).unwrap(), r#"{ "cwd":"/b" }"#);
     }
 }
