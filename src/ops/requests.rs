@@ -266,15 +266,14 @@ fn restart(context: &Context, mut claimed: Claimed, shells: Shells) -> Result<Do
     if result.outcome.is_failure() {
         call_off_restarts(context, &old)?;
     }
-    let was_outside = old.outside().is_some();
     let version = |session: &Session| session.run.as_ref()?.version.clone();
-    if let (Some(old), Some(new)) =
-        (version(&old), version(&result.session).filter(|_| result.session.is_live()))
-    {
-        let change =
-            if old == new { format!("still {old}") } else { format!("from {old} to {new}") };
-        result.notes.insert(0, if was_outside { "it is in tmux now".into() } else { change });
-    }
+    let change = match version(&old).zip(version(&result.session)) {
+        _ if !result.session.is_live() => None,
+        _ if old.outside().is_some() => Some("it is in tmux now".into()),
+        Some((old, new)) if old == new => Some(format!("still {old}")),
+        versions => versions.map(|(old, new)| format!("from {old} to {new}")),
+    };
+    result.notes.splice(..0, change);
     carry_on::unasked(context, std::slice::from_mut(&mut result));
     Ok(Done::Restarted(Box::new(result)))
 }

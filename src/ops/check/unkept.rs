@@ -151,11 +151,11 @@ fn programs_in_pane(
         return None;
     }
     let stored = snapshot.records.workspaces.iter().filter(|stored| stored.server == server.id);
-    let returns = (stored.flat_map(|stored| stored.panes()))
+    let returns = (stored.clone().flat_map(|stored| stored.panes()))
         .any(|saved| saved.id == pane.id && matches!(saved.holds, PaneContent::Program(_)));
     let (names, place) = (names.join(", "), format!("{}:{}", pane.session_name, pane.window_index));
     let what = format!("tmux window {place} runs {names}, which a reboot ends");
-    let is_kept = snapshot.records.workspaces.iter().any(|stored| {
+    let is_kept = stored.clone().any(|stored| {
         stored.panes().any(|saved| saved.id == pane.id) && stored.agents().next().is_some()
     });
     let fix = match (returns, is_kept) {
