@@ -20,8 +20,9 @@ pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
             "made the repository; keep its password somewhere else too, since nothing can be recovered without it"
         );
     }
-    let (transfers, is_new) =
-        backup::back_up(context).inspect_err(|_| notify::after_backup(context))?;
+    let result = backup::back_up(context);
+    notify::after_backup(context);
+    let (transfers, is_new) = result?;
     match (is_new, count(transfers.len(), "session")) {
         (true, sessions) => say!("backed up {sessions}"),
         (false, _) if transfers.is_empty() => say!("there is no session to back up"),

@@ -52,7 +52,7 @@ pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
 
 pub fn uninstall(context: &Context) -> Result<ExitCode> {
     let steps = service::manager().uninstall()?;
-    if context.store.outbox(&context.machine).has_postponed {
+    if context.store.outbox(&context.machine).postponed.is_some() {
         heartbeat::send(context, true).unwrap_or_else(|error| {
             log::warn!("ntfy will report this machine as silent: {error:#}")
         });

@@ -33,6 +33,10 @@ pub struct Checkout {
     pub to_be_added: Vec<OsText>,
     /// The ignored files that the config asks for: their tree, and the id of each.
     pub included: Option<(String, Vec<(OsText, String)>)>,
+    /// The ignored files, which have not been deleted though no tree has them. A directory ends in a slash.
+    pub ignored: Vec<OsText>,
+    /// The changed, new and included files that only their owner may read. git does not record that.
+    pub private: Vec<OsText>,
     /// A merge or the like, in words.
     pub under_way: Option<String>,
 }

@@ -63,7 +63,13 @@ fn postpone(context: &Context, silence: Option<Duration>) -> Result<()> {
     let ask = |options: &[(&str, &str)]| {
         ask_ntfy(&url, notify.ntfy_token.as_deref(), options, &proxies(context))
     };
+    let (last, now) = (context.store.outbox(&context.machine).postponed, Timestamp::now());
     if let Some(silence) = silence {
+        // A ping that fails is tried again every minute, and ntfy limits the number of messages.
+        let is_recent = |at| !time_left(silence / 6, at, now).is_zero();
+        if last.is_some_and(|(at, with)| with == settings(context) && is_recent(at)) {
+            return Ok(());
+        }
         let (host, length) = (host::hostname(), SignedDuration::try_from(silence)?);
         let text = format!(
             "{host} has been silent for {length:#}. It is down or offline, or okaeri is not running."
@@ -74,8 +80,9 @@ fn postpone(context: &Context, silence: Option<Duration>) -> Result<()> {
             ("header", "Priority: 4"),
             ("data-raw", &text),
         ])?;
-    } else if context.store.outbox(&context.machine).has_postponed {
+    } else if last.is_some() {
         ask(&[("request", "DELETE")])?;
     }
-    context.store.edit_outbox(&context.machine, |outbox| outbox.has_postponed = silence.is_some())
+    let postponed = silence.map(|_| (now, settings(context)));
+    context.store.edit_outbox(&context.machine, |outbox| outbox.postponed = postponed)
 }

@@ -172,11 +172,12 @@ pub fn test(context: &Context) -> Vec<(&'static str, Result<()>)> {
     results
 }
 
-/// Tells of backups that keep failing, once.
+/// Tells of backups that keep failing, or keep lacking something, once.
 pub fn after_backup(context: &Context) {
     const FAILURES: u32 = 3;
     let backups = context.store.backups(&context.machine);
-    if backups.failures == FAILURES && context.config.notify.has_channel() {
+    let in_a_row = if backups.failures > 0 { backups.failures } else { backups.incomplete };
+    if in_a_row == FAILURES && context.config.notify.has_channel() {
         post(context, |_| vec![wording::backup_fails(&backups)]);
     }
 }

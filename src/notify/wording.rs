@@ -81,7 +81,8 @@ pub fn backup_fails(backups: &Backups) -> Message {
     let last = backups.current.map_or("There is none yet.".into(), |at| {
         format!("The last is {} old.", crate::format::age(at))
     });
-    let what = format!("The backup keeps failing: {}.", backups.error);
+    let how = if backups.failures > 0 { "keeps failing" } else { "is not whole" };
+    let what = format!("The backup {how}: {}.", backups.error);
     message([what, last, "$ okaeri backup".into()], true)
 }
 

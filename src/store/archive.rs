@@ -64,6 +64,9 @@ pub struct Manifest {
     /// The directory that each session's memory is about.
     #[serde(default)]
     pub memories: BTreeMap<SessionId, OsText>,
+    /// What a backup could not get of each session.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub problems: BTreeMap<SessionId, Vec<String>>,
     /// The files whose start is left out, since the receiver has it.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     continued: BTreeMap<String, u64>,
@@ -200,6 +203,7 @@ impl Staging {
 
     /// Makes the directory itself an archive, for restic.
     pub fn write_manifest(&self, manifest: &Manifest) -> Result<()> {
+        files::remove(&self.directory.join(MANIFEST))?;
         Ok(create(&self.directory.join(MANIFEST))?
             .write_all(&serde_json::to_vec_pretty(manifest)?)?)
     }

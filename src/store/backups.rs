@@ -22,6 +22,8 @@ pub struct Backups {
     /// How many have failed in a row, and why the last did.
     pub failures: u32,
     pub error: String,
+    /// How many in a row have been made, but lack something. `error` then says what.
+    pub incomplete: u32,
 }
 
 impl Store {

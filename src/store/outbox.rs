@@ -30,8 +30,8 @@ pub struct Outbox {
     pub noticed: BTreeMap<String, Timestamp>,
     /// When the machine last reported that it is up, and the settings that it did so with.
     pub heartbeat: Option<(Timestamp, String)>,
-    /// ntfy holds a message that says this machine is silent.
-    pub has_postponed: bool,
+    /// The same for the message that ntfy holds back, if it holds one.
+    pub postponed: Option<(Timestamp, String)>,
     /// By channel.
     pub queues: BTreeMap<String, Queue>,
 }

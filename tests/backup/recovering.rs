@@ -171,3 +171,42 @@ fn only_its_own_snapshots_are_thinned_out() {
     let left = repository.snapshots(&sandbox);
     assert_eq!((left.len(), &left[0]["tags"]), (9, &json!(["okaeri", "okaeri-other"])));
 }
+
+#[test]
+fn a_repository_that_cannot_be_packed_is_told_of_and_stops_no_other() {
+    let ((old, new), repository) = (two_machines(), Repository::new());
+    let old = with_service(old);
+    add_inbox(&old);
+    [&old, &new].into_iter().for_each(|sandbox| repository.serve(sandbox));
+    at_work(&old);
+    old.start("broken").ask("apple");
+    let lose_object =
+        "git init -q; echo a >a; git add a; git commit -qm a; echo b >a; git commit -qam b
+        rm .git/objects/$(git rev-parse HEAD~:a | sed 's|..|&/|')";
+    git::run(&old, "git/broken", lose_object);
+    let _watcher = old.watch();
+    for words in [&["backup", "--init"][..], &["backup"], &["backup"]] {
+        old.okaeri(words).exits(1).prints("broken: its work is not in the archive");
+    }
+    let [message] = messages(&old);
+    assert!(message.contains("The backup is not whole: broken: its work"), "{message}");
+    new.okaeri(&["recover"])
+        .exits(1)
+        .prints("when it was backed up, its work is not in the archive");
+    assert_eq!(git::state(&new, "git/app"), git::state(&old, "git/app"));
+    new.okaeri(&["peek", "broken"]).prints("turns=1 ");
+}
+
+#[test]
+fn a_shallow_clone_that_has_been_deepened_is_recovered_whole() {
+    let ((old, new), repository) = (two_machines(), Repository::new());
+    [&old, &new].into_iter().for_each(|sandbox| repository.serve(sandbox));
+    git::with_work(&old, "full");
+    old.start("app").ask("apple");
+    git::run(&old, "git/app", r#"git clone -q --depth 1 "file://$PWD/../full" ."#);
+    old.okaeri(&["backup", "--init"]).success();
+    git::run(&old, "git/app", "git fetch -q --unshallow");
+    old.okaeri(&["backup"]).success();
+    new.okaeri(&["recover"]).success();
+    assert_eq!(git::state(&new, "git/app"), git::state(&old, "git/app"));
+}

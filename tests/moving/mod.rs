@@ -1,6 +1,7 @@
 //! `okaeri move`, and an archive's work and memory, between two sandboxes with different homes.
 
 mod archives;
+mod own_files;
 mod real_agents;
 mod refusals;
 mod there_and_back;

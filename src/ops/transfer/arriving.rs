@@ -12,7 +12,7 @@ use crate::agents;
 use crate::context::Context;
 use crate::format::{key, short_path, some_of};
 use crate::model::{Checkout, OsText, PathMap, Records, Session, Work, is_valid_id};
-use crate::remote::git::Placing;
+use crate::remote::git::{Placing, fingerprint};
 use crate::store::archive::{Manifest, Staging};
 use crate::store::files;
 
@@ -47,6 +47,19 @@ pub fn replaceable(records: &Records, session: &Session) -> Vec<String> {
     let is_visit = |other: &&Session| other.is_closed() && other.created == session.created;
     let visits = records.sessions.iter().filter(is_visit);
     visits.chain([session]).flat_map(|session| session.received.clone()).collect()
+}
+
+/// The keys of the checkouts that came along with another session's move, and that no session here is in.
+pub fn spare_checkouts(records: &Records, work: &Work) -> Vec<String> {
+    let open = records.sessions.iter().filter(|session| !session.is_closed());
+    let used = Vec::from_iter(open.filter_map(|session| work.checkout_of(&session.cwd)));
+    let mut keys = Vec::new();
+    for spare in work.checkouts.iter().filter(|one| used.iter().all(|used| used.path != one.path)) {
+        let prefix = key(spare.path.bytes());
+        let received = records.sessions.iter().flat_map(|session| &session.received);
+        keys.extend(received.filter_map(|key| key.strip_prefix(&prefix)).map(String::from));
+    }
+    keys
 }
 
 pub fn directories_in_use(records: &Records) -> Vec<OsText> {
@@ -110,7 +123,11 @@ impl Arriving<'_> {
                 "{path} is in a hidden directory; name it with --map to allow that"
             );
         }
-        let known = Vec::from_iter(users.iter().flat_map(|user| self.replaceable(&user.session)));
+        let mut known =
+            Vec::from_iter(users.iter().flat_map(|user| self.replaceable(&user.session)));
+        if self.purpose == Purpose::Move {
+            known.extend(spare_checkouts(self.records, work));
+        }
         let (in_use, directory) =
             (directories_in_use(self.records), self.staging.of("work", &number.to_string()));
         let packs = files::walk(&directory)
@@ -118,6 +135,12 @@ impl Arriving<'_> {
             .collect::<io::Result<Vec<_>>>()?;
         let mut placing = Placing::new(&self.context.store, work, &known, &in_use)?;
         let left = placing.place(first, &packs)?;
+        if self.purpose == Purpose::Move {
+            let spare = work.checkouts.iter().filter(|other| other.path != first.path);
+            let placed = spare.filter(|other| left.iter().all(|(path, _)| *path != other.path));
+            let keys = placed.map(|other| key(other.path.bytes()) + &fingerprint(other));
+            placing.received.extend(keys);
+        }
         users[0].notes.append(&mut placing.notes);
         users[0]
             .notes

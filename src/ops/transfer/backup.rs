@@ -69,6 +69,9 @@ pub fn back_up(context: &Context) -> Result<(Vec<Transfer>, bool)> {
         }
         Err(error) => (state.failures.saturating_add(1), format!("{error:#}")),
     };
+    if result.is_ok() {
+        state.incomplete = if state.error.is_empty() { 0 } else { state.incomplete + 1 };
+    }
     store.write_backups(&context.machine, &state).and(result)
 }
 
@@ -85,16 +88,21 @@ fn save(context: &Context, state: &mut Backups) -> Result<(Vec<Transfer>, bool)>
     let staging = context.store.staging_named("backup")?;
     let mut staged = Staged::new(context, sessions, &staging, true)?;
     staged.read_work(context);
-    staging.write_manifest(&staged.manifest)?;
+    staged.write_manifest(&staging)?;
     copies::copy_all(&config::path(), &staging.directory().join("config/config.toml"))?;
     copies::copy_all(&agents::user_directory(), &staging.directory().join("config/agents"))?;
 
-    let fingerprint = fingerprint(staging.directory(), context)?;
+    let mut fingerprint = fingerprint(staging.directory(), context)?;
     let has_changed = fingerprint != state.fingerprint;
     if has_changed {
         let restic = Restic::new(context)?;
         restic.snapshots()?;
-        pack_work(context, &staged, &staging)?;
+        pack_work(context, &mut staged, &staging)?;
+        if staged.manifest.work.iter().any(|work| work.checkouts.is_empty()) {
+            staged.write_manifest(&staging)?;
+            // So that the next backup tries again.
+            fingerprint = "incomplete".into();
+        }
         restic.back_up(staging.directory(), &state.tag)?;
         if time_left(DAY, state.thinned, Timestamp::now()).is_zero()
             && !state.fingerprint.is_empty()
@@ -127,29 +135,21 @@ fn fingerprint(directory: &Path, context: &Context) -> Result<String> {
     Ok(key(&lines.join("\n")))
 }
 
-/// Stages each repository as a pack of its history, which is kept for next time, and one of the rest.
-fn pack_work(context: &Context, staged: &Staged, staging: &Staging) -> Result<()> {
-    let (cache, mut used) = (context.store.directory("backup/history")?, Vec::<PathBuf>::new());
-    for (number, reading) in staged.readings.iter().enumerate() {
-        let history = cache.join(key(reading.work.checkouts[0].path.bytes()));
-        let (tips, directory) =
-            (history.with_extension("tips"), staging.of("work", &number.to_string()));
-        if !(tips.exists() && history.exists()) {
-            files::remove(&tips).and(files::remove(&history))?;
-            let file = archive::create(&history)?;
-            reading.pack(reading.work.tips(), &[], file.try_clone()?)?;
-            file.sync_all()?;
-            let lines: String = reading.work.tips().map(|id| format!("{id}\n")).collect();
-            files::replace(&tips, lines.as_bytes())?;
-        }
-        if !archive::link(&history, &directory.join("history.pack")) {
-            copies::copy_all(&history, &directory.join("history.pack"))?;
-        }
-        let known = Vec::from_iter(fs::read_to_string(&tips)?.lines().map(String::from));
-        staged.pack_work(number, &known, staging)?;
-        let is_outgrown = files::size(&directory)? > files::size(&history)? * 5 / 4 + (4 << 20);
-        if !is_outgrown || reading.work.tips().eq(&known) {
-            used.extend([history, tips]);
+/// Stages each repository. One that cannot be packed is a problem of its own sessions only.
+fn pack_work(context: &Context, staged: &mut Staged, staging: &Staging) -> Result<()> {
+    let (cache, mut used) = (context.store.directory("backup/history")?, Vec::new());
+    for number in 0..staged.readings.len() {
+        match pack_repository(&cache, staged, number, staging) {
+            Ok(kept) => used.extend(kept),
+            Err(error) => {
+                files::remove(&staging.of("work", &number.to_string()))?;
+                let work = std::mem::take(&mut staged.manifest.work[number]);
+                for Transfer { session, problems, .. } in &mut staged.transfers {
+                    if work.checkout_of(&session.cwd).is_some() {
+                        problems.push(format!("its work is not in the archive: {error:#}"));
+                    }
+                }
+            }
         }
     }
     for entry in fs::read_dir(cache)? {
@@ -159,4 +159,39 @@ fn pack_work(context: &Context, staged: &Staged, staging: &Staging) -> Result<()
         }
     }
     Ok(())
+}
+
+/// Stages a pack of the history and one of the rest. Returns the files in `cache` to keep for next time.
+fn pack_repository(
+    cache: &Path,
+    staged: &Staged,
+    number: usize,
+    staging: &Staging,
+) -> Result<Vec<PathBuf>> {
+    let reading = &staged.readings[number];
+    // The pack of a shallow clone lacks the commits that a deeper fetch brings.
+    let name =
+        format!("{} {:?}", reading.work.checkouts[0].path, reading.work.files.get("shallow"));
+    let history = cache.join(key(&name));
+    let (tips, directory) =
+        (history.with_extension("tips"), staging.of("work", &number.to_string()));
+    if !(tips.exists() && history.exists()) {
+        files::remove(&tips).and(files::remove(&history))?;
+        let file = archive::create(&history)?;
+        reading.pack(reading.work.tips(), &[], file.try_clone()?)?;
+        file.sync_all()?;
+        let lines: String = reading.work.tips().map(|id| format!("{id}\n")).collect();
+        files::replace(&tips, lines.as_bytes())?;
+    }
+    if !archive::link(&history, &directory.join("history.pack")) {
+        copies::copy_all(&history, &directory.join("history.pack"))?;
+    }
+    let known = Vec::from_iter(fs::read_to_string(&tips)?.lines().map(String::from));
+    staged.pack_work(number, &known, staging)?;
+    let is_outgrown = files::size(&directory)? > files::size(&history)? * 5 / 4 + (4 << 20);
+    Ok(if !is_outgrown || reading.work.tips().eq(&known) {
+        vec![history, tips]
+    } else {
+        Vec::new()
+    })
 }

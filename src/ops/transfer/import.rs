@@ -54,6 +54,8 @@ pub fn take_in(
     let map = path_map(&manifest.home, given)?;
     let localised = manifest.sessions.iter().map(|old| {
         let mut transfer = localise(context, old, &map)?;
+        let lacks = manifest.problems.get(&old.id).into_iter().flatten();
+        transfer.problems.extend(lacks.map(|problem| format!("when it was backed up, {problem}")));
         let (from, to) = (&old.cwd, &transfer.session.cwd);
         let host = if manifest.host.is_empty() { "another machine" } else { &manifest.host };
         transfer.session.moved_here =

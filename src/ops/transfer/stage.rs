@@ -73,6 +73,14 @@ impl Staged {
         }
     }
 
+    /// Makes the staging directory itself an archive, which says what it lacks.
+    pub fn write_manifest(&mut self, staging: &Staging) -> Result<()> {
+        let lacking = self.transfers.iter().filter(|transfer| !transfer.problems.is_empty());
+        self.manifest.problems =
+            lacking.map(|one| (one.session.id.clone(), one.problems.clone())).collect();
+        staging.write_manifest(&self.manifest)
+    }
+
     /// Stages the objects of a repository that are not reached from those in `known`.
     pub fn pack_work(&self, number: usize, known: &[String], staging: &Staging) -> Result<()> {
         let reading = &self.readings[number];

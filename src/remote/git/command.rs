@@ -13,22 +13,30 @@ use crate::model::OsText;
 
 const SETTINGS: &str = "core.hooksPath=/dev/null core.fsmonitor=false core.splitIndex=false core.untrackedCache=false \
     core.safecrlf=false submodule.recurse=false gc.auto=0 core.compression=1 core.bigFileThreshold=8m \
-    core.packedGitLimit=64m core.packedGitWindowSize=8m pack.windowMemory=32m";
+    core.packedGitLimit=64m core.packedGitWindowSize=8m pack.windowMemory=32m lfs.skipDownloadErrors=true";
 
 #[derive(Clone)]
 pub struct Git {
     pub directory: PathBuf,
     env: Vec<(&'static str, OsString)>,
+    settings: Vec<String>,
 }
 
 impl Git {
     pub fn at(directory: &Path) -> Self {
-        Self { directory: directory.into(), env: Vec::new() }
+        Self { directory: directory.into(), env: Vec::new(), settings: Vec::new() }
     }
 
     pub fn with(&self, name: &'static str, value: impl Into<OsString>) -> Self {
         let mut git = self.clone();
         git.env.push((name, value.into()));
+        git
+    }
+
+    /// The same, with one setting in the place of the repository's own.
+    pub fn configured(&self, setting: &str) -> Self {
+        let mut git = self.clone();
+        git.settings.push(setting.into());
         git
     }
 
@@ -98,6 +106,12 @@ impl Git {
             .collect())
     }
 
+    /// The paths that differ between two trees in the ways of `--diff-filter`.
+    pub fn changed(&self, filter: &str, from: &str, to: &str) -> Result<Vec<OsText>> {
+        let filter = format!("--diff-filter={filter}");
+        self.entries(&["diff-tree", "-r", "-z", "--name-only", "--no-renames", &filter, from, to])
+    }
+
     /// Whether `commit` is `earlier`, or has been built on it.
     pub fn contains(&self, commit: &str, earlier: &str) -> bool {
         commit == earlier
@@ -116,7 +130,8 @@ impl Git {
         stdout: Stdio,
     ) -> Result<Vec<u8>> {
         let mut git = Command::new("git");
-        git.args(SETTINGS.split_whitespace().flat_map(|setting| ["-c", setting])).args(args);
+        let settings = SETTINGS.split_whitespace().chain(self.settings.iter().map(String::as_str));
+        git.args(settings.flat_map(|setting| ["-c", setting])).args(args);
         // A hook that runs okaeri has these set for its own repository.
         for name in
             ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY"]

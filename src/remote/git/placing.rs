@@ -3,7 +3,8 @@
 
 use std::collections::{BTreeMap, HashSet};
 use std::ffi::OsStr;
-use std::fs::{self, File};
+use std::fs::{self, File, Permissions};
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
@@ -11,6 +12,7 @@ use regex::Regex;
 use walkdir::WalkDir;
 
 use super::command::{Git, is_id};
+use super::own_files;
 use super::reading::{self, CONFIG_KEYS, FILES, Requirements};
 use super::status::{self, Status, fingerprint};
 use crate::format::{key, short_path, some_of};
@@ -49,10 +51,11 @@ impl<'a> Placing<'a> {
         };
         let is_valid = |checkout: &Checkout| {
             let path = checkout.path.path().strip_prefix("/");
-            let mut included = checkout.included.iter().flat_map(|(_, files)| files);
+            let included = checkout.included.iter().flat_map(|(_, files)| files);
+            let mut files = included.map(|(file, _)| file).chain(&checkout.private);
             path.is_ok_and(stays_below)
                 && checkout.branch.iter().all(|branch| is_ref(branch, &["heads"]))
-                && included.all(|(file, _)| stays_below(file.path()))
+                && files.all(|file| stays_below(file.path()))
         };
         let config_key = Regex::new(CONFIG_KEYS)?;
         ensure!(
@@ -183,10 +186,14 @@ impl<'a> Placing<'a> {
     /// Puts the work in place from these packs. It fails if `first` cannot be placed. For each other
     /// checkout that cannot, it returns the path and the reason.
     pub fn place(&mut self, first: &Checkout, packs: &[PathBuf]) -> Result<Vec<(OsText, String)>> {
-        let git = match self.repository(first) {
+        let mut git = match self.repository(first) {
             Some(git) => git,
             None => ensure_vacant(first.path.path()).and_then(|()| self.make_repository())?,
         };
+        // The contents of private files are among the objects.
+        if self.work.checkouts.iter().any(|checkout| !checkout.private.is_empty()) {
+            git = git.configured("core.sharedRepository=0600");
+        }
         let common = git.common_directory()?;
         remove_stale_locks(&common)?;
         files::replace(&common.join(BUSY), b"")?;
@@ -198,6 +205,7 @@ impl<'a> Placing<'a> {
                     std::process::Stdio::null(),
                 )?;
             }
+            self.ensure_related(&git)?;
             self.place_checkout(&git, first)?;
             let others = self.work.checkouts.iter().filter(|other| other.path != first.path);
             let left = others.filter_map(|other| {
@@ -209,6 +217,28 @@ impl<'a> Placing<'a> {
         let placed = place_all();
         fs::remove_file(common.join(BUSY))?;
         placed
+    }
+
+    /// Fails unless the arriving history joins the one here, if both have commits.
+    fn ensure_related(&self, git: &Git) -> Result<()> {
+        let (own, place) = (reading::refs(git)?, short_path(&git.directory));
+        if own.is_empty() || self.work.tips().next().is_none() {
+            return Ok(());
+        }
+        let tips = self.work.tips().map(|id| format!("{id}\n"));
+        let lines: String = tips.chain(own.values().map(|id| format!("^{id}\n"))).collect();
+        let new = git.run(&["rev-list", "--boundary", "--stdin"], lines.as_bytes());
+        let new = new.with_context(|| {
+            format!("{place} lacks commits that the work is built on; run `git fetch` there")
+        })?;
+        let new = String::from_utf8_lossy(&new);
+        let is_own = |head: &String| !new.lines().any(|line| line == head);
+        let mut heads = self.work.checkouts.iter().flat_map(|checkout| &checkout.head);
+        ensure!(
+            new.is_empty() || new.lines().any(|line| line.starts_with('-')) || heads.any(is_own),
+            "{place} holds another repository; choose another directory with --map or --to"
+        );
+        Ok(())
     }
 
     /// Makes it beside its place, so that none is ever half made.
@@ -223,6 +253,9 @@ impl<'a> Placing<'a> {
             "--quiet",
             if main.files.len() == 64 { "--object-format=sha256" } else { "--object-format=sha1" },
         ])?;
+        // git's default branch may be that of a linked worktree, and would count as checked out here.
+        let branch = main.branch.as_deref().unwrap_or("refs/heads/okaeri-unborn");
+        Git::at(&draft).text(&["symbolic-ref", "HEAD", branch])?;
         fs::create_dir_all(draft.join(".git/info"))?;
         for (name, text) in
             self.work.files.iter().filter(|(name, _)| FILES.contains(&name.as_str()))
@@ -259,17 +292,18 @@ impl<'a> Placing<'a> {
         let here = status::read(&git, &index)?;
         self.judge(&git, checkout, Some(&here), &reading::refs(&git)?)?
             .ensure_contained_in(checkout, &git)?;
-        let (indexed, journal) =
-            (git.with("GIT_INDEX_FILE", &index), here.git_directory.join(JOURNAL));
+        // A sparse checkout would drop the changes to the files that it leaves out.
+        let indexed = git.with("GIT_INDEX_FILE", &index).configured("core.sparseCheckout=false");
+        let journal = here.git_directory.join(JOURNAL);
         if fingerprint(&here.checkout) != fingerprint(checkout) {
             if !fs::read_to_string(&journal).is_ok_and(|trees| trees.ends_with(&checkout.files)) {
-                ensure_no_ignored_file_is_hit(&git, &here, checkout)?;
+                own_files::ensure_none_is_hit(&indexed, &here, checkout)?;
             }
             files::replace(
                 &journal,
                 format!("{} {}", here.checkout.files, checkout.files).as_bytes(),
             )?;
-            indexed.text(&["read-tree", "--reset", "-u", &checkout.files])?;
+            own_files::write_around(&indexed, &here.checkout, checkout)?;
             indexed.text(&["read-tree", "--reset", &checkout.index])?;
             let add = [
                 "--literal-pathspecs",
@@ -300,6 +334,11 @@ impl<'a> Placing<'a> {
             indexed.text(&["read-tree", tree])?;
             indexed.text(&["checkout-index", "--all", "--force"])?;
             self.received.push(key(tree));
+        }
+        for file in checkout.private.iter().map(|file| path.join(file.path())) {
+            if let Some(metadata) = file.symlink_metadata().ok().filter(fs::Metadata::is_file) {
+                fs::set_permissions(file, Permissions::from_mode(metadata.mode() & 0o700))?;
+            }
         }
         files::sync_file_system(path)?;
         files::remove(&journal)?;
@@ -376,55 +415,23 @@ fn ensure_vacant(path: &Path) -> Result<()> {
     Ok(())
 }
 
-fn changed(git: &Git, filter: &str, from: &str, to: &str) -> Result<Vec<OsText>> {
-    git.entries(&[
-        "diff-tree",
-        "-r",
-        "-z",
-        "--name-only",
-        "--no-renames",
-        &format!("--diff-filter={filter}"),
-        from,
-        to,
-    ])
-}
-
 /// Whether each file is as it was before a placing that was cut off, or as that would have left it.
 fn is_half_placed(git: &Git, here: &Status) -> Result<bool> {
     let journal = fs::read_to_string(here.git_directory.join(JOURNAL)).unwrap_or_default();
     let Some((before, after)) = journal.split_once(' ') else { return Ok(false) };
-    let not_as_before = HashSet::<_>::from_iter(changed(git, "AMT", before, &here.checkout.files)?);
+    let not_as_before =
+        HashSet::<_>::from_iter(git.changed("AMT", before, &here.checkout.files)?);
     let is_being_written = |file: &OsText| {
         let whole = git.run(&["cat-file", "blob", &format!("{after}:{file}")], b"");
         whole.is_ok_and(|whole| {
             fs::read(git.directory.join(file.path())).is_ok_and(|start| whole.starts_with(&start))
         })
     };
-    Ok(changed(git, "AMT", after, &here.checkout.files)?
+    Ok(git
+        .changed("AMT", after, &here.checkout.files)?
         .iter()
         .filter(|file| not_as_before.contains(file))
         .all(is_being_written))
-}
-
-/// git takes an ignored file for one that may be overwritten.
-fn ensure_no_ignored_file_is_hit(git: &Git, here: &Status, arriving: &Checkout) -> Result<()> {
-    let is_hit = |new: &&OsText| {
-        here.ignored.iter().chain(&here.nested).any(|own| {
-            let is_in_directory = own.bytes().ends_with(b"/")
-                && git.directory.join(new.path()).symlink_metadata().is_err();
-            own.path().starts_with(new.path())
-                || new.path().starts_with(own.path()) && !is_in_directory
-        })
-    };
-    let added = changed(git, "A", &here.checkout.files, &arriving.files)?;
-    let hit = Vec::from_iter(added.iter().filter(is_hit));
-    ensure!(
-        hit.is_empty(),
-        "{} has its own {}, which would be overwritten",
-        short_path(&git.directory),
-        some_of(&hit)
-    );
-    Ok(())
 }
 
 /// Removes the locks that git had taken for an okaeri that was killed.

@@ -118,8 +118,7 @@ impl Reading {
         }
         for path in &paths {
             let (git, place) = (git.within(path), short_path(path));
-            let status::Status { mut checkout, mut ignored, mut nested, .. } =
-                status::read(&git, &index)?;
+            let status::Status { mut checkout, mut nested, .. } = status::read(&git, &index)?;
             let patterns =
                 include.iter().map(|glob| format!(":(glob){}", glob.trim_start_matches('/')));
             let list =
@@ -133,17 +132,16 @@ impl Reading {
             checkout.included = (!included.is_empty())
                 .then(|| status::tree_of(&git, &included, &index))
                 .transpose()?;
+            checkout.private.extend(status::private(&git, &included));
 
+            let mut ignored = checkout.ignored.clone();
             let goes_apart = |entry: &OsText| {
                 included.contains(entry) || paths.contains(&path.join(entry.path()))
             };
             [&mut ignored, &mut nested]
                 .into_iter()
                 .for_each(|list| list.retain(|entry| !goes_apart(entry)));
-            let is_unwatched =
-                |entry: &OsText| entry.bytes()[0] == b'S' || entry.bytes()[0].is_ascii_lowercase();
-            let unwatched = git.entries(&["ls-files", "-vz"])?.into_iter().filter(is_unwatched);
-            let unwatched = unwatched.map(|entry| OsText::from_bytes(&entry.bytes()[2..]));
+            let unwatched = status::unwatched(&git)?.into_iter().map(|(file, _)| file);
             let unwatched =
                 Vec::from_iter(unwatched.filter(|file| path.join(file.path()).exists()));
             for (what, list) in [

@@ -1,6 +1,7 @@
 //! Turns one checkout into trees, through a copy of its index.
 
 use std::fs::{self, File};
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
@@ -24,8 +25,6 @@ pub struct Status {
     pub git_directory: PathBuf,
     /// It has nothing that is not committed, or has never been checked out.
     pub is_clean: bool,
-    /// A directory ends in a slash.
-    pub ignored: Vec<OsText>,
     /// The repositories inside it that are no submodules.
     pub nested: Vec<OsText>,
 }
@@ -47,9 +46,8 @@ pub fn read(git: &Git, index: &Path) -> Result<Status> {
         under_way: under_way.map(|(_, what)| (*what).into()),
         ..Checkout::default()
     };
-    let (mut changed, mut ignored, mut nested, mut is_staged) =
-        (Vec::new(), Vec::new(), Vec::new(), false);
-    let mut has_conflict = false;
+    let (mut changed, mut nested) = (Vec::new(), Vec::new());
+    let (mut is_staged, mut has_conflict) = (false, false);
     let options = "status --porcelain=v2 -z --branch --no-ahead-behind --no-renames --untracked-files=all --ignored=matching --ignore-submodules=dirty";
     for entry in git.entries(&Vec::from_iter(options.split(' ')))? {
         let field = |number: usize| {
@@ -76,7 +74,7 @@ pub fn read(git: &Git, index: &Path) -> Result<Status> {
             }
             [b'?', .., b'/'] => nested.push(field(1)),
             [b'?', ..] => changed.push(field(1)),
-            [b'!', ..] => ignored.push(field(1)),
+            [b'!', ..] => checkout.ignored.push(field(1)),
             _ => {}
         }
     }
@@ -90,7 +88,28 @@ pub fn read(git: &Git, index: &Path) -> Result<Status> {
     checkout.index = staged.unwrap_or(checkout.files.clone());
     checkout.under_way = checkout.under_way.or(has_conflict.then(|| "a conflict".into()));
     let is_clean = changed.is_empty() && (!is_staged || real.is_none());
-    Ok(Status { checkout, git_directory, is_clean, ignored, nested })
+    checkout.private = private(&git, &changed);
+    Ok(Status { checkout, git_directory, is_clean, nested })
+}
+
+/// Those of these files that only their owner may read.
+pub fn private(git: &Git, files: &[OsText]) -> Vec<OsText> {
+    let is_private = |file: &&OsText| {
+        let metadata = git.directory.join(file.path()).symlink_metadata();
+        metadata.is_ok_and(|file| file.is_file() && file.mode() & 0o077 == 0)
+    };
+    files.iter().filter(is_private).cloned().collect()
+}
+
+/// The files whose changes git is told not to look at. True stands for `skip-worktree`, as in a
+/// sparse checkout, and false for `assume-unchanged` alone.
+pub fn unwatched(git: &Git) -> Result<Vec<(OsText, bool)>> {
+    let describe = |entry: OsText| {
+        let (tag, file) = (entry.bytes()[0], OsText::from_bytes(&entry.bytes()[2..]));
+        let is_skipped = tag.eq_ignore_ascii_case(&b'S');
+        (is_skipped || tag.is_ascii_lowercase()).then_some((file, is_skipped))
+    };
+    Ok(git.entries(&["ls-files", "-vz"])?.into_iter().filter_map(describe).collect())
 }
 
 /// Makes a tree of these files, and returns it with the mode and the id of each.

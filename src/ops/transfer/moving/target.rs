@@ -147,8 +147,9 @@ impl Target<'_> {
         let work = self.offer.work.as_ref().map(|work| arriving::mapped(work, &map));
         let checkout = work.as_ref().and_then(|work| work.checkout_of(&session.cwd));
         if let Some((work, checkout)) = work.as_ref().zip(checkout) {
-            let (known, in_use) =
-                (arriving::replaceable(records, &session), arriving::directories_in_use(records));
+            let mut known = arriving::replaceable(records, &session);
+            known.extend(arriving::spare_checkouts(records, work));
+            let in_use = arriving::directories_in_use(records);
             plan.required = Placing::new(&context.store, work, &known, &in_use)?
                 .foresee(checkout, &self.offer.recent_commits)?;
         }
