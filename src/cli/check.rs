@@ -33,21 +33,37 @@ pub struct Args {
 }
 
 pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
-    let (options, hosts) = (
-        CheckOptions { wait: args.wait.then_some(args.timeout), rehearse: args.rehearse },
-        args.scope.hosts(context),
-    );
-    let limit = if args.wait || args.rehearse { Duration::MAX } else { Duration::from_secs(60) };
-    let ask = |host: &Host| Connection::call(&host.0, Call::Check, &options, limit);
-    let (answers, found) = parallel::map_while(hosts, ask, || check_here(&options, context));
-    let mut found = found?;
-    found.add_hosts(hosts.iter().map(|host| &*host.0).zip(answers));
+    let (hosts, started) = (args.scope.hosts(context), Instant::now());
+    let mut options =
+        CheckOptions { wait: args.wait.then_some(args.timeout), rehearse: args.rehearse };
+    let mut found = check_all(&options, hosts, context)?;
+    // Each machine has answered at a moment of its own, and a turn may have begun there since.
+    while found.safe && !hosts.is_empty() && (args.wait || args.rehearse) {
+        let now = check_all(&CheckOptions::default(), hosts, context)?;
+        if now.safe {
+            break;
+        }
+        let left = args.timeout.saturating_sub(started.elapsed());
+        let may_wait = args.wait && (args.timeout.is_zero() || !left.is_zero());
+        options.wait = Some(left);
+        found = if may_wait { check_all(&options, hosts, context)? } else { now };
+    }
     if args.json {
         say!("{:#}", serde_json::json!(found));
     } else {
         check_report::text(&found, context);
     }
     Ok(ExitCode::attention_if(!found.safe))
+}
+
+fn check_all(options: &CheckOptions, hosts: &[Host], context: &Context) -> Result<Checked> {
+    let is_long = options.wait.is_some() || options.rehearse;
+    let limit = if is_long { Duration::MAX } else { Duration::from_secs(60) };
+    let ask = |host: &Host| Connection::call(&host.0, Call::Check, options, limit);
+    let (answers, found) = parallel::map_while(hosts, ask, || check_here(options, context));
+    let mut found = found?;
+    found.add_hosts(hosts.iter().map(|host| &*host.0).zip(answers));
+    Ok(found)
 }
 
 pub fn check_here(options: &CheckOptions, context: &Context) -> Result<Checked> {

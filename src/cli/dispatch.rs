@@ -110,6 +110,9 @@ fn run_for_other_host(
         !names.is_empty() && command.swap_names(Some(names)).is_some(),
         "that command is not run for another host"
     );
+    if let Command::Start(start) = &mut command {
+        start.is_for_other_host = true;
+    }
     command.run(context)
 }
 

@@ -43,7 +43,8 @@ impl CommandLine {
         connection.set_limit(Duration::MAX);
         let (prefix, names) = (host.to_owned(), self.names.clone());
         let qualify = move |line: &str| {
-            names.iter().fold(line.to_owned(), |line, name| hosts::qualify(&line, &prefix, name))
+            let qualify = |line: String, name: &String| hosts::qualify(&line, &prefix, name);
+            hosts::qualify_all(&names.iter().fold(line.to_owned(), qualify), &prefix)
         };
         let (prefix, relay) = (host.to_owned(), qualify.clone());
         connection.relay_messages(move |line| log::info!("{prefix}: {}", relay(line)));

@@ -44,8 +44,8 @@ pub fn print_tsv(rows: &[SessionView]) {
     let line = |row: &SessionView| {
         let activity = row.activity.map(|activity| activity.to_string()).unwrap_or_default();
         [
-            &row.name,
-            row.state.word(),
+            if row.host.is_some() { row.label.as_str() } else { &row.name },
+            if row.stale || row.is_host { "stale" } else { row.state.word() },
             &activity,
             &row.cwd,
             &row.agent,

@@ -32,6 +32,8 @@ pub struct Args {
     /// Passed to the agent, after those in the config
     #[arg(last = true, value_name = "AGENT ARGS")]
     args: Vec<OsString>,
+    #[arg(skip)]
+    pub is_for_other_host: bool,
 }
 
 pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
@@ -41,6 +43,7 @@ pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
         name: args.name,
         agent: args.agent,
         server: args.server,
+        is_for_other_host: args.is_for_other_host,
         args: args.args.into_iter().map(OsText::new).collect(),
     };
     let result = start::start(context, new)?;

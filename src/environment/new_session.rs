@@ -11,11 +11,13 @@ use crate::host::{self, Process, Processes};
 use crate::model::Environment;
 
 /// Returns the caller's environment as it would be after a `cd` to the directory and a new prompt.
-/// A caller with no terminal, such as a service or cron, gets the shell's variables too.
-pub fn for_new_session(directory: &Path, shells: &Shells) -> Environment {
+/// A caller that was not typed into a shell here, such as a service, cron or another host, gets
+/// the shell's variables too.
+pub fn for_new_session(directory: &Path, shells: &Shells, is_for_other_host: bool) -> Environment {
     let (home, mut env) = (shells.pane(), current());
     leave_agent(&mut env);
-    if host::own_environment().get("TERM").is_none_or(|term| term == "dumb") && home.answered {
+    let has_terminal = host::own_environment().get("TERM").is_some_and(|term| term != "dumb");
+    if (is_for_other_host || !has_terminal) && home.answered {
         let caller = std::mem::replace(&mut env, home.env.clone());
         env.extend(caller.into_iter().filter(|(name, _)| name != "PATH"));
     }

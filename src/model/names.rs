@@ -3,7 +3,9 @@
 use std::collections::{HashMap, HashSet};
 
 use anyhow::{Result, bail};
+use jiff::Timestamp;
 
+use super::event::{Event, EventKind};
 use super::ids::SessionId;
 use super::os_text::OsText;
 use super::records::Records;
@@ -111,6 +113,23 @@ pub fn free_for(records: &Records, directory: &OsText) -> String {
         records.sessions.iter().any(|session| session.name == name && !session.is_closed())
     };
     first_free(&of_directory(directory), is_taken)
+}
+
+/// Renames each session that is parked from outside tmux, and whose name one in tmux has taken.
+/// okaeri chose that name itself, and the session may be folded out of sight.
+pub fn make_way(records: &mut Records, now: Timestamp) -> Vec<Event> {
+    let in_tmux = records.sessions.iter().filter(|s| s.is_live() && s.outside().is_none());
+    let taken = HashSet::<_>::from_iter(in_tmux.map(|session| session.name.clone()));
+    let is_in_the_way = |s: &Session| s.is_parked_from_outside() && taken.contains(&s.name);
+    let mut events = Vec::new();
+    while let Some(index) = records.sessions.iter().position(is_in_the_way) {
+        let name = free_for(records, &records.sessions[index].cwd);
+        let session = &mut records.sessions[index];
+        let why = format!("from {} to {name}, since a tmux session has its name", session.name);
+        session.name = name;
+        events.push(session.event(EventKind::Renamed, why, now));
+    }
+    events
 }
 
 /// Gives a subname to each session that shares its name with another. `given` returns the names

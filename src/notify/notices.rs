@@ -8,6 +8,8 @@ use crate::model::{Notice, Outside, ProblemKind, Session};
 use crate::ops::check::login;
 use crate::sync::snapshot::Snapshot;
 
+/// A person is taken to see a terminal outside tmux for this long after a key. It may be detached.
+const AT_THE_KEYS: Duration = Duration::from_mins(5);
 /// A link often comes back by itself sooner than this, and a doubt ends with the next prompt.
 const OFTEN_PASSES: Duration = Duration::from_secs(600);
 
@@ -60,7 +62,8 @@ pub fn find<'a>(
         };
         let is_attached =
             live.and_then(|live| live.location.as_ref()).is_some_and(|pane| pane.attached)
-                || matches!(session.outside(), Some(Outside::Terminal(_)));
+                || matches!(session.outside(), Some(Outside::Terminal(terminal))
+                    if scan.observation.clock.age_of(terminal.last_key) < AT_THE_KEYS);
         let is_on_screen = matches!(
             notice.kind,
             ProblemKind::Asking | ProblemKind::Blocked | ProblemKind::Suspended

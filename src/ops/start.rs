@@ -19,6 +19,7 @@ use crate::sync::claims::{self, IfUnsaved};
 use crate::sync::examine;
 use crate::{agents, copies, tmux};
 
+#[derive(Default)]
 pub struct NewSession {
     pub directory: PathBuf,
     pub name: Option<String>,
@@ -26,6 +27,7 @@ pub struct NewSession {
     pub args: Vec<OsText>,
     /// Start the agent's server, whose sessions are started from a phone.
     pub server: bool,
+    pub is_for_other_host: bool,
 }
 
 pub fn start(context: &Context, new: NewSession) -> Result<LaunchResult> {
@@ -36,7 +38,7 @@ pub fn start(context: &Context, new: NewSession) -> Result<LaunchResult> {
     let agent = agents::named(new.agent.as_ref().unwrap_or(&context.config.default_agent))?;
     let description = agent.description();
     let mut shells = Shells::at_boot(context);
-    let mut env = environment::for_new_session(&new.directory, &shells);
+    let mut env = environment::for_new_session(&new.directory, &shells, new.is_for_other_host);
     let program = context.program_for(&description.name);
     if find_program(&program, &env, &new.directory).is_none() {
         // The caller's PATH may be shorter than that of the user's shell.

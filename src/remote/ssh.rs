@@ -12,7 +12,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::wire::{self, Call, GREETING, PROTOCOL};
-use crate::host::{self, wait};
+use crate::host::{self, child, wait};
 use crate::model::{Problem, ProblemKind, shell};
 
 /// How long a host gets to greet, where nobody is in a hurry.
@@ -79,6 +79,10 @@ impl Connection {
             Some(host) => command(host, None),
             None => Command::new(host::current_program()?),
         };
+        if host.is_some() {
+            // BatchMode does not reach the ssh of a jump host, which would ask on the terminal.
+            child::setsid(&mut command).env("SSH_ASKPASS_REQUIRE", "never");
+        }
         command.args(host.is_none().then_some("remote")).env_remove("SSH_ORIGINAL_COMMAND");
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         let cannot_run =

@@ -138,6 +138,7 @@ pub(super) fn update(
 ) -> Result<(Scan, Vec<Event>)> {
     let mut scan = scan::scan(context, records, sightings)?;
     let mut changes = reconcile_by_config(context, records, &scan.observation);
+    changes.events.extend(names::make_way(records, scan.observation.clock.now));
     names::assign_subnames(records, |session| {
         let pane = session.live_run().and_then(|run| scan.pane(run));
         let window = pane.filter(|pane| !pane.window_automatic).map(|pane| &pane.window_name);

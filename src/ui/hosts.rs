@@ -1,7 +1,9 @@
 //! The sessions of other hosts, as they are shown here. Nothing that a host sends is trusted.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::PathBuf;
+use std::sync::LazyLock;
 use std::time::Duration;
 
 use anyhow::Result;
@@ -56,6 +58,23 @@ pub fn qualify(text: &str, host: &str, name: &str) -> String {
         format!("{}{}{}", &found[1], shell::last_argument(&format!("{host}:{name}")), &found[2])
     };
     command.map_or(text.into(), |command| command.replace_all(text, there).into())
+}
+
+/// The same for every name that ends an okaeri command, in what a host has printed.
+pub fn qualify_all(text: &str, host: &str) -> String {
+    static COMMAND: LazyLock<Regex> = LazyLock::new(|| {
+        let verbs = "adopt|attach|continue|dismiss|park|peek|restart|restore|show|stop|trust|wake";
+        let command = format!(r"okaeri (?:{verbs})(?: --[a-z-]+)* ([^`;,]+)");
+        Regex::new(&command).expect("it is a pattern")
+    });
+    let name = |found: Captures| match shlex::split(&found[1])?.as_slice() {
+        [name] if !name.starts_with('-') => Some(name.clone()),
+        [dashes, name] if dashes == "--" => Some(name.clone()),
+        _ => None,
+    };
+    let names = BTreeSet::from_iter(COMMAND.captures_iter(text).filter_map(name));
+    let own = names.iter().filter(|name| !name.starts_with(&format!("{host}:")));
+    own.fold(text.into(), |text, name| qualify(&text, host, name))
 }
 
 /// A host's remedy, as one that works here, or else with the words that it is for that host.

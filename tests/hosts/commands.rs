@@ -1,5 +1,5 @@
 use okaeri_lab::scenes::{agent_pids, column};
-use okaeri_lab::{json, wait_until};
+use okaeri_lab::{Signal, json, wait_until};
 
 use super::{list_as_box, two_hosts};
 use crate::commands::scenes::question;
@@ -125,4 +125,54 @@ fn a_key_that_is_limited_to_okaeri_can_list_and_attach_and_nothing_else() {
     )
     .exits(2)
     .warns("not run for another host");
+}
+
+#[test]
+fn a_wait_ends_only_when_every_host_is_safe_at_once() {
+    let (here, there) = two_hosts();
+    let _sshd = list_as_box(&here, &there);
+    there.pane("app").begin_slow_turn();
+    let check = here.spawn(here.command("okaeri").args(["check", "--wait", "--timeout", "0"]));
+    wait_until("the check there", || {
+        let is_remote = |pid: u32| {
+            std::fs::read(format!("/proc/{pid}/cmdline"))
+                .is_ok_and(|line| line.ends_with(b"remote\0"))
+        };
+        there.pids().into_iter().any(is_remote)
+    });
+    here.pane("app").begin_slow_turn();
+    there.release_turns();
+    check.wait_for_text("waiting for");
+    here.release_turns();
+    check.wait().success().prints("Safe to reboot every host");
+}
+
+#[test]
+fn a_remedy_names_the_host_whichever_word_meant_the_session() {
+    let (here, there) = two_hosts();
+    let _sshd = list_as_box(&here, &there);
+    let id = there.status().row("app")["id"].as_str().unwrap().to_owned();
+    there.okaeri(&["stop", "app"]).success();
+    here.okaeri(&["wake", &format!("box:{id}")]).exits(1).warns("`okaeri restore box:app`");
+}
+
+#[test]
+fn tsv_names_the_host_and_says_what_is_stale() {
+    let (here, there) = two_hosts();
+    let sshd = list_as_box(&here, &there);
+    here.okaeri(&["ls", "--tsv"]).success().prints("\nbox:app\trunning\t");
+    sshd.signal(Signal::KILL);
+    here.okaeri(&["ls", "--tsv"]).exits(1).prints("\nbox:app\tstale\t");
+}
+
+#[test]
+fn a_session_that_is_started_and_attached_there_has_the_shells_variables() {
+    let (here, there) = two_hosts();
+    let _sshd = list_as_box(&here, &there);
+    let interactive = "\ncase $- in *i*) export FROM_PROMPT=yes ;; esac\n";
+    there.write(".profile", there.read(".profile") + interactive);
+    there.project("shop");
+    let _terminal = Top::run(&here, "okaeri start -a box:shop --name shop", 100, 24);
+    wait_until("the client", || !there.tmux().run(&["list-clients"]).is_empty());
+    assert_eq!(there.pane("shop").agent().environment["FROM_PROMPT"], "yes");
 }

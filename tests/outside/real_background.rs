@@ -2,7 +2,7 @@
 
 use okaeri_lab::programs::NEWEST_CLAUDE;
 use okaeri_lab::scenes::type_into_shell;
-use okaeri_lab::{Sandbox, Value, wait_for, wait_until};
+use okaeri_lab::{Sandbox, Signal, Value, wait_for, wait_until};
 
 use crate::commands::scenes::with_service;
 
@@ -79,4 +79,34 @@ fn one_that_is_moved_there_at_an_exit_is_kept() {
     wait_until("a safe reboot", || sandbox.okaeri(&["check"]).code == 0);
     sandbox.okaeri(&["check"]).prints("app: will resume");
     assert_comes_back_once(&sandbox, r#"turns=2 seen=[TOOL CronCreate {"cron":|cherry]"#);
+}
+
+#[test]
+fn one_that_is_stopped_is_parked_and_one_that_is_killed_is_not_lost_in_silence() {
+    for is_killed in [false, true] {
+        let sandbox = Sandbox::with_claude(NEWEST_CLAUDE);
+        let _watcher = sandbox.watch();
+        let mut claude = sandbox.command("claude");
+        sandbox.run(claude.args(["--bg", "apple"]).current_dir(sandbox.project("app"))).success();
+        let pid = in_background(&sandbox)["pid"].clone();
+        wait_until("its answer", || {
+            sandbox.okaeri(&["peek", "app"]).stdout.contains("seen=[apple]")
+        });
+        if is_killed {
+            sandbox.kill(pid.as_u64().unwrap() as u32, Signal::KILL);
+            wait_until("a notice, or a new process", || {
+                let row = sandbox.status().row("app");
+                assert_ne!(row["state"], "parked");
+                row["notices"][0]["fix"] == "okaeri restore app"
+                    || row["pid"].is_number() && row["pid"] != pid
+            });
+        } else {
+            let job = wait_for("the job", || {
+                Some(sandbox.agents().pop()?.entry["jobId"].as_str()?.to_owned())
+            });
+            sandbox.run(sandbox.command("claude").args(["stop", &job])).success();
+            let record = sandbox.wait_for_record("app", |record| record["state"] == "parked");
+            assert_eq!(record["notices"], Value::Null);
+        }
+    }
 }

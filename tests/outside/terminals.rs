@@ -190,3 +190,36 @@ fn older_ones_are_folded_away_and_not_erased() {
     assert_eq!(sandbox.okaeri(&["ls", "--json"]).rows().len(), 10);
     assert_eq!(sandbox.status().rows().iter().filter(|row| row["state"] == "parked").count(), 40);
 }
+
+#[test]
+fn a_parked_one_makes_way_for_a_tmux_session_of_its_name() {
+    let (sandbox, laptop) = (Sandbox::new(), Sandbox::new());
+    let (sshd, _watcher) = (Sshd::start(&sandbox), sandbox.watch());
+    talk(&sshd, &laptop);
+    kept(&sandbox);
+    sshd.cut_connections();
+    sandbox.wait_for_record("app", |record| record["state"] == "parked");
+    sandbox.start("app").ask("quince");
+    sandbox.okaeri(&["stop", "app"]).success();
+    sandbox.okaeri(&["restore", "app"]).success();
+    assert_eq!(sandbox.pane("app").ask("fig"), "turns=2 seen=[quince|fig]");
+    sandbox.okaeri(&["peek", "app-2"]).success().prints("seen=[apple]");
+}
+
+#[test]
+fn a_key_during_a_turn_of_an_older_release_makes_the_mode_unknown() {
+    let (sandbox, laptop) = (Sandbox::new(), Sandbox::new());
+    sandbox.switch("version", "2.1.289");
+    let (sshd, _watcher) = (Sshd::start(&sandbox), sandbox.watch());
+    let terminal = over_ssh(&sshd, &laptop, "claude --permission-mode acceptEdits");
+    terminal.mode();
+    terminal.type_line("SLOW");
+    sandbox.wait_for_record("app", |record| record["mid_turn"] == true);
+    wait_until("a key that is known to be later than the prompt", || {
+        terminal.press("Right");
+        sandbox.okaeri(&["show", "app"]).stdout.contains("not known")
+    });
+    sandbox.release_turns();
+    kept(&sandbox);
+    sandbox.okaeri(&["show", "app"]).prints("not known");
+}

@@ -35,7 +35,7 @@ pub fn after_prompts(
         Some(read) if on_record.is_some() => started.max(read),
         _ => started,
     };
-    let prompted = transcript::mode_of_prompt_since(transcript, since)?;
+    let prompted = transcript::prompt_since(transcript, since)?.permission_mode?;
     // Outside tmux, what is on record has come from an earlier prompt.
     narrower(description, on_record.filter(|_| !is_outside), Some(&prompted))
 }

@@ -180,6 +180,11 @@ pub fn from_entry(
     report.conversation = ConversationState::identified(conversation, is_unprompted);
 
     let started = report.started.unwrap_or_default();
+    // Outside tmux, a key that is later than the prompt may have changed the mode.
+    if !writes_prompted_at(entry) && session.is_none_or(|session| session.outside().is_some()) {
+        let prompt = transcript::prompt_since(&path, started);
+        report.prompted = Some(prompt.and_then(|line| line.time()).unwrap_or(started));
+    }
     add_last_turn(&mut report, &path);
     let is_written = || {
         session

@@ -184,11 +184,11 @@ pub fn refusal(path: &Path) -> Option<Refusal> {
     }
 }
 
-/// The permission mode of the last prompt, if that was sent since the time given.
-pub fn mode_of_prompt_since(path: &Path, since: Timestamp) -> Option<String> {
+/// The last prompt, if that was sent since the time given. It has the permission mode.
+pub fn prompt_since(path: &Path, since: Timestamp) -> Option<Line> {
     let turns = newest_first(path, FAR).filter(Line::is_turn);
     let mut recent = turns.take_while(|line| line.time().is_some_and(|time| time >= since));
-    recent.find_map(|line| line.permission_mode)
+    recent.find(|line| line.permission_mode.is_some())
 }
 
 /// Whether the user has turned Remote Control off since the time given, and not on again.

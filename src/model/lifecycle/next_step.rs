@@ -92,6 +92,12 @@ fn after_ending(session: &Session, ending: &Ending, seen: &Observation, policy: 
             }
             // Whatever ran it may open it again, or a person may on its terminal.
             (Outside::Terminal(_), _) => park(session.reason().unwrap_or_default()),
+            (Outside::Background, Meaning::Crash) if seen.has_booted_since(&ending.found) => {
+                Step::Start { after: NOW }
+            }
+            // The agent's daemon may start it again, so okaeri does not.
+            (Outside::Background, Meaning::Crash) => hold(session, ProblemKind::Held),
+            // The daemon stops an idle job just as a person does.
             (Outside::Background, _) => park("its background job has ended".into()),
         };
     }

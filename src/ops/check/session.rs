@@ -101,7 +101,9 @@ fn check_status(session: &Session, label: &str) -> Option<Finding> {
     let command = |verb| shell::okaeri(verb, label, &[]);
     let reason = session.reason()?;
     Some(match session.state() {
-        State::Blocked => Problem.finding(ProblemKind::Blocked, reason, command("attach")),
+        State::Blocked => {
+            Problem.finding(ProblemKind::Blocked, reason, how_to_answer(session, label))
+        }
         State::Failed => {
             let fix = format!("{}, or {}", command("restore"), command("stop"));
             Problem.finding(ProblemKind::Failed, format!("it has failed: {reason}"), fix)
@@ -113,6 +115,13 @@ fn check_status(session: &Session, label: &str) -> Option<Finding> {
     })
 }
 
+fn how_to_answer(session: &Session, label: &str) -> String {
+    match session.outside().filter(|_| session.is_live()) {
+        Some(outside) => format!("answer it where it runs, {}", outside.words()),
+        None => shell::okaeri("attach", label, &[]),
+    }
+}
+
 fn check_activity(scan: &Scan, session: &Session, label: &str) -> Option<Finding> {
     let wait = "okaeri check --wait";
     Some(match work_in_progress(scan, session)? {
@@ -121,7 +130,7 @@ fn check_activity(scan: &Scan, session: &Session, label: &str) -> Option<Finding
         }
         Activity::Asking => {
             let what = "it is mid-turn, waiting for your answer";
-            Wait.finding(ProblemKind::MidTurn, what, shell::okaeri("attach", label, &[]))
+            Wait.finding(ProblemKind::MidTurn, what, how_to_answer(session, label))
         }
         _ => Wait.finding(ProblemKind::MidTurn, "it is mid-turn", wait),
     })

@@ -204,13 +204,7 @@ fn act(
 }
 
 fn start_in(context: &Context, repository: &Repository) -> Result<Verdict> {
-    let new = NewSession {
-        server: false,
-        directory: repository.path.clone(),
-        name: None,
-        agent: None,
-        args: Vec::new(),
-    };
+    let new = NewSession { directory: repository.path.clone(), ..NewSession::default() };
     let result = start::start(context, new)?;
     Ok(Verdict::from_launch(&result, &result.session.label()))
 }
