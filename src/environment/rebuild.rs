@@ -10,7 +10,9 @@ use super::inherited::{SSH_AGENT, is_in, of_session, only, set};
 use super::lacks::{self, Lack};
 use super::path::{replace_shells_part, with_virtual_environment};
 use super::shells::{Answer, Shells};
-use super::trace::{classes_of, has_project_file, is_as_recorded, is_compared};
+use super::trace::{
+    classes_of, has_project_file, is_as_recorded, is_blocked_by_direnv, is_compared,
+};
 use crate::agents::Agent;
 use crate::host::parallel;
 use crate::model::{Difference, Environment, Launch, OsText, Session, Source, Stage};
@@ -149,9 +151,11 @@ impl Build<'_> {
             |name: &str| self.base.env.get(name) == self.shells.pane().env.get(name);
         let has_hook_run = || {
             let is_shells = |name: &String| variables.sources.get(name) == Some(&Source::Shell);
-            of_session(self.base.env.clone())
-                .keys()
-                .any(|name| !is_shells(name) && !is_as_at_home(name))
+            let is_projects =
+                |name: &String| name != "PATH" && !is_shells(name) && !is_as_at_home(name);
+            // Another hook, such as mise's, may have run though direnv's has not.
+            of_session(self.base.env.clone()).keys().any(is_projects)
+                && !is_blocked_by_direnv(&self.base.env)
         };
         match source {
             Some(Source::Unset) => Ok(None),
@@ -236,8 +240,12 @@ impl Build<'_> {
         if !moved.is_empty() && !keys.is_empty() && keys.iter().all(is_new) && !has_key_flag {
             return;
         }
-        let is_added = |key: &&String| self.classes.replaces_login(key) && !had(key) && is_new(key);
-        let added: Vec<_> = keys.into_iter().filter(is_added).cloned().collect();
+        let is_for_other_address = !moved.is_empty() || !self.has_its_addresses(&self.base.env);
+        let is_added = |key: &&String| {
+            let is_unwanted = is_for_other_address || self.classes.replaces_login(key);
+            self.is_key(key) && is_unwanted && !had(key) && is_new(key)
+        };
+        let added: Vec<_> = self.env.keys().filter(is_added).cloned().collect();
         for name in moved.into_iter().chain(added) {
             let old = self.find_same(&name);
             let is_lost = old.is_none() && self.launch.variables.hashes.contains_key(&name);

@@ -139,6 +139,10 @@ impl Shells {
         self.ask(Question::PaneIn(directory.into()))
     }
 
+    pub fn answers_in(&self, directory: &Path) -> bool {
+        self.pane_in(directory).answered
+    }
+
     /// What the shell from which tmux is started has.
     pub(super) fn login(&self) -> Arc<Answer> {
         self.ask(Question::Login)

@@ -1,11 +1,14 @@
 //! Finds out which of a session's variables come from the user's shell.
 
 use std::path::Path;
+use std::process::Command;
+use std::time::Duration;
 
 use super::classes::Classes;
 use super::inherited::{is_in, of_session};
 use super::shells::{GIVEN, Shells};
 use crate::agents::Agent;
+use crate::host::child;
 use crate::model::{Environment, Launch, OsText, Session, Source, Stage};
 
 /// The classes of a session's variables.
@@ -24,6 +27,21 @@ pub fn is_compared(classes: &Classes, name: &str) -> bool {
 pub fn has_project_file(directory: &Path) -> bool {
     let names = [".envrc", "mise.toml", ".mise.toml", ".tool-versions", ".nvmrc"];
     directory.ancestors().any(|above| names.iter().any(|name| above.join(name).exists()))
+}
+
+/// Whether direnv has found an `.envrc` for this environment, and is not allowed to load it.
+pub fn is_blocked_by_direnv(env: &Environment) -> bool {
+    // It puts a dash before the directory.
+    let Some(directory) = env.get("DIRENV_DIR").and_then(|set| set.bytes().get(1..)) else {
+        return false;
+    };
+    let mut direnv = Command::new("direnv");
+    direnv.arg("status").env_clear().envs(env).current_dir(OsText::from_bytes(directory).path());
+    let status = child::output(&mut direnv, Duration::from_secs(5)).map(|output| output.stdout);
+    let status = String::from_utf8_lossy(status.as_deref().unwrap_or_default());
+    // Newer releases print a number, of which 0 means allowed.
+    let mut found = status.lines().filter_map(|line| line.strip_prefix("Found RC allowed "));
+    found.any(|allowed| !matches!(allowed, "true" | "0"))
 }
 
 /// Whether a value is the one that the session had. Nothing stands for unset.
@@ -69,6 +87,9 @@ pub fn trace(agent: &dyn Agent, session: &Session, shells: &Shells) -> Option<La
     let cwd = session.cwd.path();
     let may_differ = has_project_file(cwd) || !unexplained.iter().all(|name| has(&pane.env, name));
     let base = if may_differ && cwd.is_dir() { shells.pane_in(cwd) } else { pane.clone() };
+    if !base.answered {
+        return None;
+    }
     explain(&mut unexplained, Source::Shell, &|name| has(&pane.env, name) && has(&base.env, name));
     explain(&mut unexplained, Source::Directory, &|name| has(&base.env, name));
     let is_new_in_each_shell = |name: &str| {

@@ -29,7 +29,7 @@ pub fn apply(session: &mut Session, shells: &Shells) {
     }
     let Ok(agent) = agents::named(&session.agent) else { return };
     let description = agent.description();
-    if fresh_env && session.cwd.path().is_dir() {
+    if fresh_env && session.cwd.path().is_dir() && shells.answers_in(session.cwd.path()) {
         environment::refresh(&mut session.launch, description, session.cwd.path(), shells);
     }
     let Some(flags) = flags else { return };
@@ -40,11 +40,12 @@ pub fn apply(session: &mut Session, shells: &Shells) {
         arguments
     };
     let differ_in = |options: &[String]| only(&old, options) != only(&new, options);
+    let are_about = |options: &[String]| differ_in(options) || !only(&new, options).is_empty();
     // What was chosen inside the session stays, unless the new flags are about just that.
-    if differ_in(&description.mode_options) {
+    if are_about(&description.mode_options) {
         session.mode = None;
     }
-    if differ_in(&["--model".into(), "-m".into()]) {
+    if are_about(&["--model".into(), "-m".into()]) {
         (session.choices.model, session.choices.default_model) = (None, None);
     }
     if differ_in(&["--add-dir".into()]) {

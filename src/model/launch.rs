@@ -157,6 +157,8 @@ pub enum Identity {
 pub struct Choices {
     /// The model that it was told to use.
     pub model: Option<String>,
+    /// The time of the `/model` that chose it. Only the settings of that moment gave its full name.
+    pub model_chosen_at: Option<Timestamp>,
     /// The model that it took when it was told none. The default may have changed since.
     pub default_model: Option<String>,
     /// The directories that were added to its own by a command.

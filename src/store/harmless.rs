@@ -56,6 +56,10 @@ pub fn is_plain_word(word: &str) -> bool {
     }
 }
 
+fn is_in_host(letter: char) -> bool {
+    letter.is_alphanumeric() || "._:[]-".contains(letter)
+}
+
 /// Whether text is plain words, names no secret, and is no address with credentials or a query.
 fn is_plain_text(text: &str) -> bool {
     let names_a_secret =
@@ -66,7 +70,7 @@ fn is_plain_text(text: &str) -> bool {
         Some((scheme, rest))
             if words(scheme).count() <= 2 && !rest.contains(char::is_whitespace) =>
         {
-            rest.split_once('/').unwrap_or_default().1
+            rest.trim_start_matches(is_in_host)
         }
         _ => text,
     };
@@ -94,6 +98,14 @@ fn is_model(name: &str, text: &str) -> bool {
         && words(text).all(is_part)
 }
 
+/// A cloud's region, or the hosts that need no proxy, however many digits they have.
+fn is_place(name: &str, text: &str) -> bool {
+    let is_region = words(name).any(|word| is_among("REGION LOCATION ZONE", word.as_bytes()));
+    let is_in_list = |letter| is_in_host(letter) || ",/* ".contains(letter);
+    is_region && text.contains('-') && words(text).all(|word| word.len() <= 12)
+        || name.eq_ignore_ascii_case("NO_PROXY") && text.chars().all(is_in_list)
+}
+
 fn is_variable_name(text: &str) -> bool {
     let is_word =
         |word: &str| word.bytes().all(|byte| byte.is_ascii_uppercase()) && is_plain_word(word);
@@ -113,6 +125,7 @@ pub fn variable(name: &str, value: &OsText) -> bool {
     name == "PATH"
         || text.len() <= LONGEST_SETTING && is_plain_text(&text)
         || is_model(name, &text)
+        || is_place(name, &text)
         || std::env::split_paths(value).all(|entry| is_harmless(&entry))
 }
 
@@ -150,6 +163,8 @@ mod tests {
             "DATABASE_URL=postgres://db1.internal:5432/shop",
             "ANTHROPIC_MODEL=arn:aws:bedrock:us-east-1:123456789012:inference-profile/a1b2c3d4e5f6",
             "LANG=de_DE@euro",
+            "CLOUD_ML_REGION=us-central1",
+            "no_proxy=localhost,127.0.0.1,10.0.0.0/8,192.168.0.0/16,*.internal",
             "GOOGLE_APPLICATION_CREDENTIALS=/etc",
         ] {
             assert!(is_harmless(pair), "{pair}");
@@ -162,6 +177,7 @@ mod tests {
             "ANTHROPIC_BEDROCK_BASE_URL=https://proxy.example/9fQk27LmZx/v1",
             "ANTHROPIC_BASE_URL=https://example.org/?code=1",
             "HTTPS_PROXY=http://user:word@proxy",
+            "DATABASE_URL=sqlserver://db:1433;database=shop;user=sa;password=word",
             "CARD=4111-1111-1111-1111",
             "UNNAMED=/x9Qk2Lm+Zr/abc",
             "UNNAMED=hunter2",

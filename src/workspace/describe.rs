@@ -114,7 +114,11 @@ impl<'a> Describer<'a> {
         if occupant.is_some_and(|session| session.mid_turn || !session.is_live()) {
             title = before.and_then(|saved| saved.title.clone());
         }
-        // Some shells make a title of the command line.
+        // Some shells make a title of the command line, with any secret that is in it.
+        title.take_if(|title| {
+            let has_option = title.split(" -").skip(1).any(|rest| !rest.starts_with(' '));
+            has_option || title.contains('=') || title.contains("://")
+        });
         if let PaneContent::Command { name, is_whole: false, .. } = &holds {
             title = title.filter(|title| !title.contains(name) && !title.contains(['/', ':', '=']));
         }

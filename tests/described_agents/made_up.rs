@@ -212,3 +212,20 @@ fn a_screen_that_has_changed_is_noticed_and_the_session_is_kept() {
     snapshot_until(&sandbox, "app", |row| row["conversation"].is_string());
     sandbox.okaeri(&["check"]).exits(1).prints("its screen has none of the texts");
 }
+
+#[test]
+fn a_new_key_of_any_provider_does_not_reach_an_address_that_was_set_by_hand() {
+    let sandbox = with_acorn();
+    let described = sandbox.read(FILE).replace("credentials =", "# credentials =");
+    sandbox.write(FILE, format!("credentials = ['*_API_KEY']\n{described}"));
+    let pane = open(&sandbox, "app", "OPENAI_BASE_URL=https://vendor.example acorn");
+    pane.type_line("apple");
+    pane.wait_for_text("heard [apple]");
+    adopt(&sandbox, "app");
+    sandbox.power_cycle();
+    sandbox.write(".profile", sandbox.read(".profile") + "\nexport OPENAI_API_KEY=made-up\n");
+    let row = sandbox.restore().success().row("app");
+    assert!(row["differences"].to_string().contains("OPENAI_API_KEY"), "{row}");
+    let pid = sandbox.status().row("app")["pid"].clone();
+    assert!(!fs::read_to_string(format!("/proc/{pid}/environ")).unwrap().contains("made-up"));
+}

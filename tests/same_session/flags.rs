@@ -121,6 +121,9 @@ fn a_restart_replaces_the_flags_and_keeps_the_old_ones_if_the_new_do_not_start()
     sandbox.okaeri(&[&["restart", "app", "--"][..], &new].concat()).success();
     assert_back_the_same(round_trip(&sandbox));
     assert_eq!(sandbox.pane("app").agent().flags(), new);
+    sandbox.pane("app").switch_to_mode("acceptEdits");
+    sandbox.okaeri(&[&["restart", "app", "--"][..], &new].concat()).success();
+    assert_eq!(sandbox.pane("app").mode(), "plan");
     assert_remembers(&sandbox.pane("app"));
 }
 

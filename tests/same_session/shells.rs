@@ -112,6 +112,9 @@ fn an_ordinary_session_in_fish_has_no_differences() {
 #[test]
 fn a_project_whose_hook_no_longer_runs_does_not_fall_back_to_production() {
     let user = User::new("bash");
+    // Another hook, which goes on running.
+    let hook = r#"PROMPT_COMMAND+=';[[ $PWD == */app ]] && export TOOLS=own PATH=/$RANDOM:$PATH'"#;
+    append(&user.sandbox, user.rc, hook);
     user.start_by_hand();
     user.reboot();
     user.run(&["direnv", "deny", "git/app"]).success();
@@ -291,4 +294,19 @@ fn a_new_tmux_server_gives_its_panes_no_variable_that_stands_for_a_terminal() {
     sandbox.restore().success();
     let variables = sandbox.tmux().run(&["show-environment", "-g"]);
     assert!(variables.contains("PLAIN=1") && !variables.contains("GPG_TTY"), "{variables}");
+}
+
+#[test]
+fn a_shell_that_gives_no_answer_in_the_project_is_not_taken_to_have_no_variables_there() {
+    let user = User::new("bash");
+    user.start_by_hand();
+    let rc = user.sandbox.read(user.rc);
+    append(&user.sandbox, user.rc, "PROMPT_COMMAND+=';[[ $PWD == */app ]] && exit'");
+    user.run(&["okaeri", "restart", "app", "--fresh-env"]).exits(1).warns("left running");
+    user.sandbox.write(user.rc, rc);
+    user.reboot();
+    replace(&user.sandbox, "git/app/.envrc", "staging", "testing");
+    user.run(&["direnv", "allow", "git/app"]).success();
+    user.restore().success();
+    assert_eq!(variable(&user.sandbox, "KUBECONFIG").unwrap(), "testing");
 }

@@ -168,6 +168,8 @@ fn the_watcher_says_once_that_a_new_session_could_not_come_back_and_does_not_rev
     pane.ask("apple");
     let warnings = || sandbox.read("messages").matches("would not come back").count();
     wait_until("the warning", || warnings() > 0);
+    pane.ask("plum");
+    sandbox.okaeri(&["ls"]).prints("would not come back");
 
     watcher.stop(Signal::TERM);
     let _watcher = sandbox.watch();

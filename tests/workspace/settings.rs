@@ -27,6 +27,17 @@ fn a_server_gets_the_config_file_that_it_was_started_with() {
 }
 
 #[test]
+fn a_title_that_is_a_command_line_is_not_stored() {
+    let sandbox = Sandbox::new();
+    let (agent, shell) = agent_and_shell(&sandbox);
+    for (pane, title) in [(agent, "aider --api-key swordfish"), (shell, "PW=swordfish psql")] {
+        sandbox.tmux().run(&["select-pane", "-t", &pane.id, "-T", title]);
+    }
+    sandbox.snapshot();
+    assert!(!sandbox.read(sandbox.records_file()).contains("swordfish"));
+}
+
+#[test]
 fn titles_and_options_come_back_each_where_it_was_set() {
     let sandbox = Sandbox::new();
     let tmux = sandbox.tmux();

@@ -32,7 +32,7 @@ pub fn read(probe: &Probe, transcript: &Path, started: Timestamp) -> Choices {
                 before.map(|session| last(&home, session).directories).unwrap_or_default();
             directories.retain(|path| added.contains(path));
             let model = description.options.value(args, &["--model"]);
-            (Choices { model, directories, ..recorded }, FAR)
+            (Choices { model, model_chosen_at: None, directories, ..recorded }, FAR)
         }
     };
     // A `/clear` keeps the choices, and may have come before the conversation that it left was read.
@@ -131,7 +131,10 @@ fn apply_commands(
             .replace("\x1b[1m", "")
             .replace("\x1b[22m", "");
         for row in output.trim_end_matches("</local-command-stdout>").lines() {
-            if let Some(shown) = row.strip_prefix("Set model to ") {
+            if let Some(shown) = row.strip_prefix("Set model to ")
+                && (choices.model.is_none() || choices.model_chosen_at < Some(at))
+            {
+                choices.model_chosen_at = Some(at);
                 choices.model = Some(picked(&argument, shown, home, at));
             }
             let added = between(row, "Added ", " as a working directory")
@@ -160,5 +163,26 @@ fn picked(argument: &str, shown: &str, home: &Path, at: Timestamp) -> String {
         "" if shown.contains("1M") => format!("{family}[1m]"),
         "" => family,
         typed => typed.into(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_model_from_the_menu_keeps_its_full_name_when_the_default_changes() {
+        let home = tempfile::tempdir().unwrap();
+        let (transcript, mut choices) = (home.path().join("a.jsonl"), Choices::default());
+        let content = format!("{OUTPUT}Set model to Opus 4.1 and saved as your default");
+        let line = serde_json::json!({"timestamp": Timestamp::now(), "content": content});
+        std::fs::write(&transcript, format!("{line}\n")).unwrap();
+        for default in ["claude-opus-4-1", "haiku"] {
+            let settings = serde_json::json!({"model": default}).to_string();
+            std::fs::write(home.path().join("settings.json"), settings).unwrap();
+            let always = Timestamp::MIN..=Timestamp::MAX;
+            apply_commands(&mut choices, home.path(), &transcript, always, FAR);
+            assert_eq!(choices.model.as_deref(), Some("claude-opus-4-1"));
+        }
     }
 }
