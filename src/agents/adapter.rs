@@ -170,6 +170,11 @@ pub trait Storage: Described {
         None
     }
 
+    /// Whether a line says that the user has interrupted a turn.
+    fn is_interruption(&self, _line: &[u8]) -> bool {
+        false
+    }
+
     /// All that was said in a conversation that is not JSON lines: in its file or directory, or in
     /// the file that the `dump` command wrote.
     fn said_in(&self, _path: &Path) -> io::Result<Vec<Said>> {

@@ -73,7 +73,12 @@ fn offer_panes(args: &Args, session: &Session, scan: &Scan, context: &Context) -
     if args.panes && !args.dry_run {
         dead_panes::run(context, session, scan, &panes)?;
     }
+    let is_of_pane = |notice: &Notice| notice.fix.contains("--panes");
     match (args.panes, args.dry_run) {
+        (true, _) if panes.is_empty() && session.open_notices().any(is_of_pane) => {
+            let why = "its other panes are busy, gone or in another directory";
+            log::warn!("{name}: {why}, so nothing was started there");
+        }
         _ if panes.is_empty() => return Ok(false),
         (true, false) => say!("{name}: started again in its other panes: {commands}"),
         (true, true) => say!("{name}: would start again in its other panes: {commands}"),

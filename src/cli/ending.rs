@@ -7,7 +7,7 @@ use crate::context::Context;
 use crate::format::printable;
 use crate::model::{Session, Want, Wish};
 use crate::ops::pending::{self, InUse};
-use crate::ops::requests::{self, Done};
+use crate::ops::requests::{self, Done, Withdrawn};
 
 /// How the wish went for the sessions that it did not come true for.
 #[derive(Default)]
@@ -42,6 +42,11 @@ pub fn carry_out(context: &Context, sessions: &[&Session], wish: &Wish) -> Resul
                 left.in_use = true;
                 false
             }
+            Err(error) if error.is::<Withdrawn>() => {
+                log::warn!("{name} is skipped: {error}");
+                left.failed = true;
+                false
+            }
             Err(error) => {
                 log::error!("{name}: {error:#}");
                 true
@@ -50,6 +55,7 @@ pub fn carry_out(context: &Context, sessions: &[&Session], wish: &Wish) -> Resul
         left.failed |= has_failed;
         let rest: Vec<_> = sessions[index + 1..].iter().map(|session| session.label()).collect();
         if has_failed && was_recorded && wish.want == Want::Up && !rest.is_empty() {
+            requests::call_off_restarts(context, wish)?;
             say!("stopped there; not restarted: {}", printable(&rest.join(", ")));
             break;
         }

@@ -50,6 +50,8 @@ pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
         Peek::Answer(answer) => {
             if now.scan.activity(session) == Some(Activity::Busy) {
                 log::info!("{label} is working, and last said:");
+            } else if peek::was_interrupted(context, session)? {
+                log::warn!("{label} was interrupted before its answer, and last said:");
             }
             answer
         }

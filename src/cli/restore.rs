@@ -47,10 +47,10 @@ pub fn run(mut args: Args, context: &Context) -> Result<ExitCode> {
     })?;
     let selection = Selection {
         names: args.names,
-        by_watcher: false,
         generation: args.from,
         conversation: args.conversation,
         anyway: args.anyway,
+        ..Selection::default()
     };
     let exit = if args.dry_run {
         dry_run(&selection, args.json, context)?

@@ -55,6 +55,7 @@ fn deliver(session: &Session, text: &str, wait: bool, context: &Context) -> Resu
     if session.state() == State::Parked && session.machine == context.machine {
         log::info!("waking {label}");
         let only = Selection::only(std::slice::from_ref(&session.id));
+        let only = Selection { is_for_prompt: true, ..only };
         for result in restore::restore(context, &only, &mut |_, _| {})? {
             ensure!(!result.outcome.is_failure(), "it did not wake: {}", result.explanation());
         }
@@ -92,6 +93,7 @@ fn deliver(session: &Session, text: &str, wait: bool, context: &Context) -> Resu
             format!("it is waiting for your answer; see {}", shell::okaeri("attach", &label, &[]))
         }
         Reply::Limit(limit) => notices::describe_limit(limit),
+        Reply::Interrupted => "its turn was interrupted".into(),
         Reply::Nothing => "it gave no answer that okaeri can read".into(),
     };
     log::warn!("{label} has the prompt, but {why}");

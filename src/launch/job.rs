@@ -200,7 +200,9 @@ impl Job<'_> {
         reconcile::apply_report(&mut session, &agent.report, now);
         session.machine.clone_from(&self.context.machine);
         session.draft = None;
-        session.notices.retain(|notice| notice.fix != "okaeri wake NAME");
+        session.notices.retain(|notice| {
+            notice.fix != "okaeri wake NAME" && notice.kind != ProblemKind::AtRisk
+        });
         session.launch.clone_from(&self.command.launch_after);
         session.differences.clone_from(&self.command.differences);
         let dead_pane = workspace::wanted_dead_pane(&session, self.context.has_watcher());
@@ -211,10 +213,7 @@ impl Job<'_> {
         if self.session.wish.has_begun() {
             session.crashes = 0;
             session.notices.retain(|notice| {
-                !matches!(
-                    notice.kind,
-                    ProblemKind::Difference | ProblemKind::AtRisk | ProblemKind::Refused
-                )
+                !matches!(notice.kind, ProblemKind::Difference | ProblemKind::Refused)
             });
         }
         session

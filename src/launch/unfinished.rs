@@ -5,6 +5,10 @@ use crate::model::{Activity, Meaning, Notice, PaneContent, ProblemKind, Session,
 
 /// For a session whose process has ended, or would be left behind.
 pub fn notices(agent: &dyn Agent, session: &Session) -> Vec<Notice> {
+    // The command that stopped or parked it has said what that ended.
+    if session.ending().is_some_and(|ending| ending.evidence.set_aside) {
+        return Vec::new();
+    }
     let cause = match session.ending().map(|ending| (ending.meaning(), ending.evidence.requested)) {
         Some((Meaning::Meant(_), _)) => return Vec::new(),
         Some(_) if session.wish.moved.is_some() => "it was moved to another machine",

@@ -26,6 +26,10 @@ pub enum WaitStatus {
 pub struct Evidence {
     /// okaeri ended it, for a request.
     pub requested: bool,
+    /// That request was to stop it or to park it.
+    pub set_aside: bool,
+    /// A person had started it, and it never got past its first dialog, such as the one about trust.
+    pub at_first_dialog: bool,
     /// The machine, or the container, has been started since the process was.
     pub rebooted: bool,
     /// Whether the system was shutting down. Nothing if the service manager did not say.
@@ -115,6 +119,7 @@ impl Ending {
                 None => MaybeMeant,
             },
             _ if self.evidence.exits_unasked && signal != Some(INT) => Crash,
+            _ if is_error && self.evidence.at_first_dialog => Meant("its dialog was declined"),
             _ if is_error => Crash,
             PaneFate::Lives | PaneFate::Gone if is_clean => Meant("it was quit"),
             _ => Unknown(match self.status {

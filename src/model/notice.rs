@@ -52,6 +52,11 @@ impl Notice {
         self.fix == Self::CONTINUE
     }
 
+    /// Whether it is still true after a prompt. A draft's notice has the only copy of its text.
+    pub fn outlasts_prompts(&self) -> bool {
+        !self.is_past || matches!(self.kind, ProblemKind::AtRisk | ProblemKind::Draft)
+    }
+
     /// The conversation that its remedy goes back to.
     pub fn conversation_to_restore(&self) -> Option<ConversationId> {
         let words = shlex::split(&self.fix).filter(|_| self.kind == ProblemKind::Fresh)?;

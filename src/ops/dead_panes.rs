@@ -3,18 +3,24 @@
 use anyhow::Result;
 
 use crate::context::Context;
+use crate::format::key;
 use crate::model::{OsText, PaneId, ProblemKind, Session};
 use crate::scan::Scan;
 use crate::workspace::{DEAD_COMMAND, command_line};
 
+/// The pane option with the shell that has been given its command again. The option outlives a boot.
+const RAN_IN: &str = "@okaeri-ran-in";
+
 pub struct DeadPane {
     id: PaneId,
+    shell: OsText,
     command: String,
     /// The command, without what may be a secret.
     pub shown: String,
 }
 
-/// The panes beside a session that had a command, and whose shells are idle where that ran.
+/// The panes beside a session that had a command, and whose shells are idle where that ran and
+/// have not been given it again.
 pub fn list(session: &Session, scan: &Scan) -> Vec<DeadPane> {
     let Some(run) = session.live_run() else { return Vec::new() };
     let panes = scan.server(&run.server).into_iter().flat_map(|server| server.listed());
@@ -28,7 +34,11 @@ pub fn list(session: &Session, scan: &Scan) -> Vec<DeadPane> {
             .filter(|cwd| shell.env().get("PWD").is_some_and(|began| began.path() == cwd))?;
         let command = shell.env().get(DEAD_COMMAND)?.to_string();
         let words: Vec<_> = shlex::split(&command)?.into_iter().map(OsText::new).collect();
-        Some(DeadPane { id: pane.id.clone(), shown: command_line(&words, &cwd).0, command })
+        let shell = OsText::new(key(&format!("{:?}", shell.id())));
+        let options = scan.tmux(session)?.options(&[&pane.id]).ok()?;
+        let has_run = options.values().any(|options| options.get(RAN_IN) == Some(&shell));
+        let shown = command_line(&words, &cwd).0;
+        (!has_run).then(|| DeadPane { id: pane.id.clone(), shell, shown, command })
     });
     dead.collect()
 }
@@ -38,6 +48,7 @@ pub fn run(context: &Context, session: &Session, scan: &Scan, panes: &[DeadPane]
     for (tmux, pane) in
         scan.tmux(session).into_iter().flat_map(|tmux| panes.iter().map(move |pane| (tmux, pane)))
     {
+        tmux.set_options(&pane.id, &[(RAN_IN.into(), pane.shell.clone())].into())?;
         // Ctrl-E and Ctrl-U first, so that nothing that was typed there becomes part of the command.
         tmux.type_keys(&pane.id, "\x05\x15")?;
         tmux.paste(&pane.id, &pane.command)?;
@@ -45,7 +56,10 @@ pub fn run(context: &Context, session: &Session, scan: &Scan, panes: &[DeadPane]
     }
     let mut edit = context.store.edit()?;
     if let Some(session) = edit.records.get_mut(&session.id) {
-        session.notices.retain(|notice| notice.kind != ProblemKind::Pane);
+        let has_run = |line: &str| panes.iter().any(|pane| pane.shown == line);
+        session
+            .notices
+            .retain(|notice| notice.kind != ProblemKind::Pane || !has_run(&notice.detail));
     }
     edit.commit(&[])
 }

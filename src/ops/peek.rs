@@ -11,12 +11,13 @@ use crate::context::Context;
 use crate::copies::{self, Readable};
 use crate::environment::Shells;
 use crate::launch::{ResolvedCommand, dumps};
-use crate::model::{Activity, Records, Session, SessionId, State};
+use crate::model::{Activity, Notice, ProblemKind, Records, Session, SessionId, State};
 use crate::scan::Scan;
 
 /// How far back a message is looked for. Tool results in between can be large.
 const TAIL: u64 = 64 << 20;
 const SCREEN_LINES: usize = 30;
+const CANNOT_READ: &str = "cannot read its conversation";
 
 pub enum Peek {
     Question(String),
@@ -65,7 +66,7 @@ pub fn unanswered(prompt: &str) -> String {
     format!("No answer yet to: {prompt}")
 }
 
-/// A prompt, and the last thing that the agent said to it.
+/// A prompt, and all that the agent said to it.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Turn {
     /// Nothing if it lies further back than is read.
@@ -78,7 +79,10 @@ pub fn turns(newest_first: impl Iterator<Item = Said>, count: usize) -> Vec<Turn
     let (mut turns, mut turn) = (Vec::new(), Turn::default());
     for said in newest_first {
         match said.speaker {
-            Speaker::Agent => _ = turn.answer.get_or_insert(said.text),
+            Speaker::Agent => {
+                let later = turn.answer.map(|later| format!("\n\n{later}"));
+                turn.answer = Some(said.text + &later.unwrap_or_default());
+            }
             Speaker::User => {
                 turns.push(Turn { prompt: Some(said.text), ..std::mem::take(&mut turn) })
             }
@@ -135,12 +139,29 @@ pub fn newest_first(
     context: &Context,
     session: &Session,
 ) -> Result<Box<dyn Iterator<Item = Said>>> {
+    let (agent, readable) = readable(context, session)?;
+    read(agent, readable).context(CANNOT_READ)
+}
+
+/// Whether its last turn was cut short, so that what the agent said last is no answer.
+pub fn was_interrupted(context: &Context, session: &Session) -> Result<bool> {
+    let is_lost_turn = |notice: &Notice| notice.kind == ProblemKind::MidTurn;
+    if session.mid_turn && !session.is_live() || session.open_notices().any(is_lost_turn) {
+        return Ok(true);
+    }
+    let (agent, Readable::Lines(paths)) = readable(context, session)? else { return Ok(false) };
+    let mut lines = paths.iter().rev().flat_map(|path| jsonl::lines_backwards(path, TAIL));
+    let last = lines.find(|line| agent.is_interruption(line) || agent.said(line).is_some());
+    Ok(last.is_some_and(|line| agent.is_interruption(&line)))
+}
+
+fn readable(context: &Context, session: &Session) -> Result<(&'static dyn Agent, Readable)> {
     let agent = agents::named(&session.agent)?;
     let readable = match session.conversation.get() {
         Some(conversation) => copies::readable(context, agent, session, conversation),
         None => Ok(Readable::Nothing),
     };
-    readable.and_then(|readable| read(agent, readable)).context("cannot read its conversation")
+    Ok((agent, readable.context(CANNOT_READ)?))
 }
 
 fn read(

@@ -25,7 +25,7 @@ pub enum Reply {
     Done,
     /// It was a command that opened this menu, which has been closed again.
     Menu(String),
-    /// As after an interruption.
+    Interrupted,
     Nothing,
 }
 
@@ -77,6 +77,7 @@ pub fn wait(sender: &Sender, sent: &Sent, for_turn: bool) -> Result<Reply> {
             _ if unchanged < WRITE_DELAY => None,
             (_, Some(limit), _) if is_new => Some(Reply::Limit(limit)),
             (_, _, Some(error)) if is_new => Some(Reply::ApiError(error.clone())),
+            _ if is_new && peek::was_interrupted(context, session)? => Some(Reply::Interrupted),
             (Some(said), ..) if is_new && said.speaker == Speaker::Agent => {
                 ensure!(!report.logged_out, "it is not logged in");
                 let messages = peek::newest_first(context, session)?;

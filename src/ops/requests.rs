@@ -3,6 +3,7 @@
 //! The wish goes on record first and is then carried out, so the watcher can finish what a killed
 //! command has begun. It calls the same function.
 
+use std::fmt;
 use std::time::Duration;
 
 use anyhow::{Context as _, Result, bail};
@@ -16,8 +17,8 @@ use crate::host::{self, Process, wait};
 use crate::launch::{self, LaunchOptions};
 use crate::model::lifecycle::{Step, Task, next_step};
 use crate::model::{
-    Ending, EventKind, LaunchResult, Notice, Outcome, ProblemKind, Request, Session, SessionId,
-    Want, When, Wish, reconcile,
+    Ending, EventKind, LaunchResult, Move, Notice, Outcome, ProblemKind, Request, Session,
+    SessionId, Want, When, Wish, reconcile,
 };
 use crate::scan::{self, Scan, Sightings};
 use crate::sync::claims::{self, Claimed, IfUnsaved};
@@ -31,6 +32,18 @@ pub enum Done {
     Restarted(Box<LaunchResult>),
     /// This command runs inside the session, so it is done when the turn is over.
     AfterTurn,
+}
+
+/// The error for a request that is no longer on record.
+#[derive(Debug)]
+pub struct Withdrawn;
+
+impl std::error::Error for Withdrawn {}
+
+impl fmt::Display for Withdrawn {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("it has ended, or something else has been asked of it meanwhile")
+    }
 }
 
 /// The wish of this command, to be carried out at once.
@@ -62,6 +75,9 @@ pub fn record(context: &Context, ids: &[SessionId], wish: &Wish) -> Result<Vec<R
             let session = records.get_mut(id).context("it has been forgotten")?;
             let is_here = session.machine == context.machine;
             match wish.want {
+                Want::Up if let Some(moved) = &session.wish.moved => {
+                    bail!("it was moved to {}, and may be running there", moved.host)
+                }
                 Want::Up if !is_here || !session.is_live() && !changes_launch => {
                     bail!("it is {}, not running here", session.state().word())
                 }
@@ -77,8 +93,13 @@ pub fn record(context: &Context, ids: &[SessionId], wish: &Wish) -> Result<Vec<R
             }
             let mut wish = wish.clone();
             if let Some(request) = wish.request.as_mut().filter(|_| scan.is_caller(session)) {
-                request.when = When::AfterTurn;
+                // It is in use by this very command, and its other work is spared all the same.
+                let spares_work = matches!(request.when, When::OnceIdle | When::UnlessInUse);
+                request.when = if spares_work { When::OnceIdle } else { When::AfterTurn };
             }
+            // Another machine may be running it, whatever is asked of it here.
+            let moved = session.wish.moved.clone().map(|moved| Move { by: None, ..*moved });
+            wish.moved = wish.moved.or(moved.map(Box::new));
             let event = session.set_wish(wish, scan.observation.clock.now);
             events.extend((!session.is_live()).then_some(event));
             Ok(())
@@ -96,10 +117,9 @@ pub fn carry_out(context: &Context, id: &SessionId) -> Result<Done> {
     loop {
         let mut now = snapshot::preview(context)?;
         let session = now.records.get(id).context("it has been forgotten")?;
-        let Some(request) = &session.wish.request else {
-            bail!("something else has been asked of it meanwhile");
-        };
-        if request.when == When::AfterTurn && now.scan.is_caller(session) && !is_chore(request) {
+        let request = session.wish.request.as_ref().ok_or(Withdrawn)?;
+        let waits_for_turn = matches!(request.when, When::AfterTurn | When::OnceIdle);
+        if waits_for_turn && now.scan.is_caller(session) && !is_chore(request) {
             // A watcher takes over when this command ends.
             if !context.has_watcher() {
                 host::detach(Task::Finish, std::slice::from_ref(id))?;
@@ -111,7 +131,8 @@ pub fn carry_out(context: &Context, id: &SessionId) -> Result<Done> {
         let is_due = !session.is_live() || matches!(step, Step::Act { after: Duration::ZERO, .. });
         let awaited = awaited(request, session, &now.scan);
         if awaited.is_empty() && is_due {
-            if request.when == When::AfterTurn {
+            let is_just_over = host::clock().age_of(session.last_used) < Duration::from_secs(1);
+            if request.when == When::AfterTurn || waits_for_turn && is_just_over {
                 // The answer is still on its way to the transcript and the phone.
                 std::thread::sleep(Duration::from_secs(1));
             }
@@ -264,7 +285,7 @@ fn restart(context: &Context, mut claimed: Claimed, shells: Shells) -> Result<Do
         result.outcome = Outcome::Failed;
     }
     if result.outcome.is_failure() {
-        call_off_restarts(context, &old)?;
+        call_off_restarts(context, &old.wish)?;
     }
     let version = |session: &Session| session.run.as_ref()?.version.clone();
     let change = match version(&old).zip(version(&result.session)) {
@@ -279,13 +300,13 @@ fn restart(context: &Context, mut claimed: Claimed, shells: Shells) -> Result<Do
 }
 
 /// Takes back the other restarts that were asked for together with one that has failed.
-fn call_off_restarts(context: &Context, failed: &Session) -> Result<()> {
-    let asked = |session: &Session| Some(session.wish.request.as_ref()?.asked.clone());
+pub fn call_off_restarts(context: &Context, failed: &Wish) -> Result<()> {
+    let asked = |wish: &Wish| Some(wish.request.as_ref()?.asked.clone());
     let mut edit = context.store.edit()?;
     for session in edit.records.sessions.iter_mut().filter(|session| session.is_live()) {
         if session.wish.want == Want::Up
             && !session.wish.has_begun()
-            && asked(session) == asked(failed)
+            && asked(&session.wish) == asked(failed)
         {
             session.wish = Wish::default();
         }
@@ -315,7 +336,7 @@ fn take_back(context: &Context, seen: &Session, error: anyhow::Error) -> anyhow:
         edit.commit(&events)?;
         drop(edit);
         match seen.wish.want {
-            Want::Up if !error.is::<InUse>() => call_off_restarts(context, seen),
+            Want::Up if !error.is::<InUse>() => call_off_restarts(context, &seen.wish),
             _ => Ok(()),
         }
     };

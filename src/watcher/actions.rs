@@ -6,7 +6,8 @@ use jiff::Timestamp;
 use super::needs;
 use crate::context::Context;
 use crate::model::lifecycle::Task;
-use crate::model::{EventKind, SessionId, Want, When};
+use crate::model::{EventKind, Notice, ProblemKind, SessionId, Want, When};
+use crate::ops::carry_on;
 use crate::ops::pending::ensure_nothing_would_be_lost;
 use crate::ops::requests::{self, Done};
 use crate::ops::send::Sender;
@@ -40,7 +41,16 @@ pub fn act_if_still_due(context: &Context, task: Task, id: &SessionId) -> Result
             } else {
                 &watch.continue_after_limit
             };
-            Sender::new(context, id)?.send(prompt.as_deref().unwrap_or_default()).map(|_| None)
+            // Any prompt clears the notices of lost work, so this one has to tell of that work.
+            let is_lost = |notice: &Notice| {
+                notice.is_past && notice.is_unfinished_work() && notice.kind != ProblemKind::Limit
+            };
+            let prompt = prompt.as_deref().unwrap_or_default();
+            if session.open_notices().any(is_lost) {
+                carry_on::send(context, id, Some(prompt)).map(|_| None)
+            } else {
+                Sender::new(context, id)?.send(prompt).map(|_| None)
+            }
         }
         Task::Park => end(Want::Parked, "it had been idle for long"),
         Task::Relink => end(Want::Up, "it had no Remote Control link"),

@@ -29,6 +29,7 @@ pub fn examine(context: &Context) -> Result<()> {
             continue;
         };
         stored.launch.examined = true;
+        stored.notices.retain(|notice| notice.kind != ProblemKind::AtRisk);
         if let Plan::Refuse(problem) = plan
             && !context.config.parks(&session)
         {

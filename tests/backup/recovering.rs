@@ -184,10 +184,10 @@ fn a_repository_that_cannot_be_packed_is_told_of_and_stops_no_other() {
         "git init -q; echo a >a; git add a; git commit -qm a; echo b >a; git commit -qam b
         rm .git/objects/$(git rev-parse HEAD~:a | sed 's|..|&/|')";
     git::run(&old, "git/broken", lose_object);
-    let _watcher = old.watch();
     for words in [&["backup", "--init"][..], &["backup"], &["backup"]] {
         old.okaeri(words).exits(1).prints("broken: its work is not in the archive");
     }
+    let _watcher = old.watch();
     let [message] = messages(&old);
     assert!(message.contains("The backup is not whole: broken: its work"), "{message}");
     new.okaeri(&["recover"])

@@ -1,6 +1,6 @@
-use okaeri_lab::{Sandbox, is_alive};
+use okaeri_lab::{Sandbox, Signal, is_alive, wait_until};
 
-use crate::commands::scenes::{assert_remembers, kept};
+use crate::commands::scenes::{assert_remembers, begin_background_work, kept, tool};
 
 #[test]
 fn outdated_sessions_that_are_not_in_use_move_to_the_new_version() {
@@ -94,4 +94,38 @@ fn only_a_session_cut_off_mid_turn_is_prompted_to_go_on() {
 #[test]
 fn no_session_is_prompted_unless_the_config_asks() {
     assert!(prompts_after_a_cut(&Sandbox::new()).1.is_empty());
+}
+
+#[test]
+fn when_idle_from_inside_waits_for_the_background_work_too() {
+    let sandbox = Sandbox::new();
+    let (pane, _watcher) = (kept(&sandbox, "app"), sandbox.watch());
+    let old = pane.agent().pid;
+    begin_background_work(&pane);
+    pane.type_line(&tool("okaeri restart app --when-idle >~/said"));
+    wait_until("its answer", || sandbox.read("said").contains("will be restarted"));
+    let record = sandbox.wait_for_record("app", |record| record["mid_turn"] == false);
+    assert_eq!(record["request"]["when"], "once_idle");
+    sandbox.write("done", "");
+    wait_until("the restart", || !is_alive(old));
+}
+
+#[test]
+fn when_idle_skips_a_session_that_is_stopped_and_holds_up_no_revival() {
+    let sandbox = Sandbox::new();
+    let panes = ["first", "crashes", "last"].map(|name| kept(&sandbox, name));
+    panes.iter().for_each(begin_background_work);
+    let (old, _watcher) = (panes.each_ref().map(|pane| pane.agent().pid), sandbox.watch());
+    let restart =
+        sandbox.spawn(sandbox.command("okaeri").args(["restart", "--all", "--when-idle"]));
+    restart.wait_for_text("waiting for first");
+    panes[1].kill_agent(Signal::KILL);
+    sandbox.wait_for_record("crashes", |record| {
+        record["state"] == "running" && record["run"]["process"]["pid"] != old[1]
+    });
+    sandbox.okaeri(&["stop", "first"]).success();
+    restart.wait_for_text("waiting for last");
+    sandbox.write("done", "");
+    restart.wait().exits(1).warns("first is skipped").prints("resumed");
+    assert!(!is_alive(old[2]));
 }

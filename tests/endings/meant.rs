@@ -71,3 +71,14 @@ fn a_closed_session_is_reopened_by_name() {
     assert_remembers(&sandbox.pane("app"));
     assert_next_boot_restores(&sandbox, &["app"]);
 }
+
+#[test]
+fn declining_the_first_dialog_is_no_crash() {
+    let scene = Scene::new();
+    scene.sandbox.switch("dialog", "Do you trust this?");
+    let pane = scene.sandbox.tmux().open("app", &scene.sandbox.project("app"), &["claude"]);
+    scene.sandbox.wait_for_record("app", |record| record["run"]["holds_pane"] == true);
+    pane.choose("No, exit");
+    scene.wait_for_stored("app", "closed");
+    assert_eq!(scene.sandbox.launches().len(), 1);
+}

@@ -10,6 +10,10 @@ fn clone(here: &Sandbox, there: &Sandbox, script: &str) {
     git::run(there, there.project("app"), &script);
 }
 
+fn changes(sandbox: &Sandbox) -> String {
+    git::run(sandbox, "git/app", "git status --short; git diff")
+}
+
 #[test]
 fn a_file_that_became_ignored_there_is_still_here_after_the_way_back() {
     let (here, there) = two_machines();
@@ -40,7 +44,7 @@ fn changes_there_that_git_is_told_not_to_look_at_are_never_undone() {
         here.okaeri(&["move", "app", "box", "--trust"]).success();
         assert_eq!(there.read("git/app/kept"), "own\n");
         assert_eq!(git::run(&there, "git/app", "git ls-files -v kept"), flag);
-        assert_eq!(git::state(&there, "git/app"), git::state(&here, "git/app"));
+        assert_eq!(changes(&there), changes(&here));
     }
 }
 
@@ -57,8 +61,7 @@ fn a_sparse_checkout_there_gets_the_changes_outside_it() {
         );
         clone(&here, &there, &format!("git sparse-checkout set {options} in"));
         here.okaeri(&["move", "app", "box", "--trust"]).success();
-        let diffs = |sandbox| git::run(sandbox, "git/app", "git status --short; git diff");
-        assert_eq!(diffs(&there), diffs(&here), "{options}");
+        assert_eq!(changes(&there), changes(&here), "{options}");
         assert!(!there.path("git/app/out/same").exists());
     }
 }

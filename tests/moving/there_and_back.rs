@@ -46,6 +46,8 @@ fn a_session_goes_there_and_back_with_its_work_and_its_memory() {
         .okaeri(&["continue", "app", "--dry-run"])
         .prints(&format!("has been moved from {}", here.path("git/app").display()));
     here.okaeri(&["restore", "app"]).exits(2).warns("okaeri move box:app");
+    here.okaeri(&["restart", "app", "--fresh-env"]).exits(1).warns("may be running there");
+    here.okaeri(&["stop", "app"]);
     here.okaeri(&["move", "app", "box"]).success().prints("already");
 
     git::run(

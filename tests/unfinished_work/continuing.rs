@@ -1,6 +1,6 @@
 //! `okaeri continue` and `restore.continue_prompt`, with the stand-in.
 
-use okaeri_lab::{Pane, Sandbox, Signal, Value, wait_until};
+use okaeri_lab::{Pane, Sandbox, Signal, Value, json, wait_until};
 
 use crate::commands::scenes::{add_inbox, kept, messages};
 
@@ -87,7 +87,7 @@ fn work_that_is_more_than_a_day_old_is_not_continued_unasked() {
 fn the_command_of_a_dead_pane_is_offered_and_run_only_when_asked() {
     let sandbox = Sandbox::new();
     let pane = kept(&sandbox, "app");
-    sandbox.script("git/app/serve", "echo \"$1\" >> ~/served; sleep 600");
+    sandbox.script("git/app/serve", "echo \"$1\" >> ~/served; [ -e ~/quick ] || sleep 600");
     let how = ["split-window", "-d", "-t", &pane.id];
     let server = sandbox.tmux().new_pane(&how, &sandbox.project("app"), &[]);
     server.wait_for_text("$");
@@ -98,8 +98,11 @@ fn the_command_of_a_dead_pane_is_offered_and_run_only_when_asked() {
     sandbox.restore().success().prints("sh serve");
     wait_until("the offer", || sandbox.okaeri(&["continue", "app"]).stdout.contains("--panes"));
     assert_eq!(sandbox.read("served"), "a b;c\n");
+    sandbox.write("quick", "");
     sandbox.apply_remedy("app", "pane");
     wait_until("the server again", || sandbox.read("served") == "a b;c\na b;c\n");
+    sandbox.okaeri(&["continue", "app", "--panes"]).success().prints("no unfinished work");
+    assert_eq!(sandbox.status().row("app")["notices"], json!([]));
     assert!(continuations(&sandbox).is_empty());
 }
 
@@ -113,4 +116,18 @@ fn a_draft_that_a_crash_has_taken_is_in_a_notice() {
     pane.kill_agent(Signal::KILL);
     let notice = sandbox.wait_for_notice("app", "draft");
     assert!(notice.to_string().contains("half a thought"), "{notice}");
+    sandbox.okaeri(&["send", "app", "-w", "banana"]).success();
+    sandbox.okaeri(&["show", "app"]).prints("half a thought");
+}
+
+#[test]
+fn send_wakes_a_session_with_lost_work_and_gives_it_only_its_own_prompt() {
+    let sandbox = Sandbox::new();
+    cut_mid_turn(&sandbox, &kept(&sandbox, "app"));
+    let records = sandbox.read(sandbox.records_file());
+    sandbox
+        .write(sandbox.records_file(), records.replace(r#""want": "up""#, r#""want": "parked""#));
+    sandbox.configure("restore.continue_prompt", "go on");
+    sandbox.okaeri(&["send", "app", "-w", "banana"]).success().warns("waking").prints("|banana]");
+    assert!(continuations(&sandbox).is_empty());
 }

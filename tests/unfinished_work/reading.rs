@@ -1,6 +1,6 @@
 //! `peek` and `search` show what was said, and `send` gives each sender its own answer.
 
-use okaeri_lab::Sandbox;
+use okaeri_lab::{Sandbox, json};
 
 use crate::commands::scenes::kept;
 
@@ -45,4 +45,17 @@ fn senders_take_turns_and_each_gets_its_own_answer() {
         job.wait().success().prints(&format!("|{word}]"));
     }
     assert_eq!(sandbox.events("prompt").len(), 4);
+}
+
+#[test]
+fn a_remark_before_an_interruption_is_no_answer_and_a_turn_has_all_that_was_said() {
+    let sandbox = Sandbox::new();
+    let path = kept(&sandbox, "app").agent().transcript().unwrap();
+    sandbox.okaeri(&["park", "app"]).success();
+    let line = |kind, text| json!({"type": kind, "message": {"content": text}}).to_string() + "\n";
+    let more =
+        line("assistant", "I will deploy it.") + &line("user", "[Request interrupted by user]");
+    sandbox.write(&path, sandbox.read(&path) + &more);
+    sandbox.okaeri(&["peek", "app"]).success().warns("interrupted before its answer");
+    sandbox.okaeri(&["peek", "app", "-n", "1"]).prints("seen=[apple]\n\nI will deploy it.");
 }

@@ -134,3 +134,14 @@ fn a_background_job_that_a_power_cut_has_ended_is_named() {
     assert_eq!(sandbox.restore().success().row("app")["cut_off_mid_turn"], true);
     sandbox.okaeri(&["ls"]).prints("cut off mid-turn: SLOW job");
 }
+
+#[test]
+fn what_a_stop_has_ended_is_not_continued() {
+    let sandbox = Sandbox::with_claude(NEWEST_CLAUDE);
+    let input =
+        json!({"delaySeconds": 600, "reason": "Watch", "prompt": "/loop again", "noop": false});
+    call(&sandbox, &start(&sandbox, "app"), "ScheduleWakeup", input);
+    sandbox.okaeri(&["stop", "app"]).success().prints("ended");
+    sandbox.okaeri(&["restore", "app"]).success();
+    sandbox.okaeri(&["continue", "app"]).success().prints("no unfinished work");
+}

@@ -3,7 +3,9 @@
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use okaeri_lab::scenes::{assert_remembers, converse, recorded};
-use okaeri_lab::{Sandbox, Value, wait_until};
+use okaeri_lab::{Sandbox, Value, wait_for, wait_until};
+
+use crate::commands::scenes::begin_background_work;
 
 fn pid(sandbox: &Sandbox, name: &str) -> u32 {
     sandbox.pane(name).agent().pid
@@ -93,6 +95,22 @@ fn a_session_is_continued_once_its_limit_has_ended() {
     let is_ours = |prompt: &Value| prompt["text"] == "go on; $(now)";
     let sent: Vec<_> = sandbox.events("prompt").into_iter().filter(is_ours).collect();
     assert!(matches!(&sent[..], [only] if only["conversation"] == id), "{sent:?}");
+}
+
+#[test]
+fn the_prompt_after_a_limit_tells_of_the_work_that_a_boot_has_ended() {
+    let (sandbox, _) = recorded(["app"]);
+    begin_background_work(&sandbox.pane("app"));
+    sandbox.pane("app").type_line(&format!("LIMIT {}", seconds_from_now(-300)));
+    sandbox.pane("app").wait_for_text("hit your");
+    sandbox.pane("app").wait_for_status("shell");
+    sandbox.snapshot();
+    sandbox.power_cycle();
+    sandbox.configure("watch.continue_after_limit", "go on");
+    let _watcher = sandbox.watch();
+    let is_ours = |prompt: &Value| prompt["text"].as_str().unwrap().starts_with("go on");
+    let sent = wait_for("its prompt", || sandbox.events("prompt").into_iter().find(is_ours));
+    assert!(sent.to_string().contains("it lost a background command"), "{sent}");
 }
 
 #[test]

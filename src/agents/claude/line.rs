@@ -14,8 +14,9 @@ const NOT_TYPED: &[&str] = &[
     "<bash-std",
     "<task-notification>",
     "<system-reminder>",
-    "[Request interrupted",
+    INTERRUPTED,
 ];
+const INTERRUPTED: &str = "[Request interrupted";
 
 /// The small fields of a line. What was said is skipped.
 #[derive(Default, Deserialize)]
@@ -97,6 +98,15 @@ pub fn said(bytes: &[u8]) -> Option<Said> {
     let answers = line["toolUseResult"]["answers"].as_object().into_iter().flatten();
     texts.extend(answers.filter_map(|(_, answer)| Some(answer.as_str()?.to_owned())));
     (!texts.is_empty()).then(|| Said { speaker, text: texts.join("\n"), at: jsonl::time(&line) })
+}
+
+pub fn is_interruption(bytes: &[u8]) -> bool {
+    let is_it = |line: Value| {
+        line["type"] == "user"
+            && line["isSidechain"] != true
+            && files::texts(&line["message"]["content"]).any(|text| text.starts_with(INTERRUPTED))
+    };
+    jsonl::mentions(bytes, INTERRUPTED) && jsonl::parse(bytes).is_some_and(is_it)
 }
 
 /// A custom command as the user typed it. It is a prompt, unlike Claude Code's own commands, whose

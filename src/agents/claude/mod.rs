@@ -263,6 +263,10 @@ impl Storage for Claude {
         line::said(line)
     }
 
+    fn is_interruption(&self, line: &[u8]) -> bool {
+        line::is_interruption(line)
+    }
+
     fn stored_conversations(&self, env: &Environment) -> io::Result<Vec<StoredConversation>> {
         stored::conversations(&self.0.home(env))
     }

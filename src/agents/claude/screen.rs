@@ -152,14 +152,17 @@ impl Screen {
         let is_typed = !is_blank(&row.bright)
             || (cursor_is_on_text && !has_placeholder)
             || self.0[top + 2..bottom].iter().any(|row| !has_placeholder || !is_blank(&row.bright));
-        let is_stashed = self.0[..top].last().is_some_and(|row| row.text.contains("draft stashed"));
-        if is_typed || is_stashed {
+        if is_typed || self.has_stash_above(top) {
             Input::Draft
         } else if has_footer {
             Input::EmptyPrompt
         } else {
             Input::Unknown
         }
+    }
+
+    fn has_stash_above(&self, top: usize) -> bool {
+        self.0[..top].last().is_some_and(|row| row.text.contains("draft stashed"))
     }
 
     /// Whether the screen ends inside the prompt box, as a low pane does with a long draft.
@@ -194,7 +197,12 @@ impl Screen {
             text += &line;
             previous = row.text.trim_end();
         }
+        // Dim text is a suggestion of Claude Code's. The mark before the prompt may be dim too.
+        let letters = |text: &str| text.chars().filter(|letter| !letter.is_whitespace()).count();
+        let has_dim_text = |row: &Row| letters(&row.text) > letters(&row.bright) + 2;
         let is_whole = self.0[top + 1].text.starts_with('❯')
+            && !self.has_stash_above(top)
+            && !self.0[top + 1..bottom].iter().any(has_dim_text)
             && !text.is_empty()
             && !["[Pasted text", "[Image #"].iter().any(|mark| text.contains(mark))
             && ![top, bottom].iter().any(|&rule| self.0[rule].text.contains(['↑', '↓']));

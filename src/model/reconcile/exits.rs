@@ -17,7 +17,7 @@ use crate::model::problem::{Problem, ProblemKind};
 use crate::model::records::Records;
 use crate::model::run::Failure;
 use crate::model::session::Session;
-use crate::model::wish::{Want, Wish};
+use crate::model::wish::{Want, When, Wish};
 
 pub fn apply_all(
     records: &mut Records,
@@ -72,6 +72,10 @@ pub fn record_ending(session: &mut Session, mut ending: Ending, policy: &Policy)
     session.change(clock.now, |session| {
         let Some(run) = &mut session.run else { return };
         ending.evidence.requested = session.wish.has_begun() && run.ending.is_none();
+        ending.evidence.set_aside = ending.evidence.requested
+            && session.wish.want != Want::Up
+            && session.wish.moved.is_none();
+        ending.evidence.at_first_dialog = !run.by_okaeri && !run.ready;
         if let Some(mut known) = run.ending.take() {
             known.complete(&ending);
             ending = known;
@@ -86,10 +90,14 @@ pub fn record_ending(session: &mut Session, mut ending: Ending, policy: &Policy)
             }
             // A restart that was still waiting for its moment is called off by a quit.
             Meaning::Meant(_) | Meaning::MaybeMeant => session.wish.request = None,
-            _ if session.wish.request.is_some() || is_outside => {}
+            // The command may be waiting for another session, so the watcher starts this one.
+            _ if let Some(request) = &mut session.wish.request => {
+                request.by.take_if(|_| request.when == When::OnceIdle);
+            }
+            _ if is_outside => {}
             Meaning::Crash | Meaning::Unknown(_) if was_never_ready => {
                 let problem = Problem::new(ProblemKind::Launch, "it ended before it was ready", "");
-                session.failure = Some(Failure::new(problem, clock.clone()));
+                session.failure.get_or_insert(Failure::new(problem, clock.clone()));
             }
             Meaning::Crash => {
                 session.crashes *= u32::from(!was_stable);

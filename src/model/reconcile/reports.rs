@@ -89,7 +89,7 @@ pub fn apply_report(session: &mut Session, report: &Report, now: Timestamp) -> O
     session.last_used = report.last_used.unwrap_or(session.last_used);
     let prompted = report.prompted.or(report.last_used);
     if let Some(prompted) = prompted.filter(|_| report.used) {
-        session.notices.retain(|notice| !notice.is_past || notice.since >= prompted);
+        session.notices.retain(|notice| notice.outlasts_prompts() || notice.since >= prompted);
     }
     if report.is_linked() {
         (session.had_link, session.relinks) = (true, 0);

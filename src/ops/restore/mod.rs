@@ -39,7 +39,9 @@ pub fn restore(
 
     let options = LaunchOptions { shells: Shells::new(context), first_arguments: None };
     let mut results = launch::launch_all(context, claimed, &options, progress);
-    super::carry_on::unasked(context, &mut results);
+    if !selection.is_for_prompt {
+        super::carry_on::unasked(context, &mut results);
+    }
     if selection.names.is_empty()
         && let Err(error) = other_sessions::restore(context, &options.shells, selection.by_watcher)
     {

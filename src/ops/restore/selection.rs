@@ -31,6 +31,8 @@ pub struct Selection {
     pub conversation: Option<ConversationId>,
     /// Launch them whatever differs.
     pub anyway: bool,
+    /// A person is about to prompt them, so okaeri does not.
+    pub is_for_prompt: bool,
 }
 
 impl Selection {

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::entry::Action;
 use crate::context::Context;
 use crate::format::key;
-use crate::model::SessionId;
+use crate::model::{ProblemKind, SessionId};
 use crate::ops::pending::{self, Loss};
 use crate::ops::trust;
 use crate::remote::ssh::Connection;
@@ -19,7 +19,7 @@ use crate::ui::hosts;
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Question {
     pub text: String,
-    /// The agent's own dialog, to be shown letter for letter.
+    /// The agent's own dialog, or a draft, to be shown letter for letter.
     pub dialog: Option<String>,
     /// Stands for what is agreed to. An action with it goes ahead only while that is the same.
     pub key: String,
@@ -27,7 +27,7 @@ pub struct Question {
 
 /// Nothing if the action would lose nothing.
 pub fn before(action: Action, id: &SessionId) -> Result<Option<Question>> {
-    if matches!(action, Action::Wake | Action::Restore | Action::Continue | Action::Dismiss) {
+    if matches!(action, Action::Wake | Action::Restore | Action::Continue) {
         return Ok(None);
     }
     let context = Context::open()?;
@@ -36,6 +36,14 @@ pub fn before(action: Action, id: &SessionId) -> Result<Option<Question>> {
     }
     let now = snapshot::preview(&context)?;
     let session = now.records.get(id).context("it has been forgotten")?;
+    if action == Action::Dismiss {
+        let draft = session.open_notices().find(|notice| notice.kind == ProblemKind::Draft);
+        return Ok(draft.filter(|draft| !draft.detail.is_empty()).map(|draft| Question {
+            text: "This erases the only copy of a half-typed prompt:".into(),
+            key: key(&draft.detail),
+            dialog: Some(draft.detail.clone()),
+        }));
+    }
     if action == Action::Trust {
         let dialog = trust::dialog(session, &now.scan)?.text;
         let text = "This answers yes to:".into();

@@ -91,7 +91,8 @@ impl Driver<'_> {
             );
         }
         if offer.is_closed {
-            return earlier.map(|_| Moved::Already).context("it is closed; restore it first");
+            let finished = earlier.filter(|_| plan.has_arrived);
+            return finished.map(|_| Moved::Already).context("it is closed; restore it first");
         }
         report.directory.clone_from(&plan.directory);
         let id = match earlier.filter(|_| plan.has_arrived) {
