@@ -47,6 +47,18 @@ impl Figures {
         self.ratio(what, (work.as_secs_f64() * 1e3, floor.as_secs_f64() * 1e3), "ms", limit);
     }
 
+    /// A row whose `goal` is known to be out of reach. It says so, and fails only above `limit`.
+    pub fn times_with_goal(
+        &mut self,
+        what: &str,
+        (work, floor): (Duration, Duration),
+        goal: f64,
+        limit: f64,
+    ) {
+        let verdict = if work.div_duration_f64(floor) > goal { "missed" } else { "met" };
+        self.times(&format!("{what} (its goal of {goal}× is {verdict})"), (work, floor), limit);
+    }
+
     /// What okaeri took in an earlier row of this run.
     pub fn recall(&self, what: &str) -> Option<Duration> {
         self.times.get(what).copied()

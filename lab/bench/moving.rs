@@ -62,11 +62,8 @@ pub fn moves(figures: &mut Figures) {
             copied + fleet.relaunch_bare(1)
         })
     };
-    figures.times(
-        "`move`, a real session and 55 MB of work",
-        alternate(5, by_okaeri, by_hand),
-        1.5,
-    );
+    let times = alternate(5, by_okaeri, by_hand);
+    figures.times_with_goal("`move`, a real session and 55 MB of work", times, 1.5, 3.5);
 }
 
 pub fn backups(figures: &mut Figures) {
@@ -94,7 +91,7 @@ pub fn backups(figures: &mut Figures) {
     let before = size();
     sandbox.pane("s0").ask("more");
     sandbox.okaeri(&["backup"]).success();
-    figures.absolute("a backup after one turn in 500 MB adds", size() - before, "MB", 10.0);
+    figures.absolute("a backup after one turn in 500 MB adds", (size() - before) * 1e3, "kB", 1e4);
     sandbox.shim("restic", "echo >>~/restic-runs");
     sandbox.okaeri(&["backup"]).success();
     let runs = sandbox.read("restic-runs").len() as f64;

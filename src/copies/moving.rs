@@ -91,6 +91,12 @@ impl Stored<'_> {
         staged: &Path,
         waiting: Option<&Path>,
     ) -> io::Result<Arrival> {
+        if !copy.may_be_rewritten && (waiting.is_some() || copy.damage()?.is_none()) {
+            let here = waiting.map_or(copy.transcript.into(), |waiting| waiting.join(TRANSCRIPT));
+            if let Some(arrival) = copy.compare_in_order(&here, &staged.join(TRANSCRIPT))? {
+                return Ok(arrival);
+            }
+        }
         let arriving = copy.turns_in([staged.join(TRANSCRIPT)])?;
         let here = match waiting {
             Some(waiting) => copy.turns_in([waiting.join(TRANSCRIPT)])?,

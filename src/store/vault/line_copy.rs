@@ -10,6 +10,7 @@ use std::path::{Path, PathBuf};
 use super::bytes::{self, Extent, Relation};
 use super::damage::Damage;
 use super::entry::VaultEntry;
+use super::imports::Arrival;
 use super::join::{Joined, Version, join};
 use super::lines::{IsTurn, Lines, MAX_LINE};
 use crate::store::files::{self, check_size};
@@ -205,6 +206,30 @@ impl LineCopy<'_> {
         let length = source.metadata()?.len();
         check_size(self.transcript, length)?;
         bytes::copy_range(&source, out, 0..length)
+    }
+
+    /// Compares two versions turn by turn, and holds none in memory. Nothing if a turn differs.
+    pub fn compare_in_order(&self, here: &Path, arriving: &Path) -> io::Result<Option<Arrival>> {
+        let next_turn = |lines: &mut Option<Lines>| {
+            while let Some(line) = lines
+                && line.advance()?
+            {
+                if line.is_json() && line.is_turn(self.is_turn) {
+                    return Ok(Some(line.hash()));
+                }
+            }
+            io::Result::Ok(None)
+        };
+        let mut here = files::if_found(Lines::open(here))?;
+        let mut arriving = files::if_found(Lines::open(arriving))?;
+        loop {
+            match (next_turn(&mut here)?, next_turn(&mut arriving)?) {
+                (_, None) => return Ok(Some(Arrival::NothingNew)),
+                (None, _) => return Ok(Some(Arrival::Ahead)),
+                (one, other) if one != other => return Ok(None),
+                _ => {}
+            }
+        }
     }
 
     /// The hashes of the turns that a repair would leave.
