@@ -18,8 +18,10 @@ pub struct Left {
 
 /// Carries a wish out for one session after another. A restart that fails stops the others.
 pub fn carry_out(context: &Context, sessions: &[&Session], wish: &Wish) -> Result<Left> {
+    let mut wish = wish.clone();
+    wish.request.iter_mut().for_each(|request| request.names_losses = true);
     let ids: Vec<_> = sessions.iter().map(|session| session.id.clone()).collect();
-    let (verdicts, done) = (requests::record(context, &ids, wish)?, wish.verb().1);
+    let (verdicts, done) = (requests::record(context, &ids, &wish)?, wish.verb().1);
     let mut left = Left::default();
     for (index, (session, verdict)) in sessions.iter().zip(verdicts).enumerate() {
         let (name, was_recorded) = (printable(&session.label()), verdict.is_ok());
@@ -55,7 +57,7 @@ pub fn carry_out(context: &Context, sessions: &[&Session], wish: &Wish) -> Resul
         left.failed |= has_failed;
         let rest: Vec<_> = sessions[index + 1..].iter().map(|session| session.label()).collect();
         if has_failed && was_recorded && wish.want == Want::Up && !rest.is_empty() {
-            requests::call_off_restarts(context, wish)?;
+            requests::call_off_restarts(context, &wish)?;
             say!("stopped there; not restarted: {}", printable(&rest.join(", ")));
             break;
         }

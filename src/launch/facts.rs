@@ -90,10 +90,6 @@ pub fn ensure_it_would_return(
     shells: &Shells,
 ) -> Result<Vec<Difference>> {
     copies::back_up(context, session);
-    let wants_fresh_env = session.wish.request.as_ref().is_some_and(|request| request.fresh_env);
-    if wants_fresh_env && !shells.answers_in(session.cwd.path()) {
-        bail!("your shell gave no environment in its directory, so it was left running");
-    }
     let mut session = session.clone();
     changes::apply(&mut session, shells);
     let prepared = prepare(context, &session, shells, LaunchFacts::default());

@@ -26,7 +26,7 @@ pub enum WaitStatus {
 pub struct Evidence {
     /// okaeri ended it, for a request.
     pub requested: bool,
-    /// That request was to stop it or to park it.
+    /// A person stopped it or parked it, and was told what that ended.
     pub set_aside: bool,
     /// A person had started it, and it never got past its first dialog, such as the one about trust.
     pub at_first_dialog: bool,

@@ -51,6 +51,9 @@ pub struct Request {
     /// The key of the losses that a person has agreed to, which `UnlessInUse` lets pass.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub agreed: Option<String>,
+    /// A person has asked for it, and is told then and there what ends with the agent.
+    #[serde(default)]
+    pub names_losses: bool,
     /// Start the session whatever would differ.
     #[serde(default)]
     pub anyway: bool,

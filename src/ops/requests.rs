@@ -6,7 +6,7 @@
 use std::fmt;
 use std::time::Duration;
 
-use anyhow::{Context as _, Result, bail};
+use anyhow::{Context as _, Result, bail, ensure};
 
 use super::carry_on;
 use super::pending::{self, InUse, Loss};
@@ -94,7 +94,9 @@ pub fn record(context: &Context, ids: &[SessionId], wish: &Wish) -> Result<Vec<R
             let mut wish = wish.clone();
             if let Some(request) = wish.request.as_mut().filter(|_| scan.is_caller(session)) {
                 // It is in use by this very command, and its other work is spared all the same.
-                let spares_work = matches!(request.when, When::OnceIdle | When::UnlessInUse);
+                let spares_work = matches!(request.when, When::OnceIdle | When::UnlessInUse)
+                    && scan.activity(session).is_some();
+                request.names_losses = false;
                 request.when = if spares_work { When::OnceIdle } else { When::AfterTurn };
             }
             // Another machine may be running it, whatever is asked of it here.
@@ -113,11 +115,13 @@ pub fn record(context: &Context, ids: &[SessionId], wish: &Wish) -> Result<Vec<R
 /// Carries out the request that is on record for a session, after waiting for its moment. A request
 /// that is refused is taken back.
 pub fn carry_out(context: &Context, id: &SessionId) -> Result<Done> {
-    let mut said = Vec::new();
+    let (mut said, mut asked) = (Vec::new(), None);
     loop {
         let mut now = snapshot::preview(context)?;
         let session = now.records.get(id).context("it has been forgotten")?;
         let request = session.wish.request.as_ref().ok_or(Withdrawn)?;
+        // A later request is for its own command to carry out.
+        ensure!(*asked.get_or_insert(request.asked.clone()) == request.asked, Withdrawn);
         let waits_for_turn = matches!(request.when, When::AfterTurn | When::OnceIdle);
         if waits_for_turn && now.scan.is_caller(session) && !is_chore(request) {
             // A watcher takes over when this command ends.
@@ -169,6 +173,10 @@ fn end(context: &Context, seen: &Session) -> Result<Option<Done>> {
     // One restart at a time: a login refreshes a token that works once.
     let _turn = (want == Want::Up).then(|| context.store.lock("restart")).transpose()?;
     let mut shells = if want == Want::Up { Shells::new(context) } else { Shells::at_boot(context) };
+    ensure!(
+        !request.fresh_env || shells.answers_in(seen.cwd.path()),
+        "your shell gave no environment in its directory, so nothing was changed"
+    );
     if let Some(process) = seen.live_run().and_then(|run| Process::identified(&run.process)) {
         if want == Want::Up {
             // What was exported by hand is in no file, but the running agent still has it.

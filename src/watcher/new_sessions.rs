@@ -29,10 +29,12 @@ pub fn examine(context: &Context) -> Result<()> {
             continue;
         };
         stored.launch.examined = true;
-        stored.notices.retain(|notice| notice.kind != ProblemKind::AtRisk);
-        if let Plan::Refuse(problem) = plan
-            && !context.config.parks(&session)
-        {
+        let is_warning = |notice: &Notice| notice.kind == ProblemKind::AtRisk;
+        let Plan::Refuse(problem) = plan else {
+            stored.notices.retain(|notice| !is_warning(notice));
+            continue;
+        };
+        if !context.config.parks(&session) && !stored.notices.iter().any(is_warning) {
             let now = jiff::Timestamp::now();
             events.push(session.event(EventKind::AtRisk, problem.to_string(), now));
             let what = format!("it would not come back after a reboot: {problem}");

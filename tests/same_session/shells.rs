@@ -302,7 +302,7 @@ fn a_shell_that_gives_no_answer_in_the_project_is_not_taken_to_have_no_variables
     user.start_by_hand();
     let rc = user.sandbox.read(user.rc);
     append(&user.sandbox, user.rc, "PROMPT_COMMAND+=';[[ $PWD == */app ]] && exit'");
-    user.run(&["okaeri", "restart", "app", "--fresh-env"]).exits(1).warns("left running");
+    user.run(&["okaeri", "restart", "app", "--fresh-env"]).exits(1).warns("nothing was changed");
     user.sandbox.write(user.rc, rc);
     user.reboot();
     replace(&user.sandbox, "git/app/.envrc", "staging", "testing");

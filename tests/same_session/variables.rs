@@ -183,6 +183,18 @@ fn the_watcher_says_once_that_a_new_session_could_not_come_back_and_does_not_rev
 }
 
 #[test]
+fn that_warning_goes_at_the_next_prompt_once_its_remedy_has_been_followed() {
+    let sandbox = Sandbox::new();
+    let _watcher = sandbox.watch();
+    let pane = type_into_shell(&sandbox, "app", &format!("{VENDOR} claude"));
+    pane.ask("apple");
+    sandbox.wait_for_notice("app", "at_risk");
+    append(&sandbox, ".profile", &format!("export {VENDOR}"));
+    pane.ask("plum");
+    sandbox.wait_for_record("app", |record| record["notices"].is_null());
+}
+
+#[test]
 fn an_import_names_what_stayed_behind_and_finds_the_program_on_the_callers_path() {
     let (old, new) = (Sandbox::new(), Sandbox::new());
     type_into_shell(&old, "app", &format!("GH_TOKEN={SECRET} claude")).ask("apple");

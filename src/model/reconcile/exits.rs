@@ -6,6 +6,7 @@ use jiff::Timestamp;
 
 use super::reports::apply_report;
 use crate::model::clock::Clock;
+use crate::model::conversation::ConversationState;
 use crate::model::ending::{Ending, Meaning, Trace};
 use crate::model::event::Event;
 use crate::model::ids::SessionId;
@@ -74,8 +75,11 @@ pub fn record_ending(session: &mut Session, mut ending: Ending, policy: &Policy)
         ending.evidence.requested = session.wish.has_begun() && run.ending.is_none();
         ending.evidence.set_aside = ending.evidence.requested
             && session.wish.want != Want::Up
-            && session.wish.moved.is_none();
-        ending.evidence.at_first_dialog = !run.by_okaeri && !run.ready;
+            && session.wish.request.as_ref().is_some_and(|request| request.names_losses);
+        let has_nothing = session.conversation == ConversationState::Unseen
+            || session.conversation.is_unprompted();
+        ending.evidence.at_first_dialog =
+            !run.by_okaeri && !run.ready && (run.blocked.is_some() || has_nothing);
         if let Some(mut known) = run.ending.take() {
             known.complete(&ending);
             ending = known;

@@ -7,6 +7,7 @@ use crate::model::conversation::ConversationState;
 use crate::model::event::{Event, EventKind};
 use crate::model::observation::{LiveAgent, PaneLocation, Report};
 use crate::model::outside::Outside;
+use crate::model::problem::ProblemKind;
 use crate::model::run::Run;
 use crate::model::session::Session;
 use crate::model::wish::Wish;
@@ -86,6 +87,9 @@ pub fn apply_report(session: &mut Session, report: &Report, now: Timestamp) -> O
     session.mode = report.mode.clone().or(session.mode.take());
     report.choices.iter().for_each(|choices| session.choices.clone_from(choices));
     session.title = report.title.clone().or(session.title.take());
+    // The remedy may have been followed since, which only the shell can tell.
+    let is_at_risk = session.notices.iter().any(|notice| notice.kind == ProblemKind::AtRisk);
+    session.launch.examined &= !(is_at_risk && report.last_used > Some(session.last_used));
     session.last_used = report.last_used.unwrap_or(session.last_used);
     let prompted = report.prompted.or(report.last_used);
     if let Some(prompted) = prompted.filter(|_| report.used) {

@@ -193,6 +193,7 @@ fn act(
         Action::Stop => wish_for(Want::Closed, "it was stopped"),
     };
     if let Some(request) = &mut wish.request {
+        request.names_losses = true;
         request.agreed = agreed.map(|question| question.key.clone());
     }
     let done = format!("{name} is {}", wish.verb().1);

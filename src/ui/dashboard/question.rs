@@ -37,11 +37,12 @@ pub fn before(action: Action, id: &SessionId) -> Result<Option<Question>> {
     let now = snapshot::preview(&context)?;
     let session = now.records.get(id).context("it has been forgotten")?;
     if action == Action::Dismiss {
-        let draft = session.open_notices().find(|notice| notice.kind == ProblemKind::Draft);
-        return Ok(draft.filter(|draft| !draft.detail.is_empty()).map(|draft| Question {
+        let drafts = session.open_notices().filter(|notice| notice.kind == ProblemKind::Draft);
+        let drafts = Vec::from_iter(drafts.map(|draft| &*draft.detail)).join("\n\n");
+        return Ok((!drafts.trim().is_empty()).then(|| Question {
             text: "This erases the only copy of a half-typed prompt:".into(),
-            key: key(&draft.detail),
-            dialog: Some(draft.detail.clone()),
+            key: key(&drafts),
+            dialog: Some(drafts),
         }));
     }
     if action == Action::Trust {
