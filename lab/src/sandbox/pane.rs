@@ -280,9 +280,11 @@ impl Pane<'_> {
         let output = || {
             let screen = self.screen();
             let output = screen.rsplit_once(&echo)?.1.trim_start().strip_prefix('⎿')?;
+            // A long line is wrapped.
+            let output = Vec::from_iter(output.split_whitespace()).join(" ");
             let is_done =
                 runs(&screen) != before && output.contains(expected) && self.try_mode().is_some();
-            is_done.then(|| output.to_owned())
+            is_done.then_some(output)
         };
         let is_asking =
             || self.try_mode().is_none() && self.screen().to_lowercase().contains("esc to cancel");
