@@ -77,7 +77,8 @@ pub fn record_ending(session: &mut Session, mut ending: Ending, policy: &Policy)
             && session.wish.want != Want::Up
             && session.wish.request.as_ref().is_some_and(|request| request.names_losses);
         let has_nothing = session.conversation == ConversationState::Unseen
-            || session.conversation.is_unprompted();
+            || session.conversation.is_unprompted()
+            || session.conversation.doubt().is_some_and(|doubt| doubt.candidates.is_empty());
         ending.evidence.at_first_dialog =
             !run.by_okaeri && !run.ready && (run.blocked.is_some() || has_nothing);
         if let Some(mut known) = run.ending.take() {
