@@ -143,6 +143,13 @@ fn resume(walk: &mut Walk, index: usize) {
     let session = &mut walk.sessions[index];
     let (id, history) = session.earlier.remove(walk.rng.usize(..session.earlier.len()));
     leave_by(session, &format!("/resume {id}"));
+    // Its mode is drawn with its turns, a moment after the registry has its id.
+    let left = session.history.last().filter(|word| !history.contains(word));
+    let wanted = history.last().filter(|word| *word != SUMMARY).map_or("ompact", |word| word);
+    wait_until("the other conversation's turns", || {
+        let screen = session.pane.screen();
+        screen.contains(wanted) && left.is_none_or(|word| !screen.contains(&format!("❯ {word}")))
+    });
     session.history = history;
 }
 

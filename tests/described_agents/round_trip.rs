@@ -128,6 +128,7 @@ impl RoundTrip {
         });
         assert_eq!(revived["conversation"], started["conversation"]);
         self.assert_was_launched_with_flags(sandbox, &revived);
+        sandbox.wait_for_record("app", |record| record["run"]["process"]["pid"] == revived["pid"]);
         watcher.stop(Signal::TERM);
         sandbox.okaeri(&["park", "app"]).success();
         wait_until("its last thread to end", || !is_alive(pid(&revived)));

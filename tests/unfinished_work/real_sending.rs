@@ -120,3 +120,19 @@ fn a_draft_is_typed_back_unsent_after_a_restart_and_a_wake() {
     pane.press_until("Enter", || pane.screen().contains("turns=2"));
     assert_eq!(sandbox.api().turns().pop().unwrap().prompts, ["apple", "half a $(thought)"]);
 }
+
+#[test]
+fn a_prompt_that_was_sent_is_not_typed_back_after_a_time_in_the_background() {
+    let sandbox = Sandbox::with_claude(NEWEST_CLAUDE);
+    let pane = kept(&sandbox, "app");
+    pane.type_text("banana");
+    wait_until("the draft on record", || {
+        sandbox.snapshot();
+        sandbox.stored()[0]["draft"]["text"] == "banana"
+    });
+    pane.press_until("Enter", || pane.screen().contains("turns=2"));
+    pane.wait_for_status("idle");
+    pane.move_to_worker();
+    let restarted = sandbox.okaeri(&["restart", "app"]).success().stdout;
+    assert!(!restarted.contains("half-typed"), "{restarted}");
+}

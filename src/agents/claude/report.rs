@@ -203,7 +203,8 @@ pub fn from_entry(
         report.link = Link::TurnedOff;
     }
     match &job {
-        Some(job) => report.mode = job.mode(description),
+        // Its screen is not read, and a draft on record is from before it went to the background.
+        Some(job) => (report.mode, report.draft) = (job.mode(description), Some(None)),
         None => add_footer(&mut report, probe),
     }
     if report.mode.is_none() && probe.is_none_or(|probe| probe.screen_changed) {
