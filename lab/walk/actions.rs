@@ -164,6 +164,8 @@ fn compact(walk: &mut Walk, index: usize) {
     wait_until("the summary", || {
         summaries() > before && session.pane.holder().entry["status"] != "busy"
     });
+    // A worker turns this tool on after a summary, and a resume by hand keeps it too.
+    session.worker_tools.extend(session.is_in_worker().then(|| "EnterWorktree".into()));
     session.history = vec![SUMMARY.into()];
     session.note_new_context();
 }

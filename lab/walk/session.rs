@@ -24,8 +24,8 @@ pub struct Session<'a> {
     pub earlier: Vec<(String, Vec<String>)>,
     /// How the session's first request was made. Every later one must be made alike.
     request: Option<Request>,
-    /// The tools in a worker's last request. A conversation that began in the worker keeps them.
-    worker_tools: Vec<String>,
+    /// The tools that a worker has had. A conversation that was in the worker keeps them.
+    pub worker_tools: Vec<String>,
     /// Whether there has been a change that only the screen shows.
     pub changed_on_screen: bool,
     /// The value for `--model` that its requests have to fit.
@@ -141,7 +141,7 @@ impl<'a> Session<'a> {
     fn check_request(&mut self, turn: Turn, mode: &str) {
         // A worker is started by Claude Code's daemon, with tools and variables of its own.
         if self.is_in_worker() {
-            self.worker_tools = turn.tools;
+            self.worker_tools.extend(turn.tools);
             return;
         }
         let model = match (&*self.model, mode) {
