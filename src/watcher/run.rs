@@ -205,6 +205,9 @@ impl Watcher {
         self.note(wakeup);
         self.endings.sightings.exits.extend(self.events.take_exits());
         self.next.scan.cancel();
+        // The scan reads every agent, but a file that changes during it has to be read again.
+        self.files.to_read.clear();
+        self.files.may_have_new_agent = false;
 
         let before = match Known::scan(&self.context, &self.endings.sightings) {
             Ok(known) => self.known.replace(known),
@@ -254,7 +257,7 @@ impl Watcher {
                 self.next.full_copy.request(self.timer);
             }
         }
-        self.files = FileChanges::default();
+        self.files.to_copy.clear();
         if let Some(wait) = known.time_to_scan(context) {
             self.next.scan.request(wait);
         }
