@@ -19,7 +19,7 @@ type Part = (&'static str, fn(&mut Figures));
 
 const PARTS: [Part; 19] = [
     ("8", |figures| restoring::stand_ins(figures, 8, 15, None)),
-    ("80", |figures| restoring::stand_ins(figures, 80, 5, Some(2.0))),
+    ("80", |figures| restoring::stand_ins(figures, 80, 11, Some(2.0))),
     ("800", |figures| restoring::stand_ins(figures, 800, 3, Some(2.0))),
     ("real", restoring::real_agents),
     ("copy", copying::large_transcript),

@@ -33,9 +33,9 @@ pub fn stand_ins(figures: &mut Figures, count: usize, restores: usize, limit: Op
 
 pub fn real_agents(figures: &mut Figures) {
     let fleet = Fleet::start(Sandbox::with_claude(NEWEST_CLAUDE), 8);
-    let all = alternate(7, || fleet.restore().all, || fleet.relaunch_bare(8));
+    let all = alternate(11, || fleet.restore().all, || fleet.relaunch_bare(8));
     figures.times("restore, 8 real sessions", all, 1.1);
-    let first = alternate(5, || fleet.restore().first, || fleet.relaunch_bare(1));
+    let first = alternate(11, || fleet.restore().first, || fleet.relaunch_bare(1));
     figures.times("the most recently used ready, of 8 real", first, 1.3);
 
     // The floor asks no shell, and so does not pay for this one.

@@ -112,7 +112,7 @@ impl Process {
 
     /// The pid that it knows itself by, which differs inside a sandbox.
     pub fn inner_pid(&self) -> u32 {
-        os::inner_pid(self.pid).unwrap_or(self.pid)
+        *self.inner_pid.get_or_init(|| os::inner_pid(self.pid).unwrap_or(self.pid))
     }
 
     /// Whether it has namespaces other than ours, or has given up rights that `parent` has.

@@ -22,6 +22,7 @@ pub struct Process {
     pub name: String,
     pub(super) argv: OnceCell<Vec<OsText>>,
     pub(super) env: OnceCell<Environment>,
+    pub(super) inner_pid: OnceCell<u32>,
 }
 
 /// Whom a process runs as, and with what umask.

@@ -37,6 +37,13 @@ impl Processes {
         os::all(&|pid| self.by_pid.contains_key(&pid)).unwrap_or_default()
     }
 
+    /// Whether each of these processes still runs, under the name that it had.
+    pub fn are_unchanged(&self) -> bool {
+        self.iter().all(|was| {
+            os::read(was.pid).is_some_and(|now| now.start == was.start && now.name == was.name)
+        })
+    }
+
     fn new(mut processes: Vec<Process>) -> Self {
         processes.sort_by_key(|process| (process.start, process.pid));
         let mut tree = Self::default();

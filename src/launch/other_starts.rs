@@ -19,8 +19,7 @@ const OTHERS_READY: Duration = Duration::from_secs(30);
 /// or a new server's config has opened panes.
 pub fn others_are_starting(scan: &Scan, servers: &[&PaneAllocator]) -> bool {
     let has_own_panes = |server: &&PaneAllocator| {
-        scan.server(&server.server).is_none()
-            && server.tmux.list().is_ok_and(|panes| !panes.iter().all(Pane::is_placeholder))
+        scan.server(&server.server).is_none() && !server.panes.iter().all(Pane::is_placeholder)
     };
     scan.observation.live.iter().any(is_starting_by_itself) || servers.iter().any(has_own_panes)
 }

@@ -69,10 +69,10 @@ pub fn wait(starting: &Starting, config: &config::Restore, notes: &mut Vec<Strin
     let Starting { agent, session, tmux, pane, .. } = *starting;
     let root_start = Process::find(pane.pid).map(|root| root.start);
     let next_capture = Cell::new(Instant::now() + SCREEN_INTERVAL);
-    let captured = Cell::new(false);
+    let (may_capture, captured) = (Cell::new(false), Cell::new(false));
     let screen = || {
         let began = Instant::now();
-        captured.set(began >= next_capture.get());
+        captured.set(may_capture.get());
         if !captured.get() {
             return None;
         }
@@ -92,10 +92,14 @@ pub fn wait(starting: &Starting, config: &config::Restore, notes: &mut Vec<Strin
         activity: i64::MAX,
     };
     let (mut latest, mut last_dialog, mut first_prompt) = (None, None, None);
+    // Reading the pane's processes again at every look would take time from the starting agents.
+    let mut with_agent: Option<Processes> = None;
 
     let timeout = config.timeout.0;
     let result = wait::poll(timeout, || {
-        let processes = Processes::below(pane.pid).ok()?;
+        may_capture.set(Instant::now() >= next_capture.get());
+        let known = with_agent.take().filter(|known| !may_capture.get() && known.are_unchanged());
+        let processes = known.or_else(|| Processes::below(pane.pid).ok())?;
         let Some(root) = processes.get(pane.pid).filter(|root| Some(root.start) == root_start)
         else {
             let status = tmux.wait_status(&pane.id);
@@ -109,6 +113,7 @@ pub fn wait(starting: &Starting, config: &config::Restore, notes: &mut Vec<Strin
         let mut live = Box::new(found.read(Some(session), &reader));
         live.location =
             Some(tmux_servers::location(tmux, starting.server, pane, found.launcher.pid));
+        with_agent = (!found.process.is_shell()).then_some(processes);
         let menu_open = live.report.activity == Some(Activity::Dialog);
         if live.report.ready && !menu_open {
             let mut is_within =

@@ -67,7 +67,7 @@ impl Observe for Claude {
                 // A wrapper may have the agent's name, too.
                 let is_agent =
                     |p: &&Process| runs_program(&self.0, p) || matches!(entry(p), Lookup::Found(_));
-                if processes.descendants(process).iter().any(is_agent) && process.is_shell() {
+                if process.is_shell() && processes.descendants(process).iter().any(is_agent) {
                     return Recognition::No;
                 }
                 self.0.is_interactive(args) || server::is_server(&self.0, args)

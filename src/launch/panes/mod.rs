@@ -24,7 +24,7 @@ pub struct PaneAllocator {
     /// The plugin is loaded, and may have brought back sessions of its own.
     pub beside_resurrect: bool,
     /// As they were before anything was launched.
-    panes: Vec<Pane>,
+    pub panes: Vec<Pane>,
     /// Keeps a new server up until it has sessions of its own.
     placeholder: Mutex<Option<Placeholder>>,
     /// Keeps a server up that was running already, should its last session end meanwhile.
