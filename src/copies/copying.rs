@@ -29,18 +29,13 @@ enum Use {
 /// Copies and renews the conversations of this machine's sessions.
 pub fn back_up_all(context: &Context, records: &Records) {
     let just_closed = Timestamp::now() - SignedDuration::from_mins(2);
-    let back_up_each = |sessions: &[Session]| {
-        for session in sessions {
-            if session.machine == context.machine
-                && (!session.is_closed() || session.since() > just_closed)
-            {
-                back_up(context, session);
-            }
+    host::parallel::map_in_shares(&records.sessions, |session| {
+        if session.machine == context.machine
+            && (!session.is_closed() || session.since() > just_closed)
+        {
+            back_up(context, session);
         }
-    };
-    // It is mostly waiting for the disk, so many records are shared out.
-    let shares = records.sessions.chunks(records.sessions.len().div_ceil(4).max(32));
-    host::parallel::map(&Vec::from_iter(shares), |share| back_up_each(share));
+    });
     report("cannot erase the copies of session-env".into(), context.store.erase_copied_secrets());
     context.store.clear_staging();
 }

@@ -30,6 +30,12 @@ pub fn map<T: Sync, R: Send>(items: &[T], work: impl Fn(&T) -> R + Sync) -> Vec<
     results
 }
 
+/// Calls `work` for each item, in up to four threads if there are many.
+pub fn map_in_shares<T: Sync, R: Send>(items: &[T], work: impl Fn(&T) -> R + Sync) -> Vec<R> {
+    let shares = Vec::from_iter(items.chunks(items.len().div_ceil(4).max(20)));
+    map(&shares, |share| Vec::from_iter(share.iter().map(&work))).into_iter().flatten().collect()
+}
+
 /// Starts `work` in a thread of the scope, or else does it now.
 pub fn spawn<'scope>(
     scope: &'scope thread::Scope<'scope, '_>,

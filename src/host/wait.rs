@@ -21,7 +21,7 @@ pub fn poll<T>(limit: Duration, mut ready: impl FnMut() -> Option<T>) -> Option<
             return None;
         }
         let waiting = WAITING.fetch_add(1, Ordering::Relaxed) + 1;
-        std::thread::sleep((waited / 25).max(SHORTEST_PAUSE * waiting).min(LONGEST_PAUSE));
+        std::thread::sleep((waited / 50).max(SHORTEST_PAUSE * waiting).min(LONGEST_PAUSE));
         WAITING.fetch_sub(1, Ordering::Relaxed);
     }
 }

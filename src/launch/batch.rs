@@ -54,7 +54,7 @@ pub fn launch_all(
     let Claimed { snapshot, mut sessions, claims } = claimed;
     let mut writer = ResultWriter::new(context, claims, progress, sessions.len());
     sessions.sort_by_key(|session| (session.is_closed(), Reverse(session.last_used)));
-    let (alive, down): (Vec<_>, Vec<_>) = sessions.into_iter().partition(Session::is_live);
+    let (alive, mut down): (Vec<_>, Vec<_>) = sessions.into_iter().partition(Session::is_live);
     for session in alive {
         writer.add(match runs_elsewhere(context, &session) {
             Some(problem) => {
@@ -69,17 +69,26 @@ pub fn launch_all(
         open = scan::open_conversations(&snapshot.records, &snapshot.scan);
     }
     environment::ask_directories(&down, &options.shells);
-    let mut queue = Vec::new();
-    for mut session in down {
-        let anyway = session.wish.request.as_ref().is_some_and(|request| request.anyway);
+    for session in &mut down {
         if session.wish.request.as_ref().is_some_and(Request::changes_launch) {
             writer.put_back_on_failure(session.clone());
         }
-        changes::apply(&mut session, &options.shells);
-        let id = session.conversation.id().cloned();
-        let open_in = id.as_ref().and_then(|id| open.get(id)).cloned();
+        changes::apply(session, &options.shells);
+    }
+    let all_prepared = parallel::map_in_shares(&down, |session| {
+        let anyway = session.wish.request.as_ref().is_some_and(|request| request.anyway);
+        let open_in = session.conversation.id().and_then(|id| open.get(id)).cloned();
         let facts = LaunchFacts { open_in, anyway, ..LaunchFacts::default() };
-        match prepare(context, &session, &options.shells, facts) {
+        prepare(context, session, &options.shells, facts)
+    });
+    let mut queue = Vec::new();
+    for (mut session, mut prepared) in down.into_iter().zip(all_prepared) {
+        let id = session.conversation.id().cloned();
+        // A session that is queued before this one may have the same conversation.
+        if let Some(place) = id.as_ref().and_then(|id| open.get(id)) {
+            prepared.plan = Plan::Skip(place.clone());
+        }
+        match prepared {
             Prepared { plan: Plan::Skip(place), .. } => writer.add(open_elsewhere(session, &place)),
             Prepared { plan: Plan::Refuse(problem), command } => {
                 session.differences =
@@ -125,10 +134,7 @@ pub fn launch_all(
     }
 
     run_jobs(context, queue, &servers, options, &mut writer);
-    for server in &usable {
-        server.close_placeholder();
-    }
-    writer.save(&usable);
+    parallel::map_while(&usable, |server| server.close_placeholder(), || writer.save(&usable));
     writer.results
 }
 

@@ -8,7 +8,7 @@ use super::result::Scan;
 use super::tmux_servers::TmuxServer;
 use crate::agents::{self, Description};
 use crate::context::Context;
-use crate::host::{self, Process, service};
+use crate::host::{self, Process, parallel, service};
 use crate::model::lifecycle::windows::QUIT_TAKES;
 use crate::model::{
     Clock, DeadAgent, DeadPane, Ending, Evidence, ExitEvidence, Outside, PaneFate, ProcessId, Run,
@@ -33,7 +33,8 @@ pub fn add(context: &Context, scan: &mut Scan, dead: &[(&Session, &Run)], sighti
         let seen = sightings.exits.get(&run.process).copied();
         seen.or_else(|| Process::unreaped_status(&run.process))
     };
-    let statuses: Vec<_> = dead.iter().map(|(_, run)| status(run)).collect();
+    let with_status =
+        Vec::from_iter(dead.iter().map(|&(session, run)| (session, run, status(run))));
     // A listing from before the end would show a server that was being killed as alive.
     let mut servers = HashMap::new();
     for server in &scan.servers {
@@ -48,17 +49,16 @@ pub fn add(context: &Context, scan: &mut Scan, dead: &[(&Session, &Run)], sighti
         stopping = service::manager().is_stopping();
     }
 
-    let mut found = HashMap::new();
-    for (&(session, run), status) in dead.iter().zip(statuses) {
-        let server = servers.get(&run.server).or(scan.server(&run.server));
-        let mut agent =
-            read(context, session, run, server, status, sightings, &scan.observation.clock);
+    let (listed, clock) = (&scan.servers, &scan.observation.clock);
+    let found = parallel::map_in_shares(&with_status, |&(session, run, status)| {
+        let server = servers.get(&run.server).or(listed.iter().find(|one| one.id == run.server));
+        let mut agent = read(context, session, run, server, status, sightings, clock);
         (agent.ending.evidence.rebooted, agent.ending.evidence.stopping) =
             (is_rebooted(run), stopping);
-        found.insert(session.id.clone(), agent);
-    }
+        (session.id.clone(), agent)
+    });
     scan.observation.stopping |= stopping == Some(true);
-    scan.observation.dead = found;
+    scan.observation.dead = found.into_iter().collect();
 }
 
 fn read(

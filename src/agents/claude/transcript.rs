@@ -22,6 +22,16 @@ fn newest_first(path: &Path, limit: u64) -> impl Iterator<Item = Line> + use<> {
     lines.filter(|line| !line.is_sidechain)
 }
 
+/// The same for its messages. Each resume adds lines of metadata, which are not worth parsing.
+fn messages(path: &Path) -> impl Iterator<Item = Line> + use<> {
+    let lines = jsonl::lines_backwards(path, FAR).filter(|bytes| may_be_message(bytes));
+    lines.map(|bytes| Line::parse(&bytes)).filter(|line| line.is_turn() && !line.is_sidechain)
+}
+
+fn may_be_message(bytes: &[u8]) -> bool {
+    jsonl::mentions(bytes, r#""user""#) || jsonl::mentions(bytes, r#""assistant""#)
+}
+
 /// What was said within the last `limit` bytes, last first.
 pub fn said_backwards(path: &Path, limit: u64) -> impl Iterator<Item = Said> + use<> {
     jsonl::lines_backwards(path, limit).filter_map(|bytes| line::said(&bytes))
@@ -94,7 +104,7 @@ pub fn title(path: &Path, on_record: Option<&str>) -> Option<String> {
 
 /// The last message of either side.
 pub fn last_message(path: &Path) -> Option<Line> {
-    newest_first(path, FAR).find(Line::is_turn)
+    messages(path).next()
 }
 
 /// Whether the last message is a tool's call or result, written since the time given.
@@ -125,7 +135,7 @@ pub fn written_since(
 }
 
 pub fn last_answer_time(path: &Path) -> Option<Timestamp> {
-    newest_first(path, FAR).find(|line| line.r#type == "assistant")?.time()
+    messages(path).find(|line| line.r#type == "assistant")?.time()
 }
 
 /// The command or the questions of the first call of a tool that has no result yet.
@@ -169,8 +179,9 @@ pub fn refusal(path: &Path) -> Option<Refusal> {
         };
         !line.is_sidechain && (line.r#type == "assistant" || is_prompt())
     };
-    let mut lines = jsonl::lines_backwards(path, TAIL).map(|bytes| (Line::parse(&bytes), bytes));
-    let (line, bytes) = lines.find(is_answer_or_prompt)?;
+    let lines = jsonl::lines_backwards(path, TAIL).filter(|bytes| may_be_message(bytes));
+    let (line, bytes) =
+        lines.map(|bytes| (Line::parse(&bytes), bytes)).find(is_answer_or_prompt)?;
     match line.error.as_str()? {
         "authentication_failed" => Some(Refusal::LoggedOut),
         "rate_limit" => {
@@ -186,8 +197,8 @@ pub fn refusal(path: &Path) -> Option<Refusal> {
 
 /// The last prompt, if that was sent since the time given. It has the permission mode.
 pub fn prompt_since(path: &Path, since: Timestamp) -> Option<Line> {
-    let turns = newest_first(path, FAR).filter(Line::is_turn);
-    let mut recent = turns.take_while(|line| line.time().is_some_and(|time| time >= since));
+    let mut recent =
+        messages(path).take_while(|line| line.time().is_some_and(|time| time >= since));
     recent.find(|line| line.permission_mode.is_some())
 }
 
@@ -221,7 +232,7 @@ pub fn closing_lines(path: &Path) -> Vec<Line> {
 
 /// The model that gave the last answer.
 pub fn last_model(path: &Path) -> Option<String> {
-    newest_first(path, FAR).find_map(|line| line.model().map(str::to_owned))
+    messages(path).find_map(|line| line.model().map(str::to_owned))
 }
 
 /// The last permission mode and the last name that were written down.

@@ -8,7 +8,7 @@ use anyhow::{Context as _, Result, anyhow};
 
 use super::PaneAllocator;
 use crate::context::{Context, tmux_program};
-use crate::host::Process;
+use crate::host::{Process, parallel};
 use crate::launch::screens::SharedScreens;
 use crate::model::{Environment, Session, TmuxSessionId};
 use crate::sync::snapshot::Snapshot;
@@ -38,13 +38,13 @@ impl PaneAllocator {
             listed => listed.transpose()?,
         };
 
-        let (mut panes, placeholder) = match listed.filter(|panes| !panes.is_empty()) {
-            Some(panes) => (panes, None),
-            None => {
-                let placeholder = workspace::start_server(context, records, &tmux, env)?;
-                (tmux.list()?, Some(placeholder))
-            }
-        };
+        let listed = listed.filter(|panes| !panes.is_empty());
+        let start = || workspace::start_server(context, records, &tmux, env);
+        let placeholder = listed.is_none().then(start).transpose()?;
+        let list = || listed.map_or_else(|| tmux.list(), Ok);
+        let (has_resurrect, panes) =
+            parallel::map_while(&[&tmux], |tmux| tmux.has_resurrect(), list);
+        let mut panes = panes?;
         let server = panes
             .first()
             .and_then(|pane| Process::find(pane.server_pid))
@@ -60,7 +60,7 @@ impl PaneAllocator {
                         && stored.server != server
                         && stored.agents().next().is_none()
                 });
-        let beside_resurrect = any_to_rebuild && tmux.has_resurrect();
+        let beside_resurrect = any_to_rebuild && has_resurrect[0];
         if beside_resurrect {
             resurrect::wait_until_done(&server);
             panes = tmux.list()?;

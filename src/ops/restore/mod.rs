@@ -35,7 +35,8 @@ pub fn restore(
     })?;
     let options = LaunchOptions { shells: Shells::new(context), first_arguments: None };
     // A launch needs the shell's answer, which can be had while the conversations are copied.
-    let to_ask = claimed.sessions.iter().any(|session| !session.is_live()).then_some(&options.shells);
+    let to_ask =
+        claimed.sessions.iter().any(|session| !session.is_live()).then_some(&options.shells);
     let back_up = || copies::back_up_all(context, &claimed.snapshot.records);
     parallel::map_while(to_ask.as_slice(), |shells| shells.pane(), back_up);
     for problem in &claimed.snapshot.scan.problems {
