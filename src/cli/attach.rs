@@ -81,7 +81,7 @@ pub fn command_for(id: &SessionId, context: &Context) -> Result<Command> {
         .on_terminal(host);
     }
     let snapshot = snapshot::preview(context)?;
-    tmux_command(snapshot.records.get(id).context("it has been forgotten")?, context)
+    tmux_command(snapshot.records.require(id)?, context)
 }
 
 fn tmux_command(session: &Session, context: &Context) -> Result<Command> {

@@ -9,9 +9,9 @@ use crate::config::Host;
 use crate::context::Context;
 use crate::host::parallel;
 use crate::ops::check::{self, Severity};
-use crate::remote::ssh::Connection;
 use crate::remote::wire::Call;
 use crate::ui::checked::{CheckOptions, Checked};
+use crate::ui::hosts;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -57,9 +57,7 @@ pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
 }
 
 fn check_all(options: &CheckOptions, hosts: &[Host], context: &Context) -> Result<Checked> {
-    let is_long = options.wait.is_some() || options.rehearse;
-    let limit = if is_long { Duration::MAX } else { Duration::from_secs(60) };
-    let ask = |host: &Host| Connection::call(&host.0, Call::Check, options, limit);
+    let ask = |host: &Host| hosts::call(&host.0, Call::Check, options, options.limit());
     let (answers, found) = parallel::map_while(hosts, ask, || check_here(options, context));
     let mut found = found?;
     found.add_hosts(hosts.iter().map(|host| &*host.0).zip(answers));

@@ -53,7 +53,7 @@ pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
 pub fn uninstall(context: &Context) -> Result<ExitCode> {
     let steps = service::manager().uninstall()?;
     if context.store.outbox(&context.machine).postponed.is_some() {
-        heartbeat::send(context, true).unwrap_or_else(|error| {
+        heartbeat::send(context, heartbeat::Occasion::Uninstall).unwrap_or_else(|error| {
             log::warn!("ntfy will report this machine as silent: {error:#}")
         });
     }

@@ -45,14 +45,12 @@ pub fn run(
     match request()? {
         Call::Run => return run_line(request()?),
         Call::List => answer(request().and_then(|all| {
-            let now = view::current(context)?.0;
+            let (now, unrecorded) = view::current(context)?;
             let sessions =
                 view::list(context, &now, all).into_iter().map(|view| (view, None)).collect();
-            Ok(HostList {
-                sessions,
-                warnings: now.scan.problems.iter().map(ToString::to_string).collect(),
-                problem: None,
-            })
+            let problems = now.scan.problems.iter().map(ToString::to_string);
+            let warnings = problems.chain(view::not_kept(context, unrecorded)).collect();
+            Ok(HostList { sessions, warnings, problem: None })
         })),
         Call::Follow => follow(),
         Call::Check => answer(request().and_then(|options| check::check_here(&options, context))),

@@ -12,7 +12,6 @@ use crate::context::Context;
 use crate::format::{clock_time, count, printable, short_path};
 use crate::host::parallel;
 use crate::ops::search::{self, Found, Hit, Query};
-use crate::remote::ssh::Connection;
 use crate::remote::wire::Call;
 use crate::ui::hosts;
 
@@ -34,14 +33,8 @@ pub struct Args {
 /// Exits with 1 if nothing was found, as grep does.
 pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
     let (query, hosts) = (Query::new(&args.words)?, args.scope.hosts(context));
-    let ask = |host: &Host| {
-        Connection::call::<Found>(
-            &host.0,
-            Call::Search,
-            &(&args.words, args.limit),
-            Duration::from_secs(120),
-        )
-    };
+    let (wanted, limit) = ((&args.words, args.limit), Duration::from_secs(120));
+    let ask = |host: &Host| hosts::call::<Found>(&host.0, Call::Search, &wanted, limit);
     let (answers, found) =
         parallel::map_while(hosts, ask, || search::search(context, &query, args.limit));
     let mut found = found?;

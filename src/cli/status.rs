@@ -70,12 +70,7 @@ pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
             count(folded, "older session")
         );
     }
-    if unrecorded > 0 && !context.has_watcher() {
-        log::info!(
-            "not kept yet: {}; `okaeri install` or `okaeri snapshot` adopts them",
-            count(unrecorded, "agent")
-        );
-    }
+    view::not_kept(context, unrecorded).inspect(|hint| log::info!("{hint}"));
     let needs_attention = |row: &SessionView| {
         row.is_current()
             && (matches!(row.state, State::Blocked | State::Waiting | State::Failed)

@@ -7,6 +7,7 @@ use super::{backup, restore, results, web};
 use crate::context::Context;
 use crate::model::SessionId;
 use crate::model::lifecycle::Task;
+use crate::notify::heartbeat;
 use crate::ops::requests::{self, Done};
 use crate::ops::restore::Selection;
 use crate::sync::expiry;
@@ -30,7 +31,7 @@ pub fn run(Args { task, ids }: Args, context: &Context) -> Result<ExitCode> {
             _ = rustix::process::setpriority_process(None, 19);
             return backup::run(backup::Args::default(), context);
         }
-        Task::Heartbeat => notify::heartbeat::send(context, false).map(|()| None),
+        Task::Heartbeat => heartbeat::send(context, heartbeat::Occasion::Timer).map(|()| None),
         Task::Deliver => notify::deliver(context).map(|()| None),
         Task::Examine => watcher::examine(context).map(|()| None),
         Task::Expire => {

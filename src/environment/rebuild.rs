@@ -1,6 +1,7 @@
 //! Builds the environment for a launch: what came from the shell follows it, and what was set by
 //! hand stays as it was.
 
+use std::cell::OnceCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::os::unix::net::UnixStream;
 use std::sync::Arc;
@@ -66,7 +67,9 @@ pub fn rebuild(
         false => shells.pane(),
     };
     let (classes, env, after) = (classes_of(agent, session), base.env.clone(), launch.clone());
-    let mut build = Build { launch, classes, shells, base, env, after, lacking: BTreeMap::new() };
+    let (lacking, is_blocked_by_direnv) = Default::default();
+    let mut build =
+        Build { launch, classes, shells, base, env, after, lacking, is_blocked_by_direnv };
     build.drop_what_it_never_had();
 
     let names = launch.env.keys().chain(variables.sources.keys()).chain(variables.hashes.keys());
@@ -106,6 +109,7 @@ struct Build<'a> {
     env: Environment,
     after: Launch,
     lacking: BTreeMap<String, Lack>,
+    is_blocked_by_direnv: OnceCell<bool>,
 }
 
 impl Build<'_> {
@@ -155,7 +159,7 @@ impl Build<'_> {
                 |name: &String| name != "PATH" && !is_shells(name) && !is_as_at_home(name);
             // Another hook, such as mise's, may have run though direnv's has not.
             of_session(self.base.env.clone()).keys().any(is_projects)
-                && !is_blocked_by_direnv(&self.base.env)
+                && !self.is_blocked_by_direnv.get_or_init(|| is_blocked_by_direnv(&self.base.env))
         };
         match source {
             Some(Source::Unset) => Ok(None),

@@ -52,6 +52,11 @@ impl Notice {
         self.fix == Self::CONTINUE
     }
 
+    /// Whether it is about work that was cut off, as opposed to a wait for a usage limit.
+    pub fn is_cut_off_work(&self) -> bool {
+        self.is_unfinished_work() && self.kind != ProblemKind::Limit
+    }
+
     /// Whether it is still true after a prompt. A draft's notice has the only copy of its text.
     pub fn outlasts_prompts(&self) -> bool {
         !self.is_past || matches!(self.kind, ProblemKind::AtRisk | ProblemKind::Draft)

@@ -1,12 +1,14 @@
 //! All that is on record: the contents of `records.json`.
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::ids::{BootId, MachineId, ProcessId, SessionId};
 use super::session::Session;
 use super::workspace::Workspace;
+
+const FORGOTTEN: &str = "it has been forgotten";
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Records {
@@ -35,6 +37,15 @@ impl Records {
 
     pub fn get_mut(&mut self, id: &SessionId) -> Option<&mut Session> {
         self.sessions.iter_mut().find(|session| session.id == *id)
+    }
+
+    /// For a session that a command has chosen earlier.
+    pub fn require(&self, id: &SessionId) -> Result<&Session> {
+        self.get(id).context(FORGOTTEN)
+    }
+
+    pub fn require_mut(&mut self, id: &SessionId) -> Result<&mut Session> {
+        self.get_mut(id).context(FORGOTTEN)
     }
 
     pub fn on<'a>(&'a self, machine: &'a MachineId) -> impl Iterator<Item = &'a Session> {

@@ -1,6 +1,7 @@
 //! Lets the user hear of a machine that has gone silent: by a message on ntfy that keeps being
 //! postponed, or by a service that expects pings.
 
+use std::cell::LazyCell;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
@@ -10,6 +11,7 @@ use super::channels::{ask_ntfy, curl, proxies};
 use crate::context::Context;
 use crate::format::key;
 use crate::host;
+use crate::model::Environment;
 use crate::store::outbox::time_left;
 
 /// Stands for the keys of the config that are about this. Empty if it is turned off.
@@ -36,12 +38,22 @@ pub fn due_in(context: &Context) -> Option<Duration> {
     }
 }
 
-/// Sends one. The postponed message is withdrawn if it is no longer wanted, or `is_last`.
-pub fn send(context: &Context, is_last: bool) -> Result<()> {
+/// Why a heartbeat is sent.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Occasion {
+    Timer,
+    /// A person wants to see that it works.
+    Test,
+    Uninstall,
+}
+
+/// Sends one. The postponed message is withdrawn if it is no longer wanted.
+pub fn send(context: &Context, occasion: Occasion) -> Result<()> {
     let (notify, now) = (&context.config.notify, Timestamp::now());
-    let postponed = postpone(context, notify.dead_after.filter(|_| !is_last).map(|after| after.0));
+    let (is_last, proxies) = (occasion == Occasion::Uninstall, LazyCell::new(|| proxies(context)));
+    let postponed = postpone(context, occasion, &|| &proxies);
     if let Some(ping) = notify.ping.as_ref().filter(|_| !is_last) {
-        let status = curl(&ping.0, &[], &proxies(context))?;
+        let status = curl(&ping.0, &[], &proxies)?;
         ensure!(
             status.starts_with('2'),
             "the ping was answered with HTTP {status}; check notify.ping"
@@ -54,19 +66,25 @@ pub fn send(context: &Context, is_last: bool) -> Result<()> {
     })
 }
 
-/// Has ntfy send its message after this much silence. With none, withdraws the one that it holds.
-fn postpone(context: &Context, silence: Option<Duration>) -> Result<()> {
+/// Has ntfy send its message after the silence in the config, or withdraws the one that it holds.
+fn postpone<'p>(
+    context: &Context,
+    occasion: Occasion,
+    proxies: &dyn Fn() -> &'p Environment,
+) -> Result<()> {
     let notify = &context.config.notify;
+    let silence =
+        notify.dead_after.filter(|_| occasion != Occasion::Uninstall).map(|after| after.0);
     let Some(topic) = &notify.ntfy else { return Ok(()) };
     // A message replaces the one of the same name. A server that cannot do that refuses this path.
     let url = format!("{}/{}/okaeri-{}", topic.server, topic.topic, context.installation());
-    let ask = |options: &[(&str, &str)]| {
-        ask_ntfy(&url, notify.ntfy_token.as_deref(), options, &proxies(context))
-    };
+    let ask =
+        |options: &[(&str, &str)]| ask_ntfy(&url, notify.ntfy_token.as_deref(), options, proxies());
     let (last, now) = (context.store.outbox(&context.machine).postponed, Timestamp::now());
     if let Some(silence) = silence {
         // A ping that fails is tried again every minute, and ntfy limits the number of messages.
-        let is_recent = |at| !time_left(silence / 6, at, now).is_zero();
+        let is_recent =
+            |at| occasion == Occasion::Timer && !time_left(silence / 6, at, now).is_zero();
         if last.is_some_and(|(at, with)| with == settings(context) && is_recent(at)) {
             return Ok(());
         }

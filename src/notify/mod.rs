@@ -167,7 +167,7 @@ pub fn test(context: &Context) -> Vec<(&'static str, Result<()>)> {
         on_every_channel(context, |channel| channel.send(&wording::test(), &proxies(context)));
     // With no watcher to postpone it, the message would be a false alarm.
     if heartbeat::due_in(context).is_some() && context.has_watcher() {
-        results.push(("heartbeat", heartbeat::send(context, false)));
+        results.push(("heartbeat", heartbeat::send(context, heartbeat::Occasion::Test)));
     }
     results
 }

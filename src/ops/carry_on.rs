@@ -1,6 +1,6 @@
 //! Tells a session what it has lost, and asks it to carry on.
 
-use anyhow::{Context as _, Result, bail, ensure};
+use anyhow::{Result, bail, ensure};
 
 use super::send::Sender;
 use crate::context::Context;
@@ -53,7 +53,7 @@ pub fn send(context: &Context, id: &SessionId, own_words: Option<&str>) -> Resul
     // Looked up only now, since a sender before this one may have told it.
     let sender = Sender::new(context, id)?;
     let now = snapshot::preview(context)?;
-    let session = now.records.get(id).context("it has been forgotten")?;
+    let session = now.records.require(id)?;
     let Some(text) = prompt(session, &now.scan, own_words)? else { return Ok(false) };
     // Claude Code marks a paste of several lines as quoted, so the request is pasted by itself.
     let sent = sender.send_in_two(&text, text.find('\n').unwrap_or_default())?;
@@ -72,8 +72,7 @@ pub fn send(context: &Context, id: &SessionId, own_words: Option<&str>) -> Resul
 pub fn unasked(context: &Context, results: &mut [LaunchResult]) {
     let Some(words) = context.config.restore.continue_prompt.as_deref() else { return };
     let is_due = |result: &&mut LaunchResult| {
-        let is_cut = |lost: &Notice| lost.is_unfinished_work() && lost.kind != ProblemKind::Limit;
-        result.outcome == Outcome::Resumed && result.lost.iter().any(is_cut)
+        result.outcome == Outcome::Resumed && result.lost.iter().any(Notice::is_cut_off_work)
     };
     let mut due: Vec<_> = results.iter_mut().filter(is_due).collect();
     for some in due.chunks_mut(4) {

@@ -107,7 +107,7 @@ pub fn last_turns(context: &Context, session: &Session, count: usize) -> Result<
 }
 
 pub fn turns_of(context: &Context, id: &SessionId, count: usize) -> Result<Vec<Turn>> {
-    last_turns(context, context.store.read()?.get(id).context("it has been forgotten")?, count)
+    last_turns(context, context.store.read()?.require(id)?, count)
 }
 
 /// The last turns of any conversation that `search` reads, by its id or the start of that.

@@ -72,7 +72,7 @@ pub fn record(context: &Context, ids: &[SessionId], wish: &Wish) -> Result<Vec<R
     let into_tmux = wish.request.as_ref().is_some_and(|request| request.into_tmux);
     claims::claim(context, IfUnsaved::Fail, |records, scan, events| {
         let mut record = |id| {
-            let session = records.get_mut(id).context("it has been forgotten")?;
+            let session = records.require_mut(id)?;
             let is_here = session.machine == context.machine;
             match wish.want {
                 Want::Up if let Some(moved) = &session.wish.moved => {
@@ -118,7 +118,7 @@ pub fn carry_out(context: &Context, id: &SessionId) -> Result<Done> {
     let (mut said, mut asked) = (Vec::new(), None);
     loop {
         let mut now = snapshot::preview(context)?;
-        let session = now.records.get(id).context("it has been forgotten")?;
+        let session = now.records.require(id)?;
         let request = session.wish.request.as_ref().ok_or(Withdrawn)?;
         // A later request is for its own command to carry out.
         ensure!(*asked.get_or_insert(request.asked.clone()) == request.asked, Withdrawn);
@@ -327,7 +327,7 @@ pub fn call_off_restarts(context: &Context, failed: &Wish) -> Result<()> {
 fn take_back(context: &Context, seen: &Session, error: anyhow::Error) -> anyhow::Error {
     let write = || {
         let mut edit = context.store.edit()?;
-        let session = edit.records.get_mut(&seen.id).context("it has been forgotten")?;
+        let session = edit.records.require_mut(&seen.id)?;
         let (now, mut events) = (host::clock().now, Vec::new());
         if session.wish.has_begun() {
             session.wish.request.iter_mut().for_each(|request| request.by = None);

@@ -164,7 +164,7 @@ impl<'a> Sender<'a> {
     ) -> Result<Option<T>> {
         let mut scan_once = || -> Result<Option<T>> {
             let now = snapshot::preview(self.context)?;
-            look(now.records.get(self.id).context("it has been forgotten")?, &now.scan)
+            look(now.records.require(self.id)?, &now.scan)
         };
         wait::poll(limit, || scan_once().transpose()).transpose()
     }

@@ -65,7 +65,7 @@ pub fn accept(context: &Context, id: &SessionId, text: &str) -> Result<()> {
 
     sender.wait_until(REACTION, |session, _| !session.waits_for_trust())?;
     let records = snapshot::save(context)?.records;
-    let session = records.get(id).context("it has been forgotten")?;
+    let session = records.require(id)?;
     context.store.log(&[session.event(
         EventKind::Sent,
         "yes to the trust dialog",

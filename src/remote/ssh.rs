@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use rustix::process::{Pid, Signal, kill_process_group};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -106,8 +107,13 @@ impl Connection {
         let mut connection = Self { host, child, input, output, messages, listener };
         // Start-up files may print anything before it.
         loop {
-            let line = wire::read_line(&mut connection.output)
-                .map_err(|error| connection.problem(&error))?;
+            let line = wire::read_line(&mut connection.output).map_err(|error| {
+                if error.kind() == ErrorKind::TimedOut {
+                    // The ssh of a jump host would outlive this one. No pid is reused before a wait.
+                    _ = kill_process_group(Pid::from_child(&connection.child), Signal::KILL);
+                }
+                connection.problem(&error)
+            })?;
             match String::from_utf8_lossy(&line).split_whitespace().collect::<Vec<_>>()[..] {
                 [GREETING, PROTOCOL, _] => return Ok(connection),
                 [GREETING, _, version] => {

@@ -15,7 +15,7 @@ use super::secrets::KeptValues;
 use super::turns::RecordsVersion;
 use super::{files, masking};
 use crate::host::wait;
-use crate::model::{Event, Records, Session};
+use crate::model::{Event, Records, Session, SessionId};
 
 /// Where the records were read from.
 #[derive(Clone, Copy, PartialEq)]
@@ -103,6 +103,13 @@ impl Store {
         let closed = self.read_closed(&mut records)?;
         let records = self.opened(records);
         Ok(Edit { saved: records.clone(), records, source, closed, store: self, _lock: lock })
+    }
+
+    /// Changes one session, if it is still on record, and saves that.
+    pub fn change_session(&self, id: &SessionId, change: impl FnOnce(&mut Session)) -> Result<()> {
+        let mut edit = self.edit()?;
+        edit.records.get_mut(id).map(change);
+        edit.commit(&[])
     }
 
     /// Stores the turn state of some sessions of `records`, which were read at `version`, and

@@ -22,18 +22,8 @@ impl Pane {
 impl Tmux {
     /// Starts the server, and returns the pane that keeps it up.
     /// `prefix` is a program that runs tmux. `how.env` becomes the server's global environment.
+    /// It reads the config `files`, or the usual ones if there are none.
     pub fn start(
-        &self,
-        prefix: &[OsText],
-        how: &PaneCommand,
-        read_config: bool,
-    ) -> Result<Pane, Error> {
-        let files = Vec::from_iter((!read_config).then(|| "/dev/null".into()));
-        self.start_with_files(prefix, how, &files)
-    }
-
-    /// Starts the server with these config files, or with the usual ones if there are none.
-    pub fn start_with_files(
         &self,
         prefix: &[OsText],
         how: &PaneCommand,

@@ -19,6 +19,18 @@ pub struct CheckOptions {
     pub rehearse: bool,
 }
 
+impl CheckOptions {
+    /// How long another host gets for its answer.
+    pub fn limit(&self) -> Duration {
+        match self.wait {
+            Some(Duration::ZERO) => Duration::MAX,
+            // A rehearsal takes as long as there are sessions.
+            _ if self.rehearse => Duration::MAX,
+            wait => wait.unwrap_or_default().saturating_add(Duration::from_secs(60)),
+        }
+    }
+}
+
 /// The names of the fields are JSON keys that scripts rely on.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Checked {
@@ -73,9 +85,9 @@ impl Checked {
                 }
             }
             for CheckedSession { view, findings, .. } in &mut there.sessions {
-                findings.iter_mut().for_each(|found| {
-                    found.problem.fix = hosts::remedy(&found.problem.fix, host, &view.label)
-                });
+                for found in findings {
+                    hosts::relabel_problem(&mut found.problem, host, &view.label);
+                }
                 hosts::relabel(view, host);
             }
             verdicts.push(format!("{host}: {:.200}", there.verdict.to_lowercase()));
@@ -90,5 +102,17 @@ impl Checked {
                 verdicts.join("; ")
             );
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_host_that_stalls_does_not_outlast_the_timeout_by_much() {
+        let limit = |wait| CheckOptions { wait, rehearse: false }.limit().as_secs();
+        let waits = [None, Some(Duration::from_secs(300)), Some(Duration::ZERO)];
+        assert_eq!(waits.map(limit), [60, 360, u64::MAX]);
     }
 }

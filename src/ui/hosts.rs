@@ -9,6 +9,7 @@ use std::time::Duration;
 use anyhow::Result;
 use jiff::Timestamp;
 use regex::{Captures, Regex};
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -18,9 +19,9 @@ use crate::format::key;
 use crate::model::{Launch, Problem, ProblemKind, Records, Session, State, is_valid_id, shell};
 use crate::remote::ssh::Connection;
 use crate::remote::wire::Call;
-use crate::store::Store;
+use crate::store::{Store, files};
 
-/// In bytes, of any one text in a list.
+/// In bytes, of any one text in an answer.
 const LONGEST_TEXT: usize = 8000;
 
 /// How long `okaeri ls` waits for a host.
@@ -92,18 +93,38 @@ pub fn remedy(fix: &str, host: &str, name: &str) -> String {
     }
 }
 
+/// Makes the commands in a host's problem name that host's session, and not a namesake here.
+pub fn relabel_problem(problem: &mut Problem, host: &str, name: &str) {
+    // The text of a failure ends in its own remedy.
+    problem.what = qualify(&problem.what, host, name);
+    problem.fix = remedy(&problem.fix, host, name);
+}
+
 /// Makes a host's view of its session into one for here.
 pub fn relabel(view: &mut SessionView, host: &str) {
     let problems =
         view.notices.iter_mut().map(|notice| &mut notice.problem).chain(&mut view.problem);
     for problem in problems.chain(view.differences.iter_mut().map(|found| &mut found.problem)) {
-        problem.fix = remedy(&problem.fix, host, &view.label);
+        relabel_problem(problem, host, &view.label);
     }
+    view.reason = view.reason.take().map(|reason| qualify(&reason, host, &view.label));
     view.label = format!("{host}:{:.300}", view.label);
     view.id = format!("{host}:{}", view.id).into();
     (view.host, view.on_this_machine) = (Some(host.into()), false);
-    view.link.take_if(|link| !link.starts_with("https://"));
+    view.link.take_if(|link| !link.starts_with("https://claude.ai/"));
     view.memory_bytes.take_if(|bytes| *bytes > 1 << 50);
+}
+
+/// Makes a call whose answer is to be shown, and cuts that to length.
+pub fn call<T: DeserializeOwned>(
+    host: &str,
+    call: Call,
+    arguments: &impl Serialize,
+    limit: Duration,
+) -> Result<T> {
+    let mut answer = Connection::call(host, call, arguments, limit)?;
+    shorten(&mut answer);
+    Ok(serde_json::from_value(answer)?)
 }
 
 pub fn problem_of(error: anyhow::Error) -> Problem {
@@ -149,8 +170,7 @@ impl HostList {
     }
 
     pub fn last_known(store: &Store, host: &str) -> Self {
-        let bytes = fs::read(path(store, host)).ok();
-        bytes.and_then(|bytes| serde_json::from_slice(&bytes).ok()).unwrap_or_default()
+        files::read_json(&path(store, host)).unwrap_or_default()
     }
 
     /// Marks its sessions as stale, and adds a row for the host.
@@ -183,7 +203,7 @@ fn path(store: &Store, host: &str) -> PathBuf {
 }
 
 /// Cuts each text and each list to a length that can be shown.
-pub fn shorten(value: &mut Value) {
+fn shorten(value: &mut Value) {
     match value {
         Value::String(text) => text.truncate(text.floor_char_boundary(LONGEST_TEXT)),
         Value::Array(items) => {

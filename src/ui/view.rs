@@ -252,6 +252,13 @@ pub fn current(context: &Context) -> Result<(Snapshot, usize)> {
     Ok((now, unrecorded))
 }
 
+/// What to say of the agents that have no record, unless a watcher is about to make them one.
+pub fn not_kept(context: &Context, unrecorded: usize) -> Option<String> {
+    let fix = "`okaeri install` or `okaeri snapshot` adopts them";
+    (unrecorded > 0 && !context.has_watcher())
+        .then(|| format!("not kept yet: {}; {fix}", crate::format::count(unrecorded, "agent")))
+}
+
 /// The sessions that were parked when their terminals went, except the latest few.
 pub fn folded(snapshot: &Snapshot) -> HashSet<&SessionId> {
     const SHOWN: usize = 10;

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use super::needs;
 use crate::context::Context;
 use crate::model::lifecycle::Task;
-use crate::model::{EventKind, Notice, ProblemKind, SessionId, Want, When};
+use crate::model::{EventKind, SessionId, Want, When};
 use crate::ops::carry_on;
 use crate::ops::pending::ensure_nothing_would_be_lost;
 use crate::ops::requests::{self, Done};
@@ -28,9 +28,7 @@ pub fn act_if_still_due(context: &Context, task: Task, id: &SessionId) -> Result
         // Asked here too, so that a refusal costs no login shell.
         ensure_nothing_would_be_lost(session, &now.scan)?;
         if matches!(task, Task::Relink | Task::RelinkUsed) {
-            let mut edit = context.store.edit()?;
-            edit.records.get_mut(id).into_iter().for_each(|session| session.relinks += 1);
-            edit.commit(&[])?;
+            context.store.change_session(id, |session| session.relinks += 1)?;
         }
         requests::request(context, id, &requests::wish(want, When::UnlessInUse, why)).map(Some)
     };
@@ -42,11 +40,8 @@ pub fn act_if_still_due(context: &Context, task: Task, id: &SessionId) -> Result
                 &watch.continue_after_limit
             };
             // Any prompt clears the notices of lost work, so this one has to tell of that work.
-            let is_lost = |notice: &Notice| {
-                notice.is_past && notice.is_unfinished_work() && notice.kind != ProblemKind::Limit
-            };
             let prompt = prompt.as_deref().unwrap_or_default();
-            if session.open_notices().any(is_lost) {
+            if session.open_notices().any(|notice| notice.is_past && notice.is_cut_off_work()) {
                 carry_on::send(context, id, Some(prompt)).map(|_| None)
             } else {
                 Sender::new(context, id)?.send(prompt).map(|_| None)

@@ -38,7 +38,7 @@ pub fn start_server(
     let pipe = ExecPipe::new(&context.store)?;
     let env = &terminal::without_own(env.clone());
     let how = PaneCommand { words: &pipe.command()?, cwd: Path::new("/"), env };
-    let start = |prefix: &[OsText]| tmux.start_with_files(prefix, &how, &files);
+    let start = |prefix: &[OsText]| tmux.start(prefix, &how, &files);
     let scoped = service::manager().server_prefixes().iter().find_map(|prefix| start(prefix).ok());
     let pane = scoped.map_or_else(|| start(&[]), Ok)?;
     Ok(Placeholder { tmux: tmux.clone(), session: pane.session, _pipe: pipe })

@@ -68,3 +68,26 @@ fn nothing_is_withdrawn_from_ntfy_that_was_never_postponed() {
         request.respond(tiny_http::Response::empty(200)).unwrap();
     }
 }
+
+#[test]
+fn a_test_of_the_heartbeat_reaches_ntfy_however_recent_the_last_one_is() {
+    let (sandbox, server) = (Sandbox::new(), tiny_http::Server::http("127.0.0.1:0").unwrap());
+    sandbox.configure("notify.ntfy", format!("http://{}/topic", server.server_addr()));
+    sandbox.configure("notify.dead_after", "1h");
+    let answer_until_heartbeat = || {
+        wait_for("a heartbeat", || {
+            let request = server.try_recv().unwrap()?;
+            let is_heartbeat = request.url().contains("/topic/okaeri-");
+            request.respond(tiny_http::Response::empty(200)).unwrap();
+            is_heartbeat.then_some(())
+        })
+    };
+    let _watcher = sandbox.watch();
+    answer_until_heartbeat();
+    // The second test comes when the first is certainly on record.
+    for _ in 0..2 {
+        let test = sandbox.spawn(sandbox.command("okaeri").arg("notify"));
+        answer_until_heartbeat();
+        test.wait().success().prints("heartbeat: sent");
+    }
+}

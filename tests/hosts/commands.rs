@@ -1,7 +1,7 @@
 use okaeri_lab::scenes::{agent_pids, column};
 use okaeri_lab::{Signal, json, wait_until};
 
-use super::{list_as_box, two_hosts};
+use super::{answer_with, list_as_box, two_hosts};
 use crate::commands::scenes::question;
 use crate::top::screen::Top;
 
@@ -175,4 +175,29 @@ fn a_session_that_is_started_and_attached_there_has_the_shells_variables() {
     let _terminal = Top::run(&here, "okaeri start -a box:shop --name shop", 100, 24);
     wait_until("the client", || !there.tmux().run(&["list-clients"]).is_empty());
     assert_eq!(there.pane("shop").agent().environment["FROM_PROMPT"], "yes");
+}
+
+#[test]
+fn agents_that_a_host_does_not_keep_yet_are_named() {
+    let (here, there) = two_hosts();
+    let _sshd = list_as_box(&here, &there);
+    there.start("new").ask("apple");
+    here.okaeri(&["ls"]).exits(1).warns("box: not kept yet: 1 agent");
+}
+
+#[test]
+fn the_remedy_inside_a_failure_names_the_host() {
+    let (here, there) = two_hosts();
+    let _sshd = list_as_box(&here, &there);
+    let mut row = there.status().row("app");
+    let what = "it would differ; to start it all the same: okaeri restore --anyway app";
+    row["reason"] = json!(what);
+    row["notices"] = json!([{"kind": "held", "what": what, "fix": "", "since": row["since"]}]);
+    answer_with(&there, json!({"sessions": [[row, null]], "warnings": []}));
+    let listed = here.okaeri(&["ls", "--json"]).rows().remove(1);
+    let wanted = what.replace("anyway app", "anyway box:app");
+    assert_eq!(
+        (&listed["reason"], &listed["notices"][0]["what"]),
+        (&json!(wanted), &json!(wanted))
+    );
 }

@@ -105,3 +105,44 @@ fn the_page_reads_and_acts_on_other_hosts_only_if_the_config_says_so() {
     });
     assert_eq!(checked(3)["reboot"]["tone"], "bad");
 }
+
+#[test]
+fn top_takes_keys_while_a_host_hangs_over_a_question() {
+    let (here, there) = two_hosts();
+    let sshd = list_as_box(&here, &there);
+    let top = Top::open(&here);
+    top.wait_for_list(&["Idle 2", "> app idle", "box:app idle"]);
+    sshd.signal(Signal::STOP);
+    top.press("G x");
+    top.pane.wait_for_text("asking box");
+    top.press("g");
+    top.wait_for_selection("app idle");
+    sshd.signal(Signal::CONT);
+    top.pane.wait_for_text("Really stop box:app?");
+    top.press("y");
+    there.wait_for_state("app", "closed");
+}
+
+#[test]
+fn the_pages_check_does_not_repeat_a_login_that_was_refused_while_the_stream_lives() {
+    let (here, there) = two_hosts();
+    let sshd = list_as_box(&here, &there);
+    here.configure("web.hosts", true);
+    let server = WebServer::start(&here);
+    let token = server.pair("phone");
+    // Each change here leads to another check.
+    let check_again = |name: &str, wanted: &str| {
+        here.start(name).begin_slow_turn();
+        server.wait_for(&token, wanted, |overview| {
+            let reboot = &overview["reboot"];
+            let has_it = |found: &Value| found["session"] == name;
+            let is_new = reboot["findings"].as_array()?.iter().any(has_it);
+            (is_new && reboot["summary"].as_str()?.contains(wanted)).then_some(())
+        });
+    };
+    check_again("first", "box: safe");
+    there.write(".ssh/authorized_keys", "");
+    check_again("second", "box: not known");
+    check_again("third", "box: not known");
+    assert_eq!(sshd.sandbox.read(".ssh/log").matches("Connection closed by auth").count(), 1);
+}

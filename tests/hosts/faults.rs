@@ -3,9 +3,9 @@
 use std::os::unix::net::UnixListener;
 
 use okaeri_lab::ssh::Sshd;
-use okaeri_lab::{Sandbox, Signal, json, programs};
+use okaeri_lab::{Sandbox, Signal, json, programs, wait_until};
 
-use super::{list_as_box, two_hosts};
+use super::{answer_with, list_as_box, two_hosts};
 
 #[track_caller]
 fn assert_has_row(here: &Sandbox, what: &str, fix: &str) {
@@ -108,12 +108,7 @@ fn what_a_host_sends_is_bounded_and_stays_text() {
     (row["label"], row["title"]) = (json!("a\x1b[2Jb"), json!("x".repeat(3_000_000)));
     (row["link"], row["memory_bytes"]) = (json!("file:///etc/passwd"), json!(u64::MAX));
     row["notices"] = json!([{"kind": "held", "what": "\x1b]52;c;x\x07", "fix": "okaeri ls; rm -r ~ app", "since": row["since"]}]);
-    there.write(
-        "answer",
-        format!("{}\n", json!({"Ok": {"sessions": [[row, null]], "warnings": ["\x1b[31m"]}})),
-    );
-    let greet = "echo okaeri-remote 1 0.3.0; read call; read arguments";
-    there.shim("okaeri", &format!("{greet}; cat answer; printf '\\033[2J' >&2"));
+    answer_with(&there, json!({"sessions": [[row, null]], "warnings": ["\x1b[31m"]}));
     for command in [&["ls"][..], &["peek", "box:app"]] {
         let output = here.okaeri(command);
         assert!(
@@ -123,8 +118,31 @@ fn what_a_host_sends_is_bounded_and_stays_text() {
     }
     let table = here.okaeri(&["ls"]).prints("on box: okaeri ls; rm").stdout;
     assert!(table.len() < 30_000 && !table.contains("passwd"));
+    row["link"] = json!("https://claude.ai.example/login");
+    answer_with(&there, json!({"sessions": [[row, null]], "warnings": []}));
+    assert_eq!(here.okaeri(&["ls", "--json"]).rows()[1]["link"], json!(null));
+    let (verdict, long) = ("x", "x".repeat(3_000_000));
+    let findings = json!([{"severity": "note", "kind": "held", "what": long, "fix": ""}]);
+    answer_with(
+        &there,
+        json!({"safe": true, "verdict": verdict, "findings": findings, "sessions": []}),
+    );
+    assert!((8000..30_000).contains(&here.okaeri(&["check"]).success().stdout.len()));
     for flood in ["yes", "yes | tr -d '\\n'", "echo okaeri-remote 1 0.3.0; yes | tr -d '\\n'"] {
         there.shim("okaeri", flood);
         here.okaeri(&["ls"]).exits(1).prints("no answer");
     }
+}
+
+#[test]
+fn a_proxy_that_hangs_is_not_left_running() {
+    let here = Sandbox::new();
+    let proxy = "-oProxyCommand=sh -c 'echo $$ >proxy; exec sleep 600'";
+    here.write("proxy-option", proxy);
+    let ssh = programs::tool("ssh").display().to_string();
+    here.shim("ssh", &format!(r#"exec {ssh} -F /dev/null "$(cat proxy-option)" "$@""#));
+    here.configure("hosts", json!(["box"]));
+    here.run(here.command("okaeri").arg("ls").env("OKAERI_HOST_WAIT", "3")).exits(1);
+    let proxy: u32 = here.read("proxy").trim().parse().unwrap();
+    wait_until("the proxy's end", || !here.pids().contains(&proxy));
 }

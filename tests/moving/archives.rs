@@ -5,7 +5,7 @@ use okaeri_lab::{Sandbox, git, programs};
 
 use super::{at_work, memory, two_machines};
 
-fn export(sandbox: &Sandbox) -> (String, okaeri_lab::Output) {
+pub fn export(sandbox: &Sandbox) -> (String, okaeri_lab::Output) {
     let file = sandbox.path("all.tar.gz").display().to_string();
     let output = sandbox.okaeri(&["export", "--work", "-o", &file]).success();
     (file, output)

@@ -82,8 +82,7 @@ fn a_private_file_stays_private() {
 fn an_import_does_not_take_over_another_repository() {
     let (here, there) = two_machines();
     at_work(&here);
-    let file = here.path("all.tar.gz").display().to_string();
-    here.okaeri(&["export", "--work", "-o", &file]).success();
+    let (file, _) = super::archives::export(&here);
     let other = "git init -q -b trunk; echo own >own; git add own; git commit -qm own";
     git::run(&there, there.project("app"), other);
     let before = git::state(&there, "git/app");

@@ -94,7 +94,7 @@ impl<'a> PrivateServer<'a> {
         let mut env = report.shells.pane().env.clone();
         env.insert(tmux_servers::PRIVATE_MARK.into(), "1".into());
         let how = PaneCommand { words: &placeholder.command()?, cwd: Path::new("/"), env: &env };
-        let pid = tmux.start(&[], &how, false)?.server_pid;
+        let pid = tmux.start(&[], &how, &["/dev/null".into()])?.server_pid;
         let server = Process::find(pid).context("the rehearsal's tmux server has gone")?;
         let mut config = context.config.restore.clone();
         // Never "summary", which would spend tokens on a fork.

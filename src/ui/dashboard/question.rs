@@ -1,8 +1,6 @@
 //! What a person is asked before an action, judged at that moment.
 
-use std::time::Duration;
-
-use anyhow::{Context as _, Result};
+use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::entry::Action;
@@ -11,7 +9,7 @@ use crate::format::key;
 use crate::model::{ProblemKind, SessionId};
 use crate::ops::pending::{self, Loss};
 use crate::ops::trust;
-use crate::remote::ssh::Connection;
+use crate::remote::ssh::GREETING_LIMIT;
 use crate::remote::wire::Call;
 use crate::sync::snapshot;
 use crate::ui::hosts;
@@ -32,10 +30,10 @@ pub fn before(action: Action, id: &SessionId) -> Result<Option<Question>> {
     }
     let context = Context::open()?;
     if let Some((host, id)) = hosts::split(&context.config, id) {
-        return Connection::call(host, Call::Ask, &(action, id), Duration::from_secs(5));
+        return hosts::call(host, Call::Ask, &(action, id), GREETING_LIMIT);
     }
     let now = snapshot::preview(&context)?;
-    let session = now.records.get(id).context("it has been forgotten")?;
+    let session = now.records.require(id)?;
     if action == Action::Dismiss {
         let drafts = session.open_notices().filter(|notice| notice.kind == ProblemKind::Draft);
         let drafts = Vec::from_iter(drafts.map(|draft| &*draft.detail)).join("\n\n");

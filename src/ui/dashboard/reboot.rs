@@ -5,15 +5,15 @@ use std::time::Duration;
 use serde::Serialize;
 
 use super::entry::Tone;
+use super::streams::unless_refused;
 use crate::config::Host;
 use crate::context::Context;
 use crate::host::parallel;
 use crate::model::Problem;
 use crate::ops::check::{self, Severity};
-use crate::remote::ssh::Connection;
 use crate::remote::wire::Call;
 use crate::ui::checked::{CheckOptions, Checked};
-use crate::ui::hosts::HostList;
+use crate::ui::hosts::{self, HostList};
 
 #[derive(Serialize)]
 pub struct Reboot {
@@ -50,12 +50,9 @@ pub fn check() -> Reboot {
         // A host that its stream has found to be down is not tried at each check.
         let ask = |Host(host): &Host| match HostList::last_known(&context.store, host).problem {
             Some(problem) => Err(problem.into()),
-            None => Connection::call(
-                host,
-                Call::Check,
-                &CheckOptions::default(),
-                Duration::from_secs(10),
-            ),
+            None => unless_refused(host, || {
+                hosts::call(host, Call::Check, &CheckOptions::default(), Duration::from_secs(10))
+            }),
         };
         let (answers, own) = parallel::map_while(hosts, ask, || check::check(&context));
         let mut found = Checked::new(own?, &context);

@@ -8,6 +8,7 @@ use anyhow::Result;
 use serde_json::Value;
 
 use crate::config::Host;
+use crate::model::Problem;
 use crate::model::lifecycle::windows::back_off;
 use crate::remote::ssh::{Connection, WANTS_A_LOGIN};
 use crate::remote::wire::Call;
@@ -43,6 +44,20 @@ impl Streams {
     }
 }
 
+/// Calls `log_in`, unless the host has lately refused a login that no person had asked for.
+pub fn unless_refused<T>(host: &str, log_in: impl FnOnce() -> Result<T>) -> Result<T> {
+    static REFUSED: Mutex<BTreeMap<String, (Instant, Problem)>> = Mutex::new(BTreeMap::new());
+    let refused = || REFUSED.lock().unwrap_or_else(PoisonError::into_inner);
+    if let Some((_, why)) = refused().get(host).filter(|(at, _)| at.elapsed() < AFTER_REFUSED_LOGIN)
+    {
+        return Err(why.clone().into());
+    }
+    log_in().inspect_err(|error| {
+        let why = error.downcast_ref::<Problem>().filter(|why| why.what == WANTS_A_LOGIN);
+        refused().extend(why.map(|why| (host.into(), (Instant::now(), why.clone()))));
+    })
+}
+
 /// Keeps the list up to date until that is dropped. The feed learns of a change by the file in which
 /// the list is remembered.
 fn follow(store: &Store, host: &str, list: &Weak<Mutex<HostList>>) -> Option<()> {
@@ -50,30 +65,24 @@ fn follow(store: &Store, host: &str, list: &Weak<Mutex<HostList>>) -> Option<()>
         let shared = list.upgrade()?;
         let mut list = shared.lock().unwrap_or_else(PoisonError::into_inner);
         *list = HostList::of_answer(store, host, answer);
-        Some(list.problem.clone())
+        Some(list.problem.is_none())
     };
     let mut failures = 0;
     while list.strong_count() > 0 {
         let opened = Instant::now();
-        let problem = match Connection::open(Some(host), FIRST_LIST)
-            .and_then(|mut stream| stream.send(&Call::Follow).map(|()| stream))
-        {
-            Ok(mut stream) => loop {
-                if let Some(problem) = show(stream.receive())? {
-                    break problem;
+        let stream = unless_refused(host, || Connection::open(Some(host), FIRST_LIST));
+        match stream.and_then(|mut stream| stream.send(&Call::Follow).map(|()| stream)) {
+            Ok(mut stream) => {
+                while show(stream.receive())? {
+                    // However fast a host sends, it does not keep this machine busy.
+                    std::thread::sleep(Duration::from_millis(100));
+                    stream.set_limit(SILENCE);
                 }
-                // However fast a host sends, it does not keep this machine busy.
-                std::thread::sleep(Duration::from_millis(100));
-                stream.set_limit(SILENCE);
-            },
-            Err(error) => show(Err(error))??,
-        };
+            }
+            Err(error) => _ = show(Err(error))?,
+        }
         failures = if opened.elapsed() > 2 * SILENCE { 2 } else { failures.max(1) + 1 };
-        std::thread::sleep(if problem.what == WANTS_A_LOGIN {
-            AFTER_REFUSED_LOGIN
-        } else {
-            back_off(failures)
-        });
+        std::thread::sleep(back_off(failures));
     }
     None
 }

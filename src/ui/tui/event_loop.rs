@@ -16,9 +16,10 @@ use super::keys::{self, Command};
 use super::screen::Screen;
 use super::state::{Dashboard, Mode, Picker};
 use crate::model::SessionId;
-use crate::ui::dashboard::action::Request;
-use crate::ui::dashboard::entry::Tone;
+use crate::ui::dashboard::action::{Request, Verdict};
+use crate::ui::dashboard::entry::{Action, Tone};
 use crate::ui::dashboard::feed::Feed;
+use crate::ui::dashboard::question::{self, Question};
 use crate::ui::dashboard::repositories;
 
 /// Makes the tmux command that goes to the session with an id.
@@ -86,6 +87,9 @@ impl EventLoop<'_> {
             Message::Terminal(_) => {}
             Message::Listed(listing) => self.state.set_listing(listing?),
             Message::Terminated => return Ok(Break(None)),
+            Message::Asked { action, id, name, question } => {
+                self.confirm(action, id, name, question)
+            }
             Message::Finished { request, verdict, attach } => {
                 self.state.running.retain(|other| *other != request);
                 let live = verdict.live_session.clone();
@@ -112,6 +116,7 @@ impl EventLoop<'_> {
             Command::Quit if self.state.leaving => return Ok(Break(None)),
             Command::Quit => return Ok(self.leave(None)),
             Command::Attach(id) => return self.attach(id),
+            Command::Ask(action, id, name) => return self.ask(action, id, name),
             Command::Run(request) => self.begin(request, false),
             Command::RunAndAttach(request) => self.begin(request, true),
             Command::PickRepository => match repositories::list() {
@@ -136,6 +141,46 @@ impl EventLoop<'_> {
         }
         (self.state.leaving, self.chosen) = (true, chosen);
         Continue(())
+    }
+
+    /// Finds out what an action would lose. Another host may hang, so a thread asks that.
+    fn ask(&mut self, action: Action, id: SessionId, name: String) -> Result<Flow> {
+        let host = self.state.selected().and_then(|entry| entry.view.host.clone());
+        let ask =
+            move || Message::Asked { question: question::before(action, &id), action, id, name };
+        let Some(host) = host else { return self.handle(ask()) };
+        let text = format!("asking {host}…");
+        self.state.verdicts.push(Verdict { tone: Tone::Busy, text, live_session: None });
+        let sender = self.inbox.sender.clone();
+        thread::spawn(move || sender.send(ask()));
+        Ok(Continue(()))
+    }
+
+    /// Puts the question to the user, or begins the action if there is none.
+    fn confirm(
+        &mut self,
+        action: Action,
+        id: SessionId,
+        name: String,
+        asked: Result<Option<Question>>,
+    ) {
+        self.state.verdicts.retain(|verdict| verdict.tone != Tone::Busy);
+        let what = format!("{} {name}", action.word());
+        match asked {
+            Ok(None) => self.begin(Request::Session { action, id, name, agreed: None }, false),
+            Ok(Some(asked)) if matches!(self.state.mode, Mode::List) => {
+                let dialog = asked.dialog.as_ref().map(|dialog| format!("\n{dialog}"));
+                let question =
+                    format!("Really {what}? {}{}", asked.text, dialog.unwrap_or_default());
+                let request = Request::Session { action, id, name, agreed: Some(asked) };
+                self.state.mode = Mode::Confirm { request, question };
+            }
+            // The user has gone on to something else, and the next key is not meant as an answer.
+            Ok(Some(_)) => {
+                self.state.complain(format!("did not {what}: it needs your yes; try again"))
+            }
+            Err(error) => self.state.complain(format!("cannot {what}: {error:#}")),
+        }
     }
 
     fn begin(&mut self, request: Request, attach: bool) {

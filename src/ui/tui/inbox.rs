@@ -7,12 +7,16 @@ use anyhow::{Context, Result};
 use crossterm::event::{self, Event};
 use signal_hook::consts::SIGWINCH;
 
+use crate::model::SessionId;
 use crate::ui::dashboard::action::{Request, Verdict};
+use crate::ui::dashboard::entry::Action;
 use crate::ui::dashboard::feed::Listing;
+use crate::ui::dashboard::question::Question;
 
 pub enum Message {
     Terminal(Event),
     Listed(Result<Listing>),
+    Asked { action: Action, id: SessionId, name: String, question: Result<Option<Question>> },
     Finished { request: Request, verdict: Verdict, attach: bool },
     Terminated,
 }

@@ -6,7 +6,6 @@ use super::state::{Dashboard, Mode, Picker};
 use crate::model::SessionId;
 use crate::ui::dashboard::action::Request;
 use crate::ui::dashboard::entry::Action;
-use crate::ui::dashboard::question;
 
 const PAGE: isize = 10;
 
@@ -14,6 +13,8 @@ pub enum Command {
     Quit,
     /// Go to the session with this id.
     Attach(SessionId),
+    /// Run it once the user has agreed to what it would lose.
+    Ask(Action, SessionId, String),
     Run(Request),
     /// Run it, and go to its session if it then runs.
     RunAndAttach(Request),
@@ -144,8 +145,7 @@ fn attach(state: &mut Dashboard) -> Option<Command> {
     }
 }
 
-/// Does the first of the actions that the selected session offers, asking first if that would lose
-/// something.
+/// Chooses the first of the actions that the selected session offers.
 fn act(state: &mut Dashboard, actions: &[Action]) -> Option<Command> {
     let entry = state.selected()?;
     let (id, name) = (entry.id().clone(), entry.view.label.clone());
@@ -153,16 +153,5 @@ fn act(state: &mut Dashboard, actions: &[Action]) -> Option<Command> {
         state.complain(format!("cannot {} {name}: it is {}", actions[0].word(), entry.status));
         return None;
     };
-    match question::before(action, &id) {
-        Ok(None) => return Some(Command::Run(Request::on(entry, action))),
-        Ok(Some(asked)) => {
-            let dialog =
-                asked.dialog.iter().map(|dialog| format!("\n{dialog}")).collect::<String>();
-            let question = format!("Really {} {name}? {}{dialog}", action.word(), asked.text);
-            let request = Request::Session { action, id, name, agreed: Some(asked) };
-            state.mode = Mode::Confirm { request, question };
-        }
-        Err(error) => state.complain(format!("cannot {} {name}: {error:#}", action.word())),
-    }
-    None
+    Some(Command::Ask(action, id, name))
 }

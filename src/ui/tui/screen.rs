@@ -13,19 +13,20 @@ use ratatui::{DefaultTerminal, Frame, Terminal};
 pub struct Screen {
     terminal: DefaultTerminal,
     has_colour: bool,
+    log_level: LevelFilter,
 }
 
 impl Screen {
     pub fn new() -> Result<Self> {
         // A release build aborts on a panic, and so drops nothing.
-        let report_panic = std::panic::take_hook();
+        let (report_panic, log_level) = (std::panic::take_hook(), log::max_level());
         std::panic::set_hook(Box::new(move |panic| {
-            give_back();
+            give_back(log_level);
             report_panic(panic);
         }));
         let terminal = Terminal::new(CrosstermBackend::new(stdout()))?;
         let has_colour = std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
-        let screen = Self { terminal, has_colour };
+        let screen = Self { terminal, has_colour, log_level };
         take_over()?;
         Ok(screen)
     }
@@ -42,7 +43,7 @@ impl Screen {
 
     /// Lets something else use the terminal meanwhile.
     pub fn lend<T>(&mut self, borrower: impl FnOnce() -> T) -> Result<T> {
-        give_back();
+        give_back(self.log_level);
         let result = borrower();
         take_over()?;
         // A new one knows nothing of what was on the screen, and so draws all of it.
@@ -53,7 +54,7 @@ impl Screen {
 
 impl Drop for Screen {
     fn drop(&mut self) {
-        give_back();
+        give_back(self.log_level);
     }
 }
 
@@ -65,8 +66,8 @@ fn take_over() -> Result<()> {
     Ok(execute!(stdout(), terminal::EnterAlternateScreen, clear, EnableBracketedPaste)?)
 }
 
-fn give_back() {
+fn give_back(log_level: LevelFilter) {
     _ = execute!(stdout(), DisableBracketedPaste, terminal::LeaveAlternateScreen, cursor::Show);
     _ = terminal::disable_raw_mode();
-    log::set_max_level(LevelFilter::Info);
+    log::set_max_level(log_level);
 }

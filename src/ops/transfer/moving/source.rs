@@ -88,7 +88,7 @@ pub fn serve(context: &Context) -> Result<()> {
 impl Source<'_> {
     fn look(&self) -> Result<(Session, Snapshot)> {
         let now = snapshot::preview(self.context)?;
-        Ok((now.records.get(&self.id).context("it has been forgotten")?.clone(), now))
+        Ok((now.records.require(&self.id)?.clone(), now))
     }
 
     fn edit(&self, change: impl FnOnce(&mut Session)) -> Result<()> {

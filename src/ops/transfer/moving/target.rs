@@ -235,7 +235,7 @@ impl Target<'_> {
             if let Some(left) = earlier.rfind(|other| other.run.is_some()).cloned() {
                 give_pane(&mut edit.records, &left, id);
             }
-            let session = edit.records.get_mut(id).context("it has been forgotten")?;
+            let session = edit.records.require_mut(id)?;
             session.received.push(move_id.into());
             session.arrival = None;
             events.push(
