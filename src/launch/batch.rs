@@ -38,8 +38,8 @@ enum Message {
     Done(Box<LaunchResult>),
 }
 
-/// How many panes one run of tmux opens. Each holds a descriptor until its agent is started.
-const OPENED_TOGETHER: usize = 64;
+/// How many panes one run of tmux opens. It answers no starting agent meanwhile.
+const OPENED_TOGETHER: usize = 32;
 
 /// By socket: the server, or why it cannot be used.
 type Servers = HashMap<OsText, Result<PaneAllocator, Problem>>;
