@@ -47,7 +47,7 @@ impl Figures {
         self.ratio(what, (work.as_secs_f64() * 1e3, floor.as_secs_f64() * 1e3), "ms", limit);
     }
 
-    /// A row whose `goal` is known to be out of reach. It says so, and fails only above `limit`.
+    /// A row whose `goal` is known to be missed in some runs, or in all. It says so, and fails only above `limit`.
     pub fn times_with_goal(
         &mut self,
         what: &str,
