@@ -41,7 +41,8 @@ pub fn real_agents(figures: &mut Figures) {
     let all = alternate(11, || fleet.restore().all, || fleet.relaunch_bare(8));
     figures.times("restore, 8 real sessions", all, 1.1);
     let first = alternate(11, || fleet.restore().first, || fleet.relaunch_bare(1));
-    figures.times("the most recently used ready, of 8 real", first, 1.3);
+    // okaeri's share hardly changes, and the agent's varies by a half with the machine's speed.
+    figures.times_with_goal("the most recently used ready, of 8 real", first, 1.3, 1.5);
 
     // The floor asks no shell, and so does not pay for this one.
     let profile = fleet.sandbox.read(".profile");

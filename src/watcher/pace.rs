@@ -6,10 +6,10 @@ use std::time::{Duration, Instant};
 pub const BURST: Duration = Duration::from_millis(30);
 /// The longest pause that still puts a new agent on record within a second.
 pub const LONGEST_PAUSE: Duration = Duration::from_millis(600);
-/// Between two listings of the panes, while tmux is in use.
-pub const LISTING_INTERVAL: Duration = Duration::from_secs(3);
+/// Between two listings of the panes, while tmux is in use. A rename is on record within five seconds.
+pub const LISTING_INTERVAL: Duration = Duration::from_secs(4);
 /// Between two searches for a new agent in the pane that is typed in.
-pub const SEARCH_INTERVAL: Duration = Duration::from_millis(400);
+pub const SEARCH_INTERVAL: Duration = Duration::from_millis(500);
 /// How long a program that has just started is waited for, to show that it is an agent.
 pub const START_UP: Duration = Duration::from_secs(30);
 
