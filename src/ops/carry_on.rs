@@ -57,13 +57,10 @@ pub fn send(context: &Context, id: &SessionId, own_words: Option<&str>) -> Resul
     let Some(text) = prompt(session, &now.scan, own_words)? else { return Ok(false) };
     // Claude Code marks a paste of several lines as quoted, so the request is pasted by itself.
     let sent = sender.send_in_two(&text, text.find('\n').unwrap_or_default())?;
-    let mut edit = context.store.edit()?;
-    if let Some(stored) = edit.records.get_mut(id) {
+    context.store.change_session(id, |stored| {
         stored.moved_here = None;
         stored.notices.retain(|notice| !(notice.is_past && notice.is_unfinished_work()));
-    }
-    edit.commit(&[])?;
-    drop(edit);
+    })?;
     ensure!(sender.has_begun(&sent)?, "it took the prompt, but no turn began");
     Ok(true)
 }
@@ -108,10 +105,7 @@ fn try_unasked(context: &Context, result: &LaunchResult, words: &str) -> Result<
         "it has ended three times in a row after such a prompt"
     );
     // Counted first, since the work may end the machine at once.
-    let mut edit = context.store.edit()?;
-    edit.records.get_mut(&session.id).into_iter().for_each(|session| session.continuations += 1);
-    edit.commit(&[])?;
-    drop(edit);
+    context.store.change_session(&session.id, |session| session.continuations += 1)?;
     Sender::new(context, &session.id)?.wait_for_prompt()?;
     send(context, &session.id, Some(words)).map(drop)
 }

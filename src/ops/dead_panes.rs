@@ -54,12 +54,10 @@ pub fn run(context: &Context, session: &Session, scan: &Scan, panes: &[DeadPane]
         tmux.paste(&pane.id, &pane.command)?;
         tmux.type_keys(&pane.id, "\r")?;
     }
-    let mut edit = context.store.edit()?;
-    if let Some(session) = edit.records.get_mut(&session.id) {
-        let has_run = |line: &str| panes.iter().any(|pane| pane.shown == line);
+    let has_run = |line: &str| panes.iter().any(|pane| pane.shown == line);
+    context.store.change_session(&session.id, |session| {
         session
             .notices
             .retain(|notice| notice.kind != ProblemKind::Pane || !has_run(&notice.detail));
-    }
-    edit.commit(&[])
+    })
 }
