@@ -12,7 +12,6 @@ pub use selection::Selection;
 use crate::context::{Context, tmux_program};
 use crate::copies;
 use crate::environment::Shells;
-use crate::host::parallel;
 use crate::launch::{self, LaunchOptions, Progress};
 use crate::model::LaunchResult;
 use crate::sync::claims::{self, IfUnsaved};
@@ -33,16 +32,12 @@ pub fn restore(
         tmux_program(records)?;
         selection::select(context, selection, records, scan, events)
     })?;
-    let options = LaunchOptions { shells: Shells::new(context), first_arguments: None };
-    // A launch needs the shell's answer, which can be had while the conversations are copied.
-    let to_ask =
-        claimed.sessions.iter().any(|session| !session.is_live()).then_some(&options.shells);
-    let back_up = || copies::back_up_all(context, &claimed.snapshot.records);
-    parallel::map_while(to_ask.as_slice(), |shells| shells.pane(), back_up);
+    copies::back_up_all(context, &claimed.snapshot.records);
     for problem in &claimed.snapshot.scan.problems {
         log::warn!("{problem}");
     }
 
+    let options = LaunchOptions { shells: Shells::new(context), first_arguments: None };
     let mut results = launch::launch_all(context, claimed, &options, progress);
     if !selection.is_for_prompt {
         super::carry_on::unasked(context, &mut results);
