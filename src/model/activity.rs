@@ -1,11 +1,10 @@
 //! What an agent is doing, and what a person is typing into it.
 
-use std::fmt;
-
 use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
 pub enum Activity {
     Idle,
     Busy,
@@ -33,11 +32,5 @@ impl Activity {
     /// Whether ending the agent now would cut work short.
     pub fn is_working(self) -> bool {
         self.is_mid_turn() || self == Self::Background
-    }
-}
-
-impl fmt::Display for Activity {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        self.serialize(f)
     }
 }

@@ -1,7 +1,5 @@
 //! The lines of the log.
 
-use std::fmt;
-
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
@@ -21,8 +19,9 @@ pub struct Event {
     pub after_boot: Option<BootId>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
 pub enum EventKind {
     // It entered a state.
     Running,
@@ -62,11 +61,5 @@ impl From<State> for EventKind {
             State::Parked => Self::Parked,
             State::Closed => Self::Closed,
         }
-    }
-}
-
-impl fmt::Display for EventKind {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        self.serialize(f)
     }
 }

@@ -2,46 +2,23 @@
 
 use std::borrow::Borrow;
 use std::ffi::OsStr;
-use std::fmt;
-use std::ops::Deref;
 
+use derive_more::{AsRef, Deref, Display, From};
 use serde::{Deserialize, Serialize};
 
 macro_rules! id_types {
     ($($(#[$doc:meta])* $name:ident,)*) => {$(
         $(#[$doc])*
         #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+        #[derive(AsRef, Deref, Display, From)]
+        #[as_ref(OsStr)]
+        #[deref(forward)]
+        #[from(&str, String)]
         pub struct $name(String);
-
-        impl Deref for $name {
-            type Target = str;
-
-            fn deref(&self) -> &str {
-                &self.0
-            }
-        }
 
         impl Borrow<str> for $name {
             fn borrow(&self) -> &str {
                 &self.0
-            }
-        }
-
-        impl AsRef<OsStr> for $name {
-            fn as_ref(&self) -> &OsStr {
-                self.0.as_ref()
-            }
-        }
-
-        impl From<&str> for $name {
-            fn from(id: &str) -> Self {
-                Self(id.into())
-            }
-        }
-
-        impl From<String> for $name {
-            fn from(id: String) -> Self {
-                Self(id)
             }
         }
 
@@ -54,12 +31,6 @@ macro_rules! id_types {
         impl PartialEq<&str> for $name {
             fn eq(&self, other: &&str) -> bool {
                 self.0 == *other
-            }
-        }
-
-        impl fmt::Display for $name {
-            fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-                self.0.fmt(f)
             }
         }
     )*};

@@ -1,7 +1,5 @@
 //! How bringing one session back ended.
 
-use std::fmt;
-
 use jiff::Timestamp;
 use serde::Serialize;
 
@@ -11,8 +9,9 @@ use super::notice::Notice;
 use super::problem::ProblemKind;
 use super::session::Session;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, strum::Display)]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
 pub enum Outcome {
     Resumed,
     Running,
@@ -42,12 +41,6 @@ pub struct LaunchResult {
 impl Outcome {
     pub fn is_failure(self) -> bool {
         matches!(self, Self::Fresh | Self::Blocked | Self::Failed)
-    }
-}
-
-impl fmt::Display for Outcome {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        self.serialize(f)
     }
 }
 
@@ -97,12 +90,10 @@ impl LaunchResult {
     pub fn notices(&self, now: Timestamp) -> Vec<Notice> {
         let (mut notices, label) = (Vec::new(), self.session.label());
         if self.outcome == Outcome::Fresh {
-            let what = format!(
-                "it came back without its conversation: {}",
-                self.reason.clone().unwrap_or_default()
-            );
-            let fix =
-                Notice::for_any_name(self.command.as_deref().unwrap_or(Notice::DISMISS), &label);
+            let reason = self.reason.as_deref().unwrap_or_default();
+            let what = format!("it came back without its conversation: {reason}");
+            let command = self.command.as_deref().unwrap_or(Notice::DISMISS);
+            let fix = Notice::for_any_name(command, &label);
             let detail = self.last_words.join(" ");
             notices.push(Notice { detail, ..Notice::new(ProblemKind::Fresh, what, fix) });
         }

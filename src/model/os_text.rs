@@ -1,15 +1,19 @@
 use std::ffi::{OsStr, OsString};
 use std::fmt;
-use std::ops::Deref;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::Path;
 
+use derive_more::{AsRef, Deref, Display, From};
 use serde::de::{self, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 /// A path, argument or variable, byte for byte. Stored as a string, or as a list of bytes when it
 /// is not UTF-8.
-#[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash, AsRef, Deref, Display, From)]
+#[as_ref(OsStr)]
+#[deref(forward)]
+#[display("{}", _0.display())]
+#[from(&str)]
 pub struct OsText(OsString);
 
 impl OsText {
@@ -31,28 +35,7 @@ impl OsText {
 
     /// The last component, or nothing if that is not UTF-8.
     pub fn file_name(&self) -> &str {
-        let name = self.path().file_name();
-        name.and_then(OsStr::to_str).unwrap_or_default()
-    }
-}
-
-impl Deref for OsText {
-    type Target = OsStr;
-
-    fn deref(&self) -> &OsStr {
-        &self.0
-    }
-}
-
-impl AsRef<OsStr> for OsText {
-    fn as_ref(&self) -> &OsStr {
-        &self.0
-    }
-}
-
-impl From<&str> for OsText {
-    fn from(text: &str) -> Self {
-        Self::new(text)
+        self.path().file_name().and_then(OsStr::to_str).unwrap_or_default()
     }
 }
 
@@ -65,12 +48,6 @@ impl PartialEq<str> for OsText {
 impl PartialEq<&str> for OsText {
     fn eq(&self, other: &&str) -> bool {
         self.0 == *other
-    }
-}
-
-impl fmt::Display for OsText {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        self.0.display().fmt(f)
     }
 }
 

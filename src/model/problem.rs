@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, derive_more::Error)]
 pub struct Problem {
     pub kind: ProblemKind,
     pub what: String,
@@ -78,5 +78,3 @@ impl fmt::Display for Problem {
         }
     }
 }
-
-impl std::error::Error for Problem {}

@@ -11,8 +11,9 @@ use super::outside::Outside;
 use super::problem::Problem;
 
 /// A session in one word. It is derived from what is wanted and what was seen, and never stored.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::IntoStaticStr)]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
 pub enum State {
     Running,
     /// Alive, and at a dialog.
@@ -124,13 +125,6 @@ impl Failure {
 
 impl State {
     pub fn word(self) -> &'static str {
-        match self {
-            Self::Running => "running",
-            Self::Blocked => "blocked",
-            Self::Waiting => "waiting",
-            Self::Failed => "failed",
-            Self::Parked => "parked",
-            Self::Closed => "closed",
-        }
+        self.into()
     }
 }
