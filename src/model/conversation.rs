@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use itertools::Itertools;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
@@ -78,9 +79,7 @@ impl ConversationState {
     }
 
     pub fn ambiguous(why: &str, remedy: &str, candidates: Vec<String>) -> Self {
-        let mut candidates: Vec<_> = candidates.into_iter().map(ConversationId::from).collect();
-        candidates.sort();
-        candidates.dedup();
+        let candidates = candidates.into_iter().sorted().dedup().map_into().collect();
         Self::Ambiguous(Doubt { why: why.into(), remedy: remedy.into(), candidates })
     }
 

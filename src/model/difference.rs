@@ -18,12 +18,10 @@ impl Difference {
     /// Its remedy is the notice's too, if that is a command for the session of this label.
     pub fn notice(&self, label: &str) -> Notice {
         let Problem { what, fix, .. } = &self.problem;
-        match ["okaeri ", "direnv "].iter().any(|program| fix.starts_with(program)) {
-            true => Notice::new(ProblemKind::Difference, what, Notice::for_any_name(fix, label)),
-            false => {
-                Notice::new(ProblemKind::Difference, self.problem.to_string(), Notice::DISMISS)
-            }
+        if ["okaeri ", "direnv "].iter().any(|program| fix.starts_with(program)) {
+            return Notice::new(ProblemKind::Difference, what, Notice::for_any_name(fix, label));
         }
+        Notice::new(ProblemKind::Difference, self.problem.to_string(), Notice::DISMISS)
     }
 
     /// One that is only named.

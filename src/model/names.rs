@@ -3,6 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use anyhow::{Result, bail};
+use itertools::Itertools;
 use jiff::Timestamp;
 
 use super::event::{Event, EventKind};
@@ -13,12 +14,8 @@ use super::session::{Session, Subname};
 
 /// What to type for each session: its label, or `name@id` where that means another too.
 pub fn labels(records: &Records) -> HashMap<&SessionId, String> {
-    let mut uses: HashMap<String, usize> = HashMap::new();
-    for session in records.sessions.iter().filter(|session| !session.is_closed()) {
-        for word in std::iter::once(session.name.clone()).chain(with_subname(session)) {
-            *uses.entry(word).or_default() += 1;
-        }
-    }
+    let open = records.sessions.iter().filter(|session| !session.is_closed());
+    let uses = open.flat_map(|s| std::iter::once(s.name.clone()).chain(with_subname(s))).counts();
     let mut labels = HashMap::new();
     for session in &records.sessions {
         let (label, own) = (session.label(), usize::from(!session.is_closed()));
@@ -71,12 +68,8 @@ pub fn find_one<'r>(records: &'r Records, word: &str) -> Result<&'r Session> {
     let (labels, mut choices) = (labels(records), String::new());
     for session in found {
         let about = session.title.clone().unwrap_or_else(|| session.cwd.to_string());
-        choices += &format!(
-            "\n  {}  {}  ({})",
-            labels[&session.id],
-            about.replace('\n', " "),
-            session.full_name()
-        );
+        let about = about.replace('\n', " ");
+        choices += &format!("\n  {}  {about}  ({})", labels[&session.id], session.full_name());
     }
     bail!("{word} means several sessions; name one:{choices}")
 }
@@ -87,9 +80,7 @@ pub fn find_ids(records: &Records, words: &[String]) -> Result<Vec<SessionId>> {
     for word in words {
         ids.extend(find(records, word)?.iter().map(|session| session.id.clone()));
     }
-    ids.sort();
-    ids.dedup();
-    Ok(ids)
+    Ok(ids.into_iter().sorted().dedup().collect())
 }
 
 /// `name`, or the first of `name-2`, `name-3`… that is free.
@@ -138,14 +129,12 @@ pub fn assign_subnames(records: &mut Records, given: impl Fn(&Session) -> Vec<St
     let mut open: Vec<_> = records.sessions.iter_mut().filter(|s| !s.is_closed()).collect();
     open.sort_by(|a, b| a.name.cmp(&b.name));
     for group in open.chunk_by_mut(|a, b| a.name == b.name) {
-        if let [alone] = group {
-            if let Some(subname) = &mut alone.subname {
-                subname.needed = false;
-            }
-        } else {
+        if group.len() > 1 {
             group
                 .sort_by_key(|session| (session.created, session.place.window, session.place.pane));
             tell_apart(group, &given);
+        } else if let Some(subname) = &mut group[0].subname {
+            subname.needed = false;
         }
     }
 }
@@ -188,11 +177,8 @@ fn tell_apart(group: &mut [&mut Session], given: impl Fn(&Session) -> Vec<String
 
 /// Drops the candidates that several sessions have, since they do not say which is which.
 fn only_unique(mut candidates: Vec<Vec<String>>) -> Vec<Vec<String>> {
-    let mut uses: HashMap<String, usize> = HashMap::new();
-    for own in &mut candidates {
-        own.dedup();
-        own.iter().for_each(|text| *uses.entry(text.clone()).or_default() += 1);
-    }
+    candidates.iter_mut().for_each(Vec::dedup);
+    let uses = candidates.iter().flatten().cloned().counts();
     candidates.iter_mut().for_each(|own| own.retain(|text| uses[text] == 1));
     candidates
 }
@@ -200,7 +186,7 @@ fn only_unique(mut candidates: Vec<Vec<String>>) -> Vec<Vec<String>> {
 /// A short form of a name that needs no quotes in a shell: `fix the $PATH` becomes `fix-the-PATH`.
 fn as_one_word(name: &str) -> String {
     let words = name.split(|c: char| !c.is_alphanumeric() && !"_.".contains(c));
-    let joined = words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join("-");
+    let joined = words.filter(|word| !word.is_empty()).join("-");
     joined.chars().take(24).collect::<String>().trim_end_matches('-').into()
 }
 

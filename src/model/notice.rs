@@ -65,11 +65,8 @@ impl Notice {
     /// The conversation that its remedy goes back to.
     pub fn conversation_to_restore(&self) -> Option<ConversationId> {
         let words = shlex::split(&self.fix).filter(|_| self.kind == ProblemKind::Fresh)?;
-        words
-            .iter()
-            .skip_while(|word| *word != "--conversation")
-            .nth(1)
-            .map(|id| id.as_str().into())
+        let id = words.into_iter().skip_while(|word| word != "--conversation").nth(1)?;
+        Some(id.into())
     }
 
     /// A notice whose `since` is set when it is first stored.

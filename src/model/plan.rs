@@ -3,6 +3,8 @@
 
 use std::path::PathBuf;
 
+use itertools::Itertools;
+
 use super::conversation::{Conversation, ConversationState};
 use super::difference::Difference;
 use super::problem::{Problem, ProblemKind};
@@ -74,15 +76,12 @@ pub fn plan(session: &Session, facts: &LaunchFacts) -> Plan {
         (ConversationState::Ambiguous(doubt), _) => {
             let mut what = format!("its conversation is not known: {}", doubt.why);
             if !doubt.candidates.is_empty() {
-                let ids: Vec<&str> = doubt.candidates.iter().map(|id| &**id).collect();
-                what += &format!("; candidates: {}", ids.join(", "));
+                what += &format!("; candidates: {}", doubt.candidates.iter().join(", "));
             }
             return Plan::StartWithout(Problem::new(ProblemKind::Doubt, what, &doubt.remedy));
         }
         (ConversationState::NoneYet | ConversationState::Unprompted(_), History::Empty)
-        | (ConversationState::Serving { .. }, _) => {
-            return Plan::StartNew;
-        }
+        | (ConversationState::Serving { .. }, _) => return Plan::StartNew,
         (ConversationState::NoneYet | ConversationState::Unseen, _) => {
             let fix = shell::okaeri("restore", &session.full_name(), &["--conversation", "ID"]);
             let what = "its conversation was never seen";
@@ -103,24 +102,22 @@ pub fn plan(session: &Session, facts: &LaunchFacts) -> Plan {
 pub fn refusal(session: &Session, differences: &[Difference]) -> Option<Problem> {
     let stopping = differences.iter().filter(|difference| difference.is_unsafe);
     let problems: Vec<_> = stopping.map(|difference| &difference.problem).collect();
-    let what: Vec<_> = problems.iter().map(|problem| &*problem.what).collect();
+    let what = problems.iter().map(|problem| &problem.what).join("; ");
     let mut fixes: Vec<_> = problems.iter().map(|problem| problem.fix.clone()).collect();
     if !session.is_live() {
         let command = shell::okaeri("restore", &session.label(), &["--anyway"]);
         fixes.push(format!("to start it all the same: {command}"));
     }
     fixes.retain(|fix| !fix.is_empty());
-    Some(Problem::new(problems.first()?.kind, what.join("; "), fixes.join("; ")))
+    Some(Problem::new(problems.first()?.kind, what, fixes.join("; ")))
 }
 
 fn lost_transcript(session: &Session) -> Problem {
     let fix = if session.is_live() {
         "have the agent write what it knows to a file, then start a new conversation".into()
     } else {
-        format!(
-            "put it back from a backup, or {}",
-            shell::okaeri("forget", &session.full_name(), &[])
-        )
+        let forget = shell::okaeri("forget", &session.full_name(), &[]);
+        format!("put it back from a backup, or {forget}")
     };
     Problem::new(ProblemKind::Transcript, "its transcript is gone, and there is no copy", fix)
 }
@@ -192,10 +189,8 @@ mod tests {
             (vec![stopping], true, "resume one None"),
         ] {
             let facts = LaunchFacts { differences, anyway, ..LaunchFacts::default() };
-            assert_eq!(
-                summary(ConversationState::Known(Conversation::new("one")), facts),
-                expected
-            );
+            let conversation = ConversationState::Known(Conversation::new("one"));
+            assert_eq!(summary(conversation, facts), expected);
         }
     }
 

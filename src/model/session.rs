@@ -12,7 +12,7 @@ use super::ids::{AgentId, ConversationId, MachineId, ProcessId, SessionId, Works
 use super::launch::{Choices, Launch, Replay, Sandbox};
 use super::notice::Notice;
 use super::os_text::OsText;
-use super::outside::Outside;
+use super::outside::{Outside, Terminal};
 use super::problem::ProblemKind;
 use super::run::{Arrival, Failure, Run, State};
 use super::shell;
@@ -186,14 +186,13 @@ impl Session {
             !failure.may_pass
                 && !matches!(failure.problem.kind, ProblemKind::Blocked | ProblemKind::Stray)
         };
+        let has_failed = self.wish.request.is_none() && self.failure.as_ref().is_some_and(is_final);
         match (self.live_run(), self.wish.want) {
             (Some(run), _) if run.blocked.is_some() => State::Blocked,
             (Some(_), _) => State::Running,
             (None, Want::Parked) => State::Parked,
             (None, Want::Closed) => State::Closed,
-            _ if self.wish.request.is_none() && self.failure.as_ref().is_some_and(is_final) => {
-                State::Failed
-            }
+            (None, Want::Up) if has_failed => State::Failed,
             (None, Want::Up) => State::Waiting,
         }
     }
@@ -207,10 +206,8 @@ impl Session {
         }
         Some(match (&self.failure, self.arrival, self.ending()) {
             _ if self.wish.want != Want::Up || self.wish.request.is_some() => self.wish.why.clone(),
-            (Some(Failure { problem, last_words, .. }), ..) if last_words.is_empty() => {
-                problem.to_string()
-            }
-            (Some(Failure { problem, last_words, .. }), ..) => format!("{problem}; {last_words}"),
+            (Some(failure), ..) if failure.last_words.is_empty() => failure.problem.to_string(),
+            (Some(failure), ..) => format!("{}; {}", failure.problem, failure.last_words),
             (_, Some(Arrival::Imported), _) => {
                 "it was imported, and a boot does not start it".into()
             }
@@ -256,6 +253,11 @@ impl Session {
     /// Where its latest process is or was, if not in tmux.
     pub fn outside(&self) -> Option<&Outside> {
         self.run.as_ref()?.outside.as_ref()
+    }
+
+    pub fn terminal_mut(&mut self) -> Option<&mut Terminal> {
+        let Outside::Terminal(terminal) = self.run.as_mut()?.outside.as_mut()? else { return None };
+        Some(terminal)
     }
 
     /// Whether it is parked only because its process outside tmux has ended.

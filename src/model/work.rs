@@ -49,18 +49,14 @@ impl Work {
 
     pub fn trees(&self) -> impl Iterator<Item = &String> {
         self.checkouts.iter().flat_map(|checkout| {
-            [&checkout.index, &checkout.files]
-                .into_iter()
-                .chain(checkout.included.as_ref().map(|(tree, _)| tree))
+            let included = checkout.included.as_ref().map(|(tree, _)| tree);
+            [&checkout.index, &checkout.files].into_iter().chain(included)
         })
     }
 
     /// The innermost checkout that holds a directory.
     pub fn checkout_of(&self, directory: &OsText) -> Option<&Checkout> {
-        let holders = self
-            .checkouts
-            .iter()
-            .filter(|checkout| directory.path().starts_with(checkout.path.path()));
-        holders.max_by_key(|checkout| checkout.path.len())
+        let holds_it = |checkout: &&Checkout| directory.path().starts_with(checkout.path.path());
+        self.checkouts.iter().filter(holds_it).max_by_key(|checkout| checkout.path.len())
     }
 }

@@ -5,6 +5,7 @@ use std::time::Duration;
 use super::step::{Step, Task};
 use super::windows::{AFTER_API_ERROR, IDLE_BEFORE_RESTART, LIMIT_MARGIN, Policy};
 use crate::model::activity::Activity;
+use crate::model::clock::Clock;
 use crate::model::observation::{Link, LiveAgent, Observation};
 use crate::model::problem::ProblemKind;
 use crate::model::run::State;
@@ -32,7 +33,8 @@ pub fn next_step(session: &Session, seen: &Observation, policy: &Policy) -> Step
         due.push((Task::Retry, AFTER_API_ERROR.saturating_sub(clock.age_of(session.last_used))));
     }
     // Without a network an attempt to regain a link would be wasted.
-    let relink = time_to_relink(session, live, seen, policy).filter(|_| facts.is_online);
+    let may_relink = facts.is_online && live.report.link == Link::None;
+    let relink = time_to_relink(session, clock, policy).filter(|_| may_relink);
     due.extend(relink);
     // A session that has never been used is relinked soon, and may then be the last reachable.
     if let Some(after) = policy.park_after
@@ -54,24 +56,19 @@ pub fn next_step(session: &Session, seen: &Observation, policy: &Policy) -> Step
     first.map_or(Step::Nothing, |(task, after)| Step::Act { task, after })
 }
 
-/// For a session that should have a link and has none, unless the user has turned it off.
-fn time_to_relink(
-    session: &Session,
-    live: &LiveAgent,
-    seen: &Observation,
-    policy: &Policy,
-) -> Option<(Task, Duration)> {
+/// For a session that has no link, though the user has not turned it off.
+fn time_to_relink(session: &Session, clock: &Clock, policy: &Policy) -> Option<(Task, Duration)> {
     let run = session.live_run()?;
     let has_attempts_left = session.relinks < policy.relink_limit;
-    if !session.had_link || !run.ready || live.report.link != Link::None || !has_attempts_left {
+    if !session.had_link || !run.ready || !has_attempts_left {
         return None;
     }
     if run.by_okaeri && !run.used && !run.was_linked {
         let delay = policy.relink_after * 2u32.pow(session.relinks.min(8));
-        return Some((Task::Relink, delay.saturating_sub(seen.clock.age_of(session.since()))));
+        return Some((Task::Relink, delay.saturating_sub(clock.age_of(session.since()))));
     }
     // A session that was opened by hand without a link was meant to have none.
     let delay = policy.relink_used_after.filter(|_| run.was_linked || run.by_okaeri)?;
     let lost = session.notices.iter().find(|notice| notice.kind == ProblemKind::Link)?.since;
-    Some((Task::RelinkUsed, delay.saturating_sub(seen.clock.age_of(lost))))
+    Some((Task::RelinkUsed, delay.saturating_sub(clock.age_of(lost))))
 }

@@ -10,19 +10,20 @@ use crate::model::notice::Notice;
 use crate::model::observation::Observation;
 use crate::model::outside::{Outside, OutsidePolicy};
 use crate::model::problem::ProblemKind;
-use crate::model::run::{Arrival, Failure};
+use crate::model::run::Arrival;
 use crate::model::session::Session;
 use crate::model::shell;
 use crate::model::wish::{Request, Want, When};
 
 const NOW: Duration = Duration::ZERO;
+const START_NOW: Step = Step::Start { after: NOW };
 
 pub fn next_step(session: &Session, seen: &Observation, policy: &Policy) -> Step {
     let step = match (session.wish.want, &session.wish.request, session.is_live()) {
         _ if session.machine != seen.machine => Step::Nothing,
         (_, Some(request), true) => end_as_requested(session, request, seen),
         (Want::Up, None, true) => idle::next_step(session, seen, policy),
-        (Want::Up, Some(_), false) => Step::Start { after: NOW },
+        (Want::Up, Some(_), false) => START_NOW,
         (Want::Up, None, false) => when_down(session, seen, policy),
         // Its pane has yet to be closed, or kept.
         (_, Some(_), false) if seen.watched => Step::Act { task: Task::Finish, after: NOW },
@@ -66,64 +67,19 @@ fn end_as_requested(session: &Session, request: &Request, seen: &Observation) ->
 
 /// For a session that is wanted and not running, and that nobody has asked to start.
 fn when_down(session: &Session, seen: &Observation, policy: &Policy) -> Step {
-    match (session.arrival, &session.failure, session.ending()) {
-        // The machine that it came from may still be running it.
-        (Some(Arrival::Imported), ..) => hold(session, ProblemKind::Imported),
-        (_, Some(failure), _) => after_failure(session, failure, seen, policy),
-        (_, None, Some(ending)) => after_ending(session, ending, seen, policy),
-        (_, None, None) => Step::Start { after: NOW },
+    // The machine that it came from may still be running it.
+    if session.arrival == Some(Arrival::Imported) {
+        return hold(session, ProblemKind::Imported);
     }
-}
-
-fn after_ending(session: &Session, ending: &Ending, seen: &Observation, policy: &Policy) -> Step {
-    let dead_for = seen.clock.since(&ending.found);
-    let close = |why: &str, after| Step::Leave { want: Want::Closed, why: why.into(), after };
-    if let Some(outside) = session.outside() {
-        let restores = policy.outside_tmux == OutsidePolicy::Restore;
-        return match (outside, ending.meaning()) {
-            (Outside::Terminal(_), Meaning::Meant(why)) => close(why, NOW),
-            (Outside::Background, Meaning::WentDown) => Step::Start { after: NOW },
-            (Outside::Terminal(_), meaning)
-                if restores
-                    && (meaning == Meaning::WentDown
-                        || ending.evidence.pane != PaneFate::Lives) =>
-            {
-                Step::Start { after: NOW }
-            }
-            // Whatever ran it may open it again, or a person may on its terminal.
-            (Outside::Terminal(_), _) => park(session.reason().unwrap_or_default()),
-            (Outside::Background, Meaning::Crash) if seen.has_booted_since(&ending.found) => {
-                Step::Start { after: NOW }
-            }
-            // The agent's daemon may start it again, so okaeri does not.
-            (Outside::Background, Meaning::Crash) => hold(session, ProblemKind::Held),
-            // The daemon stops an idle job just as a person does.
-            (Outside::Background, _) => park("its background job has ended".into()),
-        };
-    }
-    match ending.meaning() {
-        Meaning::Meant(why) => close(why, NOW),
-        Meaning::WentDown => Step::Start { after: NOW },
-        _ if seen.has_booted_since(&ending.found) => Step::Start { after: NOW },
-        Meaning::MaybeMeant => {
-            close("its pane was closed", policy.close_after.saturating_sub(dead_for))
-        }
-        Meaning::Crash => Step::Start { after: back_off(session.crashes).saturating_sub(dead_for) },
-        Meaning::Unknown(_) => hold(session, ProblemKind::Held),
-    }
-}
-
-fn after_failure(
-    session: &Session,
-    failure: &Failure,
-    seen: &Observation,
-    policy: &Policy,
-) -> Step {
+    let Some(failure) = &session.failure else {
+        let Some(ending) = session.ending() else { return START_NOW };
+        return after_ending(session, ending, seen, policy);
+    };
     let retry = |failures| Step::Start {
         after: back_off(failures).saturating_sub(seen.clock.since(&failure.at)),
     };
     match failure.problem.kind {
-        _ if seen.has_booted_since(&failure.at) => Step::Start { after: NOW },
+        _ if seen.has_booted_since(&failure.at) => START_NOW,
         _ if seen.unblocked.contains(&session.id) => retry(0),
         ProblemKind::Tmux if seen.tmux_answers && session.tmux_failures <= policy.revive_limit => {
             retry(session.tmux_failures + 2)
@@ -133,6 +89,40 @@ fn after_failure(
             detail: failure.last_words.clone(),
             ..Notice::new(kind, failure.problem.to_string(), remedy(session, kind))
         }),
+    }
+}
+
+fn after_ending(session: &Session, ending: &Ending, seen: &Observation, policy: &Policy) -> Step {
+    let dead_for = seen.clock.since(&ending.found);
+    let close = |why: &str, after| Step::Leave { want: Want::Closed, why: why.into(), after };
+    if let Some(outside) = session.outside() {
+        let meaning = ending.meaning();
+        let is_restored = policy.outside_tmux == OutsidePolicy::Restore
+            && (meaning == Meaning::WentDown || ending.evidence.pane != PaneFate::Lives);
+        return match (outside, meaning) {
+            (Outside::Terminal(_), Meaning::Meant(why)) => close(why, NOW),
+            (Outside::Background, Meaning::WentDown) => START_NOW,
+            (Outside::Terminal(_), _) if is_restored => START_NOW,
+            // Whatever ran it may open it again, or a person may on its terminal.
+            (Outside::Terminal(_), _) => park(session.reason().unwrap_or_default()),
+            (Outside::Background, Meaning::Crash) if seen.has_booted_since(&ending.found) => {
+                START_NOW
+            }
+            // The agent's daemon may start it again, so okaeri does not.
+            (Outside::Background, Meaning::Crash) => hold(session, ProblemKind::Held),
+            // The daemon stops an idle job just as a person does.
+            (Outside::Background, _) => park("its background job has ended".into()),
+        };
+    }
+    match ending.meaning() {
+        Meaning::Meant(why) => close(why, NOW),
+        Meaning::WentDown => START_NOW,
+        _ if seen.has_booted_since(&ending.found) => START_NOW,
+        Meaning::MaybeMeant => {
+            close("its pane was closed", policy.close_after.saturating_sub(dead_for))
+        }
+        Meaning::Crash => Step::Start { after: back_off(session.crashes).saturating_sub(dead_for) },
+        Meaning::Unknown(_) => hold(session, ProblemKind::Held),
     }
 }
 

@@ -46,12 +46,11 @@ pub fn apply_all(
         seen.live.iter().map(|agent| (by_process.get(&agent.process).copied(), agent)).collect();
     agents.sort_by_key(|(known, agent)| (known.is_none(), agent.process.start));
 
+    let ignores_terminals = policy.outside_tmux == OutsidePolicy::Ignore;
     for (known, agent) in agents {
         let cwd = agent.report.cwd.as_ref().or(known.map(|index| &records.sessions[index].cwd));
         let is_ignored = match (&agent.location, &agent.outside, cwd) {
-            (_, Some(Outside::Terminal(_)), _) if policy.outside_tmux == OutsidePolicy::Ignore => {
-                true
-            }
+            (_, Some(Outside::Terminal(_)), _) if ignores_terminals => true,
             (Some(location), _, Some(cwd)) => is_ignored(&location.name, cwd),
             (_, Some(_), Some(cwd)) => is_ignored(&names::of_directory(cwd), cwd),
             _ => false,
@@ -62,8 +61,8 @@ pub fn apply_all(
                 let session = &mut records.sessions[index];
                 // The agent runs on, and is no longer the session's.
                 changes.events.push(session.change(seen.clock.now, |session| {
-                    (session.wish, session.run) =
-                        (Wish::new(Want::Closed, "the config ignores it"), None);
+                    session.wish = Wish::new(Want::Closed, "the config ignores it");
+                    session.run = None;
                 }));
                 continue;
             }
@@ -118,12 +117,9 @@ fn adopt(
 
     let workspace = agent.location.as_ref().map(|location| workspace_at(records, location));
     if found.is_none() {
-        let name = match &agent.location {
-            Some(location) => location.name.clone(),
-            None => {
-                names::free_for(records, agent.report.cwd.as_ref().unwrap_or(&launch.directory))
-            }
-        };
+        let directory = agent.report.cwd.as_ref().unwrap_or(&launch.directory);
+        let tmux_name = agent.location.as_ref().map(|location| location.name.clone());
+        let name = tmux_name.unwrap_or_else(|| names::free_for(records, directory));
         let mut session =
             Session::new(records.new_id(), &name, agent.agent.clone(), launch.clone(), now);
         (session.place.socket, session.place.workspace) =
@@ -184,10 +180,8 @@ fn has_lost_its_pane(session: &Session, seen: &Observation) -> bool {
 /// The workspace of whatever else has been in that tmux session, or a new one.
 fn workspace_at(records: &Records, location: &PaneLocation) -> WorkspaceId {
     let is_there = |run: &Run| run.server == location.server && run.session == location.session;
-    match records.sessions.iter().find(|session| session.run.as_ref().is_some_and(is_there)) {
-        Some(neighbour) => neighbour.place.workspace.clone(),
-        None => records.new_id(),
-    }
+    let neighbour = records.sessions.iter().find(|s| s.run.as_ref().is_some_and(is_there));
+    neighbour.map_or_else(|| records.new_id(), |neighbour| neighbour.place.workspace.clone())
 }
 
 /// Updates a session from its live agent.
@@ -227,8 +221,7 @@ fn update(
         session.launch.complete_from(read);
     }
     events.extend(apply_report(session, &report, now));
-    if let Some(Outside::Terminal(known)) =
-        session.run.as_mut().and_then(|run| run.outside.as_mut())
+    if let Some(known) = session.terminal_mut()
         && let Some(Outside::Terminal(seen)) = &agent.outside
     {
         known.last_key = known.last_key.max(seen.last_key);

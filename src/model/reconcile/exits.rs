@@ -13,19 +13,14 @@ use crate::model::ids::SessionId;
 use crate::model::lifecycle::windows::STABLE_RUN;
 use crate::model::lifecycle::{Policy, Step, next_step};
 use crate::model::observation::{Observation, Report};
-use crate::model::outside::Outside;
 use crate::model::problem::{Problem, ProblemKind};
 use crate::model::records::Records;
 use crate::model::run::Failure;
 use crate::model::session::Session;
 use crate::model::wish::{Want, When, Wish};
 
-pub fn apply_all(
-    records: &mut Records,
-    seen: &Observation,
-    policy: &Policy,
-    events: &mut Vec<Event>,
-) {
+pub fn apply_all(records: &mut Records, seen: &Observation, policy: &Policy) -> Vec<Event> {
+    let mut events = Vec::new();
     let now = seen.clock.now;
     let visitors = visitors(records, seen);
     for session in records.sessions.iter_mut().filter(|session| seen.may_change(session)) {
@@ -44,6 +39,7 @@ pub fn apply_all(
         }
         events.extend(event.filter(|_| session.reason() != before));
     }
+    events
 }
 
 /// Takes in what a dead agent has left behind. Of a visitor to another's conversation, only the mode.
@@ -57,8 +53,7 @@ pub fn apply_last_report(
     let report = report?;
     session.mode = report.mode.clone().or(session.mode.take());
     // A tidy end writes the mode down, whatever keys came before it.
-    if let Some(Outside::Terminal(terminal)) =
-        session.run.as_mut().and_then(|run| run.outside.as_mut())
+    if let Some(terminal) = session.terminal_mut()
         && report.mode.is_some()
         && matches!(trace, Trace::Tidy | Trace::Quit)
     {
@@ -120,19 +115,14 @@ fn visitors(records: &Records, seen: &Observation) -> Vec<SessionId> {
         let report = seen.dead.get(&session.id)?.report.as_ref()?;
         report.conversation.id().cloned()
     };
-    let mut visitors = Vec::new();
-    for session in records.sessions.iter().filter(|s| s.conversation.doubt().is_some()) {
-        let Some(id) = last_open(session) else { continue };
-        let is_owner = |other: &Session| {
-            !other.is_closed()
-                && other.conversation.is(&id)
-                && last_open(other).is_none_or(|last| last == id)
-        };
-        if records.sessions.iter().any(is_owner) {
-            visitors.push(session.id.clone());
-        }
-    }
-    visitors
+    let is_visitor = |session: &&Session| {
+        let Some(id) = last_open(session) else { return false };
+        let mut owners =
+            records.sessions.iter().filter(|s| !s.is_closed() && s.conversation.is(&id));
+        owners.any(|owner| last_open(owner).is_none_or(|last| last == id))
+    };
+    let in_doubt = records.sessions.iter().filter(|s| s.conversation.doubt().is_some());
+    in_doubt.filter(is_visitor).map(|session| session.id.clone()).collect()
 }
 
 /// Counts a crash. Returns a failure if that makes too many in a row.

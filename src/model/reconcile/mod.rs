@@ -20,8 +20,8 @@ pub fn reconcile(
     policy: &Policy,
     is_ignored: IsIgnored,
 ) -> Changes {
-    let mut changes = Changes::default();
-    exits::apply_all(records, seen, policy, &mut changes.events);
+    let events = exits::apply_all(records, seen, policy);
+    let mut changes = Changes { events, ..Changes::default() };
     adoption::apply_all(records, seen, policy, is_ignored, &mut changes);
     changes
 }

@@ -6,7 +6,6 @@ use crate::model::activity::Activity;
 use crate::model::conversation::ConversationState;
 use crate::model::event::{Event, EventKind};
 use crate::model::observation::{LiveAgent, PaneLocation, Report};
-use crate::model::outside::Outside;
 use crate::model::problem::ProblemKind;
 use crate::model::run::Run;
 use crate::model::session::Session;
@@ -98,13 +97,13 @@ pub fn apply_report(session: &mut Session, report: &Report, now: Timestamp) -> O
     if report.is_linked() {
         (session.had_link, session.relinks) = (true, 0);
     }
+    if let Some(terminal) = session.terminal_mut() {
+        terminal.last_prompt = terminal.last_prompt.max(prompted.unwrap_or_default());
+    }
     if let Some(run) = session.run.as_mut() {
         run.ready |= report.ready;
         if report.ready {
             run.worker.clone_from(&report.worker);
-        }
-        if let Some(Outside::Terminal(terminal)) = &mut run.outside {
-            terminal.last_prompt = terminal.last_prompt.max(prompted.unwrap_or_default());
         }
         run.used |= report.used;
         run.moved_from = report.moved_from.clone().or(run.moved_from.take());
