@@ -5,6 +5,7 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use etcetera::BaseStrategy;
+use itertools::Itertools;
 use toml::{Table, Value};
 
 use super::keys::Config;
@@ -45,16 +46,13 @@ impl Config {
                 Err(problem) => problems.push(problem),
             }
         }
-        let mut config: Self = usable.try_into().unwrap_or_default();
-        if config.notify.dead_after.is_some()
-            && config.notify.ntfy.is_none()
-            && config.notify.ping.is_none()
-        {
+        let config: Self = usable.try_into().unwrap_or_default();
+        let notify = &config.notify;
+        if notify.dead_after.is_some() && notify.ntfy.is_none() && notify.ping.is_none() {
             problems.push("`notify.dead_after` needs `notify.ntfy` or `notify.ping`".into());
         }
-        let mut seen = std::collections::HashSet::new();
-        config.hosts.retain(|host| seen.insert(host.0.clone()));
-        Self { problems, ..config }
+        let hosts = config.hosts.into_iter().unique_by(|host| host.0.clone()).collect();
+        Self { hosts, problems, ..config }
     }
 }
 
@@ -83,9 +81,7 @@ fn locate(error: &toml::de::Error, text: &str) -> String {
 
 /// Lists each value that is not a table, with the path of its key.
 fn flatten(path: Vec<String>, value: Value, found: &mut Vec<(Vec<String>, Value)>) {
-    let Value::Table(table) = value else {
-        return found.push((path, value));
-    };
+    let Value::Table(table) = value else { return found.push((path, value)) };
     for (name, value) in table {
         flatten([&path[..], &[name]].concat(), value, found);
     }
@@ -111,14 +107,12 @@ fn check(path: &[String], value: &Value, agents: &[&str]) -> Result<(), String> 
         matches!(path, [table, name, ..] if table == "agents" && !agents.contains(&&**name));
     let parsed: Result<Config, _> =
         serde_ignored::deserialize(Value::Table(alone), |_| is_unknown = true);
-    match parsed {
-        _ if is_unknown => Err(format!(
-            "unknown key `{key}`; did you mean `{}`?",
-            nearest(&key, &known_keys(agents))
-        )),
-        Ok(_) => Ok(()),
-        Err(error) => Err(format!("`{key}`: {}", error.message().replace("u32", "a whole number"))),
+    if is_unknown {
+        let known = known_keys(agents);
+        return Err(format!("unknown key `{key}`; did you mean `{}`?", nearest(&key, &known)));
     }
+    let Err(error) = parsed else { return Ok(()) };
+    Err(format!("`{key}`: {}", error.message().replace("u32", "a whole number")))
 }
 
 fn known_keys(agents: &[&str]) -> Vec<String> {
@@ -179,12 +173,8 @@ mod tests {
         assert!(!config.vault.enabled);
         assert_eq!(config.watch.close_after.0, Duration::from_secs(30));
         assert!(config.problems[0].starts_with("line 5, at '=': "), "{:?}", config.problems);
-        assert!(
-            config
-                .problems
-                .iter()
-                .any(|problem| problem.starts_with("`watch.close_after`: expected a length"))
-        );
+        let expected = "`watch.close_after`: expected a length";
+        assert!(config.problems.iter().any(|problem| problem.starts_with(expected)));
     }
 
     #[test]

@@ -40,9 +40,8 @@ pub fn trace_new_sessions(context: &Context, records: &mut Records, shells: &She
     environment::ask_directories(new.iter().copied(), shells);
     let mut traced = Vec::new();
     for session in new {
-        let (Ok(agent), mut whole) = (agents::named(&session.agent), session.clone()) else {
-            continue;
-        };
+        let Ok(agent) = agents::named(&session.agent) else { continue };
+        let mut whole = session.clone();
         if is_new_job(session) {
             let (description, directory) = (agent.description(), session.cwd.path());
             environment::refresh(&mut whole.launch, description, directory, shells);
@@ -53,12 +52,9 @@ pub fn trace_new_sessions(context: &Context, records: &mut Records, shells: &She
     // The shell may have taken seconds, in which a session may have been launched anew.
     let mut edit = context.store.edit()?;
     for (id, before, after) in traced {
-        for session in
-            [&mut edit.records, &mut *records].into_iter().flat_map(|all| all.get_mut(&id))
-        {
-            if session.launch == before {
-                session.launch.clone_from(&after);
-            }
+        let copies = [edit.records.get_mut(&id), records.get_mut(&id)];
+        for session in copies.into_iter().flatten().filter(|session| session.launch == before) {
+            session.launch.clone_from(&after);
         }
     }
     edit.commit(&[])?;

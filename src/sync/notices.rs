@@ -28,14 +28,7 @@ pub fn update(session: &mut Session, seen: &Observation, policy: &Policy) {
         {
             Some(live) => standing.extend(of_live_agent(session, live)),
             // An agent that could not be read this time has not got rid of its troubles.
-            None => {
-                use ProblemKind::{ApiError, Asking, Drift, Limit, Link, Login};
-                let is_from_agent = |old: &&Notice| {
-                    !old.is_past
-                        && matches!(old.kind, ApiError | Asking | Drift | Limit | Link | Login)
-                };
-                standing.extend(session.notices.iter().filter(is_from_agent).cloned());
-            }
+            None => standing.extend(session.notices.iter().filter(is_from_agent).cloned()),
         }
     }
     if session.ensure_in_tmux().is_err() {
@@ -46,6 +39,11 @@ pub fn update(session: &mut Session, seen: &Observation, policy: &Policy) {
         }
     }
     replace_standing(&mut session.notices, standing, seen.clock.now);
+}
+
+fn is_from_agent(notice: &&Notice) -> bool {
+    use ProblemKind::{ApiError, Asking, Drift, Limit, Link, Login};
+    !notice.is_past && matches!(notice.kind, ApiError | Asking | Drift | Limit | Link | Login)
 }
 
 fn of_live_agent(session: &Session, live: &LiveAgent) -> Vec<Notice> {

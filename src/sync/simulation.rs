@@ -343,13 +343,9 @@ impl Machine {
         for session in records {
             let (id, process) = (session.conversation.id(), session.process().unwrap());
             assert_eq!(session.is_live(), !self.dead.contains_key(process));
+            let was_closed = self.closed_by_person.contains_key(process);
             match session.state() {
-                State::Closed => {
-                    assert!(
-                        self.closed_by_person.contains_key(process),
-                        "nobody closed {session:#?}"
-                    )
-                }
+                State::Closed => assert!(was_closed, "nobody closed {session:#?}"),
                 State::Parked => {}
                 _ => assert!(owned.insert(id), "two records own {id:?}"),
             }
