@@ -233,9 +233,8 @@ mod tests {
     fn more_than_a_pipe_holds_goes_in_and_comes_out() {
         let input = vec![b'x'; 3 << 20];
         let limit = Duration::from_secs(30);
-        let output =
-            output_with_input(&mut shell("cat; echo no >&2; exit 3"), input.clone(), limit)
-                .unwrap();
+        let mut command = shell("cat; echo no >&2; exit 3");
+        let output = output_with_input(&mut command, input.clone(), limit).unwrap();
         assert!(output.stdout == input);
         assert_eq!((error_message(&output).as_str(), output.status.code()), ("no", Some(3)));
     }

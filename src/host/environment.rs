@@ -1,6 +1,7 @@
 //! Environment variables, of this process and as others list them.
 
 use std::env;
+use std::ffi::OsString;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
@@ -14,9 +15,7 @@ pub fn home() -> Result<PathBuf> {
 
 /// This process's variables, without those whose name is not UTF-8.
 pub fn own_environment() -> Environment {
-    let named = |(name, value): (std::ffi::OsString, _)| {
-        Some((name.into_string().ok()?, OsText::new(value)))
-    };
+    let named = |(name, value): (OsString, _)| Some((name.into_string().ok()?, OsText::new(value)));
     env::vars_os().filter_map(named).collect()
 }
 

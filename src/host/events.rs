@@ -51,9 +51,8 @@ impl Events {
         self.refused = registration.refused;
         let mut known = std::mem::take(&mut self.listings);
         let changes = self.refused.changes.iter().map(|path| (path, true));
-        for (path, contents) in
-            changes.chain(self.refused.arrivals.iter().map(|path| (path, false)))
-        {
+        let arrivals = self.refused.arrivals.iter().map(|path| (path, false));
+        for (path, contents) in changes.chain(arrivals) {
             if !self.listings.contains_key(path) {
                 let listing = known.remove(path).unwrap_or_else(|| {
                     registration.missed.paths.insert(path.clone());

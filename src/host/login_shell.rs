@@ -117,13 +117,9 @@ pub fn report() -> Result<()> {
     let shell = processes.get(own).context("cannot read this process")?;
     let mut started: Vec<_> = processes.children(shell).map(Process::id).collect();
     // Only Linux makes a daemon this process's child.
-    let ssh_agent =
-        env.get("SSH_AGENT_PID").and_then(|pid| Process::find(pid.to_str()?.parse().ok()?));
-    started.extend(
-        ssh_agent
-            .filter(|agent| agent.start > shell.start && agent.parent != own)
-            .map(|agent| agent.id()),
-    );
+    let ssh_agent = env.get("SSH_AGENT_PID").and_then(|pid| pid.to_str()?.parse().ok());
+    let is_its_daemon = |agent: &Process| agent.start > shell.start && agent.parent != own;
+    started.extend(ssh_agent.and_then(Process::find).filter(is_its_daemon).map(|agent| agent.id()));
     let line = format!("{MARK}{}\n", serde_json::to_string(&Report { env, started })?);
     Ok(fs::write("/dev/tty", line)?)
 }

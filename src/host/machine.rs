@@ -38,7 +38,7 @@ pub fn clock() -> Clock {
 /// its boot id, and this is what tells.
 pub fn system_started_ms() -> u64 {
     let first = super::os::processes::read(1).filter(|_| cfg!(target_os = "linux"));
-    let age = first.map_or(Duration::MAX, |first| super::os::processes::age(first.start));
+    let age = first.map_or(Duration::MAX, |first| first.age());
     os::uptime().saturating_sub(age).as_millis() as u64
 }
 

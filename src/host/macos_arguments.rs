@@ -1,7 +1,7 @@
 //! The arguments and environment of a process, as macOS's `KERN_PROCARGS2` gives them.
 
 /// The two lists, with every empty argument in its place.
-#[derive(Debug, PartialEq)]
+#[derive(Debug, Default, PartialEq)]
 pub struct Arguments<'a> {
     pub argv: Vec<&'a [u8]>,
     pub env: Vec<&'a [u8]>,

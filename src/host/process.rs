@@ -1,6 +1,6 @@
-//! One process: reading it and ending it.
+//! One process: reading it and ending it. Each system's `processes.rs` has more methods.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
@@ -9,7 +9,7 @@ use rustix::process::Signal;
 
 use super::machine::boot_id;
 use super::os::processes as os;
-use super::process_info::{Process, ProcessIdentity, wait_status};
+use super::process_info::{Process, wait_status};
 use super::program::strip_deleted_suffix;
 use super::wait;
 use crate::model::{Environment, OsText, ProcessId, WaitStatus};
@@ -57,53 +57,16 @@ impl Process {
         os::executable(self.pid).map(strip_deleted_suffix)
     }
 
-    /// The terminal that it reads keys from.
-    pub fn terminal(&self) -> Option<PathBuf> {
-        os::standard_input(self.pid).filter(|path| self.has_terminal && path.starts_with("/dev"))
-    }
-
-    pub fn open_files(&self) -> Vec<PathBuf> {
-        os::open_files(self.pid)
-    }
-
-    /// The offset of each descriptor that it has on `file`. Empty on macOS.
-    pub fn offsets_in(&self, file: &Path) -> Vec<u64> {
-        os::offsets_in(self.pid, file)
-    }
-
-    /// How long it has run. On Linux, setting the clock does not change this.
-    pub fn age(&self) -> Duration {
-        os::age(self.start)
-    }
-
     /// When it started, by the clock as it is set now. If the clock has been set since, this differs
     /// from the times that the process wrote, so prefer a start time that was recorded earlier.
     pub fn started(&self) -> Timestamp {
         Timestamp::now() - self.age()
     }
 
-    /// Whom it runs as. `None` if it has ended.
-    pub fn identity(&self) -> Option<ProcessIdentity> {
-        os::identity(self.pid)
-    }
-
-    /// The memory that it has in RAM, without its children's.
-    pub fn resident_bytes(&self) -> Option<u64> {
-        os::resident_bytes(self.pid)
-    }
-
     /// How much likelier than others it is to be ended for want of memory. Linux only.
     pub fn oom_adjustment(&self) -> Option<i32> {
-        std::fs::read_to_string(format!("/proc/{}/oom_score_adj", self.pid))
-            .ok()?
-            .trim()
-            .parse()
-            .ok()
-    }
-
-    /// Its limits on time, memory, files and processes, and those of its control group. Linux only.
-    pub fn limits(&self) -> Vec<String> {
-        os::limits(self.pid)
+        let text = std::fs::read_to_string(format!("/proc/{}/oom_score_adj", self.pid)).ok()?;
+        text.trim().parse().ok()
     }
 
     pub fn has_our_uid(&self) -> bool {
@@ -113,16 +76,6 @@ impl Process {
     /// The pid that it knows itself by, which differs inside a sandbox.
     pub fn inner_pid(&self) -> u32 {
         *self.inner_pid.get_or_init(|| os::inner_pid(self.pid).unwrap_or(self.pid))
-    }
-
-    /// Whether it has namespaces other than ours, or has given up rights that `parent` has.
-    pub fn is_confined_below(&self, parent: &Self) -> bool {
-        os::is_confined(self.pid, parent.pid)
-    }
-
-    /// A number that grows whenever the process runs.
-    pub fn cpu_time(&self) -> Option<u64> {
-        os::cpu_time(self.pid)
     }
 
     /// Signals the process, unless it has gone.

@@ -100,10 +100,8 @@ impl KernelEvents {
     }
 
     pub fn wait(&mut self, timeout: Duration) -> Result<Wakeup> {
-        let mut fds: Vec<_> =
-            self.pidfds.values().map(|fd| PollFd::new(fd, PollFlags::IN)).collect();
-        let inotify = self.changes.fd().into_iter().chain(self.uses.fd());
-        fds.extend(inotify.map(|fd| PollFd::new(fd, PollFlags::IN)));
+        let readable = self.pidfds.values().chain(&self.changes.fd).chain(&self.uses.fd);
+        let mut fds: Vec<_> = readable.map(|fd| PollFd::new(fd, PollFlags::IN)).collect();
         fds.extend(self.mounts.iter().map(|file| PollFd::new(file, PollFlags::PRI)));
         match poll(&mut fds, Timespec::try_from(timeout).ok().as_ref()) {
             Ok(_) | Err(Errno::INTR) => {}

@@ -18,7 +18,7 @@ pub const ARRIVAL: WatchFlags =
 const MAX_EVENTS: usize = 16_384;
 
 pub struct Inotify {
-    fd: Result<OwnedFd, Errno>,
+    pub fd: Result<OwnedFd, Errno>,
     /// By watch descriptor. Several paths may lead to one file.
     watches: HashMap<i32, Vec<Watch>>,
 }
@@ -42,10 +42,6 @@ pub struct Added {
 impl Inotify {
     pub fn new() -> Self {
         Self { fd: open(), watches: HashMap::new() }
-    }
-
-    pub fn fd(&self) -> Option<&OwnedFd> {
-        self.fd.as_ref().ok()
     }
 
     /// Watches these paths and no others.

@@ -15,6 +15,85 @@ use crate::host::environment::parse_environment;
 use crate::host::process_info::{Process, ProcessIdentity};
 use crate::model::{Environment, OsText, ProcessId};
 
+impl Process {
+    /// The terminal that it reads keys from.
+    pub fn terminal(&self) -> Option<PathBuf> {
+        link(self.pid, "fd/0").filter(|path| self.has_terminal && path.starts_with("/dev"))
+    }
+
+    pub fn open_files(&self) -> Vec<PathBuf> {
+        descriptors(self.pid).map(|(_, path)| path).collect()
+    }
+
+    /// The offset of each descriptor that it has on `file`. Empty on macOS.
+    pub fn offsets_in(&self, file: &Path) -> Vec<u64> {
+        let info = |fd: OsString| format!("/proc/{}/fdinfo/{}", self.pid, fd.display());
+        let on_file = descriptors(self.pid).filter(|(_, path)| path == file);
+        on_file.filter_map(|(fd, _)| field(&info(fd), "pos:")?.parse().ok()).collect()
+    }
+
+    /// How long it has run. On Linux, setting the clock does not change this.
+    pub fn age(&self) -> Duration {
+        let since_boot = self.start * 1000 / rustix::param::clock_ticks_per_second();
+        uptime().saturating_sub(Duration::from_millis(since_boot))
+    }
+
+    /// Whom it runs as. `None` if it has ended.
+    pub fn identity(&self) -> Option<ProcessIdentity> {
+        let status = fs::read(format!("/proc/{}/status", self.pid)).ok()?;
+        parse_identity(&String::from_utf8_lossy(&status))
+    }
+
+    /// The memory that it has in RAM, without its children's.
+    pub fn resident_bytes(&self) -> Option<u64> {
+        let sizes = fs::read_to_string(format!("/proc/{}/statm", self.pid)).ok()?;
+        let pages: u64 = sizes.split(' ').nth(1)?.parse().ok()?;
+        Some(pages * rustix::param::page_size() as u64)
+    }
+
+    /// Its limits on time, memory, files and processes, and those of its control group. Linux only.
+    pub fn limits(&self) -> Vec<String> {
+        let read = |name| fs::read_to_string(format!("/proc/{}/{name}", self.pid));
+        let [table, groups] = ["limits", "cgroup"].map(|name| read(name).unwrap_or_default());
+        let group = groups.lines().find_map(|line| line.strip_prefix("0::")).unwrap_or_default();
+        let limit = |name: &str, text: &str| {
+            Some(format!("{name} {}", text.split_whitespace().next()?.parse::<u64>().ok()?))
+        };
+        // Agents change the others themselves, such as that of open files.
+        let soft = ["cpu time", "file size", "data size", "processes", "address space"]
+            .map(|name| limit(name, table.split_once(&format!("Max {name} "))?.1));
+        let of_group = ["memory.max", "memory.high", "cpu.max"].map(|name| {
+            limit(name, &fs::read_to_string(format!("/sys/fs/cgroup{group}/{name}")).ok()?)
+        });
+        soft.into_iter().chain(of_group).flatten().collect()
+    }
+
+    /// Whether it has namespaces other than ours, or has given up rights that `parent` has.
+    pub fn is_confined_below(&self, parent: &Self) -> bool {
+        let differs = |name: &&str| {
+            let ours = fs::read_link(format!("/proc/self/{name}")).ok();
+            ours.zip(link(self.pid, name)).is_some_and(|(ours, its)| ours != its)
+        };
+        // Landlock and seccomp sandboxes need no namespace, but all of them must set this flag.
+        let gave_up_rights = |pid| status(pid, "NoNewPrivs:").is_some_and(|flag| flag == "1");
+        ["ns/mnt", "ns/user", "ns/pid", "ns/net", "root"].iter().any(differs)
+            || (gave_up_rights(self.pid) && !gave_up_rights(parent.pid))
+    }
+
+    /// A number that grows whenever the process runs.
+    pub fn cpu_time(&self) -> Option<u64> {
+        // A process that is running now has not been charged for it yet.
+        for _ in 0..20 {
+            if !status(self.pid, "State:")?.starts_with('R') {
+                break;
+            }
+            std::thread::sleep(Duration::from_micros(250));
+        }
+        let counters = fs::read_to_string(format!("/proc/{}/schedstat", self.pid)).ok()?;
+        counters.split(' ').next()?.parse().ok().filter(|&nanoseconds| nanoseconds > 0)
+    }
+}
+
 pub fn all(skip: &dyn Fn(u32) -> bool) -> io::Result<Vec<Process>> {
     let mut processes = Vec::new();
     for entry in fs::read_dir("/proc")? {
@@ -107,15 +186,15 @@ pub fn env(pid: u32) -> Environment {
 }
 
 pub fn cwd(pid: u32) -> Option<PathBuf> {
-    fs::read_link(format!("/proc/{pid}/cwd")).ok()
+    link(pid, "cwd")
 }
 
 pub fn executable(pid: u32) -> Option<PathBuf> {
-    fs::read_link(format!("/proc/{pid}/exe")).ok()
+    link(pid, "exe")
 }
 
-pub fn standard_input(pid: u32) -> Option<PathBuf> {
-    fs::read_link(format!("/proc/{pid}/fd/0")).ok()
+fn link(pid: u32, name: &str) -> Option<PathBuf> {
+    fs::read_link(format!("/proc/{pid}/{name}")).ok()
 }
 
 /// Each descriptor's number, and what it has open.
@@ -124,27 +203,8 @@ fn descriptors(pid: u32) -> impl Iterator<Item = (OsString, PathBuf)> {
     entries.filter_map(|entry| Some((entry.file_name(), fs::read_link(entry.path()).ok()?)))
 }
 
-pub fn open_files(pid: u32) -> Vec<PathBuf> {
-    descriptors(pid).map(|(_, path)| path).collect()
-}
-
-pub fn offsets_in(pid: u32, file: &Path) -> Vec<u64> {
-    let offset = |fd: OsString| field(&format!("/proc/{pid}/fdinfo/{}", fd.display()), "pos:");
-    let on_file = descriptors(pid).filter(|(_, path)| path == file);
-    on_file.filter_map(|(fd, _)| offset(fd)?.parse().ok()).collect()
-}
-
-pub fn age(start: u64) -> Duration {
-    let since_boot = start * 1000 / rustix::param::clock_ticks_per_second();
-    uptime().saturating_sub(Duration::from_millis(since_boot))
-}
-
 pub fn owner(pid: u32) -> Option<u32> {
     Some(fs::metadata(format!("/proc/{pid}")).ok()?.uid())
-}
-
-pub fn identity(pid: u32) -> Option<ProcessIdentity> {
-    parse_identity(&String::from_utf8_lossy(&fs::read(format!("/proc/{pid}/status")).ok()?))
 }
 
 fn parse_identity(status: &str) -> Option<ProcessIdentity> {
@@ -163,28 +223,6 @@ fn parse_identity(status: &str) -> Option<ProcessIdentity> {
     })
 }
 
-pub fn limits(pid: u32) -> Vec<String> {
-    // Agents change the others themselves, such as that of open files.
-    const NAMES: [&str; 5] = ["cpu time", "file size", "data size", "processes", "address space"];
-    let read = |path: String| fs::read_to_string(path).unwrap_or_default();
-    let (table, groups) =
-        (read(format!("/proc/{pid}/limits")), read(format!("/proc/{pid}/cgroup")));
-    let first_number = |text: &str| text.split_whitespace().next()?.parse::<u64>().ok();
-    let soft = |name| first_number(table.split_once(&format!("Max {name} "))?.1);
-    let group = groups.lines().find_map(|line| line.strip_prefix("0::")).unwrap_or_default();
-    let of_group = |name| first_number(&read(format!("/sys/fs/cgroup{group}/{name}")));
-    let all = NAMES.map(|name| (name, soft(name))).into_iter();
-    let all =
-        all.chain(["memory.max", "memory.high", "cpu.max"].map(|name| (name, of_group(name))));
-    all.filter_map(|(name, value)| Some(format!("{name} {}", value?))).collect()
-}
-
-pub fn resident_bytes(pid: u32) -> Option<u64> {
-    let sizes = fs::read_to_string(format!("/proc/{pid}/statm")).ok()?;
-    let pages: u64 = sizes.split(' ').nth(1)?.parse().ok()?;
-    Some(pages * rustix::param::page_size() as u64)
-}
-
 pub fn inner_pid(pid: u32) -> Option<u32> {
     status(pid, "NSpid:")?.split_whitespace().last()?.parse().ok()
 }
@@ -193,33 +231,8 @@ fn status(pid: u32, label: &str) -> Option<String> {
     field(&format!("/proc/{pid}/status"), label)
 }
 
-pub fn is_confined(pid: u32, parent: u32) -> bool {
-    let differs = |link: &&str| {
-        let ours = fs::read_link(format!("/proc/self/{link}"));
-        matches!((ours, fs::read_link(format!("/proc/{pid}/{link}"))), (Ok(a), Ok(b)) if a != b)
-    };
-    // Landlock and seccomp sandboxes need no namespace, but all of them must set this flag.
-    let gave_up_rights = |pid| status(pid, "NoNewPrivs:").is_some_and(|flag| flag == "1");
-    ["ns/mnt", "ns/user", "ns/pid", "ns/net", "root"].iter().any(differs)
-        || (gave_up_rights(pid) && !gave_up_rights(parent))
-}
-
-pub fn cpu_time(pid: u32) -> Option<u64> {
-    // A process that is running now has not been charged for it yet.
-    for _ in 0..20 {
-        if !status(pid, "State:")?.starts_with('R') {
-            break;
-        }
-        std::thread::sleep(Duration::from_micros(250));
-    }
-    let counters = fs::read_to_string(format!("/proc/{pid}/schedstat")).ok()?;
-    counters.split(' ').next()?.parse().ok().filter(|&nanoseconds| nanoseconds > 0)
-}
-
 pub fn signal(id: &ProcessId, signal: Signal) -> io::Result<()> {
-    let Some(pid) = Pid::from_raw(id.pid as i32) else {
-        return Ok(());
-    };
+    let Some(pid) = Pid::from_raw(id.pid as i32) else { return Ok(()) };
     // Opened before the check, a pidfd cannot come to mean another process after it.
     let pidfd = rustix::process::pidfd_open(pid, PidfdFlags::empty());
     if !is_alive(id) {

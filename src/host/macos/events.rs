@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
+use itertools::Itertools;
 use kqueue::{EventData, EventFilter, FilterFlag, Ident, Proc, Watcher};
 use rustix::process::{Resource, getrlimit};
 
@@ -41,9 +42,7 @@ fn latest_files(directory: &Path) -> impl Iterator<Item = PathBuf> {
         Some((metadata.modified().ok()?, entry.path()))
     };
     let entries = fs::read_dir(directory).into_iter().flatten().flatten();
-    let mut files: Vec<_> = entries.filter_map(dated).collect();
-    files.sort();
-    files.into_iter().rev().take(MAX_FILES).map(|(_, path)| path)
+    entries.filter_map(dated).sorted().rev().take(MAX_FILES).map(|(_, path)| path)
 }
 
 impl KernelEvents {
@@ -73,11 +72,8 @@ impl KernelEvents {
             .filter_map(nearest)
             .chain(list.changes.iter().flat_map(|path| latest_files(path)));
         let room = getrlimit(Resource::Nofile).current.unwrap_or(u64::MAX).saturating_sub(64);
-        let wanted: HashMap<_, _> = paths
-            .filter_map(|path| {
-                fs::metadata(&path).ok().map(|file| ((file.dev(), file.ino()), path))
-            })
-            .collect();
+        let keyed = |path| fs::metadata(&path).ok().map(|file| ((file.dev(), file.ino()), path));
+        let wanted: HashMap<_, PathBuf> = paths.filter_map(keyed).collect();
         for (_, (file, _)) in self.files.extract_if(|key, _| !wanted.contains_key(key)) {
             _ = self.queue.remove_file(&file, EventFilter::EVFILT_VNODE);
         }
@@ -142,10 +138,9 @@ impl KernelEvents {
                 }
                 (Ident::Pid(pid), EventData::Proc(Proc::Exit(status))) => {
                     let id = self.processes.get(&pid).cloned();
+                    let status = self.has_statuses.then(|| wait_status(status as i32));
                     wakeup.exited.extend(id.clone());
-                    self.exits.extend(
-                        id.filter(|_| self.has_statuses).zip(Some(wait_status(status as i32))),
-                    );
+                    self.exits.extend(id.zip(status));
                 }
                 _ => wakeup.unknown = true,
             }

@@ -15,18 +15,64 @@ use crate::host::macos_arguments;
 use crate::host::process_info::{Process, ProcessIdentity};
 use crate::model::{Environment, OsText, ProcessId};
 
+unsafe extern "C" {
+    fn sandbox_check(pid: libc::pid_t, operation: *const libc::c_char, filter: i32, ...) -> i32;
+}
+
+impl Process {
+    /// Always `None`: it is used to watch for keys, which kqueue does not report.
+    pub fn terminal(&self) -> Option<PathBuf> {
+        None
+    }
+
+    pub fn open_files(&self) -> Vec<PathBuf> {
+        let listed = stdout_of("/usr/sbin/lsof", &["-nPw", "-Fn", "-p", &self.pid.to_string()]);
+        let names = listed.split(|&byte| byte == b'\n').filter(|line| line.starts_with(b"n/"));
+        names.map(|line| OsText::from_bytes(&line[1..]).path().into()).collect()
+    }
+
+    pub fn offsets_in(&self, _file: &Path) -> Vec<u64> {
+        Vec::new()
+    }
+
+    pub fn age(&self) -> Duration {
+        let started = SystemTime::UNIX_EPOCH + Duration::from_micros(self.start);
+        started.elapsed().unwrap_or_default()
+    }
+
+    pub fn identity(&self) -> Option<ProcessIdentity> {
+        let libc::proc_bsdinfo { pbi_uid: uid, pbi_gid: gid, .. } = bsd_info(self.pid)?;
+        Some(ProcessIdentity { uid, gid, groups: Vec::new(), umask: None })
+    }
+
+    pub fn resident_bytes(&self) -> Option<u64> {
+        detail(self.pid, Wanted::nothing().with_memory(), |process| Some(process.memory()))
+    }
+
+    pub fn limits(&self) -> Vec<String> {
+        Vec::new()
+    }
+
+    /// Whether it is in a sandbox that its parent is not in. `sandbox-exec` leaves no process to show it.
+    pub fn is_confined_below(&self, parent: &Self) -> bool {
+        // SAFETY: with no operation it reads no further argument, and says if there is a sandbox.
+        let in_sandbox = |pid: u32| unsafe { sandbox_check(pid as i32, std::ptr::null(), 0) } == 1;
+        in_sandbox(self.pid) && !in_sandbox(parent.pid)
+    }
+
+    /// Only asked for after a use, which kqueue does not report.
+    pub fn cpu_time(&self) -> Option<u64> {
+        None
+    }
+}
+
 pub fn all(skip: &dyn Fn(u32) -> bool) -> io::Result<Vec<Process>> {
     let mut system = System::new().map_err(|error| io::Error::other(error.to_string()))?;
     if system.refresh_processes_specifics(ProcessesToUpdate::All, true, Wanted::nothing()) == 0 {
         return Err(io::Error::other("the system lists none"));
     }
-    Ok(system
-        .processes()
-        .keys()
-        .map(|pid| pid.as_u32())
-        .filter(|pid| !skip(*pid))
-        .filter_map(read)
-        .collect())
+    let pids = system.processes().keys().map(|pid| pid.as_u32());
+    Ok(pids.filter(|pid| !skip(*pid)).filter_map(read).collect())
 }
 
 /// Always `None`, so that the whole list is read instead.
@@ -95,17 +141,14 @@ fn argument_bytes(pid: u32) -> Vec<u8> {
 }
 
 pub fn argv(pid: u32) -> Vec<OsText> {
-    match macos_arguments::parse(&argument_bytes(pid)) {
-        Some(parsed) => parsed.argv.into_iter().map(OsText::from_bytes).collect(),
-        None => Vec::new(),
-    }
+    let bytes = argument_bytes(pid);
+    let parsed = macos_arguments::parse(&bytes).unwrap_or_default();
+    parsed.argv.into_iter().map(OsText::from_bytes).collect()
 }
 
 pub fn env(pid: u32) -> Environment {
-    match macos_arguments::parse(&argument_bytes(pid)) {
-        Some(parsed) => parse_environment(parsed.env.into_iter()),
-        None => Environment::new(),
-    }
+    let bytes = argument_bytes(pid);
+    parse_environment(macos_arguments::parse(&bytes).unwrap_or_default().env.into_iter())
 }
 
 pub fn cwd(pid: u32) -> Option<PathBuf> {
@@ -116,52 +159,12 @@ pub fn executable(pid: u32) -> Option<PathBuf> {
     detail(pid, Wanted::nothing().with_exe(Always), |process| process.exe().map(Path::to_owned))
 }
 
-pub fn open_files(pid: u32) -> Vec<PathBuf> {
-    let listed = stdout_of("/usr/sbin/lsof", &["-nPw", "-Fn", "-p", &pid.to_string()]);
-    let names = listed.split(|&byte| byte == b'\n').filter(|line| line.starts_with(b"n/"));
-    names.map(|line| OsText::from_bytes(&line[1..]).path().into()).collect()
-}
-
-pub fn offsets_in(_pid: u32, _file: &Path) -> Vec<u64> {
-    Vec::new()
-}
-
-pub fn age(start: u64) -> Duration {
-    let started = SystemTime::UNIX_EPOCH + Duration::from_micros(start);
-    started.elapsed().unwrap_or_default()
-}
-
 pub fn owner(pid: u32) -> Option<u32> {
     Some(bsd_info(pid)?.pbi_uid)
 }
 
-pub fn identity(pid: u32) -> Option<ProcessIdentity> {
-    let info = bsd_info(pid)?;
-    Some(ProcessIdentity { uid: info.pbi_uid, gid: info.pbi_gid, groups: Vec::new(), umask: None })
-}
-
-pub fn resident_bytes(pid: u32) -> Option<u64> {
-    detail(pid, Wanted::nothing().with_memory(), |process| Some(process.memory()))
-}
-
 /// macOS has no pid namespaces.
 pub fn inner_pid(_pid: u32) -> Option<u32> {
-    None
-}
-
-/// Whether it is in a sandbox that its parent is not in. `sandbox-exec` leaves no process to show it.
-pub fn is_confined(pid: u32, parent: u32) -> bool {
-    unsafe extern "C" {
-        fn sandbox_check(pid: libc::pid_t, operation: *const libc::c_char, filter: i32, ...)
-        -> i32;
-    }
-    // SAFETY: with no operation it reads no further argument, and says if there is a sandbox.
-    let in_sandbox = |pid: u32| unsafe { sandbox_check(pid as i32, std::ptr::null(), 0) } == 1;
-    in_sandbox(pid) && !in_sandbox(parent)
-}
-
-/// Only asked for after a use, which kqueue does not report.
-pub fn cpu_time(_pid: u32) -> Option<u64> {
     None
 }
 
@@ -175,15 +178,6 @@ pub fn signal(id: &ProcessId, signal: Signal) -> io::Result<()> {
     }
 }
 
-/// Always `None`: it is used to watch for keys, which kqueue does not report.
-pub fn standard_input(_pid: u32) -> Option<PathBuf> {
-    None
-}
-
 pub fn zombie_status(_: &ProcessId) -> Option<i32> {
     None
-}
-
-pub fn limits(_pid: u32) -> Vec<String> {
-    Vec::new()
 }

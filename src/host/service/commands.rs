@@ -4,6 +4,7 @@ use std::process::{Command, Output};
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
+use itertools::Itertools;
 
 use crate::host::child;
 
@@ -18,11 +19,9 @@ pub fn output(command: &mut Command) -> Result<Output> {
 pub fn run(command: &mut Command) -> Result<()> {
     let output = output(command)?;
     if !output.status.success() {
-        let words: Vec<_> = std::iter::once(command.get_program())
-            .chain(command.get_args())
-            .map(|word| word.to_string_lossy())
-            .collect();
-        bail!("`{}` failed: {}", words.join(" "), child::error_message(&output));
+        let words = std::iter::once(command.get_program()).chain(command.get_args());
+        let line = words.map(|word| word.display()).join(" ");
+        bail!("`{line}` failed: {}", child::error_message(&output));
     }
     Ok(())
 }

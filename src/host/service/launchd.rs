@@ -48,14 +48,10 @@ fn reload(
 }
 
 fn logs_in_automatically() -> bool {
-    let asked = output(Command::new("defaults").args([
-        "read",
-        "/Library/Preferences/com.apple.loginwindow",
-        "autoLoginUser",
-    ]));
+    let settings = "/Library/Preferences/com.apple.loginwindow";
+    let asked = output(Command::new("defaults").args(["read", settings, "autoLoginUser"]));
     let user = login_shell::account().map(|account| account.name);
-    asked
-        .is_ok_and(|output| Some(output.stdout.trim_ascii()) == user.as_ref().map(String::as_bytes))
+    asked.is_ok_and(|output| user.is_some_and(|user| output.stdout.trim_ascii() == user.as_bytes()))
 }
 
 fn string(text: &str) -> String {
@@ -77,11 +73,10 @@ impl Manager for Launchd {
         }
         let program = string(&definition.program.to_string_lossy());
         let log = string(&home()?.join("Library/Logs/okaeri.log").to_string_lossy());
-        let variables: String = (definition.env.iter())
-            .map(|(name, value)| {
-                format!("    <key>{name}</key>{}\n", string(&value.to_string_lossy()))
-            })
-            .collect();
+        let mut variables = String::new();
+        for (name, value) in &definition.env {
+            variables += &format!("    <key>{name}</key>{}\n", string(&value.to_string_lossy()));
+        }
         // AbandonProcessGroup leaves tmux alone when the watcher stops; Interactive keeps the
         // agents from being throttled as background work.
         Ok(format!(
@@ -184,14 +179,11 @@ mod tests {
     fn the_plist_parses_and_holds_awkward_text_unchanged() {
         let awkward = "/Users/a b/100% <日本> & \"x\"\t\r\n";
         let env = [("PATH".to_owned(), awkward.into())].into();
-        let text = Launchd
-            .text(&Definition { program: awkward.into(), env, ..Definition::default() })
-            .unwrap();
+        let definition = Definition { program: awkward.into(), env, ..Definition::default() };
+        let text = Launchd.text(&definition).unwrap();
         let job: plist::Dictionary = plist::from_bytes(text.as_bytes()).unwrap();
-        assert_eq!(
-            job["ProgramArguments"],
-            plist::Value::Array(vec![awkward.into(), "watch".into()])
-        );
+        let arguments = plist::Value::Array(vec![awkward.into(), "watch".into()]);
+        assert_eq!(job["ProgramArguments"], arguments);
         assert_eq!(job["EnvironmentVariables"].as_dictionary().unwrap()["PATH"], awkward.into());
         for key in ["RunAtLoad", "KeepAlive", "AbandonProcessGroup"] {
             assert_eq!(job[key], true.into());

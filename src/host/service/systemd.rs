@@ -94,10 +94,8 @@ impl Manager for Systemd {
     fn install(&self, definition: &Definition) -> Result<Steps> {
         let system = definition.system;
         if system && uid() != 0 {
-            bail!(
-                "a system unit needs root: sudo {} install --system",
-                definition.program.display()
-            );
+            let program = definition.program.display();
+            bail!("a system unit needs root: sudo {program} install --system");
         }
         let user = if system { owner()?.name } else { user_name() };
         let (name, path) =

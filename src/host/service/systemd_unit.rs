@@ -12,40 +12,26 @@ pub struct Owner {
 
 /// The text of a user unit or, with an owner, of a system unit.
 pub fn text(definition: &Definition, owner: Option<&Owner>) -> String {
-    let mut lines =
-        vec!["[Unit]".to_owned(), "Description=Bring AI coding agents back after a reboot".into()];
+    let mut unit = String::from("[Unit]\nDescription=Bring AI coding agents back after a reboot\n");
     // The watcher must come back however often it has failed.
-    lines.push("StartLimitIntervalSec=0".into());
+    unit += "StartLimitIntervalSec=0\n";
     if let Some(Owner { uid, .. }) = owner {
         // tmux servers are started in the user's manager, out of this unit's reach.
-        lines.push(format!("Wants=user@{uid}.service"));
-        lines.push(format!(
-            "After=user@{uid}.service systemd-user-sessions.service remote-fs.target"
-        ));
+        let manager = format!("user@{uid}.service");
+        unit += &format!("Wants={manager}\n");
+        unit += &format!("After={manager} systemd-user-sessions.service remote-fs.target\n");
     }
-    lines.extend(["", "[Service]", "Type=notify"].map(String::from));
-    lines.extend(owner.map(|owner| format!("User={}", owner.name.replace('%', "%%"))));
-    lines.push(format!("ExecStart={}", command(&definition.program)));
+    unit += "\n[Service]\nType=notify\n";
+    unit.extend(owner.map(|owner| format!("User={}\n", owner.name.replace('%', "%%"))));
+    unit += &format!("ExecStart={}\n", command(&definition.program));
     for (name, value) in &definition.env {
-        lines.push(format!(
-            "Environment={}",
-            quote(&[name.as_bytes(), b"=", value.bytes()].concat())
-        ));
+        let assignment = [name.as_bytes(), b"=", value.bytes()].concat();
+        unit += &format!("Environment={}\n", quote(&assignment));
     }
+    unit += "Restart=always\nRestartSec=2\n";
     // Should a tmux server end up in this unit after all, stopping the watcher leaves it alone.
-    lines.extend(
-        [
-            "Restart=always",
-            "RestartSec=2",
-            "KillMode=process",
-            "OOMPolicy=continue",
-            "",
-            "[Install]",
-        ]
-        .map(String::from),
-    );
-    lines.push(format!("WantedBy={}", wanted_by(owner.is_some())));
-    lines.join("\n") + "\n"
+    unit += "KillMode=process\nOOMPolicy=continue\n";
+    unit + &format!("\n[Install]\nWantedBy={}\n", wanted_by(owner.is_some()))
 }
 
 /// The target that starts a system unit, or a user unit.
@@ -98,11 +84,7 @@ mod tests {
                 b'"' | b'\n' | b'\r' => return None,
                 b'%' => bytes.next().filter(|&next| next == b'%')?,
                 b'\\' => match bytes.next()? {
-                    b'x' => u8::from_str_radix(
-                        str::from_utf8(&[bytes.next()?, bytes.next()?]).ok()?,
-                        16,
-                    )
-                    .ok()?,
+                    b'x' => hex::decode([bytes.next()?, bytes.next()?]).ok()?[0],
                     escaped @ (b'"' | b'\\') => escaped,
                     _ => return None,
                 },
@@ -126,10 +108,7 @@ mod tests {
     fn an_awkward_path_is_an_argument_and_not_code() {
         let definition =
             Definition { program: "/a b/100%/$x/okaeri".into(), ..Definition::default() };
-        assert!(
-            text(&definition, None).contains(
-                "\nExecStart=/bin/sh -c 'exec \"$$0\" watch' \"/a b/100%%/$$x/okaeri\"\n"
-            )
-        );
+        let line = "\nExecStart=/bin/sh -c 'exec \"$$0\" watch' \"/a b/100%%/$$x/okaeri\"\n";
+        assert!(text(&definition, None).contains(line));
     }
 }
