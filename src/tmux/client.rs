@@ -21,31 +21,20 @@ pub struct Tmux {
     socket: PathBuf,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, derive_more::Display, derive_more::Error)]
 pub enum Error {
     /// Nothing listens on the socket. A server whose socket was deleted looks the same.
+    #[display("no tmux server is running")]
     NoServer,
+    #[display("another tmux session has that name")]
     NameTaken,
-    /// The server has no session.
+    #[display("the tmux server has no session")]
     Empty,
     /// The server on the socket was just going down.
+    #[display("the tmux server exited unexpectedly")]
     Exiting,
-    Failed(String),
+    Failed(#[error(not(source))] String),
 }
-
-impl fmt::Display for Error {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        match self {
-            Self::NoServer => f.write_str("no tmux server is running"),
-            Self::NameTaken => f.write_str("another tmux session has that name"),
-            Self::Empty => f.write_str("the tmux server has no session"),
-            Self::Exiting => f.write_str("the tmux server exited unexpectedly"),
-            Self::Failed(message) => f.write_str(message),
-        }
-    }
-}
-
-impl std::error::Error for Error {}
 
 /// Finds tmux on PATH or, since a service's PATH is short, on those that the sessions had.
 pub fn locate<'a>(other_paths: impl Iterator<Item = &'a OsText>) -> Result<PathBuf> {
@@ -134,8 +123,7 @@ impl Tmux {
         env: Option<&Environment>,
         call: &Call,
     ) -> Command {
-        let program = [OsText::new(&self.program)];
-        let words = [prefix, &program].concat();
+        let words = [prefix, &[OsText::new(&self.program)]].concat();
         let mut command = Command::new(&words[0]);
         if let Some(env) = env {
             command.env_clear().envs(env);
@@ -212,9 +200,8 @@ impl Tmux {
             .then([verb, "-t", session]);
         let mut command = self.command(&[], None, &call);
         if let Some(server) = inside {
-            command
-                .env("TMUX", server)
-                .envs(env::var_os("TMUX_PANE").map(|pane| ("TMUX_PANE", pane)));
+            command.env("TMUX", server);
+            command.envs(env::var_os("TMUX_PANE").map(|pane| ("TMUX_PANE", pane)));
         }
         command
     }

@@ -48,7 +48,11 @@ pub fn decode(field: &[u8]) -> Vec<u8> {
 
 /// tmux keeps names with C-style escapes. Fed back in like that, they would grow at every boot.
 pub fn unvis(text: &[u8]) -> Vec<u8> {
-    unescape(text, |rest| match rest {
+    unescape(text, read_c_escape)
+}
+
+fn read_c_escape(text: &[u8]) -> Option<(u8, usize)> {
+    match text {
         [b'\\', a @ b'0'..=b'3', b @ b'0'..=b'7', c @ b'0'..=b'7', ..] => {
             Some(((a - b'0') << 6 | (b - b'0') << 3 | (c - b'0'), 4))
         }
@@ -58,7 +62,7 @@ pub fn unvis(text: &[u8]) -> Vec<u8> {
             Some((7 + position as u8, 2))
         }
         _ => None,
-    })
+    }
 }
 
 /// `read_escape` gives the byte and the length of the escape that a text starts with, if any.
@@ -75,34 +79,16 @@ fn unescape(text: &[u8], read_escape: impl Fn(&[u8]) -> Option<(u8, usize)>) -> 
 
 /// Undoes the quoting of a value that `show-options` prints.
 pub fn unquote(text: &[u8]) -> Vec<u8> {
-    let mut rest = match text {
+    let inner = match text {
         [b'"', inner @ .., b'"'] | [b'\'', inner @ .., b'\''] => inner,
         _ => text,
     };
-    let mut plain = Vec::new();
-    while !rest.is_empty() {
-        let length = match rest {
-            // tmux 3.4 escapes the `$` of a variable a second time as it prints it.
-            [b'\\', b'\\', b'$', next, ..]
-                if next.is_ascii_alphabetic() || b"_{".contains(next) =>
-            {
-                plain.push(b'$');
-                3
-            }
-            [b'\\', mark, ..] if mark.is_ascii_punctuation() || *mark == b' ' => {
-                plain.push(*mark);
-                2
-            }
-            _ => {
-                let next = rest[1..].iter().position(|&byte| byte == b'\\');
-                let length = next.map_or(rest.len(), |next| next + 1);
-                plain.extend(unvis(&rest[..length]));
-                length
-            }
-        };
-        rest = &rest[length..];
-    }
-    plain
+    unescape(inner, |rest| match rest {
+        // tmux 3.4 escapes the `$` of a variable a second time as it prints it.
+        [b'\\', b'\\', b'$', b'a'..=b'z' | b'A'..=b'Z' | b'_' | b'{', ..] => Some((b'$', 3)),
+        [b'\\', mark, ..] if mark.is_ascii_punctuation() || *mark == b' ' => Some((*mark, 2)),
+        _ => read_c_escape(rest),
+    })
 }
 
 /// `=name:`, the one form that neither matches a prefix nor globs, for a name that tmux keeps as

@@ -52,9 +52,7 @@ pub(super) fn merge(mut rows: Vec<Pane>) -> Vec<Pane> {
     let attached = rows.iter().filter(|row| row.session_attached).map(|row| row.window.clone());
     let attached: HashSet<_> = attached.collect();
     rows.retain_mut(|row| {
-        let [own, others @ ..] = &links[&row.window][..] else {
-            return true;
-        };
+        let [own, others @ ..] = &links[&row.window][..] else { return true };
         row.session_attached = attached.contains(&row.window);
         row.links = others.to_vec();
         (&own.session, own.window_index) == (&row.session, row.window_index)

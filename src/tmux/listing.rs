@@ -54,8 +54,7 @@ pub(super) fn parse_line(line: &[u8]) -> Option<Pane> {
     };
     pane.launched_for = Some(plain()?).filter(|id| !id.is_empty()).map(SessionId::from);
     for text in [&mut pane.session_name, &mut pane.window_name] {
-        let field = fields.next()?;
-        let bytes = escape::unvis(&escape::decode(field));
+        let bytes = escape::unvis(&escape::decode(fields.next()?));
         *text = String::from_utf8_lossy(&bytes).into();
     }
     pane.title = String::from_utf8_lossy(&escape::decode(fields.next()?)).into();

@@ -45,8 +45,7 @@ impl Tmux {
             let name = String::from_utf8_lossy(halves.next().unwrap_or_default());
             match (name.strip_prefix('='), halves.next(), current) {
                 (Some(number), None, _) => {
-                    current =
-                        number.parse().ok().and_then(|number: usize| ids.get(number).copied());
+                    current = number.parse::<usize>().ok().and_then(|at| ids.get(at).copied());
                 }
                 (None, Some(value), Some(id))
                     if is_kept(id, &name) && value.len() <= MAX_VALUE_BYTES =>

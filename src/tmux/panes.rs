@@ -83,20 +83,15 @@ impl Tmux {
             Target::Split { pane, before } => {
                 opening(Call::new(["split-window", "-t", pane]).and(before.then_some("-b")), how)
             }
-            Target::Respawn { pane } => keep_for(Call::default(), pane, owner)
-                .then(["clear-history", "-t", pane])
-                .then(["respawn-pane", "-k", "-t", pane, "--"])
-                .and(how.words)
-                // `display-message` would give a `%` in a name to strftime.
-                .then([
-                    "list-panes",
-                    "-t",
-                    pane,
-                    "-f",
-                    &format!("#{{==:#D,{pane}}}"),
-                    "-F",
-                    &format,
-                ]),
+            Target::Respawn { pane } => {
+                let only_it = format!("#{{==:#D,{pane}}}");
+                keep_for(Call::default(), pane, owner)
+                    .then(["clear-history", "-t", pane])
+                    .then(["respawn-pane", "-k", "-t", pane, "--"])
+                    .and(how.words)
+                    // `display-message` would give a `%` in a name to strftime.
+                    .then(["list-panes", "-t", pane, "-f", &only_it, "-F", &format])
+            }
         };
         let output = self.run_opening(&call, how)?;
         let pane = printed_pane(&output)?;
@@ -271,9 +266,7 @@ pub(super) fn survive_unattached(call: Call, name: &str) -> Call {
 
 /// Finds the line of a new pane among what the user's hooks have printed.
 pub(super) fn printed_pane(output: &[u8]) -> Result<Pane, Error> {
-    output.split(|&byte| byte == b'\n').find_map(listing::parse_line).ok_or_else(|| {
-        Error::Failed(
-            "tmux did not say which pane it opened; okaeri needs tmux 3.2 or later".into(),
-        )
-    })
+    let pane = output.split(|&byte| byte == b'\n').find_map(listing::parse_line);
+    let problem = "tmux did not say which pane it opened; okaeri needs tmux 3.2 or later";
+    pane.ok_or_else(|| Error::Failed(problem.into()))
 }

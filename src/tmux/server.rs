@@ -53,10 +53,9 @@ impl Tmux {
         };
         let is_on = |line: &[u8]| line == b"exit-unattached=1" || line == b"exit-unattached=on";
         if output.split(|&byte| byte == b'\n').any(is_on) {
-            return Err(Error::Failed(
-                "tmux ends when nobody is attached; remove `exit-unattached on` from tmux.conf"
-                    .into(),
-            ));
+            let problem =
+                "tmux ends when nobody is attached; remove `exit-unattached on` from tmux.conf";
+            return Err(Error::Failed(problem.into()));
         }
         printed_pane(&output)
     }
