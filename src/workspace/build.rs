@@ -125,12 +125,9 @@ impl<'a> Building<'a> {
         let floats_at = |saved: &SavedPane| layout.as_ref()?.floating(&saved.id);
         let mut tiled = window.panes.iter().filter(|saved| floats_at(saved).is_none());
         let session = self.made.first().map(|first| first.session.clone());
-        let position = match &session {
-            Some(session) => Position::Window(session),
-            None => {
-                Position::Session(self.destination.name, layout.as_ref().and_then(Layout::size))
-            }
-        };
+        let size = layout.as_ref().and_then(Layout::size);
+        let new_session = Position::Session(self.destination.name, size);
+        let position = session.as_ref().map_or(new_session, Position::Window);
         let first = self.add_pane(tiled.next().context("a window has no pane")?, &position)?;
         tmux.move_window(&first, window.index);
 
@@ -162,22 +159,19 @@ impl<'a> Building<'a> {
 
     fn add_pane(&mut self, saved: &SavedPane, position: &Position) -> Result<Pane> {
         let Destination { tmux, env, session, .. } = *self.destination;
+        let Builder { store, config, awaited } = self.builder;
         let slot = match (&saved.holds, session) {
             (_, Some(session)) if self.own_pane == Some(&saved.id) => {
                 Some((&session.id, contents::kept_pane_text(session)))
             }
-            (PaneContent::Agent(id), _) => {
-                self.builder.awaited.get(id).map(|text| (id, text.clone()))
-            }
+            (PaneContent::Agent(id), _) => awaited.get(id).map(|text| (id, text.clone())),
             _ => None,
         };
         let request = match &slot {
             Some((_, text)) => contents::kept_pane(saved, text, env),
-            None => {
-                contents::request(saved, self.scrollback.get(&saved.id), &self.builder.config, env)
-            }
+            None => contents::request(saved, self.scrollback.get(&saved.id), config, env),
         };
-        let pipe = ExecPipe::new(&self.builder.store)?;
+        let pipe = ExecPipe::new(store)?;
         let how = PaneCommand { words: &pipe.command()?, cwd: request.cwd.path(), env };
         let pane = tmux.add_pane(position, &how)?;
         self.made.push(pane.clone());

@@ -35,8 +35,7 @@ pub fn whole_line(argv: &[OsText], cwd: &Path) -> String {
 /// A command as a line for a shell, and whether that has all its words.
 pub fn line(argv: &[OsText], cwd: &Path) -> (String, bool) {
     let words = words(argv, cwd);
-    let mut shown: Vec<_> =
-        words.first().map(|program| shell::line([program])).into_iter().collect();
+    let mut shown = Vec::from_iter(words.first().map(|program| shell::line([program])));
     let mut is_whole = true;
     let hides_all = words.first().is_some_and(|program| program.ends_with("pass"));
     for (before, word) in words.iter().zip(words.iter().skip(1)) {

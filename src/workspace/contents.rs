@@ -50,8 +50,7 @@ pub fn request(
     env: &Environment,
 ) -> ExecRequest {
     let cwd = usable_directory(saved);
-    let mut lines: Vec<_> =
-        scrollback.filter(|text| !text.is_empty()).cloned().into_iter().collect();
+    let mut lines = Vec::from_iter(scrollback.filter(|text| !text.is_empty()).cloned());
     if cwd != saved.cwd {
         lines.push(format!("okaeri: this pane was in {}, which is gone", saved.cwd));
     }

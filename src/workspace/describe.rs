@@ -97,16 +97,13 @@ impl<'a> Describer<'a> {
 
     fn pane(&self, pane: &Pane, old: Option<&Workspace>) -> Option<SavedPane> {
         let (occupant, processes) = (self.occupants.get(&pane.id), &self.scan.processes);
+        let config = &self.context.config.workspace;
         let (cwd, holds) = match occupant {
             Some(session) => {
                 (Some(session.cwd.path().into()), PaneContent::Agent(session.id.clone()))
             }
             None if pane.dead => (None, PaneContent::Shell),
-            None => foreground::read(
-                processes.get(pane.pid)?,
-                processes,
-                &self.context.config.workspace,
-            ),
+            None => foreground::read(processes.get(pane.pid)?, processes, config),
         };
         let before = old.and_then(|old| old.panes().find(|saved| saved.id == pane.id));
         let mut title = Some(pane.title.clone()).filter(|title| *title != self.default_title);

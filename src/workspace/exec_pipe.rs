@@ -73,11 +73,9 @@ impl ExecPipe {
     /// Removes the pipes of senders that were killed.
     pub fn remove_stale(store: &Store) {
         for entry in fs::read_dir(store.root().join("pipes")).into_iter().flatten().flatten() {
-            let age = entry
-                .metadata()
-                .and_then(|metadata| metadata.modified())
-                .map(|time| time.elapsed());
-            if matches!(age, Ok(Ok(age)) if age > Duration::from_secs(24 * 3600)) {
+            let modified = entry.metadata().and_then(|metadata| metadata.modified());
+            let age = modified.ok().and_then(|time| time.elapsed().ok());
+            if age > Some(Duration::from_hours(24)) {
                 _ = fs::remove_file(entry.path());
             }
         }
@@ -128,18 +126,8 @@ fn exec(path: &Path) -> Result<Infallible> {
     rustix::io::ioctl_fionbio(&pipe, false)?;
     let mut line = Vec::new();
     BufReader::new(&pipe).read_until(b'\n', &mut line)?;
-    let ExecRequest {
-        argv,
-        cwd,
-        mut env,
-        umask,
-        nice,
-        oom_adjustment,
-        banner,
-        then,
-        keeps_path,
-        exit_file,
-    } = serde_json::from_slice(&line).ok().context(gone)?;
+    let request: ExecRequest = serde_json::from_slice(&line).ok().context(gone)?;
+    let ExecRequest { cwd, mut env, then, .. } = request;
 
     // Only the pane itself knows what tmux gives a new one.
     for (name, value) in host::own_environment() {
@@ -149,23 +137,23 @@ fn exec(path: &Path) -> Result<Infallible> {
     }
     terminal::specialise(&mut env);
     // A user service starts at 200, and may not go below its manager's 100.
-    for value in oom_adjustment.into_iter().flat_map(|was| [was, was.max(100)]) {
+    for value in request.oom_adjustment.into_iter().flat_map(|was| [was, was.max(100)]) {
         if fs::write("/proc/self/oom_score_adj", value.to_string()).is_ok() {
             break;
         }
     }
     std::env::set_current_dir(cwd.path()).with_context(|| format!("cannot enter {cwd}"))?;
     env.insert("PWD".into(), cwd);
-    io::stdout().write_all(banner.as_bytes())?;
+    io::stdout().write_all(request.banner.as_bytes())?;
     io::stdout().flush()?;
-    if let Some(umask) = umask {
+    if let Some(umask) = request.umask {
         rustix::process::umask(rustix::fs::Mode::from_raw_mode(umask as rustix::fs::RawMode));
     }
 
-    if let Some((program, args)) = argv.split_first() {
+    if let Some((program, args)) = request.argv.split_first() {
         let mut command = Command::new(program);
         command.args(args).env_clear().envs(&env);
-        if let Some(nice) = nice {
+        if let Some(nice) = request.nice {
             let lower = move || {
                 _ = rustix::process::setpriority_process(None, nice);
                 Ok(())
@@ -178,7 +166,7 @@ fn exec(path: &Path) -> Result<Infallible> {
             return Err(command.exec()).with_context(cannot_run);
         }
         let status = terminal::run_in_foreground(&mut command).with_context(cannot_run);
-        if let (Ok(code), Some(path)) = (&status, exit_file) {
+        if let (Ok(code), Some(path)) = (&status, request.exit_file) {
             store::write_exit_status(path.path(), WaitStatus::Code(*code));
         }
         rustix::io::ioctl_fionbio(&pipe, true)?;
@@ -189,5 +177,5 @@ fn exec(path: &Path) -> Result<Infallible> {
             Ok(_) => {}
         }
     }
-    Err(login_shell::exec(&env, !keeps_path)).context("cannot start a shell")
+    Err(login_shell::exec(&env, !request.keeps_path)).context("cannot start a shell")
 }

@@ -18,13 +18,11 @@ fn panes_of<'a>(scan: &'a Scan, session: &Session) -> Vec<(&'a Tmux, &'a Pane)> 
     let mut panes = Vec::new();
     for server in &scan.servers {
         let own = session.run.as_ref().filter(|run| run.server == server.id).map(|run| &run.pane);
-        for pane in server.listed() {
-            match &pane.launched_for {
-                Some(id) if *id == session.id => panes.push((&server.tmux, pane)),
-                None if own == Some(&pane.id) => panes.push((&server.tmux, pane)),
-                _ => {}
-            }
-        }
+        let is_its = |pane: &&Pane| match &pane.launched_for {
+            Some(id) => *id == session.id,
+            None => own == Some(&pane.id),
+        };
+        panes.extend(server.listed().iter().filter(is_its).map(|pane| (&server.tmux, pane)));
     }
     panes
 }

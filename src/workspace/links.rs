@@ -17,6 +17,15 @@ pub struct Linker<'a> {
     pub sessions: HashMap<WorkspaceId, TmuxSessionId>,
 }
 
+/// The links of one workspace that can be made now.
+struct Due<'a> {
+    workspace: &'a Workspace,
+    /// Each with a pane of the window that it is to.
+    links: Vec<(&'a LinkedWindow, &'a Pane)>,
+    /// All that the server had before any link was made.
+    panes: &'a [Pane],
+}
+
 impl Linker<'_> {
     /// Makes those links of a workspace whose windows are there and not linked yet. If `may_open`,
     /// a workspace that has no tmux session gets one for them.
@@ -25,11 +34,10 @@ impl Linker<'_> {
             return Ok(());
         }
         let panes = self.tmux.list()?;
-        let mut due = Vec::new();
-        for link in &workspace.links {
-            due.extend(self.window_of(link, &panes).map(|pane| (link, pane)));
-        }
-        if due.is_empty() {
+        let with_pane = |link| Some((link, self.window_of(link, &panes)?));
+        let links = workspace.links.iter().filter_map(with_pane).collect();
+        let due = Due { workspace, links, panes: &panes };
+        if due.links.is_empty() {
             return Ok(());
         }
         // tmux.conf, a plugin or the user may have opened it again.
@@ -37,11 +45,11 @@ impl Linker<'_> {
             panes.iter().flat_map(Pane::sessions).find(|(_, name)| **name == workspace.name);
         let existing = self.sessions.get(&workspace.id).or(namesake.map(|(id, _)| id)).cloned();
         match (&workspace.grouped_with, existing) {
-            (Some(leader), None) => self.join_group(workspace, leader, &panes),
+            (Some(leader), None) => self.join_group(&due, leader),
             // A group shares its windows by itself, and only the active one is its own.
-            (Some(_), Some(session)) => self.select_active(workspace, &session, &panes),
-            (None, Some(session)) => self.add_links(workspace, session, &due),
-            (None, None) => self.open_with_links(workspace, &due, &panes),
+            (Some(_), Some(session)) => self.select_active(&due, &session),
+            (None, Some(session)) => self.add_links(&due, session),
+            (None, None) => self.open_with_links(&due),
         }
     }
 
@@ -54,28 +62,18 @@ impl Linker<'_> {
         })
     }
 
-    fn join_group(
-        &mut self,
-        workspace: &Workspace,
-        leader: &WorkspaceId,
-        panes: &[Pane],
-    ) -> Result<()> {
-        let Some(leader) = self.sessions.get(leader) else {
-            return Ok(());
-        };
+    fn join_group(&mut self, due: &Due, leader: &WorkspaceId) -> Result<()> {
+        let Due { workspace, panes, .. } = *due;
+        let Some(leader) = self.sessions.get(leader) else { return Ok(()) };
         let session = self.tmux.add_grouped_session(&workspace.name, leader)?.session;
         self.close_new_panes(&session, panes);
         self.sessions.insert(workspace.id.clone(), session.clone());
-        self.select_active(workspace, &session, panes)?;
+        self.select_active(due, &session)?;
         Ok(self.tmux.set_options(&session, &workspace.options)?)
     }
 
-    fn select_active(
-        &self,
-        workspace: &Workspace,
-        session: &TmuxSessionId,
-        panes: &[Pane],
-    ) -> Result<()> {
+    fn select_active(&self, due: &Due, session: &TmuxSessionId) -> Result<()> {
+        let Due { workspace, panes, .. } = *due;
         let is_in_use =
             |pane: &Pane| pane.session_attached && pane.sessions().any(|(id, _)| id == session);
         let active = workspace.links.iter().find(|link| link.active);
@@ -87,19 +85,15 @@ impl Linker<'_> {
         }
     }
 
-    fn open_with_links(
-        &mut self,
-        workspace: &Workspace,
-        due: &[(&LinkedWindow, &Pane)],
-        panes: &[Pane],
-    ) -> Result<()> {
+    fn open_with_links(&mut self, due: &Due) -> Result<()> {
+        let Due { workspace, panes, .. } = *due;
         let (tmux, name, env) = (self.tmux, &*workspace.name, self.env);
         if workspace.windows.is_empty() {
             // A session cannot be opened without a window of its own.
             let words = ["/bin/sh", "-c", "read line"].map(Into::into);
             let how = PaneCommand { words: &words, cwd: Path::new("/"), env };
             let session = tmux.add_pane(&Position::Session(name, None), &how)?.session;
-            let linked = self.add_links(workspace, session.clone(), due);
+            let linked = self.add_links(due, session.clone());
             self.close_new_panes(&session, panes);
             return linked.and(Ok(tmux.set_options(&session, &workspace.options)?));
         }
@@ -107,17 +101,12 @@ impl Linker<'_> {
         let destination = Destination { tmux, name, env, session: None };
         let built = self.builder.build(workspace, &destination, &mut notes);
         notes.iter().for_each(|note| log::warn!("{name}: {note}"));
-        built.map_or(Ok(()), |built| self.add_links(workspace, built.first.session, due))
+        built.map_or(Ok(()), |built| self.add_links(due, built.first.session))
     }
 
-    fn add_links(
-        &mut self,
-        workspace: &Workspace,
-        session: TmuxSessionId,
-        due: &[(&LinkedWindow, &Pane)],
-    ) -> Result<()> {
-        self.sessions.insert(workspace.id.clone(), session.clone());
-        for (link, pane) in due {
+    fn add_links(&mut self, due: &Due, session: TmuxSessionId) -> Result<()> {
+        self.sessions.insert(due.workspace.id.clone(), session.clone());
+        for (link, pane) in &due.links {
             if pane.sessions().all(|(id, _)| *id != session) {
                 self.tmux.link_window(&pane.window, &session, link.index)?;
                 if link.active {

@@ -37,10 +37,9 @@ impl OldPlace<'_> {
             return Some(pane);
         }
         if let Some(pane) = self.take_own_pane().and_then(open) {
-            notes.extend(
-                (self.own_pane().is_some_and(|own| own.id != pane.id))
-                    .then(|| "its own pane is in use, so it is beside that".into()),
-            );
+            if self.own_pane().is_some_and(|own| own.id != pane.id) {
+                notes.push("its own pane is in use, so it is beside that".into());
+            }
             return Some(pane);
         }
         let pane = open(Target::NewWindow { session: tmux_session.clone() })?;
@@ -68,15 +67,10 @@ impl OldPlace<'_> {
             let shell = foreground::idle_shell(&processes, pane.pid)?;
             let cwd = shell.cwd()?;
             // The shell that okaeri leaves behind begins where the agent was launched, before any `/cd`.
-            let began = shell
-                .env()
-                .get("PWD")
-                .filter(|_| session.run.as_ref().is_some_and(|run| run.by_okaeri));
-            let has_stayed = [&session.cwd, &session.launch.directory]
-                .into_iter()
-                .chain(began)
-                .any(|own| own.path() == cwd);
-            has_stayed.then_some(())
+            let by_okaeri = session.run.as_ref().is_some_and(|run| run.by_okaeri);
+            let began = shell.env().get("PWD").filter(|_| by_okaeri);
+            let mut own = [&session.cwd, &session.launch.directory].into_iter().chain(began);
+            own.any(|directory| directory.path() == cwd).then_some(())
         };
         // The shell takes a moment to take over from the agent.
         Some(match wait::poll(Duration::from_millis(500), is_unused) {
@@ -115,9 +109,7 @@ pub fn restore_session(
     if session.run.is_some() && session.outside().is_none() {
         tmux.move_window(pane, session.place.window);
     }
-    let Some(workspace) = workspace else {
-        return Ok(());
-    };
+    let Some(workspace) = workspace else { return Ok(()) };
     let restored = match workspace.place_of(session) {
         Some((window, saved)) if window.panes.len() == 1 => {
             // tmux 3.2 ignores the size that a session is opened with.

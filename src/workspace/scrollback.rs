@@ -33,8 +33,7 @@ fn path(store: &Store, workspace: &Workspace) -> PathBuf {
 
 /// Reads the saved text of each pane.
 pub fn read(store: &Store, workspace: &Workspace) -> BTreeMap<PaneId, String> {
-    let bytes = fs::read(path(store, workspace)).unwrap_or_default();
-    let saved = serde_json::from_slice::<Saved>(&bytes).ok();
+    let saved = files::read_json::<Saved>(&path(store, workspace));
     saved.filter(|saved| saved.server == workspace.server).unwrap_or_default().panes
 }
 
@@ -76,11 +75,8 @@ pub fn erase_unwanted(context: &Context, records: &Records) {
         }
         Ok(())
     };
-    match erase() {
-        Err(error) if error.kind() != io::ErrorKind::NotFound => {
-            log::warn!("cannot erase the scrollback that is no longer wanted: {error}");
-        }
-        _ => {}
+    if let Err(error) = files::if_found(erase()) {
+        log::warn!("cannot erase the scrollback that is no longer wanted: {error}");
     }
 }
 

@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::exec_pipe::ExecPipe;
 use crate::context::Context;
 use crate::host::{service, terminal};
-use crate::model::{Environment, OsText, Records, TmuxSessionId, Workspace};
+use crate::model::{Environment, OsText, Records, TmuxSessionId, Workspace, WorkspaceId};
 use crate::tmux::{PaneCommand, Tmux};
 
 /// A session that keeps a new server up until it has others. Dropping this closes it.
@@ -51,16 +51,11 @@ fn config_files(context: &Context, records: &Records, socket: &Path) -> Vec<OsTe
     let on_socket = || records.workspaces.iter().filter(is_there);
     let mut open: Vec<_> = records.sessions.iter().filter(|session| !session.is_closed()).collect();
     open.sort_by_key(|session| std::cmp::Reverse(session.run.as_ref().map(|run| run.started)));
-    let of_a_record = open
-        .iter()
-        .find_map(|session| on_socket().find(|stored| stored.id == session.place.workspace));
-    let without_records = || {
-        on_socket().find(|stored| {
-            records.sessions.iter().all(|session| session.place.workspace != stored.id)
-        })
+    let workspace_of = |id: &WorkspaceId| on_socket().find(|stored| stored.id == *id);
+    let of_a_record = open.iter().find_map(|session| workspace_of(&session.place.workspace));
+    let has_no_record = |stored: &&Workspace| {
+        records.sessions.iter().all(|session| session.place.workspace != stored.id)
     };
-    of_a_record
-        .or_else(without_records)
-        .map(|stored| stored.config_files.clone())
-        .unwrap_or_default()
+    let last = of_a_record.or_else(|| on_socket().find(has_no_record));
+    last.map(|stored| stored.config_files.clone()).unwrap_or_default()
 }
