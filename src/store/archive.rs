@@ -131,10 +131,8 @@ fn check_manifest_text(text: &[u8]) -> Result<()> {
         b',' | b':' => 1,
         _ => 0,
     };
-    ensure!(
-        text.iter().map(weight).sum::<u64>() <= MAX_MANIFEST_VALUES,
-        "its manifest is over the limit of 3,000,000 values"
-    );
+    let values: u64 = text.iter().map(weight).sum();
+    ensure!(values <= MAX_MANIFEST_VALUES, "its manifest is over the limit of 3,000,000 values");
     Ok(())
 }
 
@@ -144,10 +142,8 @@ impl Manifest {
     }
 
     fn check_limits(&self) -> Result<()> {
-        ensure!(
-            self.sessions.len() <= Records::MAX_SESSIONS,
-            "it is over the limit of 2,000 sessions"
-        );
+        let sessions = self.sessions.len();
+        ensure!(sessions <= Records::MAX_SESSIONS, "it is over the limit of 2,000 sessions");
         ensure!(self.files <= MAX_FILES, "it is over the limit of 200,000 files");
         ensure!(self.bytes <= MAX_BYTES, "it is over the limit of 64 GiB unpacked");
         Ok(())
@@ -235,13 +231,10 @@ impl Staging {
         for found in files::walk(&self.directory).take(MAX_FILES as usize + 1) {
             let ((name, metadata), mut start) = (found?, 0);
             files::check_size(&name, metadata.len())?;
-            if let Some((name, blocks)) =
-                sums.zip(name.to_str()).and_then(|(sums, name)| sums.get_key_value(name))
-            {
+            if let Some((name, blocks)) = name.to_str().and_then(|name| sums?.get_key_value(name)) {
                 let file = File::open(self.directory.join(name))?;
-                let is_same = |block: &&String| {
-                    files::hash((&file).take(BLOCK)).is_ok_and(|own| own == **block)
-                };
+                let next_block = || files::hash((&file).take(BLOCK)).ok();
+                let is_same = |block: &&String| next_block().as_ref() == Some(block);
                 let same = blocks.iter().take_while(is_same).count() as u64;
                 start = metadata.len().min(same * BLOCK);
                 manifest.continued.insert(name.clone(), start);
@@ -299,10 +292,9 @@ impl Staging {
         for entry in entries {
             let mut entry = entry.context(DAMAGED)?;
             let (name, size) = (entry.path().context(DAMAGED)?.into_owned(), entry.size());
+            let is_in_place = stays_below(&name) && name.iter().count() <= 32;
             ensure!(
-                entry.header().entry_type().is_file()
-                    && stays_below(&name)
-                    && name.iter().count() <= 32,
+                entry.header().entry_type().is_file() && is_in_place,
                 "it holds {name:?}, which is a link, a special file or out of its place"
             );
             ensure!(files_left > 0 && size <= bytes_left, "it holds more than its manifest says");

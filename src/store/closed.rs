@@ -11,6 +11,7 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use super::directory::Store;
@@ -44,10 +45,9 @@ pub(super) fn has_older(records: &Records) -> bool {
 
 /// Takes out of `records` the sessions that belong in this file.
 pub(super) fn take_older(records: &mut Records) -> Vec<Line> {
-    let mut closed: Vec<_> =
-        records.sessions.iter().filter(|session| session.is_set_aside()).collect();
-    closed.sort_by_key(|session| (Reverse(session.since()), &session.id));
-    let older: HashSet<_> = closed.iter().skip(RECENT).map(|session| session.id.clone()).collect();
+    let closed = records.sessions.iter().filter(|session| session.is_set_aside());
+    let closed = closed.sorted_by_key(|session| (Reverse(session.since()), &session.id));
+    let older: HashSet<_> = closed.skip(RECENT).map(|session| session.id.clone()).collect();
     let older: Vec<_> = records.sessions.extract_if(.., |s| older.contains(&s.id)).collect();
     let in_use: HashSet<_> =
         records.sessions.iter().map(|session| &session.place.workspace).collect();
@@ -88,10 +88,8 @@ impl Store {
             }
         }
         if !closed.damaged.is_empty() {
-            log::warn!(
-                "{} has a damaged line, which is left out; mend it or delete it",
-                path.display()
-            );
+            let shown = path.display();
+            log::warn!("{shown} has a damaged line, which is left out; mend it or delete it");
         }
         let present: HashSet<_> =
             records.sessions.iter().map(|session| session.id.clone()).collect();

@@ -41,9 +41,7 @@ impl Store {
                 Err(error) => log::warn!("cannot read {}: {error}", path.display()),
             }
         }
-        bytes
-            .split(|&byte| byte == b'\n')
-            .filter_map(|line| serde_json::from_slice(line).ok())
-            .collect()
+        let lines = bytes.split(|&byte| byte == b'\n');
+        lines.filter_map(|line| serde_json::from_slice(line).ok()).collect()
     }
 }

@@ -5,6 +5,7 @@ use std::io::{self, ErrorKind, Read, Write};
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
+use itertools::Itertools;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use sha2::{Digest, Sha256};
@@ -15,6 +16,9 @@ const TEMPORARY: &str = "okaeri-new";
 
 /// The largest file that is copied, exported or imported.
 pub const MAX_FILE: u64 = 4 << 30;
+
+/// A file that a walk has come to, by its relative path.
+pub type Found = io::Result<(PathBuf, Metadata)>;
 
 /// Refuses a file of more than [`MAX_FILE`] bytes.
 pub fn check_size(path: &Path, length: u64) -> io::Result<()> {
@@ -35,6 +39,11 @@ pub fn private_like(mode: u32) -> OpenOptions {
     let mut options = File::options();
     options.mode(0o600 | (mode & 0o100));
     options
+}
+
+/// Creates a private file, or empties the one that is there.
+pub(super) fn create(path: &Path) -> io::Result<File> {
+    private().write(true).create(true).truncate(true).open(path)
 }
 
 /// Creates a private directory and those above it, and syncs each new one's name.
@@ -80,7 +89,7 @@ pub fn replace_with(
 ) -> io::Result<()> {
     let temporary = temporary_name(path);
     let replace = || {
-        let mut file = private().write(true).create(true).truncate(true).open(&temporary)?;
+        let mut file = create(&temporary)?;
         write(&mut file)?;
         file.sync_all()?;
         fs::rename(&temporary, path)
@@ -123,16 +132,17 @@ pub fn naming(path: &Path) -> impl Fn(io::Error) -> io::Error {
     move |error| io::Error::new(error.kind(), format!("{}: {error}", path.display()))
 }
 
-fn means_absent(error: &io::Error) -> bool {
-    matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory)
+/// Like [`if_found`], but a path below a file is not there either.
+fn if_present<T>(result: io::Result<T>) -> io::Result<Option<T>> {
+    match result {
+        Err(error) if error.kind() == ErrorKind::NotADirectory => Ok(None),
+        result => if_found(result),
+    }
 }
 
 /// Whether something is at a path. Not being able to look is an error.
 pub fn exists(path: &Path) -> io::Result<bool> {
-    match fs::symlink_metadata(path) {
-        Err(error) if means_absent(&error) => Ok(false),
-        found => found.map(|_| true),
-    }
+    Ok(if_present(fs::symlink_metadata(path))?.is_some())
 }
 
 /// Removes a file or a whole directory, if it is there.
@@ -140,10 +150,7 @@ pub fn remove(path: &Path) -> io::Result<()> {
     let removed = fs::symlink_metadata(path).and_then(|found| {
         if found.is_dir() { fs::remove_dir_all(path) } else { fs::remove_file(path) }
     });
-    match removed {
-        Err(error) if means_absent(&error) => Ok(()),
-        removed => removed,
-    }
+    if_present(removed).map(drop)
 }
 
 /// Like `Path::join`, but an empty path adds no slash, so `root` may be a file.
@@ -154,7 +161,7 @@ pub fn join(root: &Path, relative: &Path) -> PathBuf {
 /// Lists the regular files below a directory by their paths relative to it, or a file by the empty
 /// path. Links below it are not followed, and okaeri's temporary files are left out. What is not
 /// there has no files; what cannot be read gives an error, and the list goes on.
-pub fn walk(root: &Path) -> impl Iterator<Item = io::Result<(PathBuf, Metadata)>> + use<> {
+pub fn walk(root: &Path) -> impl Iterator<Item = Found> + use<> {
     let (entries, root) = (WalkDir::new(root), root.to_owned());
     let describe = move |entry: walkdir::Result<walkdir::DirEntry>| {
         let entry = entry?;
@@ -165,10 +172,13 @@ pub fn walk(root: &Path) -> impl Iterator<Item = io::Result<(PathBuf, Metadata)>
         }
         Ok(Some((path.strip_prefix(&root).unwrap_or(path).to_owned(), metadata)))
     };
-    entries.into_iter().filter_map(move |entry| match describe(entry) {
-        Err(error) if means_absent(&error) => None,
-        described => described.transpose(),
-    })
+    let files = entries.into_iter().map(describe).filter_map(Result::transpose);
+    files.filter_map(|found| if_present(found).transpose())
+}
+
+/// Lists the files in one part of a directory, by their paths relative to the directory.
+pub fn walk_part<'a>(root: &Path, part: &'a Path) -> impl Iterator<Item = Found> + use<'a> {
+    walk(&join(root, part)).map_ok(|(below, metadata)| (join(part, &below), metadata))
 }
 
 /// The size of a file, or of all the files below a directory.

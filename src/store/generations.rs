@@ -55,9 +55,8 @@ impl Store {
     }
 
     pub fn generation(&self, number: u64) -> Result<Records> {
-        let Some(found) =
-            self.list_generations()?.into_iter().find(|generation| generation.number == number)
-        else {
+        let all = self.list_generations()?;
+        let Some(found) = all.iter().find(|generation| generation.number == number) else {
             bail!("there is no generation {number}; `okaeri history` lists them");
         };
         match found.read()? {
@@ -67,10 +66,8 @@ impl Store {
     }
 
     pub(super) fn last_whole_generation(&self) -> Result<Option<Records>> {
-        self.list_generations()?
-            .iter()
-            .find_map(|generation| generation.read().transpose())
-            .transpose()
+        let all = self.list_generations()?;
+        all.iter().find_map(|generation| generation.read().transpose()).transpose()
     }
 
     /// A failure costs only the copy, so it is a warning.
@@ -81,16 +78,9 @@ impl Store {
             let directory = self.directory("generations")?;
             // Renamed into place, since a reader may be falling back on it.
             let temporary = directory.join("new");
-            files::private()
-                .write(true)
-                .create(true)
-                .truncate(true)
-                .open(&temporary)?
-                .write_all(bytes)?;
-            Ok(fs::rename(
-                temporary,
-                directory.join(format!("{:06}-{boot}.json", records.generation)),
-            )?)
+            files::create(&temporary)?.write_all(bytes)?;
+            let name = format!("{:06}-{boot}.json", records.generation);
+            Ok(fs::rename(temporary, directory.join(name))?)
         };
         if let Err(error) = write() {
             log::warn!("cannot keep a generation of the records: {error:#}");

@@ -84,10 +84,9 @@ fn is_plain_text(text: &str) -> bool {
 fn is_plain_path(path: &Path) -> bool {
     let existing = path.ancestors().find(|above| above.exists());
     // A key in base64 can start with a slash.
-    let rest =
-        existing.filter(|above| above.parent().is_some()).map(|above| path.strip_prefix(above));
-    path.is_absolute()
-        && rest.is_some_and(|rest| rest.is_ok_and(|rest| is_plain_text(&rest.to_string_lossy())))
+    let existing = existing.filter(|above| above.parent().is_some());
+    let rest = existing.and_then(|above| path.strip_prefix(above).ok());
+    path.is_absolute() && rest.is_some_and(|rest| is_plain_text(&rest.to_string_lossy()))
 }
 
 /// A model's id has dates, versions and accounts in it.
@@ -133,15 +132,13 @@ pub fn variable(name: &str, value: &OsText) -> bool {
 /// `directory` is what a relative path starts from.
 pub fn argument(option: &str, value: &OsText, directory: &Path) -> bool {
     let (text, path) = (value.to_string_lossy(), directory.join(value.path()));
-    match takes_a_secret(option) {
-        true => !value.is_empty() && path.exists(),
-        false => {
-            is_plain_text(&text)
-                || is_variable_name(&text)
-                || is_model(option, &text)
-                || is_plain_path(&path)
-        }
+    if takes_a_secret(option) {
+        return !value.is_empty() && path.exists();
     }
+    is_plain_text(&text)
+        || is_variable_name(&text)
+        || is_model(option, &text)
+        || is_plain_path(&path)
 }
 
 #[cfg(test)]

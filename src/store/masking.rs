@@ -3,11 +3,9 @@
 //! Records hold whole command lines in memory. On disk such a word is `\0#` and a hash, by which it
 //! is found in the private file. One that is not found there stays masked.
 
-use std::path::Path;
-
 use super::harmless;
 use super::secrets::{Hasher, KeptValues};
-use crate::model::{OsText, PaneContent, Records, Session};
+use crate::model::{OsText, PaneContent, Records, SavedPane, Session};
 
 const MARK: &str = "\0#";
 /// What is shown in the place of a secret.
@@ -69,11 +67,11 @@ pub(super) fn mask(records: &mut Records, hasher: &dyn Fn() -> Hasher) -> KeptVa
         private.insert(key, std::mem::replace(word, stored));
     };
     records.sessions.iter_mut().for_each(|session| each_secret_of(session, mask));
-    for (cwd, content) in pane_contents(records) {
-        match content {
+    for SavedPane { cwd, holds, .. } in panes(records) {
+        match holds {
             // Any word may be a password for a program that okaeri knows nothing of.
             PaneContent::Program(words) if !words.is_empty() => {
-                let is_file = |_: &str, value: &OsText| cwd.join(value.path()).exists();
+                let is_file = |_: &str, value: &OsText| cwd.path().join(value.path()).exists();
                 each_secret(&mut words[1..], &is_file, mask);
             }
             PaneContent::Command { whole: Some(line), .. } if masked(line).is_none() => {
@@ -94,8 +92,8 @@ pub(super) fn unmask(records: &mut Records, private: impl FnOnce() -> KeptValues
         }
     };
     records.sessions.iter_mut().flat_map(Session::command_lines).flatten().for_each(unmask);
-    for (_, content) in pane_contents(records) {
-        match content {
+    for pane in panes(records) {
+        match &mut pane.holds {
             PaneContent::Program(words) => words.iter_mut().for_each(unmask),
             PaneContent::Command { whole, .. } => whole.iter_mut().for_each(unmask),
             _ => {}
@@ -103,9 +101,9 @@ pub(super) fn unmask(records: &mut Records, private: impl FnOnce() -> KeptValues
     }
 }
 
-fn pane_contents(records: &mut Records) -> impl Iterator<Item = (&Path, &mut PaneContent)> {
+fn panes(records: &mut Records) -> impl Iterator<Item = &mut SavedPane> {
     let windows = records.workspaces.iter_mut().flat_map(|workspace| &mut workspace.windows);
-    windows.flat_map(|window| &mut window.panes).map(|pane| (pane.cwd.path(), &mut pane.holds))
+    windows.flat_map(|window| &mut window.panes)
 }
 
 /// A copy of a session that may leave this machine.
@@ -152,14 +150,12 @@ impl Secrets {
 /// Takes out of records in an earlier format the values that those stored and this one does not.
 pub(super) fn clean_earlier_format(records: &mut Records, hasher: &Hasher) {
     for launch in records.sessions.iter_mut().map(|session| &mut session.launch) {
-        for (name, value) in
-            launch.env.extract_if(.., |name, value| !harmless::variable(name, value))
-        {
+        let secrets = launch.env.extract_if(.., |name, value| !harmless::variable(name, value));
+        for (name, value) in secrets {
             launch.variables.hashes.insert(name.clone(), hasher.hash(&name, &value));
         }
     }
-    let windows = records.workspaces.iter_mut().flat_map(|workspace| &mut workspace.windows);
-    for pane in windows.flat_map(|window| &mut window.panes) {
+    for pane in panes(records) {
         if let PaneContent::Command { name, line, is_whole, whole } = &mut pane.holds
             && line.contains(' ')
         {

@@ -73,21 +73,14 @@ impl Store {
             Loaded::Absent => None,
             Loaded::Damaged(why) => Some(format!("is damaged ({why})")),
         };
-        let shown = path.display();
-        match (self.last_whole_generation()?, problem) {
-            (None, None) => Ok((Records::default(), Source::RecordsFile)),
-            (None, Some(problem)) => {
-                log::warn!(
-                    "{shown} {problem}, and there is no earlier generation; starting with no records"
-                );
-                Ok((Records::default(), Source::Recovery))
-            }
-            (Some(records), problem) => {
-                let problem = problem.unwrap_or_else(|| "is missing".into());
-                log::warn!("{shown} {problem}; using generation {}", records.generation);
-                Ok((records, Source::Recovery))
-            }
-        }
+        let earlier = self.last_whole_generation()?;
+        let outcome = match &earlier {
+            None if problem.is_none() => return Ok((Records::default(), Source::RecordsFile)),
+            None => ", and there is no earlier generation; starting with no records".into(),
+            Some(records) => format!("; using generation {}", records.generation),
+        };
+        log::warn!("{} {}{outcome}", path.display(), problem.as_deref().unwrap_or("is missing"));
+        Ok((earlier.unwrap_or_default(), Source::Recovery))
     }
 
     pub fn edit(&self) -> Result<Edit<'_>> {
@@ -95,9 +88,8 @@ impl Store {
         wait::poll(Duration::from_secs(90), || lock.try_lock().ok())
             .context("another okaeri has held the records for 90 s; is it suspended?")?;
         let (mut records, mut source) = self.read_or_recover()?;
-        if source != Source::Recovery
-            && (closed::has_older(&records) || is_earlier_format(&records))
-        {
+        let is_outdated = closed::has_older(&records) || is_earlier_format(&records);
+        if is_outdated && source != Source::Recovery {
             source = Source::ToBeWritten;
         }
         let closed = self.read_closed(&mut records)?;
@@ -178,9 +170,8 @@ impl Edit<'_> {
                 changed.push(new);
             }
         }
-        if matches!(self.source, Source::Recovery | Source::ToBeWritten)
-            || with_turns != self.records
-        {
+        let needs_writing = matches!(self.source, Source::Recovery | Source::ToBeWritten);
+        if needs_writing || with_turns != self.records {
             return self.commit_whole(events);
         }
         if !changed.is_empty() {
@@ -244,14 +235,8 @@ fn is_earlier_format(records: &Records) -> bool {
 /// A turn that starts or ends changes the file, but is not worth a generation.
 fn same_sessions(a: &Records, b: &Records) -> bool {
     fn outline(session: &Session) -> impl PartialEq {
-        (
-            &session.id,
-            &session.name,
-            &session.cwd,
-            session.state(),
-            session.conversation.id(),
-            &session.launch,
-        )
+        let Session { id, name, cwd, conversation, launch, .. } = session;
+        (id, name, cwd, session.state(), conversation.id(), launch)
     }
     a.sessions.iter().map(outline).eq(b.sessions.iter().map(outline))
 }

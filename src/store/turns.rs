@@ -49,10 +49,9 @@ impl Store {
 
     pub fn version(&self) -> RecordsVersion {
         let records = fs::metadata(self.records_path()).ok();
+        let stamp = |file: &Metadata| (file.ino(), file.mtime(), file.mtime_nsec());
         RecordsVersion {
-            records_file: records
-                .as_ref()
-                .map(|file| (file.ino(), file.mtime(), file.mtime_nsec())),
+            records_file: records.as_ref().map(stamp),
             records_bytes: records.as_ref().map_or(0, Metadata::len),
             turns_bytes: fs::metadata(self.turns_path()).map_or(0, |file| file.len()),
         }

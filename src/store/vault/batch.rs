@@ -49,14 +49,15 @@ impl Batch {
         if self.targets.len() >= FULL { self.commit() } else { Ok(()) }
     }
 
-    /// Copies a file or a directory, if it is there. The copies get the time of now.
-    pub fn copy_all(&mut self, from: &Path, target: &Path) -> io::Result<()> {
-        for found in files::walk(from) {
+    /// Copies those of these parts of a directory that are there, durably and with the time of now.
+    pub fn copy_parts(from: &Path, to: &Path, parts: &[PathBuf]) -> io::Result<()> {
+        let mut batch = Self::default();
+        for found in parts.iter().flat_map(|part| files::walk_part(from, part)) {
             let relative = found?.0;
             let file = File::open(files::join(from, &relative))?;
-            self.copy(&file, file.metadata()?.len(), &files::join(target, &relative), None)?;
+            batch.copy(&file, file.metadata()?.len(), &files::join(to, &relative), None)?;
         }
-        Ok(())
+        batch.commit()
     }
 
     fn make_directory(&mut self, path: &Path) -> io::Result<()> {
@@ -76,9 +77,7 @@ impl Batch {
     /// Gives the copies their names, durably.
     pub fn commit(&mut self) -> io::Result<()> {
         let (is_many, directories) = (self.targets.len() > FEW, &self.directories);
-        let Some(anywhere) = directories.first() else {
-            return Ok(());
-        };
+        let Some(anywhere) = directories.first() else { return Ok(()) };
         if is_many {
             files::sync_file_system(anywhere)?;
         }

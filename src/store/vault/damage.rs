@@ -112,16 +112,14 @@ pub fn was_deleted(
     activity: Activity,
 ) -> io::Result<bool> {
     // Nobody deletes all of it on purpose, and then asks for a resume.
-    let Some(gone_at) = time_of_directory(path, root)? else {
-        return Ok(false);
-    };
+    let Some(gone_at) = time_of_directory(path, root)? else { return Ok(false) };
     Ok(match (role, activity.last_change) {
         (Role::Side, _) => false,
         // A directory older than its file has lost that in a power cut.
-        (Role::DeletableSide { retention }, _) => match gone_at.duration_since(copy.modified()?) {
-            Ok(age) => retention.is_none_or(|retention| age < retention),
-            Err(_) => false,
-        },
+        (Role::DeletableSide { retention }, _) => {
+            let age = gone_at.duration_since(copy.modified()?);
+            age.is_ok_and(|age| retention.is_none_or(|retention| age < retention))
+        }
         (Role::Transcript, Some(change)) => activity.is_open || gone_at <= change + CLEAN_UP_TIME,
         (Role::Transcript, None) => activity.is_open && !is_log(path),
     })

@@ -30,11 +30,8 @@ impl Store {
 
     /// Erases what the first release copied of Claude Code's `session-env`, which holds secrets.
     pub fn erase_copied_secrets(&self) -> io::Result<()> {
-        let Some(entries) = files::if_found(fs::read_dir(self.vault_directory()))? else {
-            return Ok(());
-        };
         let mut result = Ok(());
-        for entry in entries {
+        for entry in files::if_found(fs::read_dir(self.vault_directory()))?.into_iter().flatten() {
             result = result.and(files::remove(&entry?.path().join(SIDE).join(SECRET_SIDE)));
         }
         result
@@ -105,11 +102,9 @@ impl VaultEntry {
 
     /// Fails unless this many bytes fit, with room left for the records.
     pub(super) fn check_room(&self, bytes: u64) -> io::Result<()> {
-        match files::free_space(&self.directory) {
-            Some(free) if free < bytes + RESERVE => {
-                Err(io::Error::new(ErrorKind::StorageFull, "the disk is full"))
-            }
-            _ => Ok(()),
+        if files::free_space(&self.directory).is_some_and(|free| free < bytes + RESERVE) {
+            return Err(io::Error::new(ErrorKind::StorageFull, "the disk is full"));
         }
+        Ok(())
     }
 }

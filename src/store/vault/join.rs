@@ -4,6 +4,7 @@ use std::collections::HashSet;
 use std::io::{self, BufWriter, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
+use itertools::Itertools;
 use serde::Deserialize;
 
 use super::lines::{IsTurn, Lines};
@@ -71,14 +72,9 @@ impl Version {
 
     /// The turns that an agent would find in it, each once.
     pub fn readable_turns(&self) -> Vec<u64> {
-        let (mut turns, mut seen) = (Vec::new(), HashSet::new());
-        for (place, line) in self.lines.iter().enumerate() {
-            let is_readable = self.after_nul.binary_search(&place).is_err();
-            if line.is_turn && is_readable && seen.insert(line.hash) {
-                turns.push(line.hash);
-            }
-        }
-        turns
+        let is_readable = |place: &usize| self.after_nul.binary_search(place).is_err();
+        let places = self.lines.iter().positions(|line| line.is_turn).filter(is_readable);
+        places.map(|place| self.lines[place].hash).unique().collect()
     }
 
     /// Whether this version was made from an older one on purpose, and so replaces it.
@@ -94,10 +90,8 @@ impl Version {
         // No accident changes or removes a turn in the middle, and leaves the last one.
         let (new, old) = (self.readable_turns(), older.readable_turns());
         let shared = new.iter().zip(&old).take_while(|(new, old)| new == old).count();
-        match new.iter().position(|turn| Some(turn) == old.last()) {
-            Some(last) => last >= shared && (shared > 0 || last + 1 == old.len()),
-            None => false,
-        }
+        let last = new.iter().position(|turn| Some(turn) == old.last());
+        last.is_some_and(|last| last >= shared && (shared > 0 || last + 1 == old.len()))
     }
 }
 

@@ -43,9 +43,7 @@ impl LineCopy<'_> {
     /// Copies the whole lines that are new, and syncs them. `is_open` says that an agent has the
     /// conversation open, so that no power cut can have shortened it.
     pub fn update(&self, is_open: bool) -> io::Result<()> {
-        let Some(metadata) = files::if_found(fs::metadata(self.transcript))? else {
-            return Ok(());
-        };
+        let Some(metadata) = files::if_found(fs::metadata(self.transcript))? else { return Ok(()) };
         let is_current = |(_, copy): &(PathBuf, Metadata)| files::look_alike(copy, &metadata);
         if metadata.len() == 0 || self.segments()?.last().is_some_and(is_current) {
             return Ok(());
@@ -53,14 +51,10 @@ impl LineCopy<'_> {
         check_size(self.transcript, metadata.len())?;
         self.entry.check_room(0)?;
         let _lock = self.entry.lock()?;
-        let Some(source) = files::if_found(File::open(self.transcript))? else {
-            return Ok(());
-        };
+        let Some(source) = files::if_found(File::open(self.transcript))? else { return Ok(()) };
         let segments = self.segments()?;
         let next = self.segment(segments.len());
-        let Some((last, copied)) = segments.last() else {
-            return self.append(&source, &next, 0);
-        };
+        let Some((last, copied)) = segments.last() else { return self.append(&source, &next, 0) };
         let is_rewritten = match bytes::relation(&source, &File::open(last)?, Extent::Ends)? {
             Relation::Continues => return self.append(&source, last, copied.len()),
             Relation::FallsShort => {
@@ -157,9 +151,7 @@ impl LineCopy<'_> {
         }
         let _lock = self.entry.lock()?;
         // An update may have changed the segments before the lock was had.
-        let Some((damage, whole)) = self.plan_repair()? else {
-            return Ok(None);
-        };
+        let Some((damage, whole)) = self.plan_repair()? else { return Ok(None) };
         self.replace_transcript(|file| whole.write_to(file))?;
         Ok(Some(damage))
     }

@@ -1,7 +1,7 @@
 //! The copy of a directory, or of one file of any format: side files, and transcripts that are not
 //! JSON lines. The copy follows what the agent writes and deletes, and does not follow damage.
 
-use std::fs::{self, File, Metadata};
+use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
@@ -10,7 +10,7 @@ use super::batch::Batch;
 use super::bytes::{self, Relation};
 use super::damage::{self, Activity, Role};
 use super::entry::VaultEntry;
-use crate::store::files::{self, check_size};
+use crate::store::files::{self, Found, check_size};
 
 /// Long enough for an `rm -r` to show that it is going on.
 const PAUSE: Duration = Duration::from_millis(50);
@@ -27,6 +27,8 @@ pub struct Mirror<'a> {
 /// An update in progress. It takes the lock only when it has something to write.
 #[derive(Default)]
 struct Update {
+    /// Whether an agent has the conversation open.
+    is_open: bool,
     batch: Batch,
     lock: Option<File>,
     /// The time of the newest file that had something new.
@@ -39,30 +41,21 @@ struct Update {
 
 impl Mirror<'_> {
     /// Lists the files in some parts of the source.
-    pub fn walk<'a>(
-        &'a self,
-        parts: &'a [PathBuf],
-    ) -> impl Iterator<Item = io::Result<(PathBuf, Metadata)>> + 'a {
+    pub fn walk<'a>(&'a self, parts: &'a [PathBuf]) -> impl Iterator<Item = Found> + 'a {
         let is_link = |part: &Path| part != "" && self.source.join(part).is_symlink();
         let parts = parts.iter().filter(move |part| !is_link(part));
-        let found = parts.flat_map(|part| {
-            files::walk(&files::join(self.source, part))
-                .map(|found| found.map(|(below, metadata)| (files::join(part, &below), metadata)))
-        });
+        let found = parts.flat_map(|part| files::walk_part(self.source, part));
         found.filter(|found| !matches!(found, Ok((path, _)) if damage::is_lock(path, self.role)))
     }
 
     /// Copies what is new in these parts, and drops the copies of what was deleted there on purpose.
     /// A file that cannot be copied does not stop the others.
     pub fn update(&self, parts: &[PathBuf], is_open: bool) -> io::Result<()> {
-        let (mut update, mut result) = (Update::default(), Ok(()));
+        let (mut update, mut result) = (Update { is_open, ..Update::default() }, Ok(()));
         for found in self.walk(parts) {
-            let updated = found.and_then(|(relative, metadata)| {
-                self.update_file(&relative, &metadata, is_open, &mut update)
-            });
-            result = result.and(files::if_found(updated).map(drop));
+            result = result.and(files::if_found(self.update_file(found, &mut update)).map(drop));
         }
-        let deleted = self.deleted(parts, is_open, &update)?;
+        let deleted = self.deleted(parts, &update)?;
         if !deleted.is_empty() && update.lock.is_none() {
             update.lock = Some(self.entry.lock()?);
         }
@@ -81,16 +74,11 @@ impl Mirror<'_> {
         result
     }
 
-    fn update_file(
-        &self,
-        relative: &Path,
-        metadata: &Metadata,
-        is_open: bool,
-        update: &mut Update,
-    ) -> io::Result<()> {
-        let (path, target) =
-            (files::join(self.source, relative), files::join(&self.copy, relative));
-        if fs::metadata(&target).is_ok_and(|copy| files::look_alike(&copy, metadata)) {
+    fn update_file(&self, found: Found, update: &mut Update) -> io::Result<()> {
+        let (relative, metadata) = found?;
+        let path = files::join(self.source, &relative);
+        let target = files::join(&self.copy, &relative);
+        if fs::metadata(&target).is_ok_and(|copy| files::look_alike(&copy, &metadata)) {
             update.saw_survivor = true;
             return Ok(());
         }
@@ -119,10 +107,10 @@ impl Mirror<'_> {
             // Such a log is shorter only if the sweep took it and the agent began it again.
             let has_lost_lines =
                 self.role == Role::Side && damage::is_log(&path) && length < copied;
-            if has_lost_lines || damage::is_damaged(&path, &copy, self.role, is_open)? {
+            if has_lost_lines || damage::is_damaged(&path, &copy, self.role, update.is_open)? {
                 return Ok(());
             }
-            update.saw_restart |= damage::is_log(&path) || relative == "";
+            update.saw_restart |= damage::is_log(&path) || relative == Path::new("");
         }
         self.entry.check_room(length)?;
         update.last_change = update.last_change.max(Some(modified));
@@ -130,30 +118,22 @@ impl Mirror<'_> {
     }
 
     /// The files in these parts of the copy that were deleted from the source on purpose.
-    fn deleted(
-        &self,
-        parts: &[PathBuf],
-        is_open: bool,
-        update: &Update,
-    ) -> io::Result<Vec<PathBuf>> {
+    fn deleted(&self, parts: &[PathBuf], update: &Update) -> io::Result<Vec<PathBuf>> {
         if self.role == Role::Side {
             return Ok(Vec::new());
         }
         let last_change = update.last_change;
-        let is_open = is_open && (update.saw_survivor || last_change.is_some());
+        let is_open = update.is_open && (update.saw_survivor || last_change.is_some());
+        let activity = Activity { is_open, last_change };
         let look = || {
             let mut deleted = Vec::new();
-            for part in parts {
-                for found in files::walk(&files::join(&self.copy, part)) {
-                    let (below, copy) = found?;
-                    let relative = files::join(part, &below);
-                    let path = files::join(self.source, &relative);
-                    let activity = Activity { is_open, last_change };
-                    if !files::exists(&path)?
-                        && damage::was_deleted(&path, self.source, &copy, self.role, activity)?
-                    {
-                        deleted.push(relative);
-                    }
+            for found in parts.iter().flat_map(|part| files::walk_part(&self.copy, part)) {
+                let (relative, copy) = found?;
+                let path = files::join(self.source, &relative);
+                if !files::exists(&path)?
+                    && damage::was_deleted(&path, self.source, &copy, self.role, activity)?
+                {
+                    deleted.push(relative);
                 }
             }
             io::Result::Ok(deleted)
@@ -185,11 +165,8 @@ impl Mirror<'_> {
     /// Removes a file's copy, and the directories that are empty without it.
     fn drop_copy(&self, relative: &Path) -> io::Result<()> {
         files::remove(&files::join(&self.copy, relative))?;
-        for directory in relative.ancestors().skip(1).take_while(|above| *above != "") {
-            if fs::remove_dir(self.copy.join(directory)).is_err() {
-                break;
-            }
-        }
+        let mut above = relative.ancestors().skip(1).take_while(|above| *above != "");
+        _ = above.try_for_each(|directory| fs::remove_dir(self.copy.join(directory)));
         Ok(())
     }
 }

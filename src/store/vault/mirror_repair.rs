@@ -130,20 +130,9 @@ impl Mirror<'_> {
         new: &[PathBuf],
         obsolete: &[PathBuf],
     ) -> io::Result<()> {
-        let (replaced, mut batch) = (self.entry.replaced(), Batch::default());
-        let replaced = replaced.join(self.copy.file_name().unwrap_or_default());
-        for relative in new.iter().chain(obsolete) {
-            batch
-                .copy_all(&files::join(self.source, relative), &files::join(&replaced, relative))?;
-        }
-        batch.commit()?;
-        for relative in new {
-            batch.copy_all(&files::join(from, relative), &files::join(self.source, relative))?;
-        }
-        batch.commit()?;
-        for relative in obsolete {
-            fs::remove_file(files::join(self.source, relative))?;
-        }
-        Ok(())
+        let replaced = self.entry.replaced().join(self.copy.file_name().unwrap_or_default());
+        Batch::copy_parts(self.source, &replaced, &[new, obsolete].concat())?;
+        Batch::copy_parts(from, self.source, new)?;
+        obsolete.iter().try_for_each(|relative| fs::remove_file(files::join(self.source, relative)))
     }
 }

@@ -37,6 +37,13 @@ impl Talk {
         }
     }
 
+    /// With a turn of each of these lengths, all of them copied.
+    fn with_turns(lengths: &[usize]) -> Self {
+        let mut talk = Self::new();
+        lengths.iter().for_each(|&length| talk.take_turn(length));
+        talk
+    }
+
     fn copy(&self) -> LineCopy<'_> {
         let (entry, transcript) = (&self.entry, &self.transcript);
         LineCopy { entry, transcript, is_turn: &is_turn, may_be_rewritten: self.may_be_rewritten }
@@ -120,8 +127,7 @@ proptest! {
 
     #[test]
     fn every_copied_turn_comes_back_once_and_in_order(steps in prop::collection::vec(step(), 1..16)) {
-        let mut talk = Talk::new();
-        talk.take_turn(1);
+        let mut talk = Talk::with_turns(&[1]);
         for step in steps.into_iter().chain([Step::Repair]) {
             let mut bytes = talk.bytes();
             match step {
@@ -166,8 +172,7 @@ proptest! {
 
     #[test]
     fn a_copy_that_was_killed_at_any_byte_is_finished_by_the_next(cut in any::<Index>()) {
-        let mut talk = Talk::new();
-        [10, 5000, 10].into_iter().for_each(|length| talk.take_turn(length));
+        let talk = Talk::with_turns(&[10, 5000, 10]);
         let all = talk.bytes();
         fs::write(talk.copy().segment(0), &all[..cut.index(all.len())]).unwrap();
         talk.update();
@@ -186,9 +191,7 @@ fn a_repair_names_the_damage_and_keeps_what_was_there() {
         (&first_turn, Damage::CutShort),
         ("{\"turn\":9}\n", Damage::LaterTurnsOnly),
     ] {
-        let mut talk = Talk::new();
-        talk.take_turn(1);
-        talk.take_turn(1);
+        let talk = Talk::with_turns(&[1, 1]);
         talk.write(left);
         assert_eq!(talk.repair(), Some(repair));
         let mut kept: Vec<_> = files::walk(&talk.entry.directory).map(Result::unwrap).collect();
@@ -200,8 +203,7 @@ fn a_repair_names_the_damage_and_keeps_what_was_there() {
 
 #[test]
 fn a_turn_that_is_in_or_behind_a_hole_is_put_back() {
-    let mut talk = Talk::new();
-    talk.take_turn(5000);
+    let mut talk = Talk::with_turns(&[5000]);
     talk.append("\0\0\0");
     talk.take_turn(9000);
     assert_eq!(talk.repair(), Some(Damage::CutShort));
@@ -296,10 +298,7 @@ fn saving_with_crlf_doubles_no_turn() {
 
 #[test]
 fn a_line_too_long_to_parse_comes_back_byte_for_byte() {
-    let mut talk = Talk::new();
-    for length in [1, MAX_LINE + (3 << 19), 1] {
-        talk.take_turn(length);
-    }
+    let talk = Talk::with_turns(&[1, MAX_LINE + (3 << 19), 1]);
     let all = talk.bytes();
     talk.write(&all[..all.len() - 1000]);
     assert_eq!(talk.repair(), Some(Damage::CutShort));

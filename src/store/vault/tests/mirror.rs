@@ -1,9 +1,9 @@
-use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
+use itertools::Itertools;
 use tempfile::TempDir;
 
 use crate::store::vault::{Arrival, Mirror, Role, VaultEntry, fingerprint};
@@ -25,12 +25,9 @@ fn set_age(path: &Path, age: Duration) {
 }
 
 fn contents(directory: &Path) -> String {
-    let mut found = BTreeMap::new();
-    for (name, _) in files::walk(directory).map(Result::unwrap) {
-        let text = fs::read_to_string(files::join(directory, &name)).unwrap();
-        found.insert(name.clone(), format!("{}={text}", name.display()));
-    }
-    found.into_values().collect::<Vec<_>>().join(" ")
+    let text = |name: &Path| fs::read_to_string(files::join(directory, name)).unwrap();
+    let names = files::walk(directory).map(|found| found.unwrap().0).sorted();
+    names.map(|name| format!("{}={}", name.display(), text(&name))).join(" ")
 }
 
 impl Scene {
