@@ -1,19 +1,26 @@
-//! Brings the vault's copies up to date.
+//! Keeps conversations from being lost: brings the vault's copies up to date, and renews the times
+//! of the agent's files, so that its sweep does not delete them.
 
-use std::collections::BTreeMap;
+use std::cell::LazyCell;
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs::File;
 use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
+use std::time::{Duration, SystemTime};
 
 use jiff::{SignedDuration, Timestamp};
+use parking_lot::Mutex;
 
-use super::stored::{Stored, TranscriptCopy, copied_paths, current, everything, parts_of};
-use super::{size, sweep};
+use super::size;
+use super::stored::{DAY, Stored, TranscriptCopy, copied_paths, current, everything, parts_of};
 use crate::agents::{self, Members, Side};
 use crate::context::Context;
 use crate::host;
 use crate::model::{Problem, ProblemKind, Records, Session};
 use crate::store::files;
+
+/// No agent keeps files for less than a day, so younger ones need no look at its settings.
+const SURELY_FRESH: Duration = Duration::from_secs(6 * 3600);
 
 /// Why a conversation is copied.
 #[derive(Clone, Copy, PartialEq)]
@@ -45,7 +52,7 @@ pub fn back_up(context: &Context, session: &Session) {
     for (stored, usage) in to_copy(context, session) {
         if usage != Use::JustLeft && !session.is_closed() {
             let failure = format!("cannot keep {} from its agent's sweep", session.label());
-            report(failure, sweep::renew(&stored));
+            report(failure, renew(&stored));
         }
         copy(context, &stored, usage, None);
     }
@@ -62,29 +69,25 @@ pub fn back_up_changed(context: &Context, session: &Session, changed: &[PathBuf]
 
 /// The files and directories of a session's open conversations. They may not exist yet.
 pub fn paths_to_watch(session: &Session) -> Vec<PathBuf> {
-    let Ok(agent) = agents::named(&session.agent) else {
-        return Vec::new();
-    };
+    let Ok(agent) = agents::named(&session.agent) else { return Vec::new() };
     let all = current(session).filter_map(|conversation| agent.files(session, conversation));
     all.flat_map(|of| copied_paths(&of)).collect()
 }
 
 /// Finds a file of the session that is too large to copy, or cannot be read.
 pub fn copy_problem(context: &Context, session: &Session) -> Option<Problem> {
-    let check = |stored: &Stored| {
-        for root in copied_paths(&stored.files) {
-            for found in files::walk(&root) {
-                let (relative, metadata) = found?;
-                files::check_size(&files::join(&root, &relative), metadata.len())?;
-            }
-        }
-        io::Result::Ok(())
+    let check = |root: PathBuf| {
+        files::walk(&root).try_for_each(|found| {
+            let (relative, metadata) = found?;
+            files::check_size(&files::join(&root, &relative), metadata.len())
+        })
     };
     if !context.config.vault.enabled {
         return None;
     }
-    let mut conversations = to_copy(context, session).filter(|(_, usage)| *usage == Use::Current);
-    let error = conversations.find_map(|(stored, _)| check(&stored).err())?;
+    let conversations = to_copy(context, session).filter(|(_, usage)| *usage == Use::Current);
+    let mut paths = conversations.flat_map(|(stored, _)| copied_paths(&stored.files));
+    let error = paths.try_for_each(check).err()?;
     let fix = match error.kind() {
         io::ErrorKind::FileTooLarge => "move the file away, or start a new conversation",
         _ => "make the file readable",
@@ -104,12 +107,8 @@ fn to_copy<'a>(
     let previous = &session.previous_conversations;
     let displaced = previous.iter().filter(|conversation| conversation.displaced);
     chosen.extend(displaced.map(|conversation| (conversation, Use::Displaced)));
-    if let Some(last) = previous.last()
-        && !last.displaced
-        && last.transcript.is_some()
-    {
-        chosen.push((last, Use::JustLeft));
-    }
+    let just_left = previous.last().filter(|last| !last.displaced && last.transcript.is_some());
+    chosen.extend(just_left.map(|conversation| (conversation, Use::JustLeft)));
     let agent = agents::named(&session.agent).ok();
     chosen.into_iter().filter_map(move |(conversation, usage)| {
         Some((Stored::find(context, agent?, session, conversation)?, usage))
@@ -158,14 +157,42 @@ fn changed_parts(side: &Side, changed: &[PathBuf]) -> Vec<PathBuf> {
     parts
 }
 
+/// Renews each file that has used up a quarter of its time. One that fails stops no other.
+fn renew(stored: &Stored) -> io::Result<()> {
+    let limit = LazyCell::new(|| stored.retention().map(|period| period.min(DAY * 30) / 4));
+    let sides = stored.files.side.iter().map(|side| (&side.directory, parts_of(side)));
+    let (mut due, mut result) = (BTreeSet::new(), Ok(()));
+    for (root, parts) in sides.chain([(&stored.files.transcript, everything())]) {
+        for top in parts.iter().map(|part| files::join(root, part)) {
+            for found in files::walk(&top) {
+                let (relative, metadata) = match found {
+                    Ok(found) => found,
+                    Err(error) => {
+                        result = Err(error);
+                        continue;
+                    }
+                };
+                let age = metadata.modified()?.elapsed().unwrap_or_default();
+                if age > SURELY_FRESH && limit.is_some_and(|limit| age > limit) {
+                    // The sweep judges a directory of side files by its own time.
+                    due.extend(relative.ancestors().map(|path| files::join(&top, path)));
+                }
+            }
+        }
+    }
+    for path in due {
+        let renewed = File::open(&path).and_then(|file| file.set_modified(SystemTime::now()));
+        result = result.and(files::if_found(renewed).map(drop).map_err(files::naming(&path)));
+    }
+    result
+}
+
 /// Warns of a failure, unless this process last gave the same warning about it. The watcher would
 /// else repeat it at every turn.
 fn report(failure: String, result: io::Result<()>) {
     static LAST: Mutex<BTreeMap<String, String>> = Mutex::new(BTreeMap::new());
-    let Err(error) = result else {
-        return;
-    };
-    let mut last = LAST.lock().unwrap_or_else(PoisonError::into_inner);
+    let Err(error) = result else { return };
+    let mut last = LAST.lock();
     let cause = error.to_string();
     if last.get(&failure) != Some(&cause) {
         log::warn!("{failure}: {cause}");

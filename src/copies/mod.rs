@@ -5,7 +5,6 @@ mod moving;
 mod repair;
 mod size;
 mod stored;
-mod sweep;
 
 pub use copying::{back_up, back_up_all, back_up_changed, copy_problem, paths_to_watch};
 pub use moving::copy_all;

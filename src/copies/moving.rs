@@ -7,6 +7,8 @@ use std::io;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
+use itertools::Itertools;
+
 use super::copying;
 use super::stored::{Stored, TranscriptCopy, everything, parts_of};
 use crate::agents::Form;
@@ -30,11 +32,8 @@ impl Stored<'_> {
                 if !copy.only_segment().is_some_and(link) {
                     copy.write_to(&mut archive::create(&transcript)?)?;
                 }
-                if copy.may_be_rewritten {
-                    fingerprint_of_turns(&copy.turns_in([transcript])?)
-                } else {
-                    None
-                }
+                let turns = copy.may_be_rewritten.then(|| copy.turns_in([transcript]));
+                turns.transpose()?.as_deref().and_then(fingerprint_of_turns)
             }
             TranscriptCopy::Whole(mirror) => {
                 copy_files(&mirror.best_files(&everything())?, &staged.join(WHOLE))?;
@@ -70,7 +69,7 @@ impl Stored<'_> {
     /// Compares it with the import in `waiting`, or without one with what a repair would leave.
     fn compare_with(&self, staged: &Path, waiting: Option<&Path>) -> io::Result<Arrival> {
         let mirror = match self.transcript() {
-            TranscriptCopy::Lines(copy) => return self.compare_turns(&copy, staged, waiting),
+            TranscriptCopy::Lines(copy) => return compare_turns(&copy, staged, waiting),
             TranscriptCopy::Whole(mirror) => mirror,
         };
         let arriving = staged.join(WHOLE);
@@ -83,40 +82,6 @@ impl Stored<'_> {
         };
         let arriving = fingerprint(&contents(&arriving)?)?;
         self.entry.compare_versions(fingerprint(&here)?, arriving, staged)
-    }
-
-    fn compare_turns(
-        &self,
-        copy: &LineCopy,
-        staged: &Path,
-        waiting: Option<&Path>,
-    ) -> io::Result<Arrival> {
-        if !copy.may_be_rewritten && (waiting.is_some() || copy.damage()?.is_none()) {
-            let here = waiting.map_or(copy.transcript.into(), |waiting| waiting.join(TRANSCRIPT));
-            if let Some(arrival) = copy.compare_in_order(&here, &staged.join(TRANSCRIPT))? {
-                return Ok(arrival);
-            }
-        }
-        let arriving = copy.turns_in([staged.join(TRANSCRIPT)])?;
-        let here = match waiting {
-            Some(waiting) => copy.turns_in([waiting.join(TRANSCRIPT)])?,
-            None => copy.turns()?,
-        };
-        // Where turns can be taken back, the longer version is not always the later one.
-        if copy.may_be_rewritten {
-            let [here, arriving] = [&here, &arriving].map(|turns| fingerprint_of_turns(turns));
-            match self.entry.compare_versions(here, arriving, staged)? {
-                Arrival::Diverged => {}
-                known => return Ok(known),
-            }
-        }
-        Ok(if here.starts_with(&arriving) {
-            Arrival::NothingNew
-        } else if arriving.starts_with(&here) {
-            Arrival::Ahead
-        } else {
-            Arrival::Diverged
-        })
     }
 
     /// How the import that waits in the vault compares with what is here now, if one waits.
@@ -181,14 +146,38 @@ impl Stored<'_> {
     }
 }
 
+fn compare_turns(copy: &LineCopy, staged: &Path, waiting: Option<&Path>) -> io::Result<Arrival> {
+    if !copy.may_be_rewritten && (waiting.is_some() || copy.damage()?.is_none()) {
+        let here = waiting.map_or(copy.transcript.into(), |waiting| waiting.join(TRANSCRIPT));
+        if let Some(arrival) = copy.compare_in_order(&here, &staged.join(TRANSCRIPT))? {
+            return Ok(arrival);
+        }
+    }
+    let arriving = copy.turns_in([staged.join(TRANSCRIPT)])?;
+    let here = match waiting {
+        Some(waiting) => copy.turns_in([waiting.join(TRANSCRIPT)])?,
+        None => copy.turns()?,
+    };
+    // Where turns can be taken back, the longer version is not always the later one.
+    if copy.may_be_rewritten {
+        let [here, arriving] = [&here, &arriving].map(|turns| fingerprint_of_turns(turns));
+        match copy.entry.compare_versions(here, arriving, staged)? {
+            Arrival::Diverged => {}
+            known => return Ok(known),
+        }
+    }
+    Ok(if here.starts_with(&arriving) {
+        Arrival::NothingNew
+    } else if arriving.starts_with(&here) {
+        Arrival::Ahead
+    } else {
+        Arrival::Diverged
+    })
+}
+
 /// The files at a path, each by its relative and its full name.
 fn contents(root: &Path) -> io::Result<BTreeMap<PathBuf, PathBuf>> {
-    let mut all = BTreeMap::new();
-    for found in files::walk(root) {
-        let relative = found?.0;
-        all.insert(relative.clone(), files::join(root, &relative));
-    }
-    Ok(all)
+    files::walk(root).map_ok(|(name, _)| (name.clone(), files::join(root, &name))).collect()
 }
 
 /// Copies a file or a directory, if it is there, to the staging directory.
@@ -197,10 +186,7 @@ pub fn copy_all(root: &Path, target: &Path) -> io::Result<()> {
 }
 
 fn copy_files(contents: &BTreeMap<PathBuf, PathBuf>, target: &Path) -> io::Result<()> {
-    for (name, path) in contents {
-        copy_file(path, &files::join(target, name))?;
-    }
-    Ok(())
+    contents.iter().try_for_each(|(name, path)| copy_file(path, &files::join(target, name)))
 }
 
 /// Copies a file to the staging directory, unless its agent has just deleted it.

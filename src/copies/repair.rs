@@ -40,10 +40,8 @@ pub fn repair(
         match repaired {
             Ok(note) => notes.extend(note),
             Err(error) if is_behind_vault(&stored) => {
-                let what = format!(
-                    "cannot write its transcript {} from the vault: {error}",
-                    stored.files.transcript.display()
-                );
+                let path = stored.files.transcript.display();
+                let what = format!("cannot write its transcript {path} from the vault: {error}");
                 let restore = shell::okaeri("restore", &session.full_name(), &[]);
                 let fix =
                     format!("see that the disk has room and can be written to, then {restore}");
@@ -53,19 +51,19 @@ pub fn repair(
         }
         let mut count = 0;
         for side in stored.sides() {
+            let path = side.directory.display();
             match stored.mirror(side).repair() {
                 Ok(repaired) => count += repaired,
-                Err(error) => notes.push(format!(
-                    "the side files in {} could not be put back: {error}",
-                    side.directory.display()
-                )),
+                Err(error) => {
+                    notes.push(format!("the side files in {path} could not be put back: {error}"))
+                }
             }
         }
         if count > 0 {
             notes.push(format!("side files put back: {count}"));
         }
         for other in session.conversations().filter(|other| other.id != conversation.id) {
-            results.push(put_back_other(context, &stored, conversation, other));
+            results.push(put_back_other(context, &stored, other));
         }
     }
     results.push(agent.prepare_resume(session, conversation));
@@ -94,14 +92,9 @@ fn repair_transcript(stored: &Stored) -> io::Result<Option<String>> {
 
 /// Writes another of the session's conversations, if it was imported with the one that is resumed
 /// or holds its history. One that has a transcript is left alone, since it may be open.
-fn put_back_other(
-    context: &Context,
-    resumed: &Stored,
-    conversation: &Conversation,
-    other: &Conversation,
-) -> io::Result<()> {
+fn put_back_other(context: &Context, resumed: &Stored, other: &Conversation) -> io::Result<()> {
     let session = resumed.session;
-    let is_origin = conversation.origin.as_ref().is_some_and(|origin| origin.id == other.id);
+    let is_origin = resumed.origin.as_ref() == Some(&other.id);
     let is_imported = context.store.vault_entry(&session.agent, &other.id).imported().exists();
     if (is_origin || is_imported)
         && let Some(stored) = Stored::find(context, resumed.agent, session, other)
@@ -119,16 +112,13 @@ fn put_back_other(
 
 /// Tells what is left of a session's current conversation.
 pub fn history(context: &Context, agent: &dyn Agent, session: &Session) -> History {
-    let (stored, is_imported) = match session.conversation.get() {
-        Some(conversation) => (
-            history_of(context, agent, session, conversation),
-            context.store.vault_entry(&session.agent, &conversation.id).imported().exists(),
-        ),
-        None => (History::Lost, false),
-    };
+    let current = session.conversation.get();
+    let stored =
+        current.map_or(History::Lost, |current| history_of(context, agent, session, current));
+    let entry = current.map(|current| context.store.vault_entry(&session.agent, &current.id));
     // The record may be older than the first prompt, so the agent and the vault are asked too.
     let is_empty = session.conversation.is_unprompted()
-        && !is_imported
+        && !entry.is_some_and(|entry| entry.imported().exists())
         && !matches!(stored, History::Repairable(_))
         && !agent.was_prompted_since(session);
     if is_empty { History::Empty } else { stored }
@@ -148,13 +138,11 @@ pub fn history_of(
     if history != History::Lost {
         return history;
     }
-    let origin = conversation.origin.as_ref().map(|origin| &origin.id);
-    let origin = session.conversations().find(|other| Some(&other.id) == origin);
-    let is_origin_in_vault =
-        origin.and_then(|origin| Stored::find(context, agent, session, origin)).is_some_and(
-            |origin| !origin.files.transcript.exists() && own_history(&origin) != History::Lost,
-        );
-    if is_origin_in_vault || agent.can_recreate(session, conversation) {
+    let origin = session.conversations().find(|other| Some(&other.id) == stored.origin.as_ref());
+    let origin = origin.and_then(|origin| Stored::find(context, agent, session, origin));
+    let is_only_in_vault =
+        |origin: Stored| !origin.files.transcript.exists() && own_history(&origin) != History::Lost;
+    if origin.is_some_and(is_only_in_vault) || agent.can_recreate(session, conversation) {
         History::Whole
     } else {
         History::Lost
@@ -202,10 +190,9 @@ pub fn readable(
             let versions = copy.versions()?;
             Ok(if versions.is_empty() { Readable::Nothing } else { Readable::Lines(versions) })
         }
-        (TranscriptCopy::Whole(mirror), false) if stored.damage()?.is_some() => {
-            if_there(mirror.copy)
+        (TranscriptCopy::Whole(mirror), false) => {
+            if_there(if stored.damage()?.is_some() { mirror.copy } else { mirror.source.into() })
         }
-        (TranscriptCopy::Whole(mirror), false) => if_there(mirror.source.to_owned()),
     }
 }
 

@@ -30,17 +30,13 @@ pub fn total_size(context: &Context) -> io::Result<u64> {
 
 /// Says how much the vault holds and how to limit that, unless it is empty.
 pub fn size_finding(context: &Context) -> Option<Problem> {
+    let how_to_limit = || match context.config.vault.keep_earlier {
+        Some(_) => "none is needed".into(),
+        None => format!("to limit it, set vault.keep_earlier in {}", config::path().display()),
+    };
     let (what, fix) = match total_size(context) {
         Ok(0) => return None,
-        Ok(bytes) => {
-            let fix = match context.config.vault.keep_earlier {
-                Some(_) => "none is needed".into(),
-                None => {
-                    format!("to limit it, set vault.keep_earlier in {}", config::path().display())
-                }
-            };
-            (format!("the vault holds {}", format::size(bytes)), fix)
-        }
+        Ok(bytes) => (format!("the vault holds {}", format::size(bytes)), how_to_limit()),
         Err(error) => (format!("the vault cannot be read: {error}"), "make it readable".into()),
     };
     Some(Problem::new(ProblemKind::Vault, what, fix))
@@ -64,9 +60,7 @@ pub fn erase(context: &Context, gone: &[Session], records: &Records) {
 /// Whether every file at a path was last written longer ago than `vault.keep_earlier`. One that
 /// cannot be looked at may be new.
 pub fn is_too_old(context: &Context, path: &Path) -> bool {
-    let Some(lifetime) = &context.config.vault.keep_earlier else {
-        return false;
-    };
+    let Some(lifetime) = &context.config.vault.keep_earlier else { return false };
     files::walk(path).all(|found| {
         let modified = found.and_then(|(_, metadata)| metadata.modified());
         modified.is_ok_and(|time| time.elapsed().is_ok_and(|age| age > lifetime.0))
@@ -75,9 +69,7 @@ pub fn is_too_old(context: &Context, path: &Path) -> bool {
 
 /// Erases the copies of earlier conversations that had outlived `vault.keep_earlier` that long ago.
 pub fn expire(context: &Context, records: &Records, ago: Duration) -> io::Result<()> {
-    let Some(lifetime) = &context.config.vault.keep_earlier else {
-        return Ok(());
-    };
+    let Some(lifetime) = &context.config.vault.keep_earlier else { return Ok(()) };
     let mut needed = HashSet::new();
     for conversation in records.sessions.iter().flat_map(in_use) {
         needed.insert(&conversation.id);
@@ -85,11 +77,10 @@ pub fn expire(context: &Context, records: &Records, ago: Duration) -> io::Result
     }
     let mut result = Ok(());
     for session in &records.sessions {
-        for earlier in &session.previous_conversations {
-            if !needed.contains(&earlier.id) {
-                let entry = context.store.vault_entry(&session.agent, &earlier.id);
-                result = result.and(entry.erase_if_older(lifetime.0 + ago));
-            }
+        let previous = session.previous_conversations.iter();
+        for earlier in previous.filter(|earlier| !needed.contains(&earlier.id)) {
+            let entry = context.store.vault_entry(&session.agent, &earlier.id);
+            result = result.and(entry.erase_if_older(lifetime.0 + ago));
         }
     }
     result

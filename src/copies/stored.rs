@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use crate::agents::{Agent, Files, Form, Members, Side, jsonl};
 use crate::context::Context;
-use crate::model::{Conversation, Session};
+use crate::model::{Conversation, ConversationId, Session};
 use crate::store::archive::stays_below;
 use crate::store::files;
 use crate::store::vault::{Damage, LineCopy, Mirror, Role, VaultEntry};
@@ -19,6 +19,8 @@ type LineTest<'a> = Box<dyn Fn(&[u8]) -> bool + 'a>;
 pub struct Stored<'a> {
     pub(super) agent: &'a dyn Agent,
     pub(super) session: &'a Session,
+    /// The conversation that it was forked from.
+    pub(super) origin: Option<ConversationId>,
     pub(super) files: Files,
     pub(super) entry: VaultEntry,
     /// Whether the config lets the vault copy it.
@@ -74,6 +76,7 @@ impl<'a> Stored<'a> {
         Some(Self {
             agent,
             session,
+            origin: conversation.origin.as_ref().map(|origin| origin.id.clone()),
             files: agent.files(session, conversation)?,
             entry: context.store.vault_entry(&session.agent, &conversation.id),
             is_copied: context.config.vault.enabled,
