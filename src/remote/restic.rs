@@ -55,17 +55,9 @@ impl Restic {
             }
         }
         let has = |group| env.keys().any(|name| name.starts_with(group));
-        let config = crate::config::path();
-        ensure!(
-            has("RESTIC_REPOSITORY"),
-            "no repository is set; set backup.repository in {}",
-            config.display()
-        );
-        ensure!(
-            has("RESTIC_PASSWORD"),
-            "no password is set; set backup.password_file in {}",
-            config.display()
-        );
+        let file = crate::config::path().display().to_string();
+        ensure!(has("RESTIC_REPOSITORY"), "no repository is set; set backup.repository in {file}");
+        ensure!(has("RESTIC_PASSWORD"), "no password is set; set backup.password_file in {file}");
         // restic runs in the directory that it backs up, which is then deleted.
         let is_relative = |name| {
             env.get(name)
@@ -97,27 +89,16 @@ impl Restic {
 
     pub fn back_up(&self, directory: &Path, tag: &str) -> Result<()> {
         // The files are new links each time, so only their size and time tell that they are the same.
-        let args = [
-            "backup",
-            "--quiet",
-            "--ignore-inode",
-            "--host",
-            &host::hostname(),
-            "--tag",
-            TAG,
-            "--tag",
-            tag,
-            ".",
-        ];
-        self.run_unlocked(&args, directory)
+        let backup = ["backup", "--quiet", "--ignore-inode"];
+        let labels = ["--host", &host::hostname(), "--tag", TAG, "--tag", tag];
+        self.run_unlocked(&[&backup[..], &labels, &["."]].concat(), directory)
     }
 
     /// Forgets the older snapshots that have this tag, and frees their space.
     pub fn thin_out(&self, tag: &str) -> Result<()> {
-        let keep =
-            "--keep-last=8 --keep-hourly=24 --keep-daily=14 --keep-weekly=8 --group-by=".split(' ');
-        let args =
-            Vec::from_iter(["forget", "--quiet", "--prune", "--tag", tag].into_iter().chain(keep));
+        let forget = ["forget", "--quiet", "--prune", "--tag", tag];
+        let keep = "--keep-last=8 --keep-hourly=24 --keep-daily=14 --keep-weekly=8 --group-by=";
+        let args = Vec::from_iter(forget.into_iter().chain(keep.split(' ')));
         self.run_unlocked(&args, Path::new("/"))
     }
 
@@ -150,11 +131,8 @@ impl Restic {
         }
         let said = String::from_utf8_lossy(&output.stderr);
         let has = |texts: &[&str]| texts.iter().any(|text| said.contains(text));
-        let line = said
-            .lines()
-            .find(|line| line.contains("Fatal"))
-            .or(said.lines().next())
-            .unwrap_or_default();
+        let fatal = said.lines().find(|line| line.contains("Fatal"));
+        let line = fatal.or(said.lines().next()).unwrap_or_default();
         bail!(match () {
             () if has(&["wrong password"]) => "the password is wrong; check backup.password_file or backup.password_command".into(),
             () if has(&["already locked"]) => "the repository is locked by another restic; wait for it, or see `restic list locks`".into(),

@@ -2,11 +2,12 @@
 
 use std::io::{self, BufRead, BufReader, ErrorKind, Read};
 use std::process::{Child, ChildStdin, ChildStdout, Command, Stdio};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow};
+use parking_lot::Mutex;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::process::{Pid, Signal, kill_process_group};
 use serde::Serialize;
@@ -96,7 +97,7 @@ impl Connection {
         let listener = std::thread::spawn(move || {
             for line in BufReader::new(stderr.take(MAX_MESSAGES)).split(b'\n').map_while(Result::ok)
             {
-                let (line, mut messages) = (String::from_utf8_lossy(&line), lock(&shared));
+                let (line, mut messages) = (String::from_utf8_lossy(&line), shared.lock());
                 messages.relay.iter().for_each(|relay| relay(line.trim_end()));
                 messages.text += &format!("{}\n", line.trim());
             }
@@ -130,7 +131,7 @@ impl Connection {
 
     /// Passes on each line that the host prints on stderr from now on.
     pub fn relay_messages(&self, relay: impl Fn(&str) + Send + 'static) {
-        lock(&self.messages).relay = Some(Box::new(relay));
+        self.messages.lock().relay = Some(Box::new(relay));
     }
 
     pub fn send(&mut self, message: &impl Serialize) -> Result<()> {
@@ -169,7 +170,7 @@ impl Connection {
         let status = wait::poll(Duration::from_secs(1), || self.child.try_wait().ok().flatten());
         // A shared connection may outlive ssh, and hold its stderr open.
         wait::until(Duration::from_millis(200), || self.listener.is_finished());
-        (status.and_then(|status| status.code()), lock(&self.messages).text.clone())
+        (status.and_then(|status| status.code()), self.messages.lock().text.clone())
     }
 
     /// Why the host was not heard, and what to do about that.
@@ -185,6 +186,8 @@ impl Connection {
         let (code, said) = self.wait();
         let last =
             said.lines().rfind(|line| !line.is_empty()).unwrap_or("the connection was closed");
+        let refuses_login =
+            said.contains("Permission denied (") || said.contains("authentication failures");
         match code {
             Some(127) => {
                 problem("it has no okaeri", "install okaeri there, on the login shell's PATH")
@@ -196,14 +199,10 @@ impl Connection {
             _ if said.contains("Host key verification failed") => {
                 problem("its host key is not known", format!("run `{ssh}` once, and check the key"))
             }
-            _ if said.contains("Permission denied (")
-                || said.contains("authentication failures") =>
-            {
+            _ if refuses_login => {
                 let copy = shell::line(["ssh-copy-id", &self.host]);
-                problem(
-                    WANTS_A_LOGIN,
-                    format!("`ssh-add` unlocks your key, and `{copy}` installs it"),
-                )
+                let fix = format!("`ssh-add` unlocks your key, and `{copy}` installs it");
+                problem(WANTS_A_LOGIN, fix)
             }
             _ => problem(&format!("it cannot be reached: {last:.300}"), format!("try `{ssh}`")),
         }
@@ -218,10 +217,6 @@ impl Connection {
 
 fn problem(what: &str, fix: impl Into<String>) -> Problem {
     Problem::new(ProblemKind::Host, what, fix)
-}
-
-fn lock(messages: &Mutex<Messages>) -> MutexGuard<'_, Messages> {
-    messages.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl Drop for Connection {

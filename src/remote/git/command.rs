@@ -1,6 +1,7 @@
 //! Runs git so that no hook runs, and nothing is written that was not asked for.
 
 use std::ffi::{OsStr, OsString};
+use std::fmt::Display;
 use std::io::{Seek, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -14,6 +15,7 @@ use crate::model::OsText;
 const SETTINGS: &str = "core.hooksPath=/dev/null core.fsmonitor=false core.splitIndex=false core.untrackedCache=false \
     core.safecrlf=false submodule.recurse=false gc.auto=0 core.compression=1 core.bigFileThreshold=8m \
     core.packedGitLimit=64m core.packedGitWindowSize=8m pack.windowMemory=32m lfs.skipDownloadErrors=true";
+const LONGEST_RUN: Duration = Duration::from_hours(2);
 
 #[derive(Clone)]
 pub struct Git {
@@ -61,10 +63,8 @@ impl Git {
 
     pub fn path(&self, which: &str) -> Result<PathBuf> {
         let printed = self.run(&["rev-parse", which], b"")?;
-        Ok(self
-            .directory
-            .join(OsText::from_bytes(printed.strip_suffix(b"\n").unwrap_or(&printed)).path())
-            .canonicalize()?)
+        let path = OsText::from_bytes(printed.strip_suffix(b"\n").unwrap_or(&printed));
+        Ok(self.directory.join(path.path()).canonicalize()?)
     }
 
     pub fn text(&self, args: &[&str]) -> Result<String> {
@@ -73,37 +73,33 @@ impl Git {
 
     /// What a command with `-z` prints.
     pub fn entries(&self, args: &[impl AsRef<OsStr>]) -> Result<Vec<OsText>> {
-        Ok(self
-            .run(args, b"")?
-            .split(|byte| *byte == 0)
-            .filter(|entry| !entry.is_empty())
-            .map(OsText::from_bytes)
-            .collect())
+        let printed = self.run(args, b"")?;
+        let entries = printed.split(|byte| *byte == 0).filter(|entry| !entry.is_empty());
+        Ok(entries.map(OsText::from_bytes).collect())
+    }
+
+    /// What a command prints that reads a line for each of `input`.
+    pub fn lines(&self, args: &[&str], input: impl Iterator<Item: Display>) -> Result<Vec<String>> {
+        let input: String = input.map(|line| format!("{line}\n")).collect();
+        let printed = self.run(args, input.as_bytes())?;
+        Ok(String::from_utf8_lossy(&printed).lines().map(Into::into).collect())
     }
 
     /// Runs a command that reads paths with `-z`, if there are any.
     pub fn run_on(&self, args: &[&str], paths: &[OsText]) -> Result<()> {
         if !paths.is_empty() {
-            self.run(
-                args,
-                &paths.iter().flat_map(|path| [path.bytes(), b"\0"]).collect::<Vec<_>>().concat(),
-            )?;
+            let input = Vec::from_iter(paths.iter().flat_map(|path| [path.bytes(), b"\0"]));
+            self.run(args, &input.concat())?;
         }
         Ok(())
     }
 
     /// Those of these objects that the repository has.
     pub fn existing<'a>(&self, ids: impl IntoIterator<Item = &'a String>) -> Result<Vec<String>> {
-        let lines: String =
-            ids.into_iter().filter(|id| is_id(id)).map(|id| format!("{id}\n")).collect();
-        let printed = self
-            .with("GIT_NO_LAZY_FETCH", "1")
-            .run(&["cat-file", "--batch-check=%(objectname)"], lines.as_bytes())?;
-        Ok(String::from_utf8_lossy(&printed)
-            .lines()
-            .filter(|line| is_id(line))
-            .map(Into::into)
-            .collect())
+        let git = self.with("GIT_NO_LAZY_FETCH", "1");
+        let ids = ids.into_iter().filter(|id| is_id(id));
+        let lines = git.lines(&["cat-file", "--batch-check=%(objectname)"], ids)?;
+        Ok(lines.into_iter().filter(|line| is_id(line)).collect())
     }
 
     /// The paths that differ between two trees in the ways of `--diff-filter`.
@@ -140,17 +136,12 @@ impl Git {
         }
         git.envs([("LC_ALL", "C"), ("GIT_OPTIONAL_LOCKS", "0"), ("GIT_TERMINAL_PROMPT", "0")]);
         git.envs(self.env.iter().cloned()).current_dir(&self.directory);
-        let output = child::output_between(
-            host::end_with_us(&mut git),
-            stdin,
-            stdout,
-            Duration::from_hours(2),
-        );
-        let output = output.context("cannot run git; is it installed?")?;
+        let output = child::output_between(host::end_with_us(&mut git), stdin, stdout, LONGEST_RUN)
+            .context("cannot run git; is it installed?")?;
+        let place = self.directory.display();
         ensure!(
             output.status.success(),
-            "git failed in {}: {}",
-            self.directory.display(),
+            "git failed in {place}: {}",
             child::error_message(&output)
         );
         Ok(output.stdout)

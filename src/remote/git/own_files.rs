@@ -28,12 +28,8 @@ pub fn ensure_none_is_hit(git: &Git, here: &Status, arriving: &Checkout) -> Resu
         let modified = git.entries(&["ls-files", "-mz"])?.into_iter();
         hit.extend(modified.filter(|file| watched.contains(file) && exists(file)));
     }
-    ensure!(
-        hit.is_empty(),
-        "{} has its own {}, which would be overwritten",
-        short_path(&git.directory),
-        some_of(&hit)
-    );
+    let place = short_path(&git.directory);
+    ensure!(hit.is_empty(), "{place} has its own {}, which would be overwritten", some_of(&hit));
     Ok(())
 }
 

@@ -6,6 +6,7 @@ use std::ffi::OsStr;
 use std::fs::{self, File, Permissions};
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
+use std::process::Stdio;
 
 use anyhow::{Context, Result, bail, ensure};
 use regex::Regex;
@@ -65,14 +66,8 @@ impl<'a> Placing<'a> {
                 && work.checkouts.iter().all(is_valid),
             "its description of a repository is damaged"
         );
-        Ok(Self {
-            work,
-            known,
-            in_use,
-            scratch: store.staging()?,
-            received: Vec::new(),
-            notes: Vec::new(),
-        })
+        let scratch = store.staging()?;
+        Ok(Self { work, known, in_use, scratch, received: Vec::new(), notes: Vec::new() })
     }
 
     /// The repository that is here already, found by the checkout that matters most or by the main one.
@@ -86,9 +81,9 @@ impl<'a> Placing<'a> {
     pub fn foresee(&self, checkout: &Checkout, recent: &[String]) -> Result<Requirements> {
         let (path, index) = (checkout.path.path(), self.scratch.directory().join("index"));
         let Some(real) = self.repository(checkout) else {
-            return ensure_vacant(path)
-                .and(ensure_vacant(self.work.checkouts[0].path.path()))
-                .map(|()| Requirements::default());
+            ensure_vacant(path)?;
+            ensure_vacant(self.work.checkouts[0].path.path())?;
+            return Ok(Requirements::default());
         };
         let (git, refs) = (real.writing_to(self.scratch.directory())?, reading::refs(&real)?);
         let here = if is_checkout(path) {
@@ -96,16 +91,10 @@ impl<'a> Placing<'a> {
         } else {
             ensure_vacant(path).map(|()| None)?
         };
-        let mut required = self.judge(
-            &git.within(if here.is_some() { path } else { &real.directory }),
-            checkout,
-            here.as_ref(),
-            &refs,
-        )?;
+        let git = git.within(if here.is_some() { path } else { &real.directory });
+        let mut required = self.judge(&git, checkout, here.as_ref(), &refs)?;
         required.commits = [real.existing(recent)?, refs.into_values().collect()].concat();
-        if let Some(Status { checkout: here, .. }) =
-            here.filter(|here| here.checkout.head.is_some())
-        {
+        if let Some(here) = here.map(|status| status.checkout).filter(|here| here.head.is_some()) {
             required.trees = vec![here.index, here.files];
         }
         Ok(required)
@@ -123,15 +112,10 @@ impl<'a> Placing<'a> {
         let (path, mut required) = (checkout.path.path(), Requirements::default());
         let (place, real) = (short_path(path), path.canonicalize().unwrap_or(path.into()));
         if let Some((_, arriving)) = checkout.included.as_ref().filter(|_| here.is_some()) {
-            let present = arriving
-                .iter()
-                .map(|(file, _)| file.clone())
-                .filter(|file| path.join(file.path()).symlink_metadata().is_ok());
-            let (tree, present) = status::tree_of(
-                git,
-                &Vec::from_iter(present),
-                &self.scratch.directory().join("included"),
-            )?;
+            let mut present = Vec::from_iter(arriving.iter().map(|(file, _)| file.clone()));
+            present.retain(|file| path.join(file.path()).symlink_metadata().is_ok());
+            let index = self.scratch.directory().join("included");
+            let (tree, present) = status::tree_of(git, &present, &index)?;
             let arriving = HashSet::<_>::from_iter(arriving);
             let is_own = |entry: &&(OsText, String)| {
                 !arriving.contains(entry)
@@ -148,9 +132,9 @@ impl<'a> Placing<'a> {
             if fingerprint(here) == fingerprint(checkout) {
                 return Ok(required);
             }
-            here.under_way.iter().try_for_each(|what| {
-                bail!("{place} is in the middle of {what}; finish that first")
-            })?;
+            if let Some(what) = &here.under_way {
+                bail!("{place} is in the middle of {what}; finish that first");
+            }
             let is_known = self.known.contains(&fingerprint(here));
             ensure!(
                 status.is_clean || is_known || is_half_placed(git, status)?,
@@ -162,23 +146,20 @@ impl<'a> Placing<'a> {
                 "another session is running in {place}, and its files would be changed; park it first"
             );
             let was_cut_off = status.git_directory.join(JOURNAL).exists();
-            required.replaced.extend(
-                here.head.clone().filter(|_| here.branch.is_none() && !is_known && !was_cut_off),
-            );
+            if here.branch.is_none() && !is_known && !was_cut_off {
+                required.replaced.extend(here.head.clone());
+            }
         }
         if let Some(branch) = &checkout.branch {
             let has_it = |(other, its): &(PathBuf, Option<String>)| {
                 *other != real && its.as_ref() == Some(branch)
             };
             if let Some((other, _)) = reading::worktrees(git)?.into_iter().find(has_it) {
-                bail!(
-                    "{} has the branch of {place} checked out; switch it to another",
-                    short_path(&other)
-                );
+                let other = short_path(&other);
+                bail!("{other} has the branch of {place} checked out; switch it to another");
             }
-            required.replaced.extend(
-                refs.get(branch).filter(|tip| !self.known.contains(&ref_key(branch, tip))).cloned(),
-            );
+            let tip = refs.get(branch).filter(|tip| !self.known.contains(&ref_key(branch, tip)));
+            required.replaced.extend(tip.cloned());
         }
         Ok(required)
     }
@@ -199,11 +180,8 @@ impl<'a> Placing<'a> {
         files::replace(&common.join(BUSY), b"")?;
         let mut place_all = || {
             for pack in packs {
-                git.run_between(
-                    &["index-pack", "--stdin"],
-                    File::open(pack)?.into(),
-                    std::process::Stdio::null(),
-                )?;
+                let pack = File::open(pack)?;
+                git.run_between(&["index-pack", "--stdin"], pack.into(), Stdio::null())?;
             }
             self.ensure_related(&git)?;
             self.place_checkout(&git, first)?;
@@ -225,17 +203,15 @@ impl<'a> Placing<'a> {
         if own.is_empty() || self.work.tips().next().is_none() {
             return Ok(());
         }
-        let tips = self.work.tips().map(|id| format!("{id}\n"));
-        let lines: String = tips.chain(own.values().map(|id| format!("^{id}\n"))).collect();
-        let new = git.run(&["rev-list", "--boundary", "--stdin"], lines.as_bytes());
+        let range = self.work.tips().cloned().chain(own.values().map(|id| format!("^{id}")));
+        let new = git.lines(&["rev-list", "--boundary", "--stdin"], range);
         let new = new.with_context(|| {
             format!("{place} lacks commits that the work is built on; run `git fetch` there")
         })?;
-        let new = String::from_utf8_lossy(&new);
-        let is_own = |head: &String| !new.lines().any(|line| line == head);
+        let is_joined = new.iter().any(|line| line.starts_with('-'));
         let mut heads = self.work.checkouts.iter().flat_map(|checkout| &checkout.head);
         ensure!(
-            new.is_empty() || new.lines().any(|line| line.starts_with('-')) || heads.any(is_own),
+            new.is_empty() || is_joined || heads.any(|head| !new.contains(head)),
             "{place} holds another repository; choose another directory with --map or --to"
         );
         Ok(())
@@ -248,11 +224,8 @@ impl<'a> Placing<'a> {
         ensure_vacant(path)?;
         files::remove(&draft)?;
         fs::create_dir_all(&draft).with_context(|| format!("cannot make {}", path.display()))?;
-        Git::at(&draft).text(&[
-            "init",
-            "--quiet",
-            if main.files.len() == 64 { "--object-format=sha256" } else { "--object-format=sha1" },
-        ])?;
+        let hash = if main.files.len() == 64 { "sha256" } else { "sha1" };
+        Git::at(&draft).text(&["init", "--quiet", &format!("--object-format={hash}")])?;
         // git's default branch may be that of a linked worktree, and would count as checked out here.
         let branch = main.branch.as_deref().unwrap_or("refs/heads/okaeri-unborn");
         Git::at(&draft).text(&["symbolic-ref", "HEAD", branch])?;
@@ -277,10 +250,9 @@ impl<'a> Placing<'a> {
             required.ensure_contained_in(checkout, repository)?;
             files::remove(&path.join(".git"))?;
             let head = checkout.head.as_deref().context("it has no commit yet")?;
-            let add = "worktree add --quiet --force --force --no-checkout --detach"
-                .split(' ')
-                .map(OsStr::new);
-            repository.run(&Vec::from_iter(add.chain([path.as_os_str(), head.as_ref()])), b"")?;
+            let add = "worktree add --quiet --force --force --no-checkout --detach".split(' ');
+            let args = add.map(OsStr::new).chain([path.as_os_str(), head.as_ref()]);
+            repository.run(&Vec::from_iter(args), b"")?;
         }
         ensure!(
             git.directory == repository.directory
@@ -299,20 +271,12 @@ impl<'a> Placing<'a> {
             if !fs::read_to_string(&journal).is_ok_and(|trees| trees.ends_with(&checkout.files)) {
                 own_files::ensure_none_is_hit(&indexed, &here, checkout)?;
             }
-            files::replace(
-                &journal,
-                format!("{} {}", here.checkout.files, checkout.files).as_bytes(),
-            )?;
+            let trees = format!("{} {}", here.checkout.files, checkout.files);
+            files::replace(&journal, trees.as_bytes())?;
             own_files::write_around(&indexed, &here.checkout, checkout)?;
             indexed.text(&["read-tree", "--reset", &checkout.index])?;
-            let add = [
-                "--literal-pathspecs",
-                "add",
-                "-Nf",
-                "--pathspec-from-file=-",
-                "--pathspec-file-nul",
-            ];
-            indexed.run_on(&add, &checkout.to_be_added)?;
+            let add = "--literal-pathspecs add -Nf --pathspec-from-file=- --pathspec-file-nul";
+            indexed.run_on(&Vec::from_iter(add.split(' ')), &checkout.to_be_added)?;
             files::replace_with(&here.git_directory.join("index"), |file| {
                 std::io::copy(&mut File::open(&index)?, file).map(drop)
             })?;
@@ -325,10 +289,9 @@ impl<'a> Placing<'a> {
                 };
                 git.text(&["update-ref", "--no-deref", "-m", &message, name, head])?;
             }
-            checkout
-                .branch
-                .iter()
-                .try_for_each(|branch| git.text(&["symbolic-ref", "HEAD", branch]).map(drop))?;
+            if let Some(branch) = &checkout.branch {
+                git.text(&["symbolic-ref", "HEAD", branch])?;
+            }
         }
         if let Some((tree, _)) = &checkout.included {
             indexed.text(&["read-tree", tree])?;
@@ -374,15 +337,12 @@ impl<'a> Placing<'a> {
             self.received.extend(branch.map(|_| ref_key(name, id)));
         }
         git.run(&["update-ref", "-m", "okaeri", "--stdin"], updates.as_bytes())?;
-        self.notes.extend((!kept.is_empty()).then(|| {
-            format!(
-                "these branches differ on the receiving side, and stay as they are: {}",
-                some_of(&kept)
-            )
-        }));
-        for (key, value) in
-            self.work.config.iter().filter(|(key, _)| own.iter().all(|(other, _)| other != key))
-        {
+        if !kept.is_empty() {
+            let what = "these branches differ on the receiving side, and stay as they are";
+            self.notes.push(format!("{what}: {}", some_of(&kept)));
+        }
+        let is_new = |key: &String| own.iter().all(|(other, _)| other != key);
+        for (key, value) in self.work.config.iter().filter(|(key, _)| is_new(key)) {
             git.text(&["config", "--local", "--add", key, value])?;
         }
         Ok(())
@@ -404,14 +364,9 @@ fn is_checkout(path: &Path) -> bool {
 fn ensure_vacant(path: &Path) -> Result<()> {
     let place =
         || format!("{} is in the way, and is no checkout of that repository", short_path(path));
-    let mut entries =
-        files::if_found(fs::read_dir(path)).with_context(place)?.into_iter().flatten();
-    ensure!(
-        entries
-            .all(|entry| entry
-                .is_ok_and(|entry| entry.file_name() == ".git" && entry.path().is_file())),
-        place()
-    );
+    let entries = files::if_found(fs::read_dir(path)).with_context(place)?;
+    let is_marker = |entry: fs::DirEntry| entry.file_name() == ".git" && entry.path().is_file();
+    ensure!(entries.into_iter().flatten().all(|entry| entry.is_ok_and(is_marker)), place());
     Ok(())
 }
 
@@ -427,28 +382,20 @@ fn is_half_placed(git: &Git, here: &Status) -> Result<bool> {
             fs::read(git.directory.join(file.path())).is_ok_and(|start| whole.starts_with(&start))
         })
     };
-    Ok(git
-        .changed("AMT", after, &here.checkout.files)?
-        .iter()
-        .filter(|file| not_as_before.contains(file))
-        .all(is_being_written))
+    let not_as_after = git.changed("AMT", after, &here.checkout.files)?;
+    Ok(not_as_after.iter().filter(|file| not_as_before.contains(file)).all(is_being_written))
 }
 
 /// Removes the locks that git had taken for an okaeri that was killed.
 fn remove_stale_locks(common: &Path) -> Result<()> {
     let Some(began) = files::if_found(common.join(BUSY).metadata())? else { return Ok(()) };
-    for entry in WalkDir::new(common)
-        .into_iter()
-        .filter_entry(|entry| entry.file_name() != "objects")
-        .flatten()
-    {
+    let entries = WalkDir::new(common).into_iter();
+    for entry in entries.filter_entry(|entry| entry.file_name() != "objects").flatten() {
         let is_since =
             || entry.metadata().is_ok_and(|file| file.modified().ok() >= began.modified().ok());
+        let is_lock = entry.path().extension() == Some("lock".as_ref());
         // okaeri gives git no chance to lock the real index.
-        if entry.path().extension() == Some("lock".as_ref())
-            && entry.file_name() != "index.lock"
-            && is_since()
-        {
+        if is_lock && entry.file_name() != "index.lock" && is_since() {
             files::remove(entry.path())?;
         }
     }

@@ -40,10 +40,7 @@ impl Requirements {
         let is_contained = |earlier: &String| {
             checkout.head.as_ref().is_some_and(|head| git.contains(head, earlier))
         };
-        let branch = checkout
-            .branch
-            .as_deref()
-            .map_or("HEAD", |branch| branch.trim_start_matches("refs/heads/"));
+        let branch = checkout.branch.as_deref().unwrap_or("HEAD").trim_start_matches("refs/heads/");
         ensure!(
             self.replaced.iter().all(is_contained),
             "{branch} has commits on the receiving side that the session's lacks; merge them first"
@@ -70,11 +67,8 @@ pub fn top_of(directory: &Path) -> Option<&Path> {
 pub(super) fn refs(git: &Git) -> Result<BTreeMap<String, String>> {
     let format = "--format=%(if)%(symref)%(then)%(else)%(refname) %(objectname)%(end)";
     let listed = git.text(&["for-each-ref", format, "refs/heads", "refs/tags", "refs/remotes"])?;
-    Ok(listed
-        .lines()
-        .filter_map(|line| line.split_once(' '))
-        .map(|(name, id)| (name.into(), id.into()))
-        .collect())
+    let pairs = listed.lines().filter_map(|line| line.split_once(' '));
+    Ok(pairs.map(|(name, id)| (name.into(), id.into())).collect())
 }
 
 /// The checkouts of a repository, each with its branch. The main one is first.
@@ -84,11 +78,8 @@ pub(super) fn worktrees(git: &Git) -> Result<Vec<(PathBuf, Option<String>)>> {
         Some((PathBuf::from(value("worktree ")?), value("branch ").map(Into::into)))
     };
     let listed = git.text(&["worktree", "list", "--porcelain"])?;
-    Ok(listed
-        .split("\n\n")
-        .filter_map(describe)
-        .filter(|(path, _)| path.join(".git").exists())
-        .collect())
+    let all = listed.split("\n\n").filter_map(describe);
+    Ok(all.filter(|(path, _)| path.join(".git").exists()).collect())
 }
 
 pub(super) fn config(git: &Git) -> Vec<(String, String)> {
@@ -98,6 +89,16 @@ pub(super) fn config(git: &Git) -> Vec<(String, String)> {
     let login = Regex::new("^(https?://)[^/]*@").expect("it is a pattern");
     let pairs = entries.iter().filter_map(|entry| entry.to_str()?.split_once('\n'));
     pairs.map(|(key, value)| (key.into(), login.replace(value, "$1").into())).collect()
+}
+
+fn ignored_files_matching(git: &Git, globs: &[String]) -> Result<Vec<OsText>> {
+    if globs.is_empty() {
+        return Ok(Vec::new());
+    }
+    let list = "ls-files -z --others --ignored --exclude-standard --".split(' ').map(String::from);
+    let patterns = globs.iter().map(|glob| format!(":(glob){}", glob.trim_start_matches('/')));
+    let entries = git.entries(&Vec::from_iter(list.chain(patterns)))?;
+    Ok(entries.into_iter().filter(|path| !path.bytes().ends_with(b"/")).collect())
 }
 
 impl Reading {
@@ -119,16 +120,7 @@ impl Reading {
         for path in &paths {
             let (git, place) = (git.within(path), short_path(path));
             let status::Status { mut checkout, mut nested, .. } = status::read(&git, &index)?;
-            let patterns =
-                include.iter().map(|glob| format!(":(glob){}", glob.trim_start_matches('/')));
-            let list =
-                "ls-files -z --others --ignored --exclude-standard --".split(' ').map(String::from);
-            let mut included = if include.is_empty() {
-                Vec::new()
-            } else {
-                git.entries(&Vec::from_iter(list.chain(patterns)))?
-            };
-            included.retain(|path| !path.bytes().ends_with(b"/"));
+            let included = ignored_files_matching(&git, include)?;
             checkout.included = (!included.is_empty())
                 .then(|| status::tree_of(&git, &included, &index))
                 .transpose()?;
@@ -138,9 +130,8 @@ impl Reading {
             let goes_apart = |entry: &OsText| {
                 included.contains(entry) || paths.contains(&path.join(entry.path()))
             };
-            [&mut ignored, &mut nested]
-                .into_iter()
-                .for_each(|list| list.retain(|entry| !goes_apart(entry)));
+            ignored.retain(|entry| !goes_apart(entry));
+            nested.retain(|entry| !goes_apart(entry));
             let unwatched = status::unwatched(&git)?.into_iter().map(|(file, _)| file);
             let unwatched =
                 Vec::from_iter(unwatched.filter(|file| path.join(file.path()).exists()));
@@ -149,39 +140,33 @@ impl Reading {
                 ("repositories inside it", nested),
                 ("changes to files that git is told not to look at", unwatched),
             ] {
-                left_out.extend(
-                    (!list.is_empty()).then(|| format!("{what} in {place} ({})", some_of(&list))),
-                );
+                if !list.is_empty() {
+                    left_out.push(format!("{what} in {place} ({})", some_of(&list)));
+                }
             }
-            left_out.extend(
-                checkout.under_way.iter().map(|what| format!("the state of {what} in {place}")),
-            );
-            left_out.extend(
-                path.join(".gitmodules")
-                    .exists()
-                    .then(|| format!("the submodules of {place}, and their changes")),
-            );
+            if let Some(what) = &checkout.under_way {
+                left_out.push(format!("the state of {what} in {place}"));
+            }
+            if path.join(".gitmodules").exists() {
+                left_out.push(format!("the submodules of {place}, and their changes"));
+            }
             work.checkouts.push(checkout);
         }
-        let stashes =
-            fs::read_to_string(common.join("logs/refs/stash")).unwrap_or_default().lines().count();
-        left_out
-            .extend((stashes > 0).then(|| format!("{} of git's stash", count(stashes, "change"))));
-        left_out.extend(
-            common.join("lfs/objects").exists().then(|| "the contents of files in Git LFS".into()),
-        );
+        let stash = fs::read_to_string(common.join("logs/refs/stash")).unwrap_or_default();
+        if !stash.is_empty() {
+            left_out.push(format!("{} of git's stash", count(stash.lines().count(), "change")));
+        }
+        if common.join("lfs/objects").exists() {
+            left_out.push("the contents of files in Git LFS".into());
+        }
         Ok(Self { work, left_out, git, _scratch: scratch })
     }
 
     /// The commits by which another repository can tell how much of this one it has.
     pub fn recent_commits(&self) -> Result<Vec<String>> {
-        let tips: String = self.work.tips().map(|id| format!("{id}\n")).collect();
-        let listed = self.git.run(&["rev-list", "--max-count=500", "--stdin"], tips.as_bytes())?;
-        Ok(String::from_utf8_lossy(&listed)
-            .lines()
-            .map(Into::into)
-            .chain(self.work.tips().cloned())
-            .collect())
+        let listed =
+            self.git.lines(&["rev-list", "--max-count=500", "--stdin"], self.work.tips())?;
+        Ok(listed.into_iter().chain(self.work.tips().cloned()).collect())
     }
 
     /// Fails if putting this checkout in place would take commits away from the other side.
@@ -207,9 +192,8 @@ impl Reading {
         lines.extend(known.iter().map(|id| format!("^{id}\n")));
         // git looks at the files of a known commit only if a wanted one is built on it.
         let heads = self.work.checkouts.iter().flat_map(|checkout| &checkout.head);
-        lines.extend(
-            heads.filter(|head| known.contains(head)).map(|head| format!("^{head}^{{tree}}\n")),
-        );
+        let known_heads = heads.filter(|head| known.contains(head));
+        lines.extend(known_heads.map(|head| format!("^{head}^{{tree}}\n")));
         // Deltas that the repository has are used; the search for more takes longer than it saves.
         let args =
             ["pack-objects", "-q", "--revs", "--delta-base-offset", "--window=0", "--stdout"];

@@ -51,9 +51,8 @@ pub fn read(git: &Git, index: &Path) -> Result<Status> {
     let options = "status --porcelain=v2 -z --branch --no-ahead-behind --no-renames --untracked-files=all --ignored=matching --ignore-submodules=dirty";
     for entry in git.entries(&Vec::from_iter(options.split(' ')))? {
         let field = |number: usize| {
-            OsText::from_bytes(
-                entry.bytes().splitn(number + 1, |byte| *byte == b' ').last().unwrap_or_default(),
-            )
+            let fields = entry.bytes().splitn(number + 1, |byte| *byte == b' ');
+            OsText::from_bytes(fields.last().unwrap_or_default())
         };
         match entry.bytes() {
             header if header.starts_with(b"# branch.oid ") => {
@@ -126,10 +125,9 @@ pub fn tree_of(
             entry.bytes().split_at(entry.bytes().iter().position(|byte| *byte == b'\t')?);
         Some((OsText::from_bytes(&path[1..]), String::from_utf8_lossy(id).into()))
     };
-    Ok((
-        git.text(&["write-tree"])?,
-        git.entries(&["ls-files", "--stage", "-z"])?.into_iter().filter_map(split).collect(),
-    ))
+    let tree = git.text(&["write-tree"])?;
+    let entries = git.entries(&["ls-files", "--stage", "-z"])?;
+    Ok((tree, entries.into_iter().filter_map(split).collect()))
 }
 
 /// Stands for all the work in a checkout.
