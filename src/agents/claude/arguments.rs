@@ -12,10 +12,16 @@ use crate::model::{Launch, OsText, Session};
 
 const BYPASS: &str = "--dangerously-skip-permissions";
 const MODE: &str = "--permission-mode";
-const REMOTE_CONTROL: &[&str] = &["--remote-control", "--rc"];
+pub const REMOTE_CONTROL: &[&str] = &["--remote-control", "--rc"];
 const EFFORTS: &[&str] = &["low", "medium", "high", "xhigh", "max"];
-const OPENS: &[&str] = &["-r", "--resume", "-c", "--continue", "--from-pr", "--teleport"];
-const FILES: &[&str] = &[
+/// The options of a member of an agent team: another agent's child, in a pane of its own.
+pub const AS_TEAMMATE: &[&str] = &["--agent-id", "--parent-session-id"];
+/// With these the session is in the cloud, and the process only shows it.
+pub const IN_CLOUD: &[&str] = &["--cloud", "--environment", "--remote", "--pool"];
+/// The options that open a conversation.
+pub const OPENS: &[&str] = &["-r", "--resume", "-c", "--continue", "--from-pr", "--teleport"];
+/// The options that name a file which must exist.
+pub const FILES: &[&str] = &[
     "--settings",
     "--mcp-config",
     "--plugin-dir",
@@ -34,29 +40,7 @@ pub struct Chosen {
     pub link_is_off: bool,
 }
 
-/// A member of an agent team: another agent's child, in a pane of its own.
-pub fn is_teammate(description: &Description, args: &[OsText]) -> bool {
-    description.options.has(args, &["--agent-id", "--parent-session-id"])
-}
-
-/// Whether the session is in the cloud, and this process only shows it.
-pub fn is_in_cloud(description: &Description, args: &[OsText]) -> bool {
-    description.options.has(args, &["--cloud", "--environment", "--remote", "--pool"])
-}
-
-pub fn opens_a_conversation(description: &Description, args: &[OsText]) -> bool {
-    description.options.has(args, OPENS)
-}
-
-pub fn for_start(description: &Description, name: &str, args: Vec<OsText>) -> Vec<OsText> {
-    if description.options.has(&args, REMOTE_CONTROL) {
-        args
-    } else {
-        [remote_control(name), args].concat()
-    }
-}
-
-fn remote_control(name: &str) -> Vec<OsText> {
+pub fn remote_control(name: &str) -> Vec<OsText> {
     // The value is optional, so one that looks like an option has to be attached.
     if name.starts_with('-') {
         vec![OsText::new(format!("--remote-control={name}"))]
@@ -128,23 +112,15 @@ fn path_in(launch: &Launch, value: &OsText) -> Option<PathBuf> {
     (!is_json).then(|| launch.directory.path().join(value.path()))
 }
 
-fn paths(description: &Description, launch: &Launch, options: &[&str]) -> Vec<PathBuf> {
+pub fn paths(description: &Description, launch: &Launch, options: &[&str]) -> Vec<PathBuf> {
     let values = description.options.values(&launch.args, options);
     values.iter().filter_map(|value| path_in(launch, value)).collect()
-}
-
-pub fn required_files(description: &Description, launch: &Launch) -> Vec<PathBuf> {
-    paths(description, launch, FILES)
 }
 
 /// The value of `--settings`: JSON, or the path of a file.
 pub fn settings(description: &Description, launch: &Launch) -> Option<PathBuf> {
     let value = OsText::new(description.options.value(&launch.args, &["--settings"])?);
     Some(path_in(launch, &value).unwrap_or_else(|| value.path().into()))
-}
-
-pub fn added_directories(description: &Description, launch: &Launch) -> Vec<PathBuf> {
-    paths(description, launch, &["--add-dir"]).into_iter().filter(|path| path.exists()).collect()
 }
 
 /// Passes the mode explicitly, since a resume would otherwise take the default in the settings.
@@ -168,7 +144,7 @@ pub fn mode_in(arguments: &[Argument]) -> Option<&str> {
 fn unseen_mode(description: &Description, arguments: &[Argument], written: &str) -> Option<String> {
     match mode_in(arguments) {
         None if written == "bypassPermissions" => None,
-        flag => mode::narrower(description, flag, Some(written)),
+        flag => mode::narrower(description, [flag, Some(written)]),
     }
 }
 

@@ -25,9 +25,7 @@ struct Line {
 
 /// Makes a resume take the branch that was written last, if the transcript names another.
 pub fn choose_newest(path: &Path, conversation: &str) -> io::Result<()> {
-    let Some(newest) = newest_on_another_branch(path) else {
-        return Ok(());
-    };
+    let Some(newest) = newest_on_another_branch(path) else { return Ok(()) };
     let line = json!({"type": "last-prompt", "leafUuid": newest, "sessionId": conversation});
     jsonl::append(path, &line)
 }
@@ -35,8 +33,7 @@ pub fn choose_newest(path: &Path, conversation: &str) -> io::Result<()> {
 /// The newest message, unless it descends from the one that the last `last-prompt` line names.
 fn newest_on_another_branch(path: &Path) -> Option<String> {
     let (mut newest, mut parent_of_oldest) = (None, None);
-    for bytes in jsonl::lines_backwards(path, LIMIT) {
-        let Some(line) = jsonl::parse::<Line>(&bytes) else { continue };
+    for line in jsonl::lines_backwards(path, LIMIT).filter_map(|line| jsonl::parse::<Line>(&line)) {
         if line.r#type == "last-prompt" {
             let (named, parent) = line.leaf_uuid.zip(parent_of_oldest)?;
             return newest.filter(|_| named != parent);

@@ -7,8 +7,8 @@ use jiff::{SignedDuration, Timestamp};
 use serde_json::Value;
 
 use super::line::between;
-use super::{arguments, history, settings, transcript};
-use crate::agents::description::Description;
+use super::{Claude, arguments, history, settings, transcript};
+use crate::agents::adapter::Described;
 use crate::agents::jsonl;
 use crate::agents::probe::Probe;
 use crate::model::{Choices, OsText, Session};
@@ -46,7 +46,7 @@ pub fn read(probe: &Probe, transcript: &Path, started: Timestamp) -> Choices {
     if choices.model.is_none() && choices.default_model.is_none() {
         let (default, changed) = settings::model(&home, &probe.cwd());
         // A resume takes the model of the last answer, and `/model` anywhere changes the default.
-        let is_default = changed < started && !arguments::opens_a_conversation(description, args);
+        let is_default = changed < started && !probe.has_option(arguments::OPENS);
         choices.default_model =
             is_default.then_some(default).or_else(|| transcript::last_model(transcript));
     }
@@ -77,26 +77,22 @@ fn cleared_before(home: &Path, transcript: &Path, since: Timestamp) -> Vec<PathB
 }
 
 /// The model that a launch has to ask for, if it would not take the session's by itself.
-pub fn model_to_pass(
-    description: &Description,
-    home: &Path,
-    session: &Session,
-    choices: &Choices,
-) -> Option<String> {
+pub fn model_to_pass(claude: &Claude, session: &Session, choices: &Choices) -> Option<String> {
     let (launch, Choices { model, default_model, .. }) = (&session.launch, choices);
     if model.is_some()
         || launch.env.contains_key("ANTHROPIC_MODEL")
-        || description.options.has(&launch.args, &["--model"])
+        || claude.0.options.has(&launch.args, &["--model"])
     {
         return model.clone();
     }
+    let home = claude.home_of(session);
     let resumes_by_itself = |model: &String| {
         let path =
-            session.conversation.get().map(|known| transcript::locate(home, &session.cwd, known));
+            session.conversation.get().map(|known| transcript::locate(&home, &session.cwd, known));
         model.starts_with("claude-")
             && path.and_then(|path| transcript::last_model(&path)).as_ref() == Some(model)
     };
-    let default = settings::model(home, session.cwd.path()).0;
+    let default = settings::model(&home, session.cwd.path()).0;
     default_model.clone().filter(|model| *model != default && !resumes_by_itself(model))
 }
 
@@ -119,17 +115,11 @@ fn apply_commands(
         let text =
             line["message"]["content"].as_str().or(line["content"].as_str()).unwrap_or_default();
         if text.starts_with("<command-") {
-            argument = between(text, "<command-args>", "</command-args>")
-                .unwrap_or_default()
-                .trim()
-                .into();
+            let given = between(text, "<command-args>", "</command-args>");
+            argument = given.unwrap_or_default().trim().into();
         }
-        let output = text
-            .strip_prefix(OUTPUT)
-            .unwrap_or_default()
-            .replace(['`'], "")
-            .replace("\x1b[1m", "")
-            .replace("\x1b[22m", "");
+        let Some(output) = text.strip_prefix(OUTPUT) else { continue };
+        let output = output.replace('`', "").replace("\x1b[1m", "").replace("\x1b[22m", "");
         for row in output.trim_end_matches("</local-command-stdout>").lines() {
             if let Some(shown) = row.strip_prefix("Set model to ")
                 && (choices.model.is_none() || choices.model_chosen_at < Some(at))
@@ -141,9 +131,8 @@ fn apply_commands(
                 .or_else(|| between(row, "Added directory ", " to workspace"));
             let added = added.map(OsText::from).filter(|path| !choices.directories.contains(path));
             choices.directories.extend(added);
-            choices
-                .directories
-                .retain(|path| !row.starts_with(&format!("Removed directory {path} ")));
+            let is_removed = |path: &OsText| row.starts_with(&format!("Removed directory {path} "));
+            choices.directories.retain(|path| !is_removed(path));
         }
     }
 }
@@ -152,13 +141,10 @@ fn apply_commands(
 fn picked(argument: &str, shown: &str, home: &Path, at: Timestamp) -> String {
     let (saved, changed) = settings::model(home, Path::new("/"));
     let family = shown.split(' ').next().unwrap_or_default().to_lowercase();
+    let changed_then = changed.duration_since(at).abs() < SignedDuration::from_secs(5);
     match argument {
         "" if shown.contains("(default)") => "default".into(),
-        "" if shown.contains("saved")
-            && changed.duration_since(at).abs() < SignedDuration::from_secs(5) =>
-        {
-            saved
-        }
+        "" if shown.contains("saved") && changed_then => saved,
         "" if shown.contains("plan mode") => "opusplan".into(),
         "" if shown.contains("1M") => format!("{family}[1m]"),
         "" => family,

@@ -2,44 +2,38 @@
 
 use std::path::Path;
 
-use super::registry::{self, Entry, Lookup};
+use super::registry::{self, Entry};
 use super::screen::Screen;
 use super::worker::Job;
 use super::{history, pending, report, transcript};
 use crate::agents::adapter::Speaker;
 use crate::agents::probe::Probe;
 use crate::agents::screen_text;
-use crate::model::{Activity, Conversation, Details, Draft, Input};
+use crate::model::{Activity, Details, Draft, Input};
 
 pub fn details(probe: &Probe) -> Details {
     let mut details = Details { input: Input::Unknown, ..Details::default() };
     let home = probe.home();
-    let Lookup::Found(own) = registry::of(&home, probe.process) else {
-        return details;
-    };
+    let Ok(Some(own)) = registry::of(&home, probe.process) else { return details };
     let holder = match &own.parked_job_id {
-        None => Some(*own),
+        None => Some(own),
         Some(job) => Job::read(&home, job).worker.filter(|worker| worker.process().is_some()),
     };
-    let Some(holder) = holder else {
-        return details;
-    };
+    let Some(holder) = holder else { return details };
     let brief = report::brief(&home, &holder);
     // The pane of a worker that is not watched shows the list of agents, or another of them.
     let screen = if holder.unwatched { None } else { (probe.styled_screen)() };
     let screen = screen.map(|text| Screen::parse(&text));
-    match (brief.activity, &screen) {
-        (Some(Activity::Asking | Activity::Dialog), screen) => {
-            details.question =
-                screen.as_ref().and_then(Screen::question).or(holder.waiting_for.clone());
-        }
-        (Some(_), Some(screen)) => details.input = screen.input(),
-        _ => {}
+    if matches!(brief.activity, Some(Activity::Asking | Activity::Dialog)) {
+        let shown = screen.as_ref().and_then(Screen::question);
+        details.question = shown.or(holder.waiting_for.clone());
+    } else if let (Some(_), Some(screen)) = (brief.activity, &screen) {
+        details.input = screen.input();
     }
 
     let recorded = probe.session.and_then(|session| session.conversation.get());
     let cwd = brief.cwd.unwrap_or_default();
-    let own = transcript::locate(&home, &cwd, &Conversation::new(&holder.session_id));
+    let own = holder.transcript(&home);
     // A worker has taken the scheduled tasks along before it has a transcript.
     let path = match recorded {
         Some(recorded) if !own.exists() => transcript::locate(&home, &cwd, recorded),

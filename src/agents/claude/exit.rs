@@ -30,17 +30,25 @@ pub fn evidence(description: &Description, home: &Path, session: &Session) -> Ex
     let closing = if was_written { transcript::closing_lines(&path) } else { Vec::new() };
 
     let moved = closing.iter().find(|line| line.continued_in_session_id.is_some());
-    let moved = moved.filter(|line| line.time().is_some_and(|time| time >= run.started));
+    let moved = moved.filter(|line| line.time() >= Some(run.started));
     if let Some(job) = moved.and_then(|line| line.continued_in_session_id.as_ref()?.get(..8)) {
-        let report = after_move(description, home, session, &Job::read(home, job));
+        let report = after_move(description, session, &Job::read(home, job));
         return ExitEvidence { trace: Trace::Tidy, report: Some(report) };
     }
-    let is_quit = history::last_quit(home, &id, run.started)
-        .is_some_and(|typed| ended_by_exit(&path, run, typed, &closing));
-    // A worker writes its mode down at each change, and its prompts may be older than that.
-    let mode = match run.worker {
-        Some(_) => Job::read(home, id.get(..8).unwrap_or_default()).mode(description),
-        None => last_mode(description, session, run, &path, &closing),
+    let is_quit = history::last_typed(home, &id, run.started).is_some_and(|(typed, text)| {
+        history::is_quit(&text) && ended_by_exit(&path, run, typed, &closing)
+    });
+    // A tidy end writes the mode down, just before its `cost-state`.
+    let mut before_cost = closing.iter().skip_while(|line| line.total_duration.is_none());
+    let written = before_cost.find_map(|line| line.permission_mode.as_deref());
+    let mode = if run.worker.is_some() {
+        // A worker writes its mode down at each change, and its prompts may be older than that.
+        Job::read(home, id.get(..8).unwrap_or_default()).mode(description)
+    } else if run.outside.is_some() {
+        mode::narrower(description, [written, None])
+    } else {
+        let prompted = mode::after_prompts(description, Some(session), &path, run.started);
+        mode::narrower(description, [prompted.as_deref().or(session.mode.as_deref()), written])
     };
     let conversation = match Conversation::new(&id) {
         _ if path == recorded => ConversationState::Unseen,
@@ -72,8 +80,9 @@ fn cleared_to(home: &Path, path: &Path, run: &Run) -> Option<PathBuf> {
     later.pop().filter(|_| later.is_empty())
 }
 
-/// Whether an `/exit` that was typed at that time is what ended the process. The history does not
-/// say into which process it was typed, nor whether it was cancelled or left at its question.
+/// Whether an `/exit` that was typed at that time is what ended the process. The history has it
+/// before it is carried out, and does not say into which process it was typed, nor whether it was
+/// cancelled or left at its question.
 fn ended_by_exit(path: &Path, run: &Run, typed: Timestamp, closing: &[Line]) -> bool {
     // A tidy end is the last write to the transcript.
     let ended = files::modified(path).unwrap_or(typed);
@@ -102,34 +111,11 @@ fn has_other_ending(closing: &[Line], lifetime_ms: i64, has_talked: bool) -> boo
         || others.iter().filter(is_just_before).count() > 1
 }
 
-/// A tidy end writes the mode down, just before its `cost-state`.
-fn last_mode(
-    description: &Description,
-    session: &Session,
-    run: &Run,
-    path: &Path,
-    closing: &[Line],
-) -> Option<String> {
-    let prompted = mode::after_prompts(description, Some(session), path, run.started);
-    let mut before_cost = closing.iter().skip_while(|line| line.total_duration.is_none());
-    let written = before_cost.find_map(|line| line.permission_mode.as_deref());
-    if run.outside.is_some() {
-        return mode::narrower(description, written, None);
-    }
-    mode::narrower(description, prompted.as_deref().or(session.mode.as_deref()), written)
-}
-
 /// The last report of a process whose conversation had gone to a worker.
-fn after_move(description: &Description, home: &Path, session: &Session, job: &Job) -> Report {
-    let mode = job.mode(description);
-    match job.conversation(home, &session.cwd, Some(session)) {
-        Some(id) => Report {
-            conversation: ConversationState::Known(Conversation::new(&id)),
-            ready: true,
-            activity: session.mid_turn.then_some(Activity::Busy),
-            mode,
-            ..Report::default()
-        },
-        None => Report { mode, ..Report::default() },
-    }
+fn after_move(description: &Description, session: &Session, job: &Job) -> Report {
+    let report = Report { mode: job.mode(description), ..Report::default() };
+    let Some(id) = job.conversation(&session.cwd, Some(session)) else { return report };
+    let conversation = ConversationState::Known(Conversation::new(&id));
+    let activity = session.mid_turn.then_some(Activity::Busy);
+    Report { conversation, ready: true, activity, ..report }
 }

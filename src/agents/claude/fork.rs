@@ -13,15 +13,16 @@ use super::transcript;
 use crate::agents::command_line::is_uuid;
 use crate::agents::description::Description;
 use crate::agents::jsonl;
-use crate::model::{Conversation, Origin, OsText, Session};
+use crate::agents::probe::Probe;
+use crate::model::{Conversation, Origin, Session};
 
 /// The conversation that a process was forked from, if its arguments name it by id.
-pub fn origin(description: &Description, args: &[OsText], entry: &Entry) -> Option<Origin> {
-    let options = &description.options;
-    if !options.has(args, &["--fork-session"]) || options.has(args, &["-c", "--continue"]) {
+pub fn origin(probe: &Probe, entry: &Entry) -> Option<Origin> {
+    if !probe.has_option(&["--fork-session"]) || probe.has_option(&["-c", "--continue"]) {
         return None;
     }
-    let id = options.value(args, &description.opens).filter(|id| is_uuid(id))?;
+    let Description { options, opens, .. } = probe.description;
+    let id = options.value(probe.args(), opens).filter(|id| is_uuid(id))?;
     Some(Origin { id: id.into(), at: entry.started()? })
 }
 
@@ -40,9 +41,7 @@ pub fn can_recreate(home: &Path, session: &Session, fork: &Conversation) -> bool
 
 /// Writes the transcript of a fork that has none, as its first prompt would have.
 pub fn recreate(home: &Path, session: &Session, fork: &Conversation) -> io::Result<()> {
-    let Some(origin) = &fork.origin else {
-        return Ok(());
-    };
+    let Some(origin) = &fork.origin else { return Ok(()) };
     let path = transcript::locate(home, &session.cwd, fork);
     if transcript::has_turns(&path) || !can_recreate(home, session, fork) {
         return Ok(());

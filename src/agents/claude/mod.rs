@@ -42,7 +42,6 @@ use crate::model::{
 };
 use arguments::Chosen;
 use line::Line;
-use registry::Lookup;
 
 pub struct Claude(pub Description);
 
@@ -54,33 +53,27 @@ impl Described for Claude {
 
 impl Observe for Claude {
     fn recognise<'p>(&self, process: &'p Process, processes: &'p Processes) -> Recognition<'p> {
-        let entry = |process: &Process| registry::of(&self.0.home(process.env()), process);
+        let entry = |process: &Process| registry::of(&self.0.home(process.env()), process).ok()?;
         let args = command_line::arguments_of(process);
+        let is_agent = |p: &&Process| runs_program(&self.0, p) || entry(p).is_some();
         let interactive = match entry(process) {
-            Lookup::Found(entry) => {
-                (entry.is_interactive() || server::is_server(&self.0, args))
-                    && !arguments::is_teammate(&self.0, args)
-                    && !arguments::is_in_cloud(&self.0, args)
+            Some(entry) => {
+                (entry.is_interactive() || self.is_server(args))
+                    && !self.0.options.has(args, arguments::AS_TEAMMATE)
+                    && !self.0.options.has(args, arguments::IN_CLOUD)
             }
-            _ if !runs_program(&self.0, process) => return Recognition::No,
-            _ => {
-                // A wrapper may have the agent's name, too.
-                let is_agent =
-                    |p: &&Process| runs_program(&self.0, p) || matches!(entry(p), Lookup::Found(_));
-                if process.is_shell() && processes.descendants(process).iter().any(is_agent) {
-                    return Recognition::No;
-                }
-                self.0.is_interactive(args) || server::is_server(&self.0, args)
+            None if !runs_program(&self.0, process) => return Recognition::No,
+            // A wrapper may have the agent's name, too.
+            None if process.is_shell() && processes.descendants(process).iter().any(is_agent) => {
+                return Recognition::No;
             }
+            None => self.0.is_interactive(args) || self.is_server(args),
         };
         if interactive { Recognition::Interactive(process) } else { Recognition::NotInteractive }
     }
 
     fn report(&self, probe: &Probe) -> Report {
-        if server::is_server(&self.0, probe.args()) {
-            return server::report(probe);
-        }
-        report::report(probe)
+        if self.is_server(probe.args()) { server::report(probe) } else { report::report(probe) }
     }
 
     fn details(&self, probe: &Probe) -> Details {
@@ -100,8 +93,10 @@ impl Observe for Claude {
     }
 
     fn exits_unasked(&self, session: &Session) -> bool {
-        server::is_server(&self.0, &session.launch.args)
-            && !server::ends_with_its_session(&self.0, &session.launch.args)
+        let args = &session.launch.args;
+        // A server that was told to serve one session exits when that ends.
+        self.is_server(args)
+            && self.0.options.value(args, &["--spawn"]).is_none_or(|mode| mode != "session")
     }
 
     fn server_exit(&self, last_words: &[String]) -> ServerExit {
@@ -109,7 +104,7 @@ impl Observe for Claude {
     }
 
     fn exit_evidence(&self, session: &Session) -> ExitEvidence {
-        if server::is_server(&self.0, &session.launch.args) {
+        if self.is_server(&session.launch.args) {
             return ExitEvidence::default();
         }
         exit::evidence(&self.0, &self.home_of(session), session)
@@ -153,25 +148,19 @@ impl Observe for Claude {
 impl Arguments for Claude {
     fn replayable(&self, args: &[OsText]) -> Vec<OsText> {
         // A server takes no prompt, and its `--session-id` limits it to one session.
-        if server::is_server(&self.0, args) { args.to_vec() } else { self.0.replayable(args) }
+        if self.is_server(args) { args.to_vec() } else { self.0.replayable(args) }
     }
 
     fn start_arguments(&self, name: &str, args: Vec<OsText>) -> Vec<OsText> {
-        if server::is_server(&self.0, &args) {
-            args
-        } else {
-            arguments::for_start(&self.0, name, args)
-        }
+        let is_linked =
+            self.is_server(&args) || self.0.options.has(&args, arguments::REMOTE_CONTROL);
+        if is_linked { args } else { [arguments::remote_control(name), args].concat() }
     }
 
     fn key_variables(&self, session: &Session) -> Vec<String> {
-        let providers = [
-            (
-                "CLAUDE_CODE_USE_BEDROCK",
-                "AWS_ACCESS_KEY_ID AWS_SECRET_ACCESS_KEY AWS_SESSION_TOKEN AWS_PROFILE",
-            ),
-            ("CLAUDE_CODE_USE_VERTEX", "GOOGLE_APPLICATION_CREDENTIALS"),
-        ];
+        const AWS: &str = "AWS_ACCESS_KEY_ID AWS_SECRET_ACCESS_KEY AWS_SESSION_TOKEN AWS_PROFILE";
+        const GOOGLE: &str = "GOOGLE_APPLICATION_CREDENTIALS";
+        let providers = [("CLAUDE_CODE_USE_BEDROCK", AWS), ("CLAUDE_CODE_USE_VERTEX", GOOGLE)];
         // Most sessions have none of these, and reading the settings is then spared.
         let Launch { env, variables, .. } = &session.launch;
         let has = |name: &str| {
@@ -182,12 +171,8 @@ impl Arguments for Claude {
         let is_used = |(switch, names): &(&str, &str)| {
             names.split(' ').any(has) && settings::is_set(&self.home_of(session), env, switch)
         };
-        providers
-            .into_iter()
-            .filter(is_used)
-            .flat_map(|(_, names)| names.split(' '))
-            .map(String::from)
-            .collect()
+        let used = providers.into_iter().filter(is_used);
+        used.flat_map(|(_, names)| names.split(' ')).map(String::from).collect()
     }
 
     fn server_arguments(
@@ -205,14 +190,14 @@ impl Arguments for Claude {
     }
 
     fn arguments(&self, session: &Session, mode: OpenMode) -> Vec<OsText> {
-        if server::is_server(&self.0, &session.launch.args) {
+        if self.is_server(&session.launch.args) {
             return session.launch.args.clone();
         }
         let home = self.home_of(session);
         let has = |options: &[&str]| self.0.options.has(&session.launch.args, options);
         let last = choices::last(&home, session);
         let mut chosen = Chosen {
-            model: choices::model_to_pass(&self.0, &home, session, &last),
+            model: choices::model_to_pass(self, session, &last),
             directories: last.directories,
             ..Chosen::default()
         };
@@ -285,7 +270,7 @@ impl Storage for Claude {
 
     fn prepare_resume(&self, session: &Session, conversation: &Conversation) -> io::Result<()> {
         let home = self.home_of(session);
-        worker::end_abandoned(&home, session, conversation)?;
+        worker::end_abandoned(&home, session, &conversation.id)?;
         fork::recreate(&home, session, conversation)?;
         let path = transcript::locate(&home, &session.cwd, conversation);
         branch::choose_newest(&path, &conversation.id)
@@ -326,15 +311,15 @@ impl Foresee for Claude {
     }
 
     fn will_ask_for_trust(&self, session: &Session) -> bool {
-        let added = arguments::added_directories(&self.0, &session.launch);
-        let directories =
-            std::iter::once(session.cwd.path()).chain(added.iter().map(PathBuf::as_path));
-        !settings::trusts_all(&session.launch.env, directories)
+        let added = arguments::paths(&self.0, &session.launch, &["--add-dir"]);
+        let added = added.iter().map(PathBuf::as_path).filter(|path| path.exists());
+        !settings::trusts_all(&session.launch.env, std::iter::once(session.cwd.path()).chain(added))
     }
 
     fn foreseen_differences(&self, session: &Session) -> Vec<Difference> {
         let given = self.0.options.values(&session.launch.args, &["--add-dir"]);
-        let added = choices::last(&self.home_of(session), session).directories;
+        let home = self.home_of(session);
+        let added = choices::last(&home, session).directories;
         let lost = added.iter().filter(|path| !can_add(session, path) && !given.contains(path));
         let named = |path| {
             let what = format!(
@@ -342,13 +327,11 @@ impl Foresee for Claude {
             );
             Difference::named(what, format!("type `/add-dir {path}` in it"))
         };
-        lost.map(named)
-            .chain(worker::provider_difference(&self.home_of(session), session))
-            .collect()
+        lost.map(named).chain(worker::provider_difference(&home, session)).collect()
     }
 
     fn required_files(&self, session: &Session) -> Vec<PathBuf> {
-        arguments::required_files(&self.0, &session.launch)
+        arguments::paths(&self.0, &session.launch, arguments::FILES)
     }
 
     /// The user's settings may turn Remote Control on for every session; this keeps it off.

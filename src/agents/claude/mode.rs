@@ -10,13 +10,8 @@ use crate::agents::description::Description;
 use crate::model::Session;
 
 /// The mode that allows less. One that the description does not know loses.
-pub fn narrower(
-    description: &Description,
-    one: Option<&str>,
-    other: Option<&str>,
-) -> Option<String> {
-    let is_either = |known: &&String| [one, other].contains(&Some(known.as_str()));
-    description.modes.iter().find(is_either).cloned()
+pub fn narrower(description: &Description, modes: [Option<&str>; 2]) -> Option<String> {
+    description.modes.iter().find(|known| modes.contains(&Some(known.as_str()))).cloned()
 }
 
 /// The mode on record, narrowed by a prompt that has been sent since the footer was last read.
@@ -26,18 +21,14 @@ pub fn after_prompts(
     transcript: &Path,
     started: Timestamp,
 ) -> Option<String> {
-    let is_outside = session.is_some_and(|session| session.outside().is_some());
+    let is_outside = session.and_then(Session::outside).is_some();
+    let run = session.and_then(|session| session.run.as_ref());
     // A process that has just been launched has yet to show that it is in the mode on record.
-    let session = session.filter(|session| session.run.is_some());
-    let on_record = session.and_then(|session| session.mode.as_deref());
-    let read = session.and_then(|session| session.run.as_ref()).map(|run| run.screen_read);
-    let since = match read {
-        Some(read) if on_record.is_some() => started.max(read),
-        _ => started,
-    };
+    let on_record = run.and(session).and_then(|session| session.mode.as_deref());
+    let since = on_record.and(run).map_or(started, |run| started.max(run.screen_read));
     let prompted = transcript::prompt_since(transcript, since)?.permission_mode?;
     // Outside tmux, what is on record has come from an earlier prompt.
-    narrower(description, on_record.filter(|_| !is_outside), Some(&prompted))
+    narrower(description, [on_record.filter(|_| !is_outside), Some(&prompted)])
 }
 
 #[cfg(test)]
@@ -59,12 +50,8 @@ mod tests {
             let run = Run { screen_read: at(read).parse().unwrap(), ..Run::default() };
             session.run = Some(run);
             session.mode = Some("acceptEdits".into());
-            let mode = after_prompts(
-                description,
-                Some(&session),
-                transcript.path(),
-                Timestamp::UNIX_EPOCH,
-            );
+            let started = Timestamp::UNIX_EPOCH;
+            let mode = after_prompts(description, Some(&session), transcript.path(), started);
             assert_eq!(mode.as_deref(), expected, "read at {read}");
         }
     }

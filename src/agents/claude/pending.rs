@@ -76,9 +76,8 @@ impl Tasks {
                 self.end(&input["shell_id"]);
             }
             _ => {
-                let what = ["description", "command", "reason", "prompt"]
-                    .iter()
-                    .find_map(|key| input[key].as_str());
+                let keys = ["description", "command", "reason", "prompt"];
+                let what = keys.iter().find_map(|key| input[key].as_str());
                 if let (Some(id), Some(what)) = (call["id"].as_str(), what) {
                     self.calls.insert(id.into(), files::title(what));
                 }
@@ -103,21 +102,13 @@ impl Tasks {
             } else {
                 result["maxAgeMs"].as_i64().map(|age| time.saturating_add(age))
             };
+            let loss = "it missed a scheduled task";
             let what = format!("{what} ({schedule})");
-            self.schedules.push(Task {
-                id,
-                loss: "it missed a scheduled task",
-                what,
-                time: lapses.unwrap_or(i64::MAX),
-            });
+            self.schedules.push(Task { id, loss, what, time: lapses.unwrap_or(i64::MAX) });
         } else if let Some(time) = result["scheduledFor"].as_i64() {
             self.end(&WAKE_UP.into());
-            self.schedules.push(Task {
-                id: WAKE_UP.into(),
-                loss: "it lost a wake-up, and so its loop",
-                what,
-                time,
-            });
+            let loss = "it lost a wake-up, and so its loop";
+            self.schedules.push(Task { id: WAKE_UP.into(), loss, what, time });
         }
     }
 }

@@ -52,13 +52,10 @@ pub struct Entry {
     pub unwatched: bool,
 }
 
-pub enum Lookup {
-    Found(Box<Entry>),
-    Absent,
+pub struct Unreadable {
     /// Says which file, and what is wrong with it.
-    Unreadable(String),
-    /// The same, for a file with nothing in it.
-    Empty(String),
+    pub problem: String,
+    pub is_empty: bool,
 }
 
 impl Entry {
@@ -123,7 +120,7 @@ impl Entry {
     }
 
     /// A file outlives a crash, and its pid may be in use again.
-    pub fn is_of(&self, process: &Process) -> bool {
+    fn is_of(&self, process: &Process) -> bool {
         self.fits(process.start, || process.started().as_millisecond())
     }
 
@@ -145,18 +142,15 @@ pub fn directory(home: &Path) -> PathBuf {
     home.join("sessions")
 }
 
-pub fn of(home: &Path, process: &Process) -> Lookup {
-    let under = |pid: u32| match read(&directory(home).join(format!("{pid}.json"))) {
-        Lookup::Found(entry) if !entry.is_of(process) => Lookup::Absent,
-        found => found,
+pub fn of(home: &Path, process: &Process) -> Result<Option<Entry>, Unreadable> {
+    let under = |pid: u32| {
+        Ok(read(&directory(home).join(format!("{pid}.json")))?.filter(|entry| entry.is_of(process)))
     };
-    match under(process.pid) {
-        Lookup::Absent => match process.inner_pid() {
-            same if same == process.pid => Lookup::Absent,
-            inner => under(inner),
-        },
-        found => found,
+    if let Some(entry) = under(process.pid)? {
+        return Ok(Some(entry));
     }
+    let inner_pid = process.inner_pid();
+    if inner_pid == process.pid { Ok(None) } else { under(inner_pid) }
 }
 
 /// The file that the record's dead process did not get to delete.
@@ -167,25 +161,21 @@ pub fn left_by(home: &Path, session: &Session) -> Option<Entry> {
         return entries(home).find(|entry| entry.start().is_some() && is_its(entry));
     }
     match read(&directory(home).join(format!("{}.json", run.process.pid))) {
-        Lookup::Found(entry) => Some(*entry).filter(is_its),
+        Ok(entry) => entry.filter(is_its),
         // A power cut can leave it empty; that it is there says enough.
-        Lookup::Unreadable(_) | Lookup::Empty(_) => Some(Entry::default()),
-        Lookup::Absent => None,
+        Err(_) => Some(Entry::default()),
     }
 }
 
 pub fn entries(home: &Path) -> impl Iterator<Item = Entry> + use<> {
     files::list_or_warn(&directory(home)).into_iter().filter_map(|file| {
         files::name(&file).strip_suffix(".json")?.parse::<u32>().ok()?;
-        match read(&file) {
-            Lookup::Found(entry) => Some(*entry),
-            _ => None,
-        }
+        read(&file).ok()?
     })
 }
 
 /// The file is rewritten in place, so one that does not parse is read again before it is given up.
-fn read(path: &Path) -> Lookup {
+fn read(path: &Path) -> Result<Option<Entry>, Unreadable> {
     let (mut problem, mut is_empty) = (String::new(), false);
     for attempt in 0..3 {
         std::thread::sleep(Duration::from_millis(attempt));
@@ -193,18 +183,17 @@ fn read(path: &Path) -> Lookup {
         problem = match File::open(path)
             .and_then(|file| file.take(MAX_BYTES + 1).read_to_end(&mut bytes))
         {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => return Lookup::Absent,
+            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
             Err(error) => error.to_string(),
             Ok(length) if length as u64 > MAX_BYTES => "it is over the limit of 1 MiB".into(),
             Ok(_) => match parse(&bytes) {
-                Ok(entry) => return Lookup::Found(Box::new(entry)),
+                Ok(entry) => return Ok(Some(entry)),
                 Err(error) => error,
             },
         };
         is_empty = bytes.is_empty();
     }
-    let problem = format!("cannot read {}: {problem}", path.display());
-    if is_empty { Lookup::Empty(problem) } else { Lookup::Unreadable(problem) }
+    Err(Unreadable { problem: format!("cannot read {}: {problem}", path.display()), is_empty })
 }
 
 /// A torn read is the whole new text with the tail of the old after it, so the first value counts.

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
-use super::registry::{self, Entry, Lookup};
+use super::registry::{self, Entry};
 use super::screen::{Footer, Screen};
 use super::transcript::Refusal;
 use super::worker::Job;
@@ -13,9 +13,7 @@ use super::{arguments, choices, fork, history, mode, transcript};
 use crate::agents::description::Description;
 use crate::agents::files;
 use crate::agents::probe::Probe;
-use crate::model::{
-    Activity, Conversation, ConversationState, Doubt, Link, OsText, Report, Session,
-};
+use crate::model::{Activity, Conversation, ConversationState, Link, OsText, Report, Session};
 
 /// The values of `status` that okaeri knows. Any other is taken for `busy`.
 const STATUSES: &[&str] = &["idle", "busy", "shell", "waiting"];
@@ -26,13 +24,12 @@ pub fn report(probe: &Probe) -> Report {
     let home = probe.home();
     let age = probe.process.age();
     let problem = match registry::of(&home, probe.process) {
-        Lookup::Found(entry) if entry.status.is_some() => {
+        Ok(Some(entry)) if entry.status.is_some() => {
             return from_entry(probe.description, &home, &entry, probe.session, Some(probe));
         }
-        Lookup::Unreadable(problem) => Some(problem),
         // The file is empty for a moment when it is made.
-        Lookup::Empty(problem) if age > START_UP / 4 => Some(problem),
-        Lookup::Found(_) | Lookup::Empty(_) | Lookup::Absent => None,
+        Err(file) if !file.is_empty || age > START_UP / 4 => Some(file.problem),
+        _ => None,
     };
     if let Some(session) = probe.session {
         let drift = problem.filter(|_| session.live_run().is_some_and(|run| run.ready));
@@ -42,22 +39,18 @@ pub fn report(probe: &Probe) -> Report {
         return Report { drift, ..Report::default() };
     }
 
-    let args = probe.args();
-    let requested = probe.description.conversation_in(args);
+    let requested = probe.description.conversation_in(probe.args());
     let at_dialog =
         || (probe.screen)().is_some_and(|screen| probe.description.dialog_in(&screen).is_some());
 
     if problem.is_some() || (age > START_UP && !at_dialog()) {
-        let doubt = Doubt {
-            why: problem.unwrap_or_else(|| {
-                format!("it has no entry in {}", registry::directory(&home).display())
-            }),
-            remedy: "quit it and start it again with `claude --resume`".into(),
-            candidates: requested.into_iter().map(Into::into).collect(),
-        };
-        return Report { conversation: ConversationState::Ambiguous(doubt), ..Report::default() };
+        let no_entry = || format!("it has no entry in {}", registry::directory(&home).display());
+        let why = problem.unwrap_or_else(no_entry);
+        let remedy = "quit it and start it again with `claude --resume`";
+        let conversation = ConversationState::ambiguous(&why, remedy, Vec::from_iter(requested));
+        return Report { conversation, ..Report::default() };
     }
-    if !arguments::opens_a_conversation(probe.description, args) {
+    if !probe.has_option(arguments::OPENS) {
         return Report { conversation: ConversationState::NoneYet, ..Report::default() };
     }
     probe.not_ready(requested.as_deref())
@@ -126,13 +119,11 @@ pub fn from_entry(
     }
     let own_job = entry.job_id.as_ref().filter(|_| entry.is_worker());
     let job = entry.parked_job_id.as_ref().or(own_job).map(|job| Job::read(home, job));
-    if let Some(worker) =
-        job.as_ref().and_then(|job| job.worker.as_ref()).filter(|_| own_job.is_none())
-    {
+    if let (None, Some(Job { worker: Some(worker), .. })) = (own_job, &job) {
         add_worker(&mut report, home, worker, probe.is_some());
     }
     let cwd = report.cwd.clone().unwrap_or_default();
-    let moved_to = job.as_ref().and_then(|job| job.conversation(home, &cwd, session));
+    let moved_to = job.as_ref().and_then(|job| job.conversation(&cwd, session));
     let moved_from = job.as_ref().and_then(Job::moved_from).filter(|_| own_job.is_some());
     report.continues = moved_from.map(Into::into);
     let id = moved_to.as_deref().or(moved_from).unwrap_or(&entry.session_id);
@@ -168,11 +159,10 @@ pub fn from_entry(
         && entry.session_since.is_none()
         && moved_to.is_none()
         && session.is_none_or(|session| same.is_some() || session.conversation.id().is_none())
-        && arguments::opens_a_conversation(description, probe.args())
+        && probe.has_option(arguments::OPENS)
     {
         is_unprompted = false;
-        conversation.origin =
-            conversation.origin.or_else(|| fork::origin(description, probe.args(), entry));
+        conversation.origin = conversation.origin.or_else(|| fork::origin(probe, entry));
     }
     if report.used && conversation.origin.is_some() && transcript::has_turns(&path) {
         conversation.origin = None;
@@ -186,19 +176,17 @@ pub fn from_entry(
         report.prompted = Some(prompt.and_then(|line| line.time()).unwrap_or(started));
     }
     add_last_turn(&mut report, &path);
-    let is_written = || {
-        session
-            .and_then(Session::live_run)
-            .is_none_or(|run| files::modified(&path) > Some(run.screen_read))
-    };
-    if let Some(probe) =
-        probe.filter(|probe| job.is_none() && (probe.ready_session().is_none() || is_written()))
+    let run = session.and_then(Session::live_run);
+    let is_written = || run.is_none_or(|run| files::modified(&path) > Some(run.screen_read));
+    if let Some(probe) = probe
+        && job.is_none()
+        && (probe.ready_session().is_none() || is_written())
     {
         report.choices = Some(choices::read(probe, &path, started));
     }
     if report.link == Link::None
-        && session.is_some_and(|session| session.had_link)
-        && transcript::link_was_turned_off(&path, session.map_or(started, |own| own.launch.at))
+        && let Some(session) = session.filter(|session| session.had_link)
+        && transcript::link_was_turned_off(&path, session.launch.at)
     {
         report.link = Link::TurnedOff;
     }
@@ -249,9 +237,7 @@ fn add_footer(report: &mut Report, probe: Option<&Probe>) {
     // A dialog hides the footer, and may quote anything.
     let is_hidden = matches!(report.activity, Some(Activity::Asking | Activity::Dialog));
     let probe = probe.filter(|probe| probe.screen_changed && !is_hidden);
-    let Some(text) = probe.and_then(|probe| (probe.styled_screen)()) else {
-        return;
-    };
+    let Some(text) = probe.and_then(|probe| (probe.styled_screen)()) else { return };
     let screen = Screen::parse(&text);
     (report.draft, report.suspended) = (screen.draft(), screen.is_suspended());
     match screen.footer() {

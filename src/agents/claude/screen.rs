@@ -112,9 +112,7 @@ impl Screen {
 
     /// Reads the mode. Only what is below the prompt counts, so no answer can pass for it.
     pub fn footer(&self) -> Footer {
-        let Some(bottom) = self.0.iter().rposition(Row::is_rule) else {
-            return Footer::Absent;
-        };
+        let Some(bottom) = self.0.iter().rposition(Row::is_rule) else { return Footer::Absent };
         // A long draft pushes the upper rule off the screen; a dialog has only one, too.
         let is_long_draft = || self.0[..bottom].iter().all(|row| !row.text.starts_with(['❯', '●']));
         if self.prompt_box().is_none() && !is_long_draft() {
@@ -183,9 +181,8 @@ impl Screen {
         for row in &self.0[top + 1..bottom] {
             let line: String = row.text.trim_end().chars().skip(2).collect();
             // A row that had room for the next word was ended by the user.
-            let is_wrapped =
-                previous.width() + line.split(' ').next().unwrap_or_default().width() + 3
-                    >= columns;
+            let next_word = line.split(' ').next().unwrap_or_default();
+            let is_wrapped = previous.width() + next_word.width() + 3 >= columns;
             let is_in_word = previous.width() + 3 >= columns
                 && !(previous.trim_start().contains(' ') && line.is_ascii());
             text += match (std::ptr::eq(row, &self.0[top + 1]), is_wrapped) {
@@ -291,14 +288,10 @@ mod tests {
         let draft = |prompt| {
             screen(24, prompt, AUTO).draft().unwrap().map(|draft| (draft.text, draft.is_whole))
         };
-        assert_eq!(
-            draft("❯\u{a0}one two three four\n  fivefold\n  six"),
-            Some(("one two three four fivefold\nsix".into(), true))
-        );
-        assert_eq!(
-            draft("❯\u{a0}see [Pasted text #1]"),
-            Some(("see [Pasted text #1]".into(), false))
-        );
+        let wrapped = draft("❯\u{a0}one two three four\n  fivefold\n  six");
+        assert_eq!(wrapped, Some(("one two three four fivefold\nsix".into(), true)));
+        let pasted = draft("❯\u{a0}see [Pasted text #1]");
+        assert_eq!(pasted, Some(("see [Pasted text #1]".into(), false)));
         assert_eq!(draft("❯\u{a0}"), None);
     }
 

@@ -3,9 +3,9 @@
 
 use std::path::Path;
 
-use serde::Deserialize;
+use serde_json::Value;
 
-use super::{registry, report, transcript};
+use super::{Claude, registry, report, transcript};
 use crate::agents::adapter::ServerExit;
 use crate::agents::description::Description;
 use crate::agents::probe::Probe;
@@ -31,14 +31,16 @@ const REFUSALS: &[&str] = &[
     "unknown option",
 ];
 
-/// Whether these arguments start the server.
-pub fn is_server(description: &Description, args: &[OsText]) -> bool {
-    let words = description.options.positionals(args);
-    let is_verb = |word: &OsText| word == VERB || word == "rc";
-    // After `--` the word is a prompt.
-    words.first().is_some_and(is_verb)
-        && args.iter().take_while(|word| *word != "--").any(is_verb)
-        && !description.options.has(args, &["-h", "--help", "-p", "--print"])
+impl Claude {
+    /// Whether these arguments start the server.
+    pub fn is_server(&self, args: &[OsText]) -> bool {
+        let words = self.0.options.positionals(args);
+        let is_verb = |word: &OsText| word == VERB || word == "rc";
+        // After `--` the word is a prompt.
+        words.first().is_some_and(is_verb)
+            && args.iter().take_while(|word| *word != "--").any(is_verb)
+            && !self.0.options.has(args, &["-h", "--help", "-p", "--print"])
+    }
 }
 
 /// The arguments for a new server. Without `--spawn`, or a mode that the user has saved for the
@@ -57,11 +59,6 @@ pub fn for_start(
         words.push("--spawn=same-dir".into());
     }
     [words, args].concat()
-}
-
-/// Whether it was told to serve one session, and to exit when that ends.
-pub fn ends_with_its_session(description: &Description, args: &[OsText]) -> bool {
-    description.options.value(args, &["--spawn"]).is_some_and(|mode| mode == "session")
 }
 
 /// The arguments of a server that starts a new session in the place of taking up an earlier one.
@@ -84,28 +81,20 @@ pub fn exit(last_words: &[String]) -> ServerExit {
 
 /// Whether the last status line on the screen says that it is connected. Nothing if there is none.
 fn is_connected(screen: &str) -> Option<bool> {
-    let mut lines = screen.lines().rev();
-    lines.find_map(|line| {
-        let mut parts = line.split('·').skip(1).map(str::trim);
-        parts.find_map(|part| match part.split(' ').next()? {
-            "Connected" | "Ready" => Some(true),
-            "Connecting" | "Reconnecting" | "Disconnected" => Some(false),
-            _ => None,
-        })
+    let mut parts = screen.lines().rev().flat_map(|line| line.split('·').skip(1));
+    parts.find_map(|part| match part.trim().split(' ').next()? {
+        "Connected" | "Ready" => Some(true),
+        "Connecting" | "Reconnecting" | "Disconnected" => Some(false),
+        _ => None,
     })
 }
 
 /// The server's address, from its screen or else from the file in which it notes its environment.
 fn address(probe: &Probe, screen: &str, cwd: &OsText) -> Option<String> {
-    #[derive(Deserialize)]
-    #[serde(rename_all = "camelCase")]
-    struct Pointer {
-        environment_id: String,
-    }
     let shown = screen.rsplit_once(ADDRESS).and_then(|(_, rest)| rest.split_whitespace().next());
     let noted = || {
         let path = probe.home().join(transcript::project(cwd)).join("bridge-pointer.json");
-        Some(files::json::<Pointer>(&path)?.environment_id)
+        files::json::<Value>(&path)?["environmentId"].as_str().map(str::to_owned)
     };
     let id = shown.map(str::to_owned).or_else(noted).filter(|id| is_valid_id(id))?;
     Some(format!("{ADDRESS}{id}"))
@@ -139,13 +128,11 @@ fn children(home: &Path, server: &Process) -> Report {
     entries.sort_by(|one, other| one.session_id.cmp(&other.session_id));
     let reports: Vec<_> = entries.iter().map(|entry| report::brief(home, entry)).collect();
 
-    let mut served = Vec::new();
-    for entry in &entries {
+    let written = |entry: &registry::Entry| {
         let path = entry.transcript(home);
-        if path.exists() {
-            served.push(Conversation::at(&entry.session_id, Some(&path)));
-        }
-    }
+        path.exists().then(|| Conversation::at(&entry.session_id, Some(&path)))
+    };
+    let served = entries.iter().filter_map(written).collect();
     let any_is = |activity| reports.iter().any(|report| report.activity == activity);
     // One whose state is not known may be working.
     let most_urgent =
@@ -167,7 +154,7 @@ mod tests {
 
     #[test]
     fn both_spellings_start_a_server_and_a_value_or_a_prompt_does_not() {
-        let description = Description::shipped(include_str!("claude.toml"));
+        let claude = Claude(Description::shipped(include_str!("claude.toml")));
         for (args, expected) in [
             ("remote-control --spawn worktree -v", true),
             ("--verbose rc", true),
@@ -175,7 +162,7 @@ mod tests {
             ("--remote-control rc", false),
             ("--resume X -- rc", false),
         ] {
-            assert_eq!(is_server(&description, &words(args)), expected, "{args}");
+            assert_eq!(claude.is_server(&words(args)), expected, "{args}");
         }
     }
 

@@ -11,6 +11,8 @@ use crate::agents::files;
 use crate::model::Environment;
 
 const DEFAULT_RETENTION_DAYS: u64 = 30;
+/// The settings in a project. The first wins over the second.
+const IN_PROJECT: [&str; 2] = [".claude/settings.local.json", ".claude/settings.json"];
 const MANAGED: &str = if cfg!(target_os = "macos") {
     "/Library/Application Support/ClaudeCode/managed-settings.json"
 } else {
@@ -27,11 +29,8 @@ fn read(path: &Path) -> Value {
 /// `given` is the value of `--settings`: JSON, or the path of a file.
 pub fn retention_days(home: &Path, directories: &[&Path], given: Option<&Path>) -> u64 {
     let days = |settings: Value| settings["cleanupPeriodDays"].as_u64();
-    let mut others = vec![read(Path::new(MANAGED))];
-    for directory in directories {
-        let names = [".claude/settings.json", ".claude/settings.local.json"];
-        others.extend(names.map(|name| read(&directory.join(name))));
-    }
+    let paths = directories.iter().flat_map(|at| IN_PROJECT.map(|name| at.join(name)));
+    let mut others: Vec<_> = paths.chain([MANAGED.into()]).map(|path| read(&path)).collect();
     if let Some(given) = given {
         let inline = serde_json::from_slice(given.as_os_str().as_encoded_bytes());
         others.push(inline.unwrap_or_else(|_| read(given)));
@@ -78,15 +77,9 @@ pub fn trusts_all<'a>(env: &Environment, mut directories: impl Iterator<Item = &
     };
     directories.all(|directory| {
         let directory = directory.canonicalize().unwrap_or_else(|_| directory.into());
-        for above in directory.ancestors() {
-            if accepted(above) {
-                return true;
-            }
-            if above.join(".git").exists() {
-                return main_checkout(above).is_some_and(|main| accepted(&main));
-            }
-        }
-        false
+        let decides = |above: &&Path| accepted(above) || above.join(".git").exists();
+        let Some(top) = directory.ancestors().find(decides) else { return false };
+        accepted(top) || main_checkout(top).is_some_and(|main| accepted(&main))
     })
 }
 
@@ -105,9 +98,8 @@ fn main_checkout(worktree: &Path) -> Option<PathBuf> {
 
 /// The model that a new session in this directory takes, and when that may last have changed.
 pub fn model(home: &Path, directory: &Path) -> (String, Timestamp) {
-    let local =
-        [".claude/settings.local.json", ".claude/settings.json"].map(|name| directory.join(name));
-    let paths = Vec::from_iter(local.into_iter().chain([home.join("settings.json")]));
+    let mut paths = IN_PROJECT.map(|name| directory.join(name)).to_vec();
+    paths.push(home.join("settings.json"));
     let model = paths.iter().find_map(|path| Some(read(path)["model"].as_str()?.to_owned()));
     let changed = paths.iter().filter_map(|path| files::modified(path)).max();
     (model.unwrap_or("default".into()), changed.unwrap_or_default())

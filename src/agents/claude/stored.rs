@@ -26,11 +26,9 @@ pub fn conversations(home: &Path) -> io::Result<Vec<StoredConversation>> {
     let mut found = Vec::new();
     for project in list(&home.join("projects"))? {
         for transcript in list(&project)? {
-            if let Some(id) =
-                files::name(&transcript).strip_suffix(".jsonl").filter(|id| is_uuid(id))
-            {
-                found.push(StoredConversation { id: id.into(), transcript });
-            }
+            let id = files::name(&transcript).strip_suffix(".jsonl").filter(|id| is_uuid(id));
+            let Some(id) = id else { continue };
+            found.push(StoredConversation { id: id.into(), transcript });
         }
     }
     Ok(found)
@@ -89,7 +87,7 @@ pub fn interrupted(home: &Path) -> io::Result<Vec<Interrupted>> {
 fn conversation_of(home: &Path, entry: &Entry) -> String {
     let cwd = OsText::from(entry.cwd.as_deref().unwrap_or_default());
     let job = entry.parked_job_id.as_ref().map(|job| Job::read(home, job));
-    job.and_then(|job| job.conversation(home, &cwd, None)).unwrap_or(entry.session_id.clone())
+    job.and_then(|job| job.conversation(&cwd, None)).unwrap_or(entry.session_id.clone())
 }
 
 /// Whether the conversation went on in a worker's transcript.

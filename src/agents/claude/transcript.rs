@@ -3,6 +3,7 @@
 use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 
+use itertools::Itertools;
 use jiff::Timestamp;
 use serde_json::Value;
 
@@ -22,14 +23,19 @@ fn newest_first(path: &Path, limit: u64) -> impl Iterator<Item = Line> + use<> {
     lines.filter(|line| !line.is_sidechain)
 }
 
-/// The same for its messages. Each resume adds lines of metadata, which are not worth parsing.
-fn messages(path: &Path) -> impl Iterator<Item = Line> + use<> {
-    let lines = jsonl::lines_backwards(path, FAR).filter(|bytes| may_be_message(bytes));
-    lines.map(|bytes| Line::parse(&bytes)).filter(|line| line.is_turn() && !line.is_sidechain)
+/// The same for its messages, each with its bytes. Each resume adds lines of metadata, which are
+/// not worth parsing.
+fn messages_within(path: &Path, limit: u64) -> impl Iterator<Item = (Line, Vec<u8>)> + use<> {
+    let may_be_message = |bytes: &Vec<u8>| {
+        jsonl::mentions(bytes, r#""user""#) || jsonl::mentions(bytes, r#""assistant""#)
+    };
+    let lines = jsonl::lines_backwards(path, limit).filter(may_be_message);
+    let lines = lines.map(|bytes| (Line::parse(&bytes), bytes));
+    lines.filter(|(line, _)| line.is_turn() && !line.is_sidechain)
 }
 
-fn may_be_message(bytes: &[u8]) -> bool {
-    jsonl::mentions(bytes, r#""user""#) || jsonl::mentions(bytes, r#""assistant""#)
+fn messages(path: &Path) -> impl Iterator<Item = Line> + use<> {
+    messages_within(path, FAR).map(|(line, _)| line)
 }
 
 /// What was said within the last `limit` bytes, last first.
@@ -64,20 +70,15 @@ pub fn locate(home: &Path, cwd: &OsText, conversation: &Conversation) -> PathBuf
     let last_seen = conversation.transcript.as_ref().map(|path| path.path().to_owned());
     let file = format!("{}.jsonl", conversation.id);
     let usual = || home.join(project(cwd)).join(&file);
-    let elsewhere =
-        std::iter::once(()).flat_map(|()| projects(home)).map(|project| project.join(&file));
-    let mut candidates =
-        last_seen.clone().into_iter().chain(std::iter::once_with(usual)).chain(elsewhere);
-    candidates.find(|path| path.exists()).or(last_seen).unwrap_or_else(usual)
+    let elsewhere = || projects(home).map(|project| project.join(&file)).find(|path| path.exists());
+    let mut likely = last_seen.clone().into_iter().chain(std::iter::once_with(usual));
+    likely.find(|path| path.exists()).or_else(elsewhere).or(last_seen).unwrap_or_else(usual)
 }
 
 pub fn only_id_starting_with(home: &Path, prefix: &str) -> Option<String> {
-    let mut ids =
-        projects(home).flat_map(|project| files::list_or_warn(&project)).filter_map(|file| {
-            let id = files::name(&file).strip_suffix(".jsonl")?;
-            id.starts_with(prefix).then(|| id.to_owned())
-        });
-    ids.next().filter(|_| ids.next().is_none())
+    let paths = projects(home).flat_map(|project| files::list_or_warn(&project));
+    let ids = paths.filter_map(|path| files::name(&path).strip_suffix(".jsonl").map(str::to_owned));
+    ids.filter(|id| id.starts_with(prefix)).exactly_one().ok()
 }
 
 /// The title that the user gave, or else the generated one, the one on record, or the first prompt.
@@ -85,9 +86,8 @@ pub fn title(path: &Path, on_record: Option<&str>) -> Option<String> {
     let (mut custom, mut generated) = (None, None);
     // One that is newer than the record's is nearer the end.
     let limit = if on_record.is_some() { TAIL / 4 } else { TAIL };
-    for bytes in
-        jsonl::lines_backwards(path, limit).filter(|bytes| jsonl::mentions(bytes, "Title\":"))
-    {
+    let lines = jsonl::lines_backwards(path, limit);
+    for bytes in lines.filter(|bytes| jsonl::mentions(bytes, "Title\":")) {
         let line = Line::parse(&bytes);
         custom = custom.or(line.custom_title);
         generated = generated.or(line.ai_title);
@@ -109,15 +109,10 @@ pub fn last_message(path: &Path) -> Option<Line> {
 
 /// Whether the last message is a tool's call or result, written since the time given.
 pub fn ends_in_tool_use(path: &Path, since: Timestamp) -> bool {
-    for bytes in jsonl::lines_backwards(path, FAR) {
-        let line = Line::parse(&bytes);
-        if line.is_turn() && !line.is_sidechain {
-            let is_tool_use = jsonl::mentions(&bytes, r#""type":"tool_use""#)
-                || jsonl::mentions(&bytes, r#""type":"tool_result""#);
-            return is_tool_use && line.time().is_some_and(|time| time >= since);
-        }
-    }
-    false
+    let Some((line, bytes)) = messages_within(path, FAR).next() else { return false };
+    let is_tool_use = jsonl::mentions(&bytes, r#""type":"tool_use""#)
+        || jsonl::mentions(&bytes, r#""type":"tool_result""#);
+    is_tool_use && line.time() >= Some(since)
 }
 
 /// The transcripts of a session that have been written since that time, the latest last. Each comes
@@ -156,8 +151,8 @@ pub fn open_call(path: &Path) -> Option<String> {
     }
     let input = open?;
     let questions = files::items(&input["questions"]).filter_map(|one| one["question"].as_str());
-    Some(Vec::from_iter(input["command"].as_str().into_iter().chain(questions)).join("\n"))
-        .filter(|text| !text.is_empty())
+    let text = input["command"].as_str().into_iter().chain(questions).join("\n");
+    (!text.is_empty()).then_some(text)
 }
 
 /// Why the API refused a turn.
@@ -172,16 +167,10 @@ pub enum Refusal {
 pub fn refusal(path: &Path) -> Option<Refusal> {
     // A resume adds a message of its own in the user's name, about tasks that did not finish.
     let is_answer_or_prompt = |(line, bytes): &(Line, Vec<u8>)| {
-        let is_prompt = || {
-            line.is_turn()
-                && line.permission_mode.is_some()
-                && !jsonl::mentions(bytes, "<task-notification>")
-        };
-        !line.is_sidechain && (line.r#type == "assistant" || is_prompt())
+        line.r#type == "assistant"
+            || line.permission_mode.is_some() && !jsonl::mentions(bytes, "<task-notification>")
     };
-    let lines = jsonl::lines_backwards(path, TAIL).filter(|bytes| may_be_message(bytes));
-    let (line, bytes) =
-        lines.map(|bytes| (Line::parse(&bytes), bytes)).find(is_answer_or_prompt)?;
+    let (line, bytes) = messages_within(path, TAIL).find(is_answer_or_prompt)?;
     match line.error.as_str()? {
         "authentication_failed" => Some(Refusal::LoggedOut),
         "rate_limit" => {
@@ -197,8 +186,7 @@ pub fn refusal(path: &Path) -> Option<Refusal> {
 
 /// The last prompt, if that was sent since the time given. It has the permission mode.
 pub fn prompt_since(path: &Path, since: Timestamp) -> Option<Line> {
-    let mut recent =
-        messages(path).take_while(|line| line.time().is_some_and(|time| time >= since));
+    let mut recent = messages(path).take_while(|line| line.time() >= Some(since));
     recent.find(|line| line.permission_mode.is_some())
 }
 
@@ -207,7 +195,7 @@ pub fn link_was_turned_off(path: &Path, since: Timestamp) -> bool {
     const TURNED_OFF: &str = r#""content":"<local-command-stdout>Remote Control disconnected"#;
     for bytes in jsonl::lines_backwards(path, FAR) {
         if jsonl::mentions(&bytes, TURNED_OFF) {
-            return Line::parse(&bytes).time().is_some_and(|time| time >= since);
+            return Line::parse(&bytes).time() >= Some(since);
         }
         if jsonl::mentions(&bytes, r#""bridge-session""#)
             && Line::parse(&bytes).bridge_session_id.is_some_and(|id| !id.is_empty())
@@ -222,7 +210,7 @@ pub fn link_was_turned_off(path: &Path, since: Timestamp) -> bool {
 pub fn shows_cancelled_exit(path: &Path, since: Timestamp) -> bool {
     let mut lines = jsonl::lines_backwards(path, TAIL);
     let exit = lines.find(|bytes| jsonl::mentions(bytes, r#""content":"<command-name>/exit<"#));
-    exit.is_some_and(|bytes| Line::parse(&bytes).time().is_some_and(|time| time >= since))
+    exit.is_some_and(|bytes| Line::parse(&bytes).time() >= Some(since))
 }
 
 /// The lines after the last message, last first. A process writes them as it leaves.

@@ -24,9 +24,10 @@ struct JobFile {
     provider_env: BTreeMap<String, String>,
 }
 
-pub struct Job {
+pub struct Job<'a> {
     /// The entry of its latest worker, which may be dead.
     pub worker: Option<Entry>,
+    home: &'a Path,
     id: String,
     state: JobFile,
 }
@@ -38,27 +39,22 @@ fn state(home: &Path, job: &str) -> JobFile {
     files::json(&home.join("jobs").join(job).join("state.json")).unwrap_or_default()
 }
 
-impl Job {
-    pub fn read(home: &Path, id: &str) -> Self {
+impl<'a> Job<'a> {
+    pub fn read(home: &'a Path, id: &str) -> Self {
         let workers = registry::entries(home).filter(|entry| entry.job_id.as_deref() == Some(id));
         let worker = workers.max_by_key(|entry| entry.started_at);
-        Self { worker, id: id.into(), state: state(home, id) }
+        Self { worker, home, id: id.into(), state: state(home, id) }
     }
 
     /// The job's conversation, once that can be resumed. Until the worker's first prompt it has no
     /// transcript, and all of its history is in the conversation that it was moved from.
-    pub fn conversation(
-        &self,
-        home: &Path,
-        cwd: &OsText,
-        session: Option<&Session>,
-    ) -> Option<String> {
+    pub fn conversation(&self, cwd: &OsText, session: Option<&Session>) -> Option<String> {
         let id = (self.worker.as_ref().map(|worker| worker.session_id.clone()))
             .or_else(|| self.state.resume_session_id.clone().filter(|id| is_valid_id(id)))
-            .or_else(|| transcript::only_id_starting_with(home, &self.id))?;
+            .or_else(|| transcript::only_id_starting_with(self.home, &self.id))?;
         let is_on_record = session.is_some_and(|session| session.conversation.is(&id));
         let is_written =
-            || transcript::has_turns(&transcript::locate(home, cwd, &Conversation::new(&id)));
+            || transcript::has_turns(&transcript::locate(self.home, cwd, &Conversation::new(&id)));
         (is_on_record || is_written()).then_some(id)
     }
 
@@ -96,10 +92,8 @@ pub fn provider_difference(home: &Path, session: &Session) -> Option<Difference>
         session.conversation.id().filter(|_| session.outside() == Some(&Outside::Background))?;
     let (mut had, launch) = (state(home, job.get(..8)?).provider_env, &session.launch);
     had.retain(|name, value| {
-        let has = launch
-            .env
-            .get(name)
-            .map_or(launch.variables.hashes.contains_key(name), |own| **own == **value);
+        let is_hashed = launch.variables.hashes.contains_key(name);
+        let has = launch.env.get(name).map_or(is_hashed, |own| **own == **value);
         !has && !name.starts_with("CLAUDE_BG_")
     });
     let names = Vec::from_iter(had.into_keys()).join(", ");
@@ -118,9 +112,7 @@ pub fn has_pane(worker: &Entry, entries: &[Entry]) -> bool {
 
 /// Whether a worker has lost the pane that it came from, and has nothing to do.
 pub fn is_abandoned(home: &Path, worker: &Entry, entries: &[Entry]) -> bool {
-    let Some(job) = &worker.job_id else {
-        return false;
-    };
+    let Some(job) = &worker.job_id else { return false };
     // The entry of a pane's process stays if that crashed, which its worker may not notice.
     let pane_crashed = entries.iter().any(|entry| entry.parked_job_id.as_ref() == Some(job));
     let is_left_alone = || worker.unwatched && state(home, job).moved_from_session_id.is_some();
@@ -131,11 +123,7 @@ pub fn is_abandoned(home: &Path, worker: &Entry, entries: &[Entry]) -> bool {
 
 /// Ends the worker that a crash of the pane's process has left behind. Claude Code would refuse to
 /// resume a conversation that a worker has open.
-pub fn end_abandoned(
-    home: &Path,
-    session: &Session,
-    conversation: &Conversation,
-) -> io::Result<()> {
+pub fn end_abandoned(home: &Path, session: &Session, conversation_id: &str) -> io::Result<()> {
     let own = session.run.as_ref().and_then(|run| run.worker.as_ref());
     if !home.join("jobs").exists() {
         return Ok(());
@@ -143,7 +131,7 @@ pub fn end_abandoned(
     let entries: Vec<_> = registry::entries(home).collect();
     for entry in entries.iter().filter(|entry| entry.is_worker()) {
         let Some(process) = entry.process().map(|process| process.id()) else { continue };
-        let should_end = if conversation.id == *entry.session_id {
+        let should_end = if entry.session_id == conversation_id {
             is_abandoned(home, entry, &entries)
         } else {
             // It was never prompted, or the session would have moved on to its conversation.

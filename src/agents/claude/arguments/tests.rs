@@ -15,6 +15,10 @@ fn resumed(launched: &str, chosen: Chosen) -> Vec<OsText> {
     to_open(&description(), &session, mode, &chosen, |word| word == "hello")
 }
 
+fn fresh(session: &Session, chosen: Chosen) -> Vec<OsText> {
+    to_open(&description(), session, OpenMode::Fresh, &chosen, |_| false)
+}
+
 fn in_mode(mode: &str) -> Chosen {
     Chosen { mode: Some(mode.into()), ..Chosen::default() }
 }
@@ -48,8 +52,7 @@ fn the_mode_on_record_is_passed_whatever_the_flags_and_the_transcript_say() {
     ] {
         let mut session = samples::session("a");
         (session.launch.args, session.mode) = (line(launched), Some(on_record.into()));
-        let args = to_open(&description(), &session, OpenMode::Fresh, &in_mode("auto"), |_| false);
-        assert_eq!(args, line(replayed));
+        assert_eq!(fresh(&session, in_mode("auto")), line(replayed));
     }
 }
 
@@ -58,8 +61,7 @@ fn no_cloud_session_is_made_again() {
     let mut session = samples::session("a");
     session.launch.args =
         line("--cloud fix --remote fix --verbose --environment env_1 --pool env_1");
-    let args = to_open(&description(), &session, OpenMode::Fresh, &Chosen::default(), |_| false);
-    assert_eq!(args, line("--verbose"));
+    assert_eq!(fresh(&session, Chosen::default()), line("--verbose"));
     for args in ["--cloud fix", "--remote fix", "--pool env_1"] {
         assert!(!description().is_interactive(&line(args)), "{args}");
     }
@@ -95,8 +97,7 @@ fn relative_paths_keep_their_meaning_after_a_change_of_directory() {
     let mut session = samples::session("a");
     session.launch.directory = "/start".into();
     session.launch.args = line("--settings=s.json --mcp-config {} m.json");
-    let replayed =
-        to_open(&description(), &session, OpenMode::Fresh, &Chosen::default(), |_| false);
+    let replayed = fresh(&session, Chosen::default());
     assert_eq!(replayed, line("--settings /start/s.json --mcp-config {} /start/m.json"));
 }
 
