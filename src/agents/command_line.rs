@@ -11,9 +11,7 @@ pub fn split(argv: &[OsText]) -> (&[OsText], &[OsText]) {
     const INTERPRETERS: &[&str] =
         &["node", "nodejs", "bun", "sh", "dash", "bash", "zsh", "python", "Python", "perl", "ruby"];
     const TAKES_A_VALUE: &[&str] = &["-r", "--require", "--import", "--loader"];
-    let Some(program) = argv.first() else {
-        return (argv, argv);
-    };
+    let Some(program) = argv.first() else { return (argv, argv) };
     let mut script = 0;
     let without_version =
         program.file_name().trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
@@ -82,10 +80,8 @@ impl Argument {
 
     /// `--option=value`, the one form in which no value is taken for an option.
     pub fn attached(option: &str, value: &str) -> Self {
-        Self {
-            words: vec![OsText::new(format!("{option}={value}"))],
-            ..Self::new(option, vec![value.into()])
-        }
+        let words = vec![OsText::new(format!("{option}={value}"))];
+        Self { words, ..Self::new(option, vec![value.into()]) }
     }
 
     pub fn is_positional(&self) -> bool {
@@ -122,16 +118,11 @@ impl Grammar {
             } else {
                 let option = word.to_string();
                 let count = self.value_count(&option, rest);
-                let (values, after) =
-                    rest.split_at(count.unwrap_or_else(|| self.guess_count(rest)));
-                rest = after;
-                let words = [std::slice::from_ref(word), values].concat();
-                parsed.push(Argument {
-                    option,
-                    values: values.to_vec(),
-                    words,
-                    unknown: count.is_none(),
-                });
+                let taken = count.unwrap_or_else(|| self.guess_count(rest));
+                let values = rest[..taken].to_vec();
+                rest = &rest[taken..];
+                let words = [std::slice::from_ref(word), &values].concat();
+                parsed.push(Argument { option, values, words, unknown: count.is_none() });
             }
         }
         parsed

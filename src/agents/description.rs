@@ -293,17 +293,13 @@ impl Description {
 
     /// Adds what opens the conversation to the replayed arguments.
     pub fn open(&self, mut replayed: Vec<Argument>, mode: OpenMode) -> Vec<OsText> {
-        let mut words = match mode {
-            OpenMode::Fresh => Vec::new(),
-            OpenMode::Resume(conversation) => {
-                replayed.retain(|argument| !argument.is(&self.resume_without));
-                fill(&self.resume, "{id}", &conversation.id)
-            }
-            OpenMode::Rehearsal(conversation) => {
-                replayed.retain(|argument| !argument.is(&self.rehearse_without));
-                fill(&self.rehearse, "{id}", &conversation.id)
-            }
+        let (conversation, template, left_out) = match mode {
+            OpenMode::Fresh => return command_line::words(replayed),
+            OpenMode::Resume(opened) => (opened, &self.resume, &self.resume_without),
+            OpenMode::Rehearsal(opened) => (opened, &self.rehearse, &self.rehearse_without),
         };
+        replayed.retain(|argument| !argument.is(left_out));
+        let mut words = fill(template, "{id}", &conversation.id);
         let place = words.iter().position(|word| word == "{args}").map_or(0..0, |at| at..at + 1);
         words.splice(place, command_line::words(replayed));
         words

@@ -20,15 +20,12 @@ fn require(holds: bool, key: &'static str, what: &'static str) -> Result<(), Bro
 
 fn check_command_line(description: &Description) -> Result<(), Broken> {
     const NO_RESUME: &str = "give the arguments that resume, such as [\"--resume\", \"{id}\"]";
+    const NO_REHEARSAL: &str = "a described agent is not rehearsed; remove this key";
     let Description { program, resume, new, rehearse, .. } = description;
     let has_letters = |name: &String| name.contains(char::is_alphanumeric);
     require(program.iter().all(has_letters), "program", "each needs a name, or part of a path")?;
     require(!resume.is_empty(), "resume", NO_RESUME)?;
-    require(
-        rehearse.is_empty(),
-        "rehearse",
-        "a described agent is not rehearsed; remove this key",
-    )?;
+    require(rehearse.is_empty(), "rehearse", NO_REHEARSAL)?;
     for (key, words) in [("resume", resume), ("new", new)] {
         let has_other = |word: &String| word != "{args}" && word.replace("{id}", "").contains('{');
         require(!words.iter().any(has_other), key, "the only placeholders are {id} and {args}")?;
@@ -98,12 +95,8 @@ fn check_store(description: &Description) -> Result<(), Broken> {
     if let Some(cwd) = cwd {
         check_in("cwd", &cwd.file)?;
         if let Some(folder) = &cwd.folder {
-            let is_name = !folder.contains('/') && folder.contains("path");
-            require(
-                is_name,
-                "cwd",
-                "`folder` is one name, with {path}, {plain_path} or {path_hash}",
-            )?;
+            const NO_NAME: &str = "`folder` is one name, with {path}, {plain_path} or {path_hash}";
+            require(!folder.contains('/') && folder.contains("path"), "cwd", NO_NAME)?;
         }
     }
     Ok(())

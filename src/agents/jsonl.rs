@@ -96,10 +96,8 @@ impl Backwards {
 
 /// Parses a line. What is not Unicode in it, such as half a surrogate pair, becomes U+FFFD.
 pub fn parse<T: DeserializeOwned>(line: &[u8]) -> Option<T> {
-    T::deserialize(&mut Deserializer::from_slice_with_options(
-        line, true, false, false, false, false,
-    ))
-    .ok()
+    let mut lenient = Deserializer::from_slice_with_options(line, true, false, false, false, false);
+    T::deserialize(&mut lenient).ok()
 }
 
 /// Whether a line holds some text: much cheaper than parsing it to find out that it does not.

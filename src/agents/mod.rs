@@ -23,12 +23,14 @@ mod tie;
 pub mod trial;
 
 use std::path::PathBuf;
-use std::sync::{LazyLock, RwLock};
+use std::sync::LazyLock;
 
 pub use adapter::{Agent, Interrupted, Registered, Said, ServerExit, Speaker, StoredConversation};
 use anyhow::{Result, bail};
 pub use conversation_files::{Files, Form, Members, Side};
 pub use description::{Description, OpenMode, ResumeMenu, fill};
+use itertools::Itertools;
+use parking_lot::RwLock;
 pub use probe::Probe;
 pub use recognition::Recognition;
 pub use registry::Entry;
@@ -42,7 +44,7 @@ static REGISTRY: LazyLock<RwLock<&'static Registry>> = LazyLock::new(|| {
 });
 
 fn current() -> &'static Registry {
-    &REGISTRY.read().expect("no writer panics")
+    *REGISTRY.read()
 }
 
 /// The directory of the user's own descriptions.
@@ -55,7 +57,7 @@ pub fn reload() {
     let user_files = registry::read_user_files(&user_directory());
     if user_files != current().user_files {
         let registry = Box::leak(Box::new(Registry::new(user_files)));
-        *REGISTRY.write().expect("no writer panics") = registry;
+        *REGISTRY.write() = registry;
     }
 }
 
@@ -71,9 +73,7 @@ pub fn all() -> Vec<&'static dyn Agent> {
 
 /// Every agent with its description's source, by name.
 pub fn entries() -> Vec<&'static Entry> {
-    let mut entries: Vec<_> = current().entries.iter().collect();
-    entries.sort_by_key(|entry| &entry.agent.description().name);
-    entries
+    current().entries.iter().sorted_by_key(|entry| &entry.agent.description().name).collect()
 }
 
 pub fn entry(name: &str) -> Result<&'static Entry> {

@@ -140,9 +140,7 @@ impl PathPattern {
         let mut components = path.strip_prefix(root).ok()?.components();
         let mut id = None;
         for part in self.parts() {
-            let Component::Normal(name) = components.next()? else {
-                return None;
-            };
+            let Component::Normal(name) = components.next()? else { return None };
             let name = name.to_string_lossy();
             let captures = name_regex(part, known).captures(&name)?;
             id = id.or(captures.get(1).map(|id| id.as_str().to_owned()));
@@ -205,12 +203,8 @@ fn is_literal(part: &str) -> bool {
 /// Puts in the values that are known.
 fn fill(source: &str, known: Known) -> String {
     let pid = known.pid.map(|pid| pid.to_string());
-    let mut filled = source.to_owned();
-    for (placeholder, value) in PLACEHOLDERS.into_iter().zip([known.id, pid.as_deref(), known.tty])
-    {
-        filled = filled.replace(placeholder, value.unwrap_or(placeholder));
-    }
-    filled
+    let values = PLACEHOLDERS.into_iter().zip([known.id, pid.as_deref(), known.tty]);
+    values.fold(source.into(), |text, (name, value)| text.replace(name, value.unwrap_or(name)))
 }
 
 fn name_regex(part: &str, known: Known) -> Regex {

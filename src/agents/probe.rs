@@ -92,13 +92,9 @@ impl Probe<'_> {
 
     /// The report of an agent that is not ready, given the conversation that its arguments name.
     pub fn not_ready(&self, requested: Option<&str>) -> Report {
-        match (self.session, requested) {
-            (None, Some(id)) => Report {
-                conversation: ConversationState::Known(Conversation::new(id)),
-                ..Report::default()
-            },
-            _ => Report::default(),
-        }
+        let (None, Some(id)) = (self.session, requested) else { return Report::default() };
+        let conversation = ConversationState::Known(Conversation::new(id));
+        Report { conversation, ..Report::default() }
     }
 
     /// The session, if it is in this conversation.

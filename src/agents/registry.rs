@@ -85,8 +85,9 @@ impl Registry {
         let mut registry = Self::default();
         for &(name, text, adapter) in SHIPPED {
             let code = adapter.map(|adapter| (name, adapter));
-            let built =
-                DescriptionFile::parse(text).and_then(|file| registry.build(name, &file, code));
+            // It inherits only its own adapter, unless it extends another.
+            registry.bases.insert(name, Base { code, keys: Table::new() });
+            let built = DescriptionFile::parse(text).and_then(|file| registry.build(name, &file));
             let (entry, base) = built.unwrap_or_else(|mistake| panic!("{name}.toml: {mistake}"));
             registry.entries.push(entry);
             registry.bases.insert(name, base);
@@ -115,23 +116,18 @@ impl Registry {
         }
         let file = DescriptionFile::parse(text)?;
         file.check_keys()?;
-        let (entry, _) = self.build(name, &file, None)?;
+        let (entry, _) = self.build(name, &file)?;
         self.entries.retain(|entry| entry.agent.description().name != name);
         self.entries.push(Entry { file: Some(user_file.path.clone()), ..entry });
         Ok(())
     }
 
     /// A file with the name of a shipped agent extends that one, unless it says otherwise.
-    fn build(
-        &self,
-        name: &str,
-        file: &DescriptionFile,
-        code: Option<(&'static str, Adapter)>,
-    ) -> Result<(Entry, Base), Mistake> {
+    fn build(&self, name: &str, file: &DescriptionFile) -> Result<(Entry, Base), Mistake> {
         let extended = file.extends().unwrap_or(name);
         let inherited = match (self.bases.get(extended), file.extends()) {
             (Some(base), _) => base.clone(),
-            (None, None) => Base { code, ..Base::default() },
+            (None, None) => Base::default(),
             (None, Some(_)) => {
                 let names: Vec<_> = SHIPPED.iter().map(|&(name, ..)| name).collect();
                 let what = format!("okaeri ships no `{extended}`; it has {}", names.join(", "));

@@ -50,9 +50,7 @@ impl TryFrom<Keys> for Tie {
                 Self::Log { path, text, ended }
             }
             (None, None, None, Some(key), None, None, file) => Self::Shown { key, file },
-            _ => {
-                return Err("expected { open }, { file, text }, { log, text } or { shown }");
-            }
+            _ => return Err("expected { open }, { file, text }, { log, text } or { shown }"),
         };
         match &tie {
             Self::Open { path, .. } if !path.source().contains("{id}") => {

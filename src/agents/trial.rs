@@ -3,7 +3,7 @@
 use super::adapter::Agent;
 use super::command_line::arguments_of;
 use super::described::{self, Screen};
-use super::description::OpenMode;
+use super::description::{Description, OpenMode};
 use super::probe::Probe;
 use crate::host::Process;
 use crate::model::{Conversation, ConversationState, OsText, Report, shell};
@@ -51,9 +51,8 @@ pub fn run(agent: &dyn Agent, launcher: &Process, probe: &Probe) -> Vec<Step> {
     let conversation = report.conversation.get().unwrap_or(&placeholder);
     let replayed = description.options.parse(&description.replayable(arguments_of(launcher)));
     let words = description.open(replayed, OpenMode::Resume(conversation));
-    let mut line = shell::line(
-        [description.name.to_string()].into_iter().chain(words.iter().map(OsText::to_string)),
-    );
+    let words = words.iter().map(OsText::to_string);
+    let mut line = shell::line(std::iter::once(description.name.to_string()).chain(words));
     if description.hides_arguments {
         line += " (it hides its flags, so only those given to `okaeri start` are added)";
     }
@@ -67,23 +66,21 @@ fn screen_step(probe: &Probe, report: &Report) -> Step {
     if let Some(dialog) = description.dialog_in(&screen.text).filter(|_| !report.ready) {
         return Step::new("dialogs", false, format!("it is waiting at {dialog}"));
     }
+    let Description { asking, busy, ready, .. } = description;
     let found = [
-        ("asking", screen.find_in_status(&description.asking)),
-        ("busy", screen.find_in_status(&description.busy)),
-        ("ready", screen.find(&description.ready)),
+        ("asking", screen.find_in_status(asking)),
+        ("busy", screen.find_in_status(busy)),
+        ("ready", screen.find(ready)),
     ];
     match found.into_iter().find_map(|(key, text)| Some((key, text?))) {
         Some((key, text)) => Step::new(key, true, format!("the screen has {text:?}")),
-        None if description.ready.is_empty() => Step::new("ready", report.ready, "by its files"),
-        None => {
-            Step::new("ready", false, format!("the screen has none of {:?}", description.ready))
-        }
+        None if ready.is_empty() => Step::new("ready", report.ready, "by its files"),
+        None => Step::new("ready", false, format!("the screen has none of {ready:?}")),
     }
 }
 
 fn tie_step(probe: &Probe, report: &Report) -> Step {
-    let description = probe.description;
-    let by = description.tie.as_ref().map(|tie| format!(", by {}", tie.in_words()));
+    let by = probe.description.tie.as_ref().map(|tie| format!(", by {}", tie.in_words()));
     let by = by.unwrap_or_default();
     match &report.conversation {
         ConversationState::Known(known) | ConversationState::Unprompted(known)
