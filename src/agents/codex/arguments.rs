@@ -66,8 +66,12 @@ pub fn to_open(
         (_, _, Some(last_seen)) | (_, Some(last_seen), None) => last_seen.impose(&mut arguments),
         (_, None, None) => {}
     }
-    if let Some(settings) = settings.filter(|_| !session.wish.has_new_flags()) {
-        keep_chosen_model(&mut arguments, settings);
+    if let Some(model) = settings.and_then(|settings| settings.model.as_deref())
+        && !session.wish.has_new_flags()
+    {
+        for argument in arguments.iter_mut().filter(|a| a.is(MODEL) && a.value() != Some(model)) {
+            *argument = Argument::attached("--model", model);
+        }
     }
     if situation.in_daemon && matches!(mode, OpenMode::Resume(_)) {
         arguments.retain(|argument| !argument.is(&[NO_DAEMON]));
@@ -78,11 +82,4 @@ pub fn to_open(
         arguments.push(Argument::new("--cd", vec![session.cwd.clone()]));
     }
     description.open(arguments, mode)
-}
-
-fn keep_chosen_model(arguments: &mut [Argument], session: &Settings) {
-    let Some(model) = &session.model else { return };
-    for argument in arguments.iter_mut().filter(|a| a.is(MODEL) && a.value() != Some(model)) {
-        *argument = Argument::attached("--model", model);
-    }
 }

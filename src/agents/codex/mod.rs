@@ -56,10 +56,8 @@ impl Observe for Codex {
         let path = known.map(|known| rollout::locate(&self.home_of(session), known));
         let settings = path.as_deref().and_then(rollout::settings);
         let mode = settings.map(|settings| settings.permissions.to_string());
-        ExitEvidence {
-            report: Some(Report { mode, ..Report::default() }),
-            ..ExitEvidence::default()
-        }
+        let report = Some(Report { mode, ..Report::default() });
+        ExitEvidence { report, ..ExitEvidence::default() }
     }
 
     fn watched_paths(&self, session: &Session) -> Vec<PathBuf> {
@@ -137,27 +135,20 @@ impl Storage for Codex {
 
     fn was_prompted_since(&self, session: &Session) -> bool {
         let home = self.home_of(session);
-        match (session.conversation.get(), session.run.as_ref()) {
-            (Some(known), _) => {
-                files::may_exist(&rollout::locate(&home, known))
-                    || threads::prompts(&home).any(|prompt| known.id == *prompt.session_id)
-            }
-            (None, Some(run)) => {
-                let Ok(paths) = rollout::all(&home) else { return true };
-                // The threads that it had before a `/new` are accounted for.
-                let is_known = |path: &PathBuf| {
-                    session
-                        .conversations()
-                        .any(|known| Some(&*known.id) == rollout::thread_of(path))
-                };
-                let is_new = |path: &&PathBuf| {
-                    !is_known(path) && files::modified(path).is_none_or(|at| at >= run.started)
-                };
-                let mut heads = paths.iter().filter(is_new).filter_map(|path| rollout::head(path));
-                heads.any(|head| head.cwd == session.cwd.path() && head.is_started_by_user())
-            }
-            (None, None) => false,
+        if let Some(known) = session.conversation.get() {
+            return files::may_exist(&rollout::locate(&home, known))
+                || threads::prompts(&home).any(|prompt| known.id == *prompt.session_id);
         }
+        let Some(run) = &session.run else { return false };
+        let Ok(paths) = rollout::all(&home) else { return true };
+        // The threads that it had before a `/new` are accounted for.
+        let is_known = |id: &str| session.conversations().any(|known| known.id == id);
+        let is_new = |path: &&PathBuf| {
+            !rollout::thread_of(path).is_some_and(is_known)
+                && files::modified(path).is_none_or(|at| at >= run.started)
+        };
+        let mut heads = paths.iter().filter(is_new).filter_map(|path| rollout::head(path));
+        heads.any(|head| head.cwd == session.cwd.path() && head.is_started_by_user())
     }
 }
 

@@ -3,6 +3,7 @@
 use std::fmt;
 
 use serde_json::Value;
+use strum::{Display, EnumString};
 
 use crate::agents::command_line::{Argument, last};
 
@@ -17,45 +18,26 @@ const APPROVAL: &[&str] = &["-a", "--ask-for-approval"];
 const CONFIG: &[&str] = &["-c", "--config"];
 const PROFILE_KEY: &str = "default_permissions";
 
-/// Narrowest first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+/// Narrowest first. Each has its name for `--sandbox`, and that of the built-in profile.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Display, EnumString)]
 pub enum Sandbox {
+    #[strum(to_string = "read-only", serialize = ":read-only")]
     ReadOnly,
+    #[strum(to_string = "workspace-write", serialize = ":workspace")]
     WorkspaceWrite,
+    #[strum(to_string = "danger-full-access", serialize = ":danger-full-access")]
     FullAccess,
 }
 
 /// Who decides on a command that leaves the sandbox. Narrowest first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Display, EnumString)]
 pub enum Approval {
+    #[strum(to_string = "on-request")]
     User,
+    #[strum(to_string = "auto-review")]
     Reviewer,
+    #[strum(to_string = "never")]
     Never,
-}
-
-/// Each with its name for `--sandbox`, and that of the built-in profile.
-const SANDBOXES: [(Sandbox, &str, &str); 3] = [
-    (Sandbox::ReadOnly, "read-only", ":read-only"),
-    (Sandbox::WorkspaceWrite, "workspace-write", ":workspace"),
-    (Sandbox::FullAccess, "danger-full-access", ":danger-full-access"),
-];
-const APPROVALS: [(Approval, &str); 3] = [
-    (Approval::User, "on-request"),
-    (Approval::Reviewer, "auto-review"),
-    (Approval::Never, "never"),
-];
-
-impl Sandbox {
-    fn named(name: &str) -> Option<Self> {
-        SANDBOXES
-            .iter()
-            .find(|(_, flag, profile)| name == *flag || name == *profile)
-            .map(|row| row.0)
-    }
-
-    fn name(self) -> &'static str {
-        SANDBOXES[self as usize].1
-    }
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -67,7 +49,6 @@ pub struct Permissions {
 }
 
 /// What a command line says of the two. Where it is silent, the thread or the config decides.
-#[derive(Default)]
 struct Given<'a> {
     sandbox: Option<Sandbox>,
     approval: Option<Approval>,
@@ -82,15 +63,14 @@ impl Permissions {
     /// Reads a mode such as `read-only/on-request`.
     pub fn parse(mode: &str) -> Option<Self> {
         let mut parts = mode.splitn(3, '/');
-        let sandbox = Sandbox::named(parts.next()?)?;
-        let approval = parts.next()?;
-        let (approval, _) = APPROVALS.into_iter().find(|(_, name)| *name == approval)?;
+        let sandbox = parts.next()?.parse().ok()?;
+        let approval = parts.next()?.parse().ok()?;
         Some(Self { sandbox, approval, profile: parts.next().map(str::to_owned) })
     }
 
     /// Reads the settings in a rollout.
     pub fn in_settings(settings: &Value) -> Self {
-        let named = settings["sandbox_policy"]["type"].as_str().and_then(Sandbox::named);
+        let named = settings["sandbox_policy"]["type"].as_str().and_then(|name| name.parse().ok());
         let entries = settings["permission_profile"]["file_system"]["entries"].as_array();
         let sandbox = named.unwrap_or(match entries {
             Some(entries) if entries.iter().any(|entry| entry["access"] == "write") => {
@@ -168,7 +148,7 @@ impl Permissions {
         let option = |name, value: &str| Argument::new(name, vec![value.into()]);
         arguments.push(match &self.profile {
             Some(name) => option("-c", &format!("{PROFILE_KEY}={}", toml::Value::from(&**name))),
-            None => option("--sandbox", self.sandbox.name()),
+            None => option("--sandbox", &self.sandbox.to_string()),
         });
         let asks = if self.approval == Approval::Never { "never" } else { "on-request" };
         arguments.push(option("--ask-for-approval", asks));
@@ -177,7 +157,7 @@ impl Permissions {
 
 impl fmt::Display for Permissions {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "{}/{}", self.sandbox.name(), APPROVALS[self.approval as usize].1)?;
+        write!(f, "{}/{}", self.sandbox, self.approval)?;
         self.profile.iter().try_for_each(|name| write!(f, "/{name}"))
     }
 }
@@ -194,22 +174,19 @@ pub fn overridden<'a>(arguments: &'a [Argument], key: &str) -> Option<&'a str> {
 }
 
 fn given(arguments: &[Argument]) -> Given<'_> {
-    let has = |options| last(arguments, options).is_some();
+    let presets = [
+        (BYPASS, Sandbox::FullAccess, Approval::Never),
+        (&[AUTO_REVIEW], Sandbox::WorkspaceWrite, Approval::Reviewer),
+        (&[FULL_AUTO], Sandbox::WorkspaceWrite, Approval::User),
+    ];
+    for (flags, sandbox, approval) in presets {
+        if last(arguments, flags).is_some() {
+            return Given { sandbox: Some(sandbox), approval: Some(approval), profile: None };
+        }
+    }
     let value = |options, key| {
         last(arguments, options).and_then(Argument::value).or(overridden(arguments, key))
     };
-    let both = |sandbox, approval| Given {
-        sandbox: Some(sandbox),
-        approval: Some(approval),
-        profile: None,
-    };
-    if has(BYPASS) {
-        return both(Sandbox::FullAccess, Approval::Never);
-    } else if has(&[AUTO_REVIEW]) {
-        return both(Sandbox::WorkspaceWrite, Approval::Reviewer);
-    } else if has(&[FULL_AUTO]) {
-        return both(Sandbox::WorkspaceWrite, Approval::User);
-    }
     let sandbox = value(SANDBOX, "sandbox_mode").or(overridden(arguments, PROFILE_KEY));
     let approval = match value(APPROVAL, "approval_policy") {
         Some("never") => Some(Approval::Never),
@@ -219,7 +196,7 @@ fn given(arguments: &[Argument]) -> Given<'_> {
         Some(_) => Some(Approval::User),
         None => None,
     };
-    let named = sandbox.and_then(Sandbox::named);
+    let named = sandbox.and_then(|name| name.parse().ok());
     Given { sandbox: named, approval, profile: sandbox.filter(|_| named.is_none()) }
 }
 

@@ -1,10 +1,10 @@
 //! From a process, its open files and its pane to what okaeri wants to know.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use super::arguments::{self, DIRECTORY, NO_DAEMON};
 use super::permissions::{AS_STARTED, Permissions};
-use super::shown::{self, Candidate, Pane, Shown};
+use super::shown::{Candidate, Pane, Shown};
 use super::threads::{self, Thread};
 use super::{rollout, screen};
 use crate::agents::probe::Probe;
@@ -43,7 +43,7 @@ pub fn report(probe: &Probe) -> Report {
     if let [only] = open.as_slice()
         && !is_client
     {
-        return thread_report(probe, &home, only, cwd, activity);
+        return thread_report(probe, only, cwd, activity);
     }
 
     let candidates: Vec<_> =
@@ -54,10 +54,10 @@ pub fn report(probe: &Probe) -> Report {
     let shown = if has_title {
         pane.shown(&candidates)
     } else {
-        shown::without_title(&pane, probe.started(), &candidates)
+        pane.without_title(probe.started(), &candidates)
     };
     let conversation = match shown {
-        Shown::Thread(thread) => return thread_report(probe, &home, thread, cwd, activity),
+        Shown::Thread(thread) => return thread_report(probe, thread, cwd, activity),
         // A resume that the daemon has yet to answer.
         Shown::Nothing if requested.is_some() && probe.ready_session().is_none() => {
             return Report::default();
@@ -90,13 +90,7 @@ pub fn report(probe: &Probe) -> Report {
 }
 
 /// `shown` is the activity in the pane's title.
-fn thread_report(
-    probe: &Probe,
-    home: &Path,
-    thread: &Thread,
-    given_cwd: PathBuf,
-    shown: Activity,
-) -> Report {
+fn thread_report(probe: &Probe, thread: &Thread, given_cwd: PathBuf, shown: Activity) -> Report {
     let path = thread.rollout.as_deref();
     // A turn that an earlier process left unfinished is not going on.
     let own_turn = path.and_then(rollout::last_turn).filter(|turn| turn.at >= probe.started());
@@ -118,15 +112,13 @@ fn thread_report(
     };
     let has_answered = own_turn.is_some_and(|turn| turn.was_completed);
     let is_unprompted = path.is_none() && !probe.is_known_prompted(&thread.id);
+    let conversation = Conversation::at(&thread.id, path);
     Report {
-        conversation: ConversationState::identified(
-            Conversation::at(&thread.id, path),
-            is_unprompted,
-        ),
+        conversation: ConversationState::identified(conversation, is_unprompted),
         ready: true,
         activity: Some(activity),
         cwd: Some(cwd),
-        title: path.and_then(|_| threads::name(home, &thread.id)),
+        title: path.and_then(|_| threads::name(&probe.home(), &thread.id)),
         drift: (has_answered && settings.is_none())
             .then(|| "its thread has had a turn, and does not say with which permissions".into()),
         mode: match settings {

@@ -96,25 +96,21 @@ impl Pane<'_> {
             _ => Shown::OneOf(possible.iter().map(|c| c.thread.id.clone()).collect()),
         }
     }
-}
 
-/// The thread of a client of the daemon whose title cannot be read. A client begins a thread as it
-/// starts, so the only one in its directory since then is its own.
-pub fn without_title<'c>(
-    pane: &Pane,
-    started: Timestamp,
-    candidates: &'c [Candidate],
-) -> Shown<'c> {
-    let is_expected = |candidate: &Candidate| Some(candidate.thread.id.as_str()) == pane.expected;
-    let is_possible =
-        |c: &&Candidate| is_expected(c) || c.cwd == pane.cwd && c.used >= Some(started);
-    let at_start = started..started + SignedDuration::from_secs(30);
-    match candidates.iter().filter(is_possible).collect::<Vec<_>>()[..] {
-        [] => Shown::Nothing,
-        [only] if is_expected(only) || only.begun.is_some_and(|at| at_start.contains(&at)) => {
-            Shown::Thread(&only.thread)
+    /// The thread of a client of the daemon whose title cannot be read. A client begins a thread as
+    /// it starts, so the only one in its directory since then is its own.
+    pub fn without_title<'c>(&self, started: Timestamp, candidates: &'c [Candidate]) -> Shown<'c> {
+        let is_expected = |candidate: &Candidate| Some(&*candidate.thread.id) == self.expected;
+        let is_possible =
+            |c: &&Candidate| is_expected(c) || c.cwd == self.cwd && c.used >= Some(started);
+        let at_start = started..started + SignedDuration::from_secs(30);
+        match candidates.iter().filter(is_possible).collect::<Vec<_>>()[..] {
+            [] => Shown::Nothing,
+            [only] if is_expected(only) || only.begun.is_some_and(|at| at_start.contains(&at)) => {
+                Shown::Thread(&only.thread)
+            }
+            ref several => Shown::OneOf(several.iter().map(|c| c.thread.id.clone()).collect()),
         }
-        ref several => Shown::OneOf(several.iter().map(|c| c.thread.id.clone()).collect()),
     }
 }
 

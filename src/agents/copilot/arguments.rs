@@ -1,28 +1,10 @@
 //! Which arguments are replayed, and how.
 
-use std::path::PathBuf;
-
 use super::mode::{Approval, Mode};
 use super::state::Choices;
 use crate::agents::command_line::{Argument, last};
 use crate::agents::description::{Description, OpenMode};
 use crate::model::{OsText, Session};
-
-pub fn log_directory(description: &Description, session: &Session) -> Option<PathBuf> {
-    let given = description.options.value(&session.launch.args, &["--log-dir"])?;
-    Some(session.cwd.path().join(given))
-}
-
-pub fn required_files(description: &Description, session: &Session) -> Vec<PathBuf> {
-    let file = |argument: &Argument| match argument.option.as_str() {
-        "--plugin-dir" => argument.value().map(str::to_owned),
-        "--additional-mcp-config" => argument.value()?.strip_prefix('@').map(str::to_owned),
-        _ => None,
-    };
-    let arguments = description.options.parse(&session.launch.args);
-    let named = arguments.iter().filter_map(file).filter(|path| !path.starts_with('~'));
-    named.map(|path| session.cwd.path().join(path)).collect()
-}
 
 pub fn to_open(
     description: &Description,
@@ -63,7 +45,6 @@ fn narrow(arguments: &mut Vec<Argument>, recorded: Option<Mode>, chosen: &Choice
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::agents::copilot::mode::Execution;
     use crate::model::Conversation;
     use crate::model::samples::{self, words as line};
 
@@ -88,10 +69,8 @@ mod tests {
             ("--resume --deny-url=a.example -C .. --novel 3", "--deny-url=a.example --novel 3"),
             ("--continue --yolo --session-id=Y", "--yolo"),
         ] {
-            assert_eq!(
-                resumed(launched, Choices::default()),
-                line(&format!("{replayed} --resume=X"))
-            );
+            let expected = line(&format!("{replayed} --resume=X"));
+            assert_eq!(resumed(launched, Choices::default()), expected);
         }
     }
 
@@ -99,7 +78,7 @@ mod tests {
     fn the_narrower_of_launch_and_session_wins() {
         let chosen = |allows_all, mode: &str| Choices {
             allows_all: Some(allows_all),
-            execution: Execution::named(mode),
+            execution: mode.parse().ok(),
             ..Choices::default()
         };
         for (launched, chosen, replayed) in [

@@ -15,6 +15,7 @@ use jiff::Timestamp;
 use serde_json::Value;
 
 use super::adapter::{Arguments, Described, Foresee, Observe, Said, Storage, StoredConversation};
+use super::command_line::Argument;
 use super::conversation_files::{Files, Form, Members};
 use super::description::{Description, OpenMode};
 use super::probe::Probe;
@@ -64,8 +65,10 @@ impl Observe for Copilot {
     }
 
     fn exit_evidence(&self, session: &Session) -> ExitEvidence {
-        let logs = arguments::log_directory(&self.0, session)
-            .unwrap_or_else(|| self.home_of(session).join("logs"));
+        let logs = match self.0.options.value(&session.launch.args, &["--log-dir"]) {
+            Some(given) => session.cwd.path().join(given),
+            None => self.home_of(session).join("logs"),
+        };
         let own =
             |path: &PathBuf| session.process().is_some_and(|process| log::is_of(path, process.pid));
         // The names start with the time, so the greatest is that of the latest process of this pid.
@@ -124,12 +127,13 @@ impl Storage for Copilot {
     }
 
     fn stored_conversations(&self, env: &Environment) -> io::Result<Vec<StoredConversation>> {
-        let stored = |state: &SessionState| StoredConversation {
-            id: files::name(&state.directory).into(),
-            transcript: state.events(),
+        let stored = |directory: PathBuf| {
+            let id = files::name(&directory).into();
+            let transcript = SessionState { directory }.events();
+            transcript.is_file().then_some(StoredConversation { id, transcript })
         };
-        let all = SessionState::all(&self.0.home(env))?;
-        Ok(all.iter().filter(|state| state.events().is_file()).map(stored).collect())
+        let directories = files::list(&self.0.home(env).join(state::SESSIONS))?;
+        Ok(directories.into_iter().filter_map(stored).collect())
     }
 
     fn directory_of(&self, transcript: &Path) -> Option<OsText> {
@@ -158,7 +162,14 @@ impl Foresee for Copilot {
     }
 
     fn required_files(&self, session: &Session) -> Vec<PathBuf> {
-        arguments::required_files(&self.0, session)
+        let file = |argument: &Argument| match argument.option.as_str() {
+            "--plugin-dir" => argument.value().map(str::to_owned),
+            "--additional-mcp-config" => argument.value()?.strip_prefix('@').map(str::to_owned),
+            _ => None,
+        };
+        let arguments = self.0.options.parse(&session.launch.args);
+        let named = arguments.iter().filter_map(file).filter(|path| !path.starts_with('~'));
+        named.map(|path| session.cwd.path().join(path)).collect()
     }
 
     /// It cannot fork from the command line, so it opens a copy in a home of its own.

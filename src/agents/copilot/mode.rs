@@ -1,6 +1,6 @@
 //! What a session may do unasked: as flags give it, as the screen shows it, and as a mode.
 
-use std::fmt;
+use strum::{Display, EnumString};
 
 use crate::agents::command_line::{Argument, last};
 use crate::model::Environment;
@@ -12,7 +12,8 @@ const ALLOW: &[&str] =
 const EXECUTION: &[&str] = &["--mode", "--autopilot", "--plan"];
 
 /// Narrowest first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Display, EnumString)]
+#[strum(serialize_all = "kebab-case", ascii_case_insensitive)]
 pub enum Execution {
     Plan,
     Interactive,
@@ -20,7 +21,8 @@ pub enum Execution {
 }
 
 /// Narrowest first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Display, EnumString)]
+#[strum(serialize_all = "kebab-case")]
 pub enum Approval {
     Manual,
     /// A model decides what to ask about.
@@ -30,35 +32,20 @@ pub enum Approval {
     AllowAll,
 }
 
-const EXECUTIONS: [(Execution, &str); 3] = [
-    (Execution::Plan, "plan"),
-    (Execution::Interactive, "interactive"),
-    (Execution::Autopilot, "autopilot"),
-];
-const APPROVALS: [(Approval, &str); 4] = [
-    (Approval::Manual, "manual"),
-    (Approval::Assisted, "assisted"),
-    (Approval::AllowSome, "allow-some"),
-    (Approval::AllowAll, "allow-all"),
-];
-
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, derive_more::Display)]
+#[display("{execution}/{approval}")]
 pub struct Mode {
     pub execution: Execution,
     pub approval: Approval,
 }
 
 impl Execution {
-    pub fn named(name: &str) -> Option<Self> {
-        EXECUTIONS.iter().find(|(_, known)| known.eq_ignore_ascii_case(name)).map(|row| row.0)
-    }
-
     /// Makes a command line start in this mode. Autopilot is left to the flags that were given,
     /// and to a resume, which restores it.
     pub fn impose(self, arguments: &mut Vec<Argument>) {
         if self != Self::Autopilot {
             arguments.retain(|argument| !argument.is(EXECUTION));
-            arguments.push(Argument::attached("--mode", EXECUTIONS[self as usize].1));
+            arguments.push(Argument::attached("--mode", &self.to_string()));
         }
     }
 }
@@ -86,22 +73,11 @@ impl Mode {
     /// Reads a mode such as `plan/manual`.
     pub fn parse(mode: &str) -> Option<Self> {
         let (execution, approval) = mode.split_once('/')?;
-        let (approval, _) = APPROVALS.into_iter().find(|(_, name)| *name == approval)?;
-        Some(Self { execution: Execution::named(execution)?, approval })
+        Some(Self { execution: execution.parse().ok()?, approval: approval.parse().ok()? })
     }
 
     pub fn is_wider_than(self, other: Self) -> bool {
         self.execution > other.execution || self.approval > other.approval
-    }
-}
-
-impl fmt::Display for Mode {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(
-            f,
-            "{}/{}",
-            EXECUTIONS[self.execution as usize].1, APPROVALS[self.approval as usize].1
-        )
     }
 }
 

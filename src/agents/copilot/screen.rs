@@ -1,6 +1,6 @@
 //! What Copilot shows in its pane.
 
-use super::mode::{Approval, Execution, Mode};
+use super::mode::{Approval, Mode};
 use crate::agents::screen_text;
 use crate::model::Input;
 
@@ -29,7 +29,7 @@ pub fn mode(screen: &str, allows_some: bool, before: Option<Mode>) -> Option<Mod
 fn footer(screen: &str) -> Option<Mode> {
     let area = screen_text::ruled_input(screen)?;
     let mut parts = area.footer.first()?.split(" · ").map(str::trim);
-    let execution = parts.find_map(Execution::named)?;
+    let execution = parts.find_map(|part| part.parse().ok())?;
     let approval = match parts.next()?.split(' ').next()? {
         "Manual" => Approval::Manual,
         "Assisted" => Approval::Assisted,

@@ -1,7 +1,7 @@
 //! `session-state/<id>/`: a session's events, written from its first prompt on, and its name.
 
+use std::fs;
 use std::path::{Path, PathBuf};
-use std::{fs, io};
 
 use jiff::Timestamp;
 use serde_json::Value;
@@ -10,7 +10,7 @@ use super::mode::Execution;
 use crate::agents::adapter::{Said, Speaker};
 use crate::agents::{files, jsonl};
 
-const SESSIONS: &str = "session-state";
+pub const SESSIONS: &str = "session-state";
 
 pub struct SessionState {
     pub directory: PathBuf,
@@ -51,11 +51,6 @@ pub fn said(line: &[u8]) -> Option<Said> {
 }
 
 impl SessionState {
-    pub fn all(home: &Path) -> io::Result<Vec<Self>> {
-        let directories = files::list(&home.join(SESSIONS))?.into_iter();
-        Ok(directories.map(|directory| Self { directory }).collect())
-    }
-
     pub fn new(home: &Path, id: &str) -> Self {
         Self { directory: home.join(SESSIONS).join(id) }
     }
@@ -106,7 +101,7 @@ impl SessionState {
                     choices.allows_all = data["allowAllPermissions"].as_bool()
                 }
                 "session.mode_changed" => {
-                    choices.execution = data["newMode"].as_str().and_then(Execution::named)
+                    choices.execution = data["newMode"].as_str().and_then(|name| name.parse().ok())
                 }
                 "session.model_change" => choices.model = text(&data["newModel"]),
                 "session.start" | "session.resume" => choices.cwd = text(&data["context"]["cwd"]),
