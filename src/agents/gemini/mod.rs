@@ -96,11 +96,8 @@ impl Storage for Gemini {
     fn files(&self, session: &Session, conversation: &Conversation) -> Option<Files> {
         let transcript = self.project(session).locate(conversation);
         let sub_agents = transcript.with_file_name(&conversation.id);
-        Some(Files::new(transcript, Form::AppendedLines).with(
-            "sub-agents",
-            sub_agents,
-            Members::All,
-        ))
+        let files = Files::new(transcript, Form::AppendedLines);
+        Some(files.with("sub-agents", sub_agents, Members::All))
     }
 
     fn is_turn(&self, line: &[u8]) -> bool {

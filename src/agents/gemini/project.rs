@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use itertools::Itertools;
 use jiff::Timestamp;
 use serde::Deserialize;
 
@@ -16,7 +17,7 @@ pub struct Project {
 }
 
 /// A line that somebody typed, from `logs.json`.
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Typed {
     /// The chat that the process started in, even after it has moved on to another.
@@ -87,10 +88,8 @@ impl Project {
         let ending = chat::name_ending(&conversation.id);
         // A resume leaves an empty chat of the same name ending for a moment.
         let found = || {
-            let named = files::list(&self.chats())
-                .ok()?
-                .into_iter()
-                .filter(|path| files::name(path).ends_with(&ending));
+            let chats = files::list(&self.chats()).ok()?;
+            let named = chats.into_iter().filter(|path| files::name(path).ends_with(&ending));
             named.max_by_key(|path| path.metadata().map_or(0, |file| file.len()))
         };
         (last_seen.clone().filter(|path| path.exists()))
@@ -118,7 +117,7 @@ impl Project {
 fn slug(name: &str) -> String {
     let name = name.to_lowercase();
     let parts = name.split(|c: char| !c.is_ascii_alphanumeric());
-    let slug = parts.filter(|part| !part.is_empty()).collect::<Vec<_>>().join("-");
+    let slug = parts.filter(|part| !part.is_empty()).join("-");
     if slug.is_empty() { "project".into() } else { slug }
 }
 
@@ -128,10 +127,7 @@ mod tests {
 
     #[test]
     fn loading_a_checkpoint_is_told_from_browsing() {
-        let said = |message: &str| {
-            Typed { session_id: String::new(), message: message.into(), timestamp: Timestamp::MIN }
-                .said()
-        };
+        let said = |message: &str| Typed { message: message.into(), ..Typed::default() }.said();
         assert_eq!(said("/chat resume monday"), Said::Load);
         assert_eq!(said("/resume"), Said::Browse);
     }
@@ -144,10 +140,8 @@ mod tests {
         for (cwd, slug) in
             [("/b/site", "other"), ("/c/my_app", "my-app-1"), ("/c/日本語", "project")]
         {
-            assert_eq!(
-                files::name(&Project::for_directory(home.path(), cwd.as_ref()).directory),
-                slug
-            );
+            let project = Project::for_directory(home.path(), cwd.as_ref());
+            assert_eq!(files::name(&project.directory), slug);
         }
     }
 }

@@ -58,16 +58,12 @@ pub fn report(probe: &Probe) -> Report {
     };
     let first = match first {
         Tie::Chat(id) => id,
-        Tie::Nothing => {
-            return Report { conversation: ConversationState::NoneYet, ..report };
-        }
+        Tie::Nothing => return Report { conversation: ConversationState::NoneYet, ..report },
         Tie::OneOf(ids) => {
             let why = "it cannot be told from another Gemini that ran in its directory";
             let remedy = "/quit, and run the `gemini --resume ID` that it prints";
-            return Report {
-                conversation: ConversationState::ambiguous(why, remedy, ids),
-                ..report
-            };
+            let conversation = ConversationState::ambiguous(why, remedy, ids);
+            return Report { conversation, ..report };
         }
     };
 
@@ -82,9 +78,8 @@ pub fn report(probe: &Probe) -> Report {
     report.used = report.last_used.is_some();
     report.conversation = match evidence.current_chat(&first) {
         Tie::Chat(id) => {
-            let known =
-                probe.session_in(&id).and_then(|session| session.conversation.get().cloned());
-            let path = project.locate(&known.unwrap_or_else(|| Conversation::new(&id)));
+            let known = probe.session_in(&id).and_then(|session| session.conversation.get());
+            let path = project.locate(known.unwrap_or(&Conversation::new(&id)));
             report.title = chat::first_prompt(&path);
             let is_overdue =
                 report.last_used.is_some_and(|at| at + tie::HANDLING < Timestamp::now());

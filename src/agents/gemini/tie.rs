@@ -6,6 +6,7 @@ mod tests;
 use std::ops::Range;
 use std::path::PathBuf;
 
+use itertools::Itertools;
 use jiff::{SignedDuration, Timestamp};
 
 use super::chat::{Chat, has_turns, was_reopened};
@@ -73,22 +74,13 @@ fn ids<'c>(chats: impl IntoIterator<Item = &'c Chat>) -> Vec<String> {
     chats.into_iter().map(|chat| chat.id.clone()).collect()
 }
 
-fn only(mut ids: Vec<String>) -> Tie {
-    match ids.len() {
-        1 => Tie::Chat(ids.remove(0)),
-        _ => Tie::OneOf(ids),
-    }
-}
-
 impl Evidence<'_> {
-    fn chats_written_since(&self, since: Timestamp) -> Vec<Chat> {
+    fn chats_written_since(&self, since: Timestamp, wanted: impl Fn(&Chat) -> bool) -> Vec<Chat> {
         // File times come from a coarser clock.
         let since = since - SignedDuration::from_millis(20);
         let known_ids = || self.typed.iter().map(|line| line.session_id.as_str());
-        let mut paths = self.chats.to_vec();
-        paths.retain(|path| files::modified(path).is_some_and(|modified| modified >= since));
-        paths.sort();
-        paths.into_iter().filter_map(|path| Chat::read(path, known_ids())).collect()
+        let paths = self.chats.iter().filter(|path| files::modified(path) >= Some(since)).sorted();
+        paths.filter_map(|path| Chat::read(path.clone(), known_ids())).filter(wanted).collect()
     }
 
     pub fn typed_under<'s>(&'s self, id: &'s str) -> impl DoubleEndedIterator<Item = &'s Typed> {
@@ -107,8 +99,7 @@ impl Evidence<'_> {
                 // A start also writes a summary into some older chat.
                 || (chat.begun.end <= self.start.at && !was_logged && !was_reopened(&chat.path))
         };
-        let mut chats = self.chats_written_since(self.start.at);
-        chats.retain(|chat| !is_taken(chat));
+        let chats = self.chats_written_since(self.start.at, |chat| !is_taken(chat));
         let is_contested = |chat: &Chat| {
             others.iter().any(|other| other.id.is_none() && other.may_have_started_in(chat))
         };
@@ -135,24 +126,22 @@ impl Evidence<'_> {
             match (line.said(), last_prompt) {
                 (Said::Prompt, None) => last_prompt = Some(line),
                 (Said::Clear | Said::Browse, Some(prompt)) => {
-                    let mut chats = self.chats_written_since(prompt.timestamp);
-                    chats.retain(|chat| chat.got_prompt(&prompt.message, &handling(prompt)));
-                    return only(ids(&chats));
+                    let chats = self.chats_written_since(prompt.timestamp, |chat| {
+                        chat.got_prompt(&prompt.message, &handling(prompt))
+                    });
+                    let [chat] = &chats[..] else { return Tie::OneOf(ids(&chats)) };
+                    return Tie::Chat(chat.id.clone());
                 }
                 (Said::Clear, None) => {
-                    let mut chats = self.chats_written_since(line.timestamp);
-                    chats.retain(|chat| {
+                    let chats = self.chats_written_since(line.timestamp, |chat| {
                         chat.may_have_begun_in(&handling(line)) && !has_turns(&chat.path)
                     });
-                    return if let [chat] = chats.as_slice() {
-                        Tie::Chat(chat.id.clone())
-                    } else {
-                        Tie::Nothing
-                    };
+                    let [chat] = &chats[..] else { return Tie::Nothing };
+                    return Tie::Chat(chat.id.clone());
                 }
                 (Said::Browse, None) => {
-                    let mut chats = self.chats_written_since(line.timestamp);
-                    chats.retain(|chat| was_reopened(&chat.path));
+                    let chats =
+                        self.chats_written_since(line.timestamp, |chat| was_reopened(&chat.path));
                     // Another process may have reopened it, so even one is not certain.
                     if !chats.is_empty() {
                         return Tie::OneOf(ids(&chats));

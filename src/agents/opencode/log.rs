@@ -7,6 +7,7 @@ mod tests;
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
+use itertools::Itertools;
 use jiff::{SignedDuration, Timestamp};
 
 use crate::agents::jsonl;
@@ -32,6 +33,10 @@ impl Line {
 
     fn time(&self) -> Option<Timestamp> {
         self.0.strip_prefix("timestamp=")?.split(' ').next()?.parse().ok()
+    }
+
+    fn is_start(&self) -> bool {
+        self.field("message") == Some("creating instance")
     }
 
     fn is_in(&self, directory: &Path) -> bool {
@@ -141,15 +146,11 @@ impl ProcessLog {
 
     /// For a system that does not tell offsets.
     fn only_one_started(path: PathBuf, directory: &Path, started: Timestamp) -> Option<Self> {
-        let mut ids: Vec<_> = lines(&path, u64::MAX, started)
-            .filter(|line| {
-                line.field("message") == Some("creating instance") && line.is_in(directory)
-            })
+        let ids = lines(&path, u64::MAX, started)
+            .filter(|line| line.is_start() && line.is_in(directory))
             .filter(|line| line.time().is_some_and(|time| time < started + START_UP))
-            .filter_map(|line| line.field("run").map(str::to_owned))
-            .collect();
-        ids.dedup();
-        let [id] = ids.try_into().ok()?;
+            .filter_map(|line| line.field("run").map(str::to_owned));
+        let id = ids.dedup().exactly_one().ok()?;
         Some(Self { path, id, started, end: u64::MAX })
     }
 
@@ -159,7 +160,7 @@ impl ProcessLog {
         let mut may_be_first = false;
         let since_start = lines(&self.path, self.end, Timestamp::MIN).take_while(move |line| {
             if is_own(line) {
-                may_be_first = line.field("message") == Some("creating instance");
+                may_be_first = line.is_start();
                 return true;
             }
             !may_be_first || line.time().is_none_or(|time| time >= self.started)
@@ -178,11 +179,8 @@ impl ProcessLog {
         for line in self.own_lines() {
             let Some(step) = line.step() else { continue };
             if !seen.iter().any(|work| work.session == step.session) {
-                seen.push(Work {
-                    session: step.session.into(),
-                    at: line.time()?,
-                    goes_on: step.goes_on,
-                });
+                let at = line.time()?;
+                seen.push(Work { session: step.session.into(), at, goes_on: step.goes_on });
             }
             is_sub_agents.extend(step.is_sub_agents.map(|is| (step.session.to_owned(), is)));
             begun.extend(step.begins.then(|| step.session.to_owned()));

@@ -1,7 +1,5 @@
 //! What a session may do unasked: the agent that is chosen, and `--auto`.
 
-use std::fmt;
-
 use crate::agents::command_line::Argument;
 
 /// The built-in agent that may change nothing.
@@ -9,7 +7,8 @@ const PLAN: &str = "plan";
 /// The built-in agent that may do all that the config allows, in OpenCode and in its forks.
 const UNRESTRICTED: [&str; 2] = ["build", "code"];
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, derive_more::Display)]
+#[display("{agent}/{}", if *approves_unasked { "auto" } else { "manual" })]
 pub struct Mode {
     pub agent: String,
     pub approves_unasked: bool,
@@ -20,10 +19,8 @@ impl Mode {
     /// `--agent`, which is spelt as in the config.
     pub fn shown(agent: &str, approves_unasked: bool, given: Option<&str>) -> Self {
         let spelt = given.filter(|name| name.eq_ignore_ascii_case(agent));
-        Self {
-            agent: spelt.map_or_else(|| without_capitals(agent), str::to_owned),
-            approves_unasked,
-        }
+        let agent = spelt.map_or_else(|| without_capitals(agent), str::to_owned);
+        Self { agent, approves_unasked }
     }
 
     /// Reads a mode such as `plan/manual`.
@@ -50,12 +47,6 @@ impl Mode {
         }
         arguments.retain(|argument| !argument.is(&["--agent"]));
         arguments.push(Argument::new("--agent", vec![self.agent.as_str().into()]));
-    }
-}
-
-impl fmt::Display for Mode {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "{}/{}", self.agent, if self.approves_unasked { "auto" } else { "manual" })
     }
 }
 

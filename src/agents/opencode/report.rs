@@ -14,8 +14,8 @@ use crate::model::{Activity, Conversation, ConversationState, Report, Session};
 const LOG_DELAY: Duration = Duration::from_secs(3);
 
 pub fn report(probe: &Probe) -> Report {
-    let description = probe.description;
-    let requested = description.conversation_in(probe.args());
+    let name = &probe.description.name;
+    let requested = probe.description.conversation_in(probe.args());
     if !probe.is_ready() {
         return probe.not_ready(requested.as_deref());
     }
@@ -24,6 +24,7 @@ pub fn report(probe: &Probe) -> Report {
     let path = probe.home().join(log::FILE);
     let (run, work) = read_log(probe, &path, title.as_deref());
     let id = work.as_ref().map(|work| work.session.clone()).or(requested);
+    let goes_on = work.as_ref().map(|work| work.goes_on);
     let is_forking = probe.has_option(&["--fork"]) && probe.process.age().as_secs() < 45;
     let recorded = probe.ready_session().map(|session| &session.conversation);
     // `/new` logs nothing, and goes back to the home screen.
@@ -38,11 +39,7 @@ pub fn report(probe: &Probe) -> Report {
             && (has_other_title || session.conversation.doubt().is_some())
     };
     let conversation = match &id {
-        Some(_)
-            if title.is_none()
-                && work.as_ref().is_some_and(|work| !work.goes_on)
-                && is_at_home() =>
-        {
+        Some(_) if title.is_none() && goes_on == Some(false) && is_at_home() => {
             // A fork is in the log before it is on the screen.
             if is_forking && recorded.is_none() {
                 return Report::default();
@@ -63,10 +60,7 @@ pub fn report(probe: &Probe) -> Report {
         None if recorded.is_some_and(|state| state.get().is_some()) => ConversationState::Unseen,
         None if run.is_none() => ConversationState::ambiguous(
             "its lines cannot be found in its log",
-            &format!(
-                "start it again with `{} --session ID` and the default --log-level",
-                description.name
-            ),
+            &format!("start it again with `{name} --session ID` and the default --log-level"),
             Vec::new(),
         ),
         None if recorded.is_some() && !probe.screen_changed => ConversationState::Unseen,
@@ -82,7 +76,7 @@ pub fn report(probe: &Probe) -> Report {
         }
         None => ConversationState::NoneYet,
     };
-    let activity = if !work.as_ref().is_some_and(|work| work.goes_on) {
+    let activity = if goes_on != Some(true) {
         Activity::Idle
     } else if (probe.screen)().as_deref().and_then(screen::question).is_some() {
         Activity::Asking

@@ -1,5 +1,7 @@
 //! What OpenCode shows in its pane: a box for the input, whose last line names the agent.
 
+use itertools::Itertools;
+
 use crate::agents::screen_text;
 use crate::model::Input;
 
@@ -82,9 +84,6 @@ pub fn question(screen: &str) -> Option<String> {
             text.trim().split("   ").next().unwrap_or_default()
         }
     });
-    let above: Vec<_> = texts
-        .take_while(|text| !text.starts_with("Allow once"))
-        .filter(|text| !text.is_empty())
-        .collect();
-    Some(above.join("\n"))
+    let above = texts.take_while(|text| !text.starts_with("Allow once"));
+    Some(above.filter(|text| !text.is_empty()).join("\n"))
 }

@@ -20,24 +20,20 @@ fn fresh(second: i64) -> Start {
 
 /// A project's files, written as Gemini writes them.
 struct Directory {
-    root: TempDir,
+    chats: TempDir,
     typed: Vec<Typed>,
 }
 
 impl Directory {
     fn new() -> Self {
-        let root = tempfile::tempdir().unwrap();
-        fs::create_dir(root.path().join("chats")).unwrap();
-        Self { root, typed: Vec::new() }
+        Self { chats: tempfile::tempdir().unwrap(), typed: Vec::new() }
     }
 
     fn append(&self, chat: char, second: i64, line: &Value) {
-        let chats = self.root.path().join("chats");
+        let chats = self.chats.path();
         let ending = super::super::chat::name_ending(&id(chat));
-        let existing = files::list(&chats)
-            .unwrap()
-            .into_iter()
-            .find(|path| files::name(path).ends_with(&ending));
+        let paths = files::list(chats).unwrap();
+        let existing = paths.into_iter().find(|path| files::name(path).ends_with(&ending));
         let minute = at(second).strftime("%Y-%m-%dT%H-%M");
         let path = existing.unwrap_or_else(|| chats.join(format!("session-{minute}{ending}")));
         let mut file = File::options().create(true).append(true).open(path).unwrap();
@@ -54,11 +50,8 @@ impl Directory {
     }
 
     fn type_line(&mut self, first: char, second: i64, message: &str) {
-        self.typed.push(Typed {
-            session_id: id(first),
-            message: message.into(),
-            timestamp: at(second),
-        });
+        let line = Typed { session_id: id(first), message: message.into(), timestamp: at(second) };
+        self.typed.push(line);
     }
 
     fn prompt(&mut self, first: char, chat: char, second: i64) {
@@ -69,7 +62,7 @@ impl Directory {
     }
 
     fn scan(&self, start: &Start, ask: impl Fn(&Evidence) -> Tie) -> Tie {
-        let chats = &files::list(&self.root.path().join("chats")).unwrap();
+        let chats = &files::list(self.chats.path()).unwrap();
         let since = self.typed.iter().filter(|line| line.timestamp >= start.at);
         ask(&Evidence { chats, start, typed: &since.cloned().collect::<Vec<_>>() })
     }

@@ -15,12 +15,8 @@ fn log(lines: &[&str]) -> NamedTempFile {
 
 fn last_work(lines: &[&str]) -> Option<(String, bool)> {
     let file = log(lines);
-    let run = ProcessLog {
-        path: file.path().into(),
-        id: "a".into(),
-        started: Timestamp::UNIX_EPOCH,
-        end: u64::MAX,
-    };
+    let path = file.path().into();
+    let run = ProcessLog { path, id: "a".into(), started: Timestamp::UNIX_EPOCH, end: u64::MAX };
     run.last_work().map(|work| (work.session, work.goes_on))
 }
 
