@@ -12,6 +12,7 @@ use regex::Regex;
 
 use super::store;
 use crate::agents::pattern::{Known, PathPattern, TextPattern};
+use crate::agents::probe::Probe;
 use crate::agents::{files, jsonl};
 use crate::host::{Process, Processes};
 
@@ -19,7 +20,8 @@ const LARGEST_FILE: u64 = 1 << 20;
 const LOG_SEARCHED: u64 = 16 << 20;
 
 /// A process that may be the one that holds the conversation.
-pub struct Holder {
+pub struct Holder<'a> {
+    pub home: &'a Path,
     /// The pid that it knows itself by.
     pub pid: u32,
     /// Its terminal, such as `pts-3`.
@@ -30,7 +32,8 @@ pub struct Holder {
 }
 
 /// The agent's process and those below it that have a terminal, nearest first.
-pub fn holders(agent: &Process, started: Timestamp) -> Vec<Holder> {
+pub fn holders<'a>(probe: &Probe, home: &'a Path) -> Vec<Holder<'a>> {
+    let (agent, started) = (probe.process, probe.started());
     let tree = Processes::below(agent.pid).unwrap_or_default();
     let below = tree.descendants(agent).into_iter().filter(|process| process.has_terminal);
     let holder = |process: &Process| {
@@ -39,7 +42,7 @@ pub fn holders(agent: &Process, started: Timestamp) -> Vec<Holder> {
             let name = file.to_str()?.strip_prefix("/dev/")?;
             (name.starts_with("pts/") || name.starts_with("ttys")).then(|| name.replace('/', "-"))
         });
-        Holder { pid: process.inner_pid(), tty: device, open_files, started }
+        Holder { home, pid: process.inner_pid(), tty: device, open_files, started }
     };
     let mut holders: Vec<_> = [agent].into_iter().chain(below).map(holder).collect();
     // A tool that the agent runs may have a terminal of its own.
@@ -48,33 +51,23 @@ pub fn holders(agent: &Process, started: Timestamp) -> Vec<Holder> {
     holders
 }
 
-impl Holder {
+impl Holder<'_> {
     fn known(&self) -> Known<'_> {
         // No terminal must not mean any terminal.
         Known { id: None, pid: Some(self.pid), tty: Some(self.tty.as_deref().unwrap_or("no-tty")) }
     }
 
-    pub fn ids_in_open_files(
-        &self,
-        home: &Path,
-        pattern: &PathPattern,
-        except: &[String],
-    ) -> Vec<String> {
+    pub fn ids_in_open_files(&self, path: &PathPattern, except: &[String]) -> Vec<String> {
         // The kernel gives real paths.
-        let home = home.canonicalize().unwrap_or_else(|_| home.to_owned());
-        let fits = self.open_files.iter().filter_map(|file| pattern.fit(&home, file, self.known()));
+        let home = self.home.canonicalize().unwrap_or_else(|_| self.home.to_owned());
+        let fits = self.open_files.iter().filter_map(|file| path.fit(&home, file, self.known()));
         fits.filter_map(|found| found.id).filter(|id| !except.contains(id)).collect()
     }
 
-    pub fn ids_in_files(
-        &self,
-        home: &Path,
-        pattern: &PathPattern,
-        text: &TextPattern,
-    ) -> io::Result<Vec<String>> {
+    pub fn ids_in_files(&self, path: &PathPattern, text: &TextPattern) -> io::Result<Vec<String>> {
         let matcher = text.with(self.known());
         let mut ids = Vec::new();
-        for found in pattern.find(home, self.known())? {
+        for found in path.find(self.home, self.known())? {
             if files::modified(&found.path) < Some(self.started) {
                 continue;
             }
@@ -89,13 +82,12 @@ impl Holder {
 
     pub fn id_in_log(
         &self,
-        home: &Path,
-        pattern: &PathPattern,
+        path: &PathPattern,
         text: &TextPattern,
         ended: Option<&TextPattern>,
     ) -> io::Result<Logged> {
         let (opened, ended) = (text.with(self.known()), ended.map(|text| text.with(self.known())));
-        let mut logs: Vec<_> = pattern.find(home, self.known())?;
+        let mut logs: Vec<_> = path.find(self.home, self.known())?;
         logs.retain(|log| files::modified(&log.path) >= Some(self.started));
         logs.sort_by_key(|log| std::cmp::Reverse(files::modified(&log.path)));
         let mut ended_ids = Vec::new();
@@ -109,11 +101,8 @@ impl Holder {
                     break;
                 }
                 if let Some(id) = opened.ids_in(&line).pop() {
-                    return Ok(if ended_ids.contains(&id) {
-                        Logged::Ended
-                    } else {
-                        Logged::Open(id)
-                    });
+                    let has_ended = ended_ids.contains(&id);
+                    return Ok(if has_ended { Logged::Ended } else { Logged::Open(id) });
                 }
                 ended_ids.extend(ended.iter().flat_map(|ended| ended.ids_in(&line)));
             }

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use sha2::{Digest, Sha256};
 
-use super::file_ties::{self, Holder, Logged};
+use super::file_ties::{self, Logged};
 use super::finding::Finding;
 use super::screen::Screen;
 use super::screen_tie::ScreenTie;
@@ -17,49 +17,43 @@ use crate::agents::tie::Tie;
 use crate::host::{Process, Processes};
 
 pub fn follow(probe: &Probe, screen: &Screen, home: &Path) -> io::Result<Finding> {
-    let description = probe.description;
-    let store = Store::of_process(probe);
-    let holders = || file_ties::holders(probe.process, probe.started());
-    let Some(tie) = &description.tie else {
-        return match &store {
-            Some(store) if !description.has_ids() => only_conversation(probe, store),
-            _ => Ok(without_tie(probe, screen)),
-        };
-    };
-    let mut ids = match tie {
-        Tie::Open { path, except } => {
-            first(holders(), |holder| Ok(holder.ids_in_open_files(home, path, except)))?
+    let tie = match (&probe.description.tie, &Store::of_process(probe)) {
+        (None, Some(store)) if !probe.description.has_ids() => {
+            return only_conversation(probe, store);
         }
-        Tie::File { path, text } => {
-            first(holders(), |holder| holder.ids_in_files(home, path, text))?
-        }
-        Tie::Log { path, text, ended } => {
-            let mut has_ended = false;
-            let ids = first(holders(), |holder| {
-                Ok(match holder.id_in_log(home, path, text, ended.as_ref())? {
-                    Logged::Open(id) => vec![id],
-                    logged => {
-                        has_ended |= logged == Logged::Ended;
-                        Vec::new()
-                    }
-                })
-            })?;
-            if ids.is_empty() && has_ended && !screen.is_empty() {
-                let why = "it has left its conversation, and has not logged another";
-                return Ok(Finding::doubt(why, "send it a prompt", Vec::new()));
-            }
-            ids
-        }
-        Tie::Shown { key, file } => {
+        (None, _) => return Ok(without_tie(probe, screen)),
+        (Some(Tie::Shown { key, file }), store) => {
             let store = store.as_ref().expect("a description with this tie has a store");
-            let tie = ScreenTie { store, key, file: file.as_ref(), started: probe.started() };
-            return tie.follow(probe, screen);
+            return ScreenTie { store, key, file: file.as_ref() }.follow(probe, screen);
         }
+        (Some(tie), _) => tie,
     };
+    let mut ids = Vec::new();
+    let mut has_ended = false;
+    for holder in file_ties::holders(probe, home) {
+        match tie {
+            Tie::Open { path, except } => ids = holder.ids_in_open_files(path, except),
+            Tie::File { path, text } => ids = holder.ids_in_files(path, text)?,
+            Tie::Log { path, text, ended } => match holder.id_in_log(path, text, ended.as_ref())? {
+                Logged::Open(id) => ids.push(id),
+                Logged::Ended => has_ended = true,
+                Logged::Nothing => {}
+            },
+            Tie::Shown { .. } => {}
+        }
+        // The nearest process that has any ids counts: one further down may be another agent's.
+        if !ids.is_empty() {
+            break;
+        }
+    }
     ids.sort();
     ids.dedup();
     Ok(match &ids[..] {
         [] if screen.is_empty() => Finding::Empty,
+        [] if has_ended => {
+            let why = "it has left its conversation, and has not logged another";
+            Finding::doubt(why, "send it a prompt", Vec::new())
+        }
         [] => Finding::Absent(format!("{} does not name its conversation", tie.in_words())),
         [id] => Finding::One(id.clone()),
         _ => Finding::doubt("it has several conversations open", "close all but one", ids),
@@ -68,25 +62,9 @@ pub fn follow(probe: &Probe, screen: &Screen, home: &Path) -> io::Result<Finding
 
 /// Whether the tie is a file that does not name this very process, which may then be a launcher.
 pub fn may_be_launcher(probe: &Probe, home: &Path) -> bool {
-    let Some(Tie::File { path, text }) = &probe.description.tie else {
-        return false;
-    };
-    let itself = &file_ties::holders(probe.process, probe.started())[0];
-    itself.ids_in_files(home, path, text).is_ok_and(|ids| ids.is_empty())
-}
-
-/// The ids of the nearest process that has any: one further down may be another agent's.
-fn first(
-    holders: Vec<Holder>,
-    mut ids_of: impl FnMut(&Holder) -> io::Result<Vec<String>>,
-) -> io::Result<Vec<String>> {
-    for holder in &holders {
-        let ids = ids_of(holder)?;
-        if !ids.is_empty() {
-            return Ok(ids);
-        }
-    }
-    Ok(Vec::new())
+    let Some(Tie::File { path, text }) = &probe.description.tie else { return false };
+    let itself = &file_ties::holders(probe, home)[0];
+    itself.ids_in_files(path, text).is_ok_and(|ids| ids.is_empty())
 }
 
 fn without_tie(probe: &Probe, screen: &Screen) -> Finding {

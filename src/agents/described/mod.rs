@@ -83,8 +83,14 @@ impl Arguments for Generic {
         is_valid_id(&id).then_some(id)
     }
 
+    /// A mode that is not described is taken to be narrower than the widest only.
     fn is_wider(&self, now: &str, was: &str) -> bool {
-        modes::is_wider(&self.0, now, was)
+        let rank = |name| self.0.modes.iter().position(|known| known == name);
+        match (rank(now), rank(was)) {
+            (Some(now), Some(was)) => now > was,
+            (Some(now), None) => now + 1 == self.0.modes.len(),
+            (None, _) => now != was && rank(was) != self.0.modes.len().checked_sub(1),
+        }
     }
 
     fn start_arguments(&self, _name: &str, args: Vec<OsText>) -> Vec<OsText> {
@@ -143,9 +149,7 @@ impl Storage for Generic {
     }
 
     fn stored_conversations(&self, env: &Environment) -> io::Result<Vec<StoredConversation>> {
-        let Some(store) = Store::new(&self.0, self.0.home(env)) else {
-            return Ok(Vec::new());
-        };
+        let Some(store) = Store::new(&self.0, self.0.home(env)) else { return Ok(Vec::new()) };
         let stored = store.all()?.into_iter().filter_map(|found| {
             Some(StoredConversation { id: found.id?.into(), transcript: found.path })
         });
@@ -163,9 +167,7 @@ impl Storage for Generic {
 
     /// What cannot be read may hold a prompt.
     fn was_prompted_since(&self, session: &Session) -> bool {
-        let (Some(store), Some(run)) = (self.store(session), session.run.as_ref()) else {
-            return false;
-        };
+        let (Some(store), Some(run)) = (self.store(session), &session.run) else { return false };
         let has_turn =
             |path: &PathBuf| report::has_turn(self.0.turn.as_deref(), path).unwrap_or(true);
         match session.conversation.id() {

@@ -41,13 +41,3 @@ pub fn arguments(description: &Description, session: &Session) -> Vec<Argument> 
     }
     arguments
 }
-
-/// A mode that is not described is taken to be narrower than the widest only.
-pub fn is_wider(description: &Description, now: &str, was: &str) -> bool {
-    let rank = |name| description.modes.iter().position(|known| known == name);
-    match (rank(now), rank(was)) {
-        (Some(now), Some(was)) => now > was,
-        (Some(now), None) => now + 1 == description.modes.len(),
-        (None, _) => now != was && rank(was) != description.modes.len().checked_sub(1),
-    }
-}

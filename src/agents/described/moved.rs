@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
+use itertools::Itertools;
 use memchr::memmem;
 use sha2::{Digest, Sha256};
 use walkdir::WalkDir;
@@ -81,7 +82,7 @@ fn short_name(cwd: &str) -> String {
     const LONGEST: usize = 40;
     let name = cwd.rsplit('/').next().unwrap_or_default().to_lowercase();
     let words = name.split(|c: char| !c.is_ascii_alphanumeric() && !"._-".contains(c));
-    let joined = words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join("-");
+    let joined = words.filter(|word| !word.is_empty()).join("-");
     let joined = joined.trim_matches('-');
     let short = joined[..joined.len().min(LONGEST)].trim_matches('-');
     if short.is_empty() { "workspace" } else { short }.to_owned()

@@ -97,9 +97,11 @@ pub fn report(probe: &Probe) -> Report {
             report.conversation = ConversationState::ambiguous(&why, &remedy, candidates);
         }
         Finding::Absent(what) => {
+            let remedy =
+                format!("see what matches with `okaeri agents {} --try PANE`", description.name);
             report.conversation = match recorded {
                 Some(known @ ConversationState::Known(_)) => known.clone(),
-                _ => ConversationState::ambiguous(&what, &trial_command(probe), Vec::new()),
+                _ => ConversationState::ambiguous(&what, &remedy, Vec::new()),
             };
             report.unverified = true;
             report.drift = Some(what);
@@ -109,10 +111,6 @@ pub fn report(probe: &Probe) -> Report {
         report.drift = Some("its screen has none of the texts that show that it is ready, unless a menu covers them".into());
     }
     report
-}
-
-fn trial_command(probe: &Probe) -> String {
-    format!("see what matches with `okaeri agents {} --try PANE`", probe.description.name)
 }
 
 /// Follows the tie, and once more if a conversation on record seems to have vanished.
@@ -135,9 +133,7 @@ fn follow_patiently(probe: &Probe, screen: &Screen, home: &Path) -> Finding {
 /// Adds the conversation to a report, with what its files say.
 fn read_conversation(probe: &Probe, id: &str, report: &mut Report) {
     report.conversation = ConversationState::Known(Conversation::new(id));
-    let Some(store) = Store::of_process(probe) else {
-        return;
-    };
+    let Some(store) = Store::of_process(probe) else { return };
     let may_be_unprompted = !report.used && !probe.is_known_prompted(id);
     let mut read = || -> io::Result<()> {
         if let Some(path) = store.find(id)? {
@@ -170,9 +166,7 @@ fn was_stored(probe: &Probe, id: &str) -> bool {
 
 /// Whether a stored conversation holds a turn. Without a text that tells, any does.
 pub fn has_turn(text: Option<&str>, path: &Path) -> io::Result<bool> {
-    let Some(text) = text else {
-        return Ok(true);
-    };
+    let Some(text) = text else { return Ok(true) };
     let tail = store::tail(path, SEARCHED_FOR_A_TURN)?;
     Ok(tail.contains(text) || tail.len() as u64 >= SEARCHED_FOR_A_TURN)
 }

@@ -31,9 +31,7 @@ pub fn in_record(keys: &Messages, json: &[u8]) -> Option<Said> {
 /// All the messages in a conversation's file or directory, oldest first.
 pub fn in_conversation(keys: &Messages, stored: &Path) -> io::Result<Vec<Said>> {
     let paths = match &keys.file {
-        Some(file) => {
-            Vec::from_iter(file.find(stored, Known::default())?.into_iter().map(|f| f.path))
-        }
+        Some(file) => file.find(stored, Known::default())?.into_iter().map(|f| f.path).collect(),
         None => vec![stored.to_owned()],
     };
     let mut said = Vec::new();
@@ -45,9 +43,8 @@ pub fn in_conversation(keys: &Messages, stored: &Path) -> io::Result<Vec<Said>> 
             let records = document.pointer(list).and_then(Value::as_array).into_iter().flatten();
             said.extend(records.filter_map(|one| in_record(keys, one.to_string().as_bytes())));
         } else {
-            said.extend(
-                content.split(|&byte| byte == b'\n').filter_map(|one| in_record(keys, one)),
-            );
+            let records = content.split(|&byte| byte == b'\n');
+            said.extend(records.filter_map(|one| in_record(keys, one)));
         }
     }
     Ok(said)

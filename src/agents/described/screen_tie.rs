@@ -26,7 +26,6 @@ pub struct ScreenTie<'a> {
     pub store: &'a Store<'a>,
     pub key: &'a str,
     pub file: Option<&'a PathPattern>,
-    pub started: Timestamp,
 }
 
 struct Stored {
@@ -38,11 +37,9 @@ struct Stored {
 impl ScreenTie<'_> {
     pub fn follow(&self, probe: &Probe, screen: &Screen) -> io::Result<Finding> {
         let known = probe.session.and_then(|session| session.conversation.id()).map(|id| &**id);
-        let (mut recent, mut older) = (Vec::new(), Vec::new());
-        for stored in self.newest_first()? {
-            let is_recent = stored.modified >= Some(self.started) || known == Some(&stored.id);
-            if is_recent { recent.push(stored) } else { older.push(stored) }
-        }
+        let started = probe.started();
+        let is_recent = |one: &Stored| one.modified >= Some(started) || known == Some(&one.id);
+        let (recent, older): (Vec<_>, _) = self.newest_first()?.into_iter().partition(is_recent);
         let mut candidates = self.read(&recent)?;
         let letters = shown::Screen::new(&screen.text);
         let own = candidates.iter().find(|candidate| known == Some(&candidate.id));
@@ -107,9 +104,7 @@ impl ScreenTie<'_> {
 /// Whether the user has had no chance to switch: okaeri has opened the conversation and nobody has
 /// used it since, or the turn that was last seen in it goes on.
 fn cannot_have_changed(probe: &Probe, screen: &Screen) -> bool {
-    let Some(session) = probe.session else {
-        return false;
-    };
+    let Some(session) = probe.session else { return false };
     let is_untouched = session.live_run().is_some_and(|run| run.by_okaeri && !run.used);
     is_untouched || session.mid_turn && screen.activity().is_some_and(Activity::is_mid_turn)
 }

@@ -1,10 +1,12 @@
 //! Finds a described agent's stored conversations.
 
 use std::borrow::Cow;
+use std::cmp::Reverse;
 use std::fs::{self, File};
 use std::io::{self, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
+use itertools::Itertools;
 use jiff::Timestamp;
 use walkdir::WalkDir;
 
@@ -110,10 +112,8 @@ impl<'a> Store<'a> {
         let found = self.pattern.parent().map(|parent| parent.find(&self.home, Known::default()));
         // A scan reports the error.
         let found = found.and_then(Result::ok).unwrap_or_default();
-        let mut directories: Vec<_> = found.into_iter().map(|found| found.path).collect();
-        directories.sort_by_cached_key(|path| std::cmp::Reverse(files::modified(path)));
-        directories.truncate(MOST);
-        directories
+        let directories = found.into_iter().map(|found| found.path);
+        directories.sorted_by_cached_key(|path| Reverse(files::modified(path))).take(MOST).collect()
     }
 }
 

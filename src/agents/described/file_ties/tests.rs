@@ -1,4 +1,5 @@
 use std::fs;
+use std::path::Path;
 
 use jiff::{SignedDuration, Timestamp};
 use tempfile::TempDir;
@@ -9,9 +10,9 @@ fn pattern<T: TryFrom<String, Error = String>>(source: &str) -> T {
     source.to_owned().try_into().unwrap()
 }
 
-fn holder(pid: u32) -> Holder {
+fn holder(home: &Path, pid: u32) -> Holder<'_> {
     let started = Timestamp::now() - SignedDuration::from_mins(1);
-    Holder { pid, tty: Some("pts-3".into()), open_files: Vec::new(), started }
+    Holder { home, pid, tty: Some("pts-3".into()), open_files: Vec::new(), started }
 }
 
 fn home(files: &[(&str, &str)]) -> TempDir {
@@ -28,8 +29,8 @@ fn an_open_file_counts_through_a_linked_home() {
     let (real, link) = (home.path().canonicalize().unwrap(), home.path().join("link"));
     std::os::unix::fs::symlink(&real, &link).unwrap();
     let open_files = vec![real.join("a.lock"), real.join("b.lock.json"), "/c.lock".into()];
-    let holder = Holder { open_files, ..holder(7) };
-    assert_eq!(holder.ids_in_open_files(&link, &pattern("{id}.lock"), &[]), ["a"]);
+    let holder = Holder { open_files, ..holder(&link, 7) };
+    assert_eq!(holder.ids_in_open_files(&pattern("{id}.lock"), &[]), ["a"]);
 }
 
 #[test]
@@ -37,8 +38,8 @@ fn an_open_file_with_an_excepted_name_is_no_conversation() {
     let home = home(&[]);
     let home = home.path().canonicalize().unwrap();
     let open_files = vec![home.join("cleanup.lock"), home.join("a.lock")];
-    let holder = Holder { open_files, ..holder(7) };
-    assert_eq!(holder.ids_in_open_files(&home, &pattern("{id}.lock"), &["cleanup".into()]), ["a"]);
+    let holder = Holder { open_files, ..holder(&home, 7) };
+    assert_eq!(holder.ids_in_open_files(&pattern("{id}.lock"), &["cleanup".into()]), ["a"]);
 }
 
 #[test]
@@ -49,9 +50,9 @@ fn a_file_counts_if_it_is_this_processes_and_newer_than_it() {
         ("d.lock", "pid=7"),
         ("e.lock", "pid=8"),
     ]);
-    let ids = |holder: &Holder, path, text| {
-        holder.ids_in_files(home.path(), &pattern(path), &pattern(text)).unwrap()
-    };
+    let holder = |pid| holder(home.path(), pid);
+    let ids =
+        |holder: &Holder, path, text| holder.ids_in_files(&pattern(path), &pattern(text)).unwrap();
     assert_eq!(ids(&holder(7), "list.json", r#""id": "{id}", "pid": {pid}"#), ["a"]);
     assert_eq!(ids(&holder(7), "{id}.lock", "pid={pid}"), ["d"]);
     assert_eq!(ids(&holder(7), "{tty}", "/{id}.jsonl"), ["c"]);
@@ -69,7 +70,7 @@ fn a_log_gives_the_last_conversation_since_the_process_started() {
     let home = home(&[("log", &format!("2020-01-01T00:00:00Z pid 9 open old\n{recent}"))]);
     let logged = |pid| {
         let (text, ended) = (pattern("pid {pid} open {id}"), pattern("pid {pid} close {id}"));
-        holder(pid).id_in_log(home.path(), &pattern("log"), &text, Some(&ended)).unwrap()
+        holder(home.path(), pid).id_in_log(&pattern("log"), &text, Some(&ended)).unwrap()
     };
     assert_eq!(logged(7), Logged::Open("c".into()));
     assert_eq!(logged(8), Logged::Ended);

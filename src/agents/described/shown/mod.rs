@@ -7,6 +7,7 @@ mod tests;
 
 use std::collections::BTreeSet;
 
+use itertools::Itertools;
 use serde::Deserialize;
 
 use crate::agents::screen_text::{self, letters};
@@ -95,19 +96,15 @@ impl Screen {
     /// to keep that than to tie the pane to another.
     pub fn identify(&self, candidates: &[Candidate], known: Option<&str>) -> Shown {
         let all: Vec<_> = candidates.iter().map(|candidate| self.evidence(candidate)).collect();
-        let mut winners = Vec::new();
-        for one in &all {
+        let wins = |one: &&Evidence| {
             let mut rivals = all.iter().filter(|other| other.is_rival_of(one));
-            let wins = if known == Some(&one.candidate.id) {
+            if known == Some(&one.candidate.id) {
                 one.is_in_view() && rivals.all(|rival| rival.has_less_than(one))
             } else {
                 one.has_ending && one.has_context && rivals.next().is_none()
-            };
-            if wins {
-                winners.push(one);
             }
-        }
-        if let [only] = winners[..] {
+        };
+        if let Ok(only) = all.iter().filter(wins).exactly_one() {
             return Shown::One(only.candidate.id.clone());
         }
         let possible = all.iter().filter(|one| one.has_ending || !one.lines.is_empty());
