@@ -12,12 +12,12 @@ mod shells;
 mod trace;
 
 pub use classes::Classes;
-pub use inherited::{PANE_VARIABLES, belongs_to_login, current};
+pub use inherited::{PANE_VARIABLES, belongs_to_login, current, of_session};
 pub use kept::{needs_keeping, update_kept_values};
 pub use lacks::origins;
 pub use new_session::for_new_session;
 pub use path::{came_from_shell, has_own_entries};
 pub use rebuild::{Rebuilt, ask_directories, rebuild};
-pub use record::{for_import, importable, record, recordable, refresh, settings, storage_and_path};
+pub use record::{for_import, importable, record, refresh, settings, storage_and_path};
 pub use shells::Shells;
 pub use trace::trace;

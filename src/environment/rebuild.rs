@@ -45,7 +45,7 @@ fn needs_directory(session: &Session, shells: &Shells) -> bool {
     let is_not_found = |(name, hash): (&String, &String)| {
         !variables.sources.contains_key(name)
             && shells.kept(hash).is_none()
-            && !is_as_recorded(launch, name, shells.pane().env.get(name), shells)
+            && !is_as_recorded(launch, name, &shells.pane().env, shells)
     };
     session.cwd.path().is_dir()
         && (variables.sources.values().any(|source| *source == Source::Directory)
@@ -118,7 +118,7 @@ impl Build<'_> {
     }
 
     fn is_as_before(&self, name: &str, env: &Environment) -> bool {
-        is_as_recorded(self.launch, name, env.get(name), self.shells)
+        is_as_recorded(self.launch, name, env, self.shells)
     }
 
     /// Until the sources are known, a setting that the shell has may have been unset on purpose.
@@ -191,7 +191,7 @@ impl Build<'_> {
         let same_in =
             |env: &Environment| env.get(name).filter(|_| self.is_as_before(name, env)).cloned();
         let from_login = || (variables.stage == Stage::Recorded).then(|| self.shells.login());
-        ([&self.base.env].into_iter().chain(self.shells.at_hand()).find_map(same_in))
+        ([&self.base.env].into_iter().chain(&self.shells.at_hand).find_map(same_in))
             .or_else(|| self.shells.kept(hash).cloned())
             .or_else(|| same_in(&from_login()?.env))
     }
@@ -236,11 +236,9 @@ impl Build<'_> {
             }
             source => source.is_none() && !had(key),
         };
-        let has_key_flag = self
-            .launch
-            .args
-            .iter()
-            .any(|word| takes_a_secret(word.to_string().split('=').next().unwrap_or_default()));
+        let is_key_flag =
+            |word: &OsText| takes_a_secret(word.to_string().split('=').next().unwrap_or_default());
+        let has_key_flag = self.launch.args.iter().any(is_key_flag);
         if !moved.is_empty() && !keys.is_empty() && keys.iter().all(is_new) && !has_key_flag {
             return;
         }

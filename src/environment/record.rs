@@ -27,11 +27,6 @@ pub fn record(launch: &mut Launch, description: &Description, env: Environment, 
     }
 }
 
-/// The variables of an environment that are part of a session, whether by value or by hash.
-pub fn recordable(env: &Environment) -> Environment {
-    of_session(env.clone())
-}
-
 /// The agent's settings in an environment, without any that may hold a secret.
 pub fn settings(description: &Description, env: &Environment) -> Environment {
     let classes = Classes::new(description, Vec::new());

@@ -5,8 +5,9 @@ use std::collections::HashMap;
 use std::os::unix::fs::FileTypeExt;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, OnceLock};
 
+use parking_lot::Mutex;
 use rustix::process::Signal;
 
 use super::inherited::{SSH_AGENT, belongs_to_login, current, only, without_markers};
@@ -81,7 +82,7 @@ pub struct Shells {
     store: Store,
     caller: Environment,
     /// Environments in which a value is looked for by its hash. None is there at boot.
-    at_hand: Vec<Environment>,
+    pub at_hand: Vec<Environment>,
     /// The launchers that the config lists.
     pub launchers: Vec<String>,
     answers: Mutex<HashMap<Question, Arc<OnceLock<Arc<Answer>>>>>,
@@ -120,10 +121,6 @@ impl Shells {
         self.at_hand.first().filter(|first| **first == self.caller)
     }
 
-    pub fn at_hand(&self) -> &[Environment] {
-        &self.at_hand
-    }
-
     /// What a new pane has in the home directory. A new tmux server gets this too.
     pub fn pane(&self) -> Arc<Answer> {
         self.ask(Question::Pane)
@@ -150,8 +147,7 @@ impl Shells {
 
     /// Leaves running what a shell has started and this environment refers to, such as an ssh-agent.
     pub fn keep_alive_for(&self, env: &Environment) {
-        let answers = self.answers.lock().unwrap_or_else(PoisonError::into_inner);
-        for answer in answers.values().filter_map(|answer| answer.get()) {
+        for answer in self.answers.lock().values().filter_map(|answer| answer.get()) {
             let is_used = env.values().any(|value| answer.handles.contains(value));
             answer.is_used.fetch_or(is_used, Ordering::Relaxed);
         }
@@ -171,9 +167,7 @@ impl Shells {
         if question != Question::Pane && !self.pane().answered {
             return self.pane();
         }
-        let mut answers = self.answers.lock().unwrap_or_else(PoisonError::into_inner);
-        let answer = answers.entry(question.clone()).or_default().clone();
-        drop(answers);
+        let answer = self.answers.lock().entry(question.clone()).or_default().clone();
         answer.get_or_init(|| Arc::new(self.run_shell(&question))).clone()
     }
 

@@ -44,14 +44,9 @@ pub fn is_blocked_by_direnv(env: &Environment) -> bool {
     found.any(|allowed| !matches!(allowed, "true" | "0"))
 }
 
-/// Whether a value is the one that the session had. Nothing stands for unset.
-pub fn is_as_recorded(
-    launch: &Launch,
-    name: &str,
-    value: Option<&OsText>,
-    shells: &Shells,
-) -> bool {
-    match (launch.variables.hashes.get(name), value) {
+/// Whether a variable has the value in `env` that the session had, or is unset in both.
+pub fn is_as_recorded(launch: &Launch, name: &str, env: &Environment, shells: &Shells) -> bool {
+    match (launch.variables.hashes.get(name), env.get(name)) {
         (Some(hash), Some(value)) => *hash == shells.hasher().hash(name, value),
         (Some(_), None) => false,
         (None, value) => launch.env.get(name) == value,
@@ -82,7 +77,7 @@ pub fn trace(agent: &dyn Agent, session: &Session, shells: &Shells) -> Option<La
             }
         }
     };
-    let has = |env: &Environment, name: &str| is_as_recorded(recorded, name, env.get(name), shells);
+    let has = |env: &Environment, name: &str| is_as_recorded(recorded, name, env, shells);
 
     let cwd = session.cwd.path();
     let may_differ = has_project_file(cwd) || !unexplained.iter().all(|name| has(&pane.env, name));

@@ -17,8 +17,8 @@ use crate::context::Context;
 use crate::host::{parallel, wait};
 use crate::model::plan::{LaunchFacts, Plan};
 use crate::model::{
-    Failure, LaunchResult, OsText, Outcome, Problem, ProblemKind, Request, Session, SessionId,
-    State, shell,
+    Failure, LaunchResult, Notice, OsText, Outcome, Problem, ProblemKind, Request, Session,
+    SessionId, State, shell,
 };
 use crate::sync::claims::Claimed;
 use crate::workspace::exec_pipe::ExecPipe;
@@ -44,6 +44,13 @@ const OPENED_TOGETHER: usize = 32;
 /// By socket: the server, or why it cannot be used.
 type Servers = HashMap<OsText, Result<PaneAllocator, Problem>>;
 
+/// What the jobs that are run together share.
+struct Batch<'a> {
+    context: &'a Context,
+    options: &'a LaunchOptions,
+    servers: &'a Servers,
+}
+
 /// Brings back those of the claimed sessions that are not running, the most recently used first.
 pub fn launch_all(
     context: &Context,
@@ -56,12 +63,7 @@ pub fn launch_all(
     sessions.sort_by_key(|session| (session.is_closed(), Reverse(session.last_used)));
     let (alive, mut down): (Vec<_>, Vec<_>) = sessions.into_iter().partition(Session::is_live);
     for session in alive {
-        writer.add(match runs_elsewhere(context, &session) {
-            Some(problem) => {
-                LaunchResult::new(session, Outcome::Failed).because(problem.to_string())
-            }
-            None => already_running(session),
-        });
+        writer.add(already_running(context, session));
     }
 
     let mut open = HashMap::new();
@@ -133,95 +135,86 @@ pub fn launch_all(
         });
     }
 
-    run_jobs(context, queue, &servers, options, &mut writer);
+    Batch { context, options, servers: &servers }.run_jobs(queue, &mut writer);
     parallel::map_while(&usable, |server| server.close_placeholder(), || writer.save(&usable));
     writer.results
 }
 
-fn run_jobs(
-    context: &Context,
-    mut queue: Vec<Queued>,
-    servers: &Servers,
-    options: &LaunchOptions,
-    writer: &mut ResultWriter,
-) {
-    let (sender, messages) = mpsc::channel();
-    let mut limiter = StartLimiter::default();
-    // The first session of a workspace gets the notices about its other panes.
-    let mut told_of = HashSet::new();
-    std::thread::scope(|scope| {
-        while !(queue.is_empty() && limiter.is_idle()) {
-            while let Some(next) = queue.iter().position(|queued| limiter.allows(&queued.login))
-                && limiter.has_room(queue[next].command.agent.description().memory_mb)
-            {
-                let Queued { session, plan, command, login, opened } = queue.remove(next);
-                let (id, sender) = (session.id.clone(), sender.clone());
-                limiter.start(id.clone(), login);
-                let server = servers[&session.place.socket].as_ref().ok();
-                let workspace = server.and_then(|server| server.workspace_to_rebuild(&session));
-                let first = workspace.filter(|workspace| told_of.insert(&workspace.id));
-                let lost = first.map(unfinished::of_panes).unwrap_or_default();
-                parallel::spawn(scope, move || {
-                    let on_up = &|| _ = sender.send(Message::Up(id.clone()));
-                    let result = match &servers[&session.place.socket] {
-                        Ok(panes) => {
-                            let (pane, pipe, notes) = (None, None, Vec::new());
-                            Job {
-                                context,
-                                panes,
-                                options,
-                                command,
-                                session,
-                                pane,
-                                pipe,
-                                notes,
-                                lost,
-                                on_up,
-                            }
-                            .run(plan, opened.flatten())
-                        }
-                        Err(problem) => refuse(session, problem.clone()),
-                    };
-                    _ = sender.send(Message::Done(Box::new(result)));
-                });
-            }
-            open_next_panes(context, &mut queue, servers, options);
-            if writer.is_save_due() {
-                writer.save(&servers.values().flatten().collect::<Vec<_>>());
-            }
-            match messages.recv_timeout(SAVE_INTERVAL / 2) {
-                Ok(Message::Up(id)) => limiter.note_up(id),
-                Ok(Message::Done(result)) => {
-                    limiter.finish(&result.session.id, result.session.state() == State::Running);
-                    writer.add(*result);
+impl Batch<'_> {
+    fn run_jobs(&self, mut queue: Vec<Queued>, writer: &mut ResultWriter) {
+        let (sender, messages) = mpsc::channel();
+        let mut limiter = StartLimiter::default();
+        // The first session of a workspace gets the notices about its other panes.
+        let mut told_of = HashSet::new();
+        std::thread::scope(|scope| {
+            while !(queue.is_empty() && limiter.is_idle()) {
+                while let Some(next) = queue.iter().position(|queued| limiter.allows(&queued.login))
+                    && limiter.has_room(queue[next].command.agent.description().memory_mb)
+                {
+                    let mut queued = queue.remove(next);
+                    let (id, sender) = (queued.session.id.clone(), sender.clone());
+                    limiter.start(id.clone(), std::mem::take(&mut queued.login));
+                    let server = self.servers[&queued.session.place.socket].as_ref().ok();
+                    let workspace =
+                        server.and_then(|server| server.workspace_to_rebuild(&queued.session));
+                    let first = workspace.filter(|workspace| told_of.insert(&workspace.id));
+                    let lost = first.map(unfinished::of_panes).unwrap_or_default();
+                    parallel::spawn(scope, move || {
+                        let on_up = &|| _ = sender.send(Message::Up(id.clone()));
+                        let result = self.run_job(queued, lost, on_up);
+                        _ = sender.send(Message::Done(Box::new(result)));
+                    });
                 }
-                Err(_) => {}
+                self.open_next_panes(&mut queue);
+                if writer.is_save_due() {
+                    writer.save(&Vec::from_iter(self.servers.values().flatten()));
+                }
+                match messages.recv_timeout(SAVE_INTERVAL / 2) {
+                    Ok(Message::Up(id)) => limiter.note_up(id),
+                    Ok(Message::Done(result)) => {
+                        let came_up = result.session.state() == State::Running;
+                        limiter.finish(&result.session.id, came_up);
+                        writer.add(*result);
+                    }
+                    Err(_) => {}
+                }
             }
-        }
-    });
-}
+        });
+    }
 
-/// Opens the panes of the sessions that are next, while those before them start.
-fn open_next_panes(
-    context: &Context,
-    queue: &mut [Queued],
-    servers: &Servers,
-    options: &LaunchOptions,
-) {
-    if queue.len() < 2 || queue[0].opened.is_some() {
-        return;
+    fn run_job(&self, queued: Queued, lost: Vec<Notice>, on_up: &dyn Fn()) -> LaunchResult {
+        let Self { context, options, servers } = *self;
+        let Queued { session, plan, command, opened, .. } = queued;
+        let panes = match &servers[&session.place.socket] {
+            Ok(panes) => panes,
+            Err(problem) => return refuse(session, problem.clone()),
+        };
+        let (pane, pipe, notes) = match opened.flatten() {
+            Some(OpenedPane { pane, pipe, notes }) => (Some(pane), Some(pipe), notes),
+            None => (None, None, Vec::new()),
+        };
+        Job { context, panes, options, command, session, pane, pipe, notes, lost, on_up }.run(plan)
     }
-    let count = queue.len().min(OPENED_TOGETHER);
-    let mut opened = HashMap::new();
-    for (socket, server) in servers {
-        let Ok(server) = server else { continue };
-        let untried = queue[..count].iter().filter(|queued| queued.opened.is_none());
-        let mut sessions: Vec<_> = untried.map(|queued| &queued.session).collect();
-        sessions.retain(|session| session.place.socket == *socket);
-        opened.extend(server.open_together(&sessions, &context.store, &options.shells.pane().env));
-    }
-    for queued in &mut queue[..count] {
-        queued.opened.get_or_insert_with(|| opened.remove(&queued.session.id));
+
+    /// Opens the panes of the sessions that are next, while those before them start.
+    fn open_next_panes(&self, queue: &mut [Queued]) {
+        let Self { context, options, servers } = *self;
+        if queue.len() < 2 || queue[0].opened.is_some() {
+            return;
+        }
+        let count = queue.len().min(OPENED_TOGETHER);
+        let mut opened = HashMap::new();
+        for (socket, server) in servers {
+            let Ok(server) = server else { continue };
+            let untried = queue[..count].iter().filter(|queued| queued.opened.is_none());
+            let mut sessions: Vec<_> = untried.map(|queued| &queued.session).collect();
+            sessions.retain(|session| session.place.socket == *socket);
+            let env = &options.shells.pane().env;
+            opened.extend(server.open_together(&sessions, &context.store, env));
+        }
+        for queued in &mut queue[..count] {
+            queued.opened.get_or_insert_with(|| opened.remove(&queued.session.id));
+        }
     }
 }
 
@@ -251,14 +244,15 @@ pub fn runs_elsewhere(context: &Context, session: &Session) -> Option<Problem> {
 }
 
 fn open_elsewhere(mut session: Session, place: &str) -> LaunchResult {
-    let problem =
-        Problem::new(ProblemKind::Stray, format!("its conversation is open in {place}"), "");
-    let reason = problem.what.clone();
-    session.fail(Failure::new(problem, host::clock()));
+    let reason = format!("its conversation is open in {place}");
+    session.fail(Failure::new(Problem::new(ProblemKind::Stray, &reason, ""), host::clock()));
     LaunchResult::new(session, Outcome::Running).because(reason)
 }
 
-fn already_running(session: Session) -> LaunchResult {
+fn already_running(context: &Context, session: Session) -> LaunchResult {
+    if let Some(problem) = runs_elsewhere(context, &session) {
+        return LaunchResult::new(session, Outcome::Failed).because(problem.to_string());
+    }
     if session.state() != State::Blocked {
         return LaunchResult::new(session, Outcome::Running);
     }

@@ -17,6 +17,8 @@ use crate::store::harmless::takes_a_secret;
 use crate::store::masking::masked;
 use crate::workspace::exec_pipe::{AfterExit, ExecRequest};
 
+const BY_HAND: &str = "open the conversation by hand, as it was started";
+
 #[derive(Clone)]
 pub struct ResolvedCommand {
     pub agent: &'static dyn Agent,
@@ -117,18 +119,16 @@ impl ResolvedCommand {
             let follows =
                 has_new_path && environment::came_from_shell(&session.launch, recorded.path());
             let newer = if follows { find(&self.env) } else { None };
-            match newer.filter(|newer| !is_same_file(newer, recorded.path())) {
-                Some(newer) => (newer, "is no longer first on PATH"),
-                None => {
-                    self.words[0] = OsText::new(program);
-                    return Ok(());
-                }
-            }
+            let Some(newer) = newer.filter(|newer| !is_same_file(newer, recorded.path())) else {
+                self.words[0] = OsText::new(program);
+                return Ok(());
+            };
+            (newer, "is no longer first on PATH")
         } else if let Some(found) = find(&self.env) {
             (found, "is gone")
         } else {
             let pane = shells.pane();
-            let mut others = [&pane.env].into_iter().chain(shells.at_hand());
+            let mut others = [&pane.env].into_iter().chain(&shells.at_hand);
             let Some((found, env)) = others.find_map(|env| Some((find(env)?, env))) else {
                 let what = format!("its program {recorded} is missing");
                 let fix = "install it, or put it on the login shell's PATH";
@@ -164,8 +164,7 @@ impl ResolvedCommand {
         if self.launcher.is_none() && !launch.limits.is_empty() {
             let limits = std::mem::take(&mut self.launch_after.limits).join(", ");
             let what = format!("it had limits that okaeri does not set again ({limits})");
-            self.differences
-                .push(Difference::named(what, "open the conversation by hand, as it was started"));
+            self.differences.push(Difference::named(what, BY_HAND));
         }
         if std::mem::take(&mut self.launch_after.args_unknown) {
             let what = "its flags are unknown, since it hides its command line";
@@ -181,24 +180,20 @@ impl ResolvedCommand {
         let mut options: Vec<_> = lacking.map(|argument| &*argument.option).collect();
         options.extend(has_masked(&self.words).then_some("its launcher"));
         if !options.is_empty() {
+            let options = options.join(", ");
             let what = format!(
-                "the value for {} may have been a secret, and is not on this machine",
-                options.join(", ")
+                "the value for {options} may have been a secret, and is not on this machine"
             );
-            let fix = format!(
-                "give its flags again: {} -- FLAGS",
-                shell::okaeri("restart", &session.label(), &[])
-            );
+            let restart = shell::okaeri("restart", &session.label(), &[]);
+            let fix = format!("give its flags again: {restart} -- FLAGS");
             self.differences.push(Difference::stopping(ProblemKind::Credential, what, fix));
             self.launch_after.args = self.without_masked(&session.launch.args);
         }
     }
 
     fn given_arguments<'s>(&'s self, session: &'s Session) -> &'s [OsText] {
-        self.launcher
-            .as_ref()
-            .and_then(|launcher| launcher.args.as_ref())
-            .unwrap_or(&session.launch.args)
+        let of_launcher = self.launcher.as_ref().and_then(|launcher| launcher.args.as_ref());
+        of_launcher.unwrap_or(&session.launch.args)
     }
 
     /// A missing key is replaced and not dropped, or the agent would send another to its address.
@@ -208,9 +203,8 @@ impl ResolvedCommand {
                 .then(|| Argument::new(&argument.option, vec!["missing".into()])),
             false => Some(argument),
         };
-        command_line::words(
-            self.agent.description().options.parse(args).into_iter().filter_map(usable),
-        )
+        let arguments = self.agent.description().options.parse(args);
+        command_line::words(arguments.into_iter().filter_map(usable))
     }
 
     pub fn is_unsafe(&self) -> bool {
@@ -235,22 +229,19 @@ impl ResolvedCommand {
 
     /// What a pane is told to run.
     pub fn exec_request(&self, session: &Session, args: Vec<OsText>) -> ExecRequest {
+        let Launch { umask, nice, oom_adjustment, from_shell, .. } = session.launch;
         ExecRequest {
             argv: [self.words.clone(), args].concat(),
             cwd: session.cwd.clone(),
             env: self.env.clone(),
-            umask: session.launch.umask,
-            nice: session.launch.nice,
-            oom_adjustment: session.launch.oom_adjustment,
+            umask,
+            nice,
+            oom_adjustment,
             keeps_path: self.env.contains_key("VIRTUAL_ENV")
                 || (self.env.get("PATH").zip(self.launch_after.variables.shell_path.as_ref()))
                     .is_some_and(|(path, of_shell)| environment::has_own_entries(path, of_shell)),
             banner: String::new(),
-            then: if session.launch.from_shell {
-                AfterExit::ShellOnceStarted
-            } else {
-                AfterExit::Exit
-            },
+            then: if from_shell { AfterExit::ShellOnceStarted } else { AfterExit::Exit },
             exit_file: None,
         }
     }
@@ -274,8 +265,7 @@ fn is_same_file(one: &Path, other: &Path) -> bool {
 
 /// Says what it means that a session does not get back the user or the groups that it had.
 pub fn group_difference(identity: Identity) -> Difference {
-    let by_hand = "open the conversation by hand, as it was started";
-    let stopping = |what| Difference::stopping(ProblemKind::Difference, what, by_hand);
+    let stopping = |what| Difference::stopping(ProblemKind::Difference, what, BY_HAND);
     match identity {
         Identity::OtherUser(uid) => stopping(format!("it ran as another user (uid {uid})")),
         Identity::WithoutGroups(groups) => {
@@ -283,7 +273,7 @@ pub fn group_difference(identity: Identity) -> Difference {
         }
         Identity::WithGroups(groups) => {
             let what = format!("it had taken on the groups {groups:?}, which okaeri cannot repeat");
-            Difference::named(what, by_hand)
+            Difference::named(what, BY_HAND)
         }
     }
 }

@@ -50,27 +50,27 @@ pub fn prepare(
 pub fn foresee(context: &Context, session: &Session, shells: &Shells) -> Prepared {
     let mut prepared = prepare(context, session, shells, LaunchFacts::default());
     if let (Some(command), None) = (&prepared.command, prepared.plan.risk()) {
-        let files = command.agent.required_files(&command.as_given(session));
-        let problem = if is_temporary(session.cwd.path()) {
-            let what = format!("its directory {} is where a boot deletes files", session.cwd);
-            Some(Problem::new(ProblemKind::Directory, what, "move it; the session follows"))
-        } else if let Some(file) = files.iter().find(|file| is_temporary(file)) {
-            let what =
-                format!("{}, which its flags name, is where a boot deletes files", file.display());
-            let fix = match session.launch.launchers.last() {
-                Some(launcher) => format!(
-                    "to have `{0}` write the file again at each launch, add `launchers = [{0:?}]` to the config",
-                    launcher.name
-                ),
-                None => "start it again with a file that lasts".into(),
-            };
-            Some(Problem::new(ProblemKind::File, what, fix))
-        } else {
-            None
-        };
-        prepared.plan = problem.map_or(prepared.plan, Plan::Refuse);
+        prepared.plan = deleted_at_boot(command, session).map_or(prepared.plan, Plan::Refuse);
     }
     prepared
+}
+
+fn deleted_at_boot(command: &ResolvedCommand, session: &Session) -> Option<Problem> {
+    if is_temporary(session.cwd.path()) {
+        let what = format!("its directory {} is where a boot deletes files", session.cwd);
+        return Some(Problem::new(ProblemKind::Directory, what, "move it; the session follows"));
+    }
+    let files = command.agent.required_files(&command.as_given(session));
+    let file = files.iter().find(|file| is_temporary(file))?;
+    let what = format!("{}, which its flags name, is where a boot deletes files", file.display());
+    let fix = match session.launch.launchers.last() {
+        Some(launcher) => format!(
+            "to have `{0}` write the file again at each launch, add `launchers = [{0:?}]` to the config",
+            launcher.name
+        ),
+        None => "start it again with a file that lasts".into(),
+    };
+    Some(Problem::new(ProblemKind::File, what, fix))
 }
 
 fn is_temporary(path: &Path) -> bool {

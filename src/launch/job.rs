@@ -4,7 +4,7 @@ use anyhow::Result;
 use jiff::Timestamp;
 
 use super::command::ResolvedCommand;
-use super::panes::PaneAllocator;
+use super::panes::{Opening, PaneAllocator};
 use super::read_back;
 use super::readiness::{self, Exit, Readiness, Starting};
 use super::resume_line::resume_line;
@@ -17,7 +17,7 @@ use crate::model::{
     Conversation, ConversationState, DeadPane, Failure, LaunchResult, LiveAgent, Meaning, Notice,
     OsText, Outcome, Problem, ProblemKind, Session, reconcile, shell,
 };
-use crate::tmux::{Pane, PaneCommand, Target};
+use crate::tmux::{Pane, PaneCommand};
 use crate::workspace;
 use crate::workspace::exec_pipe::ExecPipe;
 
@@ -60,11 +60,8 @@ pub fn refuse(mut session: Session, problem: Problem) -> LaunchResult {
     let (reason, cut_off_mid_turn) = (problem.to_string(), session.mid_turn);
     session.tmux_failures += u32::from(problem.kind == ProblemKind::Tmux);
     session.fail(Failure::new(problem, host::clock()));
-    LaunchResult {
-        command,
-        cut_off_mid_turn,
-        ..LaunchResult::new(session, Outcome::Failed).because(reason)
-    }
+    let result = LaunchResult::new(session, Outcome::Failed).because(reason);
+    LaunchResult { command, cut_off_mid_turn, ..result }
 }
 
 impl Job<'_> {
@@ -98,12 +95,9 @@ impl Job<'_> {
             cwd: self.session.cwd.path(),
             env: &self.options.shells.pane().env,
         };
-        let target = self.pane.take().map(|pane| Target::Respawn { pane: pane.id });
-        let pane =
-            match target.map(|target| self.panes.tmux.open(&target, &command, &self.session.id)) {
-                Some(Ok(pane)) => pane,
-                _ => self.panes.open_pane(&self.session, &command, &mut self.notes)?,
-            };
+        let opening = &mut Opening { session: &self.session, command, notes: &mut self.notes };
+        let respawned = self.pane.take().and_then(|pane| self.panes.respawn(pane.id, opening));
+        let pane = respawned.map_or_else(|| self.panes.open_pane(opening), Ok)?;
         Ok((pane, pipe))
     }
 
@@ -142,10 +136,8 @@ impl Job<'_> {
         }
         let (agent, why) = match readiness {
             Readiness::Ready(agent) => {
-                return LaunchResult {
-                    reason,
-                    ..LaunchResult::new(self.bound_to(&agent), outcome)
-                };
+                let session = self.bound_to(&agent);
+                return LaunchResult { reason, ..LaunchResult::new(session, outcome) };
             }
             Readiness::Dead(exit) => return self.fail("the agent", exit),
             Readiness::Blocked(agent, why) => (agent, why),
@@ -154,11 +146,9 @@ impl Job<'_> {
         match session.run.as_mut().filter(|_| agent.is_some()) {
             Some(run) => run.blocked = Some(why.clone()),
             None => {
-                let problem = Problem::new(ProblemKind::Blocked, &why, "");
-                session.fail(Failure {
-                    remedy: self.attach_command(),
-                    ..Failure::new(problem, host::clock())
-                });
+                let failure =
+                    Failure::new(Problem::new(ProblemKind::Blocked, &why, ""), host::clock());
+                session.fail(Failure { remedy: self.attach_command(), ..failure });
             }
         }
         let mut result = LaunchResult::new(session, Outcome::Blocked).because(why);
@@ -184,7 +174,7 @@ impl Job<'_> {
 
     /// Adds the differences that the live agent shows. Returns why it must be ended, if it must.
     fn compare(&mut self, agent: &LiveAgent) -> Option<Problem> {
-        let found = read_back::differences(&self.command, &self.session, agent, &self.panes.server);
+        let found = read_back::differences(self, agent);
         let anyway = self.session.wish.request.as_ref().is_some_and(|request| request.anyway);
         let refused = refusal(&self.session, &found).filter(|_| !anyway);
         self.command.differences.extend(found);

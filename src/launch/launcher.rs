@@ -34,27 +34,23 @@ pub fn choose(launch: &Launch, listed: &[String]) -> Option<Replayed> {
             })
         };
         let (words, args) = match &launcher.replay {
-            Replay::Always { words } => (words.clone(), None),
-            Replay::IfListed { words, args } if is_listed(words) => {
-                (words.clone(), Some(args.clone()))
-            }
+            Replay::Always { words } => (words, None),
+            Replay::IfListed { words, args } if is_listed(words) => (words, Some(args.clone())),
             _ => continue,
         };
-        return Some(Replayed { words, args, sets: launcher.sets.clone(), depth });
+        return Some(Replayed { words: words.clone(), args, sets: launcher.sets.clone(), depth });
     }
     None
 }
 
 /// Says what the session lacks without a launcher.
 pub fn difference(launcher: &Launcher, launch: &Launch, classes: &Classes) -> Difference {
-    let what = format!("it was started by {}, which is not run again", launcher.name);
+    let name = &launcher.name;
+    let what = format!("it was started by {name}, which is not run again");
     let fix = match launcher.replay {
-        Replay::IfListed { .. } => {
-            let name = &launcher.name;
-            format!(
-                "to run `{name}` again at each launch, add `launchers = [{name:?}]` to the config"
-            )
-        }
+        Replay::IfListed { .. } => format!(
+            "to run `{name}` again at each launch, add `launchers = [{name:?}]` to the config"
+        ),
         _ => String::new(),
     };
     let set_addresses = launcher.sets.iter().filter(|name| classes.is_address(name));

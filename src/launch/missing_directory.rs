@@ -26,10 +26,8 @@ fn worktree_command(directory: &Path) -> Option<String> {
         for worktree in entries(&repository.join(".git/worktrees")) {
             let read = |name| fs::read_to_string(worktree.path().join(name)).unwrap_or_default();
             if Path::new(read("gitdir").trim_end()) == directory.join(".git") {
-                return add(
-                    &repository,
-                    read("HEAD").trim().trim_start_matches("ref: refs/heads/"),
-                );
+                let head = read("HEAD");
+                return add(&repository, head.trim().trim_start_matches("ref: refs/heads/"));
             }
         }
     }

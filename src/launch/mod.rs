@@ -1,6 +1,5 @@
 //! Launches sessions: what to run, in which pane, and whether it came up.
 
-mod agent_server;
 mod batch;
 mod changes;
 mod command;
@@ -17,11 +16,9 @@ mod read_back;
 pub mod readiness;
 mod result_writer;
 mod resume_line;
-mod screens;
 mod steps;
 pub mod unfinished;
 
-pub use agent_server::fork_line;
 pub use batch::{launch_all, runs_elsewhere};
 pub use changes::mode_for_unknown;
 pub use command::ResolvedCommand;
@@ -30,4 +27,4 @@ pub use job::{LaunchOptions, new_conversation};
 pub use limiter::max_parallel_starts;
 pub use panes::PaneAllocator;
 pub use result_writer::Progress;
-pub use resume_line::resume_line;
+pub use resume_line::{fork_line, resume_line};

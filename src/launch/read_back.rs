@@ -1,26 +1,20 @@
 //! Compares an agent that has come up with what its session was.
 
-use super::command::{ResolvedCommand, group_difference};
+use super::command::group_difference;
+use super::job::Job;
 use super::launcher;
 use crate::environment::Classes;
 use crate::host::Process;
-use crate::model::{Difference, Identity, LiveAgent, ProblemKind, ProcessId, Session};
+use crate::model::{Difference, Identity, LiveAgent, ProblemKind};
 use crate::scan::capture;
 
 /// Returns the differences that could not be known before the launch.
-pub fn differences(
-    command: &ResolvedCommand,
-    session: &Session,
-    agent: &LiveAgent,
-    server: &ProcessId,
-) -> Vec<Difference> {
-    let mut found = Vec::from_iter(mode_difference(command, session, agent));
-    found.extend(choice_differences(command, session, agent));
-    let (Some(process), Some(server)) =
-        (Process::identified(&agent.process), Process::identified(server))
-    else {
-        return found;
-    };
+pub fn differences(job: &Job, agent: &LiveAgent) -> Vec<Difference> {
+    let Job { command, session, panes, .. } = job;
+    let mut found = Vec::from_iter(mode_difference(job, agent));
+    found.extend(choice_differences(job, agent));
+    let processes = Process::identified(&agent.process).zip(Process::identified(&panes.server));
+    let Some((process, server)) = processes else { return found };
     let (launch, description) = (&session.launch, command.agent.description());
     let classes = Classes::new(description, command.agent.key_variables(session));
     let Some(launcher) = &command.launcher else {
@@ -52,11 +46,7 @@ pub fn differences(
     found
 }
 
-fn mode_difference(
-    command: &ResolvedCommand,
-    session: &Session,
-    agent: &LiveAgent,
-) -> Option<Difference> {
+fn mode_difference(Job { command, session, .. }: &Job, agent: &LiveAgent) -> Option<Difference> {
     let was = session.mode.as_ref().filter(|_| agent.report.ready)?;
     match &agent.report.mode {
         Some(now) if now == was => None,
@@ -76,24 +66,16 @@ fn mode_difference(
     }
 }
 
-fn choice_differences(
-    command: &ResolvedCommand,
-    session: &Session,
-    agent: &LiveAgent,
-) -> Vec<Difference> {
+fn choice_differences(Job { command, session, .. }: &Job, agent: &LiveAgent) -> Vec<Difference> {
     let (was, Some(now)) = (&session.choices, &agent.report.choices) else { return Vec::new() };
     let fix = "look for a wrapper that changes its flags";
-    let mut lost = Vec::new();
     // A model that was chosen in the last moment before its end is not on record.
-    lost.extend(
-        was.model.iter().filter(|_| now.model.is_none()).map(|model| format!("the model {model}")),
-    );
+    let model = was.model.iter().filter(|_| now.model.is_none());
+    let mut lost = Vec::from_iter(model.map(|model| format!("the model {model}")));
     let is_named =
         |path: &str| command.differences.iter().any(|named| named.problem.what.contains(path));
-    let missing = was
-        .directories
-        .iter()
-        .filter(|path| !now.directories.contains(path) && !is_named(&path.to_string()));
-    lost.extend(missing.map(|path| format!("the directory {path}")));
+    let gone = was.directories.iter().filter(|path| !now.directories.contains(path));
+    let unnamed = gone.filter(|path| !is_named(&path.to_string()));
+    lost.extend(unnamed.map(|path| format!("the directory {path}")));
     lost.iter().map(|what| Difference::named(format!("it came up without {what}"), fix)).collect()
 }

@@ -1,11 +1,13 @@
 //! Waits until an agent is ready, blocked or dead.
 
 use std::cell::Cell;
+use std::collections::HashMap;
 use std::fmt;
 use std::time::{Duration, Instant};
 
+use parking_lot::Mutex;
+
 use super::menu;
-use super::screens::SharedScreens;
 use crate::agents::Agent;
 use crate::config;
 use crate::host::{Process, Processes, wait};
@@ -159,4 +161,40 @@ pub fn last_words(tmux: &Tmux, pane: &PaneId, session: &Session) -> Vec<String> 
         lines.filter(|line| line.chars().any(char::is_alphanumeric)).map(str::to_owned).collect();
     words.drain(..words.len().saturating_sub(6));
     words
+}
+
+/// Reads the screens of agents that come up at about the same time with one run of tmux.
+#[derive(Default)]
+pub struct SharedScreens {
+    requested: Mutex<Vec<PaneId>>,
+    /// When tmux was last run, and the screens that their threads have yet to take.
+    read: Mutex<(Option<Instant>, HashMap<PaneId, String>)>,
+}
+
+impl SharedScreens {
+    /// A run that soon follows another waits until no request has come for this long…
+    const QUIET: Duration = Duration::from_millis(12);
+    /// …but begins no later than this after the one before.
+    const LONGEST_GAP: Duration = Duration::from_millis(150);
+
+    /// A pane's styled screen, as it was at some time after this call began.
+    fn get(&self, tmux: &Tmux, pane: &PaneId) -> Option<String> {
+        let requested = || self.requested.lock();
+        requested().push(pane.clone());
+        let (last_run, screens) = &mut *self.read.lock();
+        if requested().contains(pane) {
+            let mut gathered = 0;
+            while last_run.is_some_and(|at| at.elapsed() < Self::LONGEST_GAP)
+                && requested().len() > gathered
+            {
+                gathered = requested().len();
+                std::thread::sleep(Self::QUIET);
+            }
+            let panes = std::mem::take(&mut *requested());
+            screens.extend(tmux.styled_screens(&panes).unwrap_or_default());
+            *last_run = Some(Instant::now());
+        }
+        // The run fails as a whole if any of the panes has gone.
+        screens.remove(pane).or_else(|| tmux.styled_screen(pane).ok())
+    }
 }

@@ -54,9 +54,8 @@ impl<'a> ResultWriter<'a> {
 
     pub fn add(&mut self, mut result: LaunchResult) {
         let session = &mut result.session;
-        if let Some(old) =
-            self.unchanged.iter().find(|old| old.id == session.id && !session.is_live())
-        {
+        let old = self.unchanged.iter().find(|old| old.id == session.id && !session.is_live());
+        if let Some(old) = old {
             (session.launch, session.choices) = (old.launch.clone(), old.choices.clone());
             (session.mode, session.had_link) = (old.mode.clone(), old.had_link);
             result.command = Some(shell::okaeri("restore", &session.label(), &[]));
@@ -106,13 +105,7 @@ fn write(store: &Store, results: &[LaunchResult]) -> Result<()> {
 }
 
 fn release_panes(server: &PaneAllocator, results: &[LaunchResult]) {
-    let mut panes = Vec::new();
-    for LaunchResult { session, .. } in results {
-        if let Some(run) =
-            session.live_run().filter(|run| run.server == server.server && run.by_okaeri)
-        {
-            panes.push((run.pane.clone(), run.dead_pane));
-        }
-    }
-    server.tmux.release(&panes);
+    let runs = results.iter().filter_map(|result| result.session.live_run());
+    let launched = runs.filter(|run| run.server == server.server && run.by_okaeri);
+    server.tmux.release(&Vec::from_iter(launched.map(|run| (run.pane.clone(), run.dead_pane))));
 }

@@ -1,4 +1,4 @@
-//! The command with which a person can open a session's conversation.
+//! The commands with which a person can open a session's conversation.
 
 use super::launcher;
 use crate::agents::{self, OpenMode};
@@ -30,4 +30,10 @@ pub fn resume_line(session: &Session) -> Option<String> {
         });
     }
     Some(words.join(" "))
+}
+
+/// The command that opens a copy of one of a server's conversations.
+pub fn fork_line(server: &Session, id: &str) -> String {
+    let directory = server.cwd.to_string();
+    shell::line(["okaeri", "start", &directory, "--", "--resume", id, "--fork-session"])
 }

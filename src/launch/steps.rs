@@ -5,9 +5,9 @@ use std::time::Duration;
 use anyhow::Result;
 
 use super::job::{Job, refuse};
-use super::panes::OpenedPane;
 use super::readiness::Readiness;
-use super::{agent_server, dumps, unfinished};
+use super::resume_line::fork_line;
+use super::{dumps, unfinished};
 use crate::agents::{OpenMode, ServerExit, screen_text};
 use crate::host::{service, wait};
 use crate::model::plan::{History, Plan};
@@ -18,10 +18,7 @@ use crate::model::{
 use crate::{copies, tmux};
 
 impl Job<'_> {
-    pub fn run(mut self, plan: Plan, opened: Option<OpenedPane>) -> LaunchResult {
-        if let Some(OpenedPane { pane, pipe, notes }) = opened {
-            (self.pane, self.pipe, self.notes) = (Some(pane), Some(pipe), notes);
-        }
+    pub fn run(mut self, plan: Plan) -> LaunchResult {
         self.notes.append(&mut self.command.notes);
         self.session.differences.clear();
         if self.session.arrival == Some(Arrival::Unrecorded) {
@@ -120,13 +117,9 @@ impl Job<'_> {
         let description = agent.description();
         self.notes.extend(copies::repair(context, agent, &self.session, conversation)?);
         self.lost.extend(unfinished::notices(agent, &self.session));
-        if let Err(error) =
-            dumps::load(&context.store, &self.command, &self.session, &conversation.id)
-        {
-            log::warn!(
-                "cannot load the imported conversation of {}: {error:#}",
-                self.session.label()
-            );
+        if let Err(error) = dumps::load(self, &conversation.id) {
+            let label = self.session.label();
+            log::warn!("cannot load the imported conversation of {label}: {error:#}");
         }
         let mut is_retry = false;
         let exit = loop {
@@ -160,15 +153,13 @@ impl Job<'_> {
         if is_unrelated || is_restart || service::manager().is_stopping() == Some(true) {
             return Ok(self.fail("the resume", exit));
         }
-        let reason = format!(
-            "the resume {exit}, so it was started without conversation {}",
-            conversation.id
-        );
+        let id = &conversation.id;
+        let reason = format!("the resume {exit}, so it was started without conversation {id}");
         let mut result = self.start_fresh(Outcome::Fresh, Some(reason))?;
         if result.outcome == Outcome::Fresh {
             result.last_words = exit.last_words;
         }
-        Ok(suggest_conversation(result, Some(&conversation.id)))
+        Ok(suggest_conversation(result, Some(id)))
     }
 
     /// Starts a server that had these conversations.
@@ -190,7 +181,7 @@ impl Job<'_> {
             let reason = "the session that it was to take up has expired, so it is a new server";
             return Ok(self.finish(readiness, Outcome::Fresh, Some(reason.into())));
         }
-        Ok(agent_server::judge(self.finish(readiness, Outcome::New, None), before))
+        Ok(judge_server(self.finish(readiness, Outcome::New, None), before))
     }
 
     fn start_fresh(&mut self, outcome: Outcome, reason: Option<String>) -> Result<LaunchResult> {
@@ -217,6 +208,24 @@ impl Job<'_> {
             _ => self.finish(readiness, Outcome::Resumed, None),
         }
     }
+}
+
+/// Gives the result of a server that has come up its outcome, by which of the conversations that
+/// it served before are back.
+fn judge_server(mut result: LaunchResult, before: &[Conversation]) -> LaunchResult {
+    if result.outcome != Outcome::New || before.is_empty() {
+        return result;
+    }
+    let mut missing: Vec<&str> = before.iter().map(|conversation| &*conversation.id).collect();
+    missing.retain(|id| !result.session.conversation.serves(id));
+    let Some(first) = missing.first() else {
+        return LaunchResult { outcome: Outcome::Resumed, ..result };
+    };
+    // A fork, since the server may yet open the conversation itself.
+    result.command = Some(fork_line(&result.session, first));
+    result.outcome = Outcome::Fresh;
+    let (count, total, ids) = (missing.len(), before.len(), missing.join(", "));
+    result.because(format!("it serves again, without {count} of its {total} sessions: {ids}"))
 }
 
 fn suggest_conversation(mut result: LaunchResult, id: Option<&str>) -> LaunchResult {

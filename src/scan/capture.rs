@@ -6,22 +6,16 @@ use std::path::{Path, PathBuf};
 use jiff::Timestamp;
 use rustix::process::Pid;
 
-use super::discover::FoundAgent;
+use super::discover::{FoundAgent, Inputs};
 use super::launchers::{self, Parents};
 use crate::agents::command_line;
 use crate::environment;
-use crate::host::{Process, Processes, find_program};
+use crate::host::{Process, find_program};
 use crate::model::{Environment, Identity, Launch, OsText, Replay, Sandbox, Session};
-use crate::store::Hasher;
 
 /// `server` is the tmux server, or outside tmux the first process on the terminal.
-pub fn launch(
-    found: &FoundAgent,
-    processes: &Processes,
-    server: &Process,
-    at: Timestamp,
-    hasher: &Hasher,
-) -> Launch {
+pub fn launch(found: &FoundAgent, inputs: &Inputs, server: &Process, at: Timestamp) -> Launch {
+    let Inputs { processes, hasher, .. } = inputs;
     let (process, description) = (found.launcher, found.agent.description());
     let end = if server.has_terminal { server.parent } else { server.pid };
     let chain = processes.ancestors(process).take_while(|above| above.pid != end).collect();
@@ -123,9 +117,7 @@ fn command(
     env: &Environment,
     directory: &Path,
 ) -> Vec<OsText> {
-    let Some((first, rest)) = words.split_first() else {
-        return Vec::new();
-    };
+    let Some((first, rest)) = words.split_first() else { return Vec::new() };
     let program = find_program(first, env, directory).or_else(|| found.launcher.executable());
     let mut command = vec![program.map_or(first.clone(), OsText::new)];
     command.extend_from_slice(rest);

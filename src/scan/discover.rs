@@ -1,12 +1,22 @@
 //! Finds the agents in a pane, and reads how they are.
 
 use std::cell::OnceCell;
+use std::collections::HashMap;
 
 use jiff::Timestamp;
 
 use crate::agents::{self, Agent, Probe, Recognition};
 use crate::host::{Process, Processes};
 use crate::model::{Activity, LiveAgent, OsText, Run, Session};
+use crate::store::Hasher;
+
+/// What a scan has read before it reads the agents.
+pub struct Inputs<'a> {
+    pub processes: &'a Processes,
+    /// The sessions whose process lives, by pid.
+    pub alive: &'a HashMap<u32, &'a Session>,
+    pub hasher: Hasher,
+}
 
 #[derive(Clone, Copy)]
 pub struct FoundAgent<'p> {
@@ -41,10 +51,8 @@ pub fn agents_below<'p>(
             }
         }
     }
-    processes
-        .children(root)
-        .flat_map(|child| agents_below(child, processes, agents, known))
-        .collect()
+    let children = processes.children(root);
+    children.flat_map(|child| agents_below(child, processes, agents, known)).collect()
 }
 
 /// Reads the pane that an agent is in.
@@ -102,9 +110,7 @@ impl FoundAgent<'_> {
             report.cwd = self.process.cwd().map(OsText::new);
         }
         let believed = report.cwd.as_ref().or(session.map(|session| &session.cwd));
-        if let Some(now) =
-            believed.and_then(|believed| moved_directory(self.process, believed, session))
-        {
+        if let Some(now) = believed.and_then(|believed| self.moved_directory(believed, session)) {
             (report.moved_from, report.cwd) = (believed.cloned(), Some(now));
         }
         let was_read = [&captured, &styled].iter().any(|text| matches!(text.get(), Some(Some(_))));
@@ -119,29 +125,27 @@ impl FoundAgent<'_> {
             ..LiveAgent::default()
         }
     }
+
+    /// Where its process's directory is now, if it has been renamed. An agent goes on reporting the
+    /// old path, at which there may by now be another directory.
+    fn moved_directory(&self, believed: &OsText, session: Option<&Session>) -> Option<OsText> {
+        let process = self.process;
+        let real = process.cwd().filter(|real| real != believed.path() && real.is_dir())?;
+        let is_replaced = |found: std::fs::Metadata| {
+            let is_new = found
+                .created()
+                .is_ok_and(|born| born.elapsed().is_ok_and(|age| age < process.age()));
+            // An agent may work in a new directory without entering it.
+            let has_left = session.is_some_and(|session| {
+                session.cwd.path() == real || session.launch.directory.path() != real
+            });
+            is_new && has_left && believed.path().canonicalize().is_ok_and(|path| path != real)
+        };
+        believed.path().metadata().map_or(true, is_replaced).then(|| OsText::new(real))
+    }
 }
 
 /// Whether a pane that last printed in that second may show more than was read of it.
 pub(super) fn has_unread_screen(run: &Run, printed: i64, now: Timestamp) -> bool {
     printed >= run.screen_read.as_second() || run.screen_read > now
-}
-
-/// Where a process's directory is now, if it has been renamed. An agent goes on reporting the old
-/// path, at which there may by now be another directory.
-fn moved_directory(
-    process: &Process,
-    believed: &OsText,
-    session: Option<&Session>,
-) -> Option<OsText> {
-    let real = process.cwd().filter(|real| real != believed.path() && real.is_dir())?;
-    let is_replaced = |found: std::fs::Metadata| {
-        let is_new =
-            found.created().is_ok_and(|born| born.elapsed().is_ok_and(|age| age < process.age()));
-        // An agent may work in a new directory without entering it.
-        let has_left = session.is_some_and(|session| {
-            session.cwd.path() == real || session.launch.directory.path() != real
-        });
-        is_new && has_left && believed.path().canonicalize().is_ok_and(|path| path != real)
-    };
-    believed.path().metadata().map_or(true, is_replaced).then(|| OsText::new(real))
 }

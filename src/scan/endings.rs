@@ -27,7 +27,6 @@ pub struct Sightings {
 pub fn add(context: &Context, scan: &mut Scan, dead: &[(&Session, &Run)], sightings: &Sightings) {
     let is_rebooted = |run: &Run| host::has_booted_since(&run.process);
     let just_ended = |run: &Run| run.ending.is_none() && !is_rebooted(run);
-    let mut stopping = Some(false);
     // Before the listing: a status that is no longer to be had here has reached tmux by then.
     let status = |run: &Run| {
         let seen = sightings.exits.get(&run.process).copied();
@@ -45,9 +44,8 @@ pub fn add(context: &Context, scan: &mut Scan, dead: &[(&Session, &Run)], sighti
     }
     let had_no_answer =
         |run: &Run| run.ending.as_ref().is_some_and(|ending| ending.evidence.stopping.is_none());
-    if dead.iter().any(|(_, run)| just_ended(run) || had_no_answer(run)) {
-        stopping = service::manager().is_stopping();
-    }
+    let must_ask = dead.iter().any(|(_, run)| just_ended(run) || had_no_answer(run));
+    let stopping = if must_ask { service::manager().is_stopping() } else { Some(false) };
 
     let (listed, clock) = (&scan.servers, &scan.observation.clock);
     let found = parallel::map_in_shares(&with_status, |&(session, run, status)| {

@@ -47,7 +47,7 @@ impl Parents<'_> {
             if is_command_string || is_confined {
                 continue;
             }
-            let mut sets = environment::recordable(self.agent.env());
+            let mut sets = environment::of_session(self.agent.env().clone());
             sets.retain(|name, value| parent.env().get(name) != Some(value));
             launchers.push(Launcher {
                 name: name(parent).unwrap_or_default(),

@@ -7,7 +7,7 @@ use std::path::Path;
 use anyhow::{Result, bail};
 use jiff::Timestamp;
 
-use super::discover::{self, PaneReader};
+use super::discover::{self, Inputs, PaneReader};
 use super::endings::{self, Sightings};
 use super::open_conversations::open_conversations;
 use super::result::Scan;
@@ -20,7 +20,6 @@ use crate::model::{
     Ending, LiveAgent, Observation, OsText, Problem, ProblemKind, ProcessId, Records, Run, Session,
     Stage,
 };
-use crate::store::Hasher;
 use crate::tmux::{Pane, Tmux};
 use crate::{agents, tmux};
 
@@ -32,10 +31,9 @@ pub fn scan(context: &Context, records: &Records, sightings: &Sightings) -> Resu
     let alive: HashMap<u32, &Session> = own()
         .filter_map(|session| Some((processes.identified(session.process()?)?.pid, session)))
         .collect();
-    let hasher = context.store.hasher();
-    let mut live: Vec<_> =
-        servers.iter().flat_map(|server| agents_on(server, &processes, &alive, &hasher)).collect();
-    live.extend(outside::agents(records, &processes, &alive, sightings, &hasher));
+    let inputs = Inputs { processes: &processes, alive: &alive, hasher: context.store.hasher() };
+    let mut live: Vec<_> = servers.iter().flat_map(|server| agents_on(server, &inputs)).collect();
+    live.extend(outside::agents(records, &inputs, sightings));
     live.sort_by_key(|agent| agent.process.pid);
     let running = servers.iter().filter(|server| Process::identified(&server.id).is_some());
     let problems: Vec<_> =
@@ -97,26 +95,20 @@ fn processes_and_servers(records: &Records) -> Result<(Processes, Vec<TmuxServer
     let program = tmux_program(records);
     let list = |id: &ProcessId, socket: &Path| match &program {
         Ok(program) => TmuxServer::list(id.clone(), program, socket),
-        Err(_) => TmuxServer {
-            id: id.clone(),
-            tmux: Tmux::new("tmux".as_ref(), socket),
-            panes: Err(Problem::new(
-                ProblemKind::Tmux,
-                "tmux is not on PATH",
-                "install tmux 3.2 or later",
-            )),
-        },
+        Err(_) => {
+            let fix = "install tmux 3.2 or later";
+            let panes = Err(Problem::new(ProblemKind::Tmux, "tmux is not on PATH", fix));
+            TmuxServer { id: id.clone(), tmux: Tmux::new("tmux".as_ref(), socket), panes }
+        }
     };
     let recorded: HashMap<_, _> = (records.sessions.iter())
         .filter_map(|session| Some((&session.live_run()?.server, session.place.socket.path())))
         .collect();
     // The servers on record are listed while the processes are read.
-    let running = recorded.into_iter().filter(|(id, _)| Process::identified(id).is_some());
-    let (mut servers, processes) = parallel::map_while(
-        &Vec::from_iter(running),
-        |(id, socket)| list(id, socket),
-        Processes::all,
-    );
+    let running: Vec<_> =
+        recorded.into_iter().filter(|(id, _)| Process::identified(id).is_some()).collect();
+    let (mut servers, processes) =
+        parallel::map_while(&running, |(id, socket)| list(id, socket), Processes::all);
     let processes = processes?;
     for (id, socket) in tmux_servers::find(&processes, records) {
         if !servers.iter().any(|server| server.id == id) {
@@ -127,16 +119,10 @@ fn processes_and_servers(records: &Records) -> Result<(Processes, Vec<TmuxServer
     Ok((processes, servers))
 }
 
-/// Reads the agents in a server's panes. `alive` has the sessions whose process lives, by pid.
-fn agents_on(
-    server: &TmuxServer,
-    processes: &Processes,
-    alive: &HashMap<u32, &Session>,
-    hasher: &Hasher,
-) -> Vec<LiveAgent> {
-    let Some(server_process) = processes.identified(&server.id) else {
-        return Vec::new();
-    };
+/// Reads the agents in a server's panes.
+fn agents_on(server: &TmuxServer, inputs: &Inputs) -> Vec<LiveAgent> {
+    let Inputs { processes, alive, .. } = *inputs;
+    let Some(server_process) = processes.identified(&server.id) else { return Vec::new() };
     let panes: HashMap<u32, &Pane> =
         server.listed().iter().filter(|pane| !pane.dead).map(|pane| (pane.pid, pane)).collect();
     let known = |process: &Process| agents::named(&alive.get(&process.pid)?.agent).ok();
@@ -152,15 +138,10 @@ fn agents_on(
             activity: pane.map_or(i64::MAX, |pane| pane.window_activity),
         };
         let found = discover::agents_below(root, processes, &kinds, &known);
-        if let Some(pane) = pane {
+        if let Some(Pane { id, session_name, .. }) = pane {
             let pids: Vec<_> = found.iter().map(|found| found.process.pid).collect();
             let holds = if pids.is_empty() { "no agent".into() } else { format!("agent {pids:?}") };
-            log::debug!(
-                "pane {} of {} runs {}, and holds {holds}",
-                pane.id,
-                pane.session_name,
-                root.name
-            );
+            log::debug!("pane {id} of {session_name} runs {}, and holds {holds}", root.name);
         }
         for found in found {
             let session = alive.get(&found.process.pid).copied();
@@ -174,8 +155,7 @@ fn agents_on(
                 agent.launched_for = pane.and_then(|pane| pane.launched_for.clone());
             }
             if session.is_none_or(|session| session.launch.variables.stage == Stage::Partial) {
-                let launch =
-                    capture::launch(&found, processes, server_process, agent.started, hasher);
+                let launch = capture::launch(&found, inputs, server_process, agent.started);
                 // A process that is ending has no arguments or variables any more.
                 let is_whole =
                     Process::identified(&agent.process).is_some_and(|now| !now.argv().is_empty());
@@ -204,9 +184,7 @@ fn changed_screens(server: &TmuxServer, alive: &HashMap<u32, &Session>) -> Scree
 
 /// Fails inside a sandbox, where every process looks dead while its server still answers.
 fn ensure_processes_are_visible(records: &Records, scan: &Scan, dead: &[&Session]) -> Result<()> {
-    let Ok(program) = tmux_program(records) else {
-        return Ok(());
-    };
+    let Ok(program) = tmux_program(records) else { return Ok(()) };
     let servers: HashSet<_> = (dead.iter())
         .filter(|session| scan.observation.ran_in_this_boot(session) && session.outside().is_none())
         .filter_map(|session| Some((session.live_run()?.server.pid, &session.place.socket)))

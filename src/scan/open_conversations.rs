@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use super::result::Scan;
 use crate::agents::{self, Agent, command_line};
 use crate::environment;
-use crate::model::{ConversationId, Environment, Outside, Records};
+use crate::model::{ConversationId, Environment, LiveAgent, Outside, Records};
 
 /// Returns each agent with an environment for each home that it is known to use.
 pub fn agent_homes(records: &Records) -> Vec<(&'static dyn Agent, Environment)> {
@@ -33,9 +33,8 @@ pub fn open_conversations(records: &Records, scan: &Scan) -> HashMap<Conversatio
         }
     }
     // The agent's own list has told of background jobs, and of which of them are no obstacle.
-    for live in
-        scan.observation.live.iter().filter(|live| live.outside != Some(Outside::Background))
-    {
+    let is_job = |live: &LiveAgent| live.outside == Some(Outside::Background);
+    for live in scan.observation.live.iter().filter(|live| !is_job(live)) {
         let place = match &live.location {
             Some(location) => format!("tmux session {}", location.name),
             None => format!("process {}", live.process.pid),

@@ -1,28 +1,19 @@
 //! Finds the agents that are in no tmux pane: on other terminals, and in the background.
 
-use std::collections::HashMap;
-
 use jiff::Timestamp;
 
 use super::capture;
-use super::discover::{self, FoundAgent, PaneReader};
+use super::discover::{self, FoundAgent, Inputs, PaneReader};
 use super::endings::Sightings;
 use super::open_conversations::agent_homes;
 use super::tmux_servers::{is_tmux_server, shares_home};
 use crate::agents::{self, Agent};
 use crate::environment;
 use crate::host::{Process, Processes, find_program, login_shell};
-use crate::model::{Launch, LiveAgent, OsText, Outside, Records, Session, Terminal};
-use crate::store::Hasher;
+use crate::model::{Launch, LiveAgent, OsText, Outside, Records, Terminal};
 
-/// Reads them. `alive` has the sessions whose process lives, by pid.
-pub fn agents(
-    records: &Records,
-    processes: &Processes,
-    alive: &HashMap<u32, &Session>,
-    sightings: &Sightings,
-    hasher: &Hasher,
-) -> Vec<LiveAgent> {
+pub fn agents(records: &Records, inputs: &Inputs, sightings: &Sightings) -> Vec<LiveAgent> {
+    let Inputs { processes, alive, .. } = *inputs;
     let with_keys = |process: &Process, mut outside: Outside| {
         if let Outside::Terminal(terminal) = &mut outside {
             // The kernel notes a read only every 8 s, and the watcher hears of each.
@@ -54,19 +45,18 @@ pub fn agents(
             let mut agent = found.read(None, &PaneReader::NONE);
             let terminal = Terminal { leader: leader.id(), ..Terminal::default() };
             agent.outside = with_keys(found.process, Outside::Terminal(terminal));
-            agent.launch = Some(capture::launch(&found, processes, leader, agent.started, hasher));
+            agent.launch = Some(capture::launch(&found, inputs, leader, agent.started));
             // One that has died meanwhile has been only half read.
             live.extend(Process::identified(&agent.process).map(|_| agent));
         }
     }
 
     for (agent, pid, args) in background_jobs(records) {
-        if let Some(process) =
-            processes.get(pid).filter(|job| !alive.contains_key(&pid) && shares_home(job))
-        {
-            let read =
-                FoundAgent { agent, launcher: process, process }.read(None, &PaneReader::NONE);
-            let launch = Some(launch_of_job(agent, process, &args, &read));
+        let job = processes.get(pid).filter(|job| !alive.contains_key(&pid) && shares_home(job));
+        if let Some(process) = job {
+            let found = FoundAgent { agent, launcher: process, process };
+            let read = found.read(None, &PaneReader::NONE);
+            let launch = Some(launch_of_job(found, &args, &read));
             live.push(LiveAgent { outside: Some(Outside::Background), launch, ..read });
         }
     }
@@ -99,12 +89,8 @@ pub fn background_jobs(records: &Records) -> Vec<(&'static dyn Agent, u32, Vec<O
 }
 
 /// A job's process has its daemon's variables and not its own, so the record of them stays partial.
-fn launch_of_job(
-    agent: &dyn Agent,
-    process: &Process,
-    args: &[OsText],
-    read: &LiveAgent,
-) -> Launch {
+fn launch_of_job(job: FoundAgent, args: &[OsText], read: &LiveAgent) -> Launch {
+    let FoundAgent { agent, process, .. } = job;
     let (description, directory) =
         (agent.description(), read.report.cwd.clone().unwrap_or_default());
     let name = OsText::new(&description.name);

@@ -100,9 +100,7 @@ impl Scan {
         }
         // A known agent is read, since its launcher is recognised by it; what is below it is not.
         let is_below_known = |pid| Process::find(pid).is_none_or(|found| is_known(found.parent));
-        let Ok(processes) = Processes::below_each(&roots, &is_below_known) else {
-            return true;
-        };
+        let Ok(processes) = Processes::below_each(&roots, &is_below_known) else { return true };
         let known = |process: &Process| {
             agents::named(&self.observation.live[self.observation.position(process.pid)?].agent)
                 .ok()

@@ -1,5 +1,7 @@
 //! What one scan found, and the questions that it can answer.
 
+use itertools::Itertools;
+
 use super::tmux_servers::TmuxServer;
 use crate::agents::{self, Probe};
 use crate::host::{Process, Processes};
@@ -51,17 +53,12 @@ impl Scan {
 
     /// What a session's agent, its worker and all below them have in RAM.
     pub fn memory_bytes(&self, session: &Session) -> Option<u64> {
-        let mut processes = Vec::new();
-        for id in session.live_run()?.processes() {
-            if let Some(process) = self.processes.identified(&id) {
-                processes.push(process);
-                processes.extend(self.processes.descendants(process));
-            }
-        }
+        let ids = session.live_run()?.processes();
+        let roots = ids.iter().filter_map(|id| self.processes.identified(id));
+        let all = roots.flat_map(|root| self.processes.descendants(root).into_iter().chain([root]));
         // A worker may also be a descendant.
-        processes.sort_by_key(|process| process.pid);
-        processes.dedup_by_key(|process| process.pid);
-        processes.iter().filter_map(|process| process.resident_bytes()).reduce(u64::saturating_add)
+        let distinct = all.unique_by(|process| process.pid);
+        distinct.filter_map(Process::resident_bytes).reduce(u64::saturating_add)
     }
 
     pub fn server(&self, id: &ProcessId) -> Option<&TmuxServer> {
@@ -91,11 +88,8 @@ impl Scan {
 
     /// Whether this command was run by the session's agent.
     pub fn is_caller(&self, session: &Session) -> bool {
-        let Some(agent) =
-            session.live_run().and_then(|run| self.processes.identified(&run.process))
-        else {
-            return false;
-        };
+        let agent = session.live_run().and_then(|run| self.processes.identified(&run.process));
+        let Some(agent) = agent else { return false };
         if let Some(own) = self.processes.get(std::process::id())
             && self.processes.ancestors(own).any(|above| above.pid == agent.pid)
         {

@@ -43,11 +43,9 @@ pub fn shares_home(process: &Process) -> bool {
 pub fn find(processes: &Processes, records: &Records) -> Vec<(ProcessId, PathBuf)> {
     let locate = |process: &Process| {
         let id = process.id();
-        let on_it = records
-            .sessions
-            .iter()
-            .find(|session| session.run.as_ref().is_some_and(|run| run.server == id));
-        if let Some(session) = on_it {
+        let is_on_it =
+            |session: &&Session| session.run.as_ref().is_some_and(|run| run.server == id);
+        if let Some(session) = records.sessions.iter().find(is_on_it) {
             return Some((id, session.place.socket.path().to_owned()));
         }
         if !process.has_our_uid() {
@@ -99,9 +97,8 @@ pub fn config_files(server: &Process) -> Vec<OsText> {
 fn option_values(argv: &[OsText], wanted: u8) -> Vec<OsText> {
     let (mut words, mut values) = (argv.iter().skip(1), Vec::new());
     while let Some([b'-', letters @ ..]) = words.next().map(OsText::bytes) {
-        let Some(at) = letters.iter().position(|letter| b"cfLST".contains(letter)) else {
-            continue;
-        };
+        let takes_value = |letter| b"cfLST".contains(letter);
+        let Some(at) = letters.iter().position(takes_value) else { continue };
         let value = match &letters[at + 1..] {
             [] => words.next().cloned(),
             attached => Some(OsText::from_bytes(attached)),

@@ -4,8 +4,9 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 use std::process::Command;
-use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
+
+use parking_lot::Mutex;
 
 use crate::environment;
 use crate::host::{self, child, find_program};
@@ -37,14 +38,10 @@ pub fn outdated<'a>(sessions: impl Iterator<Item = &'a Session>) -> HashSet<&'a 
                 .then(|| OsText::new(found))
         });
         let has_newer = |(other, version): (&OsText, &String)| {
-            let text = version_text(launch, std::slice::from_ref(other)).unwrap_or_default();
-            numbers(&text) > numbers(version)
+            let text = || version_text(launch, std::slice::from_ref(other)).unwrap_or_default();
+            environment::came_from_shell(launch, file.path()) && numbers(&text()) > numbers(version)
         };
-        if was_replaced
-            || other.as_ref().zip(run.version.as_ref()).is_some_and(|pair| {
-                environment::came_from_shell(launch, file.path()) && has_newer(pair)
-            })
-        {
+        if was_replaced || other.as_ref().zip(run.version.as_ref()).is_some_and(has_newer) {
             outdated.insert(&session.id);
         }
     }
@@ -81,8 +78,7 @@ fn version_text(launch: &Launch, words: &[OsText]) -> Option<String> {
         let output = child::output(&mut command, Duration::from_secs(5)).ok()?;
         output.status.success().then(|| String::from_utf8_lossy(&output.stdout).into())
     };
-    let mut answers = ANSWERS.lock().unwrap_or_else(PoisonError::into_inner);
-    answers.entry((file.to_string(), change_time(file.path()))).or_insert_with(ask).clone()
+    ANSWERS.lock().entry((file.to_string(), change_time(file.path()))).or_insert_with(ask).clone()
 }
 
 #[cfg(test)]

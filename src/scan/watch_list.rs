@@ -9,6 +9,7 @@ use crate::agents::Agent;
 use crate::context::{Context, tmux_program};
 use crate::host::WatchList;
 use crate::model::{ConversationState, Environment, ProblemKind, Records, SessionId};
+use crate::tmux::Pane;
 use crate::{agents, config, tmux};
 
 pub fn watch_list(context: &Context, records: &Records, scan: &Scan) -> WatchList {
@@ -21,9 +22,8 @@ pub fn watch_list(context: &Context, records: &Records, scan: &Scan) -> WatchLis
     changes.extend(config::path().parent().map(PathBuf::from));
     changes.insert(agents::user_directory());
     // Waiting for this directory would mean waking at every new file in /tmp.
-    changes.extend(
-        tmux::standard_socket().parent().filter(|sockets| sockets.is_dir()).map(PathBuf::from),
-    );
+    let socket = tmux::standard_socket();
+    changes.extend(socket.parent().filter(|sockets| sockets.is_dir()).map(PathBuf::from));
     changes.extend(report_paths(context, records, scan).into_keys());
     let mut list = WatchList { changes: changes.into_iter().collect(), ..WatchList::default() };
 
@@ -93,12 +93,8 @@ pub fn report_paths(
 
 /// Asks tmux for the terminals that people are attached from.
 pub fn client_terminals(scan: &Scan) -> BTreeSet<PathBuf> {
-    let mut terminals = BTreeSet::new();
-    for server in &scan.servers {
-        if server.listed().iter().any(|pane| pane.session_attached) {
-            let listed = server.tmux.client_terminals().unwrap_or_default();
-            terminals.extend(listed.into_iter().map(PathBuf::from));
-        }
-    }
-    terminals
+    let is_attached = |pane: &Pane| pane.session_attached;
+    let attached = scan.servers.iter().filter(|server| server.listed().iter().any(is_attached));
+    let listed = attached.flat_map(|server| server.tmux.client_terminals().unwrap_or_default());
+    listed.map(PathBuf::from).collect()
 }

@@ -4,11 +4,12 @@ mod prepare;
 mod together;
 
 use std::collections::{HashMap, HashSet};
-use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::OnceLock;
 
 use anyhow::{Context as _, Result};
+use parking_lot::Mutex;
 
-use super::screens::SharedScreens;
+use super::readiness::SharedScreens;
 use crate::host::Process;
 use crate::model::{
     Environment, PaneId, ProcessId, Session, SessionId, TmuxSessionId, Window, Workspace,
@@ -54,8 +55,11 @@ pub struct OpenedPane {
     pub notes: Vec<String>,
 }
 
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+/// A pane that is to be opened for a record.
+pub struct Opening<'a> {
+    pub session: &'a Session,
+    pub command: PaneCommand<'a>,
+    pub notes: &'a mut Vec<String>,
 }
 
 fn name_note(session: &Session, wanted: &str, pane: &Pane) -> Option<String> {
@@ -86,31 +90,27 @@ impl PaneAllocator {
     }
 
     /// Opens a pane for a record, as near to where it was as can be.
-    pub fn open_pane(
-        &self,
-        session: &Session,
-        command: &PaneCommand,
-        notes: &mut Vec<String>,
-    ) -> Result<Pane> {
+    pub fn open_pane(&self, opening: &mut Opening) -> Result<Pane> {
+        let session = opening.session;
         let mut tmux_session =
-            lock(self.sessions.get(&session.place.workspace).context("it has no workspace")?);
+            self.sessions.get(&session.place.workspace).context("it has no workspace")?.lock();
         if tmux_session.is_none()
             && !self.is_alone(session)
             && let Some(workspace) = self.workspace_of(session)
         {
-            *tmux_session = self.build_for(session, workspace, command.env, notes);
+            *tmux_session = self.build_for(opening, workspace);
         }
-        let pane = match self.reopen(session, tmux_session.as_ref(), command, notes) {
+        let pane = match self.reopen(opening, tmux_session.as_ref()) {
             Some(pane) => pane,
             None => {
-                let pane = self.open_session(session, command, notes)?;
+                let pane = self.open_session(opening)?;
                 *tmux_session = Some(pane.session.clone());
-                self.restore_session(session, &pane, notes);
+                self.restore_session(session, &pane, opening.notes);
                 pane
             }
         };
         drop(tmux_session);
-        self.after_opening(session, &pane, command.env);
+        self.after_opening(session, &pane, opening.command.env);
         Ok(pane)
     }
 
@@ -134,62 +134,50 @@ impl PaneAllocator {
     fn after_opening(&self, session: &Session, pane: &Pane, env: &Environment) {
         let place = self.workspace_of(session).and_then(|stored| stored.place_of(session));
         let title = place.and_then(|(_, saved)| saved.title.clone());
-        lock(&self.titles).extend(title.map(|title| (pane.id.clone(), title)));
+        self.titles.lock().extend(title.map(|title| (pane.id.clone(), title)));
         self.link_windows(env);
     }
 
     /// Builds the workspace of a record, and returns the id of its tmux session.
-    fn build_for(
-        &self,
-        session: &Session,
-        workspace: &Workspace,
-        env: &Environment,
-        notes: &mut Vec<String>,
-    ) -> Option<TmuxSessionId> {
+    fn build_for(&self, opening: &mut Opening, workspace: &Workspace) -> Option<TmuxSessionId> {
+        let Opening { session, command, notes } = opening;
         let name = self.reserve_name(&session.name);
         let destination =
-            Destination { tmux: &self.tmux, name: &name, env, session: Some(session) };
+            Destination { tmux: &self.tmux, name: &name, env: command.env, session: Some(session) };
         let Some(built) = self.builder.build(workspace, &destination, notes) else {
-            lock(&self.names_in_use).remove(&name);
+            self.names_in_use.lock().remove(&name);
             return None;
         };
         notes.extend(name_note(session, &name, &built.first));
-        lock(&self.slots).extend(built.slots);
+        self.slots.lock().extend(built.slots);
         Some(built.first.session)
     }
 
     /// Opens a pane in a tmux session that exists: the one kept for the record, or else a new one.
-    fn reopen(
-        &self,
-        session: &Session,
-        tmux_session: Option<&TmuxSessionId>,
-        command: &PaneCommand,
-        notes: &mut Vec<String>,
-    ) -> Option<Pane> {
+    fn reopen(&self, opening: &mut Opening, tmux_session: Option<&TmuxSessionId>) -> Option<Pane> {
+        let session = opening.session;
         let resurrected = || {
             let pane = self.beside_resurrect.then(|| resurrect::old_pane(session, &self.panes))?;
             pane.filter(|pane| tmux_session == Some(&pane.session))
         };
-        let slot = lock(&self.slots).get(&session.id).cloned();
+        let slot = self.slots.lock().get(&session.id).cloned();
         let kept =
             slot.or_else(|| Some(self.dead_pane_of(session).or_else(resurrected)?.id.clone()));
         // It may have been closed since the listing.
-        let respawn = |pane| self.tmux.open(&Target::Respawn { pane }, command, &session.id).ok();
-        kept.and_then(respawn).or_else(|| {
+        kept.and_then(|pane| self.respawn(pane, opening)).or_else(|| {
             let workspace = self.workspace_of(session);
             let old =
                 places::OldPlace { session, workspace, server: &self.server, panes: &self.panes };
-            old.open(&self.tmux, tmux_session?, command, notes)
+            old.open(&self.tmux, tmux_session?, &opening.command, opening.notes)
         })
     }
 
+    pub fn respawn(&self, pane: PaneId, opening: &Opening) -> Option<Pane> {
+        self.tmux.open(&Target::Respawn { pane }, &opening.command, &opening.session.id).ok()
+    }
+
     /// Opens a tmux session for a record.
-    fn open_session(
-        &self,
-        session: &Session,
-        command: &PaneCommand,
-        notes: &mut Vec<String>,
-    ) -> Result<Pane> {
+    fn open_session(&self, Opening { session, command, notes }: &mut Opening) -> Result<Pane> {
         loop {
             let name = self.reserve_name(&session.name);
             let target = match self.own_window(session) {
@@ -223,25 +211,23 @@ impl PaneAllocator {
         }
         let name = &workspace.name;
         let destination = Destination { tmux: &self.tmux, name, env, session: None };
-        if !lock(&self.names_in_use).insert(name.clone()) {
+        if !self.names_in_use.lock().insert(name.clone()) {
             return None;
         }
         let session = self.builder.build(workspace, &destination, notes)?.first.session;
-        *lock(self.sessions.get(&workspace.id)?) = Some(session.clone());
+        *self.sessions.get(&workspace.id)?.lock() = Some(session.clone());
         self.link_windows(env);
         Some(session)
     }
 
     /// Makes the links between the sessions that are there by now. The caller holds no lock.
     fn link_windows(&self, env: &Environment) {
-        let with_links = lock(&self.with_links);
+        let with_links = self.with_links.lock();
         if with_links.is_empty() {
             return;
         }
-        let open = self
-            .sessions
-            .iter()
-            .filter_map(|(id, session)| Some((id.clone(), lock(session).clone()?)));
+        let open =
+            self.sessions.iter().filter_map(|(id, open)| Some((id.clone(), open.lock().clone()?)));
         let mut linker =
             Linker { tmux: &self.tmux, builder: &self.builder, env, sessions: open.collect() };
         for (id, may_open) in with_links.iter() {
@@ -250,13 +236,13 @@ impl PaneAllocator {
                 log::warn!("{}: its linked windows are not all back: {error:#}", workspace.name);
             }
             if let Some(opened) = linker.sessions.get(id) {
-                lock(&self.sessions[id]).get_or_insert_with(|| opened.clone());
+                self.sessions[id].lock().get_or_insert_with(|| opened.clone());
             }
         }
     }
 
     fn reserve_name(&self, wanted: &str) -> String {
-        let mut in_use = lock(&self.names_in_use);
+        let mut in_use = self.names_in_use.lock();
         let name = names::first_free(wanted, |name| {
             in_use.contains(name) || (name != wanted && self.names_on_record.contains(name))
         });
@@ -267,20 +253,18 @@ impl PaneAllocator {
     /// Closes the pane of a launch that has failed, and gives its name back if the session goes too.
     pub fn close_failed_pane(&self, session: &Session, pane: &Pane) {
         // In a workspace the dead pane stays: it holds the place, and marks the session as rebuilt.
-        if self
-            .workspace_of(session)
-            .is_some_and(|stored| stored.agents().any(|id| *id == session.id))
-            && self.tmux.pane_count(&pane.session) > 1
+        let has_it = |stored: &Workspace| stored.agents().any(|id| *id == session.id);
+        if self.workspace_of(session).is_some_and(has_it) && self.tmux.pane_count(&pane.session) > 1
         {
             return;
         }
-        let tmux_session = self.sessions.get(&session.place.workspace).map(lock);
+        let tmux_session = self.sessions.get(&session.place.workspace).map(Mutex::lock);
         _ = self.tmux.close(&pane.id);
         if let Some(mut tmux_session) = tmux_session
             && self.tmux.pane_count(&pane.session) == 0
         {
             *tmux_session = None;
-            lock(&self.names_in_use).remove(&pane.session_name);
+            self.names_in_use.lock().remove(&pane.session_name);
         }
     }
 
@@ -291,17 +275,17 @@ impl PaneAllocator {
 
     /// Whether okaeri has just started the tmux server.
     pub fn is_new(&self) -> bool {
-        lock(&self.placeholder).is_some()
+        self.placeholder.lock().is_some()
     }
 
     /// Closes the pane that has kept a new server up. Nothing may be opened afterwards.
     pub fn close_placeholder(&self) {
-        lock(&self.placeholder).take();
+        self.placeholder.lock().take();
     }
 }
 
 impl Drop for PaneAllocator {
     fn drop(&mut self) {
-        places::restore_titles(&self.tmux, &lock(&self.titles));
+        places::restore_titles(&self.tmux, &self.titles.lock());
     }
 }

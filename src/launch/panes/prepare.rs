@@ -2,15 +2,17 @@
 
 use std::collections::{HashMap, HashSet};
 use std::path::Path;
-use std::sync::{Mutex, OnceLock};
+use std::sync::OnceLock;
 
 use anyhow::{Context as _, Result, anyhow};
+use itertools::Itertools;
+use parking_lot::Mutex;
 
 use super::PaneAllocator;
 use crate::context::{Context, tmux_program};
 use crate::host::{Process, parallel};
-use crate::launch::screens::SharedScreens;
-use crate::model::{Environment, Session, TmuxSessionId};
+use crate::launch::readiness::SharedScreens;
+use crate::model::{Environment, Run, Session, TmuxSessionId};
 use crate::sync::snapshot::Snapshot;
 use crate::tmux::{self, Pane, Tmux};
 use crate::workspace::{self, Builder, resurrect};
@@ -45,11 +47,8 @@ impl PaneAllocator {
         let (has_resurrect, panes) =
             parallel::map_while(&[&tmux], |tmux| tmux.has_resurrect(), list);
         let mut panes = panes?;
-        let server = panes
-            .first()
-            .and_then(|pane| Process::find(pane.server_pid))
-            .context("the tmux server has gone")?
-            .id();
+        let server = panes.first().and_then(|pane| Process::find(pane.server_pid));
+        let server = server.context("the tmux server has gone")?.id();
 
         let from_elsewhere =
             |session: &Session| session.run.as_ref().is_some_and(|run| run.server != server);
@@ -66,18 +65,14 @@ impl PaneAllocator {
             panes = tmux.list()?;
         }
 
-        let by_tag: HashMap<_, _> = panes
-            .iter()
-            .filter_map(|pane| Some((pane.launched_for.as_ref()?, &pane.session)))
-            .collect();
+        let tagged = panes.iter().filter_map(|pane| Some((pane.launched_for.as_ref()?, pane)));
+        let by_tag: HashMap<_, _> = tagged.map(|(id, pane)| (id, &pane.session)).collect();
         let existing: HashSet<_> =
             panes.iter().flat_map(Pane::sessions).map(|(id, _)| id).collect();
         let mut sessions: HashMap<_, Option<TmuxSessionId>> = HashMap::new();
         for session in &records.sessions {
-            let own = session
-                .run
-                .as_ref()
-                .filter(|run| run.server == server && existing.contains(&run.session));
+            let is_here = |run: &&Run| run.server == server && existing.contains(&run.session);
+            let own = session.run.as_ref().filter(is_here);
             let tmux_session = sessions.entry(session.place.workspace.clone()).or_default();
             if let Some(found) = by_tag.get(&session.id).copied().or(own.map(|run| &run.session)) {
                 *tmux_session = Some(found.clone());
@@ -107,12 +102,12 @@ impl PaneAllocator {
             }
         }
         // A group's leader has to be there before the others.
-        with_links.sort();
-        let with_links = with_links.into_iter().map(|(_, entry)| entry).collect();
+        let with_links = with_links.into_iter().sorted().map(|(_, entry)| entry).collect();
+        let names = panes.iter().flat_map(Pane::sessions).map(|(_, name)| name.clone());
+        let workspaces =
+            records.workspaces.iter().map(|stored| (stored.id.clone(), stored.clone()));
         Ok(Self {
-            names_in_use: Mutex::new(
-                panes.iter().flat_map(Pane::sessions).map(|(_, name)| name.clone()).collect(),
-            ),
+            names_in_use: Mutex::new(names.collect()),
             names_on_record: records.sessions.iter().map(|session| session.name.clone()).collect(),
             tmux,
             server,
@@ -124,11 +119,7 @@ impl PaneAllocator {
             sessions: sessions.into_iter().map(|(id, found)| (id, Mutex::new(found))).collect(),
             beside_resurrect,
             builder: Builder::new(context, records),
-            workspaces: records
-                .workspaces
-                .iter()
-                .map(|stored| (stored.id.clone(), stored.clone()))
-                .collect(),
+            workspaces: workspaces.collect(),
             slots: Mutex::default(),
             with_links: Mutex::new(with_links),
             titles: Mutex::default(),

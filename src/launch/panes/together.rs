@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::{OpenedPane, PaneAllocator, lock};
+use super::{OpenedPane, PaneAllocator};
 use crate::model::{Environment, Session, SessionId};
 use crate::store::Store;
 use crate::tmux::NewSession;
@@ -25,31 +25,23 @@ impl PaneAllocator {
         }
         for session in sessions.iter().filter(|session| self.is_alone(session)) {
             let workspace = self.sessions.get(&session.place.workspace);
-            if let Some(unopened) =
-                workspace.and_then(|id| id.try_lock().ok()).filter(|id| id.is_none())
+            if let Some(unopened) = workspace.and_then(|id| id.try_lock()).filter(|id| id.is_none())
                 && let Ok(pipe) = ExecPipe::new(store)
                 && let Ok(words) = pipe.command()
-                && lock(&self.names_in_use).insert(session.name.clone())
+                && self.names_in_use.lock().insert(session.name.clone())
             {
                 let (name, cwd, owner) =
                     (session.name.clone(), session.cwd.clone(), session.id.clone());
-                new.push(NewSession {
-                    name,
-                    size: self.own_window(session).and_then(places::size),
-                    cwd,
-                    words,
-                    owner,
-                });
+                let size = self.own_window(session).and_then(places::size);
+                new.push(NewSession { name, size, cwd, words, owner });
                 pipes.insert(&session.id, (session, pipe));
                 locks.insert(&session.id, unopened);
             }
         }
         let panes = if new.is_empty() { Vec::new() } else { self.tmux.open_sessions(&new, env) };
         for pane in panes {
-            let Some((session, pipe)) = pane.launched_for.as_ref().and_then(|id| pipes.remove(id))
-            else {
-                continue;
-            };
+            let waiting = pane.launched_for.as_ref().and_then(|id| pipes.remove(id));
+            let Some((session, pipe)) = waiting else { continue };
             locks.entry(&session.id).and_modify(|id| **id = Some(pane.session.clone()));
             let mut notes = Vec::new();
             self.restore_session(session, &pane, &mut notes);
@@ -57,7 +49,7 @@ impl PaneAllocator {
         }
         drop(locks);
         for (session, _) in pipes.values() {
-            lock(&self.names_in_use).remove(&session.name);
+            self.names_in_use.lock().remove(&session.name);
         }
         for session in sessions {
             opened.get(&session.id).inspect(|own| self.after_opening(session, &own.pane, env));
