@@ -20,9 +20,7 @@ pub fn act_if_still_due(context: &Context, task: Task, id: &SessionId) -> Result
     let is_due = needs::list(context, &mut now).iter().any(|need| {
         need.job.task == task && need.job.session.as_ref() == Some(id) && need.wait.is_zero()
     });
-    let Some(session) = now.records.get(id).filter(|_| is_due) else {
-        return Ok(None);
-    };
+    let Some(session) = now.records.get(id).filter(|_| is_due) else { return Ok(None) };
     let watch = &context.config.watch;
     let end = |want, why: &str| {
         // Asked here too, so that a refusal costs no login shell.

@@ -2,12 +2,13 @@
 
 use std::time::Duration;
 
-use super::pace::START_UP;
+use super::pace::{SEARCH_INTERVAL, START_UP};
 use super::schedule::{Job, Need};
 use crate::context::Context;
 use crate::model::lifecycle::{Step, Task, next_step};
 use crate::model::{IdleFacts, ProblemKind, Session, State};
 use crate::ops::transfer::backup;
+use crate::scan::{Scan, tmux_servers};
 use crate::sync::snapshot::Snapshot;
 use crate::sync::{examine, expiry};
 use crate::{host, notify};
@@ -75,7 +76,7 @@ fn idle_facts(context: &Context, Snapshot { records, scan, .. }: &Snapshot) -> I
 /// The time until a scan is due though nothing happens, if one is.
 pub fn time_to_scan(context: &Context, snapshot: &Snapshot) -> Option<Duration> {
     let (seen, policy) = (&snapshot.scan.observation, context.config.policy());
-    let mut waits = Vec::new();
+    let mut waits = Vec::from_iter(has_unlisted_server(&snapshot.scan).then_some(SEARCH_INTERVAL));
     // No file changes when an agent stops at a dialog, so one that is starting is read again.
     for live in seen.live.iter().filter(|live| live.is_starting()) {
         let age = snapshot.scan.processes.identified(&live.process).map(|process| process.age());
@@ -91,4 +92,14 @@ pub fn time_to_scan(context: &Context, snapshot: &Snapshot) -> Option<Duration> 
         waits.extend(session.failed_because(ProblemKind::Stray).then_some(Duration::from_secs(5)));
     }
     waits.into_iter().min()
+}
+
+/// Whether a tmux server is so new that the scan could not yet tell its socket.
+fn has_unlisted_server(scan: &Scan) -> bool {
+    scan.processes.iter().any(|process| {
+        tmux_servers::is_tmux_server(process)
+            && scan.server(&process.id()).is_none()
+            && process.age() < Duration::from_secs(2)
+            && tmux_servers::shares_home(process)
+    })
 }

@@ -6,20 +6,18 @@ use crate::context::Context;
 use crate::environment::{self, Shells};
 use crate::launch;
 use crate::model::plan::Plan;
-use crate::model::{EventKind, Notice, ProblemKind};
+use crate::model::{EventKind, Notice, ProblemKind, Session};
 use crate::sync::examine;
 
 /// Examines the sessions that are due, and gives a notice to each that a boot would refuse.
 pub fn examine(context: &Context) -> Result<()> {
     let (shells, mut records) = (Shells::at_boot(context), context.store.read()?);
     examine::trace_new_sessions(context, &mut records, &shells)?;
-    records
-        .sessions
-        .retain(|session| examine::is_due(context, session) && !session.launch.examined);
+    let is_new = |session: &Session| examine::is_due(context, session) && !session.launch.examined;
+    records.sessions.retain(is_new);
     environment::ask_directories(&records.sessions, &shells);
-    let plans =
-        records.sessions.iter().map(|session| launch::foresee(context, session, &shells).plan);
-    let plans: Vec<_> = plans.collect();
+    let foresee = |session| launch::foresee(context, session, &shells).plan;
+    let plans: Vec<_> = records.sessions.iter().map(foresee).collect();
 
     let mut edit = context.store.edit()?;
     let mut events = Vec::new();
@@ -39,9 +37,8 @@ pub fn examine(context: &Context) -> Result<()> {
             events.push(session.event(EventKind::AtRisk, problem.to_string(), now));
             let what = format!("it would not come back after a reboot: {problem}");
             log::warn!("{}: {what}", session.label());
-            stored
-                .notices
-                .push(Notice::new(ProblemKind::AtRisk, what, Notice::DISMISS).happened(now));
+            let notice = Notice::new(ProblemKind::AtRisk, what, Notice::DISMISS);
+            stored.notices.push(notice.happened(now));
         }
     }
     edit.commit(&events)

@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, bail};
 
 use super::endings::EndingWatch;
+use super::needs;
 use super::pace::{
     BURST, LISTING_INTERVAL, LONGEST_PAUSE, Next, SEARCH_INTERVAL, START_UP, cpu_time,
 };
@@ -258,7 +259,7 @@ impl Watcher {
             }
         }
         self.files.to_copy.clear();
-        if let Some(wait) = known.time_to_scan(context) {
+        if let Some(wait) = needs::time_to_scan(context, &known.snapshot) {
             self.next.scan.request(wait);
         }
         if !seen.claimed.is_empty() {

@@ -89,11 +89,10 @@ struct Attempts {
 
 enum Progress {
     Running,
-    /// It ended at this time, and has been needed ever since.
-    Ended(Duration),
-    Unneeded {
-        ended: Duration,
-        since: Duration,
+    Ended {
+        at: Duration,
+        /// Nothing while it is needed.
+        unneeded_since: Option<Duration>,
     },
     GivenUp,
 }
@@ -124,10 +123,9 @@ impl Schedule {
                     decision.given_up.push((job.clone(), *count));
                     continue;
                 }
-                Some(Attempts {
-                    count,
-                    state: Progress::Ended(ended) | Progress::Unneeded { ended, .. },
-                }) => (*count, *ended + doubled(limits.first_pause, *count, limits.longest_pause)),
+                Some(Attempts { count, state: Progress::Ended { at, .. } }) => {
+                    (*count, *at + doubled(limits.first_pause, *count, limits.longest_pause))
+                }
             };
             if self.has_to_wait_for_another(job) {
                 continue;
@@ -150,7 +148,7 @@ impl Schedule {
     /// Notes that a job has ended, or could not be started.
     pub fn ended(&mut self, job: &Job, now: Duration) {
         let Some(attempts) = self.attempts.get_mut(job) else { return };
-        attempts.state = Progress::Ended(now);
+        attempts.state = Progress::Ended { at: now, unneeded_since: None };
         // The web server is always needed, so it is a long run that shows it to be sound.
         let limits = self::limits(job.task);
         if job.task == Task::Web && now >= self.last_start[&job.task] + limits.forget_after {
@@ -178,21 +176,15 @@ impl Schedule {
         self.attempts.retain(|job, attempts| {
             let needed = due.contains(job);
             let forget_after = limits(job.task).forget_after;
-            match attempts.state {
+            match &mut attempts.state {
                 Progress::Running => true,
                 // No attempt has done this, so somebody else has changed the state.
                 Progress::GivenUp => needed,
-                Progress::Ended(_) if needed => true,
-                Progress::Ended(ended) => {
-                    attempts.state = Progress::Unneeded { ended, since: now };
-                    !forget_after.is_zero()
-                }
-                Progress::Unneeded { since, .. } if now >= since + forget_after => false,
-                Progress::Unneeded { ended, .. } => {
-                    if needed {
-                        attempts.state = Progress::Ended(ended);
-                    }
-                    true
+                Progress::Ended { unneeded_since, .. } => {
+                    let is_forgotten =
+                        unneeded_since.is_some_and(|since| now >= since + forget_after);
+                    *unneeded_since = if needed { None } else { unneeded_since.or(Some(now)) };
+                    !is_forgotten && (needed || !forget_after.is_zero())
                 }
             }
         });

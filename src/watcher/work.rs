@@ -3,12 +3,10 @@
 
 use std::collections::HashMap;
 use std::path::Path;
-use std::time::Duration;
 
 use anyhow::Result;
 
 use super::needs;
-use super::pace::SEARCH_INTERVAL;
 use super::paths::{AgentPaths, FileChanges};
 use super::schedule::{Job, Need};
 use crate::context::Context;
@@ -132,12 +130,6 @@ impl Known {
         needs
     }
 
-    /// The time until a scan is due though nothing happens, if one is.
-    pub fn time_to_scan(&self, context: &Context) -> Option<Duration> {
-        let for_server = self.has_unlisted_server().then_some(SEARCH_INTERVAL);
-        needs::time_to_scan(context, &self.snapshot).into_iter().chain(for_server).min()
-    }
-
     /// Whether an agent is working that has no file in which the end of its turn would show.
     pub fn needs_screens(&self) -> bool {
         let mut live = self.snapshot.scan.observation.live.iter();
@@ -145,17 +137,6 @@ impl Known {
             live.report.activity.is_some_and(|activity| activity.is_mid_turn())
                 && agents::named(&live.agent)
                     .is_ok_and(|agent| agent.description().watch.is_empty())
-        })
-    }
-
-    /// Whether a tmux server is so new that the scan could not yet tell its socket.
-    fn has_unlisted_server(&self) -> bool {
-        let scan = &self.snapshot.scan;
-        scan.processes.iter().any(|process| {
-            scan::tmux_servers::is_tmux_server(process)
-                && scan.server(&process.id()).is_none()
-                && process.age() < Duration::from_secs(2)
-                && scan::tmux_servers::shares_home(process)
         })
     }
 }
