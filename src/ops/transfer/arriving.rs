@@ -69,10 +69,9 @@ pub fn directories_in_use(records: &Records) -> Vec<OsText> {
 
 impl Arriving<'_> {
     fn replaceable(&self, session: &Session) -> Vec<String> {
-        if self.purpose == Purpose::Recovery {
-            Vec::new()
-        } else {
-            replaceable(self.records, session)
+        match self.purpose {
+            Purpose::Recovery => Vec::new(),
+            _ => replaceable(self.records, session),
         }
     }
 
@@ -81,9 +80,8 @@ impl Arriving<'_> {
     }
 
     pub fn place_work(&self, transfers: &mut [Transfer]) {
-        let mut all = Vec::from_iter(
-            self.manifest.work.iter().map(|work| mapped(work, self.map)).enumerate(),
-        );
+        let works = self.manifest.work.iter().map(|work| mapped(work, self.map));
+        let mut all: Vec<_> = works.enumerate().collect();
         // A repository that lies inside another comes after it.
         all.sort_by_key(|(_, work)| work.checkouts.first().map(|main| main.path.len()));
         let holder = |cwd: &OsText| {
@@ -98,9 +96,8 @@ impl Arriving<'_> {
             };
             let mut users = Vec::from_iter(transfers.iter_mut().filter(is_in_it));
             if let Err(error) = self.place(*number, work, &mut users) {
-                users.iter_mut().for_each(|user| {
-                    user.problems.push(format!("its work was not put in place: {error:#}"))
-                });
+                let problem = format!("its work was not put in place: {error:#}");
+                users.iter_mut().for_each(|user| user.problems.push(problem.clone()));
             }
         }
     }
@@ -110,14 +107,13 @@ impl Arriving<'_> {
             return Ok(());
         };
         // Programs run what is in hidden directories, so only the user can send an archive's files there.
-        for Checkout { path, .. } in
-            work.checkouts.iter().filter(|_| self.purpose == Purpose::Import)
-        {
+        let to_check = work.checkouts.iter().filter(|_| self.purpose == Purpose::Import);
+        for Checkout { path, .. } in to_check {
             let roots = self.map.0.iter().map(|(_, new)| new.as_path()).chain([Path::new("/")]);
             let mut below = roots.filter_map(|root| path.path().strip_prefix(root).ok());
             let is_hidden = |part: &OsStr| part.as_encoded_bytes().starts_with(b".");
-            let is_in_main = path.path().starts_with(work.checkouts[0].path.path())
-                && *path != work.checkouts[0].path;
+            let main = &work.checkouts[0].path;
+            let is_in_main = path.path().starts_with(main.path()) && path != main;
             ensure!(
                 is_in_main || below.any(|rest| !rest.iter().any(is_hidden)),
                 "{path} is in a hidden directory; name it with --map to allow that"
@@ -142,9 +138,8 @@ impl Arriving<'_> {
             placing.received.extend(keys);
         }
         users[0].notes.append(&mut placing.notes);
-        users[0]
-            .notes
-            .extend(left.iter().map(|(_, why)| format!("left out: a worktree, since {why}")));
+        let left_out = left.iter().map(|(_, why)| format!("left out: a worktree, since {why}"));
+        users[0].notes.extend(left_out);
         for user in users {
             user.session.received.extend(placing.received.clone());
             let own = work.checkout_of(&user.session.cwd).map_or(&first.path, |own| &own.path);

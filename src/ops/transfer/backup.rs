@@ -15,7 +15,7 @@ use crate::format::{age, key};
 use crate::model::lifecycle::windows::DAY;
 use crate::model::{Problem, ProblemKind};
 use crate::remote::Restic;
-use crate::store::archive::{self, Staging};
+use crate::store::archive;
 use crate::store::outbox::time_left;
 use crate::store::{Backups, files};
 use crate::sync::snapshot;
@@ -77,40 +77,38 @@ pub fn back_up(context: &Context) -> Result<(Vec<Transfer>, bool)> {
 
 fn save(context: &Context, state: &mut Backups) -> Result<(Vec<Transfer>, bool)> {
     let records = snapshot::save_and_back_up(context)?.records;
-    let sessions = Vec::from_iter(
-        records.on(&context.machine).filter(|session| !session.is_closed()).cloned(),
-    );
+    let open = records.on(&context.machine).filter(|session| !session.is_closed());
+    let sessions: Vec<_> = open.cloned().collect();
     // A new machine's empty backup must not pass for the newest.
     if sessions.is_empty() && state.fingerprint.is_empty() {
         return Ok((Vec::new(), false));
     }
     // restic finds what it has read before by the path.
     let staging = context.store.staging_named("backup")?;
-    let mut staged = Staged::new(context, sessions, &staging, true)?;
+    let directory = staging.directory().to_owned();
+    let mut staged = Staged::new(context, sessions, staging, true)?;
     staged.read_work(context);
-    staged.write_manifest(&staging)?;
-    copies::copy_all(&config::path(), &staging.directory().join("config/config.toml"))?;
-    copies::copy_all(&agents::user_directory(), &staging.directory().join("config/agents"))?;
+    staged.write_manifest()?;
+    copies::copy_all(&config::path(), &directory.join("config/config.toml"))?;
+    copies::copy_all(&agents::user_directory(), &directory.join("config/agents"))?;
 
-    let mut fingerprint = fingerprint(staging.directory(), context)?;
+    let mut fingerprint = fingerprint(&directory, context)?;
     let has_changed = fingerprint != state.fingerprint;
     if has_changed {
         let restic = Restic::new(context)?;
         restic.snapshots()?;
-        pack_work(context, &mut staged, &staging)?;
+        pack_work(context, &mut staged)?;
         if staged.manifest.work.iter().any(|work| work.checkouts.is_empty()) {
-            staged.write_manifest(&staging)?;
+            staged.write_manifest()?;
             // So that the next backup tries again.
             fingerprint = "incomplete".into();
         }
-        restic.back_up(staging.directory(), &state.tag)?;
-        if time_left(DAY, state.thinned, Timestamp::now()).is_zero()
-            && !state.fingerprint.is_empty()
-        {
+        restic.back_up(&directory, &state.tag)?;
+        let is_due = time_left(DAY, state.thinned, Timestamp::now()).is_zero();
+        if is_due && !state.fingerprint.is_empty() {
             // A repository may be set up so that nothing can be deleted from it.
-            restic
-                .thin_out(&state.tag)
-                .unwrap_or_else(|error| log::warn!("cannot thin out the backups: {error:#}"));
+            let thinned = restic.thin_out(&state.tag);
+            thinned.unwrap_or_else(|error| log::warn!("cannot thin out the backups: {error:#}"));
             state.thinned = Timestamp::now();
         }
     }
@@ -136,13 +134,13 @@ fn fingerprint(directory: &Path, context: &Context) -> Result<String> {
 }
 
 /// Stages each repository. One that cannot be packed is a problem of its own sessions only.
-fn pack_work(context: &Context, staged: &mut Staged, staging: &Staging) -> Result<()> {
+fn pack_work(context: &Context, staged: &mut Staged) -> Result<()> {
     let (cache, mut used) = (context.store.directory("backup/history")?, Vec::new());
     for number in 0..staged.readings.len() {
-        match pack_repository(&cache, staged, number, staging) {
+        match pack_repository(&cache, staged, number) {
             Ok(kept) => used.extend(kept),
             Err(error) => {
-                files::remove(&staging.of("work", &number.to_string()))?;
+                files::remove(&staged.work_directory(number))?;
                 let work = std::mem::take(&mut staged.manifest.work[number]);
                 for Transfer { session, problems, .. } in &mut staged.transfers {
                     if work.checkout_of(&session.cwd).is_some() {
@@ -162,19 +160,13 @@ fn pack_work(context: &Context, staged: &mut Staged, staging: &Staging) -> Resul
 }
 
 /// Stages a pack of the history and one of the rest. Returns the files in `cache` to keep for next time.
-fn pack_repository(
-    cache: &Path,
-    staged: &Staged,
-    number: usize,
-    staging: &Staging,
-) -> Result<Vec<PathBuf>> {
+fn pack_repository(cache: &Path, staged: &Staged, number: usize) -> Result<Vec<PathBuf>> {
     let reading = &staged.readings[number];
     // The pack of a shallow clone lacks the commits that a deeper fetch brings.
     let name =
         format!("{} {:?}", reading.work.checkouts[0].path, reading.work.files.get("shallow"));
     let history = cache.join(key(&name));
-    let (tips, directory) =
-        (history.with_extension("tips"), staging.of("work", &number.to_string()));
+    let (tips, directory) = (history.with_extension("tips"), staged.work_directory(number));
     if !(tips.exists() && history.exists()) {
         files::remove(&tips).and(files::remove(&history))?;
         let file = archive::create(&history)?;
@@ -187,11 +179,8 @@ fn pack_repository(
         copies::copy_all(&history, &directory.join("history.pack"))?;
     }
     let known = Vec::from_iter(fs::read_to_string(&tips)?.lines().map(String::from));
-    staged.pack_work(number, &known, staging)?;
+    staged.pack_work(number, &known)?;
     let is_outgrown = files::size(&directory)? > files::size(&history)? * 5 / 4 + (4 << 20);
-    Ok(if !is_outgrown || reading.work.tips().eq(&known) {
-        vec![history, tips]
-    } else {
-        Vec::new()
-    })
+    let is_kept = !is_outgrown || reading.work.tips().eq(&known);
+    Ok(if is_kept { vec![history, tips] } else { Vec::new() })
 }

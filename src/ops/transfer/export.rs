@@ -36,13 +36,10 @@ pub fn export(
     with_work: bool,
 ) -> Result<Vec<Transfer>> {
     let snapshot = snapshot::save_and_back_up(context)?;
-    let mut ids = Vec::new();
-    for name in names {
-        ids.extend(names::find(&snapshot.records, name)?.iter().map(|session| &session.id));
-    }
+    let ids = names::find_ids(&snapshot.records, names)?;
     let chosen = |session: &&Session| match names {
         [] => session.machine == context.machine && !session.is_closed(),
-        _ => ids.contains(&&session.id),
+        _ => ids.contains(&session.id),
     };
     let sessions: Vec<_> = snapshot.records.sessions.iter().filter(chosen).cloned().collect();
     ensure!(
@@ -74,20 +71,14 @@ pub fn export(
     let records = context.store.read()?;
     let latest =
         |first: &Transfer| records.get(&first.session.id).unwrap_or(&first.session).clone();
-    let again = write_archive(context, transfers.iter().map(latest).collect(), output, with_work)
-        .and_then(|again| {
-            ensure!(
-                matches!(output, Destination::File(_)) || is_stdout_read(),
-                "nothing has read the archive"
-            );
-            Ok(again)
-        });
-    let was_running = |transfer: &&Transfer| {
-        transfer.outcome == TransferOutcome::Moved && transfer.session.is_live()
-    };
-    let closed = Vec::from_iter(
-        transfers.iter().filter(was_running).map(|transfer| transfer.session.id.clone()),
-    );
+    let sessions = transfers.iter().map(latest).collect();
+    let again = write_archive(context, sessions, output, with_work).and_then(|again| {
+        let is_read = matches!(output, Destination::File(_)) || is_stdout_read();
+        is_read.then_some(again).context("nothing has read the archive")
+    });
+    let moved = transfers.iter().filter(|transfer| transfer.outcome == TransferOutcome::Moved);
+    let were_running = moved.filter(|transfer| transfer.session.is_live());
+    let closed: Vec<_> = were_running.map(|transfer| transfer.session.id.clone()).collect();
     if again.is_err() && !closed.is_empty() {
         for result in restore::restore(context, &Selection::only(&closed), &mut |_, _| {})? {
             log::info!("{}: {} here again", result.session.label(), result.outcome);
@@ -129,14 +120,12 @@ fn write_archive(
     output: Destination,
     with_work: bool,
 ) -> Result<Vec<Transfer>> {
-    let staging = context.store.staging()?;
-    let mut staged = Staged::new(context, sessions, &staging, false)?;
+    let mut staged = Staged::new(context, sessions, context.store.staging()?, false)?;
     if with_work {
         staged.read_work(context);
-        (0..staged.readings.len())
-            .try_for_each(|number| staged.pack_work(number, &[], &staging))?;
+        (0..staged.readings.len()).try_for_each(|number| staged.pack_work(number, &[]))?;
     }
-    let pack = |output: &mut dyn io::Write| staging.pack(staged.manifest, None, output);
+    let pack = |output: &mut dyn io::Write| staged.staging.pack(staged.manifest, None, output);
     match output {
         Destination::File(path) => {
             let write = || {

@@ -1,11 +1,12 @@
 //! Takes in sessions from an archive, which may say anything. No agent is run, and a restore puts
 //! the transcripts in place, from the vault. Only work and memory are written outside the store.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::io::{self, Read};
 use std::path::PathBuf;
 
 use anyhow::{Context as _, Result, ensure};
+use itertools::Itertools;
 use jiff::Timestamp;
 
 use super::arriving::{Arriving, Purpose};
@@ -32,10 +33,8 @@ pub fn import(
 ) -> Result<Vec<Transfer>> {
     let staging = context.store.staging()?;
     let take = |manifest: Manifest| take_in(context, &staging, &manifest, given, Purpose::Import);
-    staging
-        .unpack(input, None)
-        .and_then(take)
-        .with_context(|| format!("nothing was imported from {name}"))
+    let imported = staging.unpack(input, None).and_then(take);
+    imported.with_context(|| format!("nothing was imported from {name}"))
 }
 
 /// What another machine's paths are here. `given` outranks the two homes.
@@ -97,7 +96,10 @@ pub fn take_in(
                 }
             }
         }
-        if transfer.problems.is_empty() && lacks_conversation(context, agent, session) {
+        if transfer.problems.is_empty()
+            && session.conversation.get().is_some()
+            && copies::history(context, agent, session) == History::Lost
+        {
             transfer.problems.push("its conversation is not in the archive".into());
         }
     }
@@ -123,9 +125,7 @@ pub fn take_in(
                 session.cwd
             ));
         }
-        session.received.reverse();
-        let mut seen = HashSet::new();
-        session.received.retain(|key| seen.len() < MOST_RECEIVED && seen.insert(key.clone()));
+        session.received = session.received.drain(..).rev().unique().take(MOST_RECEIVED).collect();
         session.received.reverse();
         session.id = edit.records.new_id();
         let workspace = workspaces.entry(session.place.workspace.clone());
@@ -177,11 +177,6 @@ fn copy_to_vault(
         )),
         (Arrival::NothingNew, _) => Copied::NothingNew,
     })
-}
-
-fn lacks_conversation(context: &Context, agent: &dyn Agent, session: &Session) -> bool {
-    session.conversation.get().is_some()
-        && copies::history(context, agent, session) == History::Lost
 }
 
 /// Points the records that are here already to the new file of a conversation that has gone on in

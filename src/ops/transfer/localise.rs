@@ -32,14 +32,11 @@ pub fn localise(context: &Context, old: &Session, map: &PathMap) -> Result<Trans
         "the record of {:?} has a name, directory or conversation id that cannot be",
         old.name
     );
-    let words =
-        |words: &[OsText]| -> Vec<_> { words.iter().map(|word| map.argument(word)).collect() };
-    let launcher = |launcher| imported_launcher(launcher, old, &words);
-    let mut notes = Vec::new();
-    let env = variables(agent, &old.launch.env, map, &mut notes);
+    let launcher = |launcher| imported_launcher(launcher, &old.launch, map);
+    let (env, notes) = variables(agent, &old.launch.env, map);
     let launch = Launch {
         command: vec![context.program_for(&old.agent)],
-        args: agent.replayable(&words(&old.launch.args)),
+        args: agent.replayable(&arguments(&old.launch.args, map)),
         directory: map.path(&old.launch.directory),
         at: old.launch.at,
         variables: environment::for_import(&old.launch, &env),
@@ -48,7 +45,7 @@ pub fn localise(context: &Context, old: &Session, map: &PathMap) -> Result<Trans
         from_shell: old.launch.from_shell,
         args_unknown: old.launch.args_unknown,
         sandbox: old.launch.sandbox.as_ref().map(|sandbox| match sandbox {
-            Sandbox::Wrapper(wrapper) => Sandbox::Wrapper(words(wrapper)),
+            Sandbox::Wrapper(wrapper) => Sandbox::Wrapper(arguments(wrapper, map)),
             Sandbox::Confined => Sandbox::Confined,
         }),
         launchers: old.launch.launchers.iter().map(launcher).collect(),
@@ -91,33 +88,25 @@ fn has_valid_ids(conversation: &Conversation) -> bool {
         && conversation.origin.as_ref().is_none_or(|origin| is_valid_id(&origin.id))
 }
 
+fn arguments(words: &[OsText], map: &PathMap) -> Vec<OsText> {
+    words.iter().map(|word| map.argument(word)).collect()
+}
+
 /// A launcher from an archive. Only a sandbox, which the session must not be without, is run unless
 /// the config here lists it.
-fn imported_launcher(
-    launcher: &Launcher,
-    old: &Session,
-    map: &dyn Fn(&[OsText]) -> Vec<OsText>,
-) -> Launcher {
+fn imported_launcher(launcher: &Launcher, old: &Launch, map: &PathMap) -> Launcher {
+    let map = |words| arguments(words, map);
     let replay = match &launcher.replay {
-        Replay::Always { words } if old.launch.sandbox.is_some() => {
-            Replay::Always { words: map(words) }
-        }
-        Replay::Always { words } => {
-            Replay::IfListed { words: map(words), args: map(&old.launch.args) }
-        }
+        Replay::Always { words } if old.sandbox.is_some() => Replay::Always { words: map(words) },
+        Replay::Always { words } => Replay::IfListed { words: map(words), args: map(&old.args) },
         Replay::IfListed { words, args } => Replay::IfListed { words: map(words), args: map(args) },
         Replay::Never => Replay::Never,
     };
     Launcher { replay, ..launcher.clone() }
 }
 
-/// The allow-listed variables, mapped, with this machine's HOME and no PATH.
-fn variables(
-    agent: &dyn Agent,
-    old: &Environment,
-    map: &PathMap,
-    notes: &mut Vec<String>,
-) -> Environment {
+/// The allow-listed variables, mapped, with this machine's HOME and no PATH, and the notes on them.
+fn variables(agent: &dyn Agent, old: &Environment, map: &PathMap) -> (Environment, Vec<String>) {
     // Whether it says where the agent keeps its conversations, and so where a restore writes.
     let moves_home = |name: &String| agent.description().home_variables().any(|own| own == name);
     let is_own_place = |value: &OsText| {
@@ -126,6 +115,7 @@ fn variables(
     let here = environment::current();
     let mut env = environment::settings(agent.description(), &here);
     env.retain(|name, _| name == "HOME" || moves_home(name));
+    let mut notes = Vec::new();
     for (name, value) in environment::importable(agent.description(), old) {
         let value = map.path(&value);
         let setting = format!("{name}={}", shell::line([&value]));
@@ -146,7 +136,7 @@ fn variables(
         }
         env.insert(name, value);
     }
-    env
+    (env, notes)
 }
 
 /// Where the transcript belongs here, if the old path was that of a transcript of this conversation.

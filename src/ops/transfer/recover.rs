@@ -4,6 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, Result};
+use itertools::Itertools;
 use jiff::Timestamp;
 
 use super::arriving::Purpose;
@@ -27,19 +28,14 @@ pub fn recover(
 ) -> Result<Vec<Transfer>> {
     let (restic, own_tag) = (Restic::new(context)?, context.store.backups(&context.machine).tag);
     let all = restic.snapshots()?;
-    let mut hosts = Vec::from_iter(all.iter().map(|snapshot| snapshot.hostname.as_str()));
-    hosts.sort();
-    hosts.dedup();
+    let hosts = all.iter().map(|one| one.hostname.as_str()).sorted().dedup().collect_vec();
     let fits = |snapshot: &&Snapshot| {
         host.is_none_or(|host| snapshot.hostname == host)
             && at.is_none_or(|at| snapshot.time.as_second() <= at.as_second())
     };
     // This machine's own backups may have begun before the recovery.
-    let chosen = all
-        .iter()
-        .filter(fits)
-        .max_by_key(|snapshot| (!snapshot.tags.contains(&own_tag), snapshot.time));
-    let chosen = chosen.with_context(|| match all.first() {
+    let rank = |snapshot: &&Snapshot| (!snapshot.tags.contains(&own_tag), snapshot.time);
+    let chosen = all.iter().filter(fits).max_by_key(rank).with_context(|| match all.first() {
         Some(oldest) => format!(
             "no backup fits; there are those of {}, since {}",
             hosts.join(", "),

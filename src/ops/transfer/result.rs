@@ -21,11 +21,13 @@ impl Transfer {
     }
 }
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, strum::IntoStaticStr)]
+#[strum(serialize_all = "lowercase")]
 pub enum TransferOutcome {
     Exported,
     Moved,
     Imported,
+    #[strum(serialize = "already here")]
     AlreadyHere,
     /// Nothing was done with it, for the reason in its problems.
     Skipped,
@@ -33,12 +35,6 @@ pub enum TransferOutcome {
 
 impl TransferOutcome {
     pub fn words(self) -> &'static str {
-        match self {
-            Self::Exported => "exported",
-            Self::Moved => "moved",
-            Self::Imported => "imported",
-            Self::AlreadyHere => "already here",
-            Self::Skipped => "skipped",
-        }
+        self.into()
     }
 }

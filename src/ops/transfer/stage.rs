@@ -2,7 +2,7 @@
 
 use std::fs::File;
 use std::io;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
@@ -13,7 +13,7 @@ use crate::environment::Shells;
 use crate::format::short_path;
 use crate::launch::{ResolvedCommand, dumps, unfinished};
 use crate::model::plan::History;
-use crate::model::{Conversation, Notice, OsText, Session, shell};
+use crate::model::{ConversationId, Notice, OsText, Session, shell};
 use crate::remote::git::{self, Reading};
 use crate::store::archive::{self, DUMP, Manifest, Staging};
 use crate::store::{files, masking};
@@ -24,6 +24,7 @@ pub struct Staged {
     pub transfers: Vec<Transfer>,
     /// One for each of the manifest's repositories.
     pub readings: Vec<Reading>,
+    pub staging: Staging,
 }
 
 impl Staged {
@@ -31,16 +32,14 @@ impl Staged {
     pub fn new(
         context: &Context,
         sessions: Vec<Session>,
-        staging: &Staging,
+        staging: Staging,
         may_link: bool,
     ) -> Result<Self> {
         let mut manifest = Manifest::new(OsText::new(host::home()?), host::hostname());
-        let mut transfers = Vec::from_iter(
-            sessions.into_iter().map(|session| stage_session(context, session, staging, may_link)),
-        );
-        for Transfer { session, problems, .. } in
-            transfers.iter_mut().filter(|transfer| !transfer.is_skipped())
-        {
+        let stage = |session| stage_session(context, session, &staging, may_link);
+        let mut transfers: Vec<_> = sessions.into_iter().map(stage).collect();
+        let staged = transfers.iter_mut().filter(|transfer| !transfer.is_skipped());
+        for Transfer { session, problems, .. } in staged {
             manifest.sessions.push(for_archive(session));
             let memory = agents::named(&session.agent)?.memory(session, &session.cwd);
             if let Some((project, memory)) = memory.filter(|(_, memory)| memory.is_dir()) {
@@ -50,14 +49,13 @@ impl Staged {
                 }
             }
         }
-        Ok(Self { manifest, transfers, readings: Vec::new() })
+        Ok(Self { manifest, transfers, readings: Vec::new(), staging })
     }
 
     /// Reads the repositories that the sessions are in.
     pub fn read_work(&mut self, context: &Context) {
-        for Transfer { session, notes, problems, .. } in
-            self.transfers.iter_mut().filter(|transfer| !transfer.is_skipped())
-        {
+        let staged = self.transfers.iter_mut().filter(|transfer| !transfer.is_skipped());
+        for Transfer { session, notes, problems, .. } in staged {
             let top = git::top_of(session.cwd.path());
             let mut checkouts = self.manifest.work.iter().flat_map(|work| &work.checkouts);
             if checkouts.any(|known| Some(known.path.path()) == top) {
@@ -74,17 +72,22 @@ impl Staged {
     }
 
     /// Makes the staging directory itself an archive, which says what it lacks.
-    pub fn write_manifest(&mut self, staging: &Staging) -> Result<()> {
+    pub fn write_manifest(&mut self) -> Result<()> {
         let lacking = self.transfers.iter().filter(|transfer| !transfer.problems.is_empty());
         self.manifest.problems =
             lacking.map(|one| (one.session.id.clone(), one.problems.clone())).collect();
-        staging.write_manifest(&self.manifest)
+        self.staging.write_manifest(&self.manifest)
+    }
+
+    /// Where the packs of a repository go.
+    pub fn work_directory(&self, number: usize) -> PathBuf {
+        self.staging.of("work", &number.to_string())
     }
 
     /// Stages the objects of a repository that are not reached from those in `known`.
-    pub fn pack_work(&self, number: usize, known: &[String], staging: &Staging) -> Result<()> {
+    pub fn pack_work(&self, number: usize, known: &[String]) -> Result<()> {
         let reading = &self.readings[number];
-        let file = archive::create(&staging.of("work", &number.to_string()).join("latest.pack"))?;
+        let file = archive::create(&self.work_directory(number).join("latest.pack"))?;
         reading.pack(reading.work.tips().chain(reading.work.trees()), known, file)
     }
 }
@@ -96,10 +99,8 @@ pub fn read_work(
     notes: &mut Vec<String>,
 ) -> Result<Option<Reading>> {
     let Some(top) = git::top_of(session.cwd.path()) else {
-        notes.push(format!(
-            "left out: the files in {}, which is no git repository",
-            short_path(session.cwd.path())
-        ));
+        let place = short_path(session.cwd.path());
+        notes.push(format!("left out: the files in {place}, which is no git repository"));
         return Ok(None);
     };
     let reading = Reading::new(&context.store, top, &context.config.r#move.include)?;
@@ -136,11 +137,12 @@ pub fn stage_session(
     }
     let has_history = copies::history(context, agent, &session) != History::Empty;
     for conversation in session.conversations() {
-        let directory = staging.of(&session.agent, &conversation.id);
+        let id = &conversation.id;
+        let directory = staging.of(&session.agent, id);
         if directory.exists() {
             continue;
         }
-        let is_needed = has_history && session.conversation.is(&conversation.id);
+        let is_needed = has_history && session.conversation.is(id);
         if copies::history_of(context, agent, &session, conversation) == History::Lost {
             if is_needed {
                 problems.push("its transcript is gone, and there is no copy".into());
@@ -150,22 +152,20 @@ pub fn stage_session(
         let stored = Stored::find(context, agent, &session, conversation);
         let staged = match &stored {
             Some(stored) => stored.export(&directory, may_link).map_err(anyhow::Error::from),
-            None => stage_dump(context, &session, conversation, &directory).map(|()| Vec::new()),
+            None => stage_dump(context, &session, id, &directory).map(|()| Vec::new()),
         };
         match staged {
-            Ok(left_out) => {
-                if let Some(first) = left_out.first() {
-                    let count = format::count(left_out.len(), "side file");
-                    problems.push(format!("the archive lacks {count}: {first}"));
-                }
+            Ok(left_out) if let Some(first) = left_out.first() => {
+                let count = format::count(left_out.len(), "side file");
+                problems.push(format!("the archive lacks {count}: {first}"));
             }
+            Ok(_) => {}
             Err(error) => {
                 _ = files::remove(&directory);
                 // A database also fails for an earlier conversation that was deleted, or empty.
                 if is_needed {
                     problems.push(format!("its conversation is not in the archive: {error:#}"));
                 } else if stored.is_some() {
-                    let id = &conversation.id;
                     problems.push(format!("conversation {id} is not in the archive: {error:#}"));
                 }
             }
@@ -179,20 +179,15 @@ pub fn stage_session(
 }
 
 /// Stages a conversation that is in its agent's database, or in a dump that waits to get there.
-fn stage_dump(
-    context: &Context,
-    session: &Session,
-    conversation: &Conversation,
-    directory: &Path,
-) -> Result<()> {
-    let dump = directory.join(DUMP);
+fn stage_dump(context: &Context, session: &Session, id: &ConversationId, to: &Path) -> Result<()> {
+    let dump = to.join(DUMP);
     let mut output = archive::create(&dump)?;
-    let waiting = context.store.vault_entry(&session.agent, &conversation.id).dump();
+    let waiting = context.store.vault_entry(&session.agent, id).dump();
     if let Some(mut waiting) = files::if_found(File::open(waiting))? {
         io::copy(&mut waiting, &mut output)?;
     } else {
         let shells = Shells::new(context);
-        dumps::dump(&ResolvedCommand::new(session, &shells)?, session, &conversation.id, output)?;
+        dumps::dump(&ResolvedCommand::new(session, &shells)?, session, id, output)?;
     }
     Ok(files::check_size(DUMP.as_ref(), dump.metadata()?.len())?)
 }

@@ -43,8 +43,9 @@ pub fn run(request: &MoveRequest, report: &mut Report) -> Result<Moved> {
     source.send(&Out::Offer { name: request.name.clone(), is_dry_run: request.is_dry_run })?;
     let target = connect(request.target.as_deref(), Call::MoveIn);
     let offer: Offer = source.receive()?;
+    let host = &request.target.clone().unwrap_or_else(host::hostname);
     let moved = target.and_then(|target| {
-        Driver { request, offer: &offer, source: &mut source, target }.run(report)
+        Driver { request, host, offer: &offer, source: &mut source, target }.run(report)
     });
     if let (Err(error), true) = (&moved, request.is_detached) {
         source.ask::<()>(&Out::Report(format!("{error:#}")))?;
@@ -63,45 +64,38 @@ fn connect(host: Option<&str>, call: Call) -> Result<Connection> {
 
 struct Driver<'a> {
     request: &'a MoveRequest,
+    /// What messages call the target.
+    host: &'a str,
     offer: &'a Offer,
     source: &'a mut Connection,
     target: Connection,
 }
 
 impl Driver<'_> {
-    fn host(&self) -> String {
-        self.request.target.clone().unwrap_or_else(host::hostname)
-    }
-
     fn run(mut self, report: &mut Report) -> Result<Moved> {
-        let (request, offer, host) = (self.request, self.offer, self.host());
+        let Self { request, offer, host, .. } = self;
         let earlier = offer.session.wish.moved.as_deref();
         let to = request.to.clone().or(earlier.and_then(|earlier| earlier.to.clone()));
-        let check = In::Check {
-            offer: Box::new(offer.clone()),
-            to: to.clone(),
-            is_dry_run: request.is_dry_run,
-        };
-        let plan: Plan = self.target.ask(&check).with_context(|| host.clone())?;
+        let is_dry_run = request.is_dry_run;
+        let check = In::Check { offer: Box::new(offer.clone()), to: to.clone(), is_dry_run };
+        let plan: Plan = self.target.ask(&check).with_context(|| host.to_owned())?;
         ensure!(plan.installation != offer.installation, "it is on {host} already");
         if let Some(earlier) = earlier.filter(|earlier| earlier.installation != plan.installation) {
-            bail!(
-                "it was moved to {}, and may be running there; finish that move first",
-                earlier.host
-            );
+            let other = &earlier.host;
+            bail!("it was moved to {other}, and may be running there; finish that move first");
         }
+        let arrived = earlier.filter(|_| plan.has_arrived);
         if offer.is_closed {
-            let finished = earlier.filter(|_| plan.has_arrived);
-            return finished.map(|_| Moved::Already).context("it is closed; restore it first");
+            return arrived.map(|_| Moved::Already).context("it is closed; restore it first");
         }
         report.directory.clone_from(&plan.directory);
-        let id = match earlier.filter(|_| plan.has_arrived) {
-            Some(_) if request.is_dry_run => return Ok(Moved::Would),
+        let id = match arrived {
+            Some(_) if is_dry_run => return Ok(Moved::Would),
             Some(earlier) => earlier.id.clone(),
             None => {
                 self.approve(&plan).map_err(|error| self.take_back(error))?;
                 report.notes = [offer.notes.clone(), plan.notes.clone()].concat();
-                if request.is_dry_run {
+                if is_dry_run {
                     report.notes.extend(plan.may_ask_for_trust.then(|| "its agent may ask whether the directory is trusted; --trust answers Claude Code".into()));
                     return Ok(Moved::Would);
                 } else if offer.is_caller && !request.is_detached {
@@ -128,11 +122,9 @@ impl Driver<'_> {
                 self.source.ask::<()>(&Out::Close).with_context(unfinished)?;
                 Ok(Moved::Yes(label))
             }
-            Started::Waits { at_trust_dialog: true, .. } if !request.trust => {
-                bail!(
-                    "it is waiting at the trust dialog on {host}, and is parked here; run this again with --trust to answer yes"
-                )
-            }
+            Started::Waits { at_trust_dialog: true, .. } if !request.trust => bail!(
+                "it is waiting at the trust dialog on {host}, and is parked here; run this again with --trust to answer yes"
+            ),
             Started::Waits { label, why, .. } => {
                 let attach = shell::okaeri("attach", &label, &[]);
                 bail!(
@@ -145,13 +137,13 @@ impl Driver<'_> {
 
     fn approve(&mut self, plan: &Plan) -> Result<()> {
         self.offer.refusal.iter().try_for_each(|why| bail!("{why}"))?;
-        plan.refusal.iter().try_for_each(|why| bail!("on {}: {why}", self.host()))?;
+        plan.refusal.iter().try_for_each(|why| bail!("on {}: {why}", self.host))?;
         self.source.ask(&Out::Approve(plan.required.clone()))
     }
 
     /// Parks the session, and has the target take it in. Returns the id of the move.
     fn send(&mut self, plan: Plan, to: Option<OsText>, report: &mut Report) -> Result<String> {
-        let leave = Out::Leave { host: self.host(), installation: plan.installation, to };
+        let leave = Out::Leave { host: self.host.into(), installation: plan.installation, to };
         let id = loop {
             if let Some(id) = self.source.ask(&leave)? {
                 break id;
@@ -170,7 +162,7 @@ impl Driver<'_> {
         io::copy(&mut archive, &mut io::sink())
             .context("the connection to the session's machine was lost")?;
         let taken = relayed.context("the connection was lost").and_then(|()| self.target.receive());
-        let notes: Vec<String> = taken.with_context(|| format!("on {}", self.host()))?;
+        let notes: Vec<String> = taken.with_context(|| format!("on {}", self.host))?;
         report.notes.extend(notes);
         Ok(id)
     }

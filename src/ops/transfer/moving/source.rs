@@ -8,7 +8,6 @@ use anyhow::{Context as _, Result, bail, ensure};
 
 use super::messages::{Offer, Out};
 use crate::context::Context;
-use crate::host::{self, Process};
 use crate::model::plan::History;
 use crate::model::{
     Move, Notice, OsText, ProblemKind, Session, SessionId, Want, When, Wish, names,
@@ -21,7 +20,7 @@ use crate::remote::git::{Reading, Requirements};
 use crate::remote::wire::{self, Pieces};
 use crate::store::archive::{Manifest, Staging};
 use crate::sync::snapshot::{self, Snapshot};
-use crate::{agents, copies};
+use crate::{agents, copies, host};
 
 struct Source<'a> {
     context: &'a Context,
@@ -40,14 +39,8 @@ pub fn serve(context: &Context) -> Result<()> {
     let open = || {
         let id = names::find_one(&snapshot::preview(context)?.records, &name)?.id.clone();
         let lock = (!is_dry_run).then(|| context.store.take_over_lock(&id)).transpose()?;
-        Ok(Source {
-            context,
-            id,
-            reading: None,
-            required: Requirements::default(),
-            has_waited: false,
-            _lock: lock,
-        })
+        let required = Requirements::default();
+        Ok(Source { context, id, reading: None, required, has_waited: false, _lock: lock })
     };
     let mut source = match open() {
         Ok(source) => source,
@@ -66,16 +59,15 @@ pub fn serve(context: &Context) -> Result<()> {
                     wire::answer(Ok(()))?;
                     let mut pieces = Pieces::new(io::stdout().lock());
                     // The target refuses an archive that ends early.
-                    staging
-                        .pack(manifest, Some(&sums), &mut pieces)
-                        .unwrap_or_else(|error| log::error!("{error:#}"));
+                    let packed = staging.pack(manifest, Some(&sums), &mut pieces);
+                    packed.unwrap_or_else(|error| log::error!("{error:#}"));
                     Ok(pieces.finish()?)
                 }
                 Err(error) => wire::answer(Err::<(), _>(error)),
             },
             Out::Close => wire::answer(source.close()),
             Out::TakeBack => wire::answer(source.take_back()),
-            Out::Report(why) => wire::answer(source.edit(|session| {
+            Out::Report(why) => wire::answer(context.store.change_session(&source.id, |session| {
                 let what = format!("its move failed: {why}");
                 let notice = Notice::new(ProblemKind::Refused, what, Notice::DISMISS);
                 session.notices.push(notice.happened(host::clock().now));
@@ -91,25 +83,16 @@ impl Source<'_> {
         Ok((now.records.require(&self.id)?.clone(), now))
     }
 
-    fn edit(&self, change: impl FnOnce(&mut Session)) -> Result<()> {
-        let mut edit = self.context.store.edit()?;
-        edit.records.get_mut(&self.id).map(change);
-        edit.commit(&[])
-    }
-
     fn offer(&mut self) -> Result<Offer> {
         let (session, now) = self.look()?;
         let mut losses = pending::losses(&session, &now.scan);
         // The turn is waited for, and a schedule goes with the conversation.
         losses.retain(|loss| !matches!(loss, Loss::Turn | Loss::ScheduledTask(_)));
-        let mut notes = Vec::from_iter(
-            (!losses.is_empty()).then(|| format!("left out: {}", pending::list(&losses))),
-        );
+        let left_out = || format!("left out: {}", pending::list(&losses));
+        let mut notes = Vec::from_iter((!losses.is_empty()).then(left_out));
         let mut read = || {
-            ensure!(
-                session.machine == self.context.machine,
-                "it is on another machine; move it from there"
-            );
+            let is_here = session.machine == self.context.machine;
+            ensure!(is_here, "it is on another machine; move it from there");
             ensure!(
                 !session.is_agent_server(),
                 "it is a server, whose sessions are tied to this machine; start another there"
@@ -168,16 +151,15 @@ impl Source<'_> {
             return Ok(None);
         }
         // The end of the answer is still on its way to the transcript and the phone.
-        std::thread::sleep(
-            Duration::from_secs(1).saturating_sub(host::clock().age_of(session.last_used)),
-        );
+        let idle = host::clock().age_of(session.last_used);
+        std::thread::sleep(Duration::from_secs(1).saturating_sub(idle));
         let (id, was_parked) = match session.wish.moved {
             Some(earlier) => (earlier.id, earlier.was_parked),
             None => (uuid::Uuid::new_v4().simple().to_string(), session.wish.want == Want::Parked),
         };
         let mut wish =
             requests::wish(Want::Parked, When::Now, &format!("it is being moved to {host}"));
-        let by = Process::find(std::process::id()).map(|own| own.id());
+        let by = wish.requester().cloned();
         wish.moved =
             Some(Box::new(Move { id: id.clone(), host, installation, to, was_parked, by }));
         requests::request(self.context, &self.id, &wish).map(|_| Some(id))
@@ -185,18 +167,17 @@ impl Source<'_> {
 
     fn stage(&self) -> Result<(Staging, Manifest)> {
         let (staging, records) = (self.context.store.staging()?, self.context.store.read()?);
-        let session = records
-            .get(&self.id)
-            .filter(|session| session.wish.moved.is_some() && !session.is_live());
+        let has_left = |session: &&Session| session.wish.moved.is_some() && !session.is_live();
+        let session = records.get(&self.id).filter(has_left);
         let session = session.context("it has been started again meanwhile")?;
-        let mut staged = Staged::new(self.context, vec![session.clone()], &staging, true)?;
+        let mut staged = Staged::new(self.context, vec![session.clone()], staging, true)?;
         staged.read_work(self.context);
         staged.transfers[0].problems.iter().try_for_each(|problem| bail!("{problem}"))?;
         if let Some(reading) = staged.readings.first() {
             ensure_at_rest(reading, session)?;
-            staged.pack_work(0, &self.required.known(), &staging)?;
+            staged.pack_work(0, &self.required.known())?;
         }
-        Ok((staging, staged.manifest))
+        Ok((staged.staging, staged.manifest))
     }
 
     fn close(&self) -> Result<()> {
@@ -211,11 +192,9 @@ impl Source<'_> {
 
     fn take_back(&self) -> Result<()> {
         let mut is_to_start = false;
-        self.edit(|session| {
-            let Some(moved) = session.wish.moved.take_if(|_| session.wish.want == Want::Parked)
-            else {
-                return;
-            };
+        self.context.store.change_session(&self.id, |session| {
+            let is_parked = session.wish.want == Want::Parked;
+            let Some(moved) = session.wish.moved.take_if(|_| is_parked) else { return };
             is_to_start = !moved.was_parked && !session.is_live();
             let wish = match moved.was_parked {
                 true => Wish::new(Want::Parked, "it was parked"),
@@ -229,11 +208,8 @@ impl Source<'_> {
         if is_to_start {
             let only = Selection::only(std::slice::from_ref(&self.id));
             for result in restore::restore(self.context, &only, &mut |_, _| {})? {
-                ensure!(
-                    !result.outcome.is_failure(),
-                    "it did not come back: {}",
-                    result.explanation()
-                );
+                let why = result.explanation();
+                ensure!(!result.outcome.is_failure(), "it did not come back: {why}");
             }
         }
         Ok(())
@@ -241,9 +217,7 @@ impl Source<'_> {
 }
 
 fn ensure_at_rest(reading: &Reading, session: &Session) -> Result<()> {
-    let under_way =
-        reading.work.checkout_of(&session.cwd).and_then(|checkout| checkout.under_way.as_ref());
-    under_way.map_or(Ok(()), |what| {
-        bail!("its repository is in the middle of {what}; finish that first")
-    })
+    let checkout = reading.work.checkout_of(&session.cwd);
+    let Some(what) = checkout.and_then(|own| own.under_way.as_ref()) else { return Ok(()) };
+    bail!("its repository is in the middle of {what}; finish that first")
 }

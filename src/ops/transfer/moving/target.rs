@@ -32,7 +32,7 @@ const CALLED_OFF: &str = "it did not resume here, so its move was called off";
 
 struct Target<'a> {
     context: &'a Context,
-    offer: Offer,
+    offer: Box<Offer>,
     /// What `--to` adds to the map of paths.
     given: Vec<(PathBuf, PathBuf)>,
     /// What this machine has of its conversations already.
@@ -47,14 +47,8 @@ pub fn serve(context: &Context) -> Result<()> {
     let In::Check { offer, to, is_dry_run } = wire::request()? else {
         bail!("it was offered no session")
     };
-    let mut target = Target {
-        context,
-        offer: *offer,
-        given: Vec::new(),
-        earlier: None,
-        received: None,
-        lock: None,
-    };
+    let mut target =
+        Target { context, offer, given: Vec::new(), earlier: None, received: None, lock: None };
     wire::answer(target.plan(to, is_dry_run))?;
     while let Ok(step) = wire::request() {
         match step {
@@ -114,12 +108,8 @@ impl Target<'_> {
         Ok(plan)
     }
 
-    fn check(
-        &mut self,
-        Snapshot { records, scan, .. }: &Snapshot,
-        plan: &mut Plan,
-        is_dry_run: bool,
-    ) -> Result<()> {
+    fn check(&mut self, now: &Snapshot, plan: &mut Plan, is_dry_run: bool) -> Result<()> {
+        let Snapshot { records, scan, .. } = now;
         let (context, map) = (self.context, import::path_map(&self.offer.home, &self.given)?);
         crate::context::tmux_program(records)?;
         let localised = localise(context, &self.offer.session, &map)?;
@@ -127,22 +117,17 @@ impl Target<'_> {
         let (session, agent) = (localised.session, agents::named(&self.offer.session.agent)?);
         let (cwd, place) = (session.cwd.path(), short_path(session.cwd.path()));
         plan.directory.clone_from(&session.cwd);
-        ensure!(
-            !context.config.ignore.covers(&session.name, cwd),
-            "the config ignores its name or {place}"
-        );
+        let is_ignored = context.config.ignore.covers(&session.name, cwd);
+        ensure!(!is_ignored, "the config ignores its name or {place}");
         if let Some(id) = session.conversation.id() {
             let is_wanted = |owner: &&Session| {
                 owner.wish.want == Want::Up && owner.arrival != Some(Arrival::Imported)
             };
-            let holder = records
-                .owner_of(id)
-                .filter(is_wanted)
-                .map(Session::label)
-                .or_else(|| scan::open_conversations(records, scan).remove(id));
-            holder.iter().try_for_each(|holder| {
-                bail!("its conversation is in {holder} already; stop that first")
-            })?;
+            let owner = records.owner_of(id).filter(is_wanted).map(Session::label);
+            let holder = owner.or_else(|| scan::open_conversations(records, scan).remove(id));
+            if let Some(holder) = holder {
+                bail!("its conversation is in {holder} already; stop that first");
+            }
         }
         let work = self.offer.work.as_ref().map(|work| arriving::mapped(work, &map));
         let checkout = work.as_ref().and_then(|work| work.checkout_of(&session.cwd));
@@ -171,19 +156,13 @@ impl Target<'_> {
         let will_arrive = |file: &PathBuf| {
             checkout.is_some_and(|checkout| file.starts_with(checkout.path.path()))
         };
-        for file in agent.required_files(&session) {
-            ensure!(
-                file.exists() || will_arrive(&file),
-                "{}, which its flags name, is missing",
-                file.display()
-            );
+        let required = agent.required_files(&session);
+        if let Some(file) = required.iter().find(|file| !file.exists() && !will_arrive(file)) {
+            bail!("{}, which its flags name, is missing", file.display());
         }
-        ensure!(
-            login::logged_out(context, [&trial]).is_empty(),
-            "{} is not logged in; {}",
-            session.agent,
-            agent.description().login_fix
-        );
+        if !login::logged_out(context, [&trial]).is_empty() {
+            bail!("{} is not logged in; {}", session.agent, agent.description().login_fix);
+        }
         // A new repository does not inherit the trust of the directory that it is in.
         plan.may_ask_for_trust = agent.will_ask_for_trust(&session)
             || checkout.is_some_and(|checkout| !checkout.path.path().join(".git").exists());
@@ -200,9 +179,8 @@ impl Target<'_> {
         let manifest = staging.unpack(archive, self.earlier.take().as_ref())?;
         let [session] = &manifest.sessions[..] else { bail!("it was sent several sessions") };
         self.offer.session = session.clone();
-        let transfer =
-            import::take_in(self.context, &staging, &manifest, &self.given, Purpose::Move)?
-                .remove(0);
+        let taken = import::take_in(self.context, &staging, &manifest, &self.given, Purpose::Move);
+        let transfer = taken?.remove(0);
         transfer.problems.iter().try_for_each(|problem| bail!("{problem}"))?;
         self.received = Some(transfer.session.id);
         Ok(transfer.notes)
@@ -219,9 +197,8 @@ impl Target<'_> {
                     && other.agent == offered.agent
                     && !other.is_live()
             };
-            edit.records
-                .sessions
-                .retain(|other| !(is_earlier(other) && other.arrival == Some(Arrival::Imported)));
+            let is_imported = |other: &Session| other.arrival == Some(Arrival::Imported);
+            edit.records.sessions.retain(|other| !(is_earlier(other) && is_imported(other)));
             let mut events = Vec::new();
             for other in &mut edit.records.sessions {
                 if is_earlier(other) && !other.is_closed() {
@@ -238,9 +215,8 @@ impl Target<'_> {
             let session = edit.records.require_mut(id)?;
             session.received.push(move_id.into());
             session.arrival = None;
-            events.push(
-                session.set_wish(requests::wish(Want::Up, When::Now, "it was moved here"), now),
-            );
+            let wish = requests::wish(Want::Up, When::Now, "it was moved here");
+            events.push(session.set_wish(wish, now));
             edit.commit(&events)?;
         }
         let look = || {
@@ -284,11 +260,8 @@ impl Target<'_> {
             (State::Waiting, Some(why)) => Started::Waits { label, why, at_trust_dialog: false },
             _ => {
                 self.call_off(&session.id)?;
-                Started::No(if notes.is_empty() {
-                    session.reason().unwrap_or("it came up without its conversation".into())
-                } else {
-                    notes.join("; ")
-                })
+                let why = session.reason().unwrap_or("it came up without its conversation".into());
+                Started::No(if notes.is_empty() { why } else { notes.join("; ") })
             }
         })
     }
