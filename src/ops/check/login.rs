@@ -35,11 +35,10 @@ pub fn check(sessions: &[&Session], scan: &Scan, shells: &Shells) -> Vec<Finding
     let mut findings: Vec<_> = logins.iter().filter_map(|login| finding(scan, login)).collect();
     let now = scan.observation.clock.now;
     for (session, end) in ends(sessions.iter().copied()) {
-        if let (Ok(agent), Duration::ZERO) =
-            (agents::named(&session.agent), time_until_warning(end, now))
-        {
-            let (severity, fix) =
-                (if end > now { Note } else { Problem }, &agent.description().login_fix);
+        let is_soon = time_until_warning(end, now).is_zero();
+        if is_soon && let Ok(agent) = agents::named(&session.agent) {
+            let severity = if end > now { Note } else { Problem };
+            let fix = &agent.description().login_fix;
             findings.push(severity.finding(ProblemKind::Login, describe_end(session, end), fix));
         }
     }

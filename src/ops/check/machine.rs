@@ -6,28 +6,20 @@ use std::time::Duration;
 
 use super::login;
 use super::report::Severity::{Note, Problem};
-use super::report::{Finding, Outlook, SessionCheck};
+use super::report::{CheckReport, Finding, Outlook};
 use crate::context::{Context, tmux_program};
-use crate::environment::Shells;
 use crate::host::{self, service, wait};
 use crate::model::{ProblemKind, Session};
 use crate::store::web_address;
-use crate::sync::snapshot::Snapshot;
 use crate::{agents, config, model};
 
 /// Room for the records, and for what agents write as they start.
 const DISK_MB: u64 = 100;
 
-pub fn check(
-    context: &Context,
-    snapshot: &Snapshot,
-    sessions: &[SessionCheck],
-    shells: &Shells,
-) -> Vec<Finding> {
-    let returning: Vec<_> = (sessions.iter())
-        .filter(|session| session.outlook != Outlook::Stay)
-        .map(|session| &session.session)
-        .collect();
+pub fn check(context: &Context, report: &CheckReport) -> Vec<Finding> {
+    let CheckReport { snapshot, sessions, shells, .. } = report;
+    let returning = sessions.iter().filter(|checked| checked.outlook != Outlook::Stay);
+    let returning: Vec<_> = returning.map(|checked| &checked.session).collect();
     let mut found = check_service(context);
     let edit = || format!("edit {}", config::path().display());
     let problems = context.config.problems.iter();
@@ -37,11 +29,8 @@ pub fn check(
     }
     found.extend(snapshot.scan.problems.iter().cloned().map(Finding::from));
     if snapshot.scan.problems.is_empty() && tmux_program(&snapshot.records).is_err() {
-        found.push(Problem.finding(
-            ProblemKind::Tmux,
-            "tmux is not on PATH",
-            "install tmux 3.2 or later",
-        ));
+        let fix = "install tmux 3.2 or later";
+        found.push(Problem.finding(ProblemKind::Tmux, "tmux is not on PATH", fix));
     }
     found.extend(login::check(&returning, &snapshot.scan, shells));
     found.extend(page_problem(context).map(Finding::from));
@@ -85,9 +74,7 @@ fn check_service(context: &Context) -> Vec<Finding> {
 }
 
 fn check_disks(context: &Context, sessions: &[&Session]) -> Vec<Finding> {
-    let homes = sessions
-        .iter()
-        .filter_map(|session| Some(agents::named(&session.agent).ok()?.home_of(session)));
+    let home = |session: &&Session| Some(agents::named(&session.agent).ok()?.home_of(session));
     let mut disks = HashSet::new();
     let full = |path: std::path::PathBuf| {
         let disk = rustix::fs::statvfs(&path).ok()?;
@@ -97,16 +84,15 @@ fn check_disks(context: &Context, sessions: &[&Session]) -> Vec<Finding> {
             Problem.finding(ProblemKind::Disk, what, format!("free at least {DISK_MB} MB"))
         })
     };
-    let paths = std::iter::once(context.store.root().to_owned()).chain(homes);
-    paths.filter_map(full).collect()
+    let homes = sessions.iter().filter_map(home);
+    std::iter::once(context.store.root().to_owned()).chain(homes).filter_map(full).collect()
 }
 
 /// Those that run now have the memory that they will need.
 fn check_memory(sessions: &[&Session], available: Option<u64>) -> Option<Finding> {
     let stopped = sessions.iter().filter(|session| !session.is_live());
-    let needed: u64 = stopped
-        .filter_map(|session| Some(agents::named(&session.agent).ok()?.description().memory_mb))
-        .sum();
+    let agents = stopped.filter_map(|session| agents::named(&session.agent).ok());
+    let needed: u64 = agents.map(|agent| agent.description().memory_mb).sum();
     let available = available? >> 20;
     (needed > available).then(|| {
         let what = format!(

@@ -1,6 +1,5 @@
 //! Tells whether it is safe to reboot now: what would not come back, and what would be cut short.
 
-mod in_agent;
 pub mod login;
 mod machine;
 mod rehearsal;
@@ -18,7 +17,7 @@ pub use report::{CheckReport, Finding, Outlook, SessionCheck, Severity};
 
 use crate::context::Context;
 use crate::environment::{self, Shells};
-use crate::model::{Activity, ProblemKind, names};
+use crate::model::{Activity, Problem, ProblemKind, Session, names};
 use crate::sync::snapshot;
 
 /// Takes a snapshot too, so that a reboot straight after it loses nothing.
@@ -31,20 +30,17 @@ pub fn check(context: &Context) -> Result<CheckReport> {
     let kept = || snapshot.records.on(&context.machine).filter(|session| !session.is_set_aside());
     environment::ask_directories(kept(), &shells);
     let (labels, scan) = (names::labels(&snapshot.records), &snapshot.scan);
-    let mut sessions = Vec::new();
-    for session in kept() {
-        let mut checked = session::check(context, session, &labels[&session.id], scan, &shells);
-        in_agent::check(context, scan, &mut checked);
-        sessions.push(checked);
-    }
+    let check = |one: &Session| session::check(context, one, &labels[&one.id], scan, &shells);
+    let mut sessions: Vec<_> = kept().map(check).collect();
     sessions.sort_by(|a, b| a.label.cmp(&b.label));
-    let mut findings = machine::check(context, &snapshot, &sessions, &shells);
-    findings.extend(unkept::check(context, &snapshot));
+    let mut report = CheckReport { snapshot, sessions, findings: Vec::new(), shells };
+    report.findings = machine::check(context, &report);
+    report.findings.extend(unkept::check(context, &report.snapshot));
     if let Some(error) = unsaved {
         let fix = format!("make {} writable", context.store.root().display());
-        findings.push(Severity::Problem.finding(ProblemKind::State, format!("{error:#}"), fix));
+        report.findings.push(Problem::new(ProblemKind::State, format!("{error:#}"), fix).into());
     }
-    Ok(CheckReport { snapshot, sessions, findings, shells })
+    Ok(report)
 }
 
 /// Returns when nothing but the caller is working, or at the deadline. Says what is working

@@ -1,14 +1,13 @@
 //! Proves that conversations open: each as a fork, in a tmux server that nobody else sees.
 
-use std::collections::HashSet;
 use std::fs;
 use std::path::Path;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex};
 use std::time::{Duration, SystemTime};
 
 use anyhow::{Context as _, Result, bail};
-
+use parking_lot::Mutex;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use tempfile::TempDir;
 
@@ -16,7 +15,6 @@ use super::report::{CheckReport, Finding, Outlook, SessionCheck, Severity};
 use crate::agents::{OpenMode, fill};
 use crate::config::{self, MenuChoice};
 use crate::context::{Context, tmux_program};
-use crate::environment::Shells;
 use crate::host::{Process, Processes, child, wait};
 use crate::launch::readiness::{self, Readiness, Starting};
 use crate::launch::{self, ResolvedCommand};
@@ -38,9 +36,7 @@ pub type Rehearsed = Vec<(SessionId, Result<(), Finding>)>;
 struct PrivateServer<'a> {
     context: &'a Context,
     config: config::Restore,
-    shells: &'a Shells,
-    /// Every conversation on record: none of these is a fork.
-    real: HashSet<&'a str>,
+    report: &'a CheckReport,
     tmux: Tmux,
     server: ProcessId,
     _placeholder: ExecPipe,
@@ -95,23 +91,13 @@ impl<'a> PrivateServer<'a> {
         env.insert(tmux_servers::PRIVATE_MARK.into(), "1".into());
         let how = PaneCommand { words: &placeholder.command()?, cwd: Path::new("/"), env: &env };
         let pid = tmux.start(&[], &how, &["/dev/null".into()])?.server_pid;
-        let server = Process::find(pid).context("the rehearsal's tmux server has gone")?;
+        let server = Process::find(pid).context("the rehearsal's tmux server has gone")?.id();
         let mut config = context.config.restore.clone();
         // Never "summary", which would spend tokens on a fork.
         if config.resume_menu == MenuChoice::Summary {
             config.resume_menu = MenuChoice::Full;
         }
-        let conversations = records.sessions.iter().flat_map(Session::conversations);
-        Ok(Self {
-            context,
-            config,
-            shells: &report.shells,
-            real: conversations.map(|known| &*known.id).collect(),
-            tmux,
-            server: server.id(),
-            _placeholder: placeholder,
-            directory,
-        })
+        Ok(Self { context, config, report, tmux, server, _placeholder: placeholder, directory })
     }
 
     fn run(&self, checks: &[&SessionCheck], interrupted: &AtomicBool) -> Rehearsed {
@@ -124,12 +110,9 @@ impl<'a> PrivateServer<'a> {
         let mut rehearsed = Vec::new();
         for group in [first, rest] {
             let queue = Mutex::new(group.iter());
-            let next = || queue.lock().ok()?.next().filter(|_| !is_interrupted());
-            let work = || -> Rehearsed {
-                let try_one =
-                    |check: &&SessionCheck| (check.session.id.clone(), self.try_one(check));
-                std::iter::from_fn(next).map(try_one).collect()
-            };
+            let next = || queue.lock().next().filter(|_| !is_interrupted());
+            let try_one = |check: &&SessionCheck| (check.session.id.clone(), self.try_one(check));
+            let work = || Rehearsed::from_iter(std::iter::from_fn(next).map(try_one));
             std::thread::scope(|scope| {
                 let workers: Vec<_> = (0..workers_at_once).map(|_| scope.spawn(work)).collect();
                 let done = || workers.iter().all(|worker| worker.is_finished());
@@ -152,18 +135,15 @@ impl<'a> PrivateServer<'a> {
         }
         log::info!("rehearsing {}", check.label);
         self.open_fork(&check.session).map_err(|error| {
+            let what = format!("in rehearsal, {error:#}");
             let line = launch::resume_line(&check.session).unwrap_or_default();
             let fix = format!("fix that, and rehearse again; a boot will run: {line}");
-            Severity::Problem.finding(
-                ProblemKind::Rehearsal,
-                format!("in rehearsal, {error:#}"),
-                fix,
-            )
+            Severity::Problem.finding(ProblemKind::Rehearsal, what, fix)
         })
     }
 
     fn open_fork(&self, session: &Session) -> Result<()> {
-        let mut command = ResolvedCommand::new(session, self.shells)?;
+        let mut command = ResolvedCommand::new(session, &self.report.shells)?;
         let agent = command.agent;
         let conversation = session.conversation.get().context("it has no conversation")?;
         let args = command.arguments(session, OpenMode::Rehearsal(conversation));
@@ -177,11 +157,8 @@ impl<'a> PrivateServer<'a> {
 
         let began = SystemTime::now() - Duration::from_secs(1);
         let pipe = ExecPipe::new(&self.context.store)?;
-        let how = PaneCommand {
-            words: &pipe.command()?,
-            cwd: session.cwd.path(),
-            env: &self.shells.pane().env,
-        };
+        let env = &self.report.shells.pane().env;
+        let how = PaneCommand { words: &pipe.command()?, cwd: session.cwd.path(), env };
         // tmux would start another server, which would not be marked as private.
         Process::identified(&self.server).context("its tmux server has gone")?;
         let name = format!("{PRIVATE_SESSION_PREFIX}{}", session.id);
@@ -214,13 +191,15 @@ impl<'a> PrivateServer<'a> {
 
     /// Some agents open a copy under the same id in a scratch home, which goes with the server.
     fn discard(&self, command: &ResolvedCommand, session: &Session, id: &str, began: SystemTime) {
-        if self.real.contains(id) || !is_valid_id(id) {
+        // No conversation on record is a fork.
+        let mut real =
+            self.report.snapshot.records.sessions.iter().flat_map(Session::conversations);
+        if real.any(|known| known.id == id) || !is_valid_id(id) {
             return;
         }
         let files = command.agent.files(session, &Conversation::new(id));
         let born = |path: &Path| fs::metadata(path).and_then(|file| file.created());
-        if (files.as_ref()).is_some_and(|files| born(&files.transcript).is_ok_and(|at| at < began))
-        {
+        if files.iter().any(|files| born(&files.transcript).is_ok_and(|at| at < began)) {
             return;
         }
         if let Some(template) = &command.agent.description().commands.delete {

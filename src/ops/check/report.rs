@@ -1,5 +1,6 @@
 //! What a check has found.
 
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use crate::environment::Shells;
@@ -102,36 +103,28 @@ impl CheckReport {
     pub fn verdict(&self) -> String {
         let losses = self.all_findings().filter(|finding| finding.is_a_loss()).count();
         match [Severity::Problem, Severity::Wait].map(|severity| self.count(severity)) {
-            [0, 0] if losses > 0 => {
-                format!(
-                    "Safe to reboot, but {} will not come back: see the lines marked \"note\"",
-                    count(losses, "other thing")
-                )
-            }
+            [0, 0] if losses > 0 => format!(
+                "Safe to reboot, but {} will not come back: see the lines marked \"note\"",
+                count(losses, "other thing")
+            ),
             [0, 0] => "Safe to reboot".into(),
             [0, waits] => {
                 let is_asking = |checked: &&SessionCheck| {
                     self.snapshot.scan.activity(&checked.session) == Some(Activity::Asking)
                 };
                 let asking = self.sessions.iter().filter(is_asking).count();
-                let parts = [
-                    (waits.saturating_sub(asking), "still working"),
-                    (asking, "waiting for your answer"),
-                ];
-                let parts = parts
-                    .iter()
-                    .filter(|(number, _)| *number > 0)
-                    .map(|(number, what)| format!("{number} {what}"));
-                format!("Not safe to reboot yet: {}", parts.collect::<Vec<_>>().join(", "))
+                let working = waits.saturating_sub(asking);
+                let parts = [(working, "still working"), (asking, "waiting for your answer")];
+                let parts = parts.iter().filter(|(number, _)| *number > 0);
+                let parts = parts.map(|(number, what)| format!("{number} {what}")).join(", ");
+                format!("Not safe to reboot yet: {parts}")
             }
             _ => {
                 // One cause, such as a missing directory, shows in several findings of its session.
                 let worst = self.sessions.iter().filter_map(SessionCheck::worst);
                 let all = worst.chain(self.findings.iter().map(|finding| finding.severity));
-                format!(
-                    "Not safe to reboot: {} to fix",
-                    all.filter(|severity| *severity == Severity::Problem).count()
-                )
+                let problems = all.filter(|severity| *severity == Severity::Problem).count();
+                format!("Not safe to reboot: {problems} to fix")
             }
         }
     }

@@ -1,4 +1,4 @@
-//! Finds what stands between one session and its return.
+//! Finds what stands between one session and its return, and what a reboot would take from it.
 
 use super::report::Severity::{Note, Problem, Wait};
 use super::report::{Finding, Outlook, SessionCheck};
@@ -7,8 +7,9 @@ use crate::context::Context;
 use crate::environment::Shells;
 use crate::model::plan::Plan;
 use crate::model::{Activity, Arrival, ProblemKind, Session, State, Want, shell};
+use crate::ops::pending::{self, Loss};
 use crate::scan::Scan;
-use crate::{host, launch};
+use crate::{copies, host, launch};
 
 pub fn check(
     context: &Context,
@@ -19,12 +20,9 @@ pub fn check(
 ) -> SessionCheck {
     let mut findings = Vec::from_iter(check_status(session, label));
     findings.extend(check_activity(scan, session, label));
-    let mut outlook = if session.wish.want != Want::Up || session.arrival == Some(Arrival::Imported)
-    {
-        Outlook::Stay
-    } else {
-        check_launch(context, session, shells, &mut findings)
-    };
+    let stays = session.wish.want != Want::Up || session.arrival == Some(Arrival::Imported);
+    let mut outlook =
+        if stays { Outlook::Stay } else { check_launch(context, session, shells, &mut findings) };
     if context.config.parks(session) && matches!(outlook, Outlook::Resume | Outlook::New) {
         // A person is there when it is woken.
         findings
@@ -33,18 +31,47 @@ pub fn check(
     }
     if let Some(mode) = launch::mode_for_unknown(session).filter(|_| session.is_live()) {
         let what = format!("its mode cannot be read outside tmux, so it may come back in {mode}");
-        findings.push(Note.finding(
-            ProblemKind::Difference,
-            what,
-            shell::okaeri("adopt", label, &[]),
-        ));
+        let fix = shell::okaeri("adopt", label, &[]);
+        findings.push(Note.finding(ProblemKind::Difference, what, fix));
     }
-    SessionCheck {
-        session: session.clone(),
-        label: label.into(),
-        outlook,
-        findings,
-        rehearsed: false,
+    check_losses(scan, session, label, &mut findings);
+    for notice in session.notices.iter().filter(|notice| notice.kind == ProblemKind::Drift) {
+        findings.push(Problem.finding(notice.kind, notice.text(), notice.remedy(label)));
+    }
+    findings.extend(copies::copy_problem(context, session).map(Finding::from));
+    let session = session.clone();
+    SessionCheck { session, label: label.into(), outlook, findings, rehearsed: false }
+}
+
+/// What would end with its agent, though its conversation comes back.
+fn check_losses(scan: &Scan, session: &Session, label: &str, findings: &mut Vec<Finding>) {
+    let attach = shell::okaeri("attach", label, &[]);
+    let mut jobs = Vec::new();
+    for loss in pending::losses(session, scan) {
+        let (kind, fix) = match loss {
+            Loss::Draft => (ProblemKind::Draft, format!("send it or copy it: {attach}")),
+            Loss::Rewind => (ProblemKind::Draft, format!("send it a prompt: {attach}")),
+            Loss::ScheduledTask(_) => {
+                (ProblemKind::Schedule, "none is needed, unless it is due during the reboot".into())
+            }
+            Loss::LimitWait(_) => {
+                (ProblemKind::Limit, "prompt it again when the limit has ended".into())
+            }
+            Loss::BackgroundJob(_) => {
+                jobs.push(loss);
+                continue;
+            }
+            Loss::Turn | Loss::HiddenPrompt | Loss::UnreadDraft => continue,
+        };
+        findings.push(Note.finding(kind, format!("it has {loss}"), fix));
+    }
+    if !jobs.is_empty() {
+        let (kind, what) = (ProblemKind::Background, format!("it has {}", pending::list(&jobs)));
+        match findings.iter_mut().find(|finding| finding.problem.kind == kind) {
+            Some(finding) => finding.problem.what = what,
+            // It is mid-turn as well, or it is the one that runs this check.
+            None => findings.push(Note.finding(kind, what, "let it finish, or stop it")),
+        }
     }
 }
 
@@ -76,12 +103,11 @@ fn check_launch(
             Outlook::Resume
         }
         Plan::StartNew => Outlook::New,
-        Plan::Resume { repair, .. } => {
-            findings.extend(
-                repair.map(|what| Note.finding(ProblemKind::Repair, what, "none is needed")),
-            );
+        Plan::Resume { repair: Some(what), .. } => {
+            findings.push(Note.finding(ProblemKind::Repair, what, "none is needed"));
             Outlook::Resume
         }
+        Plan::Resume { .. } => Outlook::Resume,
         // Its dialog has been reported, and is why its conversation has not been seen.
         Plan::StartWithout(_) if is_blocked && session.conversation == Default::default() => {
             Outlook::Fresh
@@ -138,13 +164,10 @@ fn check_activity(scan: &Scan, session: &Session, label: &str) -> Option<Finding
 
 /// What a server's own way of bringing back its sessions can lose.
 fn about_server(session: &Session) -> Finding {
-    let what = match session.launch.args.iter().any(|word| word == "--no-create-session-in-dir") {
-        true => {
-            "it is a server, and with --no-create-session-in-dir it archives its sessions when it stops"
-        }
-        false => {
-            "it is a server, whose sessions all come back only after a clean stop, and within about four hours"
-        }
+    let what = if session.launch.args.iter().any(|word| word == "--no-create-session-in-dir") {
+        "it is a server, and with --no-create-session-in-dir it archives its sessions when it stops"
+    } else {
+        "it is a server, whose sessions all come back only after a clean stop, and within about four hours"
     };
     Note.finding(ProblemKind::Transcript, what, "none is needed: the vault has their transcripts")
 }
@@ -153,11 +176,8 @@ fn untrusted(agent: &dyn Agent, session: &Session) -> Finding {
     let real = |path: &std::path::Path| path.canonicalize().ok();
     if host::home().is_ok_and(|home| real(&home) == real(session.cwd.path())) {
         let what = "it runs in the home directory, so it will stop at the trust dialog";
-        return Problem.finding(
-            ProblemKind::Home,
-            what,
-            "move the session to a directory of its own",
-        );
+        let fix = "move the session to a directory of its own";
+        return Problem.finding(ProblemKind::Home, what, fix);
     }
     let (name, cwd) = (&agent.description().name, &session.cwd);
     let fix =

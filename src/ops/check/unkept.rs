@@ -2,6 +2,8 @@
 
 use std::collections::HashSet;
 
+use itertools::Itertools;
+
 use super::report::Finding;
 use super::report::Severity::{Note, Problem};
 use crate::agents::{self, Recognition};
@@ -28,17 +30,13 @@ pub fn check(context: &Context, snapshot: &Snapshot) -> Vec<Finding> {
         }
     }
     // These have been mentioned, are kept, or are this very command.
-    let ids = scan
-        .observation
-        .live
-        .iter()
-        .flat_map(|agent| std::iter::once(&agent.process).chain(&agent.report.worker));
+    let live = scan.observation.live.iter();
+    let ids = live.flat_map(|agent| std::iter::once(&agent.process).chain(&agent.report.worker));
     let accounted = with_ancestors(scan, ids.map(|id| id.pid).chain([std::process::id()]));
     findings.extend(other_agents_outside_tmux(scan, &accounted));
     for server in &scan.servers {
-        let mut seen = HashSet::new();
         // A window that is linked into several sessions is listed with each.
-        for pane in server.listed().iter().filter(|pane| !pane.dead && seen.insert(&pane.id)) {
+        for pane in server.listed().iter().filter(|pane| !pane.dead).unique_by(|pane| &pane.id) {
             findings.extend(programs_in_pane(snapshot, server, pane, &accounted));
         }
     }
@@ -67,13 +65,10 @@ fn has_server_that_answers(scan: &Scan, agent: &LiveAgent) -> bool {
 fn unrecorded(context: &Context, snapshot: &Snapshot, agent: &LiveAgent) -> Finding {
     let cwd = agent.report.cwd.clone().unwrap_or_default();
     let place = agent.outside.as_ref().map_or("", Outside::words);
-    let (tmux_name, name) = match &agent.location {
-        Some(location) => (location.name.clone(), location.name.clone()),
-        None => (
-            names::of_directory(&cwd),
-            format!("{} {place} (process {}, in {cwd})", agent.agent, agent.process.pid),
-        ),
-    };
+    let in_tmux = agent.location.as_ref().map(|location| &location.name);
+    let tmux_name = in_tmux.cloned().unwrap_or_else(|| names::of_directory(&cwd));
+    let process = format!("{} {place} (process {}, in {cwd})", agent.agent, agent.process.pid);
+    let name = in_tmux.unwrap_or(&process);
     let is_on_terminal = matches!(agent.outside, Some(Outside::Terminal(_)));
     let (severity, why, fix) =
         if is_on_terminal && context.config.outside_tmux == OutsidePolicy::Ignore {
@@ -89,12 +84,8 @@ fn unrecorded(context: &Context, snapshot: &Snapshot, agent: &LiveAgent) -> Find
 }
 
 fn with_ancestors(scan: &Scan, pids: impl Iterator<Item = u32>) -> HashSet<u32> {
-    let mut all = HashSet::new();
-    for process in pids.filter_map(|pid| scan.processes.get(pid)) {
-        all.insert(process.pid);
-        all.extend(scan.processes.ancestors(process).map(|above| above.pid));
-    }
-    all
+    let line = |process| std::iter::once(process).chain(scan.processes.ancestors(process));
+    pids.filter_map(|pid| scan.processes.get(pid)).flat_map(line).map(|one| one.pid).collect()
 }
 
 /// Agents that are not sessions on a terminal: a server under `nohup`, or a `claude -p` over ssh.
@@ -107,7 +98,8 @@ fn other_agents_outside_tmux(scan: &Scan, accounted: &HashSet<u32>) -> Vec<Findi
         })
     };
     let mut found = Vec::new();
-    for process in processes.iter().filter(|p| !accounted.contains(&p.pid) && p.has_our_uid()) {
+    let others = processes.iter().filter(|p| !accounted.contains(&p.pid) && p.has_our_uid());
+    for process in others.sorted_by_key(|process| process.pid) {
         let Some((name, is_interactive)) = recognise(process) else { continue };
         let is_owner =
             |above: &Process| tmux_servers::is_tmux_server(above) || recognise(above).is_some();
@@ -119,11 +111,10 @@ fn other_agents_outside_tmux(scan: &Scan, accounted: &HashSet<u32>) -> Vec<Findi
             let (pid, cwd) = (process.pid, short_path(&process.cwd().unwrap_or_default()));
             let what =
                 format!("{name} (process {pid}, in {cwd}) runs outside tmux, and is not kept");
-            found.push((pid, Note.finding(ProblemKind::Stray, what, START_AGAIN)));
+            found.push(Note.finding(ProblemKind::Stray, what, START_AGAIN));
         }
     }
-    found.sort_by_key(|(pid, _)| *pid);
-    found.into_iter().map(|(_, finding)| finding).collect()
+    found
 }
 
 const START_AGAIN: &str = "start it again after the reboot, if you still need it";
@@ -145,19 +136,17 @@ fn programs_in_pane(
             names.push(program_name(process));
         }
     }
-    names.sort();
-    names.dedup();
     if names.is_empty() {
         return None;
     }
+    let place = format!("{}:{}", pane.session_name, pane.window_index);
+    let names = names.iter().sorted().dedup().join(", ");
+    let what = format!("tmux window {place} runs {names}, which a reboot ends");
     let stored = snapshot.records.workspaces.iter().filter(|stored| stored.server == server.id);
     let returns = (stored.clone().flat_map(|stored| stored.panes()))
         .any(|saved| saved.id == pane.id && matches!(saved.holds, PaneContent::Program(_)));
-    let (names, place) = (names.join(", "), format!("{}:{}", pane.session_name, pane.window_index));
-    let what = format!("tmux window {place} runs {names}, which a reboot ends");
-    let is_kept = stored.clone().any(|stored| {
-        stored.panes().any(|saved| saved.id == pane.id) && stored.agents().next().is_some()
-    });
+    let is_kept = (stored.filter(|stored| stored.agents().next().is_some()))
+        .any(|stored| stored.panes().any(|saved| saved.id == pane.id));
     let fix = match (returns, is_kept) {
         (true, _) => "save your work; okaeri starts it again",
         (_, true) => "after the reboot, `okaeri continue --all --panes` starts it again",
