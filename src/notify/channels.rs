@@ -17,6 +17,8 @@ const DEADLINE: Duration = Duration::from_secs(20);
 /// ntfy makes an attachment of 4,096 bytes or more.
 const NTFY_LIMIT: usize = 3900;
 
+#[derive(strum::IntoStaticStr)]
+#[strum(serialize_all = "lowercase")]
 pub enum Channel<'a> {
     Ntfy(&'a TopicUrl, Option<&'a str>),
     Command(&'a String, &'a [String]),
@@ -32,21 +34,17 @@ impl<'a> Channel<'a> {
     }
 
     pub fn name(&self) -> &'static str {
-        match self {
-            Self::Ntfy(..) => "ntfy",
-            Self::Command(..) => "command",
-        }
+        self.into()
     }
 
     /// `proxies` has the variables that say how the network is reached.
     pub fn send(&self, message: &Message, proxies: &Environment) -> Result<()> {
         let title = format!("okaeri on {}", printable(&host::hostname()));
         match self {
-            Self::Command(program, args) => run(
-                Command::new(expand_home(program)).args(*args).envs(proxies),
-                format!("{title}\n{}\n", message.text),
-            )
-            .map(drop),
+            Self::Command(program, args) => {
+                let input = format!("{title}\n{}\n", message.text);
+                run(Command::new(expand_home(program)).args(*args).envs(proxies), input).map(drop)
+            }
             Self::Ntfy(url, token) => {
                 let mut body = serde_json::json!({
                     "topic": url.topic,

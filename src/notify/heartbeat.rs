@@ -14,15 +14,11 @@ use crate::host;
 use crate::model::Environment;
 use crate::store::outbox::time_left;
 
-/// Stands for the keys of the config that are about this. Empty if it is turned off.
-fn settings(context: &Context) -> String {
+/// Stands for the keys of the config that are about this. Nothing if it is turned off.
+fn settings(context: &Context) -> Option<String> {
     let notify = &context.config.notify;
     let is_on = notify.dead_after.is_some() || notify.ping.is_some();
-    if is_on {
-        key(&format!("{:?} {:?} {:?}", notify.dead_after, notify.ping, notify.ntfy))
-    } else {
-        String::new()
-    }
+    is_on.then(|| key(&format!("{:?} {:?} {:?}", notify.dead_after, notify.ping, notify.ntfy)))
 }
 
 pub fn due_in(context: &Context) -> Option<Duration> {
@@ -30,8 +26,8 @@ pub fn due_in(context: &Context) -> Option<Duration> {
     let every =
         context.config.notify.dead_after.map_or(Duration::from_mins(5), |silence| silence.0 / 3);
     match (context.store.outbox(&context.machine).heartbeat, settings(context)) {
-        (None, settings) if settings.is_empty() => None,
-        (Some((at, sent_with)), settings) if sent_with == settings => {
+        (None, None) => None,
+        (Some((at, sent_with)), Some(settings)) if sent_with == settings => {
             Some(time_left(every, at, Timestamp::now()))
         }
         _ => Some(Duration::ZERO),
@@ -60,7 +56,7 @@ pub fn send(context: &Context, occasion: Occasion) -> Result<()> {
         );
     }
     postponed?;
-    let settings = Some(settings(context)).filter(|settings| !settings.is_empty() && !is_last);
+    let settings = settings(context).filter(|_| !is_last);
     context.store.edit_outbox(&context.machine, |outbox| {
         outbox.heartbeat = settings.map(|settings| (now, settings))
     })
@@ -85,7 +81,7 @@ fn postpone<'p>(
         // A ping that fails is tried again every minute, and ntfy limits the number of messages.
         let is_recent =
             |at| occasion == Occasion::Timer && !time_left(silence / 6, at, now).is_zero();
-        if last.is_some_and(|(at, with)| with == settings(context) && is_recent(at)) {
+        if last.is_some_and(|(at, with)| Some(with) == settings(context) && is_recent(at)) {
             return Ok(());
         }
         let (host, length) = (host::hostname(), SignedDuration::try_from(silence)?);
@@ -101,6 +97,6 @@ fn postpone<'p>(
     } else if last.is_some() {
         ask(&[("request", "DELETE")])?;
     }
-    let postponed = silence.map(|_| (now, settings(context)));
+    let postponed = silence.and(settings(context)).map(|settings| (now, settings));
     context.store.edit_outbox(&context.machine, |outbox| outbox.postponed = postponed)
 }

@@ -9,6 +9,7 @@ mod wording;
 use std::time::Duration;
 
 use anyhow::Result;
+use itertools::Itertools;
 use jiff::Timestamp;
 
 use self::alerts::Kind;
@@ -26,11 +27,8 @@ fn post(context: &Context, compose: impl FnOnce(&mut Outbox) -> Vec<Message>) ->
     let channels = Channel::all(&context.config);
     let posted = context.store.edit_outbox(&context.machine, |outbox| {
         let messages = compose(outbox);
-        for message in &messages {
-            for channel in &channels {
-                let queue = outbox.queues.entry(channel.name().into()).or_default();
-                queue.push(message.clone());
-            }
+        for (message, channel) in messages.iter().cartesian_product(&channels) {
+            outbox.queues.entry(channel.name().into()).or_default().push(message.clone());
         }
         !messages.is_empty()
     });

@@ -42,17 +42,14 @@ pub fn find<'a>(
     snapshot: &'a Snapshot,
 ) -> (Vec<Alert<'a>>, Option<Duration>) {
     let (scan, config) = (&snapshot.scan, &context.config);
+    let clock = &scan.observation.clock;
     let alert = |session: &'a Session, notice: Notice, key: String| {
         let live = scan.live_agent(session);
         let limit_end = live.and_then(|live| live.report.limit?.until);
         let delay = match notice.kind {
             ProblemKind::Imported => return None,
             ProblemKind::Asking if config.notify.asking_after.0.is_zero() => return None,
-            ProblemKind::Limit
-                if limit_end.is_some_and(|end| end <= scan.observation.clock.now) =>
-            {
-                return None;
-            }
+            ProblemKind::Limit if limit_end.is_some_and(|end| end <= clock.now) => return None,
             ProblemKind::Asking => config.notify.asking_after.0,
             ProblemKind::Blocked if session.live_run().is_some_and(|run| !run.by_okaeri) => {
                 OFTEN_PASSES
@@ -63,7 +60,7 @@ pub fn find<'a>(
         let is_attached =
             live.and_then(|live| live.location.as_ref()).is_some_and(|pane| pane.attached)
                 || matches!(session.outside(), Some(Outside::Terminal(terminal))
-                    if scan.observation.clock.age_of(terminal.last_key) < AT_THE_KEYS);
+                    if clock.age_of(terminal.last_key) < AT_THE_KEYS);
         let is_on_screen = matches!(
             notice.kind,
             ProblemKind::Asking | ProblemKind::Blocked | ProblemKind::Suspended
@@ -82,7 +79,7 @@ pub fn find<'a>(
         }
     }
     for (session, end) in login::ends(own()) {
-        match login::time_until_warning(end, scan.observation.clock.now) {
+        match login::time_until_warning(end, clock.now) {
             Duration::ZERO => {
                 let notice =
                     Notice::new(ProblemKind::LoginEnds, login::describe_end(session, end), "");

@@ -1,7 +1,6 @@
 //! What notifications say. None has anything that was on a pane.
 
-use std::collections::{BTreeMap, BTreeSet};
-
+use itertools::Itertools;
 use jiff::Timestamp;
 
 use super::notices::Alert;
@@ -12,8 +11,8 @@ use crate::store::Backups;
 use crate::store::outbox::Message;
 
 fn message(lines: impl IntoIterator<Item = String>, needs_attention: bool) -> Message {
-    let lines: Vec<_> = lines.into_iter().map(|line| printable(&line)).collect();
-    Message { at: Timestamp::now(), text: lines.join("\n"), needs_attention, link: None }
+    let text = lines.into_iter().map(|line| printable(&line)).join("\n");
+    Message { at: Timestamp::now(), text, needs_attention, link: None }
 }
 
 /// A session's label, with its directory if tmux has merely numbered it.
@@ -26,7 +25,7 @@ fn name(session: &Session) -> String {
 }
 
 fn names<'a>(sessions: impl IntoIterator<Item = &'a Session>) -> String {
-    sessions.into_iter().map(name).collect::<Vec<_>>().join(", ")
+    sessions.into_iter().map(name).join(", ")
 }
 
 pub fn test() -> Message {
@@ -51,15 +50,13 @@ pub fn boot(results: &[LaunchResult], parked: usize, page: Option<&str>) -> Mess
     let cut_off = names(cut_off.map(|result| &result.session));
     lines.extend((!cut_off.is_empty()).then(|| format!("Cut off mid-turn: {cut_off}")));
     for result in results {
-        let mut counts = BTreeMap::new();
-        for lost in result.lost.iter().filter(|lost| lost.kind != ProblemKind::MidTurn) {
-            *counts.entry(&lost.what).or_insert(0) += 1;
-        }
-        let each = counts.iter().map(|(what, count)| {
+        let lost = result.lost.iter().filter(|lost| lost.kind != ProblemKind::MidTurn);
+        let counts = lost.map(|lost| &lost.what).counts();
+        let mut each = counts.iter().sorted().map(|(what, count)| {
             if *count > 1 { format!("{what} ({count} in all)") } else { what.to_string() }
         });
         if !counts.is_empty() {
-            lines.push(format!("{}: {}", name(&result.session), Vec::from_iter(each).join("; ")));
+            lines.push(format!("{}: {}", name(&result.session), each.join("; ")));
         }
     }
     if results.iter().flat_map(|result| &result.lost).any(Notice::is_unfinished_work) {
@@ -87,8 +84,8 @@ pub fn backup_fails(backups: &Backups) -> Message {
 }
 
 pub fn logged_out(sessions: &[&Session]) -> Message {
-    let each: BTreeSet<_> = sessions.iter().map(|session| login_has_expired(session)).collect();
-    message(each.into_iter().chain([KEPT.into()]), true)
+    let each = sessions.iter().map(|session| login_has_expired(session)).sorted().dedup();
+    message(each.chain([KEPT.into()]), true)
 }
 
 const KEPT: &str = "Every conversation is kept.";

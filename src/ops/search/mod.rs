@@ -7,10 +7,10 @@ mod transcript;
 use std::cmp::Reverse;
 use std::io;
 use std::num::NonZero;
-use std::sync::Mutex;
 
 use anyhow::Result;
 use jiff::Timestamp;
+use parking_lot::Mutex;
 pub use query::Query;
 use serde::{Deserialize, Serialize};
 use sources::Source;
@@ -51,40 +51,29 @@ pub struct Found {
     pub unread: Vec<String>,
 }
 
-struct Match<'a> {
-    source: &'a Source<'a>,
-    /// Its text is only the snippet.
-    said: Said,
-}
-
 /// Searches the agents' own files and the vault, and keeps the `limit` newest hits.
 pub fn search(context: &Context, query: &Query, limit: usize) -> Result<Found> {
     let records = context.store.read()?;
     let (sources, mut unread) = sources::list(context, &records);
     let queue = Mutex::new(sources.iter());
-    let next = || queue.lock().ok()?.next();
     let work = || {
         // A clone has its own scratch space, so the threads do not wait for each other.
         let (query, mut buffer) = (query.clone(), Vec::new());
-        let (mut matches, mut unread) = (Vec::new(), Vec::new());
-        while let Some(source) = next() {
-            match first_match(source, &query, &mut buffer) {
-                Ok(said) => matches.extend(said.map(|said| Match { source, said })),
-                Err(error) => unread.push(format!("conversation {}: {error}", source.id)),
-            }
-        }
-        (matches, unread)
+        let taken = std::iter::from_fn(|| queue.lock().next());
+        Vec::from_iter(taken.map(|source| (source, first_match(source, &query, &mut buffer))))
     };
     let threads = std::thread::available_parallelism().map_or(1, NonZero::get).min(MAX_THREADS);
     let mut matches = Vec::new();
-    for (found, failed) in parallel::map(&vec![(); threads], |()| work()) {
-        matches.extend(found);
-        unread.extend(failed);
+    for (source, found) in parallel::map(&vec![(); threads], |()| work()).into_iter().flatten() {
+        match found {
+            Ok(said) => matches.extend(said.map(|said| (source, said))),
+            Err(error) => unread.push(format!("conversation {}: {error}", source.id)),
+        }
     }
 
-    matches.sort_by_key(|found| (Reverse(found.said.at), &found.source.id));
+    matches.sort_by_key(|(source, said)| (Reverse(said.at), &source.id));
     let (total, labels) = (matches.len(), names::labels(&records));
-    let hit = |Match { source, said }: Match| {
+    let hit = |(source, said): (&Source, Said)| {
         let label = source.session.map(|session| labels[&session.id].clone());
         let cwd = source.directory();
         Hit {
@@ -102,17 +91,15 @@ pub fn search(context: &Context, query: &Query, limit: usize) -> Result<Found> {
     Ok(Found { hits: matches.into_iter().take(limit).map(hit).collect(), total, unread })
 }
 
+/// The text of what it returns is only the snippet.
 fn first_match(source: &Source, query: &Query, buffer: &mut Vec<u8>) -> io::Result<Option<Said>> {
     let matching = |said: Said| Some(Said { text: query.snippet(&said.text)?, ..said });
     match &source.readable {
         Readable::Lines(paths) => {
-            for path in paths {
-                let check = |line: &[u8]| matching(source.agent.said(line)?);
-                if let Some(said) = transcript::find_line(path, query, buffer, check)? {
-                    return Ok(Some(said));
-                }
-            }
-            Ok(None)
+            let check = |line: &[u8]| matching(source.agent.said(line)?);
+            let mut found =
+                paths.iter().map(|path| transcript::find_line(path, query, buffer, check));
+            found.find_map(Result::transpose).transpose()
         }
         Readable::Whole(path) => Ok(source.agent.said_in(path)?.into_iter().find_map(matching)),
         Readable::Nothing => Ok(None),

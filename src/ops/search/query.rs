@@ -1,6 +1,7 @@
 //! The words to look for, as they are in a message and as they may be in a line of JSON.
 
 use anyhow::{Context, Result, ensure};
+use itertools::Itertools;
 use regex::{Regex, RegexBuilder, bytes};
 
 const MAX_LENGTH: usize = 500;
@@ -22,8 +23,7 @@ pub struct Query {
 impl Query {
     /// A word with spaces in it is a phrase.
     pub fn new(words: &[String]) -> Result<Self> {
-        let words: Vec<_> =
-            words.iter().map(|word| word.trim()).filter(|w| !w.is_empty()).collect();
+        let words = words.iter().map(|word| word.trim()).filter(|w| !w.is_empty()).collect_vec();
         ensure!(!words.is_empty(), "give a word to search for");
         let length: usize = words.iter().map(|word| word.chars().count()).sum();
         ensure!(length <= MAX_LENGTH, "give at most {MAX_LENGTH} characters to search for");
@@ -31,8 +31,8 @@ impl Query {
         pieces.sort_by_key(|piece| std::cmp::Reverse(piece.len()));
         let traces = pieces.iter().map(|piece| bytes::Regex::new(&trace_pattern(piece)));
         let in_text = |word: &&str| {
-            let parts: Vec<_> = word.split_whitespace().map(regex::escape).collect();
-            RegexBuilder::new(&parts.join(r"\s+")).case_insensitive(true).build()
+            let pattern = word.split_whitespace().map(regex::escape).join(r"\s+");
+            RegexBuilder::new(&pattern).case_insensitive(true).build()
         };
         let failure = "cannot search for that; give fewer words";
         Ok(Self {
@@ -63,7 +63,7 @@ impl Query {
         let text = &message[start..found.start() + end];
         let (open, close) =
             (if start > 0 { "…" } else { "" }, if end < rest.len() { "…" } else { "" });
-        Some(format!("{open}{}{close}", text.split_whitespace().collect::<Vec<_>>().join(" ")))
+        Some(format!("{open}{}{close}", text.split_whitespace().join(" ")))
     }
 }
 
@@ -87,10 +87,8 @@ fn trace_pattern(piece: &str) -> String {
     let mut escaped = String::new();
     for c in piece.chars() {
         let lower = c.to_uppercase().flat_map(char::to_lowercase);
-        let mut cases: Vec<_> = lower.chain(c.to_uppercase()).chain([c]).map(escape).collect();
-        cases.sort();
-        cases.dedup();
-        escaped += &format!("(?:{})", cases.join("|"));
+        let cases = lower.chain(c.to_uppercase()).chain([c]).map(escape);
+        escaped += &format!("(?:{})", cases.sorted().dedup().join("|"));
     }
     format!("(?i){plain}|{escaped}")
 }

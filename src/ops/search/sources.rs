@@ -59,15 +59,10 @@ pub fn list<'r>(context: &Context, records: &'r Records) -> (Vec<Source<'r>>, Ve
             Vec::new()
         });
         for agents::StoredConversation { id, transcript } in stored {
-            let source =
-                sources.entry((&description.name, id.clone(), None)).or_insert_with(|| Source {
-                    agent,
-                    id,
-                    readable: Readable::Nothing,
-                    session: None,
-                    home: home.clone(),
-                });
-            add_file(&mut source.readable, transcript);
+            let key = (&description.name, id.clone(), None);
+            let home = home.clone();
+            let new = Source { agent, id, readable: Readable::Nothing, session: None, home };
+            add_file(&mut sources.entry(key).or_insert(new).readable, transcript);
         }
     }
     sources.retain(|(name, ..), source| {
@@ -129,9 +124,8 @@ impl Source<'_> {
         let mut words: Vec<OsText> = vec!["okaeri".into(), "start".into()];
         words.extend(directory.cloned());
         words.extend(["--agent", &description.name, "--"].map(OsText::from));
-        words.extend(
-            fill(&description.resume, "{id}", &self.id).into_iter().filter(|w| w != "{args}"),
-        );
+        let resume = fill(&description.resume, "{id}", &self.id);
+        words.extend(resume.into_iter().filter(|word| word != "{args}"));
         let assign = |(name, value)| format!("{name}={} ", shell::line([value]));
         self.home.iter().map(assign).collect::<String>() + &shell::line(words)
     }

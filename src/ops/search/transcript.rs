@@ -1,12 +1,13 @@
 //! Goes through a file of JSON lines as grep does, in a buffer of bounded size.
 
 use std::fs::File;
-use std::io::{self, ErrorKind, Read};
+use std::io::{self, Read};
 use std::path::Path;
 
 use memchr::{memchr, memrchr};
 
 use super::query::Query;
+use crate::store::files;
 
 /// Small enough to stay in the processor's cache.
 const CHUNK: usize = 128 << 10;
@@ -21,10 +22,7 @@ pub fn find_line<T>(
     buffer: &mut Vec<u8>,
     mut check: impl FnMut(&[u8]) -> Option<T>,
 ) -> io::Result<Option<T>> {
-    let mut file = match File::open(path) {
-        Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
-        opened => opened?,
-    };
+    let Some(mut file) = files::if_found(File::open(path))? else { return Ok(None) };
     // The buffer starts with this much of a line that has no end yet.
     let mut carried = 0;
     let mut is_skipping = false;
