@@ -5,7 +5,7 @@ use anyhow::{Result, bail, ensure};
 use super::send::Sender;
 use crate::context::Context;
 use crate::format::{clock_time, local_time, printable, time_zone};
-use crate::host::{self, parallel};
+use crate::host;
 use crate::model::lifecycle::windows::CONTINUE_WITHIN;
 use crate::model::{EventKind, LaunchResult, Notice, Outcome, ProblemKind, Session, SessionId};
 use crate::scan::Scan;
@@ -41,9 +41,8 @@ pub fn prompt(session: &Session, scan: &Scan, own_words: Option<&str>) -> Result
         None => format!("This session stopped at {used} {zone}:"),
     });
     let panes = session.open_notices().filter(|notice| notice.kind == ProblemKind::Pane);
-    lines.extend(
-        work.into_iter().chain(panes).map(|notice| format!("- {}", printable(&notice.text()))),
-    );
+    let listed = work.into_iter().chain(panes);
+    lines.extend(listed.map(|notice| format!("- {}", printable(&notice.text()))));
     lines.extend(moved);
     Ok(Some(lines.join("\n")))
 }
@@ -96,16 +95,14 @@ pub fn unasked(context: &Context, results: &mut [LaunchResult]) {
 fn try_unasked(context: &Context, result: &LaunchResult, words: &str) -> Result<()> {
     let session = &result.session;
     ensure!(result.differences().is_empty(), "it has come back different");
-    ensure!(
-        host::clock().age_of(session.last_used) < CONTINUE_WITHIN,
-        "its work is more than a day old"
-    );
+    let age = host::clock().age_of(session.last_used);
+    ensure!(age < CONTINUE_WITHIN, "its work is more than a day old");
     ensure!(
         session.continuations < MOST_CONTINUATIONS,
         "it has ended three times in a row after such a prompt"
     );
     // Counted first, since the work may end the machine at once.
-    context.store.change_session(&session.id, |session| session.continuations += 1)?;
+    context.store.change_session(&session.id, |stored| stored.continuations += 1)?;
     Sender::new(context, &session.id)?.wait_for_prompt()?;
     send(context, &session.id, Some(words)).map(drop)
 }

@@ -1,10 +1,11 @@
 //! Runs again the commands of a session's other panes, which a boot has ended.
 
 use anyhow::Result;
+use itertools::Itertools;
 
 use crate::context::Context;
 use crate::format::key;
-use crate::model::{OsText, PaneId, ProblemKind, Session};
+use crate::model::{Notice, OsText, PaneId, ProblemKind, Session};
 use crate::scan::Scan;
 use crate::workspace::{DEAD_COMMAND, command_line};
 
@@ -25,13 +26,10 @@ pub fn list(session: &Session, scan: &Scan) -> Vec<DeadPane> {
     let Some(run) = session.live_run() else { return Vec::new() };
     let panes = scan.server(&run.server).into_iter().flat_map(|server| server.listed());
     let dead = panes.filter(|pane| pane.session == run.session).filter_map(|pane| {
-        let shell = scan
-            .processes
-            .get(pane.pid)
-            .filter(|root| root.is_interactive_shell() && root.reads_its_terminal())?;
-        let cwd = shell
-            .cwd()
-            .filter(|cwd| shell.env().get("PWD").is_some_and(|began| began.path() == cwd))?;
+        let root = scan.processes.get(pane.pid);
+        let shell = root.filter(|root| root.is_interactive_shell() && root.reads_its_terminal())?;
+        let cwd = shell.cwd()?;
+        shell.env().get("PWD").filter(|began| began.path() == cwd)?;
         let command = shell.env().get(DEAD_COMMAND)?.to_string();
         let words: Vec<_> = shlex::split(&command)?.into_iter().map(OsText::new).collect();
         let shell = OsText::new(key(&format!("{:?}", shell.id())));
@@ -45,19 +43,15 @@ pub fn list(session: &Session, scan: &Scan) -> Vec<DeadPane> {
 
 /// Types each command into its shell, and takes the notices about them away.
 pub fn run(context: &Context, session: &Session, scan: &Scan, panes: &[DeadPane]) -> Result<()> {
-    for (tmux, pane) in
-        scan.tmux(session).into_iter().flat_map(|tmux| panes.iter().map(move |pane| (tmux, pane)))
-    {
+    for (tmux, pane) in scan.tmux(session).into_iter().cartesian_product(panes) {
         tmux.set_options(&pane.id, &[(RAN_IN.into(), pane.shell.clone())].into())?;
         // Ctrl-E and Ctrl-U first, so that nothing that was typed there becomes part of the command.
         tmux.type_keys(&pane.id, "\x05\x15")?;
         tmux.paste(&pane.id, &pane.command)?;
         tmux.type_keys(&pane.id, "\r")?;
     }
-    let has_run = |line: &str| panes.iter().any(|pane| pane.shown == line);
-    context.store.change_session(&session.id, |session| {
-        session
-            .notices
-            .retain(|notice| notice.kind != ProblemKind::Pane || !has_run(&notice.detail));
-    })
+    let has_run = |notice: &Notice| {
+        notice.kind == ProblemKind::Pane && panes.iter().any(|pane| pane.shown == notice.detail)
+    };
+    context.store.change_session(&session.id, |stored| stored.notices.retain(|one| !has_run(one)))
 }

@@ -2,7 +2,7 @@
 
 use std::io;
 
-use anyhow::{Context as _, Result, ensure};
+use anyhow::{Context as _, Result, bail};
 use serde::{Deserialize, Serialize};
 
 use super::search;
@@ -18,6 +18,9 @@ use crate::scan::Scan;
 const TAIL: u64 = 64 << 20;
 const SCREEN_LINES: usize = 30;
 const CANNOT_READ: &str = "cannot read its conversation";
+
+/// What was said in a conversation, the newest first.
+type Messages = Box<dyn Iterator<Item = Said>>;
 
 pub enum Peek {
     Question(String),
@@ -47,7 +50,7 @@ pub fn peek(context: &Context, session: &Session, scan: &Scan) -> Result<Peek> {
     if session.conversation.is_unprompted() {
         return Ok(Peek::Nothing);
     }
-    if let Some(said) = from_database(context, session)?.pop() {
+    if let Some(said) = from_database(context, session)?.next() {
         return Ok(last(said));
     }
     Ok(screen(session, scan).map_or(Peek::Nothing, Peek::Screen))
@@ -99,9 +102,7 @@ pub fn turns(newest_first: impl Iterator<Item = Said>, count: usize) -> Vec<Turn
 /// The same for a session. May run the agent, to read its database.
 pub fn last_turns(context: &Context, session: &Session, count: usize) -> Result<Vec<Turn>> {
     match turns(newest_first(context, session)?, count) {
-        none if none.is_empty() => {
-            Ok(turns(from_database(context, session)?.into_iter().rev(), count))
-        }
+        none if none.is_empty() => Ok(turns(from_database(context, session)?, count)),
         found => Ok(found),
     }
 }
@@ -119,14 +120,11 @@ pub fn turns_of_conversation(
 ) -> Result<Vec<Turn>> {
     let mut sources = search::sources::list(context, records).0;
     sources.retain(|source| source.id.starts_with(id));
-    ensure!(
-        sources.len() < 2,
-        "{} conversations have an id that starts with {id}; give more of it",
-        sources.len()
-    );
-    let source = sources
-        .pop()
-        .with_context(|| format!("no conversation {id} can be read; `okaeri search` gives ids"))?;
+    let source = match sources.len() {
+        0 => bail!("no conversation {id} can be read; `okaeri search` gives ids"),
+        1 => sources.remove(0),
+        many => bail!("{many} conversations have an id that starts with {id}; give more of it"),
+    };
     Ok(turns(read(source.agent, source.readable)?, count))
 }
 
@@ -135,10 +133,7 @@ pub fn last_message(context: &Context, session: &Session) -> Result<Option<Said>
     Ok(newest_first(context, session)?.next())
 }
 
-pub fn newest_first(
-    context: &Context,
-    session: &Session,
-) -> Result<Box<dyn Iterator<Item = Said>>> {
+pub fn newest_first(context: &Context, session: &Session) -> Result<Messages> {
     let (agent, readable) = readable(context, session)?;
     read(agent, readable).context(CANNOT_READ)
 }
@@ -164,10 +159,7 @@ fn readable(context: &Context, session: &Session) -> Result<(&'static dyn Agent,
     Ok((agent, readable.context(CANNOT_READ)?))
 }
 
-fn read(
-    agent: &'static dyn Agent,
-    readable: Readable,
-) -> io::Result<Box<dyn Iterator<Item = Said>>> {
+fn read(agent: &'static dyn Agent, readable: Readable) -> io::Result<Messages> {
     Ok(match readable {
         Readable::Lines(paths) => {
             let lines =
@@ -180,17 +172,17 @@ fn read(
 }
 
 /// Has an agent whose conversations are not files print this one. Any other agent has nothing.
-pub fn from_database(context: &Context, session: &Session) -> Result<Vec<Said>> {
+pub fn from_database(context: &Context, session: &Session) -> Result<Messages> {
     let agent = agents::named(&session.agent)?;
     let can_dump =
         agent.description().commands.dump.is_some() && session.machine == context.machine;
     let Some(id) = session.conversation.id().filter(|_| can_dump) else {
-        return Ok(Vec::new());
+        return Ok(Box::new(std::iter::empty()));
     };
     let command = ResolvedCommand::new(session, &Shells::new(context))?;
     let file = tempfile::NamedTempFile::new()?;
     dumps::dump(&command, session, id, file.reopen()?)?;
-    Ok(agent.said_in(file.path())?)
+    Ok(read(agent, Readable::Whole(file.path().into()))?)
 }
 
 fn screen(session: &Session, scan: &Scan) -> Option<String> {

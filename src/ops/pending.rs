@@ -1,8 +1,8 @@
 //! Tells what would end with a session's agent, though its conversation comes back.
 
-use std::fmt;
-
 use anyhow::{Result, bail};
+use derive_more::{Display, Error};
+use itertools::Itertools;
 use jiff::Timestamp;
 
 use crate::format::clock_time;
@@ -10,20 +10,28 @@ use crate::model::{Activity, Input, PendingWork, Session, State, shell};
 use crate::scan::Scan;
 
 /// Something that lives only in a running agent.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Display, PartialEq)]
 pub enum Loss {
+    #[display("a turn in progress")]
     Turn,
+    #[display("a half-typed prompt")]
     Draft,
     /// Something covers the prompt, which may hold a draft.
+    #[display("an open menu or view that may hide a draft")]
     HiddenPrompt,
     /// It has read keys since its last prompt, on a screen that cannot be read.
+    #[display("whatever is half-typed in its prompt")]
     UnreadDraft,
     /// Turns have been withdrawn, and would be back after a resume.
+    #[display("a rewind that only its next prompt or `/exit` saves")]
     Rewind,
     /// With a few words about it, if the agent gives any.
+    #[display("a background job{}", in_brackets(_0.clone()))]
     BackgroundJob(Option<String>),
+    #[display("a scheduled task ({_0})")]
     ScheduledTask(String),
     /// The agent may go on by itself when its usage limit ends, at this time.
+    #[display("a wait for a usage limit to end{}", in_brackets(_0.map(clock_time)))]
     LimitWait(Option<Timestamp>),
 }
 
@@ -34,36 +42,14 @@ impl Loss {
     }
 }
 
-impl fmt::Display for Loss {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        match self {
-            Self::Turn => f.write_str("a turn in progress"),
-            Self::Draft => f.write_str("a half-typed prompt"),
-            Self::Rewind => f.write_str("a rewind that only its next prompt or `/exit` saves"),
-            Self::HiddenPrompt => f.write_str("an open menu or view that may hide a draft"),
-            Self::UnreadDraft => f.write_str("whatever is half-typed in its prompt"),
-            Self::BackgroundJob(None) => f.write_str("a background job"),
-            Self::BackgroundJob(Some(what)) => write!(f, "a background job ({what})"),
-            Self::ScheduledTask(what) => write!(f, "a scheduled task ({what})"),
-            Self::LimitWait(None) => f.write_str("a wait for a usage limit to end"),
-            Self::LimitWait(Some(until)) => {
-                write!(f, "a wait for a usage limit to end ({})", clock_time(*until))
-            }
-        }
-    }
+fn in_brackets(detail: Option<String>) -> String {
+    detail.map(|detail| format!(" ({detail})")).unwrap_or_default()
 }
 
 /// The refusal to end a session that would lose these.
-#[derive(Debug)]
-pub struct InUse(pub Vec<Loss>);
-
-impl fmt::Display for InUse {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "it has {}, so it was left running", list(&self.0))
-    }
-}
-
-impl std::error::Error for InUse {}
+#[derive(Debug, Display, Error)]
+#[display("it has {}, so it was left running", list(_0))]
+pub struct InUse(#[error(not(source))] pub Vec<Loss>);
 
 /// Lists what ending a session's agent now would lose. This reads its screen and its files.
 pub fn losses(session: &Session, scan: &Scan) -> Vec<Loss> {
@@ -86,12 +72,10 @@ pub fn losses(session: &Session, scan: &Scan) -> Vec<Loss> {
     }
     let details = details.unwrap_or_default();
     losses.extend(details.has_unsaved_rewind.then_some(Loss::Rewind));
-    for work in details.pending {
-        losses.push(match work {
-            PendingWork::BackgroundJob(what) => Loss::BackgroundJob(Some(what)),
-            PendingWork::ScheduledTask(what) => Loss::ScheduledTask(what),
-        });
-    }
+    losses.extend(details.pending.into_iter().map(|work| match work {
+        PendingWork::BackgroundJob(what) => Loss::BackgroundJob(Some(what)),
+        PendingWork::ScheduledTask(what) => Loss::ScheduledTask(what),
+    }));
     let has_named_job = losses.iter().any(|loss| matches!(loss, Loss::BackgroundJob(_)));
     if activity == Some(Activity::Background) && !has_named_job {
         losses.push(Loss::BackgroundJob(None));
@@ -130,5 +114,5 @@ pub fn describe_ended(mut losses: Vec<Loss>) -> Option<String> {
 }
 
 pub fn list(losses: &[Loss]) -> String {
-    losses.iter().map(Loss::to_string).collect::<Vec<_>>().join(" and ")
+    losses.iter().join(" and ")
 }

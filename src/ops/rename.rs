@@ -2,8 +2,9 @@
 
 use anyhow::{Context as _, Result, bail, ensure};
 
+use super::start::is_name_in_tmux;
 use crate::context::Context;
-use crate::model::{EventKind, Records, Session, SessionId, Subname, names};
+use crate::model::{EventKind, Records, Session, Subname, names};
 use crate::scan::Scan;
 use crate::sync::claims::{self, IfUnsaved};
 use crate::tmux;
@@ -14,33 +15,31 @@ pub struct Renamed {
     pub to: String,
 }
 
-enum NewName<'a> {
+enum NewName {
     /// Of the tmux session.
-    Whole(&'a str),
+    Whole(String),
     /// Of one agent in it.
-    Subname(&'a str),
+    Subname(String),
 }
 
 /// `shop` to `store` renames the tmux session; `shop/2` to `review` makes `shop/review`.
 pub fn rename(context: &Context, word: &str, new: &str) -> Result<Vec<Renamed>> {
     let mut renamed = Vec::new();
     claims::claim(context, IfUnsaved::Fail, |records, scan, events| {
-        let (ids, new) = decide(records, word, new)?;
+        let (sessions, new) = decide(records, word, new)?;
+        let ids: Vec<_> = sessions.iter().map(|session| session.id.clone()).collect();
         if ids.iter().any(|id| scan.observation.claimed.contains(id)) {
             return Ok(ids);
         }
-        let sessions: Vec<_> = ids.iter().filter_map(|id| records.get(id)).collect();
-        ensure!(
-            sessions.iter().all(|session| session.machine == context.machine),
-            "{word} is on another machine; rename it there"
-        );
+        let is_here = sessions.iter().all(|session| session.machine == context.machine);
+        ensure!(is_here, "{word} is on another machine; rename it there");
         ensure_free(records, scan, &sessions, &new)?;
-        if let NewName::Whole(name) = new {
+        if let NewName::Whole(name) = &new {
             rename_in_tmux(scan, &sessions, name)?;
         }
         for session in records.sessions.iter_mut().filter(|session| ids.contains(&session.id)) {
             let from = session.label();
-            match new {
+            match &new {
                 NewName::Whole(name) => {
                     session.name = name.into();
                     let own =
@@ -64,11 +63,7 @@ pub fn rename(context: &Context, word: &str, new: &str) -> Result<Vec<Renamed>> 
 }
 
 /// Returns the sessions to change, and how.
-fn decide<'a>(
-    records: &Records,
-    word: &str,
-    new: &'a str,
-) -> Result<(Vec<SessionId>, NewName<'a>)> {
+fn decide<'a>(records: &'a Records, word: &str, new: &str) -> Result<(Vec<&'a Session>, NewName)> {
     let found = names::find(records, word)?;
     let first = *found.first().context("no session has that name")?;
     let workspace = &first.place.workspace;
@@ -79,37 +74,34 @@ fn decide<'a>(
     let subname = new.strip_prefix(&first.name).and_then(|rest| rest.strip_prefix('/'));
     let means_one_of_several = word != first.name && together.len() > 1;
     if subname.is_some() || means_one_of_several {
-        let id = names::find_one(records, word)?.id.clone();
-        return Ok((vec![id], NewName::Subname(valid(subname.unwrap_or(new))?)));
+        let session = names::find_one(records, word)?;
+        return Ok((vec![session], NewName::Subname(valid(subname.unwrap_or(new))?)));
     }
     if found.iter().any(|session| session.place.workspace != *workspace) {
         let labels = names::labels(records);
         let choices: Vec<_> = found.iter().map(|session| &*labels[&session.id]).collect();
         bail!("{word} means sessions in several places; name one: {}", choices.join(", "));
     }
-    Ok((together.iter().map(|session| session.id.clone()).collect(), NewName::Whole(valid(new)?)))
+    Ok((together, NewName::Whole(valid(new)?)))
 }
 
-fn valid(name: &str) -> Result<&str> {
+fn valid(name: &str) -> Result<String> {
     ensure!(!name.trim().is_empty() && name.len() <= 200, "a name needs 1 to 200 bytes");
     // tmux would change these, each version in its own way.
     if let Some(c) = name.chars().find(|c| ".:\\$".contains(*c) || c.is_control()) {
         bail!("a name cannot hold {c:?}; choose another");
     }
-    Ok(name)
+    Ok(name.into())
 }
 
 fn ensure_free(records: &Records, scan: &Scan, own: &[&Session], new: &NewName) -> Result<()> {
     let label = match new {
-        NewName::Whole(name) => (*name).to_owned(),
+        NewName::Whole(name) => name.clone(),
         NewName::Subname(text) => format!("{}/{text}", own[0].name),
     };
     let is_other = |other: &&Session| !other.is_closed() && own.iter().all(|s| s.id != other.id);
     let on_record = names::find(records, &label).is_ok_and(|found| found.iter().any(is_other));
-    let in_tmux = label != own[0].name
-        && (scan.servers.iter())
-            .filter(|server| server.tmux.socket() == own[0].place.socket.path())
-            .any(|server| server.listed().iter().any(|pane| pane.session_name == label));
+    let in_tmux = label != own[0].name && is_name_in_tmux(scan, &own[0].place.socket, &label);
     ensure!(!on_record && !in_tmux, "the name {label} is taken; choose another");
     Ok(())
 }

@@ -68,10 +68,8 @@ pub fn wait(sender: &Sender, sent: &Sent, for_turn: bool) -> Result<Reply> {
         }
         let last = peek::last_message(context, session)?;
         let unchanged = unchanged_for(&mut latest, last.clone());
-        let is_new = last != sent.before
-            && last
-                .as_ref()
-                .is_some_and(|said| said.at.is_none_or(|at| at >= sent.at - WRITE_DELAY));
+        let is_recent = |said: &Said| said.at.is_none_or(|at| at >= sent.at - WRITE_DELAY);
+        let is_new = last != sent.before && last.as_ref().is_some_and(is_recent);
         Ok(match (last, report.limit, &report.api_error) {
             _ if menu.is_some() => menu.take().map(Reply::Menu),
             _ if unchanged < WRITE_DELAY => None,
@@ -117,5 +115,5 @@ fn own_answer(newest_first: impl Iterator<Item = Said>, sent: &Sent) -> Option<S
 
 /// Reading a database takes seconds, so it is not done beforehand. The prompt shows what is new.
 fn answer_in_database(context: &Context, session: &Session, sent: &Sent) -> Result<Option<String>> {
-    Ok(own_answer(peek::from_database(context, session)?.into_iter().rev(), sent))
+    Ok(own_answer(peek::from_database(context, session)?, sent))
 }

@@ -7,6 +7,7 @@ use std::io::ErrorKind;
 use std::path::{Component, Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
+use itertools::Itertools;
 
 use crate::config::expand_home;
 use crate::format::short_path;
@@ -27,11 +28,8 @@ pub fn find(place: Option<&Path>, roots: &[String]) -> Result<PathBuf> {
     let below = list(roots);
     let lower = |path: &Path| PathBuf::from(path.to_string_lossy().to_lowercase());
     let real = |matches: &dyn Fn(&&PathBuf) -> bool| {
-        below
-            .iter()
-            .filter(matches)
-            .filter_map(|path| path.canonicalize().ok())
-            .collect::<BTreeSet<_>>()
+        let matching = below.iter().filter(matches);
+        BTreeSet::from_iter(matching.filter_map(|path| path.canonicalize().ok()))
     };
     let mut found = real(&|candidate| candidate.ends_with(&path));
     found.extend(here);
@@ -49,9 +47,8 @@ pub fn find(place: Option<&Path>, roots: &[String]) -> Result<PathBuf> {
             bail!("there is no directory {name} here or under {}; {advice}", roots.join(", "))
         }
         several => {
-            let lines: String =
-                several.iter().map(|path| format!("\n  {}", short_path(path))).collect();
-            bail!("{name} could be any of these; give its path:{lines}")
+            let lines = several.iter().map(|path| short_path(path)).join("\n  ");
+            bail!("{name} could be any of these; give its path:\n  {lines}")
         }
     }
 }
@@ -62,9 +59,7 @@ pub fn list(roots: &[String]) -> Vec<PathBuf> {
     for root in roots {
         collect(&expand_home(root), DEPTH, &mut found);
     }
-    found.sort();
-    found.dedup();
-    found
+    found.into_iter().sorted().dedup().collect()
 }
 
 /// The names of up to three directories that contain `word` or look like it, the likeliest first.
@@ -88,11 +83,8 @@ fn collect(directory: &Path, depth: usize, found: &mut Vec<PathBuf>) {
         Err(error) if error.kind() == ErrorKind::NotFound => return,
         Err(error) => return log::warn!("cannot look in {}: {error}", directory.display()),
     };
-    for entry in entries.flatten() {
+    for entry in entries.flatten().filter(|entry| entry.path().is_dir()) {
         let path = entry.path();
-        if !path.is_dir() {
-            continue;
-        }
         let is_repository = path.join(".git").exists();
         if depth > 1 && !is_repository && !entry.file_name().as_encoded_bytes().starts_with(b".") {
             collect(&path, depth - 1, found);

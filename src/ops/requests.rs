@@ -3,10 +3,10 @@
 //! The wish goes on record first and is then carried out, so the watcher can finish what a killed
 //! command has begun. It calls the same function.
 
-use std::fmt;
 use std::time::Duration;
 
 use anyhow::{Context as _, Result, bail, ensure};
+use derive_more::{Display, Error};
 
 use super::carry_on;
 use super::pending::{self, InUse, Loss};
@@ -35,16 +35,9 @@ pub enum Done {
 }
 
 /// The error for a request that is no longer on record.
-#[derive(Debug)]
+#[derive(Debug, Display, Error)]
+#[display("it has ended, or something else has been asked of it meanwhile")]
 pub struct Withdrawn;
-
-impl std::error::Error for Withdrawn {}
-
-impl fmt::Display for Withdrawn {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str("it has ended, or something else has been asked of it meanwhile")
-    }
-}
 
 /// The wish of this command, to be carried out at once.
 pub fn wish(want: Want, when: When, why: &str) -> Wish {
@@ -195,9 +188,7 @@ fn end(context: &Context, seen: &Session) -> Result<Option<Done>> {
     let mut claimed = claims::claim(context, IfUnsaved::Fail, |records, scan, events| {
         let is_same =
             |now: &&mut Session| (&now.wish, now.process()) == (&seen.wish, seen.process());
-        let Some(session) = records.get_mut(&seen.id).filter(is_same) else {
-            return Ok(Vec::new());
-        };
+        let Some(session) = records.get_mut(&seen.id).filter(is_same) else { return Ok(vec![]) };
         if !session.is_live() || scan.observation.claimed.contains(&seen.id) {
             return Ok(vec![seen.id.clone()]);
         }
@@ -228,11 +219,8 @@ fn end(context: &Context, seen: &Session) -> Result<Option<Done>> {
         session.wish.request = Some(Request { when: When::Begun, ..request.clone() });
         if losses.contains(&Loss::Draft) {
             // It comes back, or is a notice, at the next launch.
-            losses.retain(|loss| {
-                *loss != Loss::Draft
-                    || want == Want::Closed
-                    || session.draft.as_ref().is_none_or(|draft| !draft.is_whole)
-            });
+            let is_whole = session.draft.as_ref().is_some_and(|draft| draft.is_whole);
+            losses.retain(|loss| *loss != Loss::Draft || want == Want::Closed || !is_whole);
             session.draft.get_or_insert_default();
         }
         if want == Want::Up {
@@ -256,13 +244,8 @@ fn end(context: &Context, seen: &Session) -> Result<Option<Done>> {
         // No screen has shown its mode, which it may have written down as it ended.
         if run.outside.is_some() {
             let left = agents::named(&session.agent)?.exit_evidence(session);
-            events.extend(reconcile::apply_last_report(
-                session,
-                left.report.as_ref(),
-                left.trace,
-                true,
-                ending.found.now,
-            ));
+            let (report, now) = (left.report.as_ref(), ending.found.now);
+            events.extend(reconcile::apply_last_report(session, report, left.trace, true, now));
         }
         let event = reconcile::record_ending(session, ending, &context.config.policy());
         events.extend((want != Want::Up).then_some(event));
@@ -311,12 +294,9 @@ fn restart(context: &Context, mut claimed: Claimed, shells: Shells) -> Result<Do
 pub fn call_off_restarts(context: &Context, failed: &Wish) -> Result<()> {
     let asked = |wish: &Wish| Some(wish.request.as_ref()?.asked.clone());
     let mut edit = context.store.edit()?;
-    for session in edit.records.sessions.iter_mut().filter(|session| session.is_live()) {
-        if session.wish.want == Want::Up
-            && !session.wish.has_begun()
-            && asked(&session.wish) == asked(failed)
-        {
-            session.wish = Wish::default();
+    for Session { wish, .. } in edit.records.sessions.iter_mut().filter(|one| one.is_live()) {
+        if wish.want == Want::Up && !wish.has_begun() && asked(wish) == asked(failed) {
+            *wish = Wish::default();
         }
     }
     edit.commit(&[])

@@ -6,16 +6,17 @@ use std::collections::HashSet;
 use anyhow::{Context as _, Result, bail};
 use jiff::{SignedDuration, Timestamp};
 
+use super::restore::leftovers;
+use super::start::is_name_on_record;
 use crate::agents::{Agent, Interrupted};
 use crate::context::{Context, tmux_program};
 use crate::model::{
-    Arrival, ConversationState, Environment, EventKind, Launch, OsText, Records, Session,
-    SessionId, names,
+    Arrival, ConversationState, Environment, EventKind, OsText, Records, Session, SessionId, names,
 };
 use crate::scan::{self, Scan};
 use crate::sync::claims::{self, IfUnsaved};
 use crate::sync::snapshot;
-use crate::{environment, tmux};
+use crate::tmux;
 
 /// The longest pause between two ends that had one cause. systemd gives a process 90 s to stop.
 const MAX_GAP: SignedDuration = SignedDuration::from_secs(120);
@@ -98,8 +99,7 @@ pub fn adopt(context: &Context, chosen: &[&Candidate]) -> Result<Vec<SessionId>>
                 ids.push(owner.id.clone());
                 continue;
             }
-            let mut session = session_for(context, candidate, records, scan);
-            session.arrival = Some(Arrival::Unrecorded);
+            let session = candidate.session(context, records, scan);
             events.push(session.event(EventKind::Rescued, Arrival::FLAGS_UNKNOWN, now));
             ids.push(session.id.clone());
             records.add(session)?;
@@ -109,39 +109,29 @@ pub fn adopt(context: &Context, chosen: &[&Candidate]) -> Result<Vec<SessionId>>
     Ok(ids)
 }
 
-/// The session counts as created when its conversation ended.
-fn session_for(
-    context: &Context,
-    candidate: &Candidate,
-    records: &Records,
-    scan: &Scan,
-) -> Session {
-    let Candidate { agent, env, found } = candidate;
-    let description = agent.description();
-    let mut env = environment::settings(description, env);
-    env.remove("PATH");
-    let launch = Launch {
-        command: vec![context.program_for(&description.name)],
-        args: found.cautious_args.clone(),
-        directory: found.cwd.clone(),
-        at: scan.observation.clock.now,
-        env,
-        ..Launch::default()
-    };
-    let is_taken = |name: &str| {
-        let mut panes = scan.servers.iter().flat_map(|server| server.listed());
-        panes.any(|pane| pane.session_name == name)
-            || records.sessions.iter().any(|session| session.name == name && !session.is_closed())
-    };
-    let name = names::first_free(&names::of_directory(&found.cwd), is_taken);
-    let mut session =
-        Session::new(records.new_id(), &name, description.name.clone(), launch, found.ended);
-    session.conversation = ConversationState::Known(found.conversation.clone());
-    session.title.clone_from(&found.title);
-    session.machine = context.machine.clone();
-    session.place.socket = OsText::new(tmux::default_socket());
-    session.place.workspace = records.new_id();
-    session
+impl Candidate {
+    /// The session counts as created when its conversation ended.
+    fn session(&self, context: &Context, records: &Records, scan: &Scan) -> Session {
+        let Self { agent, env, found } = self;
+        let mut launch = leftovers::assumed_launch(context, *agent, env);
+        launch.args.clone_from(&found.cautious_args);
+        launch.directory.clone_from(&found.cwd);
+        launch.at = scan.observation.clock.now;
+        let is_taken = |name: &str| {
+            let mut panes = scan.servers.iter().flat_map(|server| server.listed());
+            panes.any(|pane| pane.session_name == name) || is_name_on_record(records, name)
+        };
+        let name = names::first_free(&names::of_directory(&found.cwd), is_taken);
+        let agent = agent.description().name.clone();
+        let mut session = Session::new(records.new_id(), &name, agent, launch, found.ended);
+        session.conversation = ConversationState::Known(found.conversation.clone());
+        session.title.clone_from(&found.title);
+        session.arrival = Some(Arrival::Unrecorded);
+        session.machine = context.machine.clone();
+        session.place.socket = OsText::new(tmux::default_socket());
+        session.place.workspace = records.new_id();
+        session
+    }
 }
 
 #[cfg(test)]

@@ -77,11 +77,10 @@ impl<'a> Sender<'a> {
         let (context, text) = (self.context, prompt(text)?);
         // The claim keeps the watcher from parking it meanwhile.
         let claimed = claims::claim(context, IfUnsaved::Warn, |_, _, _| Ok(vec![self.id.clone()]))?;
-        let (session, scan) =
-            (claimed.sessions.first().context("it has been forgotten")?, &claimed.snapshot.scan);
-        if scan.live_agent(session).is_some_and(|live| live.report.suspended)
-            && reads_keys(session, scan)
-        {
+        let session = claimed.sessions.first().context("it has been forgotten")?;
+        let scan = &claimed.snapshot.scan;
+        let is_suspended = scan.live_agent(session).is_some_and(|live| live.report.suspended);
+        if is_suspended && reads_keys(session, scan) {
             // That scan has told it to continue.
             self.wait_for_prompt()?;
         }
@@ -137,14 +136,13 @@ impl<'a> Sender<'a> {
 
     /// Whether the agent shows, before long, that it has begun a turn with that prompt.
     pub fn has_begun(&self, sent: &Sent) -> Result<bool> {
-        let has_begun = |session: &Session, scan: &Scan| {
+        self.wait_until(REACTION, |session, scan| {
             let last = peek::last_message(self.context, session).ok().flatten();
             let is_new =
                 last != sent.before && last.is_some_and(|said| said.speaker == Speaker::Agent);
             let prompted = scan.live_agent(session).and_then(|live| live.report.prompted);
             is_new || session.mid_turn || prompted > Some(sent.at)
-        };
-        self.wait_until(REACTION, has_begun)
+        })
     }
 
     /// Scans until a condition holds. False if `limit` passes first.
@@ -200,10 +198,8 @@ fn ensure_at_empty_prompt(context: &Context, session: &Session, scan: &Scan) -> 
 
 /// Whether keys in its pane go to the agent, and not to the shell that it was typed into.
 fn reads_keys(session: &Session, scan: &Scan) -> bool {
-    session
-        .process()
-        .and_then(|id| scan.processes.identified(id))
-        .is_some_and(|agent| agent.reads_its_terminal())
+    let agent = session.process().and_then(|id| scan.processes.identified(id));
+    agent.is_some_and(|agent| agent.reads_its_terminal())
 }
 
 fn takes_prompts(session: &Session, scan: &Scan) -> bool {

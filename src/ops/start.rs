@@ -1,18 +1,17 @@
 //! Starts a new session.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use anyhow::{Context as _, Result, bail};
+use anyhow::{Context as _, Result, bail, ensure};
 
 use super::requests;
-use crate::agents::Agent;
 use crate::context::{Context, tmux_program};
 use crate::environment::{self, Shells};
 use crate::host::{Process, find_program};
 use crate::launch::{self, LaunchOptions};
 use crate::model::{
-    Conversation, ConversationState, Environment, Event, EventKind, Launch, LaunchResult, OsText,
-    Outcome, Records, Session, Want, When, shell,
+    Conversation, ConversationState, EventKind, Launch, LaunchResult, OsText, Outcome, Records,
+    Session, Want, When, shell,
 };
 use crate::scan::Scan;
 use crate::sync::claims::{self, IfUnsaved};
@@ -32,9 +31,7 @@ pub struct NewSession {
 
 pub fn start(context: &Context, new: NewSession) -> Result<LaunchResult> {
     // What could not be read may be an argument that limits the agent.
-    if !context.config.problems.is_empty() {
-        bail!("nothing was started; fix the config first");
-    }
+    ensure!(context.config.problems.is_empty(), "nothing was started; fix the config first");
     let agent = agents::named(new.agent.as_ref().unwrap_or(&context.config.default_agent))?;
     let description = agent.description();
     let mut shells = Shells::at_boot(context);
@@ -58,12 +55,20 @@ pub fn start(context: &Context, new: NewSession) -> Result<LaunchResult> {
     let socket = OsText::new(tmux::default_socket());
 
     let mut args = Vec::new();
-    let add = |records: &mut Records, scan: &Scan, events: &mut Vec<Event>| {
+    let claimed = claims::claim(context, IfUnsaved::Fail, |records, scan, events| {
         tmux_program(records)?;
-        let name = choose_name(&new, &socket, records, scan)?;
-        args = match new.server {
-            true => server_arguments(agent, &name, &new, &env, records)?,
-            false => agent.start_arguments(&name, given.clone()),
+        let name = choose_name(&new, |name| {
+            is_name_in_tmux(scan, &socket, name) || is_name_on_record(records, name)
+        })?;
+        args = if new.server {
+            ensure_not_served(records, &new.directory)?;
+            // The arguments in the config are for a session, and a server refuses them.
+            let args = agent.server_arguments(&name, new.args.clone(), &env, &new.directory);
+            args.with_context(|| {
+                format!("{} has no server that okaeri knows; leave out --server", description.name)
+            })?
+        } else {
+            agent.start_arguments(&name, given.clone())
         };
         let requested = agent.requested_conversation(&args);
         if let Some(owner) = requested.as_ref().and_then(|id| records.owner_of(id)) {
@@ -94,8 +99,7 @@ pub fn start(context: &Context, new: NewSession) -> Result<LaunchResult> {
         let id = session.id.clone();
         records.add(session)?;
         Ok(vec![id])
-    };
-    let claimed = claims::claim(context, IfUnsaved::Fail, add)?;
+    })?;
     copies::back_up_all(context, &claimed.snapshot.records);
     shells.add(env);
     let options = LaunchOptions { shells, first_arguments: Some(args) };
@@ -115,51 +119,35 @@ pub fn start(context: &Context, new: NewSession) -> Result<LaunchResult> {
     Ok(result)
 }
 
-/// The arguments of a new server. Those in the config are for a session, and a server refuses them.
-fn server_arguments(
-    agent: &dyn Agent,
-    name: &str,
-    new: &NewSession,
-    env: &Environment,
-    records: &Records,
-) -> Result<Vec<OsText>> {
+fn ensure_not_served(records: &Records, directory: &Path) -> Result<()> {
     let serves_it =
-        |s: &&Session| s.is_agent_server() && !s.is_closed() && s.cwd.path() == new.directory;
-    if let Some(other) = records.sessions.iter().find(serves_it) {
-        let command = opening_command(other, &other.name);
-        bail!("{} serves that directory already; `{command}` opens it", other.name);
-    }
-    let agent_name = &agent.description().name;
-    let args = agent.server_arguments(name, new.args.clone(), env, &new.directory);
-    args.with_context(|| {
-        format!("{agent_name} has no server that okaeri knows; leave out --server")
-    })
+        |s: &&Session| s.is_agent_server() && !s.is_closed() && s.cwd.path() == directory;
+    let Some(other) = records.sessions.iter().find(serves_it) else { return Ok(()) };
+    let command = opening_command(other, &other.name);
+    bail!("{} serves that directory already; `{command}` opens it", other.name)
 }
 
 fn opening_command(session: &Session, name: &str) -> String {
     shell::okaeri(if session.is_live() { "attach" } else { "restore" }, name, &[])
 }
 
-fn choose_name(
-    new: &NewSession,
-    socket: &OsText,
-    records: &Records,
-    scan: &Scan,
-) -> Result<String> {
+pub(super) fn is_name_in_tmux(scan: &Scan, socket: &OsText, name: &str) -> bool {
     let here = scan.servers.iter().filter(|server| server.tmux.socket() == socket.path());
-    let in_tmux = |name: &str| {
-        here.clone().flat_map(|server| server.listed()).any(|pane| pane.session_name == name)
-    };
-    let on_record = |name: &str| {
-        records.sessions.iter().any(|session| session.name == name && !session.is_closed())
-    };
+    here.flat_map(|server| server.listed()).any(|pane| pane.session_name == name)
+}
+
+pub(super) fn is_name_on_record(records: &Records, name: &str) -> bool {
+    records.sessions.iter().any(|session| session.name == name && !session.is_closed())
+}
+
+fn choose_name(new: &NewSession, is_taken: impl Fn(&str) -> bool) -> Result<String> {
     // tmux would change these two itself, and Remote Control would then show another name.
     let for_tmux = |name: &str| name.replace(['.', ':'], "_");
     if let Some(name) = new.name.as_deref().map(for_tmux) {
         if name.trim().is_empty() || name.len() > 200 {
             bail!("a name needs 1 to 200 bytes; give another with --name");
         }
-        if in_tmux(&name) || on_record(&name) {
+        if is_taken(&name) {
             bail!("the name {name} is taken; give another with --name, or leave it out");
         }
         return Ok(name);
@@ -168,5 +156,5 @@ fn choose_name(
     let stem: String =
         for_tmux(directory.trim_start_matches(['.', '-'])).chars().take(40).collect();
     let mut names = std::iter::repeat_with(|| format!("{stem}-{:04x}", fastrand::u16(..)));
-    names.find(|name| !in_tmux(name) && !on_record(name)).context("no name is free")
+    names.find(|name| !is_taken(name)).context("no name is free")
 }

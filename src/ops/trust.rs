@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use anyhow::{Context as _, Result, bail, ensure};
+use itertools::Itertools;
 
 use super::send::{REACTION, Sender};
 use crate::agents;
@@ -25,10 +26,8 @@ pub struct Dialog {
 /// whatever it asks or prints is never taken for one.
 pub fn dialog(session: &Session, scan: &Scan) -> Result<Dialog> {
     let has_started = scan.live_agent(session).is_some_and(|live| live.report.ready);
-    ensure!(
-        session.state() == State::Blocked && !has_started,
-        "it is not waiting at the trust dialog"
-    );
+    let is_waiting = session.state() == State::Blocked && !has_started;
+    ensure!(is_waiting, "it is not waiting at the trust dialog");
     let (tmux, run) = scan.tmux(session).zip(session.live_run()).context("it is not running")?;
     let screen = tmux.screen(&run.pane)?;
     let Some(next_key) = agents::named(&session.agent)?.key_to_trust(&screen) else {
@@ -37,10 +36,7 @@ pub fn dialog(session: &Session, scan: &Scan) -> Result<Dialog> {
         bail!("{why}, and okaeri answers only Claude Code's folder-trust dialog; see {attach}");
     };
     let lines = screen.lines().map(|line| line.trim_matches([' ', '❯', '─']));
-    Ok(Dialog {
-        text: lines.filter(|line| !line.is_empty()).collect::<Vec<_>>().join("\n"),
-        next_key,
-    })
+    Ok(Dialog { text: lines.filter(|line| !line.is_empty()).join("\n"), next_key })
 }
 
 /// Says yes to the dialog with exactly this text, and waits until the agent is past it.
@@ -66,15 +62,9 @@ pub fn accept(context: &Context, id: &SessionId, text: &str) -> Result<()> {
     sender.wait_until(REACTION, |session, _| !session.waits_for_trust())?;
     let records = snapshot::save(context)?.records;
     let session = records.require(id)?;
-    context.store.log(&[session.event(
-        EventKind::Sent,
-        "yes to the trust dialog",
-        host::clock().now,
-    )]);
-    ensure!(
-        session.state() == State::Running,
-        "its folder is trusted, but {}",
-        session.reason().unwrap_or_default()
-    );
+    let event = session.event(EventKind::Sent, "yes to the trust dialog", host::clock().now);
+    context.store.log(&[event]);
+    let why = session.reason().unwrap_or_default();
+    ensure!(session.state() == State::Running, "its folder is trusted, but {why}");
     Ok(())
 }

@@ -1,7 +1,6 @@
 //! Says what a restore would do.
 
 use std::cmp::Reverse;
-use std::fmt;
 
 use anyhow::Result;
 use serde::Serialize;
@@ -22,19 +21,14 @@ pub struct Step {
     pub command: Option<String>,
 }
 
-#[derive(Clone, Copy, PartialEq, Serialize)]
+#[derive(Clone, Copy, PartialEq, Serialize, strum::Display)]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
 pub enum Action {
     Resume,
     Start,
     Skip,
     Refuse,
-}
-
-impl fmt::Display for Action {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        self.serialize(f)
-    }
 }
 
 pub fn dry_run(context: &Context, selection: &Selection) -> Result<Vec<Step>> {

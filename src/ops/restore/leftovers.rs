@@ -39,7 +39,7 @@ pub fn dismiss(context: &Context) -> Result<()> {
 pub fn adopt(context: &Context, records: &mut Records) -> Vec<Event> {
     let (now, mut events) = (Timestamp::now(), Vec::new());
     for leftover in take_new(records) {
-        let Some(mut session) = session_for(context, &leftover, records, now) else { continue };
+        let Some(mut session) = leftover.session(context, records, now) else { continue };
         events.push(session.change(now, |session| session.arrival = Some(Arrival::Unrecorded)));
         if leftover.entry.is_job {
             let what =
@@ -50,9 +50,7 @@ pub fn adopt(context: &Context, records: &mut Records) -> Vec<Event> {
             log::warn!("{}: {what}", session.label());
             events.push(session.set_wish(Wish::new(Want::Parked, what), now));
         }
-        if let Err(error) = records.add(session) {
-            log::warn!("{error}");
-        }
+        records.add(session).unwrap_or_else(|error| log::warn!("{error}"));
     }
     events
 }
@@ -84,53 +82,48 @@ fn take_new(records: &mut Records) -> Vec<Leftover> {
     new
 }
 
-fn session_for(
-    context: &Context,
-    leftover: &Leftover,
-    records: &Records,
-    now: Timestamp,
-) -> Option<Session> {
-    let Leftover { agent, env, entry } = leftover;
-    let cwd = entry.report.cwd.clone()?;
-    let job_name = entry
-        .is_job
-        .then(|| format!("{}-job-{}", cwd.file_name().replace(['.', ':'], "_"), entry.pid));
-    let name = entry.session_name.as_ref().or(job_name.as_ref())?;
-    let started = entry.report.started?;
-    // One that began while a recorded session was in use was a tool of that, or would be on record.
-    let ran_beside = |session: &Session| {
-        session.run.as_ref().is_some_and(|run| run.started < started)
-            && started <= session.last_used
-    };
-    // It never outranks a session of that name that is newer, or was closed after it started.
-    let outranks = |session: &Session| {
-        session.name == *name
-            && (session.created > started
-                || ran_beside(session)
-                || (session.is_closed() && session.since() > started))
-    };
-    if now.duration_since(entry.report.last_used.unwrap_or(started).max(started)) >= MAX_AGE
-        || records.sessions.iter().any(outranks)
-        || name.starts_with(PRIVATE_SESSION_PREFIX)
-        || context.config.ignore.covers(name, cwd.path())
-    {
-        return None;
+impl Leftover {
+    fn session(&self, context: &Context, records: &Records, now: Timestamp) -> Option<Session> {
+        let Self { agent, env, entry } = self;
+        let cwd = entry.report.cwd.clone()?;
+        let job_name = || format!("{}-job-{}", cwd.file_name().replace(['.', ':'], "_"), entry.pid);
+        let name = &entry.session_name.clone().or_else(|| entry.is_job.then(job_name))?;
+        let started = entry.report.started?;
+        // One that began while a recorded session was in use was a tool of that, or would be on record.
+        let ran_beside = |session: &Session| {
+            session.run.as_ref().is_some_and(|run| run.started < started)
+                && started <= session.last_used
+        };
+        // It never outranks a session of that name that is newer, or was closed after it started.
+        let outranks = |session: &Session| {
+            session.name == *name
+                && (session.created > started
+                    || ran_beside(session)
+                    || (session.is_closed() && session.since() > started))
+        };
+        if now.duration_since(entry.report.last_used.unwrap_or(started).max(started)) >= MAX_AGE
+            || records.sessions.iter().any(outranks)
+            || name.starts_with(PRIVATE_SESSION_PREFIX)
+            || context.config.ignore.covers(name, cwd.path())
+        {
+            return None;
+        }
+        let args = entry.cautious_args.clone();
+        let launch = Launch { args, directory: cwd, ..assumed_launch(context, *agent, env) };
+        let mut session =
+            Session::new(records.new_id(), name, agent.description().name.clone(), launch, started);
+        session.machine = context.machine.clone();
+        session.place.socket = OsText::new(tmux::standard_socket());
+        session.place.workspace = records.new_id();
+        reconcile::apply_report(&mut session, &entry.report, now);
+        Some(session)
     }
-    let description = agent.description();
-    let mut env = environment::settings(description, env);
+}
+
+/// The program and the variables for a session that is known only from its agent's files.
+pub fn assumed_launch(context: &Context, agent: &dyn Agent, env: &Environment) -> Launch {
+    let mut env = environment::settings(agent.description(), env);
     env.remove("PATH");
-    let launch = Launch {
-        command: vec![context.program_for(&description.name)],
-        args: entry.cautious_args.clone(),
-        directory: cwd,
-        env,
-        ..Launch::default()
-    };
-    let mut session =
-        Session::new(records.new_id(), name, description.name.clone(), launch, started);
-    session.machine = context.machine.clone();
-    session.place.socket = OsText::new(tmux::standard_socket());
-    session.place.workspace = records.new_id();
-    reconcile::apply_report(&mut session, &entry.report, now);
-    Some(session)
+    let command = vec![context.program_for(&agent.description().name)];
+    Launch { command, env, ..Launch::default() }
 }

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use anyhow::{Result, bail};
+use itertools::Itertools;
 use jiff::Timestamp;
 
 use super::leftovers;
@@ -40,11 +41,13 @@ impl Selection {
         Self { names: ids.iter().map(SessionId::to_string).collect(), ..Self::default() }
     }
 
+    fn conversation_and_name(&self) -> Option<(&ConversationId, &String)> {
+        self.conversation.as_ref().zip(self.names.iter().exactly_one().ok())
+    }
+
     /// Puts the whole id in the place of the start of one, as lists show it.
     pub(super) fn with_whole_conversation_id(&self, context: &Context) -> Result<Self> {
-        let (Some(start), [name]) = (&self.conversation, &self.names[..]) else {
-            return Ok(self.clone());
-        };
+        let Some((start, name)) = self.conversation_and_name() else { return Ok(self.clone()) };
         let records = snapshot::preview(context)?.records;
         let session = names::find_one(&records, name)?;
         let stored = agents::named(&session.agent)?.stored_conversations(&session.launch.env)?;
@@ -55,11 +58,8 @@ impl Selection {
         let id = match ids.first() {
             Some(id) if ids.len() == 1 || *id == start => *id,
             Some(_) => {
-                let ids: Vec<&str> = ids.iter().take(5).map(|id| &***id).collect();
-                bail!(
-                    "{start} is the start of several conversations: {}; give more of it",
-                    ids.join(", ")
-                );
+                let ids = ids.iter().take(5).join(", ");
+                bail!("{start} is the start of several conversations: {ids}; give more of it");
             }
             None => start,
         };
@@ -94,7 +94,7 @@ pub fn select(
         None if selection.names.is_empty() => all_wanted(context, records),
         None => names::find_ids(records, &selection.names)?,
     };
-    if let (Some(id), [name]) = (&selection.conversation, &selection.names[..]) {
+    if let Some((id, name)) = selection.conversation_and_name() {
         let session = names::find_one(records, name)?;
         ensure_may_open(records, session, id)?;
         ids = vec![session.id.clone()];
@@ -102,16 +102,10 @@ pub fn select(
     for session in ids.iter().filter_map(|id| records.get(id)).filter(|_| !selection.anyway) {
         let (Some(moved), label) = (&session.wish.moved, session.label()) else { continue };
         let (host, anyway) = (&moved.host, shell::okaeri("restore", &label, &["--anyway"]));
+        let move_command = |name: &str| shell::okaeri("move", name, &[]);
         let command = match session.is_closed() {
-            true => format!(
-                "`{}` brings it back",
-                shell::okaeri("move", &format!("{host}:{label}"), &[])
-            ),
-            false => format!(
-                "`{} {}` finishes that",
-                shell::okaeri("move", &label, &[]),
-                shell::line([host])
-            ),
+            true => format!("`{}` brings it back", move_command(&format!("{host}:{label}"))),
+            false => format!("`{} {}` finishes that", move_command(&label), shell::line([host])),
         };
         bail!(
             "{label} was moved to {host}, and may be running there; {command}, or if {host} is gone: {anyway}"
@@ -174,9 +168,8 @@ fn may_run_elsewhere(context: &Context, session: &Session) -> bool {
 }
 
 fn all_wanted(context: &Context, records: &Records) -> Vec<SessionId> {
-    let is_foreign =
-        |session: &&Session| session.machine != context.machine && !session.is_closed();
-    let foreign = records.sessions.iter().filter(is_foreign).count();
+    let open = records.sessions.iter().filter(|session| !session.is_closed());
+    let foreign = open.filter(|session| session.machine != context.machine).count();
     if foreign > 0 {
         log::info!(
             "{foreign} of the records belong to another machine; `okaeri restore NAME` brings one here"
@@ -226,9 +219,7 @@ pub fn switch_conversation(
     context: &Context,
     selection: &Selection,
 ) -> Result<Option<LaunchResult>> {
-    let (Some(id), [name]) = (&selection.conversation, &selection.names[..]) else {
-        return Ok(None);
-    };
+    let Some((id, name)) = selection.conversation_and_name() else { return Ok(None) };
     let now = snapshot::preview(context)?;
     let session = names::find_one(&now.records, name)?;
     ensure_may_open(&now.records, session, id)?;
@@ -242,10 +233,8 @@ pub fn switch_conversation(
         return Ok(None);
     }
     if now.scan.is_working(session) || now.scan.is_caller(session) {
-        bail!(
-            "{} is in the middle of a turn; try again when it is idle, from outside it",
-            session.label()
-        );
+        let label = session.label();
+        bail!("{label} is in the middle of a turn; try again when it is idle, from outside it");
     }
     Ok(match requests::request(context, &session.id, &selection.wish(When::UnlessWorking))? {
         Done::Restarted(result) => Some(*result),
@@ -255,20 +244,19 @@ pub fn switch_conversation(
 
 /// Fails unless the conversation exists and no other session has it.
 fn ensure_may_open(records: &Records, session: &Session, id: &ConversationId) -> Result<()> {
-    let agent = agents::named(&session.agent)?;
+    let (agent, label) = (agents::named(&session.agent)?, session.label());
     if session.is_agent_server() {
         let line = launch::fork_line(session, id);
         bail!(
-            "{} is a server, which opens its conversations itself; this opens a copy: {line}",
-            session.label()
+            "{label} is a server, which opens its conversations itself; this opens a copy: {line}"
         );
     }
     let is_on_disk = || {
         agent.files(session, &Conversation::new(id)).is_none_or(|files| files.transcript.exists())
     };
     if !is_valid_id(id) || !(session.conversations().any(|known| known.id == *id) || is_on_disk()) {
-        let show = shell::okaeri("show", &session.label(), &[]);
-        bail!("{} has no conversation {id}; `{show}` lists those it has had", session.label());
+        let show = shell::okaeri("show", &label, &[]);
+        bail!("{label} has no conversation {id}; `{show}` lists those it has had");
     }
     if let Some(owner) = records.owner_of(id).filter(|owner| owner.id != session.id) {
         let stop = shell::okaeri("stop", &owner.label(), &[]);
