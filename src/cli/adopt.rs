@@ -1,6 +1,7 @@
 //! `okaeri adopt`.
 
 use anyhow::{Result, bail};
+use itertools::Itertools;
 
 use super::exit_code::ExitCode;
 use super::{completions, ending};
@@ -28,8 +29,8 @@ pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
             (None, Some(session), _) | (None, None, &[session]) => session,
             (None, None, []) => bail!("no kept session runs outside tmux"),
             (None, None, several) => {
-                let labels: Vec<_> = several.iter().map(|session| session.label()).collect();
-                bail!("several sessions run outside tmux; name one: {}", labels.join(", "))
+                let labels = several.iter().map(|session| session.label()).join(", ");
+                bail!("several sessions run outside tmux; name one: {labels}")
             }
         };
     if session.outside().is_some() {

@@ -57,7 +57,11 @@ pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
     };
     if let Some(pane) = &args.pane {
         let steps = try_on(&*entries[0].agent, pane, context)?;
-        print_steps(&steps, args.json);
+        if args.json {
+            say!("{:#}", json!({"steps": steps}));
+        } else {
+            table::print(&Vec::from_iter(steps.iter().map(step_cells)));
+        }
         return Ok(ExitCode::attention_if(steps.iter().any(|step| !step.matched)));
     }
     if args.name.is_some() && !args.json {
@@ -99,10 +103,9 @@ fn row(entry: &Entry, context: &Context) -> Row {
             None => "directory",
         },
         flags_visible: !description.hides_arguments,
-        vault: if has_code {
-            description.commands.dump.is_none()
-        } else {
-            description.store.is_some()
+        vault: match entry.code {
+            Some(_) => description.commands.dump.is_none(),
+            None => description.store.is_some(),
         },
         continue_prompt: has_code,
         rehearsal: !description.rehearse.is_empty(),
@@ -155,9 +158,7 @@ fn try_on(agent: &dyn Agent, wanted: &str, context: &Context) -> Result<Vec<Step
     let processes = Processes::all()?;
     let mut programs = Vec::new();
     for pane in panes {
-        let Some(root) = processes.get(pane.pid) else {
-            continue;
-        };
+        let Some(root) = processes.get(pane.pid) else { continue };
         for launcher in [root].into_iter().chain(processes.descendants(root)) {
             let process = match agent.recognise(launcher, &processes) {
                 Recognition::Interactive(process) => process,
@@ -194,14 +195,7 @@ fn try_on(agent: &dyn Agent, wanted: &str, context: &Context) -> Result<Vec<Step
     Ok(vec![Step::new("program", false, detail)])
 }
 
-fn print_steps(steps: &[Step], as_json: bool) {
-    if as_json {
-        say!("{:#}", json!({"steps": steps}));
-        return;
-    }
-    let cells = |step: &Step| {
-        let verdict = if step.matched { Cell::new("ok", GOOD) } else { Cell::new("no", BAD) };
-        vec![verdict, Cell::plain(step.key), Cell::plain(&step.detail)]
-    };
-    table::print(&steps.iter().map(cells).collect::<Vec<_>>());
+fn step_cells(step: &Step) -> Vec<Cell> {
+    let verdict = if step.matched { Cell::new("ok", GOOD) } else { Cell::new("no", BAD) };
+    vec![verdict, Cell::plain(step.key), Cell::plain(&step.detail)]
 }

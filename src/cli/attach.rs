@@ -2,7 +2,7 @@ use std::io::{IsTerminal, stdin};
 use std::os::unix::process::CommandExt;
 use std::process::Command;
 
-use anyhow::{Context as _, Result, bail};
+use anyhow::{Context as _, Result, bail, ensure};
 
 use super::exit_code::ExitCode;
 use super::forward::CommandLine;
@@ -50,11 +50,10 @@ pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
                 .filter(|result| result.session.is_live());
             woken.map_or(Ok(ExitCode::Attention), |result| enter(&result.session, context))
         }
-        state => bail!(
-            "{name} is {}, not running here; `{}` brings it back",
-            state.word(),
-            shell::okaeri("restore", &name, &[])
-        ),
+        state => {
+            let restore = shell::okaeri("restore", &name, &[]);
+            bail!("{name} is {}, not running here; `{restore}` brings it back", state.word())
+        }
     }
 }
 
@@ -74,24 +73,21 @@ pub fn choose_and_enter(context: &Context, is_local: bool) -> Result<ExitCode> {
 /// The command that goes to the session with this id.
 pub fn command_for(id: &SessionId, context: &Context) -> Result<Command> {
     if let Some((host, id)) = hosts::split(&context.config, id) {
-        return CommandLine {
-            args: ["okaeri", "attach", "NAME"].map(Into::into).into(),
-            names: vec![id.into()],
-        }
-        .on_terminal(host);
+        let args = ["okaeri", "attach", "NAME"].map(Into::into).into();
+        return CommandLine { args, names: vec![id.into()] }.on_terminal(host);
     }
     let snapshot = snapshot::preview(context)?;
     tmux_command(snapshot.records.require(id)?, context)
 }
 
 fn tmux_command(session: &Session, context: &Context) -> Result<Command> {
+    let label = session.label();
     let run = session.live_run().filter(|_| session.machine == context.machine);
-    let run = run.with_context(|| format!("{} is not running here", session.label()))?;
-    session.ensure_in_tmux().map_err(|why| anyhow::anyhow!("{}: {why}", session.label()))?;
+    let run = run.with_context(|| format!("{label} is not running here"))?;
+    session.ensure_in_tmux().map_err(|why| anyhow::anyhow!("{label}: {why}"))?;
     let tmux = Tmux::new(&tmux_program(&context.store.read()?)?, session.place.socket.path());
-    if !stdin().is_terminal() && !tmux.is_callers() {
-        bail!("{} is running, but attaching needs a terminal", session.label());
-    }
+    let has_terminal = stdin().is_terminal() || tmux.is_callers();
+    ensure!(has_terminal, "{label} is running, but attaching needs a terminal");
     Ok(tmux.attach_command(&run.session, &run.pane))
 }
 
@@ -105,9 +101,7 @@ fn ask_for_name(context: &Context) -> Result<ExitCode> {
             rows.push(vec![Cell::plain(view.label), state, title]);
         }
     }
-    if rows.is_empty() {
-        bail!("no session is running or parked; `okaeri start` starts one");
-    }
+    ensure!(!rows.is_empty(), "no session is running or parked; `okaeri start` starts one");
     table::print(&rows);
     bail!("say which session: okaeri attach NAME")
 }

@@ -23,12 +23,11 @@ pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
     let result = backup::back_up(context);
     notify::after_backup(context);
     let (transfers, is_new) = result?;
-    match (is_new, count(transfers.len(), "session")) {
-        (true, sessions) => say!("backed up {sessions}"),
-        (false, _) if transfers.is_empty() => say!("there is no session to back up"),
-        (false, sessions) => {
-            say!("nothing has changed since the last backup, which has {sessions}")
-        }
+    let sessions = count(transfers.len(), "session");
+    match is_new {
+        true => say!("backed up {sessions}"),
+        false if transfers.is_empty() => say!("there is no session to back up"),
+        false => say!("nothing has changed since the last backup, which has {sessions}"),
     }
     for transfer in transfers.iter().filter(|transfer| is_new || !transfer.problems.is_empty()) {
         for line in transfer.problems.iter().chain(&transfer.notes) {

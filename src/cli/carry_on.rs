@@ -83,11 +83,8 @@ fn offer_panes(args: &Args, session: &Session, scan: &Scan, context: &Context) -
         (true, false) => say!("{name}: started again in its other panes: {commands}"),
         (true, true) => say!("{name}: would start again in its other panes: {commands}"),
         (false, _) => {
-            let command = shell::okaeri("continue", &session.label(), &["--panes"]);
-            say!(
-                "{name}: its other panes had run {commands}; `{}` starts that again",
-                printable(&command)
-            );
+            let again = printable(&shell::okaeri("continue", &session.label(), &["--panes"]));
+            say!("{name}: its other panes had run {commands}; `{again}` starts that again");
         }
     }
     Ok(true)

@@ -26,13 +26,8 @@ pub struct Args {
 pub fn run(args: Args) -> Result<ExitCode> {
     let shells = Shells::builtins();
     let mut script = Vec::new();
-    shells.completer(&args.shell).context("unknown shell")?.write_registration(
-        VARIABLE,
-        "okaeri",
-        "okaeri",
-        "okaeri",
-        &mut script,
-    )?;
+    let shell = shells.completer(&args.shell).context("unknown shell")?;
+    shell.write_registration(VARIABLE, "okaeri", "okaeri", "okaeri", &mut script)?;
     say!("{}", String::from_utf8_lossy(&script).trim());
     Ok(ExitCode::Success)
 }

@@ -25,12 +25,16 @@ use crate::watcher;
 pub fn main() -> std::process::ExitCode {
     clap_complete::CompleteEnv::with_factory(Cli::command).var(completions::VARIABLE).complete();
     let args = Vec::from_iter(std::env::args_os().map(OsText::new));
-    let cli = Cli::parse_from(args.iter().map(|word| word.to_os_string()));
+    let cli = Cli::parse_from(&args);
     logger::install(cli.verbose);
-    let code = Context::open()
-        .and_then(|context| run_on_each_host(cli.into_command(&args)?, args, &context));
-    (code.inspect_err(|error| ::log::error!("{error:#}")).unwrap_or(ExitCode::CouldNotRun) as u8)
-        .into()
+    let ran = Context::open()
+        .and_then(|context| run_on_each_host(cli.into_command(&args)?, &args, &context));
+    (ran.unwrap_or_else(could_not_run) as u8).into()
+}
+
+fn could_not_run(error: anyhow::Error) -> ExitCode {
+    ::log::error!("{error:#}");
+    ExitCode::CouldNotRun
 }
 
 impl Cli {
@@ -48,11 +52,7 @@ impl Cli {
 }
 
 /// Runs the command here and on each host that it names, for the sessions that are there.
-fn run_on_each_host(
-    mut command: Command,
-    args: Vec<OsText>,
-    context: &Context,
-) -> Result<ExitCode> {
+fn run_on_each_host(mut command: Command, args: &[OsText], context: &Context) -> Result<ExitCode> {
     let Some(names) = command
         .swap_names(None)
         .filter(|names| names.iter().any(|name| hosts::split(&context.config, name).is_some()))
@@ -76,7 +76,7 @@ fn run_on_each_host(
     ensure!(!is_json || machines == 1, "--json takes the sessions of one host at a time");
     let mut codes = Vec::new();
     for (host, names) in by_host {
-        let line = CommandLine { args: args.clone(), names };
+        let line = CommandLine { args: args.to_vec(), names };
         let ran = match &command {
             Command::Attach(_) | Command::Start(start::Args { attach: true, .. }) => {
                 Err(line.on_terminal(host)?.exec()).context("cannot run ssh")
@@ -87,9 +87,7 @@ fn run_on_each_host(
             Command::Peek(_) => line.run_on(host, "", Prints::Answer),
             _ => line.run_on(host, "", if is_json { Prints::Json } else { Prints::Text }),
         };
-        codes.push(
-            ran.inspect_err(|error| ::log::error!("{error:#}")).unwrap_or(ExitCode::CouldNotRun),
-        );
+        codes.push(ran.unwrap_or_else(could_not_run));
     }
     if !own.is_empty() {
         command.swap_names(Some(own));
@@ -100,14 +98,10 @@ fn run_on_each_host(
 }
 
 /// Runs what another host has sent. That is only ever about this machine's own sessions.
-fn run_for_other_host(
-    CommandLine { args, names }: CommandLine,
-    context: &Context,
-) -> Result<ExitCode> {
-    let mut command =
-        Cli::try_parse_from(args.iter().map(|word| word.to_os_string()))?.into_command(&args)?;
+fn run_for_other_host(line: CommandLine, context: &Context) -> Result<ExitCode> {
+    let mut command = Cli::try_parse_from(&line.args)?.into_command(&line.args)?;
     ensure!(
-        !names.is_empty() && command.swap_names(Some(names)).is_some(),
+        !line.names.is_empty() && command.swap_names(Some(line.names)).is_some(),
         "that command is not run for another host"
     );
     if let Command::Start(start) = &mut command {
@@ -151,57 +145,51 @@ impl Command {
     fn run(self, context: &Context) -> Result<ExitCode> {
         if !matches!(
             self,
-            Command::Check(_)
-                | Command::Task(_)
-                | Command::Remote(_)
-                | Command::Completions(_)
-                | Command::Manual
+            Self::Check(_) | Self::Task(_) | Self::Remote(_) | Self::Completions(_) | Self::Manual
         ) {
             context.config.problems.iter().for_each(|problem| ::log::warn!("{problem}"));
             crate::agents::problems().iter().for_each(|problem| ::log::warn!("{problem}"));
         }
         match self {
-            Command::Status(args) => status::run(args, context),
-            Command::Start(args) => start::run(args, context),
-            Command::Top(args) => top::run(args, context),
-            Command::Trust(args) => trust::run(args, context),
-            Command::Web(args) => web::run(args, context),
-            Command::Agents(args) => agents::run(args, context),
-            Command::Attach(args) => attach::run(args, context),
-            Command::Peek(args) => peek::run(args, context),
-            Command::Send(args) => send::run(args, context),
-            Command::Continue(args) => carry_on::run(args, context),
-            Command::Search(args) => search::run(args, context),
-            Command::Rescue(args) => rescue::run(args, context),
-            Command::Rename(args) => rename::run(args, context),
-            Command::Check(args) => check::run(args, context),
-            Command::Install(args) => install::run(args, context),
-            Command::Uninstall => install::uninstall(context),
-            Command::Snapshot(args) => snapshot::run(args, context),
-            Command::Restore(args) => restore::run(args, context),
-            Command::Watch => match watcher::run(Context::open()?)? {},
-            Command::Restart(args) => restart::run(args, context),
-            Command::Adopt(args) => adopt::run(args, context),
-            Command::Park(args) => park::run(args, context),
-            Command::Wake(names) => park::wake(names, context),
-            Command::Dismiss(args) => dismiss::run(args, context),
-            Command::Stop(names) => stop::run(names, context),
-            Command::Forget(names) => forget::run(names, context),
-            Command::Show(args) => show::run(args, context),
-            Command::Log(args) => log::run(args, context),
-            Command::History => history::run(context),
-            Command::Notify => notify::run(context),
-            Command::Move(args) => moving::run(args, context),
-            Command::Backup(args) => backup::run(args, context),
-            Command::Recover(args) => recover::run(args, context),
-            Command::Remote(args) => {
-                remote::run(args, context, |line| run_for_other_host(line, context))
-            }
-            Command::Export(args) => export::run(args, context),
-            Command::Import(args) => import::run(args, context),
-            Command::Completions(args) => completions::run(args),
-            Command::Manual => manual::run::<Cli>(),
-            Command::Task(task) => task::run(task, context),
+            Self::Status(args) => status::run(args, context),
+            Self::Start(args) => start::run(args, context),
+            Self::Top(args) => top::run(args, context),
+            Self::Trust(args) => trust::run(args, context),
+            Self::Web(args) => web::run(args, context),
+            Self::Agents(args) => agents::run(args, context),
+            Self::Attach(args) => attach::run(args, context),
+            Self::Peek(args) => peek::run(args, context),
+            Self::Send(args) => send::run(args, context),
+            Self::Continue(args) => carry_on::run(args, context),
+            Self::Search(args) => search::run(args, context),
+            Self::Rescue(args) => rescue::run(args, context),
+            Self::Rename(args) => rename::run(args, context),
+            Self::Check(args) => check::run(args, context),
+            Self::Install(args) => install::run(args, context),
+            Self::Uninstall => install::uninstall(context),
+            Self::Snapshot(args) => snapshot::run(args, context),
+            Self::Restore(args) => restore::run(args, context),
+            Self::Watch => match watcher::run(Context::open()?)? {},
+            Self::Restart(args) => restart::run(args, context),
+            Self::Adopt(args) => adopt::run(args, context),
+            Self::Park(args) => park::run(args, context),
+            Self::Wake(names) => park::wake(names, context),
+            Self::Dismiss(args) => dismiss::run(args, context),
+            Self::Stop(names) => stop::run(names, context),
+            Self::Forget(names) => forget::run(names, context),
+            Self::Show(args) => show::run(args, context),
+            Self::Log(args) => log::run(args, context),
+            Self::History => history::run(context),
+            Self::Notify => notify::run(context),
+            Self::Move(args) => moving::run(args, context),
+            Self::Backup(args) => backup::run(args, context),
+            Self::Recover(args) => recover::run(args, context),
+            Self::Remote(args) => remote::run(args, context, run_for_other_host),
+            Self::Export(args) => export::run(args, context),
+            Self::Import(args) => import::run(args, context),
+            Self::Completions(args) => completions::run(args),
+            Self::Manual => manual::run::<Cli>(),
+            Self::Task(task) => task::run(task, context),
         }
     }
 }

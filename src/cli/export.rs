@@ -1,7 +1,7 @@
 use std::io::{self, IsTerminal, Write};
 use std::path::PathBuf;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 
 use super::completions;
 use super::exit_code::ExitCode;
@@ -41,12 +41,8 @@ pub fn run(mut args: Args, context: &Context) -> Result<ExitCode> {
             "{} is not a regular file; give --output the name of one, or - for the standard output",
             path.display()
         );
-        if let Some(directory) = path.parent() {
-            ensure!(
-                directory.is_dir(),
-                "there is no directory {}; make it first",
-                directory.display()
-            );
+        if let Some(directory) = path.parent().filter(|directory| !directory.is_dir()) {
+            bail!("there is no directory {}; make it first", directory.display());
         }
         Destination::File(&path)
     };

@@ -7,9 +7,8 @@ use crate::context::Context;
 use crate::format::local_time;
 
 pub fn run(context: &Context) -> Result<ExitCode> {
-    let mut rows = vec![
-        ["GENERATION", "SAVED", "BOOT", "SESSIONS"].map(|name| Cell::new(name, FAINT)).to_vec(),
-    ];
+    let header = ["GENERATION", "SAVED", "BOOT", "SESSIONS"];
+    let mut rows = vec![header.map(|name| Cell::new(name, FAINT)).to_vec()];
     for generation in context.store.generations().iter().rev() {
         let mut row = vec![Cell::plain(generation.number.to_string())];
         match generation.read() {
@@ -19,11 +18,8 @@ pub fn run(context: &Context) -> Result<ExitCode> {
                     .filter(|session| session.is_live() || session.is_down())
                     .map(|session| session.name.as_str())
                     .collect();
-                let boot = if records.boot == crate::host::boot_id() {
-                    "this".into()
-                } else {
-                    records.boot.chars().take(8).collect::<String>()
-                };
+                let is_this_boot = records.boot == crate::host::boot_id();
+                let boot = format!("{:.8}", if is_this_boot { "this" } else { &records.boot });
                 let sessions =
                     Cell::plain(format!("{}: {}", names.len(), names.join(" "))).within(100);
                 row.extend([Cell::plain(local_time(records.saved)), Cell::plain(boot), sessions]);

@@ -32,13 +32,8 @@ pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
         tmux_program(&snapshot.records)?;
         leftovers::dismiss(context)?;
         snapshot.scan.problems.iter().for_each(|problem| log::warn!("{problem}"));
-        say!(
-            "adopted {}",
-            count(
-                snapshot.records.sessions.iter().filter(|session| session.is_live()).count(),
-                "running session"
-            )
-        );
+        let live = snapshot.records.sessions.iter().filter(|session| session.is_live());
+        say!("adopted {}", count(live.count(), "running session"));
     }
     if !manager.is_present() {
         let watch = shell::line([definition.program.as_os_str(), "watch".as_ref()]);
@@ -68,9 +63,8 @@ pub fn uninstall(context: &Context) -> Result<ExitCode> {
 
 fn report(steps: &Steps) -> ExitCode {
     steps.done.iter().for_each(|step| say!("{}", printable(step)));
-    steps
-        .remaining
-        .iter()
-        .for_each(|step| say!("{DOUBTFUL}to do:{DOUBTFUL:#} {}", printable(step)));
+    for step in &steps.remaining {
+        say!("{DOUBTFUL}to do:{DOUBTFUL:#} {}", printable(step));
+    }
     ExitCode::attention_if(!steps.remaining.is_empty())
 }

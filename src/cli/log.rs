@@ -18,11 +18,8 @@ pub struct Args {
 pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
     let mut events = context.store.events();
     if let Some(name) = &args.name {
-        let mut ids: Vec<_> = events
-            .iter()
-            .filter(|event| event.name == *name)
-            .map(|event| event.id.clone())
-            .collect();
+        let named = events.iter().filter(|event| event.name == *name);
+        let mut ids: Vec<_> = named.map(|event| event.id.clone()).collect();
         match names::find(&context.store.read()?, name) {
             Ok(records) => ids.extend(records.iter().map(|session| session.id.clone())),
             Err(unknown) if ids.is_empty() => return Err(unknown),

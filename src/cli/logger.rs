@@ -2,9 +2,10 @@
 
 use std::collections::VecDeque;
 use std::io::Write;
-use std::sync::{Mutex, PoisonError};
 
+use itertools::Itertools;
 use log::{Level, LevelFilter, Log, Metadata, Record};
+use parking_lot::Mutex;
 
 use super::output::{BAD, DOUBTFUL};
 use crate::format::printable;
@@ -29,12 +30,11 @@ impl Log for Logger {
             return;
         }
         // An indented line is part of the message; any other newline is a user's text.
-        let text =
-            record.args().to_string().split("\n  ").map(printable).collect::<Vec<_>>().join("\n  ");
+        let text = record.args().to_string().split("\n  ").map(printable).join("\n  ");
         let label = match record.level() {
             Level::Error => format!("{BAD}error:{BAD:#} "),
             Level::Warn => {
-                let mut said = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+                let mut said = self.0.lock();
                 if said.contains(&text) {
                     return;
                 }

@@ -10,7 +10,6 @@ mod attach;
 mod backup;
 mod carry_on;
 mod check;
-mod check_report;
 mod completions;
 mod dismiss;
 mod dispatch;

@@ -50,17 +50,13 @@ pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
     };
     // The shell has put this machine's HOME in the place of a `~`.
     let home = host::home()?;
-    let to = args.to.map(|to| {
-        OsText::new(
-            to.strip_prefix(&home).or(to.strip_prefix("~")).unwrap_or(&to).components().as_path(),
-        )
-    });
-    let target = args.host.map(|host| host.0);
+    let to =
+        args.to.as_deref().map(|to| to.strip_prefix(&home).or(to.strip_prefix("~")).unwrap_or(to));
     let request = MoveRequest {
         name,
         source,
-        target,
-        to,
+        target: args.host.map(|host| host.0),
+        to: to.map(|to| OsText::new(to.components().as_path())),
         trust: args.trust,
         is_dry_run: args.dry_run,
         is_detached: args.detached,
@@ -77,10 +73,8 @@ pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
         Ok(Moved::AfterTurn) => {
             let mut again = Command::new(host::current_program()?);
             let mut words = Vec::from_iter(std::env::args_os().skip(1));
-            words.insert(
-                words.iter().position(|word| word == "move").map_or(0, |verb| verb + 1),
-                "--detached".into(),
-            );
+            let verb = words.iter().position(|word| word == "move");
+            words.insert(verb.map_or(0, |verb| verb + 1), "--detached".into());
             again.args(words).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
             child::setsid(&mut again).spawn().context("cannot run okaeri again")?;
             format!("{name} will be moved to {host} when this turn is over")

@@ -11,15 +11,11 @@ pub fn run(context: &Context) -> Result<ExitCode> {
         !results.is_empty(),
         "no channel is set up; set notify.ntfy or notify.command in ~/.config/okaeri/config.toml"
     );
-    let mut exit = ExitCode::Success;
-    for (channel, result) in results {
+    for (channel, result) in &results {
         match result {
             Ok(()) => say!("{channel}: sent"),
-            Err(error) => {
-                say!("{channel}: not sent: {}", printable(&format!("{error:#}")));
-                exit = ExitCode::Attention;
-            }
+            Err(error) => say!("{channel}: not sent: {}", printable(&format!("{error:#}"))),
         }
     }
-    Ok(exit)
+    Ok(ExitCode::attention_if(results.iter().any(|(_, result)| result.is_err())))
 }

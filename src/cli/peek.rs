@@ -38,9 +38,7 @@ pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
         );
     }
     if args.turns.is_some() {
-        return Ok(print_turns(
-            &peek::last_turns(context, session, count).with_context(|| label.clone())?,
-        ));
+        return Ok(print_turns(&peek::last_turns(context, session, count).context(label)?));
     }
     let text = match peek::peek(context, session, &now.scan).with_context(|| label.clone())? {
         Peek::Question(question) => {

@@ -13,7 +13,7 @@ use crate::ops::peek;
 use crate::ops::search::{self, Query};
 use crate::ops::transfer::moving::{source, target};
 use crate::remote::wire::{Call, GREETING, PROTOCOL, answer, request};
-use crate::ui::dashboard::action::Request;
+use crate::ui::dashboard::action::{Request, SessionRequest};
 use crate::ui::dashboard::feed::Feed;
 use crate::ui::dashboard::question;
 use crate::ui::hosts::HostList;
@@ -28,13 +28,13 @@ pub struct Args {
 pub fn run(
     args: Args,
     context: &Context,
-    run_line: impl Fn(CommandLine) -> Result<ExitCode>,
+    run_line: fn(CommandLine, &Context) -> Result<ExitCode>,
 ) -> Result<ExitCode> {
     let asked = std::env::var("SSH_ORIGINAL_COMMAND").unwrap_or_default();
     let forced =
         asked.rsplit_once("okaeri remote ").map(|(_, rest)| rest.trim_end_matches('\'').to_owned());
     if let Some(line) = args.line.or(forced).filter(|line| !line.is_empty()) {
-        return run_line(serde_json::from_slice(&hex::decode(line)?)?);
+        return run_line(serde_json::from_slice(&hex::decode(line)?)?, context);
     }
     say!("\n{GREETING} {PROTOCOL} {}", env!("CARGO_PKG_VERSION"));
     // An id with a colon would be passed on to this machine's own hosts.
@@ -43,7 +43,7 @@ pub fn run(
         Ok(id)
     };
     match request()? {
-        Call::Run => return run_line(request()?),
+        Call::Run => return run_line(request()?, context),
         Call::List => answer(request().and_then(|all| {
             let (now, unrecorded) = view::current(context)?;
             let sessions =
@@ -62,7 +62,7 @@ pub fn run(
         }
         Call::Ask => answer(request().and_then(|(action, id)| question::before(action, &own(id)?))),
         Call::Act => answer(request().and_then(|(action, id, name, agreed)| {
-            Ok(Request::Session { action, id: own(id)?, name, agreed }.run())
+            Ok(Request::Session(SessionRequest { action, id: own(id)?, name, agreed }).run())
         })),
         Call::MoveOut => source::serve(context),
         Call::MoveIn => target::serve(context),
@@ -76,7 +76,7 @@ fn follow() -> Result<()> {
         _ = io::copy(&mut io::stdin(), &mut io::sink());
         std::process::exit(0)
     });
-    let mut feed = Feed::new(|_| false)?;
+    let mut feed = Feed::new(|_| &[])?;
     loop {
         answer(feed.list().map(|listing| {
             let entries = listing.sessions.into_iter().chain(listing.closed.into_iter().take(30));

@@ -56,11 +56,8 @@ pub fn run(mut args: Args, context: &Context) -> Result<ExitCode> {
     let (records, scan) = (&snapshot.records, &snapshot.scan);
     let (mut sessions, any_unknown) = look_up(&args.names, |name| names::find_one(records, name))?;
     if args.names.is_empty() {
-        sessions.extend(
-            records
-                .on(&context.machine)
-                .filter(|s| s.state() == State::Running && s.outside().is_none()),
-        );
+        let own = records.on(&context.machine);
+        sessions.extend(own.filter(|s| s.state() == State::Running && s.outside().is_none()));
     }
     if args.outdated {
         let outdated = scan::outdated(sessions.iter().copied());

@@ -36,9 +36,8 @@ pub struct Args {
 }
 
 pub fn run(mut args: Args, context: &Context) -> Result<ExitCode> {
-    let several = args.names.len() > 1;
     ensure!(
-        !(several && args.conversation.is_some()),
+        args.names.len() <= 1 || args.conversation.is_none(),
         "--conversation needs exactly one session name"
     );
     let any_unknown = keep_known(&mut args.names, || match args.from {

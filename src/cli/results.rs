@@ -2,6 +2,7 @@
 
 use std::io::{IsTerminal, Write};
 
+use itertools::Itertools;
 use serde_json::json;
 
 use super::output::{BAD, DOUBTFUL, GOOD, detail};
@@ -22,13 +23,8 @@ pub fn print(result: &LaunchResult) {
     let headline = with_remarks(&result.session.label(), &remarks);
     let mut lines = vec![format!("{style}{:7}{style:#}  {headline}", result.outcome.to_string())];
     lines.extend(result.last_words.iter().map(|words| detail("|", words)));
-    let mut remedies: Vec<_> = result
-        .lost
-        .iter()
-        .filter(|lost| lost.fix != Notice::DISMISS)
-        .map(|lost| lost.remedy(&result.session.label()))
-        .collect();
-    remedies.dedup();
+    let fixable = result.lost.iter().filter(|lost| lost.fix != Notice::DISMISS);
+    let remedies = fixable.map(|lost| lost.remedy(&result.session.label())).dedup().collect_vec();
     let named = result.differences().iter().filter(|found| !found.problem.fix.is_empty());
     lines.extend(named.map(|found| detail("fix:", &found.problem.fix)));
     lines.extend(result.command.iter().chain(&remedies).map(|command| detail("$", command)));

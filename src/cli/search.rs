@@ -59,10 +59,8 @@ pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
         log::warn!("not searched: {what}");
     }
     if args.json {
-        say!(
-            "{:#}",
-            json!({"hits": found.hits, "total": found.total, "not_searched": found.unread})
-        );
+        let Found { hits, total, unread } = &found;
+        say!("{:#}", json!({"hits": hits, "total": total, "not_searched": unread}));
     } else if found.total == 0 {
         log::info!("no message has that");
     } else {

@@ -62,42 +62,33 @@ fn deliver(session: &Session, text: &str, wait: bool, context: &Context) -> Resu
         sender.wait_for_prompt()?;
     }
     let sent = sender.send(text)?;
-    let why = match reply::wait(&sender, &sent, wait)? {
+    let attach = shell::okaeri("attach", &label, &[]);
+    let unanswered = |why: &str| {
+        log::warn!("{label} has the prompt, but {why}");
+        Ok(ExitCode::Attention)
+    };
+    match reply::wait(&sender, &sent, wait)? {
         Reply::Menu(menu) => {
             say!("{}", printable_lines(&menu));
-            log::info!(
-                "that opened a menu, which is closed again; to use it: {}",
-                shell::okaeri("attach", &label, &[])
-            );
-            return Ok(ExitCode::Success);
+            log::info!("that opened a menu, which is closed again; to use it: {attach}");
         }
-        _ if !wait => {
-            say!("sent to {}", printable(&label));
-            return Ok(ExitCode::Success);
-        }
-        Reply::Done => return Ok(ExitCode::Success),
+        _ if !wait => say!("sent to {}", printable(&label)),
+        Reply::Done => {}
+        Reply::Answer(answer) => say!("{}", printable_lines(&answer)),
         Reply::ApiError(error) => {
-            format!(
-                "its turn ended in an API error ({error}); {} tries again",
-                shell::okaeri("continue", &label, &[])
-            )
-        }
-        Reply::Answer(answer) => {
-            say!("{}", printable_lines(&answer));
-            return Ok(ExitCode::Success);
+            let again = shell::okaeri("continue", &label, &[]);
+            let why = format!("its turn ended in an API error ({error}); {again} tries again");
+            return unanswered(&why);
         }
         Reply::Question(question) => {
-            if let Some(question) = question {
-                say!("{}", printable_lines(&question));
-            }
-            format!("it is waiting for your answer; see {}", shell::okaeri("attach", &label, &[]))
+            question.inspect(|question| say!("{}", printable_lines(question)));
+            return unanswered(&format!("it is waiting for your answer; see {attach}"));
         }
-        Reply::Limit(limit) => notices::describe_limit(limit),
-        Reply::Interrupted => "its turn was interrupted".into(),
-        Reply::Nothing => "it gave no answer that okaeri can read".into(),
-    };
-    log::warn!("{label} has the prompt, but {why}");
-    Ok(ExitCode::Attention)
+        Reply::Limit(limit) => return unanswered(&notices::describe_limit(limit)),
+        Reply::Interrupted => return unanswered("its turn was interrupted"),
+        Reply::Nothing => return unanswered("it gave no answer that okaeri can read"),
+    }
+    Ok(ExitCode::Success)
 }
 
 fn read_standard_input(is_implied: bool) -> Result<String> {

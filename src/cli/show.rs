@@ -1,6 +1,7 @@
 use std::collections::BTreeMap;
 
 use anyhow::Result;
+use itertools::Itertools;
 use serde_json::json;
 
 use super::completions;
@@ -50,18 +51,18 @@ pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
     let mut lines = Vec::new();
     for (session, row) in rows {
         lines.extend((!lines.is_empty()).then(Vec::new));
-        let present =
-            facts(session, &row, context).into_iter().filter(|(_, value)| !value.is_empty());
-        lines.extend(
-            present.map(|(label, value)| vec![Cell::new(label, FAINT), Cell::plain(value)]),
-        );
+        for (label, value) in facts(session, &row, context) {
+            if !value.is_empty() {
+                lines.push(vec![Cell::new(label, FAINT), Cell::plain(value)]);
+            }
+        }
     }
     table::print(&lines);
     Ok(ExitCode::Success)
 }
 
 fn facts(session: &Session, row: &SessionView, context: &Context) -> Vec<(&'static str, String)> {
-    let (launch, run) = (&session.launch, session.live_run());
+    let Session { launch, place, .. } = session;
     let earlier = session.previous_conversations.iter().rev().map(|conversation| {
         let how = if conversation.displaced { " (displaced by a fresh start)" } else { "" };
         ("earlier", format!("{}{how}", conversation.id))
@@ -69,7 +70,16 @@ fn facts(session: &Session, row: &SessionView, context: &Context) -> Vec<(&'stat
     let version = session.run.as_ref().and_then(|run| run.version.as_deref()).unwrap_or_default();
     let sandbox =
         if launch.sandbox.is_some() { "it comes back inside it, or not at all" } else { "" };
-    let launchers: Vec<_> = launch.launchers.iter().map(|launcher| &*launcher.name).collect();
+    let limit = row.limited_until.map(|at| format!("until {}", local_time(at)));
+    let tmux = match session.outside() {
+        Some(outside) => format!("none: it was started {}", outside.words()),
+        None => format!("window {}, pane {}, on {}", place.window, place.pane, place.socket),
+    };
+    let mode = match launch::mode_for_unknown(session) {
+        Some(_) => "not known, since its screen cannot be read",
+        None => session.mode.as_deref().unwrap_or_default(),
+    };
+    let not_recorded = "what was allowed for one run only, which the agent asks for again";
     let mut facts = vec![
         ("name", row.label.clone()),
         ("id", session.id.to_string()),
@@ -77,17 +87,14 @@ fn facts(session: &Session, row: &SessionView, context: &Context) -> Vec<(&'stat
         ("reason", row.reason.clone().unwrap_or_default()),
         ("doing", row.doing()),
         ("asking", row.question.clone().unwrap_or_default()),
-        (
-            "limit",
-            row.limited_until.map(|at| format!("until {}", local_time(at))).unwrap_or_default(),
-        ),
+        ("limit", limit.unwrap_or_default()),
         ("link", row.link.clone().unwrap_or_default()),
         ("memory", row.memory_bytes.map(size).unwrap_or_default()),
         ("title", session.title.clone().unwrap_or_default()),
         ("agent", format!("{} {version}", session.agent)),
         ("directory", session.cwd.to_string()),
         ("conversation", row.conversation.as_deref().unwrap_or("none").into()),
-        ("candidates", row.candidates.iter().map(|id| &**id).collect::<Vec<_>>().join(", ")),
+        ("candidates", row.candidates.iter().join(", ")),
     ];
     facts.extend(earlier);
     facts.extend(row.notices.iter().map(|notice| ("notice", notice.problem.to_string())));
@@ -95,31 +102,13 @@ fn facts(session: &Session, row: &SessionView, context: &Context) -> Vec<(&'stat
     facts.extend([
         ("vault", size(copies::vault_size(context, session))),
         ("last used", local_time(session.last_used)),
-        (
-            "tmux",
-            match session.outside() {
-                Some(outside) => format!("none: it was started {}", outside.words()),
-                None => format!(
-                    "window {}, pane {}, on {}",
-                    session.place.window, session.place.pane, session.place.socket
-                ),
-            },
-        ),
-        ("pid", run.map(|run| run.process.pid.to_string()).unwrap_or_default()),
-        (
-            "mode",
-            match launch::mode_for_unknown(session) {
-                Some(_) => "not known, since its screen cannot be read".into(),
-                None => session.mode.clone().unwrap_or_default(),
-            },
-        ),
-        (
-            "not recorded",
-            "what was allowed for one run only, which the agent asks for again".into(),
-        ),
+        ("tmux", tmux),
+        ("pid", row.pid.map(|pid| pid.to_string()).unwrap_or_default()),
+        ("mode", mode.into()),
+        ("not recorded", not_recorded.into()),
         ("model", session.choices.model.clone().unwrap_or_default()),
         ("directories", shell::line(&session.choices.directories)),
-        ("launchers", launchers.join(", ")),
+        ("launchers", launch.launchers.iter().map(|launcher| &launcher.name).join(", ")),
         ("sandbox", sandbox.into()),
         ("credentials", launch.credentials.join(", ")),
         ("command", launch::resume_line(session).unwrap_or_default()),
@@ -133,11 +122,11 @@ fn facts(session: &Session, row: &SessionView, context: &Context) -> Vec<(&'stat
         ("unset", "stay unset"),
         ("not stored", "are not stored, and will be missing after a boot"),
     ] {
-        let names: Vec<_> =
-            origins.iter().filter(|(_, own)| **own == origin).map(|(name, _)| *name).collect();
-        facts.extend(
-            (!names.is_empty()).then(|| ("variables", format!("{meaning}: {}", names.join(" ")))),
-        );
+        let names =
+            origins.iter().filter(|(_, own)| **own == origin).map(|(name, _)| *name).collect_vec();
+        if !names.is_empty() {
+            facts.push(("variables", format!("{meaning}: {}", names.join(" "))));
+        }
     }
     facts
 }

@@ -1,4 +1,5 @@
 use anyhow::{Result, bail};
+use itertools::Itertools;
 
 use super::exit_code::ExitCode;
 use super::session_list;
@@ -19,38 +20,25 @@ pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
     tmux_program(&snapshot.records)?;
     let problems = &snapshot.scan.problems;
     if snapshot.scan.is_all_unreachable() {
-        bail!(
-            "{}; the records are kept",
-            problems.iter().map(ToString::to_string).collect::<Vec<_>>().join("; ")
-        );
+        bail!("{}; the records are kept", problems.iter().join("; "));
     }
     problems.iter().for_each(|problem| log::warn!("{problem}"));
     let kept = || snapshot.records.sessions.iter().filter(|session| !session.is_closed());
-    for session in kept().filter(|session| session.is_live()) {
+    let live = || kept().filter(|session| session.is_live());
+    for session in live() {
         if let Some(doubt) = session.conversation.doubt() {
-            log::warn!(
-                "the conversation of {} is not known: {}; {}",
-                session.label(),
-                doubt.why,
-                doubt.remedy
-            );
+            let label = session.label();
+            log::warn!("the conversation of {label} is not known: {}; {}", doubt.why, doubt.remedy);
         }
     }
     if args.json {
         session_list::print_json(&view::list(context, &snapshot, false));
     } else {
         for event in &snapshot.events {
-            say!(
-                "{:8}  {}",
-                event.what,
-                printable(&format!("{}: {}", event.name, event.why)).trim_end_matches(": ")
-            );
+            let text = printable(&format!("{}: {}", event.name, event.why));
+            say!("{:8}  {}", event.what, text.trim_end_matches(": "));
         }
-        say!(
-            "{} kept, {} running",
-            count(kept().count(), "session"),
-            kept().filter(|session| session.is_live()).count()
-        );
+        say!("{} kept, {} running", count(kept().count(), "session"), live().count());
     }
     Ok(ExitCode::attention_if(!problems.is_empty()))
 }

@@ -37,9 +37,8 @@ pub struct Args {
 }
 
 pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
-    let directory = repositories::find(args.place.as_deref(), &context.config.roots)?;
     let new = NewSession {
-        directory,
+        directory: repositories::find(args.place.as_deref(), &context.config.roots)?,
         name: args.name,
         agent: args.agent,
         server: args.server,

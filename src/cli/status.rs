@@ -35,17 +35,13 @@ pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
             .map(|(now, unrecorded)| (view::list(context, &now, args.all), now, unrecorded))
     });
     let (mut rows, snapshot, unrecorded) = own?;
-    let warnings = snapshot.scan.problems.iter().map(ToString::to_string);
-    let warnings =
-        Vec::from_iter(warnings.chain(lists.iter().flat_map(|list| list.warnings.clone())));
+    let mut warnings = Vec::from_iter(snapshot.scan.problems.iter().map(ToString::to_string));
+    warnings.extend(lists.iter().flat_map(|list| list.warnings.clone()));
     warnings.iter().for_each(|warning| log::warn!("{warning}"));
     let are_all_heard = lists.iter().all(|list| list.problem.is_none());
-    let answers = Vec::from_iter(
-        hosts
-            .iter()
-            .zip(&lists)
-            .map(|(host, list)| json!({"host": host.0, "problem": list.problem})),
-    );
+    let problems = hosts.iter().zip(lists.iter().map(|list| &list.problem));
+    let answers =
+        Vec::from_iter(problems.map(|(host, problem)| json!({"host": host.0, "problem": problem})));
     rows.extend(lists.into_iter().flat_map(|list| list.sessions).map(|(view, _)| view));
     if args.json || args.tsv {
         for row in rows.extract_if(.., |row| row.is_host) {
@@ -65,10 +61,8 @@ pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
     }
     let folded = view::folded(&snapshot).len();
     if folded > 0 && !args.all && !args.json && !args.tsv {
-        log::info!(
-            "also parked: {} from outside tmux; `okaeri ls --all` lists them",
-            count(folded, "older session")
-        );
+        let older = count(folded, "older session");
+        log::info!("also parked: {older} from outside tmux; `okaeri ls --all` lists them");
     }
     view::not_kept(context, unrecorded).inspect(|hint| log::info!("{hint}"));
     let needs_attention = |row: &SessionView| {

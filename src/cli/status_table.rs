@@ -1,6 +1,7 @@
 //! The sessions as a person reads them: one line for each, and those that need them first.
 
 use anstyle::Style;
+use itertools::Itertools;
 
 use super::output::{BAD, DOUBTFUL, FAINT, GOOD};
 use super::table::{self, Cell};
@@ -8,16 +9,19 @@ use crate::format::{age, short_path};
 use crate::model::{ProblemKind, State, shell};
 use crate::ui::view::{Group, SessionView};
 
-#[derive(Clone, Copy, PartialEq)]
+/// The name of each is its heading.
+#[derive(Clone, Copy, PartialEq, strum::AsRefStr)]
+#[strum(serialize_all = "UPPERCASE")]
 enum Column {
     Name,
     State,
     Last,
     Agent,
-    Place,
+    Where,
     Memory,
     /// The word "link", which a terminal can open.
     Link,
+    #[strum(serialize = "LINK")]
     Address,
     Directory,
     Title,
@@ -28,7 +32,7 @@ pub fn lines(views: &[SessionView], width: usize) -> Vec<String> {
     let mut views: Vec<_> = views.iter().collect();
     views.sort_by_key(|view| (view.group, view.state == State::Closed, &view.label));
     let columns = columns(&views, width);
-    let mut rows = vec![columns.iter().map(|column| Cell::new(column.heading(), FAINT)).collect()];
+    let mut rows = vec![columns.iter().map(|column| Cell::new(column, FAINT)).collect()];
     for view in &views {
         rows.push(columns.iter().map(|column| column.cell(view, &columns)).collect());
     }
@@ -50,15 +54,15 @@ pub fn lines(views: &[SessionView], width: usize) -> Vec<String> {
 }
 
 fn columns(views: &[&SessionView], width: usize) -> Vec<Column> {
-    let mut agents = views.iter().filter(|view| !view.is_host).map(|view| &view.agent);
-    let several_agents = agents.next().is_some_and(|first| agents.any(|other| other != first));
+    let sessions = views.iter().filter(|view| !view.is_host);
+    let several_agents = !sessions.map(|view| &view.agent).all_equal();
     let any_link = views.iter().any(|view| view.link.is_some());
     let all = [
         (Column::Name, true),
         (Column::State, true),
         (Column::Last, true),
         (Column::Agent, several_agents && width >= 60),
-        (Column::Place, views.iter().any(|view| view.place().is_some())),
+        (Column::Where, views.iter().any(|view| view.place().is_some())),
         (Column::Memory, width >= 60),
         (Column::Link, any_link && (60..160).contains(&width)),
         (Column::Address, any_link && width >= 160),
@@ -81,27 +85,13 @@ fn fit(columns: &[Column], mut widths: Vec<usize>, width: usize) -> Vec<usize> {
         }
         // A few letters of a title say nothing.
         if narrowed == Column::Title && least == 0 {
-            widths.pop_if(|title| *title < Column::Title.heading().len());
+            widths.pop_if(|title| *title < Column::Title.as_ref().len());
         }
     }
     widths
 }
 
 impl Column {
-    fn heading(self) -> &'static str {
-        match self {
-            Self::Name => "NAME",
-            Self::State => "STATE",
-            Self::Last => "LAST",
-            Self::Agent => "AGENT",
-            Self::Place => "WHERE",
-            Self::Memory => "MEMORY",
-            Self::Link | Self::Address => "LINK",
-            Self::Directory => "DIRECTORY",
-            Self::Title => "TITLE",
-        }
-    }
-
     /// Room for any value that changes from minute to minute, so that the titles do not move.
     fn least_width(self) -> usize {
         match self {
@@ -121,7 +111,7 @@ impl Column {
             Self::State => Cell::new(view.state_word(), style(view)),
             Self::Last => Cell::plain(age(view.last_used)),
             Self::Agent => Cell::plain(&*view.agent),
-            Self::Place => {
+            Self::Where => {
                 Cell::plain(view.place().unwrap_or_default().trim_start_matches("in the "))
             }
             Self::Memory => Cell::plain(view.memory_bytes.map(megabytes).unwrap_or_default()),
@@ -154,7 +144,7 @@ fn style(view: &SessionView) -> Style {
 /// The start of a question, in two lines at most. `okaeri peek` has the rest.
 fn quoted(question: &str, width: usize) -> Vec<String> {
     let room = width.min(200).saturating_sub(2);
-    let text = question.split_whitespace().collect::<Vec<_>>().join(" ");
+    let text = question.split_whitespace().join(" ");
     let mut parts = table::wrap(&text, room, "");
     let rest = parts.split_off(parts.len().min(1)).join(" ");
     parts.extend((!rest.is_empty()).then_some(rest));
@@ -196,10 +186,10 @@ fn remarks(views: &[&SessionView]) -> Vec<String> {
     }
     let (outdated, elsewhere): (Vec<_>, Vec<_>) =
         views.iter().copied().filter(|view| view.outdated).partition(|view| view.host.is_none());
-    let restart = |view: &SessionView| shell::okaeri("restart", &view.label, &["--when-idle"]);
-    remarks.extend(
-        elsewhere.into_iter().map(|view| format!("{}: old version; {}", view.label, restart(view))),
-    );
+    for SessionView { label, .. } in elsewhere {
+        let restart = shell::okaeri("restart", label, &["--when-idle"]);
+        remarks.push(format!("{label}: old version; {restart}"));
+    }
     if !outdated.is_empty() {
         remarks.push(format!("{}: old version; okaeri restart --outdated", names(&outdated)));
     }
@@ -207,17 +197,16 @@ fn remarks(views: &[&SessionView]) -> Vec<String> {
 }
 
 fn names(views: &[&SessionView]) -> String {
-    views.iter().map(|view| &*view.label).collect::<Vec<_>>().join(", ")
+    views.iter().map(|view| &*view.label).join(", ")
 }
 
 #[cfg(test)]
 mod tests {
-    use crate::model::Activity;
     use unicode_width::UnicodeWidthStr;
 
     use super::*;
-    use crate::model::Run;
     use crate::model::samples::session;
+    use crate::model::{Activity, Run};
 
     fn sixteen() -> Vec<SessionView> {
         let view = |number: u64| {

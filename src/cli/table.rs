@@ -48,24 +48,15 @@ impl Cell {
 
 /// Unlimited if the output is not for a terminal, and `COLUMNS` does not say.
 pub fn terminal_width() -> usize {
-    let asked = || {
-        rustix::termios::tcgetwinsize(std::io::stdout()).ok().map(|size| usize::from(size.ws_col))
-    };
-    std::env::var("COLUMNS")
-        .ok()
-        .and_then(|columns| columns.parse().ok())
-        .or_else(asked)
-        .filter(|&width| width > 0)
-        .unwrap_or(usize::MAX)
+    let given = std::env::var("COLUMNS").ok().and_then(|columns| columns.parse().ok());
+    let asked = || Some(rustix::termios::tcgetwinsize(std::io::stdout()).ok()?.ws_col.into());
+    given.or_else(asked).filter(|&width| width > 0).unwrap_or(usize::MAX)
 }
 
 pub fn widths(rows: &[Vec<Cell>]) -> Vec<usize> {
     let columns = rows.iter().map(Vec::len).max().unwrap_or_default();
-    (0..columns)
-        .map(|column| {
-            rows.iter().filter_map(|row| row.get(column)).map(Cell::width).max().unwrap_or_default()
-        })
-        .collect()
+    let cells = |column: usize| rows.iter().filter_map(move |row| row.get(column));
+    (0..columns).map(|column| cells(column).map(Cell::width).max().unwrap_or(0)).collect()
 }
 
 /// Narrows one column until all fit in `room`, but not below `least`.

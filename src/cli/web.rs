@@ -65,7 +65,7 @@ pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
             let listen = args.listen.or(web.listen).unwrap_or_default();
             server::serve(&context.store, listen.0, web.url())?;
         }
-        Some(Command::Pair { name, expires }) => pair(context, &devices, name, expires)?,
+        Some(Command::Pair { name, expires }) => pair(context, name, expires)?,
         Some(Command::Devices { json }) => print_devices(&devices.list()?, json),
         Some(Command::Revoke { device, .. }) => {
             let revoked = match device {
@@ -93,12 +93,7 @@ fn parse_lifetime(text: &str) -> Result<Duration> {
     Ok(lifetime)
 }
 
-fn pair(
-    context: &Context,
-    devices: &Devices,
-    name: Option<String>,
-    expires: Duration,
-) -> Result<()> {
+fn pair(context: &Context, name: Option<String>, expires: Duration) -> Result<()> {
     ensure!(
         name.as_ref().is_none_or(|name| (1..=LONGEST_NAME).contains(&name.chars().count())),
         "--name needs 1 to {LONGEST_NAME} characters"
@@ -118,7 +113,7 @@ fn pair(
         None if listen.ip().is_unspecified() => format!("http://localhost:{}", listen.port()),
         None => format!("http://{listen}"),
     };
-    let code = devices.new_code(name, expires)?;
+    let code = Devices::new(&context.store).new_code(name, expires)?;
     // A browser sends no fragment, so the code reaches no proxy's log.
     let link = format!("{page}/#pair={code}");
     print_qr_code(&link)?;
@@ -160,12 +155,11 @@ fn print_devices(devices: &[Device], json: bool) {
     } else if devices.is_empty() {
         say!("no device is paired; `okaeri web pair` pairs one");
     } else {
-        let mut rows =
-            vec![["ID", "NAME", "PAIRED", "LAST SEEN"].map(|name| Cell::new(name, FAINT)).into()];
+        let header = ["ID", "NAME", "PAIRED", "LAST SEEN"];
+        let mut rows = vec![header.map(|name| Cell::new(name, FAINT)).into()];
         for Device { id, name, paired, last_seen, .. } in devices {
-            rows.push(
-                [id, name, &local_time(*paired), &local_time(*last_seen)].map(Cell::plain).into(),
-            );
+            let texts = [id, name, &local_time(*paired), &local_time(*last_seen)];
+            rows.push(texts.map(Cell::plain).into());
         }
         table::print(&rows);
     }

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::hosts;
 use super::view::SessionView;
+use crate::config::Host;
 use crate::context::Context;
 use crate::copies;
 use crate::ops::check::{CheckReport, Finding, Outlook, SessionCheck, Severity};
@@ -55,25 +56,21 @@ impl Checked {
     pub fn new(report: CheckReport, context: &Context) -> Self {
         let (safe, verdict) = (report.is_safe(), report.verdict());
         let row = |SessionCheck { session, label, outlook, findings, rehearsed }| {
-            let view = SessionView {
-                label,
-                ..SessionView::new(&session, report.snapshot.scan.live_agent(&session))
-            };
+            let live = report.snapshot.scan.live_agent(&session);
+            let view = SessionView::labelled(&session, live, label);
             CheckedSession { view, plan: outlook, rehearsed, findings }
         };
         let backup =
             backup::finding(context).map(|problem| Finding { severity: Severity::Note, problem });
-        let (findings, sessions) = (
-            report.findings.into_iter().chain(backup).collect(),
-            report.sessions.into_iter().map(row).collect(),
-        );
+        let findings = report.findings.into_iter().chain(backup).collect();
+        let sessions = report.sessions.into_iter().map(row).collect();
         Self { safe, verdict, findings, vault_bytes: copies::total_size(context).ok(), sessions }
     }
 
     /// Adds what other hosts have found. One that has not answered is not safe.
-    pub fn add_hosts<'h>(&mut self, answers: impl IntoIterator<Item = (&'h str, Result<Self>)>) {
+    pub fn with_hosts(mut self, hosts: &[Host], answers: Vec<Result<Self>>) -> Self {
         let mut verdicts = vec![format!("this machine: {}", self.verdict.to_lowercase())];
-        for (host, answer) in answers {
+        for (Host(host), answer) in hosts.iter().zip(answers) {
             let mut there = answer.unwrap_or_else(|error| {
                 let findings = vec![hosts::problem_of(error).into()];
                 Self { safe: false, verdict: "not known".into(), findings, ..Self::default() }
@@ -96,12 +93,10 @@ impl Checked {
             self.sessions.append(&mut there.sessions);
         }
         if verdicts.len() > 1 {
-            self.verdict = format!(
-                "{} to reboot every host ({})",
-                if self.safe { "Safe" } else { "Not safe" },
-                verdicts.join("; ")
-            );
+            let safe = if self.safe { "Safe" } else { "Not safe" };
+            self.verdict = format!("{safe} to reboot every host ({})", verdicts.join("; "));
         }
+        self
     }
 }
 

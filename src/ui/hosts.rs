@@ -182,10 +182,9 @@ impl HostList {
                 Default::default();
         }
         let (name, now) = (format!("{host}:"), Timestamp::now());
-        let mut row = SessionView::new(
-            &Session::new(name.clone().into(), &name, "claude".into(), Launch::default(), now),
-            None,
-        );
+        let session =
+            Session::new(name.clone().into(), &name, "claude".into(), Launch::default(), now);
+        let mut row = SessionView::new(&session, None);
         (row.host, row.is_host, row.on_this_machine, row.reason) =
             (Some(host.into()), true, false, None);
         if let Some(problem) = self.problem.clone() {

@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 
 use anyhow::Result;
+use itertools::Itertools;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
@@ -107,7 +108,7 @@ impl SessionView {
         Self::labelled(session, live, session.label())
     }
 
-    fn labelled(session: &Session, live: Option<&LiveAgent>, label: String) -> Self {
+    pub fn labelled(session: &Session, live: Option<&LiveAgent>, label: String) -> Self {
         let (run, doubt) = (session.live_run(), session.conversation.doubt());
         let linked =
             live.map_or(run.is_some_and(|run| run.was_linked), |live| live.report.is_linked());
@@ -120,11 +121,9 @@ impl SessionView {
             since: notice.since,
         };
         let notices: Vec<_> = session.open_notices().map(shown).collect();
-        let problem = notices
-            .iter()
-            .map(|notice| &notice.problem)
-            .find(|problem| problem.kind != ProblemKind::Asking)
-            .cloned();
+        let mut problems = notices.iter().map(|notice| &notice.problem);
+        let problem = problems.find(|problem| problem.kind != ProblemKind::Asking).cloned();
+        let previous = session.previous_conversations.iter();
         let is_running = session.state() == State::Running;
         let group = match activity {
             _ if problem.as_ref().is_some_and(|problem| problem.kind == ProblemKind::Move) => {
@@ -144,11 +143,7 @@ impl SessionView {
             cwd: session.cwd.to_string(),
             agent: session.agent.clone(),
             conversation: session.conversation.id().cloned(),
-            previous_conversations: session
-                .previous_conversations
-                .iter()
-                .map(|c| c.id.clone())
-                .collect(),
+            previous_conversations: previous.map(|earlier| earlier.id.clone()).collect(),
             candidates: doubt.map(|doubt| doubt.candidates.clone()).unwrap_or_default(),
             state: session.state(),
             reason: session.reason().or(in_doubt),
@@ -225,21 +220,16 @@ impl SessionView {
 
     /// What the agent is doing, and what else stands out.
     pub fn doing(&self) -> String {
-        let mut remarks = Vec::new();
-        if self.state == State::Running {
-            remarks.extend(self.activity.map(|activity| activity.to_string()));
-        }
-        remarks.extend(self.place().map(Into::into));
-        for (applies, remark) in [
-            (self.linked, "linked"),
-            (self.link_lost, "not linked"),
-            (self.outdated, "old version"),
-        ] {
-            if applies {
-                remarks.push(remark.into());
-            }
-        }
-        remarks.join(", ")
+        let activity = self.activity.filter(|_| self.state == State::Running);
+        let activity = activity.map(|activity| activity.to_string());
+        let remarks = [
+            activity.as_deref(),
+            self.place(),
+            self.linked.then_some("linked"),
+            self.link_lost.then_some("not linked"),
+            self.outdated.then_some("old version"),
+        ];
+        remarks.into_iter().flatten().join(", ")
     }
 }
 
@@ -262,15 +252,11 @@ pub fn not_kept(context: &Context, unrecorded: usize) -> Option<String> {
 /// The sessions that were parked when their terminals went, except the latest few.
 pub fn folded(snapshot: &Snapshot) -> HashSet<&SessionId> {
     const SHOWN: usize = 10;
-    let mut parked: Vec<_> =
-        snapshot.records.sessions.iter().filter(|s| s.is_parked_from_outside()).collect();
-    parked.sort_by_key(|session| std::cmp::Reverse((session.since(), session.last_used)));
+    let parked = snapshot.records.sessions.iter().filter(|s| s.is_parked_from_outside());
+    let ranked = parked.sorted_by_key(|s| std::cmp::Reverse((s.since(), s.last_used))).enumerate();
     let is_recent =
         |session: &Session| snapshot.scan.observation.clock.age_of(session.since()) < FOLD_AFTER;
-    let older = parked
-        .into_iter()
-        .enumerate()
-        .filter(|(rank, session)| *rank >= SHOWN || !is_recent(session));
+    let older = ranked.filter(|(rank, session)| *rank >= SHOWN || !is_recent(session));
     older.map(|(_, session)| &session.id).collect()
 }
 

@@ -21,14 +21,17 @@ use crate::ui::hosts;
 
 #[derive(Clone, PartialEq)]
 pub enum Request {
-    /// `agreed` is the question that the user has said yes to.
-    Session {
-        action: Action,
-        id: SessionId,
-        name: String,
-        agreed: Option<Question>,
-    },
+    Session(SessionRequest),
     Start(Repository),
+}
+
+#[derive(Clone, PartialEq)]
+pub struct SessionRequest {
+    pub action: Action,
+    pub id: SessionId,
+    pub name: String,
+    /// The question that the user has said yes to.
+    pub agreed: Option<Question>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -41,16 +44,15 @@ pub struct Verdict {
 }
 
 impl Verdict {
-    pub fn failure(text: String) -> Self {
-        Self { tone: Tone::Bad, text, live_session: None }
+    pub fn new(tone: Tone, text: String) -> Self {
+        Self { tone, text, live_session: None }
     }
 
     fn ended(text: String, losses: Vec<Loss>) -> Self {
-        let (tone, text) = match pending::describe_ended(losses) {
-            Some(ended) => (Tone::Warn, format!("{text}: {ended}")),
-            None => (Tone::Good, text),
-        };
-        Self { tone, text, live_session: None }
+        match pending::describe_ended(losses) {
+            Some(ended) => Self::new(Tone::Warn, format!("{text}: {ended}")),
+            None => Self::new(Tone::Good, text),
+        }
     }
 
     fn from_launch(result: &LaunchResult, name: &str) -> Self {
@@ -84,32 +86,30 @@ pub fn describe_outcome(name: &str, outcome: Outcome, explanation: &str) -> Stri
     if explanation.is_empty() { text } else { format!("{text}: {explanation}") }
 }
 
-impl Request {
-    pub fn on(entry: &Entry, action: Action) -> Self {
-        Self::Session {
-            action,
-            id: entry.id().clone(),
-            name: entry.view.label.clone(),
-            agreed: None,
-        }
+impl SessionRequest {
+    pub fn new(entry: &Entry, action: Action) -> Self {
+        Self { action, id: entry.id().clone(), name: entry.view.label.clone(), agreed: None }
     }
+}
 
+impl Request {
     pub fn session(&self) -> Option<&SessionId> {
         match self {
-            Self::Session { id, .. } => Some(id),
+            Self::Session(request) => Some(&request.id),
             Self::Start(_) => None,
         }
     }
 
     pub fn name(&self) -> &str {
         match self {
-            Self::Session { name, .. } | Self::Start(Repository { name, .. }) => name,
+            Self::Session(request) => &request.name,
+            Self::Start(repository) => &repository.name,
         }
     }
 
     pub fn doing(&self) -> &'static str {
         match self {
-            Self::Session { action, .. } => action.words().1,
+            Self::Session(request) => request.action.words().1,
             Self::Start(_) => "starting",
         }
     }
@@ -117,47 +117,31 @@ impl Request {
     /// Blocks until it is done. The config is read anew, as it would be for a command.
     pub fn run(&self) -> Verdict {
         let done = Context::open().and_then(|context| match self {
-            Self::Session { action, id, name, agreed } => {
-                act(&context, *action, id, name, agreed.as_ref())
-            }
+            Self::Session(request) => act(&context, request),
             Self::Start(repository) => start_in(&context, repository),
         });
         done.unwrap_or_else(|error| {
             let verb = match self {
-                Self::Session { action, .. } => action.word(),
+                Self::Session(request) => request.action.word(),
                 Self::Start(_) => "start a session in",
             };
-            Verdict::failure(format!("cannot {verb} {}: {error:#}", self.name()))
+            Verdict::new(Tone::Bad, format!("cannot {verb} {}: {error:#}", self.name()))
         })
     }
 }
 
-fn act(
-    context: &Context,
-    action: Action,
-    id: &SessionId,
-    name: &str,
-    agreed: Option<&Question>,
-) -> Result<Verdict> {
+fn act(context: &Context, request: &SessionRequest) -> Result<Verdict> {
+    let SessionRequest { action, id, name, agreed } = request;
     if let Some((host, id)) = hosts::split(&context.config, id) {
-        let verdict: Verdict = Connection::call(
-            host,
-            Call::Act,
-            &(action, id, name, agreed),
-            Duration::from_mins(10),
-        )?;
-        let text = hosts::qualify(
-            &format!("{:.4000}", verdict.text),
-            host,
-            name.get(host.len() + 1..).unwrap_or(name),
-        );
-        return Ok(Verdict {
-            text,
-            live_session: verdict.live_session.map(|_| format!("{host}:{id}").into()),
-            ..verdict
-        });
+        let (arguments, limit) = ((action, id, name, agreed), Duration::from_mins(10));
+        let Verdict { tone, text, live_session } =
+            Connection::call(host, Call::Act, &arguments, limit)?;
+        let name_there = name.get(host.len() + 1..).unwrap_or(name);
+        let text = hosts::qualify(&format!("{text:.4000}"), host, name_there);
+        let live_session = live_session.map(|_| format!("{host}:{id}").into());
+        return Ok(Verdict { tone, text, live_session });
     }
-    let good = |what: &str| Ok(Verdict::ended(format!("{name} {what}"), Vec::new()));
+    let good = |what: &str| Ok(Verdict::new(Tone::Good, format!("{name} {what}")));
     let bring_back = |selection: Selection| {
         let result = restore::restore(context, &selection, &mut |_, _| {})?.pop();
         Ok(Verdict::from_launch(&result.context("it has been forgotten")?, name))
@@ -174,7 +158,7 @@ fn act(
             return bring_back(Selection { conversation, ..only });
         }
         Action::Trust => {
-            let dialog = agreed.and_then(|question| question.dialog.as_ref());
+            let dialog = agreed.as_ref().and_then(|question| question.dialog.as_ref());
             trust::accept(context, id, dialog.context("its dialog has not been shown")?)?;
             return good("is trusted, and running");
         }
@@ -194,13 +178,13 @@ fn act(
     };
     if let Some(request) = &mut wish.request {
         request.names_losses = true;
-        request.agreed = agreed.map(|question| question.key.clone());
+        request.agreed = agreed.as_ref().map(|question| question.key.clone());
     }
     let done = format!("{name} is {}", wish.verb().1);
     Ok(match requests::request(context, id, &wish)? {
         Done::Restarted(result) => Verdict::from_launch(&result, name),
         Done::Ended(losses) => Verdict::ended(done, losses),
-        Done::AfterTurn => Verdict::ended(done + " when its turn is over", Vec::new()),
+        Done::AfterTurn => Verdict::new(Tone::Good, done + " when its turn is over"),
     })
 }
 

@@ -12,7 +12,7 @@ pub struct Entry {
     #[serde(flatten)]
     pub view: SessionView,
     /// Its state and activity in one word.
-    pub status: String,
+    pub status: &'static str,
     pub tone: Tone,
     /// From `~`.
     pub directory: String,
@@ -78,7 +78,7 @@ impl Entry {
     pub fn new(mut view: SessionView, answer: Option<String>) -> Self {
         // In bytes it would differ at every scan, and each difference is sent to the phone.
         view.memory_bytes = view.memory_bytes.map(|bytes| bytes.next_multiple_of(1_000_000));
-        let (status, tone) = (view.state_word().into(), tone(&view));
+        let (status, tone) = (view.state_word(), tone(&view));
         let directory = short_path(view.cwd.as_ref());
         let (remarks, offers) = (remarks(&view), offers(&view));
         Self { view, status, tone, directory, remarks, answer, offers }

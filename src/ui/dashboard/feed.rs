@@ -1,18 +1,21 @@
 //! The list of sessions, and waiting for the kernel to say that it may have changed.
 
-use std::time::{Duration, Instant};
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::time::{Duration, Instant, SystemTime};
 
 use anyhow::Result;
+use jiff::Timestamp;
 use serde::Serialize;
 
-use super::answers::Answers;
 use super::entry::Entry;
 use super::streams::Streams;
-use crate::config::Config;
+use crate::config::{Config, Host};
 use crate::context::Context;
 use crate::format::count;
 use crate::host::Events;
-use crate::model::{SessionId, State, names};
+use crate::model::{Session, SessionId, State, names};
+use crate::ops::peek;
 use crate::sync::snapshot::{self, Snapshot};
 use crate::ui::hosts::{self, HostList};
 use crate::ui::view;
@@ -25,6 +28,8 @@ const SCREEN_TIMER: Duration = Duration::from_millis(800);
 /// Events come in bursts, and one scan serves a whole burst.
 const BURST: Duration = Duration::from_millis(40);
 const LEAST_INTERVAL: Duration = Duration::from_millis(300);
+/// Of the closed sessions, only this many have their answers read: those that were closed last.
+const CLOSED_ANSWERS: usize = 30;
 
 #[derive(Default, Serialize)]
 pub struct Listing {
@@ -40,8 +45,8 @@ pub struct Listing {
 pub struct Feed {
     events: Events,
     answers: Answers,
-    /// Whether the other hosts are listed too.
-    with_hosts: fn(&Config) -> bool,
+    /// The other hosts that are listed too.
+    hosts: fn(&Config) -> &[Host],
     streams: Streams,
     listed_at: Instant,
     /// How long to wait for an event before listing again.
@@ -49,12 +54,11 @@ pub struct Feed {
 }
 
 impl Feed {
-    pub fn new(with_hosts: fn(&Config) -> bool) -> Result<Self> {
-        let (events, answers) = (Events::new()?, Answers::default());
+    pub fn new(hosts: fn(&Config) -> &[Host]) -> Result<Self> {
         Ok(Self {
-            events,
-            answers,
-            with_hosts,
+            events: Events::new()?,
+            answers: Answers::default(),
+            hosts,
             streams: Streams::default(),
             listed_at: Instant::now(),
             timeout: Duration::ZERO,
@@ -80,13 +84,12 @@ impl Feed {
         self.watch(&context, &snapshot);
         self.answers.renew(&context, &snapshot.records.sessions);
 
-        let own = view::list(&context, &snapshot, true)
-            .into_iter()
-            .map(|view| (self.answers.get(&view.id), view));
-        let mut rows = Vec::from_iter(own.map(|(answer, view)| (view, answer)));
-        let hosts =
-            if (self.with_hosts)(&context.config) { &context.config.hosts[..] } else { &[] };
-        for list in self.streams.lists(&context.store, hosts) {
+        let mut rows = Vec::new();
+        for view in view::list(&context, &snapshot, true) {
+            let answer = self.answers.0.get(&view.id).and_then(|(_, answer)| answer.clone());
+            rows.push((view, answer));
+        }
+        for list in self.streams.lists(&context.store, (self.hosts)(&context.config)) {
             rows.extend(list.sessions);
             listing.warnings.extend(list.warnings);
         }
@@ -121,7 +124,7 @@ impl Feed {
 
     fn watch(&mut self, context: &Context, Snapshot { records, scan, .. }: &Snapshot) {
         let mut list = scan::watch_list(context, records, scan);
-        if (self.with_hosts)(&context.config) && !context.config.hosts.is_empty() {
+        if !(self.hosts)(&context.config).is_empty() {
             list.changes.extend(context.store.directory("hosts"));
         }
         // A scan runs tmux, so two programs that both woke for that would keep each other awake.
@@ -155,4 +158,46 @@ pub fn label_of(id: &SessionId) -> Result<Option<String>> {
     let mut known = HostList::last_known(&context.store, host).sessions.into_iter();
     // A closed session is not remembered.
     Ok(Some(known.find(|(view, _)| view.id == *id).map_or(id.to_string(), |(view, _)| view.label)))
+}
+
+/// Each session's last answer, read again only when its conversation has changed.
+#[derive(Default)]
+struct Answers(HashMap<SessionId, (Version, Option<String>)>);
+
+/// What differs after a conversation has changed.
+#[derive(PartialEq)]
+struct Version {
+    last_used: Timestamp,
+    transcript: Option<PathBuf>,
+    length_and_time: Option<(u64, SystemTime)>,
+}
+
+impl Version {
+    fn read(session: &Session) -> Self {
+        let agent = agents::named(&session.agent).ok();
+        let files = agent.zip(session.conversation.get());
+        let transcript =
+            files.and_then(|(agent, found)| Some(agent.files(session, found)?.transcript));
+        let metadata = transcript.as_ref().and_then(|path| path.metadata().ok());
+        let length_and_time = metadata.and_then(|file| Some((file.len(), file.modified().ok()?)));
+        Self { last_used: session.last_used, transcript, length_and_time }
+    }
+}
+
+impl Answers {
+    fn renew(&mut self, context: &Context, sessions: &[Session]) {
+        let mut known = std::mem::take(&mut self.0);
+        let (mut closed, open): (Vec<_>, Vec<_>) =
+            sessions.iter().partition(|session| session.is_closed());
+        closed.sort_by_key(|session| std::cmp::Reverse(session.since()));
+        for session in open.into_iter().chain(closed.into_iter().take(CLOSED_ANSWERS)) {
+            let version = Version::read(session);
+            let answer = match known.remove(&session.id) {
+                Some((before, answer)) if before == version => answer,
+                _ => peek::last_answer(context, session)
+                    .unwrap_or_else(|error| Some(format!("({error:#})"))),
+            };
+            self.0.insert(session.id.clone(), (version, answer));
+        }
+    }
 }

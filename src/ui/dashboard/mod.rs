@@ -2,7 +2,6 @@
 //! The rules are in `ops`; this only chooses words and buttons.
 
 pub mod action;
-mod answers;
 pub mod entry;
 pub mod feed;
 pub mod last_boot;

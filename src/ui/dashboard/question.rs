@@ -58,9 +58,6 @@ pub fn before(action: Action, id: &SessionId) -> Result<Option<Question>> {
     } else if losses.contains(&Loss::Draft) {
         sentences.push("okaeri types the prompt back if it can read all of it.".into());
     }
-    Ok((!sentences.is_empty()).then(|| Question {
-        text: sentences.join(" "),
-        dialog: None,
-        key: key(&list),
-    }))
+    let text = sentences.join(" ");
+    Ok((!text.is_empty()).then(|| Question { text, dialog: None, key: key(&list) }))
 }

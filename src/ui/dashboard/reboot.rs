@@ -55,9 +55,7 @@ pub fn check() -> Reboot {
             }),
         };
         let (answers, own) = parallel::map_while(hosts, ask, || check::check(&context));
-        let mut found = Checked::new(own?, &context);
-        found.add_hosts(hosts.iter().map(|host| &*host.0).zip(answers));
-        Ok(found)
+        Ok(Checked::new(own?, &context).with_hosts(hosts, answers))
     });
     let found = match found {
         Ok(found) => found,
@@ -70,21 +68,16 @@ pub fn check() -> Reboot {
             };
         }
     };
-    let mut findings: Vec<_> =
-        found.findings.iter().map(|found| Finding::new(None, found)).collect();
+    let mut findings = Vec::from_iter(found.findings.iter().map(|found| Finding::new(None, found)));
     for session in &found.sessions {
-        findings.extend(
-            session.findings.iter().map(|found| Finding::new(Some(&session.view.label), found)),
-        );
+        let label = Some(&*session.view.label);
+        findings.extend(session.findings.iter().map(|found| Finding::new(label, found)));
     }
     findings.sort_by_key(|found| (found.tone != Tone::Bad, found.tone != Tone::Warn));
-    let is_bad = findings.first().is_some_and(|worst| worst.tone == Tone::Bad);
-    let tone = if found.safe {
-        Tone::Good
-    } else if is_bad {
-        Tone::Bad
-    } else {
-        Tone::Warn
+    let tone = match findings.first().map(|worst| worst.tone) {
+        _ if found.safe => Tone::Good,
+        Some(Tone::Bad) => Tone::Bad,
+        _ => Tone::Warn,
     };
     Reboot { tone, summary: found.verdict, findings }
 }

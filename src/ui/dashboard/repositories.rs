@@ -39,11 +39,8 @@ pub fn untrusted(repositories: &[Repository]) -> Result<Vec<bool>> {
     let (agent, now) = (agents::named(&context.config.default_agent)?, Timestamp::now());
     let (name, env) = (&agent.description().name, Shells::at_boot(&context).pane().env.clone());
     let would_ask = |repository: &Repository| {
-        let launch = Launch {
-            directory: OsText::new(&repository.path),
-            env: env.clone(),
-            ..Launch::default()
-        };
+        let directory = OsText::new(&repository.path);
+        let launch = Launch { directory, env: env.clone(), ..Launch::default() };
         agent.will_ask_for_trust(&Session::new("".into(), "", name.clone(), launch, now))
     };
     Ok(repositories.iter().map(would_ask).collect())

@@ -1,10 +1,11 @@
 //! One connection to each other host, which sends its list whenever that changes.
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex, PoisonError, Weak};
+use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
+use parking_lot::Mutex;
 use serde_json::Value;
 
 use crate::config::Host;
@@ -37,24 +38,21 @@ impl Streams {
                 list
             });
         }
-        self.0
-            .values()
-            .map(|list| list.lock().unwrap_or_else(PoisonError::into_inner).clone())
-            .collect()
+        self.0.values().map(|list| list.lock().clone()).collect()
     }
 }
 
 /// Calls `log_in`, unless the host has lately refused a login that no person had asked for.
 pub fn unless_refused<T>(host: &str, log_in: impl FnOnce() -> Result<T>) -> Result<T> {
     static REFUSED: Mutex<BTreeMap<String, (Instant, Problem)>> = Mutex::new(BTreeMap::new());
-    let refused = || REFUSED.lock().unwrap_or_else(PoisonError::into_inner);
-    if let Some((_, why)) = refused().get(host).filter(|(at, _)| at.elapsed() < AFTER_REFUSED_LOGIN)
+    if let Some((at, why)) = REFUSED.lock().get(host)
+        && at.elapsed() < AFTER_REFUSED_LOGIN
     {
         return Err(why.clone().into());
     }
     log_in().inspect_err(|error| {
         let why = error.downcast_ref::<Problem>().filter(|why| why.what == WANTS_A_LOGIN);
-        refused().extend(why.map(|why| (host.into(), (Instant::now(), why.clone()))));
+        REFUSED.lock().extend(why.map(|why| (host.into(), (Instant::now(), why.clone()))));
     })
 }
 
@@ -63,7 +61,7 @@ pub fn unless_refused<T>(host: &str, log_in: impl FnOnce() -> Result<T>) -> Resu
 fn follow(store: &Store, host: &str, list: &Weak<Mutex<HostList>>) -> Option<()> {
     let show = |answer: Result<Value>| {
         let shared = list.upgrade()?;
-        let mut list = shared.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut list = shared.lock();
         *list = HostList::of_answer(store, host, answer);
         Some(list.problem.is_none())
     };

@@ -75,10 +75,8 @@ fn draw_picker(frame: &mut Frame, area: Rect, picker: &Picker) {
     for (index, repository) in picker.visible().into_iter().enumerate() {
         let (mark, style) =
             if index == picker.selected { (">", BOLD.reversed()) } else { (" ", Style::new()) };
-        lines.push(Line::styled(
-            fit_name(&format!("{mark} {}", repository.directory), width),
-            style,
-        ));
+        let text = fit_name(&format!("{mark} {}", repository.directory), width);
+        lines.push(Line::styled(text, style));
     }
     if lines.len() == 1 {
         lines.push(Line::styled("No repository matches.", FAINT));

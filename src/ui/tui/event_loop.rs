@@ -3,43 +3,61 @@
 use std::io::{IsTerminal, stdin, stdout};
 use std::ops::ControlFlow::{self, Break, Continue};
 use std::process::Stdio;
+use std::sync::mpsc::{SyncSender, sync_channel};
+use std::time::Duration;
 use std::{env, thread};
 
 use anyhow::{Context, Result, ensure};
-use crossterm::event::Event;
-use signal_hook::consts::{SIGINT, SIGTERM};
+use crossterm::event::{self, Event};
+use signal_hook::consts::{SIGINT, SIGTERM, SIGWINCH};
 use signal_hook::iterator::Signals;
 
 use super::draw::draw;
-use super::inbox::{Inbox, Message};
 use super::keys::{self, Command};
 use super::screen::Screen;
 use super::state::{Dashboard, Mode, Picker};
 use crate::model::SessionId;
-use crate::ui::dashboard::action::{Request, Verdict};
-use crate::ui::dashboard::entry::{Action, Tone};
-use crate::ui::dashboard::feed::Feed;
+use crate::ui::dashboard::action::{Request, SessionRequest, Verdict};
+use crate::ui::dashboard::entry::Tone;
+use crate::ui::dashboard::feed::{Feed, Listing};
 use crate::ui::dashboard::question::{self, Question};
 use crate::ui::dashboard::repositories;
-
-/// Makes the tmux command that goes to the session with an id.
-pub type AttachCommand<'a> = &'a dyn Fn(&SessionId) -> Result<std::process::Command>;
 
 /// What happens when the user chooses a session.
 pub enum OnChoice<'a> {
     /// The dashboard ends, and gives the session's id.
     Leave,
-    /// It runs tmux, and goes on afterwards.
-    Attach(AttachCommand<'a>),
+    /// It runs the tmux command that this makes for the session's id, and goes on afterwards.
+    Attach(&'a dyn Fn(&SessionId) -> Result<std::process::Command>),
 }
 
 /// Whether the loop goes on, or else the session that was chosen.
 type Flow = ControlFlow<Option<SessionId>>;
 
+enum Message {
+    Terminal(Event),
+    Listed(Result<Listing>),
+    Asked(Result<Option<Question>>, SessionRequest),
+    Finished { request: Request, verdict: Verdict, attach: bool },
+    Terminated,
+}
+
+#[derive(Clone)]
+struct Sender(SyncSender<Message>);
+
+impl Sender {
+    /// False if the dashboard has ended.
+    fn send(&self, message: Message) -> bool {
+        // Keys are read on the main thread, since another would take those meant for tmux. The one
+        // thing besides a key that ends crossterm's wait is the signal for a resize.
+        self.0.send(message).is_ok() && signal_hook::low_level::raise(SIGWINCH).is_ok()
+    }
+}
+
 struct EventLoop<'a> {
     state: Dashboard,
     screen: Screen,
-    inbox: Inbox,
+    sender: Sender,
     on_choice: OnChoice<'a>,
     /// The session that was chosen while an action had yet to finish.
     chosen: Option<SessionId>,
@@ -53,23 +71,30 @@ pub fn has_terminal() -> bool {
 
 /// Runs until the user quits, or chooses a session with [`OnChoice::Leave`].
 pub fn run(on_choice: OnChoice, is_local: bool) -> Result<Option<SessionId>> {
-    let mut feed = Feed::new(if is_local { |_| false } else { |_| true })?;
+    let mut feed = Feed::new(if is_local { |_| &[] } else { |config| &config.hosts })?;
     let mut state = Dashboard::default();
     state.set_listing(feed.list()?);
     let mut signals = Signals::new([SIGINT, SIGTERM])?;
-    let (screen, inbox) = (Screen::new()?, Inbox::new()?);
+    let screen = Screen::new()?;
+    // This sets up crossterm's handler for the signal that `Sender` raises.
+    event::poll(Duration::ZERO).context("cannot read from the terminal")?;
+    // With room for only one, nothing is listed while the user is attached to a session.
+    let (sender, messages) = sync_channel(1);
+    let mut dashboard =
+        EventLoop { state, screen, sender: Sender(sender), on_choice, chosen: None };
 
-    let sender = inbox.sender.clone();
+    let sender = dashboard.sender.clone();
     thread::spawn(
         move || while sender.send(Message::Listed(feed.wait().and_then(|()| feed.list()))) {},
     );
-    let sender = inbox.sender.clone();
+    let sender = dashboard.sender.clone();
     thread::spawn(move || signals.forever().all(|_| sender.send(Message::Terminated)));
 
-    let mut dashboard = EventLoop { state, screen, inbox, on_choice, chosen: None };
     loop {
         dashboard.screen.draw(|frame| draw(frame, &mut dashboard.state))?;
-        if let Break(chosen) = dashboard.handle(dashboard.inbox.next()?)? {
+        let message = messages.try_recv().or_else(|_| event::read().map(Message::Terminal));
+        let message = message.context("cannot read from the terminal")?;
+        if let Break(chosen) = dashboard.handle(message)? {
             return Ok(chosen);
         }
     }
@@ -87,9 +112,7 @@ impl EventLoop<'_> {
             Message::Terminal(_) => {}
             Message::Listed(listing) => self.state.set_listing(listing?),
             Message::Terminated => return Ok(Break(None)),
-            Message::Asked { action, id, name, question } => {
-                self.confirm(action, id, name, question)
-            }
+            Message::Asked(question, request) => self.confirm(request, question),
             Message::Finished { request, verdict, attach } => {
                 self.state.running.retain(|other| *other != request);
                 let live = verdict.live_session.clone();
@@ -116,7 +139,7 @@ impl EventLoop<'_> {
             Command::Quit if self.state.leaving => return Ok(Break(None)),
             Command::Quit => return Ok(self.leave(None)),
             Command::Attach(id) => return self.attach(id),
-            Command::Ask(action, id, name) => return self.ask(action, id, name),
+            Command::Ask(request) => return self.ask(request),
             Command::Run(request) => self.begin(request, false),
             Command::RunAndAttach(request) => self.begin(request, true),
             Command::PickRepository => match repositories::list() {
@@ -144,35 +167,27 @@ impl EventLoop<'_> {
     }
 
     /// Finds out what an action would lose. Another host may hang, so a thread asks that.
-    fn ask(&mut self, action: Action, id: SessionId, name: String) -> Result<Flow> {
+    fn ask(&mut self, request: SessionRequest) -> Result<Flow> {
         let host = self.state.selected().and_then(|entry| entry.view.host.clone());
-        let ask =
-            move || Message::Asked { question: question::before(action, &id), action, id, name };
+        let ask = move || Message::Asked(question::before(request.action, &request.id), request);
         let Some(host) = host else { return self.handle(ask()) };
-        let text = format!("asking {host}…");
-        self.state.verdicts.push(Verdict { tone: Tone::Busy, text, live_session: None });
-        let sender = self.inbox.sender.clone();
+        self.state.verdicts.push(Verdict::new(Tone::Busy, format!("asking {host}…")));
+        let sender = self.sender.clone();
         thread::spawn(move || sender.send(ask()));
         Ok(Continue(()))
     }
 
     /// Puts the question to the user, or begins the action if there is none.
-    fn confirm(
-        &mut self,
-        action: Action,
-        id: SessionId,
-        name: String,
-        asked: Result<Option<Question>>,
-    ) {
+    fn confirm(&mut self, request: SessionRequest, asked: Result<Option<Question>>) {
         self.state.verdicts.retain(|verdict| verdict.tone != Tone::Busy);
-        let what = format!("{} {name}", action.word());
+        let what = format!("{} {}", request.action.word(), request.name);
         match asked {
-            Ok(None) => self.begin(Request::Session { action, id, name, agreed: None }, false),
+            Ok(None) => self.begin(Request::Session(request), false),
             Ok(Some(asked)) if matches!(self.state.mode, Mode::List) => {
                 let dialog = asked.dialog.as_ref().map(|dialog| format!("\n{dialog}"));
                 let question =
                     format!("Really {what}? {}{}", asked.text, dialog.unwrap_or_default());
-                let request = Request::Session { action, id, name, agreed: Some(asked) };
+                let request = Request::Session(SessionRequest { agreed: Some(asked), ..request });
                 self.state.mode = Mode::Confirm { request, question };
             }
             // The user has gone on to something else, and the next key is not meant as an answer.
@@ -191,7 +206,7 @@ impl EventLoop<'_> {
             return;
         }
         self.state.running.push(request.clone());
-        let sender = self.inbox.sender.clone();
+        let sender = self.sender.clone();
         thread::spawn(move || {
             let verdict = request.run();
             sender.send(Message::Finished { request, verdict, attach })

@@ -4,7 +4,7 @@ use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 
 use super::state::{Dashboard, Mode, Picker};
 use crate::model::SessionId;
-use crate::ui::dashboard::action::Request;
+use crate::ui::dashboard::action::{Request, SessionRequest};
 use crate::ui::dashboard::entry::Action;
 
 const PAGE: isize = 10;
@@ -14,7 +14,7 @@ pub enum Command {
     /// Go to the session with this id.
     Attach(SessionId),
     /// Run it once the user has agreed to what it would lose.
-    Ask(Action, SessionId, String),
+    Ask(SessionRequest),
     Run(Request),
     /// Run it, and go to its session if it then runs.
     RunAndAttach(Request),
@@ -136,7 +136,7 @@ fn in_picker(state: &mut Dashboard, mut picker: Picker, code: KeyCode) -> Option
 fn attach(state: &mut Dashboard) -> Option<Command> {
     let entry = state.selected()?;
     if entry.offers(Action::Wake) {
-        Some(Command::RunAndAttach(Request::on(entry, Action::Wake)))
+        Some(Command::RunAndAttach(Request::Session(SessionRequest::new(entry, Action::Wake))))
     } else if entry.offers(Action::Restore) {
         state.complain(format!("{} is not running; press r to restore it", entry.view.label));
         None
@@ -148,10 +148,10 @@ fn attach(state: &mut Dashboard) -> Option<Command> {
 /// Chooses the first of the actions that the selected session offers.
 fn act(state: &mut Dashboard, actions: &[Action]) -> Option<Command> {
     let entry = state.selected()?;
-    let (id, name) = (entry.id().clone(), entry.view.label.clone());
+    let name = &entry.view.label;
     let Some(&action) = actions.iter().find(|action| entry.offers(**action)) else {
         state.complain(format!("cannot {} {name}: it is {}", actions[0].word(), entry.status));
         return None;
     };
-    Some(Command::Ask(action, id, name))
+    Some(Command::Ask(SessionRequest::new(entry, action)))
 }

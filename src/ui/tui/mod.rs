@@ -2,7 +2,6 @@
 
 mod draw;
 pub mod event_loop;
-mod inbox;
 mod keys;
 mod screen;
 mod session_list;

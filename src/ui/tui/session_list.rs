@@ -68,7 +68,7 @@ pub fn lines(state: &Dashboard, width: usize) -> (Vec<Line<'static>>, usize) {
 fn row(state: &Dashboard, entry: &Entry, widths: &Widths, is_selected: bool) -> Line<'static> {
     let (status, tone) = match state.running_on(entry) {
         Some(request) => (request.doing(), Tone::Busy),
-        None => (entry.status.as_str(), entry.tone),
+        None => (entry.status, entry.tone),
     };
     let mut cells = vec![
         (if is_selected { "> " } else { "  " }.to_owned(), Style::new()),

@@ -2,7 +2,7 @@
 
 use crate::model::SessionId;
 use crate::ui::dashboard::action::{Request, Verdict};
-use crate::ui::dashboard::entry::Entry;
+use crate::ui::dashboard::entry::{Entry, Tone};
 use crate::ui::dashboard::feed::Listing;
 use crate::ui::dashboard::repositories::Repository;
 
@@ -60,7 +60,7 @@ impl Dashboard {
     pub fn visible(&self) -> Vec<&Entry> {
         let is_wanted = |entry: &&Entry| {
             let title = entry.view.title.as_deref().unwrap_or_default();
-            matches(&self.filter, &[&entry.view.label, &entry.directory, title, &entry.status])
+            matches(&self.filter, &[&entry.view.label, &entry.directory, title, entry.status])
         };
         self.listing.sessions.iter().filter(is_wanted).collect()
     }
@@ -111,7 +111,7 @@ impl Dashboard {
     }
 
     pub fn complain(&mut self, text: String) {
-        self.verdicts.push(Verdict::failure(text));
+        self.verdicts.push(Verdict::new(Tone::Bad, text));
     }
 }
 

@@ -1,11 +1,11 @@
 //! Paired devices, and the one-time codes that pair them. Only hashes of either secret are stored.
 
 use std::fs;
-use std::io::ErrorKind;
 use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail};
+use itertools::Itertools;
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
@@ -58,8 +58,7 @@ impl Devices {
     /// Makes a code that pairs one device. It has 60 bits, and is short enough to type.
     pub fn new_code(&self, device_name: Option<String>, lifetime: Duration) -> Result<String> {
         let letters = random::<12>()?.map(|byte| CODE_ALPHABET[usize::from(byte % 32)]);
-        let groups: Vec<_> = letters.chunks(4).map(String::from_utf8_lossy).collect();
-        let code = groups.join("-");
+        let code = letters.chunks(4).map(String::from_utf8_lossy).join("-");
         let expires = Timestamp::now().checked_add(lifetime)?;
         self.edit(|content| {
             content.codes.push(Code { sha256: code_hash(&code), expires, device_name });
@@ -77,10 +76,8 @@ impl Devices {
     ) -> Result<Option<(Device, String)>> {
         let hash = code_hash(code);
         self.edit(|content| {
-            let Some(index) = content.codes.iter().position(|code| same(&code.sha256, &hash))
-            else {
-                return Ok(None);
-            };
+            let index = content.codes.iter().position(|code| same(&code.sha256, &hash));
+            let Some(index) = index else { return Ok(None) };
             let old_hash = sha256(old_token.as_bytes());
             let old =
                 content.devices.extract_if(.., |old| same(&old.token_sha256, &old_hash)).last();
@@ -107,9 +104,7 @@ impl Devices {
     pub fn accepts(&self, token: &str) -> Result<bool> {
         let hash = sha256(token.as_bytes());
         let has_token = |device: &Device| same(&device.token_sha256, &hash);
-        let Some(device) = self.list()?.into_iter().find(has_token) else {
-            return Ok(false);
-        };
+        let Some(device) = self.list()?.into_iter().find(has_token) else { return Ok(false) };
         if Timestamp::now().duration_since(device.last_seen) > SEEN_PRECISION {
             // A full disk must not lock the user out.
             _ = self.edit(|content| {
@@ -125,11 +120,10 @@ impl Devices {
     /// Revokes the one device with that id or name.
     pub fn revoke(&self, wanted: &str) -> Result<Device> {
         self.edit(|Content { devices, .. }| {
-            let is_wanted = |index: &usize| {
-                let Device { id, name, .. } = &devices[*index];
+            let is_wanted = |Device { id, name, .. }: &Device| {
                 id.eq_ignore_ascii_case(wanted) || name.eq_ignore_ascii_case(wanted)
             };
-            match (0..devices.len()).filter(is_wanted).collect::<Vec<_>>()[..] {
+            match devices.iter().positions(is_wanted).collect_vec()[..] {
                 [index] => Ok(devices.remove(index)),
                 [] => bail!("no device is called {wanted}; `okaeri web devices` lists them"),
                 _ => bail!(
@@ -150,10 +144,9 @@ impl Devices {
 
     fn read(&self) -> Result<Content> {
         let path = self.path();
-        let bytes = match fs::read(&path) {
-            Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Content::default()),
-            read => read.with_context(|| format!("cannot read {}", path.display()))?,
-        };
+        let bytes = files::if_found(fs::read(&path))
+            .with_context(|| format!("cannot read {}", path.display()))?;
+        let Some(bytes) = bytes else { return Ok(Content::default()) };
         let mut content: Content = serde_json::from_slice(&bytes).map_err(|error| {
             anyhow!("{} is damaged ({error}); delete it, and pair again", path.display())
         })?;

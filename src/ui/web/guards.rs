@@ -11,9 +11,8 @@ use axum::http::{HeaderMap, Method, header};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 
-use super::connections::Paired;
 use super::devices::Devices;
-use super::limits::{MAX_BODY_BYTES, READ_TIMEOUT, Rate, Rates};
+use super::limits::{ACTION_RATE, MAX_BODY_BYTES, Paired, READ_RATE, READ_TIMEOUT};
 use super::refusal::Refusal;
 use super::site::Site;
 
@@ -43,7 +42,6 @@ const HEADERS: [(&str, &str); 8] = [
 pub struct Guards {
     pub site: Site,
     pub devices: Devices,
-    pub rates: Rates,
 }
 
 /// The middleware around all routes, those that do not exist included.
@@ -61,7 +59,8 @@ impl Guards {
         if is_api {
             self.ensure_paired(&token).await?;
             head.extensions.get().into_iter().for_each(Paired::set);
-            count(if is_post { &self.rates.actions } else { &self.rates.paired })?;
+            let rate = if is_post { &ACTION_RATE } else { &READ_RATE };
+            rate.allows(Instant::now()).then_some(()).ok_or(Refusal::TooOften)?;
         }
 
         let body = read(body).await?;
@@ -111,10 +110,6 @@ pub async fn blocking<T: Send + 'static>(
 pub fn bearer_token(headers: &HeaderMap) -> Option<String> {
     let (scheme, token) = headers.get(header::AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;
     scheme.eq_ignore_ascii_case("bearer").then(|| token.trim().to_owned())
-}
-
-fn count(rate: &Rate) -> Result<(), Refusal> {
-    if rate.allows(Instant::now()) { Ok(()) } else { Err(Refusal::TooOften) }
 }
 
 /// Reads a body. One that is announced as too large is refused before it is sent.

@@ -23,7 +23,7 @@ use crate::model::SessionId;
 use crate::ops::peek::{self, Turn};
 use crate::remote::ssh::{Connection, GREETING_LIMIT};
 use crate::remote::wire::Call;
-use crate::ui::dashboard::action::Request;
+use crate::ui::dashboard::action::{Request, SessionRequest};
 use crate::ui::dashboard::entry::Action;
 use crate::ui::dashboard::repositories::{self, Repository};
 use crate::ui::dashboard::{feed, markdown, question};
@@ -66,9 +66,8 @@ async fn list_turns(Path(id): Path<String>, uri: Uri) -> Answer {
     let count = parameter(&uri, "count").unwrap_or(1).max(1);
     let read = move || {
         let context = Context::open()?;
-        let turns: Vec<Turn> = match hosts::split(&context.config, &id)
-            .filter(|_| context.config.web.hosts)
-        {
+        let elsewhere = hosts::split(&context.config, &id).filter(|_| context.config.web.hosts);
+        let turns: Vec<Turn> = match elsewhere {
             Some((host, id)) => Connection::call(host, Call::Turns, &(id, count), GREETING_LIMIT)?,
             None => peek::turns_of(&context, &id.as_str().into(), count)?,
         };
@@ -101,7 +100,7 @@ async fn act(
     {
         return Ok((StatusCode::OK, Json(json!({"question": open}))));
     }
-    begin(overview, &id.to_string(), Request::Session { action, id, name, agreed })
+    begin(overview, &id.to_string(), Request::Session(SessionRequest { action, id, name, agreed }))
 }
 
 fn unsuitable(error: anyhow::Error) -> Refusal {

@@ -17,12 +17,12 @@ use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::oneshot;
 use tokio::time::{sleep, timeout};
 
-use super::connections::{Connections, Paired};
 use super::devices::Devices;
 use super::guards::{self, Guards};
-use super::limits::{MAX_HEADER_BYTES, READ_TIMEOUT, Rates};
+use super::limits::{Connections, MAX_HEADER_BYTES, Paired, READ_TIMEOUT};
+use super::overview::Overview;
+use super::routes;
 use super::site::Site;
-use super::{refresh, routes};
 use crate::store::{Store, web_address};
 
 /// A connection is asked to close after this long, and closed after as long again.
@@ -34,7 +34,7 @@ const ACCEPT_PAUSE: Duration = Duration::from_millis(200);
 pub fn serve(store: &Store, listen: SocketAddr, url: Option<&str>) -> Result<()> {
     let devices = Devices::new(store);
     let site = Site::new(listen.ip(), url)?;
-    let guards = Arc::new(Guards { site, devices: devices.clone(), rates: Rates::default() });
+    let guards = Arc::new(Guards { site, devices: devices.clone() });
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let listener = runtime.block_on(TcpListener::bind(listen)).map_err(|error| {
         anyhow!("cannot listen on {listen}: {error}; choose another with --listen or `web.listen`")
@@ -42,7 +42,7 @@ pub fn serve(store: &Store, listen: SocketAddr, url: Option<&str>) -> Result<()>
     let bound = listener.local_addr()?;
     let announcement =
         web_address::announce(store, bound).inspect_err(|error| log::warn!("{error:#}"));
-    let (overview, termination) = (refresh::start()?, termination()?);
+    let (overview, termination) = (Overview::start()?, termination()?);
     let app = routes::router(overview.clone(), devices)
         .layer(middleware::from_fn_with_state(guards, guards::guard));
 

@@ -44,9 +44,7 @@ impl Site {
 
     /// Whether a `Host` header names this server. The port is free, since a tunnel may change it.
     pub fn has_host(&self, header: &str) -> bool {
-        let Ok(authority) = header.to_ascii_lowercase().parse::<Authority>() else {
-            return false;
-        };
+        let Ok(authority) = header.to_ascii_lowercase().parse::<Authority>() else { return false };
         let host = authority.host();
         let is_own_address = host.trim_matches(['[', ']']).parse().is_ok_and(|ip: IpAddr| {
             ip.is_loopback() || ip == self.listening_on || self.listening_on.is_unspecified()
@@ -57,9 +55,7 @@ impl Site {
 
     /// Whether an `Origin` header names the page that is served at that `Host`, or at `web.url`.
     pub fn has_origin(&self, origin: &str, host: &str) -> bool {
-        let Some(origin) = Origin::parse(origin) else {
-            return false;
-        };
+        let Some(origin) = Origin::parse(origin) else { return false };
         if self.public.as_ref() == Some(&origin) {
             return true;
         }
