@@ -31,7 +31,7 @@ mod workspace;
 
 pub use activity::{Activity, Draft};
 pub use clock::Clock;
-pub use conversation::{Conversation, ConversationState, Doubt, Origin};
+pub use conversation::{Conversation, ConversationState, Origin};
 pub use difference::Difference;
 pub use ending::{Ending, Evidence, Meaning, PaneFate, Trace, WaitStatus};
 pub use event::{Event, EventKind};

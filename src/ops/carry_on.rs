@@ -5,7 +5,7 @@ use anyhow::{Result, bail, ensure};
 use super::send::Sender;
 use crate::context::Context;
 use crate::format::{clock_time, local_time, printable, time_zone};
-use crate::host;
+use crate::host::{self, parallel};
 use crate::model::lifecycle::windows::CONTINUE_WITHIN;
 use crate::model::{EventKind, LaunchResult, Notice, Outcome, ProblemKind, Session, SessionId};
 use crate::scan::Scan;

@@ -15,11 +15,12 @@ use super::report::{CheckReport, Finding, Outlook, SessionCheck, Severity};
 use crate::agents::{OpenMode, fill};
 use crate::config::{self, MenuChoice};
 use crate::context::{Context, tmux_program};
+use crate::environment::Shells;
 use crate::host::{Process, Processes, child, wait};
 use crate::launch::readiness::{self, Readiness, Starting};
 use crate::launch::{self, ResolvedCommand};
 use crate::model::{
-    Conversation, ConversationState, ProblemKind, ProcessId, Session, SessionId, State,
+    Conversation, ConversationState, ProblemKind, ProcessId, Records, Session, SessionId, State,
     is_valid_id, shell,
 };
 use crate::scan::tmux_servers::{self, PRIVATE_SESSION_PREFIX};
@@ -36,7 +37,8 @@ pub type Rehearsed = Vec<(SessionId, Result<(), Finding>)>;
 struct PrivateServer<'a> {
     context: &'a Context,
     config: config::Restore,
-    report: &'a CheckReport,
+    records: &'a Records,
+    shells: &'a Shells,
     tmux: Tmux,
     server: ProcessId,
     _placeholder: ExecPipe,
@@ -84,10 +86,10 @@ impl<'a> PrivateServer<'a> {
             .permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700))
             .tempdir_in("/tmp")
             .context("cannot create a directory in /tmp")?;
-        let records = &report.snapshot.records;
+        let (records, shells) = (&report.snapshot.records, &report.shells);
         let tmux = Tmux::new(&tmux_program(records)?, &directory.path().join("tmux"));
         let placeholder = ExecPipe::new(&context.store)?;
-        let mut env = report.shells.pane().env.clone();
+        let mut env = shells.pane().env.clone();
         env.insert(tmux_servers::PRIVATE_MARK.into(), "1".into());
         let how = PaneCommand { words: &placeholder.command()?, cwd: Path::new("/"), env: &env };
         let pid = tmux.start(&[], &how, &["/dev/null".into()])?.server_pid;
@@ -97,7 +99,16 @@ impl<'a> PrivateServer<'a> {
         if config.resume_menu == MenuChoice::Summary {
             config.resume_menu = MenuChoice::Full;
         }
-        Ok(Self { context, config, report, tmux, server, _placeholder: placeholder, directory })
+        Ok(Self {
+            context,
+            config,
+            records,
+            shells,
+            tmux,
+            server,
+            _placeholder: placeholder,
+            directory,
+        })
     }
 
     fn run(&self, checks: &[&SessionCheck], interrupted: &AtomicBool) -> Rehearsed {
@@ -143,7 +154,7 @@ impl<'a> PrivateServer<'a> {
     }
 
     fn open_fork(&self, session: &Session) -> Result<()> {
-        let mut command = ResolvedCommand::new(session, &self.report.shells)?;
+        let mut command = ResolvedCommand::new(session, self.shells)?;
         let agent = command.agent;
         let conversation = session.conversation.get().context("it has no conversation")?;
         let args = command.arguments(session, OpenMode::Rehearsal(conversation));
@@ -157,7 +168,7 @@ impl<'a> PrivateServer<'a> {
 
         let began = SystemTime::now() - Duration::from_secs(1);
         let pipe = ExecPipe::new(&self.context.store)?;
-        let env = &self.report.shells.pane().env;
+        let env = &self.shells.pane().env;
         let how = PaneCommand { words: &pipe.command()?, cwd: session.cwd.path(), env };
         // tmux would start another server, which would not be marked as private.
         Process::identified(&self.server).context("its tmux server has gone")?;
@@ -192,8 +203,7 @@ impl<'a> PrivateServer<'a> {
     /// Some agents open a copy under the same id in a scratch home, which goes with the server.
     fn discard(&self, command: &ResolvedCommand, session: &Session, id: &str, began: SystemTime) {
         // No conversation on record is a fork.
-        let mut real =
-            self.report.snapshot.records.sessions.iter().flat_map(Session::conversations);
+        let mut real = self.records.sessions.iter().flat_map(Session::conversations);
         if real.any(|known| known.id == id) || !is_valid_id(id) {
             return;
         }

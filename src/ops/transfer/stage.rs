@@ -154,7 +154,7 @@ pub fn stage_session(
             Some(stored) => stored.export(&directory, may_link).map_err(anyhow::Error::from),
             None => stage_dump(context, &session, id, &directory).map(|()| Vec::new()),
         };
-        match staged {
+        match &staged {
             Ok(left_out) if let Some(first) = left_out.first() => {
                 let count = format::count(left_out.len(), "side file");
                 problems.push(format!("the archive lacks {count}: {first}"));
