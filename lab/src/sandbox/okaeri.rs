@@ -110,11 +110,12 @@ impl Sandbox {
             if let Some(session) = sessions.iter_mut().find(is_its)
                 && turn["base"][0] == state["saved"]
             {
-                for key in ["last_used", "mid_turn", "title"] {
-                    session[key] = turn["state"][key].clone();
-                }
-                if let Some(run) = session.get_mut("run") {
-                    run["used"] = turn["state"]["used"].clone();
+                for (key, value) in turn["state"].as_object().unwrap() {
+                    if !["used", "screen_read"].contains(&key.as_str()) {
+                        session[key] = value.clone();
+                    } else if let Some(run) = session.get_mut("run") {
+                        run[key] = value.clone();
+                    }
                 }
             }
         }

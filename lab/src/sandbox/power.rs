@@ -16,6 +16,8 @@ pub use rustix::process::Signal;
 
 /// How long a shutdown waits before it kills what is left.
 const STOP_TIMEOUT: Duration = Duration::from_secs(10);
+/// A process never stops while it waits in `vfork` for a child that has stopped.
+const FREEZE_TIMEOUT: Duration = Duration::from_secs(2);
 
 pub(super) struct Process {
     pub pid: u32,
@@ -59,9 +61,13 @@ impl Sandbox {
         let mut empty_looks = 0;
         wait_until("every process to die", || {
             self.pids().into_iter().for_each(|pid| send(pid, Signal::STOP));
-            let pids = self.pids();
-            // Again, since tmux wakes a pane that stopped before it did.
-            pids.iter().for_each(|pid| send(*pid, Signal::STOP));
+            let (pids, start) = (self.pids(), Instant::now());
+            wait_until("every thread to stop", || {
+                // Again, since tmux wakes a pane that stopped before it did.
+                let running: Vec<_> = pids.iter().filter(|pid| has_running_thread(**pid)).collect();
+                running.iter().for_each(|pid| send(**pid, Signal::STOP));
+                running.is_empty() || start.elapsed() > FREEZE_TIMEOUT
+            });
             pids.iter().rev().for_each(|pid| send(*pid, Signal::KILL));
             wait_until("the killed to go", || !pids.iter().any(|pid| is_alive(*pid)));
             empty_looks = if pids.is_empty() { empty_looks + 1 } else { 0 };
@@ -148,6 +154,14 @@ case "$*" in *is-system-running*) echo "$state"; [ "$state" = running ]; exit ;;
 pub fn is_alive(pid: u32) -> bool {
     fs::read_to_string(format!("/proc/{pid}/status"))
         .is_ok_and(|status| !status.contains("State:\tZ") || !status.contains("Threads:\t1\n"))
+}
+
+/// SIGSTOP goes to one thread, and the others run on until that one has been scheduled.
+fn has_running_thread(pid: u32) -> bool {
+    programs::entries(Path::new(&format!("/proc/{pid}/task"))).any(|thread| {
+        let status = fs::read_to_string(thread.join("status")).unwrap_or_default();
+        status.contains("State:\tR") || status.contains("State:\tS")
+    })
 }
 
 /// The NUL-separated words of `/proc/PID/cmdline` or `environ`.
