@@ -62,6 +62,8 @@ fn prompt(args: &Args, session: &Session, scan: &Scan, context: &Context) -> Res
         say!("{name} would be sent:\n  {}", printable_lines(&text).replace('\n', "\n  "));
     } else if carry_on::send(context, &session.id, words)? {
         say!("continued {name}");
+    } else {
+        return Ok(false);
     }
     Ok(true)
 }

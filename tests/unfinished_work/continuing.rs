@@ -131,3 +131,16 @@ fn send_wakes_a_session_with_lost_work_and_gives_it_only_its_own_prompt() {
     sandbox.okaeri(&["send", "app", "-w", "banana"]).success().warns("waking").prints("|banana]");
     assert!(continuations(&sandbox).is_empty());
 }
+
+#[test]
+fn a_refusal_is_over_at_the_next_prompt_though_the_transcript_does_not_have_that_yet() {
+    let sandbox = Sandbox::new();
+    let pane = kept(&sandbox, "app");
+    pane.type_line("LIMIT 1000");
+    pane.wait_for_text("hit your");
+    sandbox.okaeri(&["continue", "--all", "--dry-run"]).prints("usage limit");
+    let mut agent = pane.wait_for_status("idle");
+    agent.entry["promptedAt"] = (agent.entry["statusUpdatedAt"].as_i64().unwrap() + 1).into();
+    sandbox.write(format!(".claude/sessions/{}.json", agent.pid), agent.entry.to_string());
+    sandbox.okaeri(&["continue", "--all"]).success().prints("no session has unfinished work");
+}

@@ -169,13 +169,13 @@ pub fn from_entry(
     }
     report.conversation = ConversationState::identified(conversation, is_unprompted);
 
+    add_last_turn(&mut report, &path);
     let started = report.started.unwrap_or_default();
     // Outside tmux, a key that is later than the prompt may have changed the mode.
     if !writes_prompted_at(entry) && session.is_none_or(|session| session.outside().is_some()) {
         let prompt = transcript::prompt_since(&path, started);
         report.prompted = Some(prompt.and_then(|line| line.time()).unwrap_or(started));
     }
-    add_last_turn(&mut report, &path);
     let run = session.and_then(Session::live_run);
     let is_written = || run.is_none_or(|run| files::modified(&path) > Some(run.screen_read));
     if let Some(probe) = probe
@@ -225,7 +225,8 @@ fn add_last_turn(report: &mut Report, transcript: &Path) {
     if report.activity == Some(Activity::Busy) {
         return;
     }
-    match transcript::refusal(transcript) {
+    // A short turn is over before the transcript has it.
+    match transcript::refusal(transcript, report.prompted) {
         Some(Refusal::LoggedOut) => report.logged_out = report.used,
         Some(Refusal::Limit(limit)) => report.limit = Some(limit),
         Some(Refusal::Error(words)) => report.api_error = Some(words),

@@ -163,15 +163,15 @@ pub enum Refusal {
     Error(String),
 }
 
-/// The refusal of the last prompt, if it was refused.
-pub fn refusal(path: &Path) -> Option<Refusal> {
+/// The refusal of the last prompt, if it was refused at that time or later.
+pub fn refusal(path: &Path, since: Option<Timestamp>) -> Option<Refusal> {
     // A resume adds a message of its own in the user's name, about tasks that did not finish.
     let is_answer_or_prompt = |(line, bytes): &(Line, Vec<u8>)| {
         line.r#type == "assistant"
             || line.permission_mode.is_some() && !jsonl::mentions(bytes, "<task-notification>")
     };
     let (line, bytes) = messages_within(path, TAIL).find(is_answer_or_prompt)?;
-    match line.error.as_str()? {
+    match line.error.as_str().filter(|_| line.time() >= since)? {
         "authentication_failed" => Some(Refusal::LoggedOut),
         "rate_limit" => {
             let until = line.quota_limits["resetsAt"].as_i64();

@@ -55,8 +55,7 @@ pub fn list(home: &Path, session: &Session) -> Vec<Notice> {
         task.time > answered && (task.id == WAKE_UP || task.time < now.as_millisecond())
     });
     lost.extend(missed.map(|task| Notice::lost(ProblemKind::Schedule, task.loss, task.what)));
-    if let Some(Refusal::Limit(limit)) = transcript::refusal(last)
-        && last_answer >= started
+    if let Some(Refusal::Limit(limit)) = transcript::refusal(last, Some(started))
         && limit.until.is_some_and(|until| until > now)
     {
         let loss = "it lost its wait for a usage limit to end";
