@@ -9,14 +9,15 @@ use okaeri_lab::{Output, Sandbox};
 
 use crate::vault::scenes;
 
-/// More than the whole address space that [`capped`] allows.
+/// More than all the memory that [`capped`] allows.
 const LONG_LINE: u64 = 130 << 20;
 
-/// Runs okaeri with 128 MiB of address space.
+/// Runs okaeri with 128 MiB of memory. A limit on address space would also count the 64 MiB that
+/// glibc reserves for a thread and never uses.
 #[track_caller]
 fn capped(sandbox: &Sandbox, arguments: &[&str]) -> Output {
     let mut command = sandbox.command("sh");
-    command.args(["-c", r#"ulimit -S -v 131072 && exec okaeri "$@""#, "sh"]).args(arguments);
+    command.args(["-c", r#"ulimit -S -d 131072 && exec okaeri "$@""#, "sh"]).args(arguments);
     sandbox.run(&mut command)
 }
 
