@@ -22,12 +22,8 @@ pub struct Situation<'a> {
 }
 
 pub fn requested_conversation(description: &Description, args: &[OsText]) -> Option<String> {
-    match description.options.positionals(args).as_slice() {
-        [verb, id, ..] if verb == "resume" => {
-            id.to_str().filter(|id| command_line::is_uuid(id)).map(str::to_owned)
-        }
-        _ => None,
-    }
+    let [verb, id, ..] = &description.options.positionals(args)[..] else { return None };
+    id.to_str().filter(|id| verb == "resume" && command_line::is_uuid(id)).map(str::to_owned)
 }
 
 pub fn may_choose_provider(description: &Description, args: &[OsText]) -> bool {

@@ -1,7 +1,5 @@
 //! What a thread may do unasked: as Codex writes it down, as flags give it, and as a mode.
 
-use std::fmt;
-
 use serde_json::Value;
 use strum::{Display, EnumString};
 
@@ -40,7 +38,11 @@ pub enum Approval {
     Never,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, derive_more::Display)]
+#[display(
+    "{sandbox}/{approval}{}",
+    profile.as_ref().map_or(String::new(), |name| format!("/{name}"))
+)]
 pub struct Permissions {
     pub sandbox: Sandbox,
     pub approval: Approval,
@@ -56,10 +58,6 @@ struct Given<'a> {
 }
 
 impl Permissions {
-    pub fn new(sandbox: Sandbox, approval: Approval) -> Self {
-        Self { sandbox, approval, profile: None }
-    }
-
     /// Reads a mode such as `read-only/on-request`.
     pub fn parse(mode: &str) -> Option<Self> {
         let mut parts = mode.splitn(3, '/');
@@ -152,13 +150,6 @@ impl Permissions {
         });
         let asks = if self.approval == Approval::Never { "never" } else { "on-request" };
         arguments.push(option("--ask-for-approval", asks));
-    }
-}
-
-impl fmt::Display for Permissions {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "{}/{}", self.sandbox, self.approval)?;
-        self.profile.iter().try_for_each(|name| write!(f, "/{name}"))
     }
 }
 

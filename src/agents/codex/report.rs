@@ -23,16 +23,12 @@ pub fn report(probe: &Probe) -> Report {
     };
     // The input line is drawn before there is a thread behind it.
     let age = probe.process.age().as_secs();
-    if open.is_empty()
-        && !is_client
-        && age > 60
-        && probe.ready_session().is_none()
-        && probe.is_ready()
-    {
-        let drift = Some("it holds no lock that names a thread".into());
+    if open.is_empty() && !is_client {
+        let is_overdue = age > 60 && probe.ready_session().is_none() && probe.is_ready();
+        let drift = is_overdue.then(|| "it holds no lock that names a thread".into());
         return Report { drift, ..probe.not_ready(requested.as_deref()) };
     }
-    let has_thread = !open.is_empty() || (is_client && age > 20);
+    let has_thread = !open.is_empty() || age > 20;
     if !has_thread || !probe.is_ready() {
         return probe.not_ready(requested.as_deref());
     }

@@ -32,7 +32,7 @@ pub fn chosen_permissions(screen: &str) -> Option<Permissions> {
         // Full access is not granted on the strength of a screen.
         _ => return None,
     };
-    Some(Permissions::new(sandbox, approval))
+    Some(Permissions { sandbox, approval, profile: None })
 }
 
 pub fn input(screen: &str) -> Input {
