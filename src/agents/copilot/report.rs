@@ -45,8 +45,8 @@ pub fn report(probe: &Probe) -> Report {
 fn shown(probe: &Probe) -> Result<String, Vec<String>> {
     let process = probe.process;
     let open = process.open_files();
-    let logged = open.iter().filter(|path| log::is_of(path, process.inner_pid()));
-    if let Some(foreground) = logged.into_iter().find_map(|path| log::foreground(path)) {
+    let mut logs = open.iter().filter(|path| log::is_of(path, process.inner_pid()));
+    if let Some(foreground) = logs.find_map(|path| log::foreground(path)) {
         return Ok(foreground.id);
     }
     // With `--log-level none` there are only the locks, which a resume takes at its first prompt.
@@ -68,14 +68,12 @@ fn activity(probe: &Probe, state: &SessionState) -> Activity {
 }
 
 fn read_mode(probe: &Probe) -> Option<Mode> {
-    if !probe.screen_changed {
-        return None;
-    }
+    let screen = probe.changed_screen()?;
     let arguments = probe.description.options.parse(probe.args());
     let before = probe.ready_session().and_then(|session| Mode::parse(session.mode.as_deref()?));
     let allows_some = mode::allows_some(&arguments, probe.process.env())
         && !(before.is_none() && may_have_been_turned_off(probe));
-    screen::mode(&(probe.screen)()?, allows_some, before)
+    screen::mode(&screen, allows_some, before)
 }
 
 /// Whether `/allow-all off` may have been typed into it before okaeri first saw its screen. The

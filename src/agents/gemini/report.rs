@@ -49,13 +49,10 @@ pub fn report(probe: &Probe) -> Report {
         start.id = tied.and_then(|session| tie::launch_id(session, &typed)).map(str::to_owned);
     }
     let evidence = Evidence { chats: &chats, start: &start, typed: &typed };
-    let first = match &start.id {
-        Some(id) => Tie::Chat(id.clone()),
-        None => match others_in(probe.description, &cwd, probe.process) {
-            Some(others) => evidence.first_chat(&others),
-            None => return report,
-        },
-    };
+    let told = start.id.clone().map(Tie::Chat);
+    let inferred =
+        || Some(evidence.first_chat(&others_in(probe.description, &cwd, probe.process)?));
+    let Some(first) = told.or_else(inferred) else { return report };
     let first = match first {
         Tie::Chat(id) => id,
         Tie::Nothing => return Report { conversation: ConversationState::NoneYet, ..report },
@@ -68,11 +65,8 @@ pub fn report(probe: &Probe) -> Report {
     };
 
     let mut latest = evidence.typed_under(&first).rev().map(Typed::said);
-    let is_untouched =
-        match latest.find(|said| matches!(said, Said::Prompt | Said::Load | Said::Clear)) {
-            Some(said) => said == Said::Clear,
-            None => !start.resumes,
-        };
+    let deciding = latest.find(|said| matches!(said, Said::Prompt | Said::Load | Said::Clear));
+    let is_untouched = deciding.map_or(!start.resumes, |said| said == Said::Clear);
     let mut prompts = evidence.typed_under(&first).filter(|line| line.said() == Said::Prompt);
     report.last_used = prompts.next_back().map(|line| line.timestamp);
     report.used = report.last_used.is_some();

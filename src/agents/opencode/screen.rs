@@ -33,10 +33,8 @@ pub fn agent(screen: &str) -> Option<(String, bool)> {
     let (agent, _model) = footer.split_once(" · ")?;
     // Kilo pads the name.
     let agent = agent.trim_end();
-    Some(match agent.strip_suffix(" auto") {
-        Some(agent) => (agent.trim_end().into(), true),
-        None => (agent.into(), false),
-    })
+    let approving = agent.strip_suffix(" auto").map(str::trim_end);
+    Some((approving.unwrap_or(agent).into(), approving.is_some()))
 }
 
 /// Whether it is certain that a session is shown, and not the home screen, whose box is in the

@@ -43,7 +43,7 @@ pub struct Screen {
 struct Evidence<'a> {
     candidate: &'a Candidate,
     has_ending: bool,
-    /// More than its last message, which somebody may have pasted into another conversation.
+    /// Its ending and more: its last message alone may have been pasted into another conversation.
     has_context: bool,
     lines: BTreeSet<usize>,
 }
@@ -88,8 +88,7 @@ impl Screen {
 
     /// Whether it shows the candidate's ending, and what came before its last message.
     pub fn shows_plainly(&self, candidate: &Candidate) -> bool {
-        let evidence = self.evidence(candidate);
-        evidence.has_ending && evidence.has_context
+        self.evidence(candidate).has_context
     }
 
     /// The conversation on the screen. `known` is the one that the pane had so far: it takes less
@@ -101,7 +100,7 @@ impl Screen {
             if known == Some(&one.candidate.id) {
                 one.is_in_view() && rivals.all(|rival| rival.has_less_than(one))
             } else {
-                one.has_ending && one.has_context && rivals.next().is_none()
+                one.has_context && rivals.next().is_none()
             }
         };
         if let Ok(only) = all.iter().filter(wins).exactly_one() {
