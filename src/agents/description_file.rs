@@ -1,7 +1,5 @@
 //! Reads the text of a description, and names any mistake in it by line and key.
 
-use std::fmt;
-
 use toml::de::{DeTable, DeValue};
 use toml::{Table, Value};
 
@@ -20,34 +18,30 @@ pub struct DescriptionFile<'a> {
     keys: Table,
 }
 
-#[derive(Debug)]
-pub struct Mistake {
-    line: Option<usize>,
-    key: Option<String>,
-    what: String,
-}
-
 impl<'a> DescriptionFile<'a> {
-    pub fn parse(text: &'a str) -> Result<Self, Mistake> {
-        let keys = text.parse().map_err(|error| Mistake::from_toml(text, &error))?;
+    pub fn parse(text: &'a str) -> Result<Self, String> {
+        let keys = text.parse().map_err(|error| toml_mistake(text, &error))?;
         Ok(Self { text, keys })
     }
 
     /// Checks each key by itself, which gives a mistake its line.
-    pub fn check_keys(&self) -> Result<(), Mistake> {
+    pub fn check_keys(&self) -> Result<(), String> {
         let checked = toml::from_str::<Description>(self.text);
-        checked.map(drop).map_err(|error| Mistake::from_toml(self.text, &error))
+        checked.map(drop).map_err(|error| toml_mistake(self.text, &error))
     }
 
     pub fn extends(&self) -> Option<&str> {
         self.keys.get("extends")?.as_str()
     }
 
-    pub fn mistake(&self, key: &str, what: impl Into<String>) -> Mistake {
+    /// Says what is wrong with a key, and where that is written.
+    pub fn mistake(&self, key: &str, what: &str) -> String {
         let (table, _) = DeTable::parse_recoverable(self.text);
         let written = table.get_ref().keys().find(|written| written.get_ref() == key);
-        let line = written.map(|written| line_at(self.text, written.span().start));
-        Mistake { line, key: Some(key.into()), what: what.into() }
+        match written.map(|written| line_at(self.text, written.span().start)) {
+            Some(line) => format!("line {line}, `{key}`: {what}"),
+            None => format!("`{key}`, which the file does not set: {what}"),
+        }
     }
 
     /// Its keys on top of inherited ones.
@@ -65,12 +59,12 @@ impl<'a> DescriptionFile<'a> {
     }
 
     /// Makes the description out of all its keys. `has_code` is for one with its own adapter.
-    pub fn build(&self, name: &str, keys: Table, has_code: bool) -> Result<Description, Mistake> {
+    pub fn build(&self, name: &str, keys: Table, has_code: bool) -> Result<Description, String> {
         if self.keys.get("name").is_some_and(|written| written.as_str() != Some(name)) {
             return Err(self.mistake("name", "an agent is named after its file; remove this key"));
         }
         let mut description: Description =
-            keys.try_into().map_err(|error| Mistake::from_toml("", &error))?;
+            keys.try_into().map_err(|error| toml_mistake("", &error))?;
         description.name = name.into();
         if !has_code {
             description_rules::check(&description)
@@ -111,38 +105,23 @@ fn fill_in_defaults(description: &mut Description) {
     }
 }
 
-impl Mistake {
-    pub fn in_file(what: impl Into<String>) -> Self {
-        Self { line: None, key: None, what: what.into() }
+fn toml_mistake(text: &str, error: &toml::de::Error) -> String {
+    let at = error.span().map(|span| span.start).filter(|_| !text.is_empty());
+    let (table, _) = DeTable::parse_recoverable(text);
+    let mut what =
+        error.message().replace("u64", "a whole number").replace("a sequence", "a list in [ ]");
+    // serde lists every key that there is.
+    if let Some((unknown, known)) =
+        what.strip_prefix("unknown field `").and_then(|rest| rest.split_once('`'))
+    {
+        let distance = |key: &&str| strsim::damerau_levenshtein(&unknown.to_lowercase(), key);
+        let nearest = known.split('`').skip(1).step_by(2).min_by_key(distance);
+        what = format!("unknown key; did you mean `{}`?", nearest.unwrap_or_default());
     }
-
-    fn from_toml(text: &str, error: &toml::de::Error) -> Self {
-        let at = error.span().map(|span| span.start).filter(|_| !text.is_empty());
-        let (table, _) = DeTable::parse_recoverable(text);
-        let key = at.and_then(|at| key_at(table.get_ref(), at));
-        let mut what =
-            error.message().replace("u64", "a whole number").replace("a sequence", "a list in [ ]");
-        // serde lists every key that there is.
-        if let Some((unknown, known)) =
-            what.strip_prefix("unknown field `").and_then(|rest| rest.split_once('`'))
-        {
-            let distance = |key: &&str| strsim::damerau_levenshtein(&unknown.to_lowercase(), key);
-            let nearest = known.split('`').skip(1).step_by(2).min_by_key(distance);
-            what = format!("unknown key; did you mean `{}`?", nearest.unwrap_or_default());
-        }
-        Self { line: at.map(|at| line_at(text, at)), key, what }
-    }
-}
-
-impl fmt::Display for Mistake {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        match (self.line, &self.key) {
-            (Some(line), Some(key)) => write!(f, "line {line}, `{key}`: ")?,
-            (Some(line), None) => write!(f, "line {line}: ")?,
-            (None, Some(key)) => write!(f, "`{key}`, which the file does not set: ")?,
-            (None, None) => {}
-        }
-        f.write_str(&self.what)
+    let Some(at) = at else { return what };
+    match key_at(table.get_ref(), at) {
+        Some(key) => format!("line {}, `{key}`: {what}", line_at(text, at)),
+        None => format!("line {}: {what}", line_at(text, at)),
     }
 }
 

@@ -4,15 +4,16 @@
 mod tests;
 
 use std::collections::HashMap;
+use std::fs::{self, ReadDir};
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
-use std::{fs, io};
 
+use itertools::Itertools;
 use toml::Table;
 
 use super::adapter::Agent;
 use super::description::Description;
-use super::description_file::{DescriptionFile, Mistake};
+use super::description_file::DescriptionFile;
 use super::{claude, codex, copilot, described, gemini, opencode};
 use crate::model::is_valid_id;
 
@@ -109,10 +110,10 @@ impl Registry {
         Self { user_files, ..registry }
     }
 
-    fn add(&mut self, name: &str, user_file: &UserFile) -> Result<(), Mistake> {
-        let text = user_file.text.as_ref().map_err(Mistake::in_file)?;
+    fn add(&mut self, name: &str, user_file: &UserFile) -> Result<(), String> {
+        let text = user_file.text.as_ref()?;
         if !is_valid_id(name) || name.chars().any(|c| c.is_ascii_uppercase()) {
-            return Err(Mistake::in_file("name it with small letters, digits, - and _ only"));
+            return Err("name it with small letters, digits, - and _ only".into());
         }
         let file = DescriptionFile::parse(text)?;
         file.check_keys()?;
@@ -123,15 +124,15 @@ impl Registry {
     }
 
     /// A file with the name of a shipped agent extends that one, unless it says otherwise.
-    fn build(&self, name: &str, file: &DescriptionFile) -> Result<(Entry, Base), Mistake> {
+    fn build(&self, name: &str, file: &DescriptionFile) -> Result<(Entry, Base), String> {
         let extended = file.extends().unwrap_or(name);
         let inherited = match (self.bases.get(extended), file.extends()) {
             (Some(base), _) => base.clone(),
             (None, None) => Base::default(),
             (None, Some(_)) => {
-                let names: Vec<_> = SHIPPED.iter().map(|&(name, ..)| name).collect();
-                let what = format!("okaeri ships no `{extended}`; it has {}", names.join(", "));
-                return Err(file.mistake("extends", what));
+                let names = SHIPPED.iter().map(|(name, ..)| name).join(", ");
+                let what = format!("okaeri ships no `{extended}`; it has {names}");
+                return Err(file.mistake("extends", &what));
             }
         };
         let keys = file.over(inherited.keys, extended == name);
@@ -148,10 +149,8 @@ impl Registry {
 
 /// The descriptions in a directory, by name.
 pub fn read_user_files(directory: &Path) -> Vec<UserFile> {
-    let list = || -> io::Result<Vec<_>> {
-        fs::read_dir(directory)?.map(|entry| Ok(entry?.path())).collect()
-    };
-    let mut paths = match list() {
+    let list = |entries: ReadDir| entries.map_ok(|entry| entry.path()).collect();
+    let mut paths: Vec<_> = match fs::read_dir(directory).and_then(list) {
         Ok(paths) => paths,
         Err(error) if error.kind() == ErrorKind::NotFound => Vec::new(),
         Err(error) => {
@@ -163,8 +162,7 @@ pub fn read_user_files(directory: &Path) -> Vec<UserFile> {
         path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("toml"))
             && !path.file_name().unwrap_or_default().as_encoded_bytes().starts_with(b".")
     });
-    paths.sort();
-    paths.into_iter().map(|path| UserFile { text: read(&path), path }).collect()
+    paths.into_iter().sorted().map(|path| UserFile { text: read(&path), path }).collect()
 }
 
 fn read(path: &Path) -> Result<String, String> {
