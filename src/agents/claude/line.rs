@@ -24,6 +24,9 @@ const INTERRUPTED: &str = "[Request interrupted";
 pub struct Line {
     pub r#type: String,
     pub is_sidechain: bool,
+    pub uuid: Option<String>,
+    pub parent_uuid: Option<String>,
+    pub leaf_uuid: Option<String>,
     timestamp: Option<String>,
     pub cwd: Option<String>,
     pub entrypoint: Option<String>,

@@ -1,7 +1,6 @@
 //! Claude Code. Its registry ties each process to a conversation exactly.
 
 mod arguments;
-mod branch;
 mod choices;
 mod details;
 mod exit;
@@ -182,11 +181,11 @@ impl Arguments for Claude {
         env: &Environment,
         directory: &Path,
     ) -> Option<Vec<OsText>> {
-        Some(server::for_start(&self.0, name, args, settings::has_spawn_mode(env, directory)))
+        Some(self.new_server(name, args, settings::has_spawn_mode(env, directory)))
     }
 
     fn new_server_arguments(&self, args: &[OsText]) -> Vec<OsText> {
-        server::without_session(&self.0, args)
+        self.server_without_session(args)
     }
 
     fn arguments(&self, session: &Session, mode: OpenMode) -> Vec<OsText> {
@@ -273,7 +272,7 @@ impl Storage for Claude {
         worker::end_abandoned(&home, session, &conversation.id)?;
         fork::recreate(&home, session, conversation)?;
         let path = transcript::locate(&home, &session.cwd, conversation);
-        branch::choose_newest(&path, &conversation.id)
+        transcript::choose_newest_branch(&path, &conversation.id)
     }
 
     fn was_prompted_since(&self, session: &Session) -> bool {

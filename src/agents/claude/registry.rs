@@ -11,7 +11,7 @@ use serde::Deserialize;
 use super::transcript;
 use crate::agents::files;
 use crate::host::Process;
-use crate::model::{Conversation, Link, Session, is_valid_id};
+use crate::model::{Conversation, Link, OsText, Session, is_valid_id};
 
 const MAX_BYTES: u64 = 1 << 20;
 /// How long a process may take from its start to its first entry.
@@ -24,7 +24,7 @@ const SAME_BOOT_MS: u64 = 60_000;
 pub struct Entry {
     pub pid: u32,
     pub session_id: String,
-    pub cwd: Option<String>,
+    pub cwd: Option<OsText>,
     pub started_at: Option<i64>,
     proc_start: Option<String>,
     pub version: Option<String>,
@@ -72,8 +72,8 @@ impl Entry {
 
     /// Where the transcript of its conversation is, or else belongs.
     pub fn transcript(&self, home: &Path) -> PathBuf {
-        let cwd = self.cwd.as_deref().unwrap_or_default();
-        transcript::locate(home, &cwd.into(), &Conversation::new(&self.session_id))
+        let cwd = self.cwd.clone().unwrap_or_default();
+        transcript::locate(home, &cwd, &Conversation::new(&self.session_id))
     }
 
     /// Its process, if that is alive.

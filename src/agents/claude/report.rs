@@ -80,7 +80,7 @@ pub fn brief(home: &Path, entry: &Entry) -> Report {
         conversation: ConversationState::Known(Conversation::new(&entry.session_id)),
         ready: activity.is_some(),
         activity,
-        cwd: entry.cwd.as_deref().map(OsText::from),
+        cwd: entry.cwd.clone(),
         title: name.clone(),
         name,
         drift: unknown

@@ -178,19 +178,16 @@ impl Screen {
         };
         let Some((top, bottom)) = found else { return Some(Some(Draft::default())) };
         let (columns, mut text, mut previous) = (self.0[bottom].text.width(), String::new(), "");
-        for row in &self.0[top + 1..bottom] {
+        for (index, row) in self.0[top + 1..bottom].iter().enumerate() {
             let line: String = row.text.trim_end().chars().skip(2).collect();
             // A row that had room for the next word was ended by the user.
             let next_word = line.split(' ').next().unwrap_or_default();
             let is_wrapped = previous.width() + next_word.width() + 3 >= columns;
             let is_in_word = previous.width() + 3 >= columns
                 && !(previous.trim_start().contains(' ') && line.is_ascii());
-            text += match (std::ptr::eq(row, &self.0[top + 1]), is_wrapped) {
-                (true, _) => "",
-                (_, true) if is_in_word => "",
-                (_, true) => " ",
-                (_, false) => "\n",
-            };
+            if index > 0 && !is_in_word {
+                text.push(if is_wrapped { ' ' } else { '\n' });
+            }
             text += &line;
             previous = row.text.trim_end();
         }

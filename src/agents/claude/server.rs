@@ -7,7 +7,6 @@ use serde_json::Value;
 
 use super::{Claude, registry, report, transcript};
 use crate::agents::adapter::ServerExit;
-use crate::agents::description::Description;
 use crate::agents::probe::Probe;
 use crate::agents::{command_line, files};
 use crate::host::Process;
@@ -41,31 +40,25 @@ impl Claude {
             && args.iter().take_while(|word| *word != "--").any(is_verb)
             && !self.0.options.has(args, &["-h", "--help", "-p", "--print"])
     }
-}
 
-/// The arguments for a new server. Without `--spawn`, or a mode that the user has saved for the
-/// directory, it would stop to ask for one.
-pub fn for_start(
-    description: &Description,
-    name: &str,
-    args: Vec<OsText>,
-    has_saved_mode: bool,
-) -> Vec<OsText> {
-    let mut words = vec![OsText::from(VERB)];
-    if !description.options.has(&args, &["--name"]) {
-        words.push(OsText::new(format!("--name={name}")));
+    /// The arguments for a new server. Without `--spawn`, or a mode that the user has saved for the
+    /// directory, it would stop to ask for one.
+    pub fn new_server(&self, name: &str, args: Vec<OsText>, has_saved_mode: bool) -> Vec<OsText> {
+        let mut words = vec![OsText::from(VERB)];
+        if !self.0.options.has(&args, &["--name"]) {
+            words.push(OsText::new(format!("--name={name}")));
+        }
+        if !has_saved_mode && !self.0.options.has(&args, &[&["--spawn"], TAKES_UP].concat()) {
+            words.push("--spawn=same-dir".into());
+        }
+        [words, args].concat()
     }
-    if !has_saved_mode && !description.options.has(&args, &[&["--spawn"], TAKES_UP].concat()) {
-        words.push("--spawn=same-dir".into());
-    }
-    [words, args].concat()
-}
 
-/// The arguments of a server that starts a new session in the place of taking up an earlier one.
-pub fn without_session(description: &Description, args: &[OsText]) -> Vec<OsText> {
-    let mut arguments = description.options.parse(args);
-    arguments.retain(|argument| !argument.is(TAKES_UP));
-    [command_line::words(arguments), vec!["--spawn=same-dir".into()]].concat()
+    /// The arguments of a server that starts a new session in the place of taking up an earlier one.
+    pub fn server_without_session(&self, args: &[OsText]) -> Vec<OsText> {
+        let kept = self.0.options.parse(args).into_iter().filter(|argument| !argument.is(TAKES_UP));
+        [command_line::words(kept), vec!["--spawn=same-dir".into()]].concat()
+    }
 }
 
 pub fn exit(last_words: &[String]) -> ServerExit {
@@ -150,6 +143,7 @@ fn children(home: &Path, server: &Process) -> Report {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::agents::description::Description;
     use crate::model::samples::words;
 
     #[test]

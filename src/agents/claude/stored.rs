@@ -69,7 +69,7 @@ pub fn interrupted(home: &Path) -> io::Result<Vec<Interrupted>> {
             continue;
         }
         let Some(last) = transcript::last_message(&path) else { continue };
-        let cwd = entry.and_then(|entry| entry.cwd.as_deref()).map(OsText::from);
+        let cwd = entry.and_then(|entry| entry.cwd.clone());
         let Some(cwd) = cwd.or_else(|| directory_of(&path)) else { continue };
         if entry.is_some() || last.entrypoint.is_none_or(|entrypoint| entrypoint == "cli") {
             found.push(Interrupted {
@@ -85,7 +85,7 @@ pub fn interrupted(home: &Path) -> io::Result<Vec<Interrupted>> {
 }
 
 fn conversation_of(home: &Path, entry: &Entry) -> String {
-    let cwd = OsText::from(entry.cwd.as_deref().unwrap_or_default());
+    let cwd = entry.cwd.clone().unwrap_or_default();
     let job = entry.parked_job_id.as_ref().map(|job| Job::read(home, job));
     job.and_then(|job| job.conversation(&cwd, None)).unwrap_or(entry.session_id.clone())
 }

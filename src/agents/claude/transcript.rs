@@ -1,11 +1,12 @@
 //! `projects/<directory>/<id>.jsonl`: a conversation, with metadata lines among its turns.
 
+use std::io;
 use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 
 use itertools::Itertools;
 use jiff::Timestamp;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::line::{self, Line};
 use crate::agents::adapter::{Said, Speaker};
@@ -238,6 +239,32 @@ pub fn mode_and_name(path: &Path) -> (Option<String>, Option<String>) {
         }
     }
     (mode, name)
+}
+
+/// Makes a resume take the branch that was written last, if the transcript names another.
+///
+/// Two processes on one conversation write two branches into its transcript. A resume follows the
+/// last `last-prompt` line, which a process writes when it exits and otherwise only now and then.
+pub fn choose_newest_branch(path: &Path, conversation: &str) -> io::Result<()> {
+    let Some(newest) = newest_on_another_branch(path) else { return Ok(()) };
+    let line = json!({"type": "last-prompt", "leafUuid": newest, "sessionId": conversation});
+    jsonl::append(path, &line)
+}
+
+/// The newest message, unless it descends from the one that the last `last-prompt` line names.
+fn newest_on_another_branch(path: &Path) -> Option<String> {
+    let (mut newest, mut parent_of_oldest) = (None, None);
+    for line in newest_first(path, FAR) {
+        if line.r#type == "last-prompt" {
+            let (named, parent) = line.leaf_uuid.zip(parent_of_oldest)?;
+            return newest.filter(|_| named != parent);
+        }
+        if line.uuid.is_some() {
+            newest = newest.or(line.uuid);
+            parent_of_oldest = line.parent_uuid;
+        }
+    }
+    None
 }
 
 #[cfg(test)]

@@ -20,7 +20,7 @@ use crate::model::{Conversation, Difference, OsText, Outside, ProblemKind, Sessi
 struct JobFile {
     resume_session_id: Option<String>,
     moved_from_session_id: Option<String>,
-    respawn_flags: Vec<String>,
+    respawn_flags: Vec<OsText>,
     provider_env: BTreeMap<String, String>,
 }
 
@@ -65,8 +65,7 @@ impl<'a> Job<'a> {
 
     /// The worker's permission mode, which it writes down at each change.
     pub fn mode(&self, description: &Description) -> Option<String> {
-        let flags: Vec<_> = self.state.respawn_flags.iter().map(OsText::new).collect();
-        arguments::mode_in(&description.options.parse(&flags)).map(str::to_owned)
+        arguments::mode_in(&description.options.parse(&self.state.respawn_flags)).map(str::to_owned)
     }
 }
 
@@ -80,8 +79,7 @@ pub fn jobs(home: &Path) -> Vec<(u32, Vec<OsText>)> {
     let describe = |worker: &Entry| {
         let job = worker.job_id.as_ref().filter(|_| worker.is_worker())?;
         let is_shown = entries.iter().any(|entry| entry.parked_job_id.as_ref() == Some(job));
-        let flags = state(home, job).respawn_flags.iter().map(OsText::new).collect();
-        Some((worker.process().filter(|_| !is_shown)?.pid, flags))
+        Some((worker.process().filter(|_| !is_shown)?.pid, state(home, job).respawn_flags))
     };
     entries.iter().filter_map(describe).collect()
 }
