@@ -15,21 +15,18 @@ use crate::model::{
     Report, Session,
 };
 
-pub trait Agent: Observe + Arguments + Storage + Foresee + Send + Sync {}
-
-impl<T: Observe + Arguments + Storage + Foresee + Send + Sync> Agent for T {}
-
-pub trait Described {
-    fn description(&self) -> &Description;
+pub trait Agent: AsRef<Description> + Send + Sync {
+    fn description(&self) -> &Description {
+        self.as_ref()
+    }
 
     /// The directory that holds a session's conversations and settings.
     fn home_of(&self, session: &Session) -> PathBuf {
         self.description().home(&session.launch.env)
     }
-}
 
-/// Finds the agent's processes, and reads how they are.
-pub trait Observe: Described {
+    // Finding the agent's processes, and reading how they are.
+
     /// Tells whether `process` is this agent. Asked of each process in a pane, outermost first.
     fn recognise<'p>(&self, process: &'p Process, processes: &'p Processes) -> Recognition<'p> {
         recognition::by_command_line(self.description(), process, processes, |_| false)
@@ -88,10 +85,9 @@ pub trait Observe: Described {
     fn registered(&self, _env: &Environment) -> Vec<Registered> {
         Vec::new()
     }
-}
 
-/// Reads and builds the agent's command lines.
-pub trait Arguments: Described {
+    // Reading and building its command lines.
+
     /// The arguments worth recording.
     fn replayable(&self, args: &[OsText]) -> Vec<OsText> {
         self.description().replayable(args)
@@ -151,10 +147,9 @@ pub trait Arguments: Described {
 
     /// The arguments that bring a session back.
     fn arguments(&self, session: &Session, mode: OpenMode) -> Vec<OsText>;
-}
 
-/// Knows the agent's stored conversations.
-pub trait Storage: Described {
+    // Its stored conversations.
+
     /// Where a conversation's files are, or belong if they are gone. Nothing if it is not files.
     fn files(&self, _session: &Session, _conversation: &Conversation) -> Option<Files> {
         None
@@ -196,7 +191,7 @@ pub trait Storage: Described {
         Ok(Vec::new())
     }
 
-    /// Whether [`Storage::prepare_resume`] can write a transcript that is missing, from its origin.
+    /// Whether [`Agent::prepare_resume`] can write a transcript that is missing, from its origin.
     fn can_recreate(&self, _session: &Session, _conversation: &Conversation) -> bool {
         false
     }
@@ -224,10 +219,9 @@ pub trait Storage: Described {
     fn import_path(&self, _session: &Session, was: &Path) -> PathBuf {
         was.to_owned()
     }
-}
 
-/// Tells beforehand what would stop a launch.
-pub trait Foresee: Described {
+    // Telling beforehand what would stop a launch.
+
     /// Whether the session depends on the agent's login, and not on a provider of the user's own.
     fn needs_login(&self, _session: &Session) -> bool {
         true

@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::line::between;
 use super::{Claude, arguments, history, settings, transcript};
-use crate::agents::adapter::Described;
+use crate::agents::adapter::Agent;
 use crate::agents::jsonl;
 use crate::agents::probe::Probe;
 use crate::model::{Choices, OsText, Session};

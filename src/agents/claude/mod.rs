@@ -25,10 +25,7 @@ use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
 
-use super::adapter::{
-    Arguments, Described, Foresee, Interrupted, Observe, Registered, Said, ServerExit, Storage,
-    StoredConversation,
-};
+use super::adapter::{Agent, Interrupted, Registered, Said, ServerExit, StoredConversation};
 use super::command_line;
 use super::conversation_files::{Files, Form, Members};
 use super::description::{Description, OpenMode};
@@ -42,15 +39,10 @@ use crate::model::{
 use arguments::Chosen;
 use line::Line;
 
+#[derive(derive_more::AsRef)]
 pub struct Claude(pub Description);
 
-impl Described for Claude {
-    fn description(&self) -> &Description {
-        &self.0
-    }
-}
-
-impl Observe for Claude {
+impl Agent for Claude {
     fn recognise<'p>(&self, process: &'p Process, processes: &'p Processes) -> Recognition<'p> {
         let entry = |process: &Process| registry::of(&self.0.home(process.env()), process).ok()?;
         let args = command_line::arguments_of(process);
@@ -142,9 +134,7 @@ impl Observe for Claude {
         };
         entries.iter().map(describe).collect()
     }
-}
 
-impl Arguments for Claude {
     fn replayable(&self, args: &[OsText]) -> Vec<OsText> {
         // A server takes no prompt, and its `--session-id` limits it to one session.
         if self.is_server(args) { args.to_vec() } else { self.0.replayable(args) }
@@ -217,9 +207,7 @@ impl Arguments for Claude {
         let was_prompt = |word: &OsText| history::was_first_prompt(&home, session, word);
         arguments::to_open(&self.0, session, mode, &chosen, was_prompt)
     }
-}
 
-impl Storage for Claude {
     fn files(&self, session: &Session, conversation: &Conversation) -> Option<Files> {
         let home = self.home_of(session);
         let transcript = transcript::locate(&home, &session.cwd, conversation);
@@ -298,9 +286,7 @@ impl Storage for Claude {
     fn import_path(&self, session: &Session, was: &Path) -> PathBuf {
         transcript::project(&session.cwd).join(was.file_name().unwrap_or_default())
     }
-}
 
-impl Foresee for Claude {
     fn login_expiry(&self, env: &Environment) -> Option<Timestamp> {
         settings::login_expiry(&self.0.home(env))
     }

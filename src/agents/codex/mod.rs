@@ -13,7 +13,7 @@ mod threads;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use super::adapter::{Arguments, Described, Foresee, Observe, Said, Storage, StoredConversation};
+use super::adapter::{Agent, Said, StoredConversation};
 use super::conversation_files::{Files, Form, Members};
 use super::description::{Description, OpenMode};
 use super::files;
@@ -23,6 +23,7 @@ use crate::model::{
 };
 use permissions::{AS_STARTED, Permissions};
 
+#[derive(derive_more::AsRef)]
 pub struct Codex(pub Description);
 
 impl Codex {
@@ -31,13 +32,7 @@ impl Codex {
     }
 }
 
-impl Described for Codex {
-    fn description(&self) -> &Description {
-        &self.0
-    }
-}
-
-impl Observe for Codex {
+impl Agent for Codex {
     fn report(&self, probe: &Probe) -> Report {
         report::report(probe)
     }
@@ -64,9 +59,7 @@ impl Observe for Codex {
         let conversation = session.conversation.get().into_iter();
         conversation.filter_map(|known| Some(known.transcript.as_ref()?.path().into())).collect()
     }
-}
 
-impl Arguments for Codex {
     fn is_wider(&self, now: &str, was: &str) -> bool {
         match (Permissions::parse(now), Permissions::parse(was)) {
             (Some(now), Some(was)) => now.is_wider_than(&was),
@@ -98,9 +91,7 @@ impl Arguments for Codex {
         };
         arguments::to_open(&self.0, session, mode, &situation)
     }
-}
 
-impl Storage for Codex {
     fn files(&self, session: &Session, conversation: &Conversation) -> Option<Files> {
         let home = self.home_of(session);
         let (newest, directory) =
@@ -150,9 +141,7 @@ impl Storage for Codex {
         let mut heads = paths.iter().filter(is_new).filter_map(|path| rollout::head(path));
         heads.any(|head| head.cwd == session.cwd.path() && head.is_started_by_user())
     }
-}
 
-impl Foresee for Codex {
     fn needs_login(&self, session: &Session) -> bool {
         let config = self.config(session);
         let provider = config.get("model_provider").and_then(|name| name.as_str());

@@ -14,7 +14,7 @@ use std::path::{Path, PathBuf};
 use jiff::Timestamp;
 use serde_json::Value;
 
-use super::adapter::{Arguments, Described, Foresee, Observe, Said, Storage, StoredConversation};
+use super::adapter::{Agent, Said, StoredConversation};
 use super::command_line::Argument;
 use super::conversation_files::{Files, Form, Members};
 use super::description::{Description, OpenMode};
@@ -26,6 +26,7 @@ use crate::model::{
 use mode::{ALLOW_ALL_VARIABLE, Approval, Mode};
 use state::SessionState;
 
+#[derive(derive_more::AsRef)]
 pub struct Copilot(pub Description);
 
 impl Copilot {
@@ -47,13 +48,7 @@ impl Copilot {
     }
 }
 
-impl Described for Copilot {
-    fn description(&self) -> &Description {
-        &self.0
-    }
-}
-
-impl Observe for Copilot {
+impl Agent for Copilot {
     fn report(&self, probe: &Probe) -> Report {
         report::report(probe)
     }
@@ -81,9 +76,7 @@ impl Observe for Copilot {
         let mode = self.last_mode(session).map(|mode| mode.to_string());
         ExitEvidence { trace, report: Some(Report { mode, ..Report::default() }) }
     }
-}
 
-impl Arguments for Copilot {
     fn narrowest_mode(&self) -> Option<&str> {
         Some("plan/manual")
     }
@@ -105,9 +98,7 @@ impl Arguments for Copilot {
         let choices = conversation.map(|known| self.state(session, known).choices_since(since));
         arguments::to_open(&self.0, session, mode, &choices.unwrap_or_default())
     }
-}
 
-impl Storage for Copilot {
     fn files(&self, session: &Session, conversation: &Conversation) -> Option<Files> {
         let state = self.state(session, conversation);
         let mut files = Files::new(state.events(), Form::RewrittenLines);
@@ -149,9 +140,7 @@ impl Storage for Copilot {
         let conversation = session.conversation.get();
         conversation.is_some_and(|known| self.state(session, known).was_prompted())
     }
-}
 
-impl Foresee for Copilot {
     fn will_ask_for_trust(&self, session: &Session) -> bool {
         let env = &session.launch.env;
         let config: Value = files::json(&self.0.home(env).join("config.json")).unwrap_or_default();

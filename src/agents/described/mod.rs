@@ -20,7 +20,7 @@ use store::Store;
 pub use store::home;
 use uuid::Uuid;
 
-use super::adapter::{Arguments, Described, Foresee, Observe, Said, Storage, StoredConversation};
+use super::adapter::{Agent, Said, StoredConversation};
 use super::conversation_files::{Files, Form};
 use super::description::{Description, OpenMode, fill};
 use super::probe::Probe;
@@ -30,6 +30,7 @@ use super::{command_line, files, jsonl};
 use crate::host::{Process, Processes};
 use crate::model::{Conversation, Environment, OsText, Report, Session, is_valid_id};
 
+#[derive(derive_more::AsRef)]
 pub struct Generic(pub Description);
 
 impl Generic {
@@ -43,17 +44,11 @@ impl Generic {
     }
 }
 
-impl Described for Generic {
-    fn description(&self) -> &Description {
-        &self.0
-    }
-
+impl Agent for Generic {
     fn home_of(&self, session: &Session) -> PathBuf {
         home(&self.0, &session.launch.env, &session.launch.args, session.cwd.path())
     }
-}
 
-impl Observe for Generic {
     /// No process is recorded before its screen is drawn, and by then a launcher has its child.
     fn recognise<'p>(&self, process: &'p Process, processes: &'p Processes) -> Recognition<'p> {
         recognition::by_command_line(&self.0, process, processes, |_| true)
@@ -75,9 +70,7 @@ impl Observe for Generic {
         }
         paths
     }
-}
 
-impl Arguments for Generic {
     fn assigned_conversation(&self, args: &[OsText]) -> Option<String> {
         let id = self.0.options.value(args, &command_line::options_in(&self.0.new))?;
         is_valid_id(&id).then_some(id)
@@ -109,9 +102,7 @@ impl Arguments for Generic {
             _ => self.0.open(replayed, mode),
         }
     }
-}
 
-impl Storage for Generic {
     fn files(&self, session: &Session, conversation: &Conversation) -> Option<Files> {
         let store = self.store(session)?;
         let id = &*conversation.id;
@@ -182,5 +173,3 @@ impl Storage for Generic {
         }
     }
 }
-
-impl Foresee for Generic {}

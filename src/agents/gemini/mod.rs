@@ -15,7 +15,7 @@ use std::path::{Path, PathBuf};
 use jiff::Timestamp;
 use serde_json::Value;
 
-use super::adapter::{self, Arguments, Described, Foresee, Observe, Storage, StoredConversation};
+use super::adapter::{self, Agent, StoredConversation};
 use super::conversation_files::{Files, Form, Members};
 use super::description::{Description, OpenMode};
 use super::probe::Probe;
@@ -28,6 +28,7 @@ use crate::model::{
 };
 use project::{Project, Said};
 
+#[derive(derive_more::AsRef)]
 pub struct Gemini(pub Description);
 
 impl Gemini {
@@ -45,13 +46,7 @@ impl Gemini {
     }
 }
 
-impl Described for Gemini {
-    fn description(&self) -> &Description {
-        &self.0
-    }
-}
-
-impl Observe for Gemini {
+impl Agent for Gemini {
     fn recognise<'p>(&self, process: &'p Process, processes: &'p Processes) -> Recognition<'p> {
         recognition::by_command_line(&self.0, process, processes, report::runs_in_place)
     }
@@ -78,9 +73,7 @@ impl Observe for Gemini {
         let project = self.project(session);
         vec![project.chats(), project.directory]
     }
-}
 
-impl Arguments for Gemini {
     fn start_arguments(&self, _name: &str, args: Vec<OsText>) -> Vec<OsText> {
         arguments::with_new_id(&self.0, args)
     }
@@ -90,9 +83,7 @@ impl Arguments for Gemini {
         let was_prompt = |word: &OsText| typed.iter().any(|line| *word == *line.message);
         arguments::to_open(&self.0, &session.launch.args, mode, session.mode.as_deref(), was_prompt)
     }
-}
 
-impl Storage for Gemini {
     fn files(&self, session: &Session, conversation: &Conversation) -> Option<Files> {
         let transcript = self.project(session).locate(conversation);
         let sub_agents = transcript.with_file_name(&conversation.id);
@@ -146,9 +137,7 @@ impl Storage for Gemini {
         let slug = self.project(session).directory;
         ["tmp", files::name(&slug), "chats", files::name(was)].iter().collect()
     }
-}
 
-impl Foresee for Gemini {
     fn will_ask_for_trust(&self, session: &Session) -> bool {
         let env = &session.launch.env;
         let settings: Value =

@@ -1,7 +1,7 @@
 use super::{Entry, Registry, UserFile, read_user_files};
 use crate::agents::description::{Description, OpenMode};
-use crate::model::Conversation;
 use crate::model::samples::{session, words};
+use crate::model::{Conversation, OsText};
 
 const SMALLEST: &str = "resume = ['--load', '{id}']\nready = ['> ']\n";
 
@@ -15,6 +15,13 @@ fn entry<'a>(registry: &'a Registry, name: &str) -> &'a Entry {
 
 fn description<'a>(registry: &'a Registry, name: &str) -> &'a Description {
     entry(registry, name).agent.description()
+}
+
+/// The arguments that open a session of an agent that was launched with `given`.
+fn opened(registry: &Registry, name: &str, given: &str, mode: OpenMode) -> Vec<OsText> {
+    let mut session = session("app");
+    session.launch.args = description(registry, name).replayable(&words(given));
+    entry(registry, name).agent.arguments(&session, mode)
 }
 
 #[test]
@@ -127,13 +134,32 @@ fn limits_and_keys_are_replayed_and_no_prompt_or_other_conversation_is() {
         ("kilo", "--worktree w --prompt hi --agent plan", "--agent plan --session X"),
         ("mine", "--load old --safe --level 2 hi", "--load X --safe --level 2"),
     ] {
-        let agent = &entry(&registry, name).agent;
-        let mut session = session("app");
-        session.launch.args = agent.description().replayable(&words(given));
-        let conversation = &Conversation::new("X");
-        let mode = OpenMode::Resume(conversation);
-        assert_eq!(agent.arguments(&session, mode), words(expected), "{name}");
+        let mode = OpenMode::Resume(&Conversation::new("X"));
+        assert_eq!(opened(&registry, name, given, mode), words(expected), "{name}");
     }
+}
+
+#[test]
+fn opencode_drops_the_prompt_the_project_and_what_picks_a_session() {
+    let registry = Registry::new(Vec::new());
+    let mode = OpenMode::Resume(&Conversation::new("X"));
+    for (given, expected) in [
+        ("../app --prompt hello -m a/b --auto", "-m a/b --auto --session X"),
+        ("-s Y --fork --agent plan --port 4096", "--agent plan --port 4096 --session X"),
+        ("--auto false", "--auto false --session X"),
+        ("-c --agent build --novel 3", "--novel 3 --session X"),
+    ] {
+        assert_eq!(opened(&registry, "opencode", given, mode), words(expected));
+    }
+}
+
+#[test]
+fn a_rehearsal_of_opencode_is_a_fork_that_does_not_listen() {
+    let registry = Registry::new(Vec::new());
+    let mode = OpenMode::Rehearsal(&Conversation::new("X"));
+    let rehearsed = opened(&registry, "opencode", "--port 4096 --mdns --pure", mode);
+    assert_eq!(rehearsed, words("--pure --session X --fork"));
+    assert_eq!(description(&registry, "opencode").conversation_in(&rehearsed), None);
 }
 
 #[test]
