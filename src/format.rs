@@ -2,8 +2,13 @@
 
 use std::path::Path;
 
+use itertools::Itertools;
 use jiff::Timestamp;
 use sha2::{Digest, Sha256};
+use textwrap::core::Word;
+use textwrap::{Options, WordSeparator, WordSplitter};
+use unicode_truncate::UnicodeTruncateStr;
+use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
 /// Escapes all that a terminal would act on in a user's text.
 pub fn printable(text: &str) -> String {
@@ -22,8 +27,36 @@ pub fn printable(text: &str) -> String {
 
 /// The same for text of several lines, whose newlines and tabs stay.
 pub fn printable_lines(text: &str) -> String {
-    let line = |line: &str| line.split('\t').map(printable).collect::<Vec<_>>().join("\t");
-    text.lines().map(line).collect::<Vec<_>>().join("\n")
+    text.lines().map(|line| line.split('\t').map(printable).join("\t")).join("\n")
+}
+
+/// Cuts a line to `width` cells, with an ellipsis.
+pub fn cut(line: &str, width: usize) -> String {
+    match width {
+        _ if line.width() <= width => line.into(),
+        0 => String::new(),
+        _ => format!("{}…", line.unicode_truncate(width - 1).0),
+    }
+}
+
+/// Makes a text printable, and breaks it between words into lines of at most `width` cells, all but
+/// the first with `indent`. A word that is longer than a line is broken too.
+pub fn wrap(text: &str, width: usize, indent: &str) -> Vec<String> {
+    // This selector makes the character before it a wide emoji, which textwrap counts as one cell.
+    let room = width.saturating_sub(text.matches('\u{fe0f}').count()).max(width / 2);
+    let options = Options::new(room)
+        .subsequent_indent(indent)
+        .word_separator(WordSeparator::Custom(words))
+        .word_splitter(WordSplitter::NoHyphenation);
+    textwrap::wrap(&printable(text), options).into_iter().map(String::from).collect()
+}
+
+/// Japanese has no spaces, so a word with wide characters is given in pieces of two cells.
+fn words(line: &str) -> Box<dyn Iterator<Item = Word<'_>> + '_> {
+    Box::new(WordSeparator::AsciiSpace.find_words(line).flat_map(|word| {
+        let is_wide = word.chars().any(|c| c.width() == Some(2));
+        if is_wide { word.break_apart(2).collect() } else { vec![word] }
+    }))
 }
 
 /// A path as people write it, from `~`.
@@ -83,6 +116,6 @@ pub fn count(number: usize, noun: &str) -> String {
 
 /// The first few of a list, and how many more there are.
 pub fn some_of(all: &[impl ToString]) -> String {
-    let first = Vec::from_iter(all.iter().take(5).map(ToString::to_string)).join(", ");
+    let first = all.iter().take(5).map(ToString::to_string).join(", ");
     if all.len() > 5 { format!("{first} and {} more", all.len() - 5) } else { first }
 }

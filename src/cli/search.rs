@@ -9,7 +9,7 @@ use super::output::{FAINT, GOOD, detail};
 use super::table;
 use crate::config::Host;
 use crate::context::Context;
-use crate::format::{clock_time, count, printable, short_path};
+use crate::format::{clock_time, count, printable, short_path, wrap};
 use crate::host::parallel;
 use crate::ops::search::{self, Found, Hit, Query};
 use crate::remote::wire::Call;
@@ -81,6 +81,6 @@ fn describe(hit: &Hit) -> String {
     let when = hit.at.map(|at| format!("  {FAINT}{}{FAINT:#}", clock_time(at))).unwrap_or_default();
     let speaker = if hit.speaker == "user" { "you" } else { &hit.agent };
     let width = table::terminal_width();
-    let snippet = table::wrap(&format!("  {speaker}: {}", hit.snippet), width, "  ").join("\n");
+    let snippet = wrap(&format!("  {speaker}: {}", hit.snippet), width, "  ").join("\n");
     format!("{GOOD}{name}{GOOD:#}{when}\n{snippet}\n{}", detail("$", &hit.command))
 }

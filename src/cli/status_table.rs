@@ -5,7 +5,7 @@ use itertools::Itertools;
 
 use super::output::{BAD, DOUBTFUL, FAINT, GOOD};
 use super::table::{self, Cell};
-use crate::format::{age, short_path};
+use crate::format::{age, short_path, wrap};
 use crate::model::{ProblemKind, State, shell};
 use crate::ui::view::{Group, SessionView};
 
@@ -49,7 +49,7 @@ pub fn lines(views: &[SessionView], width: usize) -> Vec<String> {
     if !remarks.is_empty() {
         lines.push(String::new());
     }
-    lines.extend(remarks.iter().flat_map(|remark| table::wrap(remark, width, "  ")));
+    lines.extend(remarks.iter().flat_map(|remark| wrap(remark, width, "  ")));
     lines
 }
 
@@ -145,7 +145,7 @@ fn style(view: &SessionView) -> Style {
 fn quoted(question: &str, width: usize) -> Vec<String> {
     let room = width.min(200).saturating_sub(2);
     let text = question.split_whitespace().join(" ");
-    let mut parts = table::wrap(&text, room, "");
+    let mut parts = wrap(&text, room, "");
     let rest = parts.split_off(parts.len().min(1)).join(" ");
     parts.extend((!rest.is_empty()).then_some(rest));
     let line = |part| table::line(&[Cell::default(), Cell::new(part, DOUBTFUL)], &[0, room]);

@@ -1,9 +1,9 @@
 //! Columns that stay aligned with wide characters, and fit the terminal.
 
 use anstyle::Style;
-use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
+use unicode_width::UnicodeWidthStr;
 
-use crate::format::printable;
+use crate::format::{cut, printable};
 
 const GAP: usize = 2;
 
@@ -34,15 +34,7 @@ impl Cell {
 
     /// Cut to `width` with an ellipsis.
     pub fn within(&self, width: usize) -> Self {
-        if self.width() <= width {
-            return self.clone();
-        }
-        let mut used = 1;
-        let fits = |c: &char| {
-            used += c.width().unwrap_or_default();
-            used <= width
-        };
-        Self { text: self.text.chars().take_while(fits).chain(['…']).collect(), ..self.clone() }
+        Self { text: cut(&self.text, width), style: self.style, link: self.link.clone() }
     }
 }
 
@@ -79,26 +71,6 @@ pub fn line(row: &[Cell], widths: &[usize]) -> String {
         line.push_str(&format!("{style}{text}{style:#}{padding}"));
     }
     line.trim_end().into()
-}
-
-/// Breaks text between words into lines of at most `width`, all but the first with `indent`. A word
-/// that is longer than a line, as a sentence in Japanese may be, is broken too.
-pub fn wrap(text: &str, width: usize, indent: &str) -> Vec<String> {
-    let (mut lines, mut line) = (Vec::new(), String::new());
-    for word in printable(text).split_inclusive(' ') {
-        let length = word.trim_end().width();
-        if line.width() + length > width && indent.len() + length <= width {
-            lines.push(std::mem::replace(&mut line, indent.into()));
-        }
-        for c in word.chars() {
-            if c != ' ' && line.width() + c.width().unwrap_or_default() > width {
-                lines.push(std::mem::replace(&mut line, indent.into()));
-            }
-            line.push(c);
-        }
-    }
-    lines.push(line);
-    lines.iter().map(|line| line.trim_end().into()).collect()
 }
 
 /// Prints rows with each column as wide as it needs.

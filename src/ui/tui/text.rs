@@ -2,9 +2,10 @@
 
 use ratatui::style::{Color, Style};
 use ratatui::text::Line;
-use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
+use unicode_truncate::UnicodeTruncateStr;
+use unicode_width::UnicodeWidthStr;
 
-use crate::format::printable;
+use crate::format::{self, cut, printable};
 use crate::ui::dashboard::entry::Tone;
 
 pub const FAINT: Style = Style::new().dim();
@@ -22,11 +23,7 @@ pub fn style_of(tone: Tone) -> Style {
 
 /// One line of exactly `width` cells: padded, or cut with an ellipsis.
 pub fn fit(text: &str, width: usize) -> String {
-    let mut line = printable(text);
-    if line.width() > width {
-        line.truncate(prefix(&line, width.saturating_sub(1)).len());
-        line.extend((width > 0).then_some('…'));
-    }
+    let line = cut(&printable(text), width);
     let padding = " ".repeat(width.saturating_sub(line.width()));
     line + &padding
 }
@@ -37,9 +34,8 @@ pub fn fit_name(name: &str, width: usize) -> String {
     if name.width() <= width {
         return fit(&name, width);
     }
-    let backwards: String = name.chars().rev().collect();
-    let end: String = prefix(&backwards, width / 3).chars().rev().collect();
-    let start = prefix(&name, width.saturating_sub(end.width() + 1));
+    let (end, end_width) = name.unicode_truncate_start(width / 3);
+    let (start, _) = name.unicode_truncate(width.saturating_sub(end_width + 1));
     fit(&format!("{start}…{end}"), width)
 }
 
@@ -49,38 +45,10 @@ pub fn paragraph(text: &str, width: usize, style: Style) -> Vec<Line<'static>> {
 
 /// Lines of at most `width` cells, broken at a space where there is one.
 fn wrap(text: &str, width: usize) -> Vec<String> {
-    let mut lines = Vec::new();
-    for paragraph in text.lines() {
-        let paragraph = printable(&paragraph.replace('\t', "  "));
-        let mut rest = paragraph.trim_end();
-        loop {
-            // Two cells hold any character, so each line takes at least one.
-            let mut line = prefix(rest, width.max(2));
-            let splits_word = rest[line.len()..].starts_with(|next: char| next.is_ascii_graphic());
-            if splits_word && let Some(space) = line.rfind(' ').filter(|&space| space > 0) {
-                line = &line[..space];
-            }
-            lines.push(line.to_owned());
-            rest = rest[line.len()..].trim_start();
-            if rest.is_empty() {
-                break;
-            }
-        }
-    }
-    lines
-}
-
-/// The longest beginning that fits in `width` cells.
-fn prefix(text: &str, width: usize) -> &str {
-    let mut used = 0;
-    for (index, letter) in text.char_indices() {
-        // This selector makes the character before it a wide emoji.
-        used += if letter == '\u{fe0f}' { 1 } else { letter.width().unwrap_or_default().min(2) };
-        if used > width {
-            return &text[..index];
-        }
-    }
-    text
+    // Two cells hold any character.
+    let wrap_line =
+        |line: &str| format::wrap(line.replace('\t', "  ").trim_end(), width.max(2), "");
+    text.lines().flat_map(wrap_line).collect()
 }
 
 #[cfg(test)]
