@@ -118,7 +118,7 @@ impl Connection {
             match String::from_utf8_lossy(&line).split_whitespace().collect::<Vec<_>>()[..] {
                 [GREETING, PROTOCOL, _] => return Ok(connection),
                 [GREETING, _, version] => {
-                    return Err(connection.incompatible(&format!(" ({version:.20})")).into());
+                    return Err(incompatible(&format!(" ({version:.20})")).into());
                 }
                 _ => {}
             }
@@ -142,7 +142,7 @@ impl Connection {
     pub fn receive<T: DeserializeOwned>(&mut self) -> Result<T> {
         let line = wire::read_line(&mut self.output).map_err(|error| self.problem(&error))?;
         let answer: Result<T, String> =
-            serde_json::from_slice(&line).map_err(|_| self.incompatible(""))?;
+            serde_json::from_slice(&line).map_err(|_| incompatible(""))?;
         answer.map_err(|refusal| anyhow!("{refusal:.4000}"))
     }
 
@@ -192,7 +192,7 @@ impl Connection {
             Some(127) => {
                 problem("it has no okaeri", "install okaeri there, on the login shell's PATH")
             }
-            Some(2) if said.contains("unrecognized subcommand") => self.incompatible(""),
+            Some(2) if said.contains("unrecognized subcommand") => incompatible(""),
             _ if said.contains("HOST IDENTIFICATION HAS CHANGED") => {
                 problem("its host key has changed", format!("`{ssh}` says more"))
             }
@@ -207,12 +207,13 @@ impl Connection {
             _ => problem(&format!("it cannot be reached: {last:.300}"), format!("try `{ssh}`")),
         }
     }
+}
 
-    fn incompatible(&self, version: &str) -> Problem {
-        let own = env!("CARGO_PKG_VERSION");
-        let what = format!("its okaeri{version} does not work with this one ({own})");
-        problem(&what, "install the same version on both")
-    }
+/// The problem with a host whose okaeri is not understood. `version` is empty, or like " (0.1.0)".
+pub fn incompatible(version: &str) -> Problem {
+    let own = env!("CARGO_PKG_VERSION");
+    let what = format!("its okaeri{version} does not work with this one ({own})");
+    problem(&what, "install the same version on both")
 }
 
 fn problem(what: &str, fix: impl Into<String>) -> Problem {

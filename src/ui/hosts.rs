@@ -17,7 +17,7 @@ use super::view::{Group, NoticeView, SessionView};
 use crate::config::Config;
 use crate::format::key;
 use crate::model::{Launch, Problem, ProblemKind, Records, Session, State, is_valid_id, shell};
-use crate::remote::ssh::Connection;
+use crate::remote::ssh::{self, Connection};
 use crate::remote::wire::Call;
 use crate::store::{Store, files};
 
@@ -122,9 +122,12 @@ pub fn call<T: DeserializeOwned>(
     arguments: &impl Serialize,
     limit: Duration,
 ) -> Result<T> {
-    let mut answer = Connection::call(host, call, arguments, limit)?;
+    Connection::call(host, call, arguments, limit).and_then(read_shortened)
+}
+
+fn read_shortened<T: DeserializeOwned>(mut answer: Value) -> Result<T> {
     shorten(&mut answer);
-    Ok(serde_json::from_value(answer)?)
+    serde_json::from_value(answer).map_err(|_| ssh::incompatible("").into())
 }
 
 pub fn problem_of(error: anyhow::Error) -> Problem {
@@ -140,14 +143,12 @@ impl HostList {
 
     /// What to show after a host's answer, or after the lack of one. It is remembered for next time.
     pub fn of_answer(store: &Store, host: &str, answer: Result<Value>) -> Self {
-        let list = answer.and_then(|mut value| {
-            shorten(&mut value);
-            let mut list: Self = serde_json::from_value(value)?;
+        let list = answer.and_then(read_shortened).map(|mut list: Self| {
             // With a shared HOME, a host also has the records of other machines.
             list.sessions.retain(|(view, _)| view.on_this_machine && is_valid_id(&view.id));
             list.sessions.iter_mut().for_each(|(view, _)| relabel(view, host));
             let warnings = list.warnings.iter().take(10).map(|text| format!("{host}: {text}"));
-            Ok(Self { sessions: list.sessions, warnings: warnings.collect(), problem: None })
+            Self { sessions: list.sessions, warnings: warnings.collect(), problem: None }
         });
         let list = list.unwrap_or_else(|error| Self {
             problem: Some(problem_of(error)),
@@ -211,5 +212,16 @@ fn shorten(value: &mut Value) {
         }
         Value::Object(fields) => fields.values_mut().for_each(shorten),
         _ => {}
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_malformed_answer_is_put_down_to_the_version() {
+        let error = read_shortened::<bool>("yes".into()).unwrap_err();
+        assert_eq!(problem_of(error), ssh::incompatible(""));
     }
 }
