@@ -42,25 +42,25 @@ impl CommandLine {
             Connection::open(Some(host), GREETING_LIMIT).with_context(|| host.to_owned())?;
         connection.set_limit(Duration::MAX);
         let (prefix, names) = (host.to_owned(), self.names.clone());
-        let qualify = move |line: &str| {
-            let qualify = |line: String, name: &String| hosts::qualify(&line, &prefix, name);
-            hosts::qualify_all(&names.iter().fold(line.to_owned(), qualify), &prefix)
-        };
-        let (prefix, relay) = (host.to_owned(), qualify.clone());
-        connection.relay_messages(move |line| log::info!("{prefix}: {}", relay(line)));
+        connection.relay_messages(move |line| {
+            log::info!("{prefix}: {}", hosts::qualify_all(line, &prefix, &names))
+        });
         connection.send(&Call::Run)?;
         connection.send(self)?;
         // It may refuse the command before it has read its input.
         _ = connection.input.take().map(|mut stdin| stdin.write_all(input.as_bytes()));
         let output = BufReader::new(connection.output.by_ref().take(MAX_LINE));
         if prints == Prints::Json {
-            serde_json::from_reader(output)
-                .into_iter()
-                .for_each(|json| say!("{:#}", with_host(json, host)));
+            if let Ok(json) = serde_json::from_reader(output) {
+                say!("{:#}", with_host(json, host));
+            }
         } else {
             for line in output.split(b'\n').map_while(Result::ok) {
-                let line = printable_lines(&String::from_utf8_lossy(&line));
-                say!("{}", if prints == Prints::Text { qualify(&line) } else { line });
+                let mut line = printable_lines(&String::from_utf8_lossy(&line));
+                if prints == Prints::Text {
+                    line = hosts::qualify_all(&line, host, &self.names);
+                }
+                say!("{line}");
             }
         }
         match connection.wait().0 {

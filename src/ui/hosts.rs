@@ -1,12 +1,12 @@
 //! The sessions of other hosts, as they are shown here. Nothing that a host sends is trusted.
 
-use std::collections::BTreeSet;
 use std::fs;
 use std::path::PathBuf;
 use std::sync::LazyLock;
 use std::time::Duration;
 
 use anyhow::Result;
+use itertools::Itertools;
 use jiff::Timestamp;
 use regex::{Captures, Regex};
 use serde::de::DeserializeOwned;
@@ -61,8 +61,8 @@ pub fn qualify(text: &str, host: &str, name: &str) -> String {
     command.map_or(text.into(), |command| command.replace_all(text, there).into())
 }
 
-/// The same for every name that ends an okaeri command, in what a host has printed.
-pub fn qualify_all(text: &str, host: &str) -> String {
+/// The same for these names and for every name that ends an okaeri command, in a host's output.
+pub fn qualify_all(text: &str, host: &str, names: &[String]) -> String {
     static COMMAND: LazyLock<Regex> = LazyLock::new(|| {
         let verbs = "adopt|attach|continue|dismiss|park|peek|restart|restore|show|stop|trust|wake";
         let command = format!(r"okaeri (?:{verbs})(?: --[a-z-]+)* ([^`;,]+)");
@@ -73,9 +73,10 @@ pub fn qualify_all(text: &str, host: &str) -> String {
         [dashes, name] if dashes == "--" => Some(name.clone()),
         _ => None,
     };
-    let names = BTreeSet::from_iter(COMMAND.captures_iter(text).filter_map(name));
-    let own = names.iter().filter(|name| !name.starts_with(&format!("{host}:")));
-    own.fold(text.into(), |text, name| qualify(&text, host, name))
+    let found = COMMAND.captures_iter(text).filter_map(name);
+    let own = found.filter(|name| !name.starts_with(&format!("{host}:")));
+    let all = names.iter().cloned().chain(own).unique();
+    all.fold(text.into(), |text, name| qualify(&text, host, &name))
 }
 
 /// A host's remedy, as one that works here, or else with the words that it is for that host.
