@@ -117,8 +117,6 @@ async fn read(body: Body) -> Result<axum::body::Bytes, Refusal> {
     if body.size_hint().lower() > MAX_BODY_BYTES as u64 {
         return Err(Refusal::TooLarge);
     }
-    match tokio::time::timeout(READ_TIMEOUT, axum::body::to_bytes(body, MAX_BODY_BYTES)).await {
-        Ok(read) => read.map_err(|_| Refusal::TooLarge),
-        Err(_) => Err(Refusal::TooSlow),
-    }
+    let read = tokio::time::timeout(READ_TIMEOUT, axum::body::to_bytes(body, MAX_BODY_BYTES)).await;
+    read.map_err(|_| Refusal::TooSlow)?.map_err(|_| Refusal::TooLarge)
 }

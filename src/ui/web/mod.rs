@@ -5,7 +5,6 @@ pub mod devices;
 mod guards;
 mod limits;
 mod overview;
-mod pairing;
 mod refusal;
 mod routes;
 pub mod server;

@@ -8,7 +8,6 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use jiff::Timestamp;
 use parking_lot::{Condvar, Mutex, MutexGuard};
-use serde::Serialize;
 use serde_json::{Value, json};
 use tokio::sync::watch;
 
@@ -108,29 +107,16 @@ impl Overview {
     }
 
     fn to_json(&self) -> Option<Value> {
-        #[derive(Serialize)]
-        struct Answer<'a> {
-            version: String,
-            now: Timestamp,
-            host: String,
-            #[serde(flatten)]
-            listing: &'a Listing,
-            reboot: &'a Option<Reboot>,
-            reboot_age_ms: Option<u128>,
-            last_boot: &'a Option<LastBoot>,
-            tasks: &'a Tasks,
-        }
         let state = self.state.lock();
-        Some(json!(Answer {
-            version: self.version.borrow().to_string(),
-            now: Timestamp::now(),
-            host: host::hostname(),
-            listing: state.listing.as_ref()?,
-            reboot: &state.reboot,
-            reboot_age_ms: state.checked.map(|(_, at)| at.elapsed().as_millis()),
-            last_boot: &state.last_boot,
-            tasks: &state.tasks,
-        }))
+        let mut answer = json!(state.listing.as_ref()?);
+        answer["version"] = json!(self.version.borrow().to_string());
+        answer["now"] = json!(Timestamp::now());
+        answer["host"] = json!(host::hostname());
+        answer["reboot"] = json!(state.reboot);
+        answer["reboot_age_ms"] = json!(state.checked.map(|(_, at)| at.elapsed().as_millis()));
+        answer["last_boot"] = json!(state.last_boot);
+        answer["tasks"] = json!(state.tasks);
+        Some(answer)
     }
 
     /// Lists the sessions whenever they may have changed.
@@ -165,7 +151,7 @@ impl Overview {
             return;
         }
         let summary = |listing: &Listing| {
-            let summarize = |entry: &Entry| (entry.id().clone(), entry.status);
+            let summarize = |entry: &Entry| (entry.view.id.clone(), entry.status);
             (listing.sessions.iter().map(summarize).collect::<Vec<_>>(), listing.warnings.clone())
         };
         if state.listing.as_ref().map(summary) != Some(summary(&listing)) {

@@ -1,22 +1,26 @@
-//! The routes. A request names a listed session or repository by its id, and carries nothing else.
+//! The routes. Two give a device its token. Any other request names a listed session or repository
+//! by its id, and carries nothing else.
 
 use std::os::unix::ffi::OsStrExt;
 use std::sync::Arc;
 
 use anyhow::Result;
+use axum::body::Bytes;
 use axum::extract::{Path, State};
-use axum::http::{StatusCode, Uri, header};
+use axum::http::{HeaderMap, StatusCode, Uri, header};
+use axum::response::{AppendHeaders, IntoResponse};
 use axum::routing::{get, post};
 use axum::{Json, Router};
+use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::sync::Semaphore;
 
+use super::assets;
 use super::devices::Devices;
-use super::guards::blocking;
+use super::guards::{bearer_token, blocking};
 use super::limits::MAX_RUNNING_TASKS;
 use super::overview::Overview;
 use super::refusal::Refusal;
-use super::{assets, pairing};
 use crate::context::Context;
 use crate::format::key;
 use crate::model::SessionId;
@@ -29,14 +33,18 @@ use crate::ui::dashboard::repositories::{self, Repository};
 use crate::ui::dashboard::{feed, markdown, question};
 use crate::ui::hosts;
 
+const COOKIE: &str = "okaeri-token=";
+/// 400 days, the most that a browser allows. With no `Path`, it is sent to `pair/` only.
+const COOKIE_RULES: &str = "Max-Age=34560000; Secure; HttpOnly; SameSite=Strict";
+
 type Shared = State<Arc<Overview>>;
 type Answer = Result<Json<Value>, Refusal>;
 type Accepted = Result<(StatusCode, Json<Value>), Refusal>;
 
 pub fn router(overview: Arc<Overview>, devices: Devices) -> Router {
     let mut router = Router::new()
-        .route("/pair", post(pairing::pair).with_state(devices.clone()))
-        .route("/pair/recall", post(pairing::recall).with_state(devices))
+        .route("/pair", post(pair).with_state(devices.clone()))
+        .route("/pair/recall", post(recall).with_state(devices))
         .route("/api/sessions", get(list_sessions))
         .route("/api/sessions/{id}/{action}", post(act))
         .route("/api/turns/{id}", get(list_turns))
@@ -49,6 +57,45 @@ pub fn router(overview: Arc<Overview>, devices: Devices) -> Router {
         router = router.route(path, get(file));
     }
     router.with_state(overview)
+}
+
+async fn pair(State(devices): State<Devices>, headers: HeaderMap, body: Bytes) -> Answer {
+    #[derive(Deserialize)]
+    struct Pairing {
+        code: String,
+    }
+    let Pairing { code } = serde_json::from_slice(&body)
+        .map_err(|_| Refusal::Malformed(r#"the body has to be JSON like {"code": "…"}"#))?;
+    let (kind, old_token) = (kind_of_device(&headers), bearer_token(&headers).unwrap_or_default());
+    let paired = blocking(move || devices.pair(&code, kind, &old_token)).await?;
+    let (device, token) = paired.ok_or(Refusal::InvalidCode)?;
+    log::info!("paired {} ({})", device.name, device.id);
+    Ok(Json(json!({"token": token})))
+}
+
+/// Keeps a copy of the token in a cookie, and gives that to a page that has lost its own. Safari
+/// deletes what a page has stored after seven days without a visit, but not a server's cookie.
+async fn recall(
+    State(devices): State<Devices>,
+    headers: HeaderMap,
+) -> Result<impl IntoResponse, Refusal> {
+    let all = |name| headers.get_all(name).iter().filter_map(|value| value.to_str().ok());
+    // Over plain HTTP, as on localhost, the cookie would reach whatever listens on another port.
+    let is_https = all(header::ORIGIN).any(|origin| origin.starts_with("https://"));
+    let mut cookies = all(header::COOKIE).flat_map(|line| line.split(';')).filter(|_| is_https);
+    let kept = cookies.find_map(|cookie| cookie.trim().strip_prefix(COOKIE)).map(String::from);
+    let token = bearer_token(&headers).or(kept).ok_or(Refusal::NoToken)?;
+    let accepted = blocking(move || Ok(devices.accepts(&token)?.then_some(token))).await?;
+    let token = accepted.ok_or(Refusal::NotPaired)?;
+    let cookie = is_https.then(|| (header::SET_COOKIE, format!("{COOKIE}{token}; {COOKIE_RULES}")));
+    Ok((AppendHeaders(cookie), Json(json!({"token": token}))))
+}
+
+/// A name for a device that was not given one.
+fn kind_of_device(headers: &HeaderMap) -> &'static str {
+    let agent = headers.get(header::USER_AGENT).and_then(|value| value.to_str().ok());
+    let kinds = ["iPhone", "iPad", "Android", "Mac", "Windows", "Linux"];
+    kinds.into_iter().find(|kind| agent.unwrap_or_default().contains(kind)).unwrap_or("device")
 }
 
 fn parameter<T: std::str::FromStr>(uri: &Uri, name: &str) -> Option<T> {
