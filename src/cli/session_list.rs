@@ -1,5 +1,6 @@
 //! Sessions as JSON or TSV. The JSON keys and the TSV columns are for scripts to rely on.
 
+use std::collections::BTreeMap;
 use std::io::{BufWriter, Write};
 
 use anstyle::Style;
@@ -29,12 +30,8 @@ pub fn style_of(state: State) -> Style {
 }
 
 pub fn print_json(rows: &[impl Serialize]) {
-    #[derive(Serialize)]
-    struct Sessions<'a, T> {
-        sessions: &'a [T],
-    }
     let mut out = BufWriter::with_capacity(1 << 16, std::io::stdout());
-    _ = serde_json::to_writer_pretty(&mut out, &Sessions { sessions: rows });
+    _ = serde_json::to_writer_pretty(&mut out, &BTreeMap::from([("sessions", rows)]));
     _ = writeln!(out);
 }
 

@@ -51,11 +51,8 @@ pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
     let mut lines = Vec::new();
     for (session, row) in rows {
         lines.extend((!lines.is_empty()).then(Vec::new));
-        for (label, value) in facts(session, &row, context) {
-            if !value.is_empty() {
-                lines.push(vec![Cell::new(label, FAINT), Cell::plain(value)]);
-            }
-        }
+        let facts = facts(session, &row, context).into_iter().filter(|(_, text)| !text.is_empty());
+        lines.extend(facts.map(|(label, text)| vec![Cell::new(label, FAINT), Cell::plain(text)]));
     }
     table::print(&lines);
     Ok(ExitCode::Success)

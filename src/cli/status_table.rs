@@ -154,25 +154,20 @@ fn quoted(question: &str, width: usize) -> Vec<String> {
 
 /// What is wrong, once for all the sessions that have the same trouble.
 fn remarks(views: &[&SessionView]) -> Vec<String> {
-    let mut troubles: Vec<(&str, Vec<(&SessionView, &str)>)> = Vec::new();
-    for view in views.iter().filter(|view| view.state != State::Closed) {
+    let mut troubles = Vec::new();
+    for &view in views.iter().filter(|view| view.state != State::Closed) {
         let notices = view.notices.iter().map(|notice| &notice.problem);
         // A question is shown under its session.
         let notices = notices.filter(|problem| problem.kind != ProblemKind::Asking);
-        let mut own: Vec<_> = notices.map(|problem| (&*problem.what, &*problem.fix)).collect();
+        troubles.extend(notices.map(|problem| (&*problem.what, (view, &*problem.fix))));
         if view.problem.is_none() && view.state != State::Parked && !view.restoring {
-            own.extend(view.reason.as_deref().map(|reason| (reason, "")));
-        }
-        for (what, fix) in own {
-            match troubles.iter_mut().find(|(known, _)| *known == what) {
-                Some((_, same)) => same.push((view, fix)),
-                None => troubles.push((what, vec![(view, fix)])),
-            }
+            troubles.extend(view.reason.as_deref().map(|reason| (reason, (view, ""))));
         }
     }
+    let by_what = troubles.iter().copied().into_group_map();
     let mut remarks = Vec::new();
-    for (what, same) in troubles {
-        let (views, mut fixes): (Vec<_>, Vec<_>) = same.into_iter().unzip();
+    for what in troubles.iter().map(|(what, _)| *what).unique() {
+        let (views, mut fixes): (Vec<_>, Vec<_>) = by_what[what].iter().copied().unzip();
         fixes.dedup();
         let is_restore = |(view, fix): (&&SessionView, &&str)| {
             view.host.is_none() && *fix == shell::okaeri("restore", &view.label, &[])

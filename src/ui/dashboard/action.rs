@@ -10,7 +10,7 @@ use super::question::Question;
 use super::repositories::Repository;
 use crate::context::Context;
 use crate::model::{LaunchResult, Notice, Outcome, Session, SessionId, Want, When};
-use crate::ops::pending::{self, Loss};
+use crate::ops::pending;
 use crate::ops::requests::{self, Done};
 use crate::ops::restore::{self, Selection};
 use crate::ops::start::{self, NewSession};
@@ -48,13 +48,6 @@ impl Verdict {
         Self { tone, text, live_session: None }
     }
 
-    fn ended(text: String, losses: Vec<Loss>) -> Self {
-        match pending::describe_ended(losses) {
-            Some(ended) => Self::new(Tone::Warn, format!("{text}: {ended}")),
-            None => Self::new(Tone::Good, text),
-        }
-    }
-
     fn from_launch(result: &LaunchResult, name: &str) -> Self {
         let mut remarks: Vec<_> = result.lost.iter().map(Notice::text).collect();
         remarks.extend(Some(result.explanation()).filter(|text| !text.is_empty()));
@@ -88,7 +81,7 @@ pub fn describe_outcome(name: &str, outcome: Outcome, explanation: &str) -> Stri
 
 impl SessionRequest {
     pub fn new(entry: &Entry, action: Action) -> Self {
-        Self { action, id: entry.id().clone(), name: entry.view.label.clone(), agreed: None }
+        Self { action, id: entry.view.id.clone(), name: entry.view.label.clone(), agreed: None }
     }
 }
 
@@ -183,7 +176,10 @@ fn act(context: &Context, request: &SessionRequest) -> Result<Verdict> {
     let done = format!("{name} is {}", wish.verb().1);
     Ok(match requests::request(context, id, &wish)? {
         Done::Restarted(result) => Verdict::from_launch(&result, name),
-        Done::Ended(losses) => Verdict::ended(done, losses),
+        Done::Ended(losses) => match pending::describe_ended(losses) {
+            Some(ended) => Verdict::new(Tone::Warn, format!("{done}: {ended}")),
+            None => Verdict::new(Tone::Good, done),
+        },
         Done::AfterTurn => Verdict::new(Tone::Good, done + " when its turn is over"),
     })
 }

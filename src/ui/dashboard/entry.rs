@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::markdown;
 use crate::format::{short_path, size};
-use crate::model::{SessionId, State};
+use crate::model::State;
 use crate::ui::view::{Group, SessionView};
 
 #[derive(Clone, Serialize)]
@@ -84,10 +84,6 @@ impl Entry {
         Self { view, status, tone, directory, remarks, answer, offers }
     }
 
-    pub fn id(&self) -> &SessionId {
-        &self.view.id
-    }
-
     pub fn offers(&self, action: Action) -> bool {
         self.offers.contains(&action)
     }
@@ -104,21 +100,16 @@ fn tone(view: &SessionView) -> Tone {
 }
 
 fn remarks(view: &SessionView) -> Vec<String> {
-    let mut remarks = Vec::new();
-    if view.agent != "claude" {
-        remarks.push(view.agent.to_string());
-    }
-    remarks.extend(view.place().map(Into::into));
-    remarks.extend(view.memory_bytes.map(|bytes| size(bytes).replace(".0 MB", " MB")));
-    if view.outdated {
-        remarks.push("old version".into());
-    }
-    if view.stale {
-        remarks.push("as last seen".into());
-    } else if !view.on_this_machine && view.host.is_none() {
-        remarks.push("on another machine".into());
-    }
-    remarks
+    let is_elsewhere = !view.stale && !view.on_this_machine && view.host.is_none();
+    let remarks = [
+        (view.agent != "claude").then(|| view.agent.to_string()),
+        view.place().map(Into::into),
+        view.memory_bytes.map(|bytes| size(bytes).replace(".0 MB", " MB")),
+        view.outdated.then(|| "old version".into()),
+        view.stale.then(|| "as last seen".into()),
+        is_elsewhere.then(|| "on another machine".into()),
+    ];
+    remarks.into_iter().flatten().collect()
 }
 
 fn offers(view: &SessionView) -> Vec<Action> {

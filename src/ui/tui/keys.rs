@@ -141,7 +141,7 @@ fn attach(state: &mut Dashboard) -> Option<Command> {
         state.complain(format!("{} is not running; press r to restore it", entry.view.label));
         None
     } else {
-        Some(Command::Attach(entry.id().clone()))
+        Some(Command::Attach(entry.view.id.clone()))
     }
 }
 

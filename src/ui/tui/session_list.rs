@@ -44,7 +44,7 @@ impl Widths {
 /// The list's lines, and the index of the selected one.
 pub fn lines(state: &Dashboard, width: usize) -> (Vec<Line<'static>>, usize) {
     let widths = Widths::new(&state.listing.sessions, width);
-    let selected_id = state.selected().map(Entry::id);
+    let selected_id = state.selected().map(|entry| &entry.view.id);
     let (mut lines, mut selected) = (Vec::new(), 0);
     for group in state.visible().chunk_by(|a, b| a.view.group == b.view.group) {
         let heading = match group[0].view.group {
@@ -55,7 +55,7 @@ pub fn lines(state: &Dashboard, width: usize) -> (Vec<Line<'static>>, usize) {
         };
         lines.push(Line::from(vec![heading.bold(), format!(" {}", group.len()).dim()]));
         for entry in group {
-            let is_selected = Some(entry.id()) == selected_id;
+            let is_selected = Some(&entry.view.id) == selected_id;
             if is_selected {
                 selected = lines.len();
             }
@@ -66,10 +66,9 @@ pub fn lines(state: &Dashboard, width: usize) -> (Vec<Line<'static>>, usize) {
 }
 
 fn row(state: &Dashboard, entry: &Entry, widths: &Widths, is_selected: bool) -> Line<'static> {
-    let (status, tone) = match state.running_on(entry) {
-        Some(request) => (request.doing(), Tone::Busy),
-        None => (entry.status, entry.tone),
-    };
+    let running = state.running.iter().find(|request| request.session() == Some(&entry.view.id));
+    let (status, tone) =
+        running.map_or((entry.status, entry.tone), |request| (request.doing(), Tone::Busy));
     let mut cells = vec![
         (if is_selected { "> " } else { "  " }.to_owned(), Style::new()),
         (fit_name(&entry.view.label, widths.name) + " ", Style::new()),

@@ -70,14 +70,14 @@ impl Dashboard {
     }
 
     fn position(&self) -> usize {
-        let is_selected = |entry: &&Entry| Some(entry.id()) == self.selected.as_ref();
+        let is_selected = |entry: &&Entry| Some(&entry.view.id) == self.selected.as_ref();
         self.visible().iter().position(is_selected).unwrap_or_default()
     }
 
     fn select_position(&mut self, position: usize) {
         let visible = self.visible();
         let entry = visible.get(position).or(visible.last());
-        self.selected = entry.map(|entry| entry.id().clone());
+        self.selected = entry.map(|entry| entry.view.id.clone());
     }
 
     pub fn move_by(&mut self, steps: isize) {
@@ -86,7 +86,7 @@ impl Dashboard {
     }
 
     pub fn select_when_listed(&mut self, id: SessionId) {
-        if self.visible().iter().any(|entry| *entry.id() == id) {
+        if self.visible().iter().any(|entry| entry.view.id == id) {
             self.selected = Some(id);
         } else {
             self.expected = Some(id);
@@ -97,17 +97,12 @@ impl Dashboard {
     pub fn set_listing(&mut self, listing: Listing) {
         let position = self.position();
         self.listing = listing;
-        if !self.visible().iter().any(|entry| Some(entry.id()) == self.selected.as_ref()) {
+        if !self.visible().iter().any(|entry| Some(&entry.view.id) == self.selected.as_ref()) {
             self.select_position(position);
         }
         if let Some(id) = self.expected.take() {
             self.select_when_listed(id);
         }
-    }
-
-    /// What is being done to a session.
-    pub fn running_on(&self, entry: &Entry) -> Option<&Request> {
-        self.running.iter().find(|request| request.session() == Some(entry.id()))
     }
 
     pub fn complain(&mut self, text: String) {
