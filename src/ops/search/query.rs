@@ -2,6 +2,7 @@
 
 use anyhow::{Context, Result, ensure};
 use itertools::Itertools;
+use memchr::{memchr, memrchr};
 use regex::{Regex, RegexBuilder, bytes};
 
 const MAX_LENGTH: usize = 500;
@@ -41,14 +42,17 @@ impl Query {
         })
     }
 
-    /// The offset of the first place in some JSON at which a match may be.
-    pub fn first_trace(&self, json: &[u8]) -> Option<usize> {
-        self.traces[0].shortest_match(json)
-    }
-
-    /// Whether a line of JSON, which has the first trace, has the others too.
-    pub fn has_other_traces(&self, line: &[u8]) -> bool {
-        self.traces[1..].iter().all(|trace| trace.is_match(line))
+    /// The lines of some JSON that have all the traces, and so may hold a match.
+    pub fn likely_lines<'j>(&self, mut json: &'j [u8]) -> impl Iterator<Item = &'j [u8]> {
+        let with_first_trace = std::iter::from_fn(move || {
+            let at = self.traces[0].shortest_match(json).filter(|_| !json.is_empty())?;
+            let start = memrchr(b'\n', &json[..at]).map_or(0, |newline| newline + 1);
+            let end = memchr(b'\n', &json[at..]).map_or(json.len(), |newline| at + newline);
+            let line = &json[start..end];
+            json = json.get(end + 1..).unwrap_or_default();
+            Some(line)
+        });
+        with_first_trace.filter(|line| self.traces[1..].iter().all(|trace| trace.is_match(line)))
     }
 
     /// The text around the first word, on one line, if the message has all the words.
@@ -134,7 +138,7 @@ mod tests {
             };
             let ascii: String = json.encode_utf16().map(escape).collect();
             for line in [json, ascii] {
-                prop_assert!(query.first_trace(line.as_bytes()).is_some(), "{line}");
+                prop_assert!(query.likely_lines(line.as_bytes()).next().is_some(), "{line}");
             }
         }
     }

@@ -112,13 +112,11 @@ impl Source<'_> {
     pub fn reopening_command(&self, label: Option<&str>, directory: Option<&OsText>) -> String {
         if let (Some(session), Some(label)) = (self.session, label) {
             let is_earlier = session.previous_conversations.iter().any(|old| old.id == self.id);
-            return if is_earlier {
-                shell::okaeri("restore", label, &["--conversation", &self.id])
-            } else if session.is_closed() || session.is_down() {
-                shell::okaeri("restore", label, &[])
-            } else {
-                shell::okaeri("attach", label, &[])
-            };
+            if is_earlier {
+                return shell::okaeri("restore", label, &["--conversation", &self.id]);
+            }
+            let verb = if session.is_closed() || session.is_down() { "restore" } else { "attach" };
+            return shell::okaeri(verb, label, &[]);
         }
         let description = self.agent.description();
         let mut words: Vec<OsText> = vec!["okaeri".into(), "start".into()];

@@ -35,7 +35,7 @@ pub fn find_line<T>(
         }
         let filled = match file.read(&mut buffer[carried..carried + CHUNK])? {
             0 if is_skipping => return Ok(None),
-            0 => return Ok(find_in(&buffer[..carried], query, &mut check)),
+            0 => return Ok(query.likely_lines(&buffer[..carried]).find_map(check)),
             read => carried + read,
         };
         let Some(last) = memrchr(b'\n', &buffer[carried..filled]) else {
@@ -47,32 +47,12 @@ pub fn find_line<T>(
         if std::mem::take(&mut is_skipping) {
             lines = &lines[memchr(b'\n', lines).map_or(end, |newline| newline + 1)..];
         }
-        if let Some(found) = find_in(lines, query, &mut check) {
+        if let Some(found) = query.likely_lines(lines).find_map(&mut check) {
             return Ok(Some(found));
         }
         buffer.copy_within(end..filled, 0);
         carried = filled - end;
     }
-}
-
-fn find_in<T>(
-    mut lines: &[u8],
-    query: &Query,
-    check: &mut impl FnMut(&[u8]) -> Option<T>,
-) -> Option<T> {
-    while !lines.is_empty() {
-        let at = query.first_trace(lines)?;
-        let start = memrchr(b'\n', &lines[..at]).map_or(0, |newline| newline + 1);
-        let end = memchr(b'\n', &lines[at..]).map_or(lines.len(), |newline| at + newline);
-        let line = &lines[start..end];
-        if query.has_other_traces(line)
-            && let Some(found) = check(line)
-        {
-            return Some(found);
-        }
-        lines = lines.get(end + 1..)?;
-    }
-    None
 }
 
 #[cfg(test)]
