@@ -13,7 +13,7 @@ use tempfile::TempDir;
 
 use super::report::{CheckReport, Finding, Outlook, SessionCheck, Severity};
 use crate::agents::{OpenMode, fill};
-use crate::config::{self, MenuChoice};
+use crate::config::MenuChoice;
 use crate::context::{Context, tmux_program};
 use crate::environment::Shells;
 use crate::host::{Process, Processes, child, wait};
@@ -36,7 +36,6 @@ pub type Rehearsed = Vec<(SessionId, Result<(), Finding>)>;
 /// The private server. Dropping it ends all that is in it.
 struct PrivateServer<'a> {
     context: &'a Context,
-    config: config::Restore,
     records: &'a Records,
     shells: &'a Shells,
     tmux: Tmux,
@@ -94,21 +93,7 @@ impl<'a> PrivateServer<'a> {
         let how = PaneCommand { words: &placeholder.command()?, cwd: Path::new("/"), env: &env };
         let pid = tmux.start(&[], &how, &["/dev/null".into()])?.server_pid;
         let server = Process::find(pid).context("the rehearsal's tmux server has gone")?.id();
-        let mut config = context.config.restore.clone();
-        // Never "summary", which would spend tokens on a fork.
-        if config.resume_menu == MenuChoice::Summary {
-            config.resume_menu = MenuChoice::Full;
-        }
-        Ok(Self {
-            context,
-            config,
-            records,
-            shells,
-            tmux,
-            server,
-            _placeholder: placeholder,
-            directory,
-        })
+        Ok(Self { context, records, shells, tmux, server, _placeholder: placeholder, directory })
     }
 
     fn run(&self, checks: &[&SessionCheck], interrupted: &AtomicBool) -> Rehearsed {
@@ -185,7 +170,12 @@ impl<'a> PrivateServer<'a> {
             screens: &Default::default(),
             on_up: &|| {},
         };
-        let (live, problem) = match readiness::wait(&starting, &self.config, &mut Vec::new()) {
+        let mut config = self.context.config.restore.clone();
+        // Never "summary", which would spend tokens on a fork.
+        if config.resume_menu == MenuChoice::Summary {
+            config.resume_menu = MenuChoice::Full;
+        }
+        let (live, problem) = match readiness::wait(&starting, &config, &mut Vec::new()) {
             Readiness::Ready(live) => (Some(live), None),
             Readiness::Blocked(live, why) => (live, Some(why)),
             Readiness::Dead(exit) if exit.last_words.is_empty() => (None, Some("it died".into())),

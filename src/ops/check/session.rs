@@ -21,8 +21,9 @@ pub fn check(
     let mut findings = Vec::from_iter(check_status(session, label));
     findings.extend(check_activity(scan, session, label));
     let stays = session.wish.want != Want::Up || session.arrival == Some(Arrival::Imported);
-    let mut outlook =
-        if stays { Outlook::Stay } else { check_launch(context, session, shells, &mut findings) };
+    let (mut outlook, at_launch) =
+        if stays { (Outlook::Stay, Vec::new()) } else { check_launch(context, session, shells) };
+    findings.extend(at_launch);
     if context.config.parks(session) && matches!(outlook, Outlook::Resume | Outlook::New) {
         // A person is there when it is woken.
         findings
@@ -80,12 +81,8 @@ pub fn work_in_progress(scan: &Scan, session: &Session) -> Option<Activity> {
     scan.activity(session).filter(|activity| activity.is_working() && !scan.is_caller(session))
 }
 
-fn check_launch(
-    context: &Context,
-    session: &Session,
-    shells: &Shells,
-    findings: &mut Vec<Finding>,
-) -> Outlook {
+fn check_launch(context: &Context, session: &Session, shells: &Shells) -> (Outlook, Vec<Finding>) {
+    let mut findings = Vec::new();
     let prepared = launch::foresee(context, session, shells);
     let is_blocked = session.state() == State::Blocked;
     if let Some(command) = &prepared.command {
@@ -96,31 +93,25 @@ fn check_launch(
             findings.push(untrusted(command.agent, session));
         }
     }
-    match prepared.plan {
-        Plan::Skip(_) => Outlook::Stay,
+    let (outlook, finding) = match prepared.plan {
+        Plan::Skip(_) => (Outlook::Stay, None),
         Plan::StartNew if session.is_agent_server() => {
-            findings.push(about_server(session));
-            Outlook::Resume
+            (Outlook::Resume, Some(about_server(session)))
         }
-        Plan::StartNew => Outlook::New,
-        Plan::Resume { repair: Some(what), .. } => {
-            findings.push(Note.finding(ProblemKind::Repair, what, "none is needed"));
-            Outlook::Resume
+        Plan::StartNew => (Outlook::New, None),
+        Plan::Resume { repair, .. } => {
+            let note = repair.map(|what| Note.finding(ProblemKind::Repair, what, "none is needed"));
+            (Outlook::Resume, note)
         }
-        Plan::Resume { .. } => Outlook::Resume,
         // Its dialog has been reported, and is why its conversation has not been seen.
         Plan::StartWithout(_) if is_blocked && session.conversation == Default::default() => {
-            Outlook::Fresh
+            (Outlook::Fresh, None)
         }
-        Plan::StartWithout(problem) => {
-            findings.push(problem.into());
-            Outlook::Fresh
-        }
-        Plan::Refuse(problem) => {
-            findings.push(problem.into());
-            Outlook::Fail
-        }
-    }
+        Plan::StartWithout(problem) => (Outlook::Fresh, Some(problem.into())),
+        Plan::Refuse(problem) => (Outlook::Fail, Some(problem.into())),
+    };
+    findings.extend(finding);
+    (outlook, findings)
 }
 
 fn check_status(session: &Session, label: &str) -> Option<Finding> {
