@@ -45,6 +45,6 @@ pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
             say!("{label} will lose {}", printable(&pending::list(&losses)));
         }
     }
-    let left = ending::carry_out(context, &[session], &requests::wish_into_tmux(When::AfterTurn))?;
-    Ok(ExitCode::attention_if(left.failed))
+    let wish = requests::wish_into_tmux(When::AfterTurn);
+    Ok(ExitCode::attention_if(ending::carry_out(context, &[session], &wish)?))
 }

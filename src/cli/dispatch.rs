@@ -53,12 +53,10 @@ impl Cli {
 
 /// Runs the command here and on each host that it names, for the sessions that are there.
 fn run_on_each_host(mut command: Command, args: &[OsText], context: &Context) -> Result<ExitCode> {
-    let Some(names) = command
-        .swap_names(None)
-        .filter(|names| names.iter().any(|name| hosts::split(&context.config, name).is_some()))
-    else {
+    let names = command.swap_names(None).unwrap_or_default();
+    if names.iter().all(|name| hosts::split(&context.config, name).is_none()) {
         return command.run(context);
-    };
+    }
     let records = context.store.read()?;
     let is_here = |name: &str| match command {
         Command::Start(_) => repositories::find(Some(name.as_ref()), &context.config.roots).is_ok(),

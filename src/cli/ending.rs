@@ -9,20 +9,14 @@ use crate::model::{Session, Want, Wish};
 use crate::ops::pending::{self, InUse};
 use crate::ops::requests::{self, Done, Withdrawn};
 
-/// How the wish went for the sessions that it did not come true for.
-#[derive(Default)]
-pub struct Left {
-    pub in_use: bool,
-    pub failed: bool,
-}
-
-/// Carries a wish out for one session after another. A restart that fails stops the others.
-pub fn carry_out(context: &Context, sessions: &[&Session], wish: &Wish) -> Result<Left> {
+/// Carries a wish out for one session after another, and returns whether any needs attention. A
+/// restart that fails stops the others.
+pub fn carry_out(context: &Context, sessions: &[&Session], wish: &Wish) -> Result<bool> {
     let mut wish = wish.clone();
     wish.request.iter_mut().for_each(|request| request.names_losses = true);
     let ids: Vec<_> = sessions.iter().map(|session| session.id.clone()).collect();
     let (verdicts, done) = (requests::record(context, &ids, &wish)?, wish.verb().1);
-    let mut left = Left::default();
+    let mut needs_attention = false;
     for (index, (session, verdict)) in sessions.iter().zip(verdicts).enumerate() {
         let (name, was_recorded) = (printable(&session.label()), verdict.is_ok());
         let has_failed = match verdict.and_then(|()| requests::carry_out(context, &session.id)) {
@@ -41,12 +35,13 @@ pub fn carry_out(context: &Context, sessions: &[&Session], wish: &Wish) -> Resul
             }
             Err(error) if error.is::<InUse>() => {
                 say!("{name}: {}", printable(&error.to_string()));
-                left.in_use = true;
+                // Parking is meant to pass over a session that is in use.
+                needs_attention |= wish.want == Want::Up;
                 false
             }
             Err(error) if error.is::<Withdrawn>() => {
                 log::warn!("{name} is skipped: {error}");
-                left.failed = true;
+                needs_attention = true;
                 false
             }
             Err(error) => {
@@ -54,7 +49,7 @@ pub fn carry_out(context: &Context, sessions: &[&Session], wish: &Wish) -> Resul
                 true
             }
         };
-        left.failed |= has_failed;
+        needs_attention |= has_failed;
         let rest: Vec<_> = sessions[index + 1..].iter().map(|session| session.label()).collect();
         if has_failed && was_recorded && wish.want == Want::Up && !rest.is_empty() {
             requests::call_off_restarts(context, &wish)?;
@@ -62,5 +57,5 @@ pub fn carry_out(context: &Context, sessions: &[&Session], wish: &Wish) -> Resul
             break;
         }
     }
-    Ok(left)
+    Ok(needs_attention)
 }

@@ -31,7 +31,7 @@ pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
             say!("{} is parked already", printable(&parked.label()));
         }
         let wish = requests::wish(Want::Parked, When::UnlessWorking, "it was parked");
-        Ok(ending::carry_out(context, &sessions, &wish)?.failed)
+        ending::carry_out(context, &sessions, &wish)
     })
 }
 
@@ -48,7 +48,7 @@ fn park_idle(span: Duration, context: &Context) -> Result<ExitCode> {
         say!("no session has been idle for that long");
     }
     let wish = requests::wish(Want::Parked, When::UnlessInUse, "it was parked for being idle");
-    Ok(ExitCode::attention_if(ending::carry_out(context, &idle, &wish)?.failed))
+    Ok(ExitCode::attention_if(ending::carry_out(context, &idle, &wish)?))
 }
 
 pub fn wake(names: Names, context: &Context) -> Result<ExitCode> {

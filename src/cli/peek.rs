@@ -4,6 +4,7 @@ use anyhow::{Context as _, Result};
 
 use super::completions;
 use super::exit_code::ExitCode;
+use crate::agents::Speaker;
 use crate::context::Context;
 use crate::format::printable_lines;
 use crate::model::{Activity, names};
@@ -45,15 +46,15 @@ pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
             log::info!("{label} is asking:");
             question
         }
-        Peek::Answer(answer) => {
+        Peek::Said(said) if said.speaker == Speaker::Agent => {
             if now.scan.activity(session) == Some(Activity::Busy) {
                 log::info!("{label} is working, and last said:");
             } else if peek::was_interrupted(context, session)? {
                 log::warn!("{label} was interrupted before its answer, and last said:");
             }
-            answer
+            said.text
         }
-        Peek::Unanswered(prompt) => peek::unanswered(&prompt),
+        Peek::Said(prompt) => peek::as_answer(prompt),
         Peek::Screen(screen) => {
             log::info!("no answer of {label} can be read; its pane shows:");
             screen

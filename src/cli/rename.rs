@@ -4,7 +4,7 @@ use super::completions;
 use super::exit_code::ExitCode;
 use crate::context::Context;
 use crate::format::printable;
-use crate::ops::rename::{self, Renamed};
+use crate::ops::rename;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -16,7 +16,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
-    for Renamed { from, to } in rename::rename(context, &args.name, &args.new)? {
+    for (from, to) in rename::rename(context, &args.name, &args.new)? {
         say!("{}", printable(&format!("renamed {from} to {to}")));
     }
     Ok(ExitCode::Success)

@@ -84,6 +84,5 @@ pub fn run(mut args: Args, context: &Context) -> Result<ExitCode> {
         request.flags = has_flags.then(|| args.flags.into_iter().map(OsText::new).collect());
         request.fresh_env = args.fresh_env;
     }
-    let left = ending::carry_out(context, &sessions, &wish)?;
-    Ok(ExitCode::attention_if(any_unknown || left.failed || left.in_use))
+    Ok(ExitCode::attention_if(ending::carry_out(context, &sessions, &wish)? || any_unknown))
 }

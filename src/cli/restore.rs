@@ -80,7 +80,7 @@ pub fn restore(selection: &Selection, json: bool, context: &Context) -> Result<V
 }
 
 pub fn exit_for(all: &[LaunchResult]) -> ExitCode {
-    ExitCode::attention_if(results::failures(all) > 0)
+    ExitCode::attention_if(all.iter().any(|result| result.outcome.is_failure()))
 }
 
 fn dry_run(selection: &Selection, json: bool, context: &Context) -> Result<ExitCode> {

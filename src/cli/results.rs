@@ -37,14 +37,11 @@ pub fn with_remarks(label: &str, remarks: &[String]) -> String {
     printable(&format!("{label}{separator}{}", remarks.join("; ")))
 }
 
-pub fn failures(results: &[LaunchResult]) -> usize {
-    results.iter().filter(|result| result.outcome.is_failure()).count()
-}
-
 pub fn print_summary(results: &[LaunchResult]) {
-    match (results.len(), failures(results)) {
-        (0, _) => say!("nothing to restore"),
-        (total, failed) => say!("{} of {total} back, {}", total - failed, count(failed, "failure")),
+    let failed = results.iter().filter(|result| result.outcome.is_failure()).count();
+    match results.len() {
+        0 => say!("nothing to restore"),
+        total => say!("{} of {total} back, {}", total - failed, count(failed, "failure")),
     }
 }
 

@@ -1,6 +1,6 @@
 use std::io::{IsTerminal, Read, stdin};
 
-use anyhow::{Context as _, Result, ensure};
+use anyhow::{Context as _, Result, bail, ensure};
 
 use super::completions;
 use super::exit_code::ExitCode;
@@ -27,9 +27,12 @@ pub struct Args {
 impl Args {
     /// The prompt, if it is to come from the standard input.
     pub fn piped_text(&self) -> Result<Option<String>> {
-        (self.text.is_empty() || self.text == ["-"])
-            .then(|| read_standard_input(self.text.is_empty()))
-            .transpose()
+        match &self.text[..] {
+            [] if stdin().is_terminal() => bail!("give the prompt after the name, or pipe it in"),
+            [] => read_standard_input().map(Some),
+            [only] if only == "-" => read_standard_input().map(Some),
+            _ => Ok(None),
+        }
     }
 }
 
@@ -91,11 +94,7 @@ fn deliver(session: &Session, text: &str, wait: bool, context: &Context) -> Resu
     Ok(ExitCode::Success)
 }
 
-fn read_standard_input(is_implied: bool) -> Result<String> {
-    ensure!(
-        !(is_implied && stdin().is_terminal()),
-        "give the prompt after the name, or pipe it in"
-    );
+fn read_standard_input() -> Result<String> {
     let mut bytes = Vec::new();
     let mut limited = stdin().take(send::MAX_PROMPT as u64 + 1);
     limited.read_to_end(&mut bytes).context("cannot read standard input")?;

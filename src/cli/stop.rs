@@ -14,6 +14,6 @@ pub fn run(names: Names, context: &Context) -> Result<ExitCode> {
             say!("{} is closed already", printable(&closed.label()));
         }
         let wish = requests::wish(Want::Closed, When::Now, "it was stopped");
-        Ok(ending::carry_out(context, &sessions, &wish)?.failed)
+        ending::carry_out(context, &sessions, &wish)
     })
 }

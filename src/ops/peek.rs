@@ -24,9 +24,8 @@ type Messages = Box<dyn Iterator<Item = Said>>;
 
 pub enum Peek {
     Question(String),
-    Answer(String),
-    /// The last prompt, which has no answer.
-    Unanswered(String),
+    /// The last answer, or the last prompt if that has none.
+    Said(Said),
     /// The end of its pane, for when neither of those can be read.
     Screen(String),
     Nothing,
@@ -40,33 +39,26 @@ pub fn peek(context: &Context, session: &Session, scan: &Scan) -> Result<Peek> {
         let question = question.or_else(|| screen(session, scan));
         return Ok(Peek::Question(question.context("its pane cannot be read")?));
     }
-    let last = |said: Said| match said.speaker {
-        Speaker::Agent => Peek::Answer(said.text),
-        Speaker::User => Peek::Unanswered(said.text),
-    };
-    if let Some(said) = last_message(context, session)? {
-        return Ok(last(said));
-    }
-    if session.conversation.is_unprompted() {
-        return Ok(Peek::Nothing);
-    }
-    if let Some(said) = from_database(context, session)?.next() {
-        return Ok(last(said));
-    }
-    Ok(screen(session, scan).map_or(Peek::Nothing, Peek::Screen))
+    Ok(match last_message(context, session)? {
+        Some(said) => Peek::Said(said),
+        None if session.conversation.is_unprompted() => Peek::Nothing,
+        None if let Some(said) = from_database(context, session)?.next() => Peek::Said(said),
+        None => screen(session, scan).map_or(Peek::Nothing, Peek::Screen),
+    })
 }
 
 /// The last answer in a session's files, or in the vault if those are gone, or else the words that
 /// its last prompt has none. Runs no program.
 pub fn last_answer(context: &Context, session: &Session) -> Result<Option<String>> {
-    Ok(last_message(context, session)?.map(|said| match said.speaker {
-        Speaker::Agent => said.text,
-        Speaker::User => unanswered(&said.text),
-    }))
+    Ok(last_message(context, session)?.map(as_answer))
 }
 
-pub fn unanswered(prompt: &str) -> String {
-    format!("No answer yet to: {prompt}")
+/// The last message if it is an answer, or else the words that this prompt has none.
+pub fn as_answer(last: Said) -> String {
+    match last.speaker {
+        Speaker::Agent => last.text,
+        Speaker::User => format!("No answer yet to: {}", last.text),
+    }
 }
 
 /// A prompt, and all that the agent said to it.

@@ -9,12 +9,6 @@ use crate::scan::Scan;
 use crate::sync::claims::{self, IfUnsaved};
 use crate::tmux;
 
-/// A session's label before and after.
-pub struct Renamed {
-    pub from: String,
-    pub to: String,
-}
-
 enum NewName {
     /// Of the tmux session.
     Whole(String),
@@ -23,7 +17,8 @@ enum NewName {
 }
 
 /// `shop` to `store` renames the tmux session; `shop/2` to `review` makes `shop/review`.
-pub fn rename(context: &Context, word: &str, new: &str) -> Result<Vec<Renamed>> {
+/// Returns each session's label before and after.
+pub fn rename(context: &Context, word: &str, new: &str) -> Result<Vec<(String, String)>> {
     let mut renamed = Vec::new();
     claims::claim(context, IfUnsaved::Fail, |records, scan, events| {
         let (sessions, new) = decide(records, word, new)?;
@@ -55,7 +50,7 @@ pub fn rename(context: &Context, word: &str, new: &str) -> Result<Vec<Renamed>> 
             }
             let (to, now) = (session.label(), scan.observation.clock.now);
             events.push(session.event(EventKind::Renamed, format!("from {from} to {to}"), now));
-            renamed.push(Renamed { from, to });
+            renamed.push((from, to));
         }
         Ok(ids)
     })?;

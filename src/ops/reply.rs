@@ -7,7 +7,6 @@ use anyhow::{Context as _, Result, ensure};
 use super::peek;
 use super::send::{REACTION, Sender, Sent};
 use crate::agents::{Said, Speaker};
-use crate::context::Context;
 use crate::model::{Activity, Input, Session, UsageLimit};
 use crate::scan::Scan;
 
@@ -84,7 +83,11 @@ pub fn wait(sender: &Sender, sent: &Sent, for_turn: bool) -> Result<Reply> {
             _ if is_command && !is_new && details().input == Input::EmptyPrompt => {
                 Some(Reply::Done)
             }
-            (None, ..) if let Some(answer) = answer_in_database(context, session, sent)? => {
+            // Reading a database takes seconds, so it is not done beforehand. The prompt shows
+            // what is new.
+            (None, ..)
+                if let Some(answer) = own_answer(peek::from_database(context, session)?, sent) =>
+            {
                 Some(Reply::Answer(answer))
             }
             _ => (unchanged > REACTION).then_some(Reply::Nothing),
@@ -111,9 +114,4 @@ fn own_answer(newest_first: impl Iterator<Item = Said>, sent: &Sent) -> Option<S
         }
     }
     None
-}
-
-/// Reading a database takes seconds, so it is not done beforehand. The prompt shows what is new.
-fn answer_in_database(context: &Context, session: &Session, sent: &Sent) -> Result<Option<String>> {
-    Ok(own_answer(peek::from_database(context, session)?, sent))
 }

@@ -30,7 +30,6 @@ pub struct Candidate {
 }
 
 /// Both lists have the latest first.
-#[derive(Default)]
 pub struct Candidates {
     /// The latest group that ended together. If no two did, the last that ended.
     pub together: Vec<Candidate>,

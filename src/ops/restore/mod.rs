@@ -23,7 +23,7 @@ pub fn restore(
     progress: Progress,
 ) -> Result<Vec<LaunchResult>> {
     let selection = &selection.with_whole_conversation_id(context)?;
-    if let Some(result) = selection::switch_conversation(context, selection)? {
+    if let Some(result) = selection.switch_conversation(context)? {
         progress(None, 1);
         progress(Some(&result), 1);
         return Ok(vec![result]);

@@ -66,6 +66,31 @@ impl Selection {
         Ok(Self { conversation: Some(id.clone()), ..self.clone() })
     }
 
+    /// Carries out `--conversation` for a session that is running in another one.
+    pub(super) fn switch_conversation(&self, context: &Context) -> Result<Option<LaunchResult>> {
+        let Some((id, name)) = self.conversation_and_name() else { return Ok(None) };
+        let now = snapshot::preview(context)?;
+        let session = names::find_one(&now.records, name)?;
+        ensure_may_open(&now.records, session, id)?;
+        if session.conversation.is(id) {
+            return Ok(None);
+        }
+        if let Some(place) = scan::open_conversations(&now.records, &now.scan).get(id) {
+            bail!("conversation {id} is open in {place}; quit that first");
+        }
+        if !session.is_live() {
+            return Ok(None);
+        }
+        if now.scan.is_working(session) || now.scan.is_caller(session) {
+            let label = session.label();
+            bail!("{label} is in the middle of a turn; try again when it is idle, from outside it");
+        }
+        Ok(match requests::request(context, &session.id, &self.wish(When::UnlessWorking))? {
+            Done::Restarted(result) => Some(*result),
+            Done::Ended(_) | Done::AfterTurn => None,
+        })
+    }
+
     /// What a person wants of each session that is selected.
     fn wish(&self, when: When) -> Wish {
         let mut wish = requests::wish(Want::Up, when, "it is being started");
@@ -212,34 +237,6 @@ fn go_back(
         records.put(session)?;
     }
     Ok(ids)
-}
-
-/// Carries out `--conversation` for a session that is running in another one.
-pub fn switch_conversation(
-    context: &Context,
-    selection: &Selection,
-) -> Result<Option<LaunchResult>> {
-    let Some((id, name)) = selection.conversation_and_name() else { return Ok(None) };
-    let now = snapshot::preview(context)?;
-    let session = names::find_one(&now.records, name)?;
-    ensure_may_open(&now.records, session, id)?;
-    if session.conversation.is(id) {
-        return Ok(None);
-    }
-    if let Some(place) = scan::open_conversations(&now.records, &now.scan).get(id) {
-        bail!("conversation {id} is open in {place}; quit that first");
-    }
-    if !session.is_live() {
-        return Ok(None);
-    }
-    if now.scan.is_working(session) || now.scan.is_caller(session) {
-        let label = session.label();
-        bail!("{label} is in the middle of a turn; try again when it is idle, from outside it");
-    }
-    Ok(match requests::request(context, &session.id, &selection.wish(When::UnlessWorking))? {
-        Done::Restarted(result) => Some(*result),
-        Done::Ended(_) | Done::AfterTurn => None,
-    })
 }
 
 /// Fails unless the conversation exists and no other session has it.
