@@ -97,17 +97,18 @@ impl VaultEntry {
     /// Ends the wait of an import in one step, and says where its files are now.
     pub fn set_import_aside(&self) -> io::Result<PathBuf> {
         files::remove(&self.directory.join(INSTALLING))?;
-        let kept = self.replaced().with_extension("import");
-        fs::rename(self.imported(), &kept)?;
-        files::sync_parent(&kept)?;
-        Ok(kept)
+        self.set_aside(&self.imported(), "import")
     }
 
     /// The same for an imported dump.
     pub fn set_dump_aside(&self) -> io::Result<PathBuf> {
-        let kept = self.replaced().with_extension("json");
-        fs::rename(self.dump(), &kept)?;
-        Ok(kept)
+        self.set_aside(&self.dump(), "json")
+    }
+
+    fn set_aside(&self, waiting: &Path, extension: &str) -> io::Result<PathBuf> {
+        let kept = self.replaced().with_extension(extension);
+        fs::rename(waiting, &kept)?;
+        files::sync_parent(&kept).map(|()| kept)
     }
 
     /// Notes that the version with this fingerprint is exported, and lists it with those before it
