@@ -5,17 +5,19 @@ use std::cell::LazyCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
 use std::io;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::{Duration, SystemTime};
 
+use itertools::Itertools;
 use jiff::{SignedDuration, Timestamp};
 use parking_lot::Mutex;
 
 use super::size;
-use super::stored::{DAY, Stored, TranscriptCopy, copied_paths, current, everything, parts_of};
+use super::stored::{Stored, TranscriptCopy, copied_paths, current, everything, parts_of};
 use crate::agents::{self, Members, Side};
 use crate::context::Context;
 use crate::host;
+use crate::model::lifecycle::windows::DAY;
 use crate::model::{Problem, ProblemKind, Records, Session};
 use crate::store::files;
 
@@ -54,7 +56,7 @@ pub fn back_up(context: &Context, session: &Session) {
             let failure = format!("cannot keep {} from its agent's sweep", session.label());
             report(failure, renew(&stored));
         }
-        copy(context, &stored, usage, None);
+        copy(&stored, usage, None);
     }
 }
 
@@ -63,7 +65,7 @@ pub fn back_up(context: &Context, session: &Session) {
 pub fn back_up_changed(context: &Context, session: &Session, changed: &[PathBuf]) {
     for (stored, usage) in to_copy(context, session) {
         // Nothing has told of the files that are older than the first copy.
-        copy(context, &stored, usage, stored.entry.exists().then_some(changed));
+        copy(&stored, usage, stored.entry.exists().then_some(changed));
     }
 }
 
@@ -115,12 +117,12 @@ fn to_copy<'a>(
     })
 }
 
-fn copy(context: &Context, stored: &Stored, usage: Use, changed: Option<&[PathBuf]>) {
+fn copy(stored: &Stored, usage: Use, changed: Option<&[PathBuf]>) {
+    let Stored { context, session, .. } = stored;
     let is_expired = || size::is_too_old(context, &stored.files.transcript);
-    if !stored.is_copied || (usage == Use::JustLeft && is_expired()) {
+    if !context.config.vault.enabled || (usage == Use::JustLeft && is_expired()) {
         return;
     }
-    let session = stored.session;
     let is_open = usage == Use::Current
         && session.live_run().is_some_and(|run| run.process.boot == *host::boot_id());
     let result = update(stored, is_open, changed);
@@ -151,10 +153,7 @@ fn changed_parts(side: &Side, changed: &[PathBuf]) -> Vec<PathBuf> {
         return parts_of(side);
     }
     let below = changed.iter().filter_map(|path| path.strip_prefix(&side.directory).ok());
-    let mut parts: Vec<_> = below.map(Path::to_owned).collect();
-    parts.sort();
-    parts.dedup_by(|later, earlier| later.starts_with(earlier));
-    parts
+    below.sorted().dedup_by(|earlier, later| later.starts_with(earlier)).map_into().collect()
 }
 
 /// Renews each file that has used up a quarter of its time. One that fails stops no other.

@@ -139,7 +139,7 @@ impl Stored<'_> {
         }
         self.entry.adopt_ancestors()?;
         // A failure here is reported by the next copy.
-        if self.is_copied {
+        if self.context.config.vault.enabled {
             _ = copying::update(self, false, None);
         }
         Ok(sides.err())

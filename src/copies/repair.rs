@@ -10,7 +10,6 @@ use crate::model::plan::History;
 use crate::model::{Conversation, Problem, ProblemKind, Session, shell};
 use crate::store::archive::{TRANSCRIPT, WHOLE};
 use crate::store::files;
-use crate::store::vault::Damage;
 
 /// Where the best version of a conversation can be read, with nothing repaired.
 #[derive(Clone, Debug, PartialEq)]
@@ -63,7 +62,7 @@ pub fn repair(
             notes.push(format!("side files put back: {count}"));
         }
         for other in session.conversations().filter(|other| other.id != conversation.id) {
-            results.push(put_back_other(context, &stored, other));
+            results.push(put_back_other(&stored, other));
         }
     }
     results.push(agent.prepare_resume(session, conversation));
@@ -87,17 +86,17 @@ fn repair_transcript(stored: &Stored) -> io::Result<Option<String>> {
             damage
         }
     };
-    Ok(damage.map(|damage| format!("{}, and was repaired from the vault", describe(damage))))
+    Ok(damage.map(|damage| format!("{damage}, and was repaired from the vault")))
 }
 
 /// Writes another of the session's conversations, if it was imported with the one that is resumed
 /// or holds its history. One that has a transcript is left alone, since it may be open.
-fn put_back_other(context: &Context, resumed: &Stored, other: &Conversation) -> io::Result<()> {
-    let session = resumed.session;
+fn put_back_other(resumed: &Stored, other: &Conversation) -> io::Result<()> {
+    let Stored { context, agent, session, .. } = *resumed;
     let is_origin = resumed.origin.as_ref() == Some(&other.id);
     let is_imported = context.store.vault_entry(&session.agent, &other.id).imported().exists();
     if (is_origin || is_imported)
-        && let Some(stored) = Stored::find(context, resumed.agent, session, other)
+        && let Some(stored) = Stored::find(context, agent, session, other)
         && !files::exists(&stored.files.transcript)?
     {
         if let Some(note) = stored.install_import()? {
@@ -155,8 +154,7 @@ fn own_history(stored: &Stored) -> History {
     }
     let damage = stored.damage();
     if let Ok(Some(damage)) = damage {
-        let how = format!("{}, and will be repaired from the vault", describe(damage));
-        return History::Repairable(how);
+        return History::Repairable(format!("{damage}, and will be repaired from the vault"));
     }
     // What cannot be read here is not known to be lost, and is left to the agent.
     if stored.has_turn().unwrap_or(true) {
@@ -193,15 +191,5 @@ pub fn readable(
         (TranscriptCopy::Whole(mirror), false) => {
             if_there(if stored.damage()?.is_some() { mirror.copy } else { mirror.source.into() })
         }
-    }
-}
-
-fn describe(damage: Damage) -> &'static str {
-    match damage {
-        Damage::Missing => "its transcript was missing",
-        Damage::NoTurns => "its transcript held no turns",
-        Damage::CutShort => "its transcript was cut short",
-        Damage::LaterTurnsOnly => "its transcript had lost its earlier turns",
-        Damage::Incomplete => "its transcript was damaged",
     }
 }

@@ -6,25 +6,23 @@ use std::time::Duration;
 
 use crate::agents::{Agent, Files, Form, Members, Side, jsonl};
 use crate::context::Context;
+use crate::model::lifecycle::windows::DAY;
 use crate::model::{Conversation, ConversationId, Session};
 use crate::store::archive::stays_below;
 use crate::store::files;
 use crate::store::vault::{Damage, LineCopy, Mirror, Role, VaultEntry};
 
-pub const DAY: Duration = Duration::from_secs(24 * 3600);
-
 type LineTest<'a> = Box<dyn Fn(&[u8]) -> bool + 'a>;
 
 /// A conversation that its agent keeps in files.
 pub struct Stored<'a> {
+    pub(super) context: &'a Context,
     pub(super) agent: &'a dyn Agent,
     pub(super) session: &'a Session,
     /// The conversation that it was forked from.
     pub(super) origin: Option<ConversationId>,
     pub(super) files: Files,
     pub(super) entry: VaultEntry,
-    /// Whether the config lets the vault copy it.
-    pub(super) is_copied: bool,
     is_turn: LineTest<'a>,
 }
 
@@ -68,18 +66,18 @@ pub fn current(session: &Session) -> impl Iterator<Item = &Conversation> {
 impl<'a> Stored<'a> {
     /// Nothing if the agent keeps a database.
     pub fn find(
-        context: &Context,
+        context: &'a Context,
         agent: &'a dyn Agent,
         session: &'a Session,
         conversation: &Conversation,
     ) -> Option<Self> {
         Some(Self {
+            context,
             agent,
             session,
             origin: conversation.origin.as_ref().map(|origin| origin.id.clone()),
             files: agent.files(session, conversation)?,
             entry: context.store.vault_entry(&session.agent, &conversation.id),
-            is_copied: context.config.vault.enabled,
             is_turn: Box::new(|line| agent.is_turn(line)),
         })
     }

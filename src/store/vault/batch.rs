@@ -40,10 +40,8 @@ impl Batch {
         }
         let mut options = files::private_like(from.metadata()?.mode());
         let file = options.write(true).create(true).truncate(true).open(&temporary)?;
-        let mut written = bytes::copy_range(from, &file, 0..length);
-        if let Some(modified) = modified {
-            written = written.and_then(|()| file.set_modified(modified));
-        }
+        let written = bytes::copy_range(from, &file, 0..length)
+            .and_then(|()| modified.map_or(Ok(()), |time| file.set_modified(time)));
         written.inspect_err(|_| _ = fs::remove_file(&temporary))?;
         self.targets.push(target.to_owned());
         if self.targets.len() >= FULL { self.commit() } else { Ok(()) }

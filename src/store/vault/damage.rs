@@ -16,14 +16,19 @@ const WRITE_TIME: Duration = Duration::from_secs(2);
 const CLEAN_UP_TIME: Duration = Duration::from_millis(250);
 
 /// What is wrong with a transcript.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, derive_more::Display)]
 pub enum Damage {
+    #[display("its transcript was missing")]
     Missing,
+    #[display("its transcript held no turns")]
     NoTurns,
+    #[display("its transcript was cut short")]
     CutShort,
     /// It was deleted, and then written again.
+    #[display("its transcript had lost its earlier turns")]
     LaterTurnsOnly,
     /// It is a file that is not JSON lines, or a directory, and a part of it is torn or gone.
+    #[display("its transcript was damaged")]
     Incomplete,
 }
 

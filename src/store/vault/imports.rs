@@ -48,10 +48,8 @@ pub fn fingerprint(contents: &BTreeMap<PathBuf, PathBuf>) -> io::Result<Option<S
 
 /// Identifies a version of a transcript of JSON lines by the hashes of its turns.
 pub fn fingerprint_of_turns(turns: &[u64]) -> Option<String> {
-    let mut hasher = Sha256::new();
-    for turn in turns {
-        hasher.update(turn.to_le_bytes());
-    }
+    let hasher =
+        turns.iter().fold(Sha256::new(), |hasher, turn| hasher.chain_update(turn.to_le_bytes()));
     (!turns.is_empty()).then(|| hex::encode(hasher.finalize()))
 }
 

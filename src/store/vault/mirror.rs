@@ -1,7 +1,7 @@
 //! The copy of a directory, or of one file of any format: side files, and transcripts that are not
 //! JSON lines. The copy follows what the agent writes and deletes, and does not follow damage.
 
-use std::fs::{self, File};
+use std::fs::{self, File, Metadata};
 use std::io;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
@@ -37,6 +37,17 @@ struct Update {
     saw_survivor: bool,
     /// Whether a log, or the only file, was replaced by one that does not continue it.
     saw_restart: bool,
+}
+
+/// The paths of the files in a walk that pass a test. The first error ends it.
+pub(super) fn select(
+    walk: impl Iterator<Item = Found>,
+    test: impl Fn(&Path, &Metadata) -> io::Result<bool>,
+) -> io::Result<Vec<PathBuf>> {
+    let if_passed = |(relative, metadata): (PathBuf, Metadata)| {
+        Ok(test(&relative, &metadata)?.then_some(relative))
+    };
+    walk.filter_map(|found| found.and_then(if_passed).transpose()).collect()
 }
 
 impl Mirror<'_> {
@@ -126,17 +137,12 @@ impl Mirror<'_> {
         let is_open = update.is_open && (update.saw_survivor || last_change.is_some());
         let activity = Activity { is_open, last_change };
         let look = || {
-            let mut deleted = Vec::new();
-            for found in parts.iter().flat_map(|part| files::walk_part(&self.copy, part)) {
-                let (relative, copy) = found?;
-                let path = files::join(self.source, &relative);
-                if !files::exists(&path)?
-                    && damage::was_deleted(&path, self.source, &copy, self.role, activity)?
-                {
-                    deleted.push(relative);
-                }
-            }
-            io::Result::Ok(deleted)
+            let copies = parts.iter().flat_map(|part| files::walk_part(&self.copy, part));
+            select(copies, |relative, copy| {
+                let path = files::join(self.source, relative);
+                Ok(!files::exists(&path)?
+                    && damage::was_deleted(&path, self.source, copy, self.role, activity)?)
+            })
         };
         let deleted = look()?;
         if !deleted.is_empty() && last_change.is_none() {

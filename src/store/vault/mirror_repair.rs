@@ -9,7 +9,7 @@ use std::time::SystemTime;
 use super::batch::Batch;
 use super::bytes::{self, Extent, Relation};
 use super::damage::{self, Activity, Role};
-use super::mirror::Mirror;
+use super::mirror::{Mirror, select};
 use crate::store::files;
 
 impl Mirror<'_> {
@@ -37,21 +37,15 @@ impl Mirror<'_> {
     pub fn lost(&self) -> io::Result<Vec<PathBuf>> {
         let last_change = if self.role == Role::Transcript { self.last_change()? } else { None };
         let activity = Activity { is_open: false, last_change };
-        let mut lost = Vec::new();
-        for found in files::walk(&self.copy) {
-            let (relative, metadata) = found?;
-            let path = files::join(self.source, &relative);
-            let is_lost = if files::exists(&path)? {
-                let copy = File::open(files::join(&self.copy, &relative))?;
+        select(files::walk(&self.copy), |relative, metadata| {
+            let path = files::join(self.source, relative);
+            Ok(if files::exists(&path)? {
+                let copy = File::open(files::join(&self.copy, relative))?;
                 path.is_file() && damage::is_damaged(&path, &copy, self.role, false)?
             } else {
-                !damage::was_deleted(&path, self.source, &metadata, self.role, activity)?
-            };
-            if is_lost {
-                lost.push(relative);
-            }
-        }
-        Ok(lost)
+                !damage::was_deleted(&path, self.source, metadata, self.role, activity)?
+            })
+        })
     }
 
     /// Puts back the files that are lost, and says how many. No agent may have them open.
@@ -87,22 +81,15 @@ impl Mirror<'_> {
             return Ok(());
         }
         let _lock = self.entry.lock()?;
-        let (mut new, mut obsolete) = (Vec::new(), Vec::new());
-        for found in files::walk(imported) {
-            let relative = found?.0;
-            if self.may_install(&files::join(imported, &relative), &relative)? {
-                new.push(relative);
-            }
-        }
+        let new = select(files::walk(imported), |relative, _| {
+            self.may_install(&files::join(imported, relative), relative)
+        })?;
         if self.role == Role::Side {
             return self.write_to_source(imported, &new, &[]);
         }
-        for found in self.walk(&[PathBuf::new()]) {
-            let relative = found?.0;
-            if !files::exists(&files::join(imported, &relative))? {
-                obsolete.push(relative);
-            }
-        }
+        let obsolete = select(self.walk(&[PathBuf::new()]), |relative, _| {
+            Ok(!files::exists(&files::join(imported, relative))?)
+        })?;
         self.write_to_source(imported, &new, &obsolete)?;
         files::remove(&self.copy)
     }

@@ -6,10 +6,10 @@ use std::time::{Duration, SystemTime};
 use itertools::Itertools;
 use tempfile::TempDir;
 
+use crate::model::lifecycle::windows::DAY;
 use crate::store::vault::{Arrival, Mirror, Role, VaultEntry, fingerprint};
 use crate::store::{Store, files};
 
-const DAY: Duration = Duration::from_secs(24 * 3600);
 const TASKS: Role = Role::DeletableSide { retention: Some(Duration::from_secs(30 * 24 * 3600)) };
 
 /// An agent's directory, and its copy.
