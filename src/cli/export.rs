@@ -8,6 +8,7 @@ use super::exit_code::ExitCode;
 use super::names::keep_known;
 use crate::context::Context;
 use crate::format::printable;
+use crate::launch;
 use crate::ops::transfer::{self, Destination, Transfer};
 use crate::sync::snapshot;
 
@@ -50,30 +51,30 @@ pub fn run(mut args: Args, context: &Context) -> Result<ExitCode> {
         keep_known(&mut args.names, || Ok(snapshot::save_and_back_up(context)?.records))?;
     let transfers = transfer::export(context, &args.names, output, args.close, args.work)?;
     let exit = if let Destination::File(_) = output {
-        let exit = show(&transfers, anstream::stdout(), |_| None);
+        let exit = show(&transfers, anstream::stdout());
         log::warn!(
             "{} holds whole transcripts, which may hold secrets, as may a flag that reads as an ordinary word; send it privately, and delete it after `okaeri import`",
             args.output.display()
         );
         exit
     } else {
-        show(&transfers, anstream::stderr(), |_| None)
+        show(&transfers, anstream::stderr())
     };
     Ok(exit.max(ExitCode::attention_if(any_unknown)))
 }
 
-/// Prints a line for each session, and below it the command that `command` gives and what else
-/// there is to say.
-pub fn show(
-    transfers: &[Transfer],
-    mut out: impl Write,
-    command: impl Fn(&Transfer) -> Option<String>,
-) -> ExitCode {
-    for transfer in transfers {
-        _ = writeln!(out, "{}: {}", printable(&transfer.session.label()), transfer.outcome.words());
-        for line in command(transfer).iter().chain(&transfer.problems).chain(&transfer.notes) {
+/// Prints a line for each session, and below it the command that an imported one would be started
+/// with, and what else there is to say.
+pub fn show(transfers: &[Transfer], mut out: impl Write) -> ExitCode {
+    for transfer @ Transfer { session, outcome, problems, notes } in transfers {
+        _ = writeln!(out, "{}: {outcome}", printable(&session.label()));
+        let command = transfer.is_waiting().then(|| launch::resume_line(session)).flatten();
+        for line in command.iter().chain(problems).chain(notes) {
             _ = writeln!(out, "  {}", printable(line));
         }
+    }
+    if transfers.iter().any(Transfer::is_waiting) {
+        log::info!("nothing has been started; `okaeri restore` runs the commands above");
     }
     ExitCode::attention_if(transfers.iter().any(|transfer| !transfer.problems.is_empty()))
 }

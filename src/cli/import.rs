@@ -7,8 +7,7 @@ use anyhow::{Context as _, Result, ensure};
 use super::exit_code::ExitCode;
 use super::export;
 use crate::context::Context;
-use crate::launch;
-use crate::ops::transfer::{self, Transfer};
+use crate::ops::transfer;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -43,17 +42,5 @@ pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
         let file = File::open(&args.file).with_context(|| format!("cannot open {name}"))?;
         transfer::import(context, file, &name, &args.map)?
     };
-    Ok(show(&transfers))
-}
-
-/// Prints what has become of each session, and the command that it would be started with.
-pub fn show(transfers: &[Transfer]) -> ExitCode {
-    let is_waiting = |transfer: &Transfer| !transfer.is_skipped() && transfer.session.is_down();
-    let exit = export::show(transfers, anstream::stdout(), |transfer| {
-        launch::resume_line(&transfer.session).filter(|_| is_waiting(transfer))
-    });
-    if transfers.iter().any(is_waiting) {
-        log::info!("nothing has been started; `okaeri restore` runs the commands above");
-    }
-    exit
+    Ok(export::show(&transfers, anstream::stdout()))
 }

@@ -4,7 +4,7 @@ use anyhow::Result;
 use jiff::Timestamp;
 
 use super::exit_code::ExitCode;
-use super::{import, values};
+use super::{export, import, values};
 use crate::context::Context;
 use crate::ops::transfer::recover;
 
@@ -26,5 +26,5 @@ pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
     if transfers.is_empty() {
         say!("that backup has no session; --at chooses an earlier one");
     }
-    Ok(import::show(&transfers))
+    Ok(export::show(&transfers, anstream::stdout()))
 }

@@ -12,14 +12,14 @@ use itertools::Itertools;
 use super::copying;
 use super::stored::{Stored, TranscriptCopy, everything, parts_of};
 use crate::agents::Form;
-use crate::store::archive::{self, SIDE, TRANSCRIPT, WHOLE};
+use crate::store::archive::{self, SIDE, Staging, TRANSCRIPT, WHOLE};
 use crate::store::files;
 use crate::store::vault::{Arrival, LineCopy, fingerprint, fingerprint_of_turns};
 
 impl Stored<'_> {
     /// Writes what a repair would leave to the directory `staged`. Returns the errors of the side
-    /// files that had to be left out. With `may_link`, a staged file may change with its original.
-    pub fn export(&self, staged: &Path, may_link: bool) -> io::Result<Vec<io::Error>> {
+    /// files that had to be left out.
+    pub fn export(&self, staging: &Staging, staged: &Path) -> io::Result<Vec<io::Error>> {
         if self.has_import()? {
             return copy_all(&self.entry.imported(), staged).map(|()| Vec::new());
         }
@@ -28,7 +28,7 @@ impl Stored<'_> {
             TranscriptCopy::Lines(copy) if copy.versions()?.is_empty() => None,
             TranscriptCopy::Lines(copy) => {
                 let transcript = staged.join(TRANSCRIPT);
-                let link = |only: PathBuf| may_link && archive::link(&only, &transcript);
+                let link = |only: PathBuf| staging.link(&only, &transcript);
                 if !copy.only_segment().is_some_and(link) {
                     copy.write_to(&mut archive::create(&transcript)?)?;
                 }
@@ -49,7 +49,7 @@ impl Stored<'_> {
             match self.mirror(side).best_files(&parts_of(side)) {
                 Ok(best) => {
                     for (name, path) in &best {
-                        if !(may_link && archive::link(path, &target.join(name))) {
+                        if !staging.link(path, &target.join(name)) {
                             errors.extend(copy_file(path, &target.join(name)).err());
                         }
                     }

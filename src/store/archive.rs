@@ -6,7 +6,7 @@
 
 use std::cell::Cell;
 use std::collections::BTreeMap;
-use std::fs::{DirBuilder, File};
+use std::fs::{self, DirBuilder, File};
 use std::io::{self, BufWriter, Read, Seek, SeekFrom, Write};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Component, Path, PathBuf};
@@ -74,7 +74,9 @@ pub struct Manifest {
 
 /// A private directory that one export or import has to itself.
 pub struct Staging {
-    directory: PathBuf,
+    pub directory: PathBuf,
+    /// Whether files may be staged as links, which change with their originals.
+    pub may_link: bool,
     store: Store,
     /// Shared, so that an export can feed an import that uses the same store.
     lock: File,
@@ -98,7 +100,7 @@ impl Store {
         let lock = self.lock_file(STAGING_LOCK)?;
         lock.lock_shared()?;
         let directory = self.directory(&name)?;
-        Ok(Staging { directory, store: self.clone(), lock })
+        Ok(Staging { directory, may_link: true, store: self.clone(), lock })
     }
 
     /// Removes what a killed export or import has left, unless one is running.
@@ -174,17 +176,14 @@ pub fn create(path: &Path) -> io::Result<File> {
     create_like(path, 0)
 }
 
-/// Stages a file as a hard link, which costs no space. False where that cannot be done.
-pub fn link(path: &Path, target: &Path) -> bool {
-    let made =
-        DirBuilder::new().recursive(true).mode(0o700).create(target.parent().unwrap_or(target));
-    made.and_then(|()| std::fs::hard_link(path, target)).is_ok()
-}
-
 /// Like [`create`], for the copy of a file with this mode.
 pub fn create_like(path: &Path, mode: u32) -> io::Result<File> {
-    DirBuilder::new().recursive(true).mode(0o700).create(path.parent().unwrap_or(path))?;
+    make_parent(path)?;
     files::private_like(mode).write(true).create_new(true).open(path)
+}
+
+fn make_parent(path: &Path) -> io::Result<()> {
+    DirBuilder::new().recursive(true).mode(0o700).create(path.parent().unwrap_or(path))
 }
 
 impl Staging {
@@ -193,15 +192,21 @@ impl Staging {
         self.directory.join(format!("{agent}-{conversation}"))
     }
 
-    pub fn directory(&self) -> &Path {
-        &self.directory
+    /// Where the packs of a repository are.
+    pub fn work(&self, number: usize) -> PathBuf {
+        self.of("work", &number.to_string())
+    }
+
+    /// Stages a file as a hard link, which costs no space. False where that cannot be done.
+    pub fn link(&self, path: &Path, target: &Path) -> bool {
+        self.may_link && make_parent(target).is_ok() && fs::hard_link(path, target).is_ok()
     }
 
     /// Makes the directory itself an archive, for restic.
     pub fn write_manifest(&self, manifest: &Manifest) -> Result<()> {
-        files::remove(&self.directory.join(MANIFEST))?;
-        Ok(create(&self.directory.join(MANIFEST))?
-            .write_all(&serde_json::to_vec_pretty(manifest)?)?)
+        let path = self.directory.join(MANIFEST);
+        files::remove(&path)?;
+        Ok(create(&path)?.write_all(&serde_json::to_vec_pretty(manifest)?)?)
     }
 
     pub fn read_manifest(&self) -> Result<Manifest> {
@@ -210,7 +215,7 @@ impl Staging {
     }
 
     pub fn sums(&self) -> io::Result<Sums> {
-        let sum = |(name, metadata): (PathBuf, std::fs::Metadata)| {
+        let sum = |(name, metadata): (PathBuf, fs::Metadata)| {
             let file = File::open(self.directory.join(&name))?;
             let blocks =
                 (0..metadata.len().div_ceil(BLOCK)).map(|_| files::hash((&file).take(BLOCK)));

@@ -1,4 +1,4 @@
-//! Puts the work and the memory of an archive in place.
+//! Puts the conversations, the work and the memory of an archive in place.
 
 use std::ffi::OsStr;
 use std::fs::File;
@@ -10,11 +10,13 @@ use anyhow::{Result, ensure};
 use super::result::Transfer;
 use crate::agents;
 use crate::context::Context;
+use crate::copies::Stored;
 use crate::format::{key, short_path, some_of};
-use crate::model::{Checkout, OsText, PathMap, Records, Session, Work, is_valid_id};
+use crate::model::{Checkout, Conversation, OsText, PathMap, Records, Session, Work, is_valid_id};
 use crate::remote::git::{Placing, fingerprint};
-use crate::store::archive::{Manifest, Staging};
+use crate::store::archive::{DUMP, Manifest, Staging};
 use crate::store::files;
+use crate::store::vault::Arrival;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Purpose {
@@ -62,11 +64,6 @@ pub fn spare_checkouts(records: &Records, work: &Work) -> Vec<String> {
     keys
 }
 
-pub fn directories_in_use(records: &Records) -> Vec<OsText> {
-    let live = records.sessions.iter().filter(|session| session.is_live());
-    live.map(|session| session.cwd.clone()).collect()
-}
-
 impl Arriving<'_> {
     fn replaceable(&self, session: &Session) -> Vec<String> {
         match self.purpose {
@@ -77,6 +74,29 @@ impl Arriving<'_> {
 
     fn goes_ahead(&self, transfer: &Transfer) -> bool {
         !transfer.is_skipped() && (self.purpose != Purpose::Move || transfer.problems.is_empty())
+    }
+
+    /// Copies a conversation to the vault, if it is not open, and is ahead of the one that is here.
+    pub fn copy_to_vault(
+        &self,
+        session: &Session,
+        conversation: &Conversation,
+        is_open: bool,
+    ) -> Result<Arrival> {
+        let id = &conversation.id;
+        let staged = self.staging.of(&session.agent, id);
+        let known = session.conversations().find(|known| known.id == *id).unwrap_or(conversation);
+        let agent = agents::named(&session.agent)?;
+        let arrival = match Stored::find(self.context, agent, session, known) {
+            _ if !staged.is_dir() => Arrival::NothingNew,
+            Some(stored) => stored.compare(&staged)?,
+            None if staged.join(DUMP).is_file() && !is_open => Arrival::Ahead,
+            None => Arrival::NothingNew,
+        };
+        if arrival == Arrival::Ahead && !is_open {
+            self.context.store.vault_entry(&session.agent, id).accept(&staged)?;
+        }
+        Ok(arrival)
     }
 
     pub fn place_work(&self, transfers: &mut [Transfer]) {
@@ -124,12 +144,11 @@ impl Arriving<'_> {
         if self.purpose == Purpose::Move {
             known.extend(spare_checkouts(self.records, work));
         }
-        let (in_use, directory) =
-            (directories_in_use(self.records), self.staging.of("work", &number.to_string()));
+        let directory = self.staging.work(number);
         let packs = files::walk(&directory)
             .map(|found| Ok(directory.join(found?.0)))
             .collect::<io::Result<Vec<_>>>()?;
-        let mut placing = Placing::new(&self.context.store, work, &known, &in_use)?;
+        let mut placing = Placing::new(&self.context.store, work, &known, self.records)?;
         let left = placing.place(first, &packs)?;
         if self.purpose == Purpose::Move {
             let spare = work.checkouts.iter().filter(|other| other.path != first.path);
@@ -163,46 +182,42 @@ impl Arriving<'_> {
                 if session.cwd.path().is_dir() { &session.cwd } else { &self.map.path(project) };
             let Ok(agent) = agents::named(&session.agent) else { continue };
             let Some((_, memory)) = agent.memory(session, directory) else { continue };
-            match merge(&self.staging.of("memory", &old.id), &memory, &self.replaceable(session), &mut session.received) {
+            match self.merge(&self.staging.of("memory", &old.id), &memory, session) {
                 Ok(both) if both.is_empty() => {}
                 Ok(both) => notes.push(format!("its memory differs from what is in {}, so both are kept; the arriving one is {}", short_path(&memory), some_of(&both))),
                 Err(error) => problems.push(format!("its memory was not put in place: {error}")),
             }
         }
     }
-}
 
-/// Copies the files of `from` to `to`. Returns those that had to take another name.
-fn merge(
-    from: &Path,
-    to: &Path,
-    replaceable: &[String],
-    received: &mut Vec<String>,
-) -> io::Result<Vec<String>> {
-    let mut renamed = Vec::new();
-    for found in files::walk(from) {
-        let mut name: PathBuf = found?.0;
-        let source = files::join(from, &name);
-        let key_of = |path: &Path| {
-            let hash = files::hash(File::open(path)?)?;
-            io::Result::Ok(key(&format!("{} {hash}", name.display())))
-        };
-        let (arriving, own) = (key_of(&source)?, files::if_found(key_of(&to.join(&name)))?);
-        if own.as_ref().is_some_and(|own| *own != arriving && !replaceable.contains(own)) {
-            name = name
-                .with_extension(format!("imported-{arriving:.6}"))
-                .with_added_extension(name.extension().unwrap_or_default());
-            renamed.push(name.display().to_string());
-        } else {
-            received.push(arriving.clone());
+    /// Copies the files of `from` to `to`. Returns those that had to take another name.
+    fn merge(&self, from: &Path, to: &Path, session: &mut Session) -> io::Result<Vec<String>> {
+        let replaceable = self.replaceable(session);
+        let mut renamed = Vec::new();
+        for found in files::walk(from) {
+            let mut name: PathBuf = found?.0;
+            let source = files::join(from, &name);
+            let key_of = |path: &Path| {
+                let hash = files::hash(File::open(path)?)?;
+                io::Result::Ok(key(&format!("{} {hash}", name.display())))
+            };
+            let (arriving, own) = (key_of(&source)?, files::if_found(key_of(&to.join(&name)))?);
+            if own.as_ref().is_some_and(|own| *own != arriving && !replaceable.contains(own)) {
+                name = name
+                    .with_extension(format!("imported-{arriving:.6}"))
+                    .with_added_extension(name.extension().unwrap_or_default());
+                renamed.push(name.display().to_string());
+            } else {
+                session.received.push(arriving.clone());
+            }
+            let target = to.join(name);
+            if own != Some(arriving) {
+                files::make_directory(target.parent().unwrap_or(to))?;
+                files::replace_with(&target, |file| {
+                    io::copy(&mut File::open(&source)?, file).map(drop)
+                })?;
+            }
         }
-        let target = to.join(name);
-        if own != Some(arriving) {
-            files::make_directory(target.parent().unwrap_or(to))?;
-            files::replace_with(&target, |file| {
-                io::copy(&mut File::open(&source)?, file).map(drop)
-            })?;
-        }
+        Ok(renamed)
     }
-    Ok(renamed)
 }

@@ -85,8 +85,8 @@ fn save(context: &Context, state: &mut Backups) -> Result<(Vec<Transfer>, bool)>
     }
     // restic finds what it has read before by the path.
     let staging = context.store.staging_named("backup")?;
-    let directory = staging.directory().to_owned();
-    let mut staged = Staged::new(context, sessions, staging, true)?;
+    let directory = staging.directory.clone();
+    let mut staged = Staged::new(context, sessions, staging)?;
     staged.read_work(context);
     staged.write_manifest()?;
     copies::copy_all(&config::path(), &directory.join("config/config.toml"))?;
@@ -140,7 +140,7 @@ fn pack_work(context: &Context, staged: &mut Staged) -> Result<()> {
         match pack_repository(&cache, staged, number) {
             Ok(kept) => used.extend(kept),
             Err(error) => {
-                files::remove(&staged.work_directory(number))?;
+                files::remove(&staged.staging.work(number))?;
                 let work = std::mem::take(&mut staged.manifest.work[number]);
                 for Transfer { session, problems, .. } in &mut staged.transfers {
                     if work.checkout_of(&session.cwd).is_some() {
@@ -166,7 +166,7 @@ fn pack_repository(cache: &Path, staged: &Staged, number: usize) -> Result<Vec<P
     let name =
         format!("{} {:?}", reading.work.checkouts[0].path, reading.work.files.get("shallow"));
     let history = cache.join(key(&name));
-    let (tips, directory) = (history.with_extension("tips"), staged.work_directory(number));
+    let (tips, directory) = (history.with_extension("tips"), staged.staging.work(number));
     if !(tips.exists() && history.exists()) {
         files::remove(&tips).and(files::remove(&history))?;
         let file = archive::create(&history)?;
@@ -175,7 +175,7 @@ fn pack_repository(cache: &Path, staged: &Staged, number: usize) -> Result<Vec<P
         let lines: String = reading.work.tips().map(|id| format!("{id}\n")).collect();
         files::replace(&tips, lines.as_bytes())?;
     }
-    if !archive::link(&history, &directory.join("history.pack")) {
+    if !staged.staging.link(&history, &directory.join("history.pack")) {
         copies::copy_all(&history, &directory.join("history.pack"))?;
     }
     let known = Vec::from_iter(fs::read_to_string(&tips)?.lines().map(String::from));

@@ -120,7 +120,9 @@ fn write_archive(
     output: Destination,
     with_work: bool,
 ) -> Result<Vec<Transfer>> {
-    let mut staged = Staged::new(context, sessions, context.store.staging()?, false)?;
+    let mut staging = context.store.staging()?;
+    staging.may_link = false;
+    let mut staged = Staged::new(context, sessions, staging)?;
     if with_work {
         staged.read_work(context);
         (0..staged.readings.len()).try_for_each(|number| staged.pack_work(number, &[]))?;

@@ -2,7 +2,7 @@
 //! the transcripts in place, from the vault. Only work and memory are written outside the store.
 
 use std::collections::HashMap;
-use std::io::{self, Read};
+use std::io::Read;
 use std::path::PathBuf;
 
 use anyhow::{Context as _, Result, ensure};
@@ -12,15 +12,13 @@ use jiff::Timestamp;
 use super::arriving::{Arriving, Purpose};
 use super::localise::localise;
 use super::result::{Transfer, TransferOutcome};
-use crate::agents::{self, Agent};
 use crate::context::Context;
-use crate::copies::Stored;
 use crate::model::plan::History;
 use crate::model::{Conversation, OsText, PathMap, Records, Session, Want, Wish};
-use crate::store::archive::{DUMP, Manifest, Staging};
+use crate::store::archive::{Manifest, Staging};
 use crate::store::vault::Arrival;
 use crate::sync::snapshot;
-use crate::{copies, host, scan};
+use crate::{agents, copies, host, scan};
 
 const MOST_RECEIVED: usize = 1000;
 
@@ -76,6 +74,8 @@ pub fn take_in(
         snapshot.records.open_count() + new.count() <= Records::MAX_SESSIONS,
         "it would pass the limit of 2,000 sessions; make room with `okaeri stop`"
     );
+    let arriving =
+        Arriving { context, records: &snapshot.records, staging, manifest, map: &map, purpose };
     // The conversations come first, so that no record is ever without its own.
     let open = scan::open_conversations(&snapshot.records, &snapshot.scan);
     let mut moved = Vec::new();
@@ -84,10 +84,15 @@ pub fn take_in(
         let agent = agents::named(&session.agent)?;
         for conversation in transfer.session.conversations() {
             let id = &conversation.id;
-            match copy_to_vault(context, agent, session, conversation, staging, open.get(id)) {
-                Ok(Copied::Taken) => moved.push(conversation.clone()),
-                Ok(Copied::NothingNew) => {}
-                Ok(Copied::Refused(why)) => transfer.problems.push(why),
+            match arriving.copy_to_vault(session, conversation, open.contains_key(id)) {
+                Ok(Arrival::Ahead) if let Some(place) = open.get(id) => transfer.problems.push(format!(
+                    "conversation {id} is open in {place}, without the archive's later turns; stop that and import again"
+                )),
+                Ok(Arrival::Ahead) => moved.push(conversation.clone()),
+                Ok(Arrival::Diverged) => transfer.problems.push(format!(
+                    "conversation {id} has gone another way here; this one is kept, and the archive's is not used"
+                )),
+                Ok(Arrival::NothingNew) => {}
                 Err(error) => {
                     transfer.problems.push(format!("cannot import conversation {id}: {error}"));
                     if transfer.session.conversation.is(id) {
@@ -104,8 +109,6 @@ pub fn take_in(
         }
     }
 
-    let arriving =
-        Arriving { context, records: &snapshot.records, staging, manifest, map: &map, purpose };
     arriving.place_work(&mut transfers);
     arriving.merge_memories(&mut transfers);
 
@@ -137,46 +140,6 @@ pub fn take_in(
     }
     edit.commit(&events)?;
     Ok(transfers)
-}
-
-/// What became of one conversation of an archive.
-enum Copied {
-    Taken,
-    NothingNew,
-    Refused(String),
-}
-
-/// Copies a conversation to the vault, if it is a later state of the one that is here.
-fn copy_to_vault(
-    context: &Context,
-    agent: &dyn Agent,
-    session: &Session,
-    conversation: &Conversation,
-    staging: &Staging,
-    open_in: Option<&String>,
-) -> io::Result<Copied> {
-    let id = &conversation.id;
-    let staged = staging.of(&session.agent, id);
-    let known = session.conversations().find(|known| known.id == *id).unwrap_or(conversation);
-    let arrival = match Stored::find(context, agent, session, known) {
-        _ if !staged.is_dir() => Arrival::NothingNew,
-        Some(stored) => stored.compare(&staged)?,
-        None if staged.join(DUMP).is_file() && open_in.is_none() => Arrival::Ahead,
-        None => Arrival::NothingNew,
-    };
-    Ok(match (arrival, open_in) {
-        (Arrival::Ahead, None) => {
-            context.store.vault_entry(&session.agent, id).accept(&staged)?;
-            Copied::Taken
-        }
-        (Arrival::Ahead, Some(place)) => Copied::Refused(format!(
-            "conversation {id} is open in {place}, without the archive's later turns; stop that and import again"
-        )),
-        (Arrival::Diverged, _) => Copied::Refused(format!(
-            "conversation {id} has gone another way here; this one is kept, and the archive's is not used"
-        )),
-        (Arrival::NothingNew, _) => Copied::NothingNew,
-    })
 }
 
 /// Points the records that are here already to the new file of a conversation that has gone on in

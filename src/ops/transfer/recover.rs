@@ -58,9 +58,9 @@ pub fn recover(
         );
     }
     let staging = context.store.staging()?;
-    restic.restore(chosen, staging.directory())?;
+    restic.restore(chosen, &staging.directory)?;
     let manifest = staging.read_manifest().context("the backup cannot be read")?;
-    put_back_config(&staging.directory().join("config")).context("cannot put the config back")?;
+    put_back_config(&staging.directory.join("config")).context("cannot put the config back")?;
     import::take_in(&Context::open()?, &staging, &manifest, given, Purpose::Recovery)
 }
 

@@ -19,9 +19,15 @@ impl Transfer {
     pub fn is_skipped(&self) -> bool {
         self.outcome == TransferOutcome::Skipped
     }
+
+    /// Whether it has arrived here, and waits for a restore.
+    pub fn is_waiting(&self) -> bool {
+        matches!(self.outcome, TransferOutcome::Imported | TransferOutcome::AlreadyHere)
+            && self.session.is_down()
+    }
 }
 
-#[derive(Clone, Copy, PartialEq, strum::IntoStaticStr)]
+#[derive(Clone, Copy, PartialEq, strum::Display)]
 #[strum(serialize_all = "lowercase")]
 pub enum TransferOutcome {
     Exported,
@@ -31,10 +37,4 @@ pub enum TransferOutcome {
     AlreadyHere,
     /// Nothing was done with it, for the reason in its problems.
     Skipped,
-}
-
-impl TransferOutcome {
-    pub fn words(self) -> &'static str {
-        self.into()
-    }
 }

@@ -2,7 +2,7 @@
 
 use std::fs::File;
 use std::io;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::Result;
 
@@ -28,15 +28,10 @@ pub struct Staged {
 }
 
 impl Staged {
-    /// Stages the conversations and the memory. With `may_link`, files may change with their originals.
-    pub fn new(
-        context: &Context,
-        sessions: Vec<Session>,
-        staging: Staging,
-        may_link: bool,
-    ) -> Result<Self> {
+    /// Stages the conversations and the memory.
+    pub fn new(context: &Context, sessions: Vec<Session>, staging: Staging) -> Result<Self> {
         let mut manifest = Manifest::new(OsText::new(host::home()?), host::hostname());
-        let stage = |session| stage_session(context, session, &staging, may_link);
+        let stage = |session| stage_session(context, session, &staging);
         let mut transfers: Vec<_> = sessions.into_iter().map(stage).collect();
         let staged = transfers.iter_mut().filter(|transfer| !transfer.is_skipped());
         for Transfer { session, problems, .. } in staged {
@@ -79,15 +74,10 @@ impl Staged {
         self.staging.write_manifest(&self.manifest)
     }
 
-    /// Where the packs of a repository go.
-    pub fn work_directory(&self, number: usize) -> PathBuf {
-        self.staging.of("work", &number.to_string())
-    }
-
     /// Stages the objects of a repository that are not reached from those in `known`.
     pub fn pack_work(&self, number: usize, known: &[String]) -> Result<()> {
         let reading = &self.readings[number];
-        let file = archive::create(&self.work_directory(number).join("latest.pack"))?;
+        let file = archive::create(&self.staging.work(number).join("latest.pack"))?;
         reading.pack(reading.work.tips().chain(reading.work.trees()), known, file)
     }
 }
@@ -121,12 +111,7 @@ pub fn for_archive(session: &Session) -> Session {
 }
 
 /// Stages the conversations of a session. One that cannot be had is a problem of this session only.
-pub fn stage_session(
-    context: &Context,
-    session: Session,
-    staging: &Staging,
-    may_link: bool,
-) -> Transfer {
+pub fn stage_session(context: &Context, session: Session, staging: &Staging) -> Transfer {
     let agent = match agents::named(&session.agent) {
         Ok(agent) => agent,
         Err(error) => return Transfer::skipped(session, format!("{error:#}")),
@@ -151,7 +136,7 @@ pub fn stage_session(
         }
         let stored = Stored::find(context, agent, &session, conversation);
         let staged = match &stored {
-            Some(stored) => stored.export(&directory, may_link).map_err(anyhow::Error::from),
+            Some(stored) => stored.export(staging, &directory).map_err(anyhow::Error::from),
             None => stage_dump(context, &session, id, &directory).map(|()| Vec::new()),
         };
         match &staged {

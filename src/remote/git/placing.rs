@@ -1,7 +1,7 @@
 //! Puts arriving work in place, and never over work that is only here. It can be cut off at any
 //! point, and begun again.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::HashSet;
 use std::ffi::OsStr;
 use std::fs::{self, File, Permissions};
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
@@ -17,7 +17,7 @@ use super::own_files;
 use super::reading::{self, CONFIG_KEYS, FILES, Requirements};
 use super::status::{self, Status, fingerprint};
 use crate::format::{key, short_path, some_of};
-use crate::model::{Checkout, OsText, Work};
+use crate::model::{Checkout, OsText, Records, Work};
 use crate::store::archive::{Staging, stays_below};
 use crate::store::{Store, files};
 
@@ -31,8 +31,7 @@ pub struct Placing<'a> {
     work: &'a Work,
     /// The keys of what is known to be on the machine that the work comes from.
     known: &'a [String],
-    /// The directories in which other sessions run.
-    in_use: &'a [OsText],
+    records: &'a Records,
     scratch: Staging,
     /// The keys of what has been put in place.
     pub received: Vec<String>,
@@ -44,7 +43,7 @@ impl<'a> Placing<'a> {
         store: &Store,
         work: &'a Work,
         known: &'a [String],
-        in_use: &'a [OsText],
+        records: &'a Records,
     ) -> Result<Self> {
         let is_ref = |name: &String, kinds: &[&str]| {
             kinds.iter().any(|kind| name.starts_with(&format!("refs/{kind}/")))
@@ -67,7 +66,7 @@ impl<'a> Placing<'a> {
             "its description of a repository is damaged"
         );
         let scratch = store.staging()?;
-        Ok(Self { work, known, in_use, scratch, received: Vec::new(), notes: Vec::new() })
+        Ok(Self { work, known, records, scratch, received: Vec::new(), notes: Vec::new() })
     }
 
     /// The repository that is here already, found by the checkout that matters most or by the main one.
@@ -79,21 +78,20 @@ impl<'a> Placing<'a> {
     /// Fails if this checkout could not be put in place, and changes nothing. `recent` has commits
     /// of the sender's.
     pub fn foresee(&self, checkout: &Checkout, recent: &[String]) -> Result<Requirements> {
-        let (path, index) = (checkout.path.path(), self.scratch.directory().join("index"));
+        let (path, index) = (checkout.path.path(), self.scratch.directory.join("index"));
         let Some(real) = self.repository(checkout) else {
             ensure_vacant(path)?;
             ensure_vacant(self.work.checkouts[0].path.path())?;
             return Ok(Requirements::default());
         };
-        let (git, refs) = (real.writing_to(self.scratch.directory())?, reading::refs(&real)?);
+        let git = real.writing_to(&self.scratch.directory)?;
         let here = if is_checkout(path) {
             Some(status::read(&git, &index)?)
         } else {
             ensure_vacant(path).map(|()| None)?
         };
-        let git = git.within(if here.is_some() { path } else { &real.directory });
-        let mut required = self.judge(&git, checkout, here.as_ref(), &refs)?;
-        required.commits = [real.existing(recent)?, refs.into_values().collect()].concat();
+        let mut required = self.judge(&git, checkout, here.as_ref())?;
+        required.commits = [real.existing(recent)?, required.commits].concat();
         if let Some(here) = here.map(|status| status.checkout).filter(|here| here.head.is_some()) {
             required.trees = vec![here.index, here.files];
         }
@@ -101,20 +99,16 @@ impl<'a> Placing<'a> {
     }
 
     /// Fails if the checkout would replace something that is only here, as far as that can be told
-    /// without its objects.
-    fn judge(
-        &self,
-        git: &Git,
-        checkout: &Checkout,
-        here: Option<&Status>,
-        refs: &BTreeMap<String, String>,
-    ) -> Result<Requirements> {
-        let (path, mut required) = (checkout.path.path(), Requirements::default());
+    /// without its objects. The commits that it returns are those of the refs here.
+    fn judge(&self, git: &Git, checkout: &Checkout, here: Option<&Status>) -> Result<Requirements> {
+        let (path, refs) = (checkout.path.path(), reading::refs(git)?);
+        let mut required = Requirements::default();
+        required.commits.extend(refs.values().cloned());
         let (place, real) = (short_path(path), path.canonicalize().unwrap_or(path.into()));
         if let Some((_, arriving)) = checkout.included.as_ref().filter(|_| here.is_some()) {
             let mut present = Vec::from_iter(arriving.iter().map(|(file, _)| file.clone()));
             present.retain(|file| path.join(file.path()).symlink_metadata().is_ok());
-            let index = self.scratch.directory().join("included");
+            let index = self.scratch.directory.join("included");
             let (tree, present) = status::tree_of(git, &present, &index)?;
             let arriving = HashSet::<_>::from_iter(arriving);
             let is_own = |entry: &&(OsText, String)| {
@@ -140,9 +134,9 @@ impl<'a> Placing<'a> {
                 status.is_clean || is_known || is_half_placed(git, status)?,
                 "{place} has changes of its own, which would be overwritten; commit or stash them first"
             );
-            let is_inside = |cwd: &OsText| reading::top_of(cwd.path()) == Some(&real);
+            let mut live = self.records.sessions.iter().filter(|session| session.is_live());
             ensure!(
-                !self.in_use.iter().any(is_inside),
+                !live.any(|session| reading::top_of(session.cwd.path()) == Some(&real)),
                 "another session is running in {place}, and its files would be changed; park it first"
             );
             let was_cut_off = status.git_directory.join(JOURNAL).exists();
@@ -246,8 +240,7 @@ impl<'a> Placing<'a> {
         let (path, git) = (checkout.path.path(), repository.within(checkout.path.path()));
         if !is_checkout(path) {
             ensure_vacant(path)?;
-            let required = self.judge(repository, checkout, None, &reading::refs(repository)?)?;
-            required.ensure_contained_in(checkout, repository)?;
+            self.judge(repository, checkout, None)?.ensure_contained_in(checkout, repository)?;
             files::remove(&path.join(".git"))?;
             let head = checkout.head.as_deref().context("it has no commit yet")?;
             let add = "worktree add --quiet --force --force --no-checkout --detach".split(' ');
@@ -260,10 +253,9 @@ impl<'a> Placing<'a> {
             "{} is another repository",
             short_path(path)
         );
-        let index = self.scratch.directory().join("index");
+        let index = self.scratch.directory.join("index");
         let here = status::read(&git, &index)?;
-        self.judge(&git, checkout, Some(&here), &reading::refs(&git)?)?
-            .ensure_contained_in(checkout, &git)?;
+        self.judge(&git, checkout, Some(&here))?.ensure_contained_in(checkout, &git)?;
         // A sparse checkout would drop the changes to the files that it leaves out.
         let indexed = git.with("GIT_INDEX_FILE", &index).configured("core.sparseCheckout=false");
         let journal = here.git_directory.join(JOURNAL);

@@ -105,8 +105,7 @@ impl Reading {
     /// Reads the repository of the checkout `top`. `include` has the globs of ignored files to take.
     pub fn new(store: &Store, top: &Path, include: &[String]) -> Result<Self> {
         let (scratch, real) = (store.staging()?, Git::at(top));
-        let (git, index) =
-            (real.writing_to(scratch.directory())?, scratch.directory().join("index"));
+        let (git, index) = (real.writing_to(&scratch.directory)?, scratch.directory.join("index"));
         let mut paths = Vec::from_iter(worktrees(&git)?.into_iter().map(|(path, _)| path));
         if !paths.iter().any(|path| path == top) {
             paths.insert(0, top.into());

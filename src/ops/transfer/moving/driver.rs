@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 
-use super::messages::{In, Offer, Out, Plan, Started};
+use super::messages::{Departure, In, Offer, Out, Plan, Started};
 use crate::host;
 use crate::model::{OsText, shell};
 use crate::remote::ssh::{Connection, GREETING_LIMIT};
@@ -143,7 +143,8 @@ impl Driver<'_> {
 
     /// Parks the session, and has the target take it in. Returns the id of the move.
     fn send(&mut self, plan: Plan, to: Option<OsText>, report: &mut Report) -> Result<String> {
-        let leave = Out::Leave { host: self.host.into(), installation: plan.installation, to };
+        let leave =
+            Out::Leave(Departure { host: self.host.into(), installation: plan.installation, to });
         let id = loop {
             if let Some(id) = self.source.ask(&leave)? {
                 break id;

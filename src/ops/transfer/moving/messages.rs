@@ -14,11 +14,7 @@ pub enum Out {
     },
     Approve(Requirements),
     /// Answered with the id of the move, or with nothing while a turn goes on.
-    Leave {
-        host: String,
-        installation: String,
-        to: Option<OsText>,
-    },
+    Leave(Departure),
     /// Answered, and then followed by the archive.
     Send(Sums),
     Close,
@@ -54,6 +50,14 @@ pub struct Offer {
     pub recent_commits: Vec<String>,
     pub notes: Vec<String>,
     pub refusal: Option<String>,
+}
+
+/// Where a session leaves for.
+#[derive(Serialize, Deserialize)]
+pub struct Departure {
+    pub host: String,
+    pub installation: String,
+    pub to: Option<OsText>,
 }
 
 #[derive(Default, Serialize, Deserialize)]

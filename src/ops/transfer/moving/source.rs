@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use anyhow::{Context as _, Result, bail, ensure};
 
-use super::messages::{Offer, Out};
+use super::messages::{Departure, Offer, Out};
 use crate::context::Context;
 use crate::model::plan::History;
 use crate::model::{
@@ -51,9 +51,7 @@ pub fn serve(context: &Context) -> Result<()> {
         match step {
             Out::Offer { .. } => wire::answer(source.offer()),
             Out::Approve(required) => wire::answer(source.approve(required)),
-            Out::Leave { host, installation, to } => {
-                wire::answer(source.leave(host, installation, to))
-            }
+            Out::Leave(departure) => wire::answer(source.leave(departure)),
             Out::Send(sums) => match source.stage() {
                 Ok((staging, manifest)) => {
                     wire::answer(Ok(()))?;
@@ -135,12 +133,7 @@ impl Source<'_> {
     }
 
     /// Parks the session, unless its turn goes on.
-    fn leave(
-        &mut self,
-        host: String,
-        installation: String,
-        to: Option<OsText>,
-    ) -> Result<Option<String>> {
+    fn leave(&mut self, Departure { host, installation, to }: Departure) -> Result<Option<String>> {
         let (session, _) = self.look()?;
         ensure!(!session.is_closed(), "it has been closed");
         if session.is_live() && session.mid_turn {
@@ -170,7 +163,7 @@ impl Source<'_> {
         let has_left = |session: &&Session| session.wish.moved.is_some() && !session.is_live();
         let session = records.get(&self.id).filter(has_left);
         let session = session.context("it has been started again meanwhile")?;
-        let mut staged = Staged::new(self.context, vec![session.clone()], staging, true)?;
+        let mut staged = Staged::new(self.context, vec![session.clone()], staging)?;
         staged.read_work(self.context);
         staged.transfers[0].problems.iter().try_for_each(|problem| bail!("{problem}"))?;
         if let Some(reading) = staged.readings.first() {

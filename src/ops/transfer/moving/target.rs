@@ -134,8 +134,7 @@ impl Target<'_> {
         if let Some((work, checkout)) = work.as_ref().zip(checkout) {
             let mut known = arriving::replaceable(records, &session);
             known.extend(arriving::spare_checkouts(records, work));
-            let in_use = arriving::directories_in_use(records);
-            plan.required = Placing::new(&context.store, work, &known, &in_use)?
+            plan.required = Placing::new(&context.store, work, &known, records)?
                 .foresee(checkout, &self.offer.recent_commits)?;
         }
         ensure!(
@@ -168,7 +167,7 @@ impl Target<'_> {
             || checkout.is_some_and(|checkout| !checkout.path.path().join(".git").exists());
         if !is_dry_run && agent.description().commands.dump.is_none() {
             let earlier = self.earlier.insert(context.store.staging()?);
-            stage::stage_session(context, session, earlier, true);
+            stage::stage_session(context, session, earlier);
             plan.sums = earlier.sums()?;
         }
         Ok(())
