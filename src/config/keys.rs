@@ -5,15 +5,21 @@ use std::path::Path;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
+use smart_default::SmartDefault;
 
 use super::values::{Glob, Host, Listen, Silence, Span, TopicUrl, WebAddress};
 use crate::model::lifecycle::Policy;
 use crate::model::{Outside, OutsidePolicy, Session};
 
-#[derive(Debug, Serialize, Deserialize)]
+const ROOTS: [&str; 8] = ["git", "src", "code", "dev", "projects", "repos", "work", "ghq"];
+const PROGRAMS: &str = "less more most man vi view vim nvim nano micro hx emacs tail top htop btop";
+
+#[derive(Debug, SmartDefault, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Config {
+    #[default(ROOTS.map(|name| format!("~/{name}")).into())]
     pub roots: Vec<String>,
+    #[default("claude")]
     pub default_agent: String,
     pub agents: BTreeMap<String, AgentConfig>,
     /// The names of scripts that start an agent, and that may be run again to bring it back.
@@ -49,11 +55,14 @@ pub struct Ignore {
     directories: Vec<Glob>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, SmartDefault, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Restore {
+    #[default(Span(Duration::from_secs(60)))]
     pub timeout: Span,
+    #[default(Span(Duration::from_secs(60)))]
     pub network_wait: Span,
+    #[default(MenuChoice::Full)]
     pub resume_menu: MenuChoice,
     pub continue_prompt: Option<String>,
 }
@@ -66,12 +75,16 @@ pub enum MenuChoice {
     Ask,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, SmartDefault, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Watch {
+    #[default(Span(Duration::from_secs(30)))]
     pub close_after: Span,
+    #[default(5)]
     pub revive_limit: u32,
+    #[default(Span(Duration::from_secs(30)))]
     pub relink_after: Span,
+    #[default(3)]
     pub relink_limit: u32,
     pub park_after: Option<Span>,
     /// Restart an idle session that has lost its link, even if it has been used.
@@ -86,9 +99,10 @@ pub struct Watch {
     pub starts_at_boot: bool,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, SmartDefault, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Vault {
+    #[default(true)]
     pub enabled: bool,
     /// How long the copy of a conversation is kept after its session has left it.
     pub keep_earlier: Option<Span>,
@@ -141,10 +155,11 @@ impl Web {
     }
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, SmartDefault, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Notify {
     /// How long a session may be asking before a message says so. Zero means never.
+    #[default(Span(Duration::from_secs(300)))]
     pub asking_after: Span,
     pub ntfy: Option<TopicUrl>,
     pub ntfy_token: Option<String>,
@@ -154,97 +169,13 @@ pub struct Notify {
     pub ping: Option<WebAddress>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, SmartDefault, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Workspace {
     pub all_sessions: bool,
+    #[default(PROGRAMS.split(' ').map(str::to_owned).collect())]
     pub programs: Vec<String>,
     pub scrollback: bool,
-}
-
-impl Default for Config {
-    fn default() -> Self {
-        let roots = ["git", "src", "code", "dev", "projects", "repos", "work", "ghq"];
-        Self {
-            roots: roots.map(|name| format!("~/{name}")).into(),
-            default_agent: "claude".into(),
-            agents: BTreeMap::new(),
-            launchers: Vec::new(),
-            outside_tmux: OutsidePolicy::Park,
-            hosts: Vec::new(),
-            r#move: Move::default(),
-            backup: Backup::default(),
-            environment: EnvironmentConfig::default(),
-            ignore: Ignore::default(),
-            restore: Restore::default(),
-            watch: Watch::default(),
-            vault: Vault::default(),
-            notify: Notify::default(),
-            web: Web::default(),
-            workspace: Workspace::default(),
-            problems: Vec::new(),
-        }
-    }
-}
-
-impl Default for Restore {
-    fn default() -> Self {
-        let minute = Span(Duration::from_secs(60));
-        Self {
-            timeout: minute,
-            network_wait: minute,
-            resume_menu: MenuChoice::Full,
-            continue_prompt: None,
-        }
-    }
-}
-
-impl Default for Watch {
-    fn default() -> Self {
-        let half_minute = Span(Duration::from_secs(30));
-        Self {
-            close_after: half_minute,
-            revive_limit: 5,
-            relink_after: half_minute,
-            relink_limit: 3,
-            park_after: None,
-            relink_used: false,
-            continue_after_limit: None,
-            continue_after_error: None,
-            restart_above_mb: None,
-            starts_at_boot: false,
-        }
-    }
-}
-
-impl Default for Notify {
-    fn default() -> Self {
-        Self {
-            asking_after: Span(Duration::from_secs(300)),
-            ntfy: None,
-            ntfy_token: None,
-            command: Vec::new(),
-            dead_after: None,
-            ping: None,
-        }
-    }
-}
-
-impl Default for Vault {
-    fn default() -> Self {
-        Self { enabled: true, keep_earlier: None }
-    }
-}
-
-impl Default for Workspace {
-    fn default() -> Self {
-        let programs = "less more most man vi view vim nvim nano micro hx emacs tail top htop btop";
-        Self {
-            all_sessions: false,
-            programs: programs.split(' ').map(str::to_owned).collect(),
-            scrollback: false,
-        }
-    }
 }
 
 impl Ignore {

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use etcetera::BaseStrategy;
 use itertools::Itertools;
+use serde::Deserialize;
 use toml::{Table, Value};
 
 use super::keys::Config;
@@ -34,19 +35,9 @@ impl Config {
     fn parse(text: &str, agents: &[&str]) -> Self {
         let (table, errors) = toml::de::DeTable::parse_recoverable(text);
         let mut problems: Vec<_> = errors.iter().take(3).map(|error| locate(error, text)).collect();
-        let table: Table = serde::Deserialize::deserialize(toml::de::Deserializer::from(table))
-            .unwrap_or_default();
-
-        let mut usable = Table::new();
-        let mut keys = Vec::new();
-        flatten(Vec::new(), Value::Table(table), &mut keys);
-        for (path, value) in keys {
-            match check(&path, &value, agents) {
-                Ok(()) => insert(&mut usable, &path, value),
-                Err(problem) => problems.push(problem),
-            }
-        }
-        let config: Self = usable.try_into().unwrap_or_default();
+        let mut table = Table::deserialize(toml::de::Deserializer::from(table)).unwrap_or_default();
+        problems.extend(remove_unusable(&mut table, &[], agents));
+        let config: Self = table.try_into().unwrap_or_default();
         let notify = &config.notify;
         if notify.dead_after.is_some() && notify.ntfy.is_none() && notify.ping.is_none() {
             problems.push("`notify.dead_after` needs `notify.ntfy` or `notify.ping`".into());
@@ -79,34 +70,27 @@ fn locate(error: &toml::de::Error, text: &str) -> String {
     format!("line {line}{at}: {}", error.message())
 }
 
-/// Lists each value that is not a table, with the path of its key.
-fn flatten(path: Vec<String>, value: Value, found: &mut Vec<(Vec<String>, Value)>) {
-    let Value::Table(table) = value else { return found.push((path, value)) };
-    for (name, value) in table {
-        flatten([&path[..], &[name]].concat(), value, found);
-    }
-}
-
-fn insert(table: &mut Table, path: &[String], value: Value) {
-    match path {
-        [] => {}
-        [name] => _ = table.insert(name.clone(), value),
-        [name, rest @ ..] => {
-            if let Value::Table(inner) = table.entry(name).or_insert(Table::new().into()) {
-                insert(inner, rest, value);
-            }
+/// Removes each key that cannot be used from the table at `above`, and says why it cannot.
+fn remove_unusable(table: &mut Table, above: &[&str], agents: &[&str]) -> Vec<String> {
+    let mut problems = Vec::new();
+    table.retain(|name, value| {
+        let path = [above, &[name]].concat();
+        if let Value::Table(inner) = value {
+            problems.extend(remove_unusable(inner, &path, agents));
+            // An empty table may stand where another kind of value is expected.
+            return !inner.is_empty();
         }
-    }
+        check(&path, value, agents).map_err(|problem| problems.push(problem)).is_ok()
+    });
+    problems
 }
 
 /// Says what is wrong with a config that holds this key alone.
-fn check(path: &[String], value: &Value, agents: &[&str]) -> Result<(), String> {
-    let (key, mut alone) = (path.join("."), Table::new());
-    insert(&mut alone, path, value.clone());
-    let mut is_unknown =
-        matches!(path, [table, name, ..] if table == "agents" && !agents.contains(&&**name));
-    let parsed: Result<Config, _> =
-        serde_ignored::deserialize(Value::Table(alone), |_| is_unknown = true);
+fn check(path: &[&str], value: &Value, agents: &[&str]) -> Result<(), String> {
+    let nest = |inner, name: &&str| Value::Table(Table::from_iter([(name.to_string(), inner)]));
+    let (key, alone) = (path.join("."), path.iter().rfold(value.clone(), nest));
+    let mut is_unknown = matches!(path, ["agents", name, ..] if !agents.contains(name));
+    let parsed: Result<Config, _> = serde_ignored::deserialize(alone, |_| is_unknown = true);
     if is_unknown {
         let known = known_keys(agents);
         return Err(format!("unknown key `{key}`; did you mean `{}`?", nearest(&key, &known)));

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use glob::Pattern;
 use serde::{Deserialize, Deserializer, Serialize, de};
+use smart_default::SmartDefault;
 
 /// `~` and `~/…` start at the home directory.
 pub fn expand_home(path: &str) -> PathBuf {
@@ -59,15 +60,9 @@ impl TryFrom<String> for TopicUrl {
 }
 
 /// Where the page is served. A bare port, or one after `localhost:`, is on loopback.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, SmartDefault, PartialEq, Serialize, Deserialize)]
 #[serde(try_from = "String")]
-pub struct Listen(pub SocketAddr);
-
-impl Default for Listen {
-    fn default() -> Self {
-        Self((Ipv4Addr::LOCALHOST, 7420).into())
-    }
-}
+pub struct Listen(#[default((Ipv4Addr::LOCALHOST, 7420).into())] pub SocketAddr);
 
 impl TryFrom<String> for Listen {
     type Error = &'static str;
