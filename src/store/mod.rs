@@ -10,7 +10,6 @@ mod exits;
 pub mod files;
 mod generations;
 pub mod harmless;
-mod last_expiry;
 pub mod masking;
 mod migration;
 pub mod outbox;

@@ -10,8 +10,8 @@ use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use proptest::test_runner::Config;
 
-use super::notices;
-use crate::model::lifecycle::{Step, expiry, next_step};
+use super::{expiry, notices};
+use crate::model::lifecycle::{Step, next_step};
 use crate::model::plan::{LaunchFacts, Plan, plan};
 use crate::model::reconcile::{apply_report, bind_process, reconcile};
 use crate::model::samples::{live_agent, pass, policy, seeded, words};

@@ -1,6 +1,5 @@
 //! What follows from what is wanted of a session (`wish.rs`) and how its process ended (`ending.rs`).
 
-pub mod expiry;
 mod idle;
 mod next_step;
 mod step;
