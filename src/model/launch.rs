@@ -35,7 +35,6 @@ pub struct Launch {
     /// The parents between its pane's shell and the agent, outermost first.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub launchers: Vec<Launcher>,
-    #[serde(default)]
     pub umask: Option<u32>,
     /// Its niceness, if that was above its tmux server's.
     #[serde(default, skip_serializing_if = "Option::is_none")]

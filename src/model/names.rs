@@ -76,11 +76,8 @@ pub fn find_one<'r>(records: &'r Records, word: &str) -> Result<&'r Session> {
 
 /// The ids of all the sessions that these words mean.
 pub fn find_ids(records: &Records, words: &[String]) -> Result<Vec<SessionId>> {
-    let mut ids = Vec::new();
-    for word in words {
-        ids.extend(find(records, word)?.iter().map(|session| session.id.clone()));
-    }
-    Ok(ids.into_iter().sorted().dedup().collect())
+    let found: Vec<_> = words.iter().map(|word| find(records, word)).flatten_ok().try_collect()?;
+    Ok(found.into_iter().map(|session| session.id.clone()).sorted().dedup().collect())
 }
 
 /// `name`, or the first of `name-2`, `name-3`… that is free.

@@ -1,4 +1,4 @@
-//! What is stored about one session. A field that is added later needs `#[serde(default)]`.
+//! What is stored about one session. A new field must be an `Option` or have `#[serde(default)]`.
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -48,7 +48,6 @@ pub struct Session {
     /// The conversations that it had before, oldest first.
     pub previous_conversations: Vec<Conversation>,
     /// The permission mode that it was last seen in, in its agent's own words.
-    #[serde(default)]
     pub mode: Option<String>,
     #[serde(default, skip_serializing_if = "Choices::is_empty")]
     pub choices: Choices,
@@ -112,9 +111,7 @@ pub struct TurnState {
     title: Option<String>,
     used: bool,
     screen_read: Timestamp,
-    #[serde(default)]
     activity: Option<Activity>,
-    #[serde(default)]
     draft: Option<Draft>,
 }
 

@@ -111,19 +111,13 @@ pub fn after_scan(context: &Context, snapshot: &Snapshot) -> Option<Duration> {
     [next_delivery(context), held_back, next_cause].into_iter().flatten().min()
 }
 
-/// Each channel in a thread, so that one that is down does not hold up another.
-fn on_every_channel(
-    context: &Context,
-    work: impl Fn(&Channel) -> Result<()> + Sync,
-) -> Vec<(&'static str, Result<()>)> {
-    host::parallel::map(&Channel::all(&context.config), |channel| (channel.name(), work(channel)))
-}
-
 /// Sends what is due. Trying again is the watcher's business, or else this process stays for it.
 pub fn deliver(context: &Context) -> Result<()> {
+    let channels = Channel::all(&context.config);
     loop {
-        let results = on_every_channel(context, |channel| drain(context, channel));
-        results.into_iter().try_for_each(|(_, result)| result)?;
+        // Each channel in a thread, so that one that is down does not hold up another.
+        let results = host::parallel::map(&channels, |channel| drain(context, channel));
+        results.into_iter().collect::<Result<()>>()?;
         match next_delivery(context) {
             Some(wait) if !context.has_watcher() => std::thread::sleep(wait),
             _ => return Ok(()),
@@ -161,8 +155,9 @@ fn drain(context: &Context, channel: &Channel) -> Result<()> {
 
 /// Sends a test message at once, and says how each channel did.
 pub fn test(context: &Context) -> Vec<(&'static str, Result<()>)> {
-    let mut results =
-        on_every_channel(context, |channel| channel.send(&wording::test(), &proxies(context)));
+    let mut results = host::parallel::map(&Channel::all(&context.config), |channel| {
+        (channel.name(), channel.send(&wording::test(), &proxies(context)))
+    });
     // With no watcher to postpone it, the message would be a false alarm.
     if heartbeat::due_in(context).is_some() && context.has_watcher() {
         results.push(("heartbeat", heartbeat::send(context, heartbeat::Occasion::Test)));

@@ -29,15 +29,12 @@ pub struct Backups {
 impl Store {
     /// An unreadable file costs one backup that was not needed.
     pub fn backups(&self, machine: &MachineId) -> Backups {
-        files::read_json(&self.root.join(name(machine))).unwrap_or_default()
+        files::read_json(&self.machine_file("backup", machine)).unwrap_or_default()
     }
 
     pub fn write_backups(&self, machine: &MachineId, backups: &Backups) -> Result<()> {
         self.directory("backup")?;
-        Ok(files::replace(&self.root.join(name(machine)), &serde_json::to_vec_pretty(backups)?)?)
+        let path = self.machine_file("backup", machine);
+        Ok(files::replace(&path, &serde_json::to_vec_pretty(backups)?)?)
     }
-}
-
-fn name(machine: &MachineId) -> String {
-    format!("backup/{}.json", machine.replace('/', "-"))
 }

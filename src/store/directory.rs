@@ -74,6 +74,11 @@ impl Store {
         Ok(path)
     }
 
+    /// The JSON file that a machine has to itself in a directory of the store.
+    pub(super) fn machine_file(&self, directory: &str, machine: &MachineId) -> PathBuf {
+        self.root.join(format!("{directory}/{}.json", machine.replace('/', "-")))
+    }
+
     /// Lock files are never deleted: two processes could then each lock their own.
     pub(super) fn lock_file(&self, name: impl AsRef<Path>) -> Result<File> {
         let path = self.directory("")?.join(name);

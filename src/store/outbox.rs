@@ -2,7 +2,6 @@
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::fs::File;
-use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
@@ -95,13 +94,9 @@ impl Queue {
 }
 
 impl Store {
-    fn outbox_path(&self, machine: &MachineId) -> PathBuf {
-        self.root.join(format!("outbox/{}.json", machine.replace('/', "-")))
-    }
-
     /// An unreadable one counts as empty: it holds nothing that cannot be done without.
     pub fn outbox(&self, machine: &MachineId) -> Outbox {
-        files::read_json(&self.outbox_path(machine)).unwrap_or_default()
+        files::read_json(&self.machine_file("outbox", machine)).unwrap_or_default()
     }
 
     /// `change` runs under a lock, so it must not wait for anything.
@@ -116,7 +111,7 @@ impl Store {
         let mut outbox = before.clone();
         let answer = change(&mut outbox);
         if outbox != before {
-            let path = self.outbox_path(machine);
+            let path = self.machine_file("outbox", machine);
             files::replace(&path, &serde_json::to_vec_pretty(&outbox)?)
                 .with_context(|| format!("cannot write {}", path.display()))?;
         }

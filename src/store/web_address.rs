@@ -1,12 +1,13 @@
 //! Where `okaeri web` listens, noted in a file so that `okaeri web pair` can link to it.
 
-use std::fs::{File, TryLockError};
+use std::fs::{self, File};
 use std::io::Write;
 use std::net::SocketAddr;
 
 use anyhow::{Context, Result};
 
-use super::{Store, files};
+use super::directory::{Store, is_locked};
+use super::files;
 
 const FILE: &str = "address";
 
@@ -26,9 +27,6 @@ pub fn announce(store: &Store, address: SocketAddr) -> Result<File> {
 
 /// The address of the server that is running, if one is.
 pub fn of_running_server(store: &Store) -> Option<SocketAddr> {
-    let file = File::open(store.root().join("web").join(FILE)).ok()?;
-    match file.try_lock_shared() {
-        Err(TryLockError::WouldBlock) => std::io::read_to_string(file).ok()?.parse().ok(),
-        _ => None,
-    }
+    let path = store.root().join("web").join(FILE);
+    is_locked(&path).then(|| fs::read_to_string(&path).ok()?.parse().ok())?
 }
