@@ -40,18 +40,9 @@ pub struct Report {
 
 pub fn program(env: &Environment) -> OsText {
     let chosen = env.get("SHELL").filter(|shell| shell.path().is_file()).cloned();
-    chosen.or_else(|| Some(account()?.shell)).unwrap_or_else(|| "/bin/sh".into())
-}
-
-pub struct Account {
-    pub name: String,
-    pub shell: OsText,
-}
-
-/// The user's entry in the password database.
-pub fn account() -> Option<Account> {
-    let user = uzers::get_user_by_uid(uzers::get_current_uid())?;
-    Some(Account { name: user.name().to_string_lossy().into(), shell: OsText::new(user.shell()) })
+    let of_account =
+        || Some(OsText::new(uzers::get_user_by_uid(uzers::get_current_uid())?.shell()));
+    chosen.or_else(of_account).unwrap_or_else(|| "/bin/sh".into())
 }
 
 /// Which of the user's shells to ask.

@@ -1,6 +1,7 @@
 //! A LaunchAgent. A LaunchDaemon would start earlier, but cannot reach the login keychain.
 
 use std::fs;
+use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 use std::process::Command;
 use std::time::Duration;
@@ -8,9 +9,10 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail};
 
 use super::commands::{output, run, write_definition};
-use super::manager::{Definition, Manager, ServiceProblem, Steps};
+use super::manager::{Definition, Manager, Steps};
 use crate::host::environment::home;
-use crate::host::{login_shell, wait};
+use crate::host::wait;
+use crate::model::{Problem, ProblemKind};
 
 const LABEL: &str = "dev.okaeri.watch";
 const AUTOMATIC_LOGIN: &str =
@@ -28,10 +30,8 @@ fn domain() -> String {
     format!("gui/{}", rustix::process::getuid().as_raw())
 }
 
-fn launchctl(verb: &str) -> Command {
-    let mut command = Command::new("launchctl");
-    command.args([verb, &format!("{}/{LABEL}", domain())]);
-    command
+fn launchctl(verb: &str) -> Result<()> {
+    run(Command::new("launchctl").args([verb, &format!("{}/{LABEL}", domain())]))
 }
 
 /// Unloads the job if it is loaded, and loads it. `bootout` returns before the job has gone, and
@@ -50,7 +50,7 @@ fn reload(
 fn logs_in_automatically() -> bool {
     let settings = "/Library/Preferences/com.apple.loginwindow";
     let asked = output(Command::new("defaults").args(["read", settings, "autoLoginUser"]));
-    let user = login_shell::account().map(|account| account.name);
+    let user = uzers::get_current_username();
     asked.is_ok_and(|output| user.is_some_and(|user| output.stdout.trim_ascii() == user.as_bytes()))
 }
 
@@ -106,7 +106,7 @@ impl Manager for Launchd {
         let mut steps = Steps::default();
         steps.done.push(write_definition(&path, &self.text(definition)?)?);
         let bootstrap = || run(Command::new("launchctl").args(["bootstrap", &domain()]).arg(&path));
-        match reload(|verb| run(&mut launchctl(verb)), bootstrap) {
+        match reload(launchctl, bootstrap) {
             Ok(()) => steps.done.push(format!("loaded {LABEL}")),
             Err(error) => steps
                 .remaining
@@ -124,23 +124,22 @@ impl Manager for Launchd {
         let path = plist_path()?;
         let mut steps = Steps::default();
         if path.exists() {
-            _ = run(&mut launchctl("bootout"));
+            _ = launchctl("bootout");
             fs::remove_file(&path).with_context(|| format!("cannot remove {}", path.display()))?;
             steps.done.push(format!("stopped {LABEL} and removed {}", path.display()));
         }
         Ok(steps)
     }
 
-    fn problems(&self) -> Vec<ServiceProblem> {
+    fn problems(&self) -> Vec<Problem> {
         let mut found = Vec::new();
         if !plist_path().is_ok_and(|path| path.exists()) {
-            let what =
-                "the LaunchAgent is not installed, so nothing will be restored at login".into();
-            found.push(ServiceProblem { what, fix: "okaeri install".into() });
+            let what = "the LaunchAgent is not installed, so nothing will be restored at login";
+            found.push(Problem::new(ProblemKind::Service, what, "okaeri install"));
         }
         if !logs_in_automatically() {
-            let what = "automatic login is off, so nothing starts until you log in".into();
-            found.push(ServiceProblem { what, fix: AUTOMATIC_LOGIN.into() });
+            let what = "automatic login is off, so nothing starts until you log in";
+            found.push(Problem::new(ProblemKind::Service, what, AUTOMATIC_LOGIN));
         }
         found
     }

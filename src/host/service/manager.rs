@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use crate::host::environment::own_environment;
 use crate::host::program::current_program;
-use crate::model::{Environment, OsText};
+use crate::model::{Environment, OsText, Problem};
 
 /// What a service definition is made from.
 #[derive(Default)]
@@ -27,12 +27,6 @@ pub struct Steps {
     pub remaining: Vec<String>,
 }
 
-/// Something about the service that would keep it from starting at boot.
-pub struct ServiceProblem {
-    pub what: String,
-    pub fix: String,
-}
-
 /// systemd or launchd.
 pub trait Manager {
     /// Whether it is running on this machine.
@@ -41,7 +35,8 @@ pub trait Manager {
     fn text(&self, definition: &Definition) -> Result<String>;
     fn install(&self, definition: &Definition) -> Result<Steps>;
     fn uninstall(&self) -> Result<Steps>;
-    fn problems(&self) -> Vec<ServiceProblem>;
+    /// What would keep the service from starting at boot.
+    fn problems(&self) -> Vec<Problem>;
     /// The `PATH` that a service starts with.
     fn bare_path(&self) -> &'static str;
 

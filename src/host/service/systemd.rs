@@ -9,10 +9,10 @@ use anyhow::{Context, Result, bail};
 use etcetera::BaseStrategy;
 
 use super::commands::{output, run, write_definition};
-use super::manager::{Definition, Manager, ServiceProblem, Steps};
+use super::manager::{Definition, Manager, Steps};
 use super::systemd_unit::{self, Owner};
-use crate::host::{child, login_shell};
-use crate::model::OsText;
+use crate::host::child;
+use crate::model::{OsText, Problem, ProblemKind};
 
 const USER_UNIT: &str = "okaeri.service";
 
@@ -23,7 +23,8 @@ fn uid() -> u32 {
 }
 
 fn user_name() -> String {
-    login_shell::account().map_or_else(|| uid().to_string(), |account| account.name)
+    uzers::get_current_username()
+        .map_or_else(|| uid().to_string(), |name| name.display().to_string())
 }
 
 /// Whom a system unit is for: under sudo, the user who ran it.
@@ -136,7 +137,7 @@ impl Manager for Systemd {
         Ok(steps)
     }
 
-    fn problems(&self) -> Vec<ServiceProblem> {
+    fn problems(&self) -> Vec<Problem> {
         let user = user_name();
         let enabled =
             |system, name: &str| run(&mut systemctl(system, &["is-enabled", name])).is_ok();
@@ -145,12 +146,13 @@ impl Manager for Systemd {
             return found;
         }
         if !enabled(false, USER_UNIT) {
-            let what = "the service is not enabled, so nothing will be restored at boot".into();
-            found.push(ServiceProblem { what, fix: "okaeri install".into() });
+            let what = "the service is not enabled, so nothing will be restored at boot";
+            found.push(Problem::new(ProblemKind::Service, what, "okaeri install"));
         }
         if !is_lingering(&user) {
-            let what = "lingering is off, so nothing starts until you log in".into();
-            found.push(ServiceProblem { what, fix: format!("sudo loginctl enable-linger {user}") });
+            let what = "lingering is off, so nothing starts until you log in";
+            let fix = format!("sudo loginctl enable-linger {user}");
+            found.push(Problem::new(ProblemKind::Service, what, fix));
         }
         found
     }
@@ -185,20 +187,11 @@ impl Manager for Systemd {
         }
         let mut variable = std::ffi::OsString::from("XDG_RUNTIME_DIR=");
         variable.push(runtime);
-        let scope = |options: &[&str]| {
-            let words = [
-                "systemd-run",
-                "--user",
-                "--scope",
-                "--quiet",
-                "--collect",
-                "--description=tmux server started by okaeri",
-            ];
-            let words = words.iter().chain(options).map(|word| OsText::from(*word));
-            ["/usr/bin/env".into(), OsText::new(&variable)].into_iter().chain(words).collect()
-        };
+        let mut scope = vec!["/usr/bin/env".into(), OsText::new(variable), "systemd-run".into()];
+        scope.extend(["--user", "--scope", "--quiet", "--collect"].map(OsText::from));
+        scope.push("--description=tmux server started by okaeri".into());
         // Scopes have an OOM policy from systemd 253 on; the default would end every session at once.
-        vec![scope(&["--property=OOMPolicy=continue"]), scope(&[])]
+        vec![[scope.clone(), vec!["--property=OOMPolicy=continue".into()]].concat(), scope]
     }
 
     fn signal_ready(&self) {
