@@ -7,6 +7,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 
 use super::os::machine as os;
+use super::process_info::Process;
 use crate::model::{Clock, ProcessId};
 
 /// The id of this boot. `OKAERI_BOOT_ID` overrides it, which is how a test reboots.
@@ -37,13 +38,13 @@ pub fn clock() -> Clock {
 /// When the first process started, in milliseconds since boot. A container that is restarted keeps
 /// its boot id, and this is what tells.
 pub fn system_started_ms() -> u64 {
-    let first = super::os::processes::read(1).filter(|_| cfg!(target_os = "linux"));
+    let first = Process::find(1).filter(|_| cfg!(target_os = "linux"));
     let age = first.map_or(Duration::MAX, |first| first.age());
     os::uptime().saturating_sub(age).as_millis() as u64
 }
 
 /// Whether the machine, or the container, has been started since that process was.
 pub fn has_booted_since(process: &ProcessId) -> bool {
-    let first = super::os::processes::read(1).filter(|_| cfg!(target_os = "linux"));
+    let first = Process::find(1).filter(|_| cfg!(target_os = "linux"));
     process.boot != boot_id() || first.is_some_and(|first| first.start > process.start)
 }

@@ -1,16 +1,15 @@
 //! One process: reading it and ending it. Each system's `processes.rs` has more methods.
 
-use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use jiff::Timestamp;
-use rustix::process::Signal;
+use rustix::io::Errno;
+use rustix::process::{Pid, Signal};
 
 use super::machine::boot_id;
 use super::os::processes as os;
 use super::process_info::{Process, wait_status};
-use super::program::strip_deleted_suffix;
 use super::wait;
 use crate::model::{Environment, OsText, ProcessId, WaitStatus};
 
@@ -18,11 +17,6 @@ use crate::model::{Environment, OsText, ProcessId, WaitStatus};
 const GRACE: Duration = Duration::from_secs(10);
 
 impl Process {
-    /// The process that has this pid now.
-    pub fn find(pid: u32) -> Option<Self> {
-        os::read(pid)
-    }
-
     /// The process that `id` names, and not a later one with the same pid.
     pub fn identified(id: &ProcessId) -> Option<Self> {
         if id.boot != boot_id() {
@@ -49,14 +43,6 @@ impl Process {
         self.env.get_or_init(|| os::env(self.pid))
     }
 
-    pub fn cwd(&self) -> Option<PathBuf> {
-        os::cwd(self.pid).map(strip_deleted_suffix)
-    }
-
-    pub fn executable(&self) -> Option<PathBuf> {
-        os::executable(self.pid).map(strip_deleted_suffix)
-    }
-
     /// When it started, by the clock as it is set now. If the clock has been set since, this differs
     /// from the times that the process wrote, so prefer a start time that was recorded earlier.
     pub fn started(&self) -> Timestamp {
@@ -80,10 +66,13 @@ impl Process {
 
     /// Signals the process, unless it has gone.
     pub fn signal(id: &ProcessId, signal: Signal) -> Result<()> {
-        if id.boot != boot_id() {
-            return Ok(());
+        let Some(pid) = Pid::from_raw(id.pid as i32) else { return Ok(()) };
+        // Made before the check, so that on Linux it cannot come to mean another process after it.
+        let send = os::signal_sender(pid);
+        match Self::identified(id).map(|_| send(signal)) {
+            None | Some(Err(Errno::SRCH)) => Ok(()),
+            Some(sent) => sent.with_context(|| format!("cannot signal process {}", id.pid)),
         }
-        os::signal(id, signal).with_context(|| format!("cannot signal process {}", id.pid))
     }
 
     /// Ends processes: SIGTERM, and SIGKILL for those that are still there ten seconds later.

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use anyhow::{Context, Result};
+use itertools::Itertools;
 
 use super::machine::boot_id;
 use super::os::processes as os;
@@ -40,18 +41,15 @@ impl Processes {
     /// Whether each of these processes still runs, under the name that it had.
     pub fn are_unchanged(&self) -> bool {
         self.iter().all(|was| {
-            os::read(was.pid).is_some_and(|now| now.start == was.start && now.name == was.name)
+            Process::find(was.pid).is_some_and(|now| now.start == was.start && now.name == was.name)
         })
     }
 
     fn new(mut processes: Vec<Process>) -> Self {
         processes.sort_by_key(|process| (process.start, process.pid));
-        let mut tree = Self::default();
-        for process in processes {
-            tree.children.entry(process.parent).or_default().push(process.pid);
-            tree.by_pid.insert(process.pid, process);
-        }
-        tree
+        let children = processes.iter().map(|child| (child.parent, child.pid)).into_group_map();
+        let by_pid = processes.into_iter().map(|process| (process.pid, process)).collect();
+        Self { by_pid, children }
     }
 
     pub fn get(&self, pid: u32) -> Option<&Process> {

@@ -24,6 +24,7 @@ const CHANGE: WatchFlags =
 const PROGRAM_USE: WatchFlags = WatchFlags::OPEN.union(WatchFlags::CLOSE_NOWRITE);
 const TERMINAL_USE: WatchFlags = WatchFlags::ACCESS;
 
+#[derive(Default)]
 pub struct KernelEvents {
     changes: Inotify,
     uses: Inotify,
@@ -34,13 +35,7 @@ pub struct KernelEvents {
 
 impl KernelEvents {
     pub fn new() -> Result<Self> {
-        Ok(Self {
-            changes: Inotify::new(),
-            uses: Inotify::new(),
-            mounts: File::open("/proc/self/mountinfo").ok(),
-            pidfds: HashMap::new(),
-            exited: Vec::new(),
-        })
+        Ok(Self { mounts: File::open("/proc/self/mountinfo").ok(), ..Self::default() })
     }
 
     /// Watches these and nothing else.

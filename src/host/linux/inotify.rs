@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 
 use rustix::fs::inotify::{self, CreateFlags, ReadFlags, WatchFlags};
 use rustix::io::Errno;
+use smart_default::SmartDefault;
 
 use crate::host::watch_list::Wakeup;
 
@@ -17,7 +18,9 @@ pub const ARRIVAL: WatchFlags =
 /// Bounds one call of [`Inotify::read`], against a writer that never pauses.
 const MAX_EVENTS: usize = 16_384;
 
+#[derive(SmartDefault)]
 pub struct Inotify {
+    #[default(open())]
     pub fd: Result<OwnedFd, Errno>,
     /// By watch descriptor. Several paths may lead to one file.
     watches: HashMap<i32, Vec<Watch>>,
@@ -40,10 +43,6 @@ pub struct Added {
 }
 
 impl Inotify {
-    pub fn new() -> Self {
-        Self { fd: open(), watches: HashMap::new() }
-    }
-
     /// Watches these paths and no others.
     pub fn watch<'a>(&mut self, wanted: impl Iterator<Item = (&'a Path, WatchFlags)>) -> Added {
         if self.fd.is_err() {

@@ -13,9 +13,23 @@ use rustix::process::{Pid, PidfdFlags, Signal};
 use super::machine::{field, uptime};
 use crate::host::environment::parse_environment;
 use crate::host::process_info::{Process, ProcessIdentity};
+use crate::host::program::strip_deleted_suffix;
 use crate::model::{Environment, OsText, ProcessId};
 
 impl Process {
+    /// The process that has this pid now.
+    pub fn find(pid: u32) -> Option<Self> {
+        try_read(pid).ok()?
+    }
+
+    pub fn cwd(&self) -> Option<PathBuf> {
+        link(self.pid, "cwd").map(strip_deleted_suffix)
+    }
+
+    pub fn executable(&self) -> Option<PathBuf> {
+        link(self.pid, "exe").map(strip_deleted_suffix)
+    }
+
     /// The terminal that it reads keys from.
     pub fn terminal(&self) -> Option<PathBuf> {
         link(self.pid, "fd/0").filter(|path| self.has_terminal && path.starts_with("/dev"))
@@ -40,21 +54,19 @@ impl Process {
 
     /// Whom it runs as. `None` if it has ended.
     pub fn identity(&self) -> Option<ProcessIdentity> {
-        let status = fs::read(format!("/proc/{}/status", self.pid)).ok()?;
-        parse_identity(&String::from_utf8_lossy(&status))
+        parse_identity(&text(self.pid, "status")?)
     }
 
     /// The memory that it has in RAM, without its children's.
     pub fn resident_bytes(&self) -> Option<u64> {
-        let sizes = fs::read_to_string(format!("/proc/{}/statm", self.pid)).ok()?;
-        let pages: u64 = sizes.split(' ').nth(1)?.parse().ok()?;
+        let pages: u64 = text(self.pid, "statm")?.split(' ').nth(1)?.parse().ok()?;
         Some(pages * rustix::param::page_size() as u64)
     }
 
     /// Its limits on time, memory, files and processes, and those of its control group. Linux only.
     pub fn limits(&self) -> Vec<String> {
-        let read = |name| fs::read_to_string(format!("/proc/{}/{name}", self.pid));
-        let [table, groups] = ["limits", "cgroup"].map(|name| read(name).unwrap_or_default());
+        let [table, groups] =
+            ["limits", "cgroup"].map(|name| text(self.pid, name).unwrap_or_default());
         let group = groups.lines().find_map(|line| line.strip_prefix("0::")).unwrap_or_default();
         let limit = |name: &str, text: &str| {
             Some(format!("{name} {}", text.split_whitespace().next()?.parse::<u64>().ok()?))
@@ -89,7 +101,7 @@ impl Process {
             }
             std::thread::sleep(Duration::from_micros(250));
         }
-        let counters = fs::read_to_string(format!("/proc/{}/schedstat", self.pid)).ok()?;
+        let counters = text(self.pid, "schedstat")?;
         counters.split(' ').next()?.parse().ok().filter(|&nanoseconds| nanoseconds > 0)
     }
 }
@@ -122,10 +134,6 @@ pub fn below(roots: &[u32], skip: &dyn Fn(u32) -> bool) -> Option<Vec<Process>> 
         }
     }
     Some(processes)
-}
-
-pub fn read(pid: u32) -> Option<Process> {
-    try_read(pid).ok()?
 }
 
 /// Reads a process. `None` means that it has ended, and an error that it could not be read.
@@ -162,8 +170,7 @@ fn parse_stat(pid: u32, stat: &str) -> Option<Process> {
 
 /// The wait status of a process that has ended, and that its parent has not yet waited for.
 pub fn zombie_status(id: &ProcessId) -> Option<i32> {
-    let stat = fs::read(format!("/proc/{}/stat", id.pid)).ok()?;
-    let stat = String::from_utf8_lossy(&stat);
+    let stat = text(id.pid, "stat")?;
     let fields: Vec<_> = stat.rsplit_once(") ")?.1.split_whitespace().collect();
     let is_it = matches!(*fields.first()?, "Z" | "X") && fields.get(19)?.parse() == Ok(id.start);
     if is_it { fields.get(49)?.parse().ok() } else { None }
@@ -171,7 +178,7 @@ pub fn zombie_status(id: &ProcessId) -> Option<i32> {
 
 /// Whether a process of this boot is still running.
 pub fn is_alive(id: &ProcessId) -> bool {
-    read(id.pid).is_some_and(|found| found.start == id.start)
+    Process::find(id.pid).is_some_and(|found| found.start == id.start)
 }
 
 pub fn argv(pid: u32) -> Vec<OsText> {
@@ -185,12 +192,8 @@ pub fn env(pid: u32) -> Environment {
     parse_environment(bytes.split(|&byte| byte == 0))
 }
 
-pub fn cwd(pid: u32) -> Option<PathBuf> {
-    link(pid, "cwd")
-}
-
-pub fn executable(pid: u32) -> Option<PathBuf> {
-    link(pid, "exe")
+fn text(pid: u32, name: &str) -> Option<String> {
+    Some(String::from_utf8_lossy(&fs::read(format!("/proc/{pid}/{name}")).ok()?).into())
 }
 
 fn link(pid: u32, name: &str) -> Option<PathBuf> {
@@ -231,20 +234,12 @@ fn status(pid: u32, label: &str) -> Option<String> {
     field(&format!("/proc/{pid}/status"), label)
 }
 
-pub fn signal(id: &ProcessId, signal: Signal) -> io::Result<()> {
-    let Some(pid) = Pid::from_raw(id.pid as i32) else { return Ok(()) };
-    // Opened before the check, a pidfd cannot come to mean another process after it.
+/// A function that signals the process that has this pid now, by a pidfd where there are those.
+pub fn signal_sender(pid: Pid) -> impl FnOnce(Signal) -> Result<(), Errno> {
     let pidfd = rustix::process::pidfd_open(pid, PidfdFlags::empty());
-    if !is_alive(id) {
-        return Ok(());
-    }
-    let sent = match pidfd {
+    move |signal| match pidfd {
         Ok(pidfd) => rustix::process::pidfd_send_signal(pidfd, signal),
         Err(_) => rustix::process::kill_process(pid, signal),
-    };
-    match sent {
-        Err(Errno::SRCH) => Ok(()),
-        sent => Ok(sent?),
     }
 }
 

@@ -20,6 +20,31 @@ unsafe extern "C" {
 }
 
 impl Process {
+    pub fn find(pid: u32) -> Option<Self> {
+        const NO_DEVICE: u32 = u32::MAX;
+        let info = bsd_info(pid).filter(|info| info.pbi_status != libc::SZOMB)?;
+        let name = info.pbi_comm.map(|letter| letter as u8);
+        Some(Self {
+            pid,
+            parent: info.pbi_ppid,
+            group: info.pbi_pgid,
+            has_terminal: info.e_tdev != NO_DEVICE,
+            foreground: Some(info.e_tpgid).filter(|&group| group != 0),
+            is_stopped: info.pbi_status == libc::SSTOP,
+            start: info.pbi_start_tvsec * 1_000_000 + info.pbi_start_tvusec,
+            name: String::from_utf8_lossy(name.split(|&byte| byte == 0).next()?).into(),
+            ..Self::default()
+        })
+    }
+
+    pub fn cwd(&self) -> Option<PathBuf> {
+        detail(self.pid, Wanted::nothing().with_cwd(Always), |process| Some(process.cwd()?.into()))
+    }
+
+    pub fn executable(&self) -> Option<PathBuf> {
+        detail(self.pid, Wanted::nothing().with_exe(Always), |process| Some(process.exe()?.into()))
+    }
+
     /// Always `None`: it is used to watch for keys, which kqueue does not report.
     pub fn terminal(&self) -> Option<PathBuf> {
         None
@@ -72,7 +97,7 @@ pub fn all(skip: &dyn Fn(u32) -> bool) -> io::Result<Vec<Process>> {
         return Err(io::Error::other("the system lists none"));
     }
     let pids = system.processes().keys().map(|pid| pid.as_u32());
-    Ok(pids.filter(|pid| !skip(*pid)).filter_map(read).collect())
+    Ok(pids.filter(|pid| !skip(*pid)).filter_map(Process::find).collect())
 }
 
 /// Always `None`, so that the whole list is read instead.
@@ -92,23 +117,6 @@ fn bsd_info(pid: u32) -> Option<libc::proc_bsdinfo> {
     }
 }
 
-pub fn read(pid: u32) -> Option<Process> {
-    const NO_DEVICE: u32 = u32::MAX;
-    let info = bsd_info(pid).filter(|info| info.pbi_status != libc::SZOMB)?;
-    let name = info.pbi_comm.map(|letter| letter as u8);
-    Some(Process {
-        pid,
-        parent: info.pbi_ppid,
-        group: info.pbi_pgid,
-        has_terminal: info.e_tdev != NO_DEVICE,
-        foreground: Some(info.e_tpgid).filter(|&group| group != 0),
-        is_stopped: info.pbi_status == libc::SSTOP,
-        start: info.pbi_start_tvsec * 1_000_000 + info.pbi_start_tvusec,
-        name: String::from_utf8_lossy(name.split(|&byte| byte == 0).next()?).into(),
-        ..Process::default()
-    })
-}
-
 fn detail<T>(
     pid: u32,
     wanted: Wanted,
@@ -121,7 +129,7 @@ fn detail<T>(
 
 /// Whether a process of this boot is still running.
 pub fn is_alive(id: &ProcessId) -> bool {
-    read(id.pid).is_some_and(|found| found.start == id.start)
+    Process::find(id.pid).is_some_and(|found| found.start == id.start)
 }
 
 /// Reads `KERN_PROCARGS2`. sysinfo does too, but drops empty arguments and takes variables for them.
@@ -151,14 +159,6 @@ pub fn env(pid: u32) -> Environment {
     parse_environment(macos_arguments::parse(&bytes).unwrap_or_default().env.into_iter())
 }
 
-pub fn cwd(pid: u32) -> Option<PathBuf> {
-    detail(pid, Wanted::nothing().with_cwd(Always), |process| process.cwd().map(Path::to_owned))
-}
-
-pub fn executable(pid: u32) -> Option<PathBuf> {
-    detail(pid, Wanted::nothing().with_exe(Always), |process| process.exe().map(Path::to_owned))
-}
-
 pub fn owner(pid: u32) -> Option<u32> {
     Some(bsd_info(pid)?.pbi_uid)
 }
@@ -168,14 +168,8 @@ pub fn inner_pid(_pid: u32) -> Option<u32> {
     None
 }
 
-pub fn signal(id: &ProcessId, signal: Signal) -> io::Result<()> {
-    if !is_alive(id) {
-        return Ok(());
-    }
-    match Pid::from_raw(id.pid as i32).map(|pid| rustix::process::kill_process(pid, signal)) {
-        None | Some(Err(Errno::SRCH)) => Ok(()),
-        Some(sent) => Ok(sent?),
-    }
+pub fn signal_sender(pid: Pid) -> impl FnOnce(Signal) -> Result<(), Errno> {
+    move |signal| rustix::process::kill_process(pid, signal)
 }
 
 pub fn zombie_status(_: &ProcessId) -> Option<i32> {
