@@ -1,8 +1,8 @@
 //! Sorts variables by what they are to an agent: settings, keys and addresses.
 
 use super::inherited::{fits, is_in};
-use crate::agents::Description;
-use crate::model::OsText;
+use crate::agents::{Agent, Description};
+use crate::model::{OsText, Session};
 use crate::store::harmless::{self, has_secret_name};
 
 /// Settings of every agent.
@@ -24,6 +24,18 @@ pub struct Classes<'a> {
 impl<'a> Classes<'a> {
     pub fn new(description: &'a Description, more_keys: Vec<String>) -> Self {
         Self { description, more_keys }
+    }
+
+    /// The classes of a session's variables.
+    pub fn of(agent: &'a dyn Agent, session: &Session) -> Self {
+        let mut keys = agent.key_variables(session);
+        keys.extend_from_slice(&session.launch.credentials);
+        Self::new(agent.description(), keys)
+    }
+
+    /// Whether its value or hash stays on record though it follows the shell.
+    pub fn is_compared(&self, name: &str) -> bool {
+        self.is_key(name) || self.is_setting(name) || self.chooses_provider(name)
     }
 
     /// Whether the agent itself depends on it, so that its value is compared at each launch.

@@ -8,23 +8,18 @@ use crate::host::Process;
 use crate::model::{Records, Session};
 use crate::store::{KeptValues, is_word_key};
 
-/// The names and hashes of a session's own variables whose values the config asks to keep.
-fn to_keep<'a>(
-    config: &'a Config,
-    session: &'a Session,
-) -> impl Iterator<Item = (&'a String, &'a String)> {
-    let variables = &session.launch.variables;
-    variables.hashes.iter().filter(|(name, _)| {
-        config.environment.keep.iter().any(|glob| glob.0.matches(name))
-            && !variables.sources.contains_key(*name)
-    })
+/// Whether a variable is a session's own, and the config asks to keep its value.
+fn is_to_keep(config: &Config, session: &Session, name: &str) -> bool {
+    config.environment.keep.iter().any(|glob| glob.0.matches(name))
+        && !session.launch.variables.sources.contains_key(name)
 }
 
 /// Returns the values to keep that only a session's live process has.
 fn unstored(context: &Context, session: &Session, stored: &KeptValues) -> KeptValues {
     let mut found = KeptValues::new();
-    for (name, hash) in to_keep(&context.config, session) {
-        if !stored.contains_key(hash)
+    for (name, hash) in &session.launch.variables.hashes {
+        if is_to_keep(&context.config, session, name)
+            && !stored.contains_key(hash)
             && let Some(process) = session.process().and_then(Process::identified)
             && let Some(value) = process.env().get(name)
             && context.store.hasher().hash(name, value) == *hash
@@ -37,7 +32,7 @@ fn unstored(context: &Context, session: &Session, stored: &KeptValues) -> KeptVa
 
 /// Whether a session has a value to keep that is not stored yet.
 pub fn needs_keeping(context: &Context, session: &Session) -> bool {
-    to_keep(&context.config, session).next().is_some()
+    session.launch.variables.hashes.keys().any(|name| is_to_keep(&context.config, session, name))
         && !unstored(context, session, &context.store.kept_values().unwrap_or_default()).is_empty()
 }
 
@@ -50,12 +45,10 @@ pub fn update_kept_values(context: &Context, records: &Records) -> Result<()> {
         wanted.extend(unstored(context, session, &stored));
         // A mistake in the config must not erase a secret, and another machine may have its own.
         let keeps_all = !context.config.problems.is_empty() || session.machine != context.machine;
-        let hashes: Vec<_> = match keeps_all {
-            true => session.launch.variables.hashes.values().collect(),
-            false => to_keep(&context.config, session).map(|(_, hash)| hash).collect(),
-        };
-        for hash in hashes {
-            wanted.extend(stored.get(hash).map(|value| (hash.clone(), value.clone())));
+        for (name, hash) in &session.launch.variables.hashes {
+            if keeps_all || is_to_keep(&context.config, session, name) {
+                wanted.extend(stored.get(hash).map(|value| (hash.clone(), value.clone())));
+            }
         }
     }
     if wanted == stored { Ok(()) } else { context.store.write_kept_values(&wanted) }

@@ -12,7 +12,7 @@ mod shells;
 mod trace;
 
 pub use classes::Classes;
-pub use inherited::{PANE_VARIABLES, belongs_to_login, current, of_session};
+pub use inherited::{PANE_VARIABLES, belongs_to_login, current, of_session, set};
 pub use kept::{needs_keeping, update_kept_values};
 pub use lacks::origins;
 pub use new_session::for_new_session;

@@ -11,9 +11,7 @@ use super::inherited::{SSH_AGENT, is_in, of_session, only, set};
 use super::lacks::{self, Lack};
 use super::path::{replace_shells_part, with_virtual_environment};
 use super::shells::{Answer, Shells};
-use super::trace::{
-    classes_of, has_project_file, is_as_recorded, is_blocked_by_direnv, is_compared,
-};
+use super::trace::{has_project_file, is_as_recorded, is_blocked_by_direnv};
 use crate::agents::Agent;
 use crate::host::parallel;
 use crate::model::{Difference, Environment, Launch, OsText, Session, Source, Stage};
@@ -66,7 +64,7 @@ pub fn rebuild(
         true => shells.pane_in(session.cwd.path()),
         false => shells.pane(),
     };
-    let (classes, env, after) = (classes_of(agent, session), base.env.clone(), launch.clone());
+    let (classes, env, after) = (Classes::of(agent, session), base.env.clone(), launch.clone());
     let (lacking, is_blocked_by_direnv) = Default::default();
     let mut build =
         Build { launch, classes, shells, base, env, after, lacking, is_blocked_by_direnv };
@@ -314,7 +312,7 @@ impl Build<'_> {
                 known => known,
             };
             after.variables.sources.extend(source.map(|source| (name.clone(), source)));
-            if source.is_some() && !is_compared(&self.classes, name) {
+            if source.is_some() && !self.classes.is_compared(name) {
                 continue;
             } else if self.classes.is_plain(name, value) {
                 after.env.insert(name.clone(), value.clone());

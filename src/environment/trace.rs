@@ -11,18 +11,6 @@ use crate::agents::Agent;
 use crate::host::child;
 use crate::model::{Environment, Launch, OsText, Session, Source, Stage};
 
-/// The classes of a session's variables.
-pub fn classes_of<'a>(agent: &'a dyn Agent, session: &Session) -> Classes<'a> {
-    let mut keys = agent.key_variables(session);
-    keys.extend_from_slice(&session.launch.credentials);
-    Classes::new(agent.description(), keys)
-}
-
-/// Whether a variable's value or hash stays on record though it follows the shell.
-pub fn is_compared(classes: &Classes, name: &str) -> bool {
-    classes.is_key(name) || classes.is_setting(name) || classes.chooses_provider(name)
-}
-
 /// Whether a prompt hook may give a directory variables of its own.
 pub fn has_project_file(directory: &Path) -> bool {
     let names = [".envrc", "mise.toml", ".mise.toml", ".tool-versions", ".nvmrc"];
@@ -60,7 +48,7 @@ pub fn trace(agent: &dyn Agent, session: &Session, shells: &Shells) -> Option<La
     if !pane.answered {
         return None;
     }
-    let classes = classes_of(agent, session);
+    let classes = Classes::of(agent, session);
     let mut launch = recorded.clone();
     // The shell only passes on what it is given, and PATH is followed entry by entry.
     let may_follow =
@@ -71,7 +59,7 @@ pub fn trace(agent: &dyn Agent, session: &Session, shells: &Shells) -> Option<La
     let mut explain = |unexplained: &mut Vec<&String>, source, test: &dyn Fn(&str) -> bool| {
         for name in unexplained.extract_if(.., |name| test(name)) {
             launch.variables.sources.insert(name.clone(), source);
-            if !is_compared(&classes, name) {
+            if !classes.is_compared(name) {
                 launch.env.remove(name);
                 launch.variables.hashes.remove(name);
             }

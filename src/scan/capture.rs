@@ -22,11 +22,8 @@ pub fn launch(found: &FoundAgent, inputs: &Inputs, server: &Process, at: Timesta
     let parents = Parents { agent: process, chain, server, processes };
     let mut env = process.env().clone();
     for name in ["HOME", "PATH"] {
-        let mut above = parents.chain.iter().chain([&server]);
-        if !env.contains_key(name) {
-            let inherited = above.find_map(|above| above.env().get(name));
-            env.extend(inherited.map(|value| (name.into(), value.clone())));
-        }
+        let mut upwards = [&process].into_iter().chain(&parents.chain).chain([&server]);
+        environment::set(&mut env, name, upwards.find_map(|one| one.env().get(name)).cloned());
     }
     let (words, args) = command_line::split(process.argv());
     let usual_limits = server.limits();
@@ -70,8 +67,7 @@ pub fn launch(found: &FoundAgent, inputs: &Inputs, server: &Process, at: Timesta
         let in_words: Vec<_> = words.iter().filter_map(Replay::variable_in).collect();
         for name in launcher.sets.iter().filter(|name| !launch.env.contains_key(*name)) {
             if !in_words.iter().any(|(_, used)| used == name) {
-                env.remove(name);
-                env.extend(parent.env().get(name).map(|value| (name.clone(), value.clone())));
+                environment::set(&mut env, name, parent.env().get(name).cloned());
             }
         }
         break;

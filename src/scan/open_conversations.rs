@@ -2,6 +2,8 @@
 
 use std::collections::HashMap;
 
+use itertools::Itertools;
+
 use super::result::Scan;
 use crate::agents::{self, Agent, command_line};
 use crate::environment;
@@ -10,16 +12,14 @@ use crate::model::{ConversationId, Environment, LiveAgent, Outside, Records};
 /// Returns each agent with an environment for each home that it is known to use.
 pub fn agent_homes(records: &Records) -> Vec<(&'static dyn Agent, Environment)> {
     let own = environment::current();
-    let mut homes = HashMap::new();
+    let mut homes = Vec::new();
     for agent in agents::all() {
         let description = agent.description();
         let sessions = records.sessions.iter().filter(|session| session.agent == description.name);
-        for env in sessions.map(|session| &session.launch.env).chain([&own]) {
-            let key = (&description.name, description.home(env));
-            homes.entry(key).or_insert_with(|| (agent, env.clone()));
-        }
+        let envs = sessions.map(|session| &session.launch.env).chain([&own]);
+        homes.extend(envs.unique_by(|env| description.home(env)).map(|env| (agent, env.clone())));
     }
-    homes.into_values().collect()
+    homes
 }
 
 /// Says where each open conversation is: in tmux, outside it, or in the background.

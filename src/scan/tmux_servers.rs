@@ -4,6 +4,8 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use itertools::Itertools;
+
 use crate::host::{self, Process, Processes, wait};
 use crate::model::{OsText, PaneLocation, Problem, ProblemKind, ProcessId, Records, Session};
 use crate::tmux::{self, Pane, Tmux};
@@ -61,10 +63,8 @@ pub fn find(processes: &Processes, records: &Records) -> Vec<(ProcessId, PathBuf
         }
         Some((id, socket(process, processes)?))
     };
-    let mut found: Vec<_> =
-        processes.iter().filter(|process| is_tmux_server(process)).filter_map(locate).collect();
-    found.sort_by_key(|(id, _)| id.start);
-    found
+    let servers = processes.iter().filter(|process| is_tmux_server(process));
+    servers.filter_map(locate).sorted_by_key(|(id, _)| id.start).collect()
 }
 
 fn socket(server: &Process, processes: &Processes) -> Option<PathBuf> {
