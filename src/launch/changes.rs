@@ -21,9 +21,7 @@ pub fn apply(session: &mut Session, shells: &Shells) {
     if let Some(mode) = mode_for_unknown(session) {
         session.mode = Some(mode.into());
         // So that the launch still knows that this is not the session's own mode.
-        if let Some(Outside::Terminal(terminal)) =
-            session.run.as_mut().and_then(|run| run.outside.as_mut())
-        {
+        if let Some(terminal) = session.terminal_mut() {
             terminal.last_key = Timestamp::MAX;
         }
     }

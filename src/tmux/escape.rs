@@ -16,18 +16,14 @@ pub fn argument(word: &OsStr) -> OsText {
 /// For arguments that tmux expands as formats, where `#(…)` would run a command.
 pub fn literal(text: &str) -> String {
     let mut escaped = String::new();
-    let mut rest = text;
-    while let Some(start) = rest.find('#') {
-        let after = rest[start..].trim_start_matches('#');
-        let (through, hashes) = (rest.len() - after.len(), &rest[start..rest.len() - after.len()]);
-        escaped.push_str(&rest[..through]);
+    for (at, c) in text.char_indices() {
+        escaped.push(c);
         // A run that starts a style is left as it is.
-        if !after.starts_with('[') {
-            escaped.push_str(hashes);
+        if c == '#' && !text[at..].trim_start_matches('#').starts_with('[') {
+            escaped.push('#');
         }
-        rest = after;
     }
-    escaped + rest
+    escaped
 }
 
 /// A format that prints a variable without tabs, newlines or backslashes of its own.
