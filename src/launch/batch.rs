@@ -42,13 +42,13 @@ enum Message {
 const OPENED_TOGETHER: usize = 32;
 
 /// By socket: the server, or why it cannot be used.
-type Servers = HashMap<OsText, Result<PaneAllocator, Problem>>;
+type Servers<'a> = HashMap<OsText, Result<PaneAllocator<'a>, Problem>>;
 
 /// What the jobs that are run together share.
 struct Batch<'a> {
     context: &'a Context,
     options: &'a LaunchOptions,
-    servers: &'a Servers,
+    servers: &'a Servers<'a>,
 }
 
 /// Brings back those of the claimed sessions that are not running, the most recently used first.
@@ -198,19 +198,17 @@ impl Batch<'_> {
 
     /// Opens the panes of the sessions that are next, while those before them start.
     fn open_next_panes(&self, queue: &mut [Queued]) {
-        let Self { context, options, servers } = *self;
         if queue.len() < 2 || queue[0].opened.is_some() {
             return;
         }
         let count = queue.len().min(OPENED_TOGETHER);
         let mut opened = HashMap::new();
-        for (socket, server) in servers {
+        for (socket, server) in self.servers {
             let Ok(server) = server else { continue };
             let untried = queue[..count].iter().filter(|queued| queued.opened.is_none());
             let mut sessions: Vec<_> = untried.map(|queued| &queued.session).collect();
             sessions.retain(|session| session.place.socket == *socket);
-            let env = &options.shells.pane().env;
-            opened.extend(server.open_together(&sessions, &context.store, env));
+            opened.extend(server.open_together(&sessions));
         }
         for queued in &mut queue[..count] {
             queued.opened.get_or_insert_with(|| opened.remove(&queued.session.id));

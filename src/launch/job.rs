@@ -29,7 +29,7 @@ pub struct LaunchOptions {
 
 pub struct Job<'a> {
     pub context: &'a Context,
-    pub panes: &'a PaneAllocator,
+    pub panes: &'a PaneAllocator<'a>,
     pub options: &'a LaunchOptions,
     pub command: ResolvedCommand,
     /// Changed only by a launch that has come up.
@@ -96,7 +96,7 @@ impl Job<'_> {
             env: &self.options.shells.pane().env,
         };
         let opening = &mut Opening { session: &self.session, command, notes: &mut self.notes };
-        let respawned = self.pane.take().and_then(|pane| self.panes.respawn(pane.id, opening));
+        let respawned = self.pane.take().and_then(|pane| self.panes.respawn(&pane.id, opening));
         let pane = respawned.map_or_else(|| self.panes.open_pane(opening), Ok)?;
         Ok((pane, pipe))
     }

@@ -75,12 +75,6 @@ impl Tmux {
         found.ok_or_else(|| Error::Failed(format!("tmux has no pane {id}")))
     }
 
-    /// The panes that have been opened for these records.
-    pub(super) fn launched_for(&self, owners: &[&str]) -> Result<Vec<Pane>, Error> {
-        let filter = format!("#{{m/r:^({})$,#{{{TAG}}}}}", owners.join("|"));
-        self.list_with(&["-a", "-f", &filter])
-    }
-
     /// Counts the panes of a session, which are none if it has gone.
     pub fn pane_count(&self, session: &TmuxSessionId) -> usize {
         self.session_panes(session).len()
@@ -90,7 +84,7 @@ impl Tmux {
         self.list_with(&["-s", "-t", &format!("{session}:")]).unwrap_or_default()
     }
 
-    fn list_with(&self, scope: &[&str]) -> Result<Vec<Pane>, Error> {
+    pub(super) fn list_with(&self, scope: &[&str]) -> Result<Vec<Pane>, Error> {
         let output = self.run(Call::new(["list-panes", "-F", &format()]).and(scope))?;
         let lines = output.split(|&byte| byte == b'\n').filter(|line| !line.is_empty());
         lines.map(parse_line).collect::<Option<_>>().ok_or_else(|| {

@@ -23,4 +23,3 @@ pub use layout::Layout;
 pub use links::sort;
 pub use pane::{Link, Pane};
 pub use panes::{NewSession, PaneCommand, Target};
-pub use windows::Position;

@@ -5,48 +5,44 @@ use std::fmt::Write;
 use std::path::Path;
 use std::time::Duration;
 
+use itertools::Itertools;
+
 use super::client::{Call, Error, Tmux};
 use super::escape;
+use super::layout::Cell;
 use super::listing::{self, TAG};
 use super::pane::Pane;
 use crate::host::{child, wait};
-use crate::model::{DeadPane, Environment, OsText, PaneId, SessionId, TmuxSessionId, WaitStatus};
+use crate::model::{
+    DeadPane, Environment, OsText, PaneId, Session, SessionId, TmuxSessionId, WaitStatus,
+};
 
 /// Long, since opening a pane waits for tmux.conf and the user's hooks.
 pub(super) const OPENING_DEADLINE: Duration = Duration::from_secs(60);
 
 /// Where a command is to run.
-#[derive(Clone, Debug, PartialEq)]
-pub enum Target {
-    NewSession {
-        name: String,
-    },
-    /// A session that had this one pane, and this width and height. It gets no others from hooks.
-    OldSession {
-        name: String,
-        size: Option<(u32, u32)>,
-    },
-    NewWindow {
-        session: TmuxSessionId,
-    },
+pub enum Target<'a> {
+    /// In a new session of this name.
+    NewSession { name: String },
+    /// In a session that is made again, with its width and height. It keeps no panes from hooks.
+    OldSession { name: &'a str, size: Option<(u32, u32)> },
+    /// In a new window of the session with this id.
+    NewWindow(&'a TmuxSessionId),
     /// Next to a pane, in its window.
-    Split {
-        pane: PaneId,
-        before: bool,
-    },
-    /// Takes the place of whatever is in that pane.
-    Respawn {
-        pane: PaneId,
-    },
+    Split { pane: &'a PaneId, before: bool },
+    /// After a pane, whose window is then tiled: halving again and again soon leaves no room.
+    Tiled(&'a PaneId),
+    /// Above the window of this pane, which takes tmux 3.7.
+    Floating(&'a PaneId, &'a Cell),
+    /// In the place of whatever is in this pane.
+    Respawn(&'a PaneId),
 }
 
-/// One of several sessions that are opened together.
-pub struct NewSession {
-    pub name: String,
+/// One of several sessions that are opened together, each with its record's name and directory.
+pub struct NewSession<'a> {
+    pub owner: &'a Session,
     pub size: Option<(u32, u32)>,
-    pub cwd: OsText,
     pub words: Vec<OsText>,
-    pub owner: SessionId,
 }
 
 /// How a pane is opened. It needs two words or more, or tmux gives it to a shell.
@@ -57,6 +53,54 @@ pub struct PaneCommand<'a> {
     pub env: &'a Environment,
 }
 
+impl Target<'_> {
+    /// The call that opens the pane and prints it, without selecting it. It also keeps the pane for
+    /// `owner`, if the pane can be named beforehand.
+    fn call(&self, how: &PaneCommand, owner: Option<&SessionId>) -> Call {
+        let format = listing::format();
+        let opening = |call: Call| call.and(["-d", "-P", "-F", &format, "--"]).and(how.words);
+        let in_session = |name: &str, size| {
+            let call = survive_unattached(opening(new_session(name, size)), name);
+            // One call does it all, unless tmux rewrites the name.
+            let Some((session, owner)) = escape::exact_target(name).zip(owner) else { return call };
+            let list = ["list-panes", "-s", "-t", &session, "-F", &format];
+            keep_for(call, &session, owner).then(list)
+        };
+        match *self {
+            Self::NewSession { ref name } => in_session(name, None),
+            Self::OldSession { name, size } => in_session(name, size),
+            Self::NewWindow(session) => {
+                opening(Call::new(["new-window", "-t", &format!("{session}:")]))
+            }
+            Self::Split { pane, before } => {
+                opening(Call::new(["split-window", "-t", pane]).and(before.then_some("-b")))
+            }
+            Self::Tiled(pane) => {
+                let split = opening(Call::new(["split-window", "-t", pane]));
+                split.then(["select-layout", "-t", pane, "tiled"])
+            }
+            // These count the border, and a layout does not.
+            Self::Floating(pane, cell) => opening(
+                Call::new(["new-pane", "-t", pane])
+                    .and(["-x", &cell.width.saturating_add(2).to_string()])
+                    .and(["-y", &cell.height.saturating_add(2).to_string()])
+                    .and(["-X", &(cell.x.max(1) - 1).to_string()])
+                    .and(["-Y", &(cell.y.max(1) - 1).to_string()]),
+            ),
+            Self::Respawn(pane) => {
+                let only_it = format!("#{{==:#D,{pane}}}");
+                let kept = owner.map(|owner| keep_for(Call::default(), pane, owner));
+                kept.unwrap_or_default()
+                    .then(["clear-history", "-t", pane])
+                    .then(["respawn-pane", "-k", "-t", pane, "--"])
+                    .and(how.words)
+                    // `display-message` would give a `%` in a name to strftime.
+                    .then(["list-panes", "-t", pane, "-f", &only_it, "-F", &format])
+            }
+        }
+    }
+}
+
 impl Tmux {
     /// Opens a pane for a record. It stays when its command dies, until it is released.
     pub fn open(
@@ -65,35 +109,7 @@ impl Tmux {
         how: &PaneCommand,
         owner: &SessionId,
     ) -> Result<Pane, Error> {
-        let format = listing::format();
-        let call = match target {
-            Target::NewSession { name } | Target::OldSession { name, .. } => {
-                let size = if let Target::OldSession { size, .. } = target { *size } else { None };
-                let call = survive_unattached(opening(new_session(name, size), how), name);
-                // One call does it all, unless tmux rewrites the name.
-                match escape::exact_target(name) {
-                    Some(session) => {
-                        let list = ["list-panes", "-s", "-t", &session, "-F", &format];
-                        keep_for(call, &session, owner).then(list)
-                    }
-                    None => call,
-                }
-            }
-            Target::NewWindow { session } => opening(new_window(session), how),
-            Target::Split { pane, before } => {
-                opening(Call::new(["split-window", "-t", pane]).and(before.then_some("-b")), how)
-            }
-            Target::Respawn { pane } => {
-                let only_it = format!("#{{==:#D,{pane}}}");
-                keep_for(Call::default(), pane, owner)
-                    .then(["clear-history", "-t", pane])
-                    .then(["respawn-pane", "-k", "-t", pane, "--"])
-                    .and(how.words)
-                    // `display-message` would give a `%` in a name to strftime.
-                    .then(["list-panes", "-t", pane, "-f", &only_it, "-F", &format])
-            }
-        };
-        let output = self.run_opening(&call, how)?;
+        let output = self.run_opening(&target.call(how, Some(owner)), how)?;
         let pane = printed_pane(&output)?;
         let rows = output.split(|&byte| byte == b'\n').filter_map(listing::parse_line);
         let (own, from_hooks): (Vec<_>, Vec<_>) = rows.partition(|row| row.id == pane.id);
@@ -111,22 +127,28 @@ impl Tmux {
         Ok(pane)
     }
 
+    /// Opens a pane that is no record's. What hooks add along with it is left to the caller.
+    pub fn add_pane(&self, target: &Target, how: &PaneCommand) -> Result<Pane, Error> {
+        printed_pane(&self.run_opening(&target.call(how, None), how)?)
+    }
+
     /// Opens a session for each of several records, with one run of tmux. Those that are missing
     /// from the result have to be opened alone: the name is taken, or tmux would rewrite it.
     pub fn open_sessions(&self, all: &[NewSession], env: &Environment) -> Vec<Pane> {
-        let line = |new: &NewSession| {
-            let session = escape::exact_target(&new.name)?;
-            let call = new_session(&new.name, new.size)
-                .and(["-d", "-c", &escape::literal(new.cwd.to_str()?), "--"])
-                .and(&new.words);
-            keep_for(call, &session, &new.owner).script_line()
+        let line = |NewSession { owner, size, words }: &NewSession| {
+            let session = escape::exact_target(&owner.name)?;
+            let call = new_session(&owner.name, *size)
+                .and(["-d", "-c", &escape::literal(owner.cwd.to_str()?), "--"])
+                .and(words);
+            keep_for(call, &session, &owner.id).script_line()
         };
         let script: String = all.iter().filter_map(line).collect();
         let mut command = self.command(&[], Some(env), &Call::new(["source-file", "-"]));
         // A name that is taken fails only its own line, and the listing shows which were opened.
         _ = child::output_with_input(&mut command, script.into(), OPENING_DEADLINE);
-        let owners: Vec<_> = all.iter().map(|new| &*new.owner).collect();
-        self.launched_for(&owners).unwrap_or_default()
+        let owners = all.iter().map(|new| &new.owner.id).join("|");
+        let filter = format!("#{{m/r:^({owners})$,#{{{TAG}}}}}");
+        self.list_with(&["-a", "-f", &filter]).unwrap_or_default()
     }
 
     /// Whether a new session is left as it is made: no hook adds to it, and nothing closes it.
@@ -147,7 +169,7 @@ impl Tmux {
 
     /// Runs a call that makes one pane and prints it. Its directory is the client's, because
     /// `-c` is expanded as a format and falls back to HOME without a word.
-    pub(super) fn run_opening(&self, call: &Call, how: &PaneCommand) -> Result<Vec<u8>, Error> {
+    fn run_opening(&self, call: &Call, how: &PaneCommand) -> Result<Vec<u8>, Error> {
         let mut command = self.command(&[], Some(how.env), call);
         self.finish(command.current_dir(how.cwd).env("PWD", how.cwd), OPENING_DEADLINE)
     }
@@ -240,15 +262,6 @@ pub(super) fn new_session(name: &str, size: Option<(u32, u32)>) -> Call {
         Some((width, height)) => call.and(["-x", &width.to_string(), "-y", &height.to_string()]),
         None => call,
     }
-}
-
-pub(super) fn new_window(session: &TmuxSessionId) -> Call {
-    Call::new(["new-window", "-t", &format!("{session}:")])
-}
-
-/// Completes a command that makes a pane, so that the pane runs `how`, is printed and is not selected.
-pub(super) fn opening(call: Call, how: &PaneCommand) -> Call {
-    call.and(["-d", "-P", "-F", &listing::format(), "--"]).and(how.words)
 }
 
 fn keep_for(call: Call, pane: &str, owner: &SessionId) -> Call {

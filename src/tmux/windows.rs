@@ -1,51 +1,13 @@
 //! Building a session: its windows, their panes, and how they are arranged.
 
 use super::client::{Call, Error, Tmux};
-use super::layout::{Cell, Layout};
+use super::layout::Layout;
 use super::pane::Pane;
-use super::panes::{
-    PaneCommand, new_session, new_window, opening, printed_pane, survive_unattached,
-};
+use super::panes::{new_session, printed_pane, survive_unattached};
 use super::{escape, listing};
 use crate::model::{PaneId, TmuxSessionId, Window};
 
-/// Where a pane is added.
-pub enum Position<'a> {
-    /// In a new session of this name, of this width and height.
-    Session(&'a str, Option<(u32, u32)>),
-    /// In a new window of the session with this id.
-    Window(&'a TmuxSessionId),
-    /// After this pane, in its window.
-    After(&'a PaneId),
-    /// Above the window of this pane, which takes tmux 3.7.
-    Floating(&'a PaneId, &'a Cell),
-}
-
 impl Tmux {
-    pub fn add_pane(&self, position: &Position, how: &PaneCommand) -> Result<Pane, Error> {
-        let call = match *position {
-            Position::Session(name, size) => {
-                survive_unattached(opening(new_session(name, size), how), name)
-            }
-            Position::Window(session) => opening(new_window(session), how),
-            // Halving the last pane again and again soon leaves no room.
-            Position::After(pane) => {
-                let split = opening(Call::new(["split-window", "-t", pane]), how);
-                split.then(["select-layout", "-t", pane, "tiled"])
-            }
-            // These count the border, and a layout does not.
-            Position::Floating(pane, cell) => opening(
-                Call::new(["new-pane", "-t", pane])
-                    .and(["-x", &cell.width.saturating_add(2).to_string()])
-                    .and(["-y", &cell.height.saturating_add(2).to_string()])
-                    .and(["-X", &(cell.x.max(1) - 1).to_string()])
-                    .and(["-Y", &(cell.y.max(1) - 1).to_string()]),
-                how,
-            ),
-        };
-        printed_pane(&self.run_opening(&call, how)?)
-    }
-
     /// Opens a session in the group of `leader`, which has the same windows.
     pub fn add_grouped_session(&self, name: &str, leader: &TmuxSessionId) -> Result<Pane, Error> {
         let call =

@@ -2,9 +2,9 @@
 
 use std::path::Path;
 
+use super::build::Builder;
 use super::exec_pipe::{AfterExit, ExecRequest};
 use super::{command, foreground};
-use crate::config;
 use crate::model::{Environment, OsText, PaneContent, SavedPane, Session, State, shell};
 use crate::store::masking::masked;
 
@@ -23,6 +23,11 @@ fn usable_directory(saved: &SavedPane) -> OsText {
     OsText::new(usable.unwrap_or(Path::new("/")))
 }
 
+/// Whether a dead pane holds a session's place in its workspace.
+pub fn is_awaited(session: &Session) -> bool {
+    session.is_down() || session.state() == State::Parked
+}
+
 /// What the dead pane that holds a session's place says.
 pub fn kept_pane_text(session: &Session) -> String {
     let verb = if session.state() == State::Parked { "wake" } else { "restore" };
@@ -31,24 +36,19 @@ pub fn kept_pane_text(session: &Session) -> String {
     printable(&format!("\nokaeri: this pane is kept for an agent; `{command}` starts it\n"))
 }
 
-/// Prints a text and ends.
-pub fn kept_pane(saved: &SavedPane, text: &str, env: &Environment) -> ExecRequest {
+/// Says how the session is started, and ends.
+pub fn kept_pane(saved: &SavedPane, session: &Session, env: &Environment) -> ExecRequest {
     ExecRequest {
         argv: ["/bin/sh", "-c", ":"].map(OsText::from).into(),
         cwd: usable_directory(saved),
         env: env.clone(),
-        banner: text.into(),
+        banner: kept_pane_text(session),
         ..ExecRequest::default()
     }
 }
 
 /// Shows what the pane had shown, runs its program if the config allows that, and then a shell.
-pub fn request(
-    saved: &SavedPane,
-    scrollback: Option<&String>,
-    config: &config::Workspace,
-    env: &Environment,
-) -> ExecRequest {
+pub fn request(builder: &Builder, saved: &SavedPane, scrollback: Option<&String>) -> ExecRequest {
     let cwd = usable_directory(saved);
     let mut lines = Vec::from_iter(scrollback.filter(|text| !text.is_empty()).cloned());
     if cwd != saved.cwd {
@@ -60,12 +60,12 @@ pub fn request(
         let hint = if is_whole { "" } else { ", with … for what may have been a secret" };
         format!("{}\nokaeri: its command{hint}:\n{line}", not_run(name))
     };
-    let (mut argv, mut env) = (Vec::new(), env.clone());
+    let (mut argv, mut env) = (Vec::new(), builder.env.clone());
     match &saved.holds {
         // The list may have changed since, and in another directory the arguments mean other files.
         PaneContent::Program(words)
             if cwd == saved.cwd
-                && foreground::is_allowed(words, config)
+                && foreground::is_allowed(words, &builder.context.config.workspace)
                 && words.iter().all(|word| masked(word).is_none()) =>
         {
             argv.clone_from(words);

@@ -2,8 +2,8 @@
 
 use std::collections::HashMap;
 
+use super::foreground;
 use super::listed::Listed;
-use super::{foreground, options};
 use crate::context::Context;
 use crate::host;
 use crate::model::{
@@ -12,7 +12,13 @@ use crate::model::{
 };
 use crate::scan::Scan;
 use crate::scan::tmux_servers::{self, TmuxServer};
-use crate::tmux::Pane;
+use crate::store::harmless::has_secret_name;
+use crate::tmux::{Pane, Tmux};
+
+/// tmux takes a command for each session, window and pane, and a command costs it more the more
+/// sessions it has: reading all of 800 sessions takes 30 times as long as listing them.
+const READ_AGAIN: usize = 16;
+const SESSIONS_PER_CALL: usize = 100;
 
 /// What is known of one server.
 pub struct Describer<'a> {
@@ -38,7 +44,7 @@ impl<'a> Describer<'a> {
         ids: &'a HashMap<&'a TmuxSessionId, WorkspaceId>,
         sessions: &[&Listed<'a>],
     ) -> Self {
-        let options = options::read(&server.tmux, sessions);
+        let options = read_options(&server.tmux, sessions);
         let process = scan.processes.identified(&server.id);
         let config_files = process.map(tmux_servers::config_files).unwrap_or_default();
         let default_title = host::hostname();
@@ -128,4 +134,43 @@ impl<'a> Describer<'a> {
             options: self.options_of(&pane.id, before.map(|saved| &saved.options)),
         })
     }
+}
+
+/// The sessions whose options are due: all that are new, and some of the others, attached ones first.
+pub fn with_due_options<'a, 'b>(
+    sessions: &[&'a Listed<'b>],
+    is_stored: impl Fn(&Listed) -> bool,
+) -> Vec<&'a Listed<'b>> {
+    let (mut due, new): (Vec<&Listed>, Vec<_>) =
+        sessions.iter().partition(|listed| is_stored(listed));
+    fastrand::shuffle(&mut due);
+    due.sort_by_key(|listed| !listed.panes.iter().any(|pane| pane.session_attached));
+    due.truncate(READ_AGAIN);
+    due.extend(new);
+    due
+}
+
+/// The options of these sessions and of all that is in them, by id. Any that could not be read are missing.
+fn read_options<'a>(tmux: &Tmux, sessions: &[&Listed<'a>]) -> HashMap<&'a str, TmuxOptions> {
+    let mut all = HashMap::new();
+    for batch in sessions.chunks(SESSIONS_PER_CALL) {
+        let mut ids: Vec<&str> = Vec::new();
+        for listed in batch {
+            ids.push(listed.id);
+            for window in listed.panes.chunk_by(|a, b| a.window == b.window) {
+                ids.push(&window[0].window);
+                ids.extend(window.iter().map(|pane| &*pane.id));
+            }
+        }
+        match tmux.options(&ids) {
+            Ok(mut found) => {
+                all.extend(ids.into_iter().map(|id| (id, found.remove(id).unwrap_or_default())));
+            }
+            Err(error) => log::debug!("the options of some tmux sessions are not known: {error}"),
+        }
+    }
+    for options in all.values_mut() {
+        options.retain(|name, _| !(name.starts_with('@') && has_secret_name(name)));
+    }
+    all
 }

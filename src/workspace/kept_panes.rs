@@ -116,7 +116,7 @@ fn show_notice(tmux: &Tmux, pane: &Pane, session: &Session) -> Result<()> {
     let script = r#"trap 'exit 0' TERM; printf %s "$0"; sleep 5 & wait"#;
     let words = ["/bin/sh", "-c", script, &contents::kept_pane_text(session)].map(OsText::from);
     let how = PaneCommand { words: &words, cwd: Path::new("/"), env: &host::own_environment() };
-    let pane = tmux.open(&Target::Respawn { pane: pane.id.clone() }, &how, &session.id)?;
+    let pane = tmux.open(&Target::Respawn(&pane.id), &how, &session.id)?;
     let printer = Process::find(pane.pid).context("it has ended")?.id();
     let limit = Duration::from_secs(5);
     wait::until(limit, || tmux.scrollback(&pane.id, 10).is_ok_and(|text| text.contains("okaeri")));

@@ -9,19 +9,17 @@ mod foreground;
 mod kept_panes;
 mod links;
 mod listed;
-mod options;
-pub mod places;
 pub mod resurrect;
 pub mod scrollback;
 mod tmux_server;
 mod track;
 
-pub use build::{Builder, Destination, layout_note};
+pub use build::{Builder, layout_note};
 pub use command::line as command_line;
 pub use contents::DEAD_COMMAND;
+pub use foreground::idle_shell;
 pub use kept_panes::{
     close_empty_pane, hold_panes, keep_pane, keep_parked_pane, let_go, wanted_dead_pane,
 };
-pub use links::Linker;
 pub use tmux_server::{Placeholder, start_server};
 pub use track::{track, went_down};

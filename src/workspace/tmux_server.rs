@@ -4,34 +4,30 @@ use std::path::Path;
 
 use anyhow::Result;
 
+use super::build::Builder;
 use super::exec_pipe::ExecPipe;
-use crate::context::Context;
 use crate::host::{service, terminal};
-use crate::model::{Environment, OsText, Records, TmuxSessionId, Workspace, WorkspaceId};
-use crate::tmux::{PaneCommand, Tmux};
+use crate::model::{OsText, Workspace, WorkspaceId};
+use crate::tmux::{Pane, PaneCommand, Tmux};
 
 /// A session that keeps a new server up until it has others. Dropping this closes it.
 pub struct Placeholder {
     tmux: Tmux,
-    session: TmuxSessionId,
+    pub pane: Pane,
     _pipe: ExecPipe,
 }
 
 impl Drop for Placeholder {
     fn drop(&mut self) {
         // Not its pane alone: the user's hooks may have added others.
-        _ = self.tmux.close_session(&self.session);
+        _ = self.tmux.close_session(&self.pane.session);
     }
 }
 
 /// Starts a server outside the service and the login, where the system has a way to.
-pub fn start_server(
-    context: &Context,
-    records: &Records,
-    tmux: &Tmux,
-    env: &Environment,
-) -> Result<Placeholder> {
-    let mut files = config_files(context, records, tmux.socket());
+pub fn start_server(builder: &Builder) -> Result<Placeholder> {
+    let Builder { context, tmux, env, .. } = builder;
+    let mut files = config_files(builder);
     for gone in files.extract_if(.., |file| !file.path().exists()) {
         log::warn!("tmux is started without its config file {gone}, which is gone");
     }
@@ -41,13 +37,14 @@ pub fn start_server(
     let start = |prefix: &[OsText]| tmux.start(prefix, &how, &files);
     let scoped = service::manager().server_prefixes().iter().find_map(|prefix| start(prefix).ok());
     let pane = scoped.map_or_else(|| start(&[]), Ok)?;
-    Ok(Placeholder { tmux: tmux.clone(), session: pane.session, _pipe: pipe })
+    Ok(Placeholder { tmux: tmux.clone(), pane, _pipe: pipe })
 }
 
 /// The files that were given with `-f` to the last server that had a kept session on this socket.
-fn config_files(context: &Context, records: &Records, socket: &Path) -> Vec<OsText> {
-    let is_there =
-        |stored: &&Workspace| stored.machine == context.machine && stored.socket.path() == socket;
+fn config_files(Builder { context, records, tmux, .. }: &Builder) -> Vec<OsText> {
+    let is_there = |stored: &&Workspace| {
+        stored.machine == context.machine && stored.socket.path() == tmux.socket()
+    };
     let on_socket = || records.workspaces.iter().filter(is_there);
     let mut open: Vec<_> = records.sessions.iter().filter(|session| !session.is_closed()).collect();
     open.sort_by_key(|session| std::cmp::Reverse(session.run.as_ref().map(|run| run.started)));

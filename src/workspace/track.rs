@@ -3,9 +3,9 @@
 use std::cell::LazyCell;
 use std::collections::{HashMap, HashSet};
 
-use super::describe::Describer;
+use super::contents;
+use super::describe::{self, Describer};
 use super::listed::{self, Listed};
-use super::options;
 use crate::context::Context;
 use crate::host::{Process, service};
 use crate::model::{
@@ -18,7 +18,7 @@ use crate::scan::tmux_servers::TmuxServer;
 fn occupants<'a>(records: &'a Records, server: &'a TmuxServer) -> HashMap<&'a PaneId, &'a Session> {
     let slots = server.listed().iter().filter_map(|pane| {
         let session = records.get(pane.launched_for.as_ref()?)?;
-        (session.is_down() || session.state() == State::Parked).then_some((&pane.id, session))
+        contents::is_awaited(session).then_some((&pane.id, session))
     });
     let running = records.sessions.iter().filter_map(|session| {
         let run = session.live_run().filter(|run| run.server == server.id)?;
@@ -84,7 +84,7 @@ pub fn track(context: &Context, records: &mut Records, scan: &Scan) {
         let is_stored = |listed: &Listed| {
             stored.get(&ids[listed.id]).is_some_and(|old| is_stored_for(old, server, listed))
         };
-        let with_options = options::due(&due, is_stored);
+        let with_options = describe::with_due_options(&due, is_stored);
         let describer = Describer::new(context, scan, server, &occupants, &ids, &with_options);
         for listed in due {
             let old = stored.get(&ids[listed.id]);

@@ -1,5 +1,6 @@
 //! Finds each session a pane in a tmux server.
 
+mod places;
 mod prepare;
 mod together;
 
@@ -12,14 +13,14 @@ use parking_lot::Mutex;
 use super::readiness::SharedScreens;
 use crate::host::Process;
 use crate::model::{
-    Environment, PaneId, ProcessId, Session, SessionId, TmuxSessionId, Window, Workspace,
-    WorkspaceId, names,
+    Environment, PaneId, ProcessId, SavedPane, Session, SessionId, TmuxSessionId, Window,
+    Workspace, WorkspaceId, names,
 };
 use crate::tmux::{self, Hold, Pane, PaneCommand, Target, Tmux};
 use crate::workspace::exec_pipe::ExecPipe;
-use crate::workspace::{self, Builder, Destination, Linker, Placeholder, places, resurrect};
+use crate::workspace::{Builder, Placeholder, resurrect};
 
-pub struct PaneAllocator {
+pub struct PaneAllocator<'a> {
     pub tmux: Tmux,
     pub server: ProcessId,
     /// The plugin is loaded, and may have brought back sessions of its own.
@@ -33,19 +34,17 @@ pub struct PaneAllocator {
     pub screens: SharedScreens,
     leaves_sessions_alone: OnceLock<bool>,
     names_in_use: Mutex<HashSet<String>>,
-    /// Not to be handed out as a variant of another name.
-    names_on_record: HashSet<String>,
     /// By workspace: the id of its tmux session, once it has one.
     sessions: HashMap<WorkspaceId, Mutex<Option<TmuxSessionId>>>,
-    builder: Builder,
-    workspaces: HashMap<WorkspaceId, Workspace>,
+    builder: Builder<'a>,
+    workspaces: HashMap<&'a WorkspaceId, &'a Workspace>,
     /// By record: the pane that a rebuilt workspace keeps for it.
     slots: Mutex<HashMap<SessionId, PaneId>>,
     /// The workspaces that show windows of others, each with whether it has no agent to open it.
     /// Locked while links are made.
     with_links: Mutex<Vec<(WorkspaceId, bool)>>,
     /// The titles that agents' panes had. An agent's own comes first, so they are set last.
-    titles: Mutex<Vec<(PaneId, String)>>,
+    titles: Mutex<HashMap<PaneId, String>>,
 }
 
 /// A pane that waits for its command.
@@ -67,9 +66,13 @@ fn name_note(session: &Session, wanted: &str, pane: &Pane) -> Option<String> {
         .then(|| format!("the name {} is taken, so it is now {}", session.name, pane.session_name))
 }
 
-impl PaneAllocator {
+impl PaneAllocator<'_> {
     fn workspace_of(&self, session: &Session) -> Option<&Workspace> {
-        self.workspaces.get(&session.place.workspace)
+        self.workspaces.get(&session.place.workspace).copied()
+    }
+
+    fn place_of(&self, session: &Session) -> Option<(&Window, &SavedPane)> {
+        self.workspace_of(session)?.place_of(session)
     }
 
     /// A launch that an earlier restore did not live to record.
@@ -80,11 +83,9 @@ impl PaneAllocator {
     }
 
     fn dead_pane_of(&self, session: &Session) -> Option<&Pane> {
-        let own = session.run.as_ref().filter(|run| run.server == self.server);
-        let is_its = |pane: &&Pane| {
-            pane.launched_for.as_ref() == Some(&session.id)
-                || own.is_some_and(|run| run.pane == pane.id)
-        };
+        let own = self.own_pane(session).map(|pane| &pane.id);
+        let is_its =
+            |pane: &&Pane| pane.launched_for.as_ref() == Some(&session.id) || own == Some(&pane.id);
         // A pane that was alive when it was listed may have been emptied since, for a restart.
         self.panes.iter().filter(is_its).find(|pane| pane.dead || Process::find(pane.pid).is_none())
     }
@@ -105,12 +106,12 @@ impl PaneAllocator {
             None => {
                 let pane = self.open_session(opening)?;
                 *tmux_session = Some(pane.session.clone());
-                self.restore_session(session, &pane, opening.notes);
+                opening.notes.extend(self.restore_session(session, &pane));
                 pane
             }
         };
         drop(tmux_session);
-        self.after_opening(session, &pane, opening.command.env);
+        self.after_opening(session, &pane);
         Ok(pane)
     }
 
@@ -125,26 +126,17 @@ impl PaneAllocator {
         workspace.place_of(session).map(|(window, _)| window)
     }
 
-    fn restore_session(&self, session: &Session, pane: &Pane, notes: &mut Vec<String>) {
-        let restored =
-            places::restore_session(&self.tmux, session, self.workspace_of(session), pane);
-        notes.extend(restored.err().map(workspace::layout_note));
-    }
-
-    fn after_opening(&self, session: &Session, pane: &Pane, env: &Environment) {
-        let place = self.workspace_of(session).and_then(|stored| stored.place_of(session));
-        let title = place.and_then(|(_, saved)| saved.title.clone());
+    fn after_opening(&self, session: &Session, pane: &Pane) {
+        let title = self.place_of(session).and_then(|(_, saved)| saved.title.clone());
         self.titles.lock().extend(title.map(|title| (pane.id.clone(), title)));
-        self.link_windows(env);
+        self.link_windows();
     }
 
     /// Builds the workspace of a record, and returns the id of its tmux session.
     fn build_for(&self, opening: &mut Opening, workspace: &Workspace) -> Option<TmuxSessionId> {
-        let Opening { session, command, notes } = opening;
+        let Opening { session, notes, .. } = opening;
         let name = self.reserve_name(&session.name);
-        let destination =
-            Destination { tmux: &self.tmux, name: &name, env: command.env, session: Some(session) };
-        let Some(built) = self.builder.build(workspace, &destination, notes) else {
+        let Some(built) = self.builder.build(workspace, &name, Some(session), notes) else {
             self.names_in_use.lock().remove(&name);
             return None;
         };
@@ -164,16 +156,12 @@ impl PaneAllocator {
         let kept =
             slot.or_else(|| Some(self.dead_pane_of(session).or_else(resurrected)?.id.clone()));
         // It may have been closed since the listing.
-        kept.and_then(|pane| self.respawn(pane, opening)).or_else(|| {
-            let workspace = self.workspace_of(session);
-            let old =
-                places::OldPlace { session, workspace, server: &self.server, panes: &self.panes };
-            old.open(&self.tmux, tmux_session?, &opening.command, opening.notes)
-        })
+        let respawned = kept.and_then(|pane| self.respawn(&pane, opening));
+        respawned.or_else(|| self.open_in(tmux_session?, opening))
     }
 
-    pub fn respawn(&self, pane: PaneId, opening: &Opening) -> Option<Pane> {
-        self.tmux.open(&Target::Respawn { pane }, &opening.command, &opening.session.id).ok()
+    pub fn respawn(&self, pane: &PaneId, opening: &Opening) -> Option<Pane> {
+        self.tmux.open(&Target::Respawn(pane), &opening.command, &opening.session.id).ok()
     }
 
     /// Opens a tmux session for a record.
@@ -181,9 +169,7 @@ impl PaneAllocator {
         loop {
             let name = self.reserve_name(&session.name);
             let target = match self.own_window(session) {
-                Some(window) => {
-                    Target::OldSession { name: name.clone(), size: places::size(window) }
-                }
+                Some(own) => Target::OldSession { name: &name, size: places::size(&own.layout) },
                 None => Target::NewSession { name: name.clone() },
             };
             let pane = match self.tmux.open(&target, command, &session.id) {
@@ -199,43 +185,42 @@ impl PaneAllocator {
     pub fn rebuild_workspace(
         &self,
         workspace: &Workspace,
-        env: &Environment,
+        _env: &Environment,
         notes: &mut Vec<String>,
     ) -> Option<TmuxSessionId> {
         // What is left of a session whose only agent was ended, or that only shows others' windows.
         if workspace.windows.is_empty()
             || (workspace.panes().count(), workspace.agents().count()) == (1, 1)
         {
-            self.link_windows(env);
+            self.link_windows();
             return None;
         }
-        let name = &workspace.name;
-        let destination = Destination { tmux: &self.tmux, name, env, session: None };
-        if !self.names_in_use.lock().insert(name.clone()) {
+        if !self.names_in_use.lock().insert(workspace.name.clone()) {
             return None;
         }
-        let session = self.builder.build(workspace, &destination, notes)?.first.session;
+        let session = self.builder.build(workspace, &workspace.name, None, notes)?.first.session;
         *self.sessions.get(&workspace.id)?.lock() = Some(session.clone());
-        self.link_windows(env);
+        self.link_windows();
         Some(session)
     }
 
     /// Makes the links between the sessions that are there by now. The caller holds no lock.
-    fn link_windows(&self, env: &Environment) {
+    fn link_windows(&self) {
         let with_links = self.with_links.lock();
         if with_links.is_empty() {
             return;
         }
         let open =
             self.sessions.iter().filter_map(|(id, open)| Some((id.clone(), open.lock().clone()?)));
-        let mut linker =
-            Linker { tmux: &self.tmux, builder: &self.builder, env, sessions: open.collect() };
+        let mut open: HashMap<_, _> = open.collect();
         for (id, may_open) in with_links.iter() {
-            let workspace = &self.workspaces[id];
-            if let Err(error) = linker.link(workspace, *may_open) {
+            let workspace = self.workspaces[id];
+            if (*may_open || open.contains_key(id))
+                && let Err(error) = self.builder.link(workspace, &mut open)
+            {
                 log::warn!("{}: its linked windows are not all back: {error:#}", workspace.name);
             }
-            if let Some(opened) = linker.sessions.get(id) {
+            if let Some(opened) = open.get(id) {
                 self.sessions[id].lock().get_or_insert_with(|| opened.clone());
             }
         }
@@ -243,8 +228,11 @@ impl PaneAllocator {
 
     fn reserve_name(&self, wanted: &str) -> String {
         let mut in_use = self.names_in_use.lock();
+        // A record's name is not handed out as a variant of another name.
+        let on_record = &self.builder.records.sessions;
         let name = names::first_free(wanted, |name| {
-            in_use.contains(name) || (name != wanted && self.names_on_record.contains(name))
+            in_use.contains(name)
+                || (name != wanted && on_record.iter().any(|other| other.name == name))
         });
         in_use.insert(name.clone());
         name
@@ -281,11 +269,5 @@ impl PaneAllocator {
     /// Closes the pane that has kept a new server up. Nothing may be opened afterwards.
     pub fn close_placeholder(&self) {
         self.placeholder.lock().take();
-    }
-}
-
-impl Drop for PaneAllocator {
-    fn drop(&mut self) {
-        places::restore_titles(&self.tmux, &self.titles.lock());
     }
 }

@@ -12,15 +12,15 @@ use super::PaneAllocator;
 use crate::context::{Context, tmux_program};
 use crate::host::{Process, parallel};
 use crate::launch::readiness::SharedScreens;
-use crate::model::{Environment, Run, Session, TmuxSessionId};
+use crate::model::{Environment, ProcessId, Records, Run, Session, TmuxSessionId};
 use crate::sync::snapshot::Snapshot;
 use crate::tmux::{self, Pane, Tmux};
 use crate::workspace::{self, Builder, resurrect};
 
-impl PaneAllocator {
+impl<'a> PaneAllocator<'a> {
     pub fn prepare(
-        context: &Context,
-        snapshot: &Snapshot,
+        context: &'a Context,
+        snapshot: &'a Snapshot,
         socket: &Path,
         env: &Environment,
     ) -> Result<Self> {
@@ -36,30 +36,23 @@ impl PaneAllocator {
         }
         let hold = socket.exists().then(|| tmux.hold()).flatten();
         let listed = match socket.exists().then(|| tmux.list()) {
-            None | Some(Err(tmux::Error::NoServer | tmux::Error::Exiting)) => None,
-            listed => listed.transpose()?,
+            None | Some(Err(tmux::Error::NoServer | tmux::Error::Exiting)) => Vec::new(),
+            Some(listed) => listed?,
         };
 
-        let listed = listed.filter(|panes| !panes.is_empty());
-        let start = || workspace::start_server(context, records, &tmux, env);
-        let placeholder = listed.is_none().then(start).transpose()?;
-        let list = || listed.map_or_else(|| tmux.list(), Ok);
-        let (has_resurrect, panes) =
-            parallel::map_while(&[&tmux], |tmux| tmux.has_resurrect(), list);
+        let builder = Builder { context, records, tmux: tmux.clone(), env: env.clone() };
+        let placeholder =
+            listed.is_empty().then(|| workspace::start_server(&builder)).transpose()?;
+        let first = placeholder.as_ref().map(|new| &new.pane).or(listed.first());
+        let server = first.and_then(|pane| Some(Process::find(pane.server_pid)?.id()));
+        // The plugin matters only where it may have rebuilt something first.
+        let to_ask = server.as_ref().filter(|server| any_to_rebuild(records, server));
+        let list = || if listed.is_empty() { tmux.list() } else { Ok(listed) };
+        let (answers, panes) =
+            parallel::map_while(to_ask.as_slice(), |_| tmux.has_resurrect(), list);
         let mut panes = panes?;
-        let server = panes.first().and_then(|pane| Process::find(pane.server_pid));
-        let server = server.context("the tmux server has gone")?.id();
-
-        let from_elsewhere =
-            |session: &Session| session.run.as_ref().is_some_and(|run| run.server != server);
-        let any_to_rebuild =
-            records.sessions.iter().any(|session| session.is_down() && from_elsewhere(session))
-                || records.workspaces.iter().any(|stored| {
-                    stored.session.is_some()
-                        && stored.server != server
-                        && stored.agents().next().is_none()
-                });
-        let beside_resurrect = any_to_rebuild && has_resurrect[0];
+        let server = server.filter(|_| !panes.is_empty()).context("the tmux server has gone")?;
+        let beside_resurrect = answers.contains(&true);
         if beside_resurrect {
             resurrect::wait_until_done(&server);
             panes = tmux.list()?;
@@ -77,7 +70,7 @@ impl PaneAllocator {
             if let Some(found) = by_tag.get(&session.id).copied().or(own.map(|run| &run.session)) {
                 *tmux_session = Some(found.clone());
             } else if beside_resurrect
-                && from_elsewhere(session)
+                && ran_elsewhere(session, &server)
                 && let Some(namesake) = panes.iter().find(|pane| pane.session_name == session.name)
             {
                 tmux_session.get_or_insert_with(|| namesake.session.clone());
@@ -104,11 +97,8 @@ impl PaneAllocator {
         // A group's leader has to be there before the others.
         let with_links = with_links.into_iter().sorted().map(|(_, entry)| entry).collect();
         let names = panes.iter().flat_map(Pane::sessions).map(|(_, name)| name.clone());
-        let workspaces =
-            records.workspaces.iter().map(|stored| (stored.id.clone(), stored.clone()));
         Ok(Self {
             names_in_use: Mutex::new(names.collect()),
-            names_on_record: records.sessions.iter().map(|session| session.name.clone()).collect(),
             tmux,
             server,
             panes,
@@ -118,11 +108,23 @@ impl PaneAllocator {
             screens: SharedScreens::default(),
             sessions: sessions.into_iter().map(|(id, found)| (id, Mutex::new(found))).collect(),
             beside_resurrect,
-            builder: Builder::new(context, records),
-            workspaces: workspaces.collect(),
+            builder,
+            workspaces: records.workspaces.iter().map(|stored| (&stored.id, stored)).collect(),
             slots: Mutex::default(),
             with_links: Mutex::new(with_links),
             titles: Mutex::default(),
         })
     }
+}
+
+fn ran_elsewhere(session: &Session, server: &ProcessId) -> bool {
+    session.run.as_ref().is_some_and(|run| run.server != *server)
+}
+
+/// Whether a session, or a workspace with no agent, is to come back from an earlier server.
+fn any_to_rebuild(records: &Records, server: &ProcessId) -> bool {
+    records.sessions.iter().any(|session| session.is_down() && ran_elsewhere(session, server))
+        || records.workspaces.iter().any(|stored| {
+            stored.session.is_some() && stored.server != *server && stored.agents().next().is_none()
+        })
 }
