@@ -5,10 +5,9 @@ use std::path::Path;
 use itertools::Itertools;
 use jiff::Timestamp;
 use sha2::{Digest, Sha256};
-use textwrap::core::Word;
-use textwrap::{Options, WordSeparator, WordSplitter};
+use textwrap::{Options, WordSplitter};
 use unicode_truncate::UnicodeTruncateStr;
-use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
+use unicode_width::UnicodeWidthStr;
 
 /// Escapes all that a terminal would act on in a user's text.
 pub fn printable(text: &str) -> String {
@@ -44,19 +43,9 @@ pub fn cut(line: &str, width: usize) -> String {
 pub fn wrap(text: &str, width: usize, indent: &str) -> Vec<String> {
     // This selector makes the character before it a wide emoji, which textwrap counts as one cell.
     let room = width.saturating_sub(text.matches('\u{fe0f}').count()).max(width / 2);
-    let options = Options::new(room)
-        .subsequent_indent(indent)
-        .word_separator(WordSeparator::Custom(words))
-        .word_splitter(WordSplitter::NoHyphenation);
+    let options =
+        Options::new(room).subsequent_indent(indent).word_splitter(WordSplitter::NoHyphenation);
     textwrap::wrap(&printable(text), options).into_iter().map(String::from).collect()
-}
-
-/// Japanese has no spaces, so a word with wide characters is given in pieces of two cells.
-fn words(line: &str) -> Box<dyn Iterator<Item = Word<'_>> + '_> {
-    Box::new(WordSeparator::AsciiSpace.find_words(line).flat_map(|word| {
-        let is_wide = word.chars().any(|c| c.width() == Some(2));
-        if is_wide { word.break_apart(2).collect() } else { vec![word] }
-    }))
 }
 
 /// A path as people write it, from `~`.

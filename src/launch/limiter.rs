@@ -43,19 +43,19 @@ impl StartLimiter {
         self.starting.is_empty()
     }
 
-    fn busy(&self) -> impl Iterator<Item = &PathBuf> {
-        let recent = self.starting.values().filter(|(_, since)| since.elapsed() < SLOW_START);
-        recent.map(|(login, _)| login)
+    fn busy(&self) -> impl Iterator<Item = (&SessionId, &PathBuf)> {
+        let recent = self.starting.iter().filter(|(_, (_, since))| since.elapsed() < SLOW_START);
+        recent.map(|(id, (login, _))| (id, login))
     }
 
     pub fn has_room(&self, memory_mb: u64) -> bool {
-        self.busy().count().saturating_sub(self.up.len()) < max_parallel_starts(memory_mb)
+        self.busy().filter(|(id, _)| !self.up.contains(id)).count() < max_parallel_starts(memory_mb)
     }
 
     /// Whether an agent of this login need not wait for another.
     pub fn allows(&self, login: &PathBuf) -> bool {
         self.tries.get(login).is_some_and(|&tries| tries > TRIES_ALONE)
-            || !self.busy().any(|busy| busy == login)
+            || !self.busy().any(|(_, busy)| busy == login)
     }
 
     pub fn start(&mut self, id: SessionId, login: PathBuf) {

@@ -13,8 +13,8 @@ use parking_lot::Mutex;
 use super::readiness::SharedScreens;
 use crate::host::Process;
 use crate::model::{
-    Environment, PaneId, ProcessId, SavedPane, Session, SessionId, TmuxSessionId, Window,
-    Workspace, WorkspaceId, names,
+    PaneId, ProcessId, SavedPane, Session, SessionId, TmuxSessionId, Window, Workspace,
+    WorkspaceId, names,
 };
 use crate::tmux::{self, Hold, Pane, PaneCommand, Target, Tmux};
 use crate::workspace::exec_pipe::ExecPipe;
@@ -185,7 +185,6 @@ impl PaneAllocator<'_> {
     pub fn rebuild_workspace(
         &self,
         workspace: &Workspace,
-        _env: &Environment,
         notes: &mut Vec<String>,
     ) -> Option<TmuxSessionId> {
         // What is left of a session whose only agent was ended, or that only shows others' windows.

@@ -77,7 +77,7 @@ fn restore_others(context: &Context, shells: &Shells, by_watcher: bool) -> Resul
             let stored = edit.records.workspaces.iter_mut().find(|stored| stored == workspace);
             let Some(stored) = stored else { continue };
             let mut notes = Vec::new();
-            if let Some(session) = panes.rebuild_workspace(workspace, env, &mut notes) {
+            if let Some(session) = panes.rebuild_workspace(workspace, &mut notes) {
                 log::info!("{}: the tmux session is back", workspace.name);
                 (stored.server, stored.session) = (panes.server.clone(), Some(session));
                 edit.commit(&[])?;

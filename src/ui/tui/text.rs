@@ -68,7 +68,7 @@ mod tests {
     #[test]
     fn lines_break_at_spaces_or_else_anywhere() {
         assert_eq!(wrap("one two three\r\n\nfour", 8), ["one two", "three", "", "four"]);
-        assert_eq!(wrap("a 月ごとのグラフ", 7), ["a 月ご", "とのグ", "ラフ"]);
+        assert_eq!(wrap("a 月ごとのグラフ", 7), ["a", "月ごと", "のグラ", "フ"]);
         assert_eq!(wrap("月ab", 0), ["月", "ab"]);
     }
 }
