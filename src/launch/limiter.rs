@@ -49,7 +49,8 @@ impl StartLimiter {
     }
 
     pub fn has_room(&self, memory_mb: u64) -> bool {
-        self.busy().filter(|(id, _)| !self.up.contains(id)).count() < max_parallel_starts(memory_mb)
+        self.busy().filter(|(id, _)| !self.up.contains(*id)).count()
+            < max_parallel_starts(memory_mb)
     }
 
     /// Whether an agent of this login need not wait for another.
