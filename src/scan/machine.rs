@@ -115,7 +115,9 @@ fn processes_and_servers(records: &Records) -> Result<(Processes, Vec<TmuxServer
             servers.push(list(&id, &socket));
         }
     }
-    servers.iter_mut().for_each(|server| server.keep_recorded_sessions(records));
+    for TmuxServer { id, panes, .. } in &mut servers {
+        tmux_servers::keep_recorded_sessions(id, panes.as_deref_mut().unwrap_or_default(), records);
+    }
     Ok((processes, servers))
 }
 

@@ -11,22 +11,17 @@ use crate::model::{LiveAgent, Records, Session};
 use crate::tmux::Pane;
 
 /// What has changed about an agent.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Changed {
+#[derive(Clone, Copy)]
+pub enum Changed<'a> {
     /// Its files. What the scan has listed of its pane may be out of date.
     Files,
     /// Its pane, which has just been listed again.
-    Pane,
+    Pane(&'a Screens),
 }
 
 impl Scan {
     /// Reads a session's agent again. Nothing if it has ended, or has lost its pane.
-    pub fn read_again(
-        &self,
-        session: &Session,
-        changed: Changed,
-        screens: &Screens,
-    ) -> Option<LiveAgent> {
+    pub fn read_again(&self, session: &Session, changed: Changed) -> Option<LiveAgent> {
         let (before, run) = (self.live_agent(session)?, session.live_run()?);
         let (agent, process) =
             (agents::named(&session.agent).ok()?, Process::identified(&run.process)?);
@@ -36,15 +31,19 @@ impl Scan {
             return Some(LiveAgent { outside: run.outside.clone(), ..live });
         }
         let (server, pane) = (self.server(&run.server)?, self.pane(run)?);
+        let (screens, activity) = match changed {
+            Changed::Files => (&Screens::default(), i64::MIN),
+            Changed::Pane(screens) => (screens, pane.window_activity),
+        };
         let reader = PaneReader {
             has_pane: true,
             title: &|| match changed {
                 Changed::Files => Some(server.tmux.pane(&pane.id).ok()?.title),
-                Changed::Pane => Some(pane.title.clone()),
+                Changed::Pane(_) => Some(pane.title.clone()),
             },
             screen: &|| server.tmux.screen(&pane.id).ok(),
             styled_screen: &|| screens.get(server, &pane.id),
-            activity: if changed == Changed::Pane { pane.window_activity } else { i64::MIN },
+            activity,
         };
         let mut live = found.read(Some(session), &reader);
         screens.date(&run.server, &mut live);

@@ -7,6 +7,7 @@ use jiff::Timestamp;
 
 use super::tmux_servers::TmuxServer;
 use crate::model::{LiveAgent, PaneId, ProcessId, Run};
+use crate::tmux::ScreenTexts;
 
 /// The styled screens of some sessions. Those of a server are read when one of them is asked for.
 #[derive(Default)]
@@ -15,7 +16,7 @@ pub struct Screens(HashMap<ProcessId, ServerScreens>);
 #[derive(Default)]
 struct ServerScreens {
     panes: Vec<PaneId>,
-    read: OnceCell<(Timestamp, HashMap<PaneId, String>)>,
+    read: OnceCell<(Timestamp, ScreenTexts)>,
 }
 
 impl Screens {
@@ -25,6 +26,13 @@ impl Screens {
             screens.0.entry(run.server.clone()).or_default().panes.push(run.pane.clone());
         }
         screens
+    }
+
+    /// Adds panes of a server. Screens that have been read already serve if they include all these.
+    pub fn add(&mut self, server: &ProcessId, panes: Vec<PaneId>, read: (Timestamp, ScreenTexts)) {
+        let has_all = panes.iter().all(|pane| read.1.contains_key(pane));
+        let read = if has_all { OnceCell::from(read) } else { OnceCell::new() };
+        self.0.insert(server.clone(), ServerScreens { panes, read });
     }
 
     /// A pane's styled screen. It is read alone if it is not one of these, or any of them has gone.

@@ -8,7 +8,7 @@ use itertools::Itertools;
 
 use crate::host::{self, Process, Processes, wait};
 use crate::model::{OsText, PaneLocation, Problem, ProblemKind, ProcessId, Records, Session};
-use crate::tmux::{self, Pane, Tmux};
+use crate::tmux::{self, Pane, ScreenTexts, Tmux};
 
 /// Set for a server that okaeri runs for itself, and whose agents are not to be kept.
 pub const PRIVATE_MARK: &str = "OKAERI_PRIVATE_SERVER";
@@ -132,29 +132,14 @@ impl TmuxServer {
         Self { id, tmux, panes }
     }
 
-    /// Lists its panes again, as a scan would.
-    pub fn list_again(&self, records: &Records) -> Result<Vec<Pane>, Problem> {
-        let mut server = Self::list(self.id.clone(), self.tmux.program(), self.tmux.socket());
-        server.keep_recorded_sessions(records);
-        server.panes
-    }
-
-    /// Lists a window that several sessions show under the one that its agent is on record in.
-    pub fn keep_recorded_sessions(&mut self, records: &Records) {
-        let Ok(panes) = &mut self.panes else { return };
-        let shared = panes.iter().filter(|pane| !pane.links.is_empty());
-        let mut sessions = HashMap::new();
-        for pane in shared {
-            let mut runs = records.sessions.iter().filter_map(Session::live_run);
-            let run = runs.find(|run| run.server == self.id && run.pane == pane.id);
-            sessions.extend(run.map(|run| (pane.window.clone(), &run.session)));
-        }
-        for pane in panes.iter_mut() {
-            if let Some(session) = sessions.get(&pane.window) {
-                pane.list_under(session);
-            }
-        }
-        tmux::sort(panes);
+    /// Lists its panes again, as a scan would, and reads the screens of those that people look at.
+    pub fn list_again(&self, records: &Records) -> Option<(Vec<Pane>, ScreenTexts)> {
+        let visible = self.listed().iter().filter(|pane| pane.is_visible());
+        let listed =
+            self.tmux.list_with_screens(&Vec::from_iter(visible.map(|pane| pane.id.clone())));
+        let (mut panes, screens) = listed.ok()?;
+        keep_recorded_sessions(&self.id, &mut panes, records);
+        panes.iter().all(|pane| pane.server_pid == self.id.pid).then_some((panes, screens))
     }
 
     pub fn listed(&self) -> &[Pane] {
@@ -176,4 +161,21 @@ pub fn location(tmux: &Tmux, server: &ProcessId, pane: &Pane, launcher: u32) -> 
         is_pane_command: pane.pid == launcher,
         dead_pane: pane.dead_pane,
     }
+}
+
+/// Lists a window that several sessions show under the one that its agent is on record in.
+pub fn keep_recorded_sessions(server: &ProcessId, panes: &mut [Pane], records: &Records) {
+    let shared = panes.iter().filter(|pane| !pane.links.is_empty());
+    let mut sessions = HashMap::new();
+    for pane in shared {
+        let mut runs = records.sessions.iter().filter_map(Session::live_run);
+        let run = runs.find(|run| run.server == *server && run.pane == pane.id);
+        sessions.extend(run.map(|run| (pane.window.clone(), &run.session)));
+    }
+    for pane in panes.iter_mut() {
+        if let Some(session) = sessions.get(&pane.window) {
+            pane.list_under(session);
+        }
+    }
+    tmux::sort(panes);
 }

@@ -7,14 +7,14 @@ use rustix::process::Signal;
 
 use super::{examine, expiry, notices};
 use crate::context::Context;
+use crate::copies;
 use crate::environment::Shells;
-use crate::host::Process;
+use crate::host::{self, Process};
 use crate::model::reconcile::{self, Changes};
 use crate::model::{Event, Observation, OsText, Records, SessionId, names};
-use crate::scan::{self, Changed, Scan, Screens, Sightings};
+use crate::scan::{self, Changed, Scan, Sightings};
 use crate::store::{Edit, RecordsVersion};
 use crate::workspace::{self, scrollback};
-use crate::{copies, host};
 
 /// A little under the watcher's timer.
 const SCROLLBACK_INTERVAL: Duration = Duration::from_secs(55);
@@ -69,16 +69,13 @@ pub fn refresh(
     changed: Changed,
 ) -> bool {
     let Snapshot { records, scan, .. } = snapshot;
-    let screens = match changed {
-        Changed::Pane => Screens::of(ids.iter().filter_map(|id| records.get(id)?.live_run())),
-        Changed::Files => Screens::default(),
-    };
+
     let mut to_save = Vec::new();
     for id in ids {
         let Some(session) = records.get_mut(id).filter(|s| scan.observation.may_change(s)) else {
             continue;
         };
-        let Some(live) = scan.read_again(session, changed, &screens) else { return false };
+        let Some(live) = scan.read_again(session, changed) else { return false };
         if scan.live_agent(session).is_some_and(|before| before.report.name != live.report.name) {
             return false;
         }

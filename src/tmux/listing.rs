@@ -1,5 +1,7 @@
 //! Every pane of a server, in one call.
 
+use std::collections::HashMap;
+
 use super::client::{Call, Error, Tmux};
 use super::pane::Pane;
 use super::{escape, links};
@@ -18,6 +20,14 @@ const TEXT_FIELDS: [&str; 3] = ["session_name", "window_name", "pane_title"];
 /// The format of a line that [`parse_line`] reads.
 pub(super) fn format() -> String {
     format!("{PLAIN_FIELDS}\t{}", TEXT_FIELDS.map(escape::encoded).join("\t"))
+}
+
+/// The styled screens of some panes.
+pub type ScreenTexts = HashMap<PaneId, String>;
+
+/// A line to print between two screens. It is random, so that no screen shows it.
+pub(super) fn marker() -> String {
+    format!("{:032x}\n", fastrand::u128(..))
 }
 
 pub(super) fn parse_line(line: &[u8]) -> Option<Pane> {
@@ -64,10 +74,24 @@ pub(super) fn parse_line(line: &[u8]) -> Option<Pane> {
 impl Tmux {
     /// Lists every pane once, by session and window.
     pub fn list(&self) -> Result<Vec<Pane>, Error> {
-        match self.list_with(&["-a"]) {
-            Err(Error::Empty) => Ok(Vec::new()),
-            listed => listed.map(links::merge),
+        self.list_with_screens(&[]).map(|(panes, _)| panes)
+    }
+
+    /// The same, and the styled screens of a few panes, with one run of tmux.
+    pub fn list_with_screens(&self, few: &[PaneId]) -> Result<(Vec<Pane>, ScreenTexts), Error> {
+        let (marker, mut call) = (marker(), Call::new(["list-panes", "-F", &format(), "-a"]));
+        for pane in few {
+            call = call.then(["display-message", "-p", marker.trim_end()]);
+            call = call.then(["capture-pane", "-p", "-e", "-t", pane]);
         }
+        let output = match self.run(call) {
+            Err(Error::Empty) => Vec::new(),
+            output => output?,
+        };
+        let length = memchr::memmem::find(&output, marker.as_bytes()).unwrap_or(output.len());
+        let screens = String::from_utf8_lossy(&output[length..]);
+        let screens = few.iter().cloned().zip(screens.split(&marker).skip(1).map(String::from));
+        Ok((links::merge(self.parse(&output[..length])?), screens.collect()))
     }
 
     pub fn pane(&self, id: &PaneId) -> Result<Pane, Error> {
@@ -85,7 +109,10 @@ impl Tmux {
     }
 
     pub(super) fn list_with(&self, scope: &[&str]) -> Result<Vec<Pane>, Error> {
-        let output = self.run(Call::new(["list-panes", "-F", &format()]).and(scope))?;
+        self.parse(&self.run(Call::new(["list-panes", "-F", &format()]).and(scope))?)
+    }
+
+    fn parse(&self, output: &[u8]) -> Result<Vec<Pane>, Error> {
         let lines = output.split(|&byte| byte == b'\n').filter(|line| !line.is_empty());
         lines.map(parse_line).collect::<Option<_>>().ok_or_else(|| {
             let socket = self.socket().display();

@@ -21,5 +21,6 @@ pub use configured_variables::configured_variables;
 pub use hold::Hold;
 pub use layout::Layout;
 pub use links::sort;
+pub use listing::ScreenTexts;
 pub use pane::{Link, Pane};
 pub use panes::{NewSession, PaneCommand, Target};

@@ -41,6 +41,11 @@ pub struct Pane {
 }
 
 impl Pane {
+    /// Whether the keys of an attached client go to it.
+    pub fn is_visible(&self) -> bool {
+        self.session_attached && self.window_active && self.active
+    }
+
     /// How the command of a dead pane ended.
     pub fn wait_status(&self) -> Option<WaitStatus> {
         let names = [

@@ -1,6 +1,5 @@
 //! Opening, reading and closing panes.
 
-use std::collections::HashMap;
 use std::fmt::Write;
 use std::path::Path;
 use std::time::Duration;
@@ -10,7 +9,7 @@ use itertools::Itertools;
 use super::client::{Call, Error, Tmux};
 use super::escape;
 use super::layout::Cell;
-use super::listing::{self, TAG};
+use super::listing::{self, ScreenTexts, TAG, marker};
 use super::pane::Pane;
 use crate::host::{child, wait};
 use crate::model::{
@@ -211,9 +210,8 @@ impl Tmux {
     }
 
     /// The styled screens of many panes, in one call. It fails if any of them has gone.
-    pub fn styled_screens(&self, panes: &[PaneId]) -> Result<HashMap<PaneId, String>, Error> {
-        // Random, so that no screen shows it.
-        let (end, mut script) = (format!("{:032x}\n", fastrand::u128(..)), String::new());
+    pub fn styled_screens(&self, panes: &[PaneId]) -> Result<ScreenTexts, Error> {
+        let (end, mut script) = (marker(), String::new());
         for pane in panes {
             _ = write!(script, "capture-pane -p -e -t '{pane}'\ndisplay-message -p {end}");
         }

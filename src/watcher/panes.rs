@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use super::pace::START_UP;
 use crate::host::Process;
 use crate::model::{ProcessId, SessionId};
-use crate::scan::Scan;
+use crate::scan::{Scan, Screens};
 use crate::sync::snapshot::Snapshot;
 use crate::tmux::Pane;
 
@@ -20,6 +20,8 @@ pub struct PaneChanges {
     pub other_pane_changed: bool,
     /// The sessions whose window has printed something.
     pub printed: Vec<SessionId>,
+    /// The screens of those sessions.
+    pub screens: Screens,
     /// A pane without an agent runs something that has just started.
     pub is_starting: bool,
 }
@@ -50,10 +52,10 @@ impl PaneWatch {
 
     /// Lists the panes, and updates the snapshot's listing unless it takes a scan to do so.
     pub fn check(&mut self, snapshot: &mut Snapshot) -> PaneChanges {
-        let now = Timestamp::now().as_second();
-        let since = std::mem::replace(&mut self.listed_at, now);
+        let now = Timestamp::now();
+        let since = std::mem::replace(&mut self.listed_at, now.as_second());
         // The clock may have been set back.
-        let has_printed = |pane: &Pane| pane.window_activity >= since || since > now;
+        let has_printed = |pane: &Pane| pane.window_activity >= since || since > now.as_second();
         let mut changes = PaneChanges::default();
         let mut foreground = HashMap::new();
         let agents: HashMap<_, _> = (snapshot.records.sessions.iter())
@@ -61,14 +63,16 @@ impl PaneWatch {
             .collect();
 
         for server in &mut snapshot.scan.servers {
-            let panes = match (server.list_again(&snapshot.records), &server.panes) {
-                (Ok(new), Ok(old)) if is_same(&new, old) => new,
-                (Err(_), Err(_)) => continue,
+            let (panes, screens) = match (server.list_again(&snapshot.records), &server.panes) {
+                (Some((new, screens)), Ok(old)) if is_same(&new, old) => (new, screens),
+                (None, Err(_)) => continue,
                 _ => return PaneChanges { needs_scan: true, ..changes },
             };
+            let mut to_read = Vec::new();
             for (old, pane) in server.listed().iter().zip(&panes) {
                 if let Some(session) = agents.get(&(&server.id, &pane.id)) {
                     changes.printed.extend(has_printed(pane).then(|| session.id.clone()));
+                    to_read.extend(has_printed(pane).then(|| pane.id.clone()));
                 } else if let Some(process) = foreground_of(pane) {
                     let now = (process.pid, process.name.clone(), process.cwd());
                     changes.other_pane_changed |=
@@ -78,6 +82,7 @@ impl PaneWatch {
                     foreground.insert(pane.pid, now);
                 }
             }
+            changes.screens.add(&server.id, to_read, (now, screens));
             server.panes = Ok(panes);
         }
         self.foreground = foreground;
@@ -90,7 +95,7 @@ impl PaneWatch {
 pub fn have_changed(Snapshot { records, scan, .. }: &Snapshot) -> bool {
     scan.servers.iter().any(|server| {
         let Ok(old) = &server.panes else { return false };
-        !server.list_again(records).is_ok_and(|new| is_same(&new, old))
+        !server.list_again(records).is_some_and(|(new, _)| is_same(&new, old))
     })
 }
 

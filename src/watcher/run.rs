@@ -22,6 +22,7 @@ use crate::host::{self, Events, Wakeup, service};
 use crate::model::Records;
 use crate::model::lifecycle::Task;
 use crate::scan::{self, Changed};
+use crate::tmux::Pane;
 use crate::{agents, copies};
 
 const SECOND: Duration = Duration::from_secs(1);
@@ -328,7 +329,7 @@ impl Watcher {
     fn search_visible_panes(&mut self) {
         let Some(known) = &self.known else { return };
         let scan = &known.snapshot.scan;
-        if scan.has_new_agent(|pane| pane.session_attached && pane.window_active && pane.active) {
+        if scan.has_new_agent(Pane::is_visible) {
             self.next.scan.request(Duration::ZERO);
         }
     }
@@ -354,7 +355,7 @@ impl Watcher {
         let reading = if changes.needs_scan || tmux_ran && has_new_client() {
             Reading::NeedsScan
         } else {
-            known.read_again(&self.context, &changes.printed, Changed::Pane)
+            known.read_again(&self.context, &changes.printed, Changed::Pane(&changes.screens))
         };
         // A program takes a moment to answer a key, so the last listing comes well after the last use.
         let delay = if changes.is_starting { START_UP } else { SECOND };
