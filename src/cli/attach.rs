@@ -44,10 +44,8 @@ pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
             enter(session, context)
         }
         State::Parked => {
-            let selection = Selection::only(std::slice::from_ref(&session.id));
-            let woken = restore::restore(&selection, false, context)?
-                .pop()
-                .filter(|result| result.session.is_live());
+            let woken = restore::restore(&Selection::only([&session.id]), false, context)?.pop();
+            let woken = woken.filter(|result| result.session.is_live());
             woken.map_or(Ok(ExitCode::Attention), |result| enter(&result.session, context))
         }
         state => {

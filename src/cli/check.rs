@@ -93,7 +93,7 @@ pub fn check_here(options: &CheckOptions, context: &Context) -> Result<Checked> 
 fn print(report: &Checked, context: &Context) {
     for check in &report.sessions {
         let name = printable(&check.view.label);
-        say!("{} {name}: {}", mark(worst(check)), outlook(check));
+        say!("{} {name}: {}", mark(Severity::worst(&check.findings)), outlook(check));
         for finding in &check.findings {
             say!("     {}", printable(&finding.problem.what));
             say_fix(finding);
@@ -112,10 +112,6 @@ fn print(report: &Checked, context: &Context) {
     say!("\n{}.", printable(&report.verdict));
 }
 
-fn worst(check: &CheckedSession) -> Option<Severity> {
-    check.findings.iter().map(|finding| finding.severity).max()
-}
-
 fn mark(severity: Option<Severity>) -> String {
     let (word, style) = match severity {
         None => ("ok  ", GOOD),
@@ -128,7 +124,9 @@ fn mark(severity: Option<Severity>) -> String {
 
 fn outlook(check: &CheckedSession) -> &'static str {
     match check.plan {
-        Outlook::Resume if worst(check) == Some(Severity::Problem) => "may not resume",
+        Outlook::Resume if Severity::worst(&check.findings) == Some(Severity::Problem) => {
+            "may not resume"
+        }
         Outlook::Resume if check.rehearsed => "will resume (rehearsed)",
         Outlook::Resume
             if agents::entry(&check.view.agent).is_ok_and(|entry| entry.code.is_none()) =>

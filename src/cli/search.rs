@@ -39,11 +39,8 @@ pub fn run(args: Args, context: &Context) -> Result<ExitCode> {
         parallel::map_while(hosts, ask, || search::search(context, &query, args.limit));
     let mut found = found?;
     for (Host(host), answer) in hosts.iter().zip(answers) {
-        let there = answer.unwrap_or_else(|error| Found {
-            hits: Vec::new(),
-            total: 0,
-            unread: vec![format!("{error:#}")],
-        });
+        let unread = |error| Found { unread: vec![format!("{error:#}")], ..Found::default() };
+        let there = answer.unwrap_or_else(unread);
         found.total = found.total.saturating_add(there.total);
         found.unread.extend(there.unread.iter().take(20).map(|what| format!("{host}: {what}")));
         found.hits.extend(there.hits.into_iter().map(|hit| Hit {

@@ -57,8 +57,7 @@ fn deliver(session: &Session, text: &str, wait: bool, context: &Context) -> Resu
     let sender = Sender::new(context, &session.id)?;
     if session.state() == State::Parked && session.machine == context.machine {
         log::info!("waking {label}");
-        let only = Selection::only(std::slice::from_ref(&session.id));
-        let only = Selection { is_for_prompt: true, ..only };
+        let only = Selection { is_for_prompt: true, ..Selection::only([&session.id]) };
         for result in restore::restore(context, &only, &mut |_, _| {})? {
             ensure!(!result.outcome.is_failure(), "it did not wake: {}", result.explanation());
         }

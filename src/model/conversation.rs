@@ -32,7 +32,8 @@ pub struct Origin {
 }
 
 /// Why a process cannot be tied to one conversation.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, derive_more::Display)]
+#[display("its conversation is not known: {why}; {remedy}")]
 pub struct Doubt {
     pub why: String,
     pub remedy: String,

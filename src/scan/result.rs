@@ -101,4 +101,13 @@ impl Scan {
         let marked = marker.and_then(|name| std::env::var(name).ok());
         session.mid_turn && marked.is_some_and(|id| session.conversation.is(&id))
     }
+
+    /// Whether an agent is working that has no file in which the end of its turn would show.
+    pub fn needs_screens(&self) -> bool {
+        self.observation.live.iter().any(|live| {
+            live.report.activity.is_some_and(Activity::is_working)
+                && agents::named(&live.agent)
+                    .is_ok_and(|agent| agent.description().watch.is_empty())
+        })
+    }
 }

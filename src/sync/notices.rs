@@ -21,8 +21,7 @@ pub fn update(session: &mut Session, seen: &Observation, policy: &Policy) {
         let fix = if session.waits_for_trust() { "okaeri trust NAME" } else { ATTACH };
         standing.extend(run.blocked.iter().map(|why| Notice::new(ProblemKind::Blocked, why, fix)));
         if let Some(doubt) = session.conversation.doubt() {
-            let what = format!("its conversation is not known: {}; {}", doubt.why, doubt.remedy);
-            standing.push(Notice::new(ProblemKind::Doubt, what, ATTACH));
+            standing.push(Notice::new(ProblemKind::Doubt, doubt.to_string(), ATTACH));
         }
         match seen.agent_of(session).filter(|live| live.report.ready || live.report.drift.is_some())
         {

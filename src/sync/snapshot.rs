@@ -38,23 +38,21 @@ pub fn preview_from(context: &Context, mut records: Records) -> Result<Snapshot>
 
 /// Records what is running.
 pub fn save(context: &Context) -> Result<Snapshot> {
-    let mut edit = context.store.edit()?;
-    let (scan, events) = update(context, &mut edit.records, &Sightings::default())?;
-    workspace::track(context, &mut edit.records, &scan);
-    commit(context, &mut edit, &scan, |edit| edit.commit(&events))?;
-    Ok(Snapshot { records: edit.records, scan, events })
+    save_by(context, None).map(|(snapshot, _)| snapshot)
 }
 
-/// Records what is running, and writes little if only turns have changed the records. Also returns
-/// the version of the records that the snapshot holds.
-pub fn save_for_watcher(
+/// The same, with the version of the records that the snapshot holds. A watcher gives what it has
+/// seen, and writes little if only turns have changed the records.
+pub fn save_by(
     context: &Context,
-    sightings: &Sightings,
+    watcher: Option<&Sightings>,
 ) -> Result<(Snapshot, RecordsVersion)> {
     let mut edit = context.store.edit()?;
-    let (scan, events) = update(context, &mut edit.records, sightings)?;
+    let (scan, events) =
+        update(context, &mut edit.records, watcher.unwrap_or(&Sightings::default()))?;
     workspace::track(context, &mut edit.records, &scan);
-    commit(context, &mut edit, &scan, |edit| edit.commit_turns_apart(&events))?;
+    let write = if watcher.is_some() { Edit::commit_turns_apart } else { Edit::commit };
+    commit(context, &mut edit, &scan, |edit| write(edit, &events))?;
     let version = context.store.version();
     Ok((Snapshot { records: edit.records, scan, events }, version))
 }

@@ -112,8 +112,7 @@ impl SessionView {
         let (run, doubt) = (session.live_run(), session.conversation.doubt());
         let linked =
             live.map_or(run.is_some_and(|run| run.was_linked), |live| live.report.is_linked());
-        let in_doubt = doubt
-            .map(|doubt| format!("its conversation is not known: {}; {}", doubt.why, doubt.remedy));
+
         let activity = live.and_then(|live| live.report.activity);
         let limit = live.and_then(|live| live.report.limit);
         let shown = |notice: &Notice| NoticeView {
@@ -146,7 +145,7 @@ impl SessionView {
             previous_conversations: previous.map(|earlier| earlier.id.clone()).collect(),
             candidates: doubt.map(|doubt| doubt.candidates.clone()).unwrap_or_default(),
             state: session.state(),
-            reason: session.reason().or(in_doubt),
+            reason: session.reason().or(doubt.map(ToString::to_string)),
             activity,
             title: session.title.clone(),
             mid_turn: session.mid_turn,

@@ -32,13 +32,13 @@ pub fn act_if_still_due(context: &Context, task: Task, id: &SessionId) -> Result
     };
     let done = match task {
         Task::Continue | Task::Retry => {
-            let prompt = if task == Task::Retry {
-                &watch.continue_after_error
-            } else {
-                &watch.continue_after_limit
+            let prompt = match task {
+                Task::Retry => watch.continue_after_error.as_deref().unwrap_or_default(),
+                _ => watch.continue_after_limit.as_deref().unwrap_or_default(),
             };
+            // A refusal would cost ten minutes, and an agent that has just come up may not have drawn yet.
+            Sender::new(context, id)?.wait_for_prompt()?;
             // Any prompt clears the notices of lost work, so this one has to tell of that work.
-            let prompt = prompt.as_deref().unwrap_or_default();
             if session.open_notices().any(|notice| notice.is_past && notice.is_cut_off_work()) {
                 carry_on::send(context, id, Some(prompt)).map(|_| None)
             } else {

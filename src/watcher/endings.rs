@@ -17,7 +17,7 @@ pub struct EndingWatch {
     /// screen cannot be read.
     terminals: HashMap<PathBuf, ProcessId>,
     /// By tmux server.
-    holds: HashMap<ProcessId, Hold>,
+    pub holds: HashMap<ProcessId, Hold>,
 }
 
 impl EndingWatch {
@@ -79,10 +79,5 @@ impl EndingWatch {
                 self.holds.extend(server.tmux.hold().map(|hold| (server.id.clone(), hold)));
             }
         }
-    }
-
-    /// Lets the tmux servers go.
-    pub fn release(&mut self) {
-        self.holds.clear();
     }
 }

@@ -104,8 +104,9 @@ impl Watcher {
         if self.next.files.take() {
             self.follow_files();
         }
-        if self.next.search.take() {
-            self.search_visible_panes();
+        let has_new_agent = |known: &Known| known.snapshot.scan.has_new_agent(Pane::is_visible);
+        if self.next.search.take() && self.known.as_ref().is_some_and(has_new_agent) {
+            self.next.scan.request(Duration::ZERO);
         }
         if self.next.listing.take() | self.next.after_keys.take() {
             self.list_panes()?;
@@ -195,7 +196,7 @@ impl Watcher {
         let started = cpu_time();
         self.program.exec_if_replaced(|| {
             self.tasks.end_web_server();
-            self.endings.release();
+            self.endings.holds.clear();
         });
         agents::reload();
         self.context.config = Config::load(&agents::names());
@@ -326,14 +327,6 @@ impl Watcher {
         self.next.files.pause(((cpu_time() - started) * 100).min(LONGEST_PAUSE));
     }
 
-    fn search_visible_panes(&mut self) {
-        let Some(known) = &self.known else { return };
-        let scan = &known.snapshot.scan;
-        if scan.has_new_agent(Pane::is_visible) {
-            self.next.scan.request(Duration::ZERO);
-        }
-    }
-
     fn list_panes(&mut self) -> Result<()> {
         let Some(known) = &mut self.known else { return Ok(()) };
         if self.tmux_ran && known.snapshot.scan.has_new_server() {
@@ -344,7 +337,7 @@ impl Watcher {
             self.last_use = Some(Instant::now());
         }
         let unused_for = self.last_use.map(|at| at.elapsed());
-        if unused_for.is_none() && !known.needs_screens() {
+        if unused_for.is_none() && !known.snapshot.scan.needs_screens() {
             return Ok(());
         }
         let changes = self.panes.check(&mut known.snapshot);
@@ -360,7 +353,7 @@ impl Watcher {
         // A program takes a moment to answer a key, so the last listing comes well after the last use.
         let delay = if changes.is_starting { START_UP } else { SECOND };
         self.last_use = self.last_use.filter(|_| unused_for.is_some_and(|unused| unused < delay));
-        if self.last_use.is_some() || known.needs_screens() {
+        if self.last_use.is_some() || known.snapshot.scan.needs_screens() {
             self.next.listing.request(Duration::ZERO);
         } else if !changes.printed.is_empty() && panes::have_changed(&known.snapshot) {
             self.next.scan.request(Duration::ZERO);

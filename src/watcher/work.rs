@@ -40,7 +40,7 @@ pub enum Reading {
 impl Known {
     /// Scans the machine and saves the records.
     pub fn scan(context: &Context, sightings: &Sightings) -> Result<Self> {
-        let (snapshot, version) = snapshot::save_for_watcher(context, sightings)?;
+        let (snapshot, version) = snapshot::save_by(context, Some(sightings))?;
         snapshot.scan.problems.iter().for_each(|problem| log::warn!("{problem}"));
         for event in &snapshot.events {
             log::info!("{}: {} ({})", event.name, event.what, event.why);
@@ -128,16 +128,6 @@ impl Known {
         }
         snapshot.events.clear();
         needs
-    }
-
-    /// Whether an agent is working that has no file in which the end of its turn would show.
-    pub fn needs_screens(&self) -> bool {
-        let mut live = self.snapshot.scan.observation.live.iter();
-        live.any(|live| {
-            live.report.activity.is_some_and(|activity| activity.is_mid_turn())
-                && agents::named(&live.agent)
-                    .is_ok_and(|agent| agent.description().watch.is_empty())
-        })
     }
 }
 

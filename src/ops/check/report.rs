@@ -60,6 +60,10 @@ pub enum Severity {
 }
 
 impl Severity {
+    pub fn worst(findings: &[Finding]) -> Option<Self> {
+        findings.iter().map(|finding| finding.severity).max()
+    }
+
     pub fn finding(
         self,
         kind: ProblemKind,
@@ -81,12 +85,6 @@ impl Finding {
 impl From<Problem> for Finding {
     fn from(problem: Problem) -> Self {
         Self { severity: Severity::Problem, problem }
-    }
-}
-
-impl SessionCheck {
-    pub fn worst(&self) -> Option<Severity> {
-        self.findings.iter().map(|finding| finding.severity).max()
     }
 }
 
@@ -121,7 +119,7 @@ impl CheckReport {
             }
             _ => {
                 // One cause, such as a missing directory, shows in several findings of its session.
-                let worst = self.sessions.iter().filter_map(SessionCheck::worst);
+                let worst = self.sessions.iter().filter_map(|one| Severity::worst(&one.findings));
                 let all = worst.chain(self.findings.iter().map(|finding| finding.severity));
                 let problems = all.filter(|severity| *severity == Severity::Problem).count();
                 format!("Not safe to reboot: {problems} to fix")

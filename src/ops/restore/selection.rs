@@ -37,8 +37,8 @@ pub struct Selection {
 }
 
 impl Selection {
-    pub fn only(ids: &[SessionId]) -> Self {
-        Self { names: ids.iter().map(SessionId::to_string).collect(), ..Self::default() }
+    pub fn only<'a>(ids: impl IntoIterator<Item = &'a SessionId>) -> Self {
+        Self { names: ids.into_iter().map(SessionId::to_string).collect(), ..Self::default() }
     }
 
     fn conversation_and_name(&self) -> Option<(&ConversationId, &String)> {

@@ -41,7 +41,7 @@ pub struct Hit {
     pub host: Option<String>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct Found {
     /// The newest first.
     pub hits: Vec<Hit>,

@@ -139,7 +139,7 @@ fn act(context: &Context, request: &SessionRequest) -> Result<Verdict> {
         let result = restore::restore(context, &selection, &mut |_, _| {})?.pop();
         Ok(Verdict::from_launch(&result.context("it has been forgotten")?, name))
     };
-    let only = Selection::only(std::slice::from_ref(id));
+    let only = Selection::only([id]);
     let wish_for = |want, why| requests::wish(want, When::UnlessInUse, why);
     let mut wish = match action {
         Action::Wake | Action::Restore => return bring_back(only),

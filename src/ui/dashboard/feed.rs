@@ -134,13 +134,9 @@ impl Feed {
         // This closes the descriptors of the processes that have ended.
         self.events.take_exits();
 
-        let mut working = records.sessions.iter().filter(|session| scan.is_working(session));
-        let needs_screen = working.any(|session| {
-            agents::named(&session.agent).is_ok_and(|agent| agent.description().watch.is_empty())
-        });
         self.timeout = if self.events.watch(&list) {
             Duration::ZERO
-        } else if needs_screen {
+        } else if scan.needs_screens() {
             SCREEN_TIMER
         } else {
             TIMER

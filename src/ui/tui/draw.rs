@@ -42,8 +42,8 @@ pub fn draw(frame: &mut Frame, state: &mut Dashboard) {
 
     let preview = state.selected().map(|entry| titled_preview(entry, width)).unwrap_or_default();
     match &mut state.mode {
-        Mode::Help { scroll } => show(frame, body, help(), scroll, None),
-        Mode::Read { scroll } => show(frame, body, preview, scroll, None),
+        Mode::Help(scroll) => show(frame, body, help(), scroll, None),
+        Mode::Read(scroll) => show(frame, body, preview, scroll, None),
         Mode::PickRepository(picker) => draw_picker(frame, body, picker),
         Mode::List | Mode::Filter | Mode::Confirm { .. } => draw_list(frame, body, state, preview),
     }
@@ -146,7 +146,7 @@ fn footer(state: &Dashboard, width: usize) -> Vec<Line<'static>> {
             say(question, Tone::Warn);
             vec![("y", "yes"), ("n", "no")]
         }
-        Mode::Read { .. } | Mode::Help { .. } => vec![("Esc", "back"), ("↑↓", "scroll")],
+        Mode::Read(_) | Mode::Help(_) => vec![("Esc", "back"), ("↑↓", "scroll")],
     };
     lines.push(key_line(&keys, width));
     lines

@@ -32,7 +32,7 @@ pub fn press(state: &mut Dashboard, key: KeyEvent) -> Option<Command> {
         (KeyCode::Char(_), true) => return None,
         (code, _) => code,
     };
-    if let Mode::Read { scroll } | Mode::Help { scroll } = &mut state.mode
+    if let Mode::Read(scroll) | Mode::Help(scroll) = &mut state.mode
         && let Some(steps) = movement(code)
     {
         *scroll = scroll.saturating_add_signed(steps);
@@ -46,7 +46,7 @@ pub fn press(state: &mut Dashboard, key: KeyEvent) -> Option<Command> {
             Some(Command::Run(request))
         }
         // Any other key goes back to the list.
-        Mode::Confirm { .. } | Mode::Read { .. } | Mode::Help { .. } => None,
+        Mode::Confirm { .. } | Mode::Read(_) | Mode::Help(_) => None,
     }
 }
 
@@ -90,8 +90,8 @@ fn in_list(state: &mut Dashboard, code: KeyCode) -> Option<Command> {
         KeyCode::Char('b') => return act(state, &[Action::Return]),
         KeyCode::Char('t') => return act(state, &[Action::Trust]),
         KeyCode::Char('/') => state.mode = Mode::Filter,
-        KeyCode::Char('?') => state.mode = Mode::Help { scroll: 0 },
-        KeyCode::Char(' ') if state.selected().is_some() => state.mode = Mode::Read { scroll: 0 },
+        KeyCode::Char('?') => state.mode = Mode::Help(0),
+        KeyCode::Char(' ') if state.selected().is_some() => state.mode = Mode::Read(0),
         _ => state.move_by(movement(code)?),
     }
     None

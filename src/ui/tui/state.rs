@@ -6,6 +6,9 @@ use crate::ui::dashboard::entry::{Entry, Tone};
 use crate::ui::dashboard::feed::Listing;
 use crate::ui::dashboard::repositories::Repository;
 
+/// The first line that is on the screen.
+type Scroll = usize;
+
 #[derive(Default)]
 pub enum Mode {
     #[default]
@@ -18,12 +21,8 @@ pub enum Mode {
     },
     PickRepository(Picker),
     /// The selected session's text on the whole screen.
-    Read {
-        scroll: usize,
-    },
-    Help {
-        scroll: usize,
-    },
+    Read(Scroll),
+    Help(Scroll),
 }
 
 pub struct Picker {
@@ -47,8 +46,7 @@ pub struct Dashboard {
     selected: Option<SessionId>,
     /// A session that has been started, and is to be selected once it is listed.
     expected: Option<SessionId>,
-    /// The first line of the list that is on the screen.
-    pub scroll: usize,
+    pub scroll: Scroll,
     pub running: Vec<Request>,
     /// Shown until the next key.
     pub verdicts: Vec<Verdict>,

@@ -95,9 +95,7 @@ impl Source<'_> {
                 !session.is_agent_server(),
                 "it is a server, whose sessions are tied to this machine; start another there"
             );
-            session.conversation.doubt().iter().try_for_each(|doubt| {
-                bail!("its conversation is not known: {}; {}", doubt.why, doubt.remedy)
-            })?;
+            session.conversation.doubt().iter().try_for_each(|doubt| bail!("{doubt}"))?;
             let history = copies::history(self.context, agents::named(&session.agent)?, &session);
             ensure!(
                 history != History::Lost,
@@ -199,8 +197,9 @@ impl Source<'_> {
             session.set_wish(wish, host::clock().now);
         })?;
         if is_to_start {
-            let only = Selection::only(std::slice::from_ref(&self.id));
-            for result in restore::restore(self.context, &only, &mut |_, _| {})? {
+            for result in
+                restore::restore(self.context, &Selection::only([&self.id]), &mut |_, _| {})?
+            {
                 let why = result.explanation();
                 ensure!(!result.outcome.is_failure(), "it did not come back: {why}");
             }

@@ -232,8 +232,9 @@ impl Target<'_> {
         }
         let (mut notes, mut unverified) = (Vec::new(), None);
         if !session.is_live() {
-            let only = Selection::only(std::slice::from_ref(&session.id));
-            for result in restore::restore(context, &only, &mut |_, _| {})? {
+            for result in
+                restore::restore(context, &Selection::only([&session.id]), &mut |_, _| {})?
+            {
                 let reason = Vec::from_iter(result.reason.clone());
                 notes = [reason, result.last_words.clone(), result.remarks()].concat();
                 unverified = matches!(result.outcome, Outcome::Blocked | Outcome::Running)
