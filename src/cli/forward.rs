@@ -50,9 +50,11 @@ impl CommandLine {
         // It may refuse the command before it has read its input.
         _ = connection.input.take().map(|mut stdin| stdin.write_all(input.as_bytes()));
         let output = BufReader::new(connection.output.by_ref().take(MAX_LINE));
+        let mut is_garbled = false;
         if prints == Prints::Json {
-            if let Ok(json) = serde_json::from_reader(output) {
-                say!("{:#}", with_host(json, host));
+            match serde_json::from_reader(output) {
+                Ok(json) => say!("{:#}", with_host(json, host)),
+                Err(_) => is_garbled = true,
             }
         } else {
             for line in output.split(b'\n').map_while(Result::ok) {
@@ -64,6 +66,7 @@ impl CommandLine {
             }
         }
         match connection.wait().0 {
+            Some(0) if is_garbled => Err(anyhow!("{host}: {}", ssh::incompatible(""))),
             Some(0) => Ok(ExitCode::Success),
             Some(1) => Ok(ExitCode::Attention),
             Some(2) => Ok(ExitCode::CouldNotRun),

@@ -128,6 +128,8 @@ fn what_a_host_sends_is_bounded_and_stays_text() {
         json!({"safe": true, "verdict": verdict, "findings": findings, "sessions": []}),
     );
     assert!((8000..30_000).contains(&here.okaeri(&["check"]).success().stdout.len()));
+    there.shim("okaeri", "echo okaeri-remote 1 0.3.0; cat >/dev/null; echo no JSON");
+    here.okaeri(&["show", "box:app", "--json"]).exits(2).warns("does not work with this one");
     for flood in ["yes", "yes | tr -d '\\n'", "echo okaeri-remote 1 0.3.0; yes | tr -d '\\n'"] {
         there.shim("okaeri", flood);
         here.okaeri(&["ls"]).exits(1).prints("no answer");
