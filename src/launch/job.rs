@@ -174,7 +174,7 @@ impl Job<'_> {
 
     /// Adds the differences that the live agent shows. Returns why it must be ended, if it must.
     fn compare(&mut self, agent: &LiveAgent) -> Option<Problem> {
-        let found = read_back::differences(self, agent);
+        let found = read_back::differences(&self.command, &self.session, agent, &self.panes.server);
         let anyway = self.session.wish.request.as_ref().is_some_and(|request| request.anyway);
         let refused = refusal(&self.session, &found).filter(|_| !anyway);
         self.command.differences.extend(found);

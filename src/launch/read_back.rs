@@ -1,19 +1,22 @@
 //! Compares an agent that has come up with what its session was.
 
-use super::command::group_difference;
-use super::job::Job;
+use super::command::{ResolvedCommand, group_difference};
 use super::launcher;
 use crate::environment::Classes;
 use crate::host::Process;
-use crate::model::{Difference, Identity, LiveAgent, ProblemKind};
+use crate::model::{Difference, Identity, LiveAgent, ProblemKind, ProcessId, Session};
 use crate::scan::capture;
 
 /// Returns the differences that could not be known before the launch.
-pub fn differences(job: &Job, agent: &LiveAgent) -> Vec<Difference> {
-    let Job { command, session, panes, .. } = job;
-    let mut found = Vec::from_iter(mode_difference(job, agent));
-    found.extend(choice_differences(job, agent));
-    let processes = Process::identified(&agent.process).zip(Process::identified(&panes.server));
+pub fn differences(
+    command: &ResolvedCommand,
+    session: &Session,
+    agent: &LiveAgent,
+    server: &ProcessId,
+) -> Vec<Difference> {
+    let mut found = Vec::from_iter(mode_difference(command, session, agent));
+    found.extend(choice_differences(command, session, agent));
+    let processes = Process::identified(&agent.process).zip(Process::identified(server));
     let Some((process, server)) = processes else { return found };
     let (launch, description) = (&session.launch, command.agent.description());
     let classes = Classes::new(description, command.agent.key_variables(session));
@@ -46,7 +49,11 @@ pub fn differences(job: &Job, agent: &LiveAgent) -> Vec<Difference> {
     found
 }
 
-fn mode_difference(Job { command, session, .. }: &Job, agent: &LiveAgent) -> Option<Difference> {
+fn mode_difference(
+    command: &ResolvedCommand,
+    session: &Session,
+    agent: &LiveAgent,
+) -> Option<Difference> {
     let was = session.mode.as_ref().filter(|_| agent.report.ready)?;
     match &agent.report.mode {
         Some(now) if now == was => None,
@@ -66,7 +73,11 @@ fn mode_difference(Job { command, session, .. }: &Job, agent: &LiveAgent) -> Opt
     }
 }
 
-fn choice_differences(Job { command, session, .. }: &Job, agent: &LiveAgent) -> Vec<Difference> {
+fn choice_differences(
+    command: &ResolvedCommand,
+    session: &Session,
+    agent: &LiveAgent,
+) -> Vec<Difference> {
     let (was, Some(now)) = (&session.choices, &agent.report.choices) else { return Vec::new() };
     let fix = "look for a wrapper that changes its flags";
     // A model that was chosen in the last moment before its end is not on record.

@@ -49,6 +49,11 @@ pub struct Layout {
 }
 
 impl Layout {
+    /// The width and height of a window with this layout.
+    pub fn size_of(layout: &str) -> Option<(u32, u32)> {
+        Self::parse(layout)?.size()
+    }
+
     /// Nothing if it is damaged, or has no tiled pane.
     pub fn parse(layout: &str) -> Option<Self> {
         #[derive(Deserialize)]

@@ -145,7 +145,12 @@ impl<'a> Building<'a> {
         };
         let request = match kept_for {
             Some(session) => contents::kept_pane(saved, session, env),
-            None => contents::request(self.builder, saved, self.scrollback.get(&saved.id)),
+            None => contents::request(
+                &context.config.workspace,
+                env,
+                saved,
+                self.scrollback.get(&saved.id),
+            ),
         };
         let pipe = ExecPipe::new(&context.store)?;
         let how = PaneCommand { words: &pipe.command()?, cwd: request.cwd.path(), env };

@@ -2,9 +2,9 @@
 
 use std::path::Path;
 
-use super::build::Builder;
 use super::exec_pipe::{AfterExit, ExecRequest};
 use super::{command, foreground};
+use crate::config;
 use crate::model::{Environment, OsText, PaneContent, SavedPane, Session, State, shell};
 use crate::store::masking::masked;
 
@@ -48,7 +48,12 @@ pub fn kept_pane(saved: &SavedPane, session: &Session, env: &Environment) -> Exe
 }
 
 /// Shows what the pane had shown, runs its program if the config allows that, and then a shell.
-pub fn request(builder: &Builder, saved: &SavedPane, scrollback: Option<&String>) -> ExecRequest {
+pub fn request(
+    config: &config::Workspace,
+    env: &Environment,
+    saved: &SavedPane,
+    scrollback: Option<&String>,
+) -> ExecRequest {
     let cwd = usable_directory(saved);
     let mut lines = Vec::from_iter(scrollback.filter(|text| !text.is_empty()).cloned());
     if cwd != saved.cwd {
@@ -60,12 +65,12 @@ pub fn request(builder: &Builder, saved: &SavedPane, scrollback: Option<&String>
         let hint = if is_whole { "" } else { ", with … for what may have been a secret" };
         format!("{}\nokaeri: its command{hint}:\n{line}", not_run(name))
     };
-    let (mut argv, mut env) = (Vec::new(), builder.env.clone());
+    let (mut argv, mut env) = (Vec::new(), env.clone());
     match &saved.holds {
         // The list may have changed since, and in another directory the arguments mean other files.
         PaneContent::Program(words)
             if cwd == saved.cwd
-                && foreground::is_allowed(words, &builder.context.config.workspace)
+                && foreground::is_allowed(words, config)
                 && words.iter().all(|word| masked(word).is_none()) =>
         {
             argv.clone_from(words);

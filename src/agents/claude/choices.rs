@@ -7,7 +7,7 @@ use jiff::{SignedDuration, Timestamp};
 use serde_json::Value;
 
 use super::line::between;
-use super::{Claude, arguments, history, settings, transcript};
+use super::{arguments, history, settings, transcript};
 use crate::agents::adapter::Agent;
 use crate::agents::jsonl;
 use crate::agents::probe::Probe;
@@ -77,11 +77,11 @@ fn cleared_before(home: &Path, transcript: &Path, since: Timestamp) -> Vec<PathB
 }
 
 /// The model that a launch has to ask for, if it would not take the session's by itself.
-pub fn model_to_pass(claude: &Claude, session: &Session, choices: &Choices) -> Option<String> {
+pub fn model_to_pass(claude: &dyn Agent, session: &Session, choices: &Choices) -> Option<String> {
     let (launch, Choices { model, default_model, .. }) = (&session.launch, choices);
     if model.is_some()
         || launch.env.contains_key("ANTHROPIC_MODEL")
-        || claude.0.options.has(&launch.args, &["--model"])
+        || claude.description().options.has(&launch.args, &["--model"])
     {
         return model.clone();
     }

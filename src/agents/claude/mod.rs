@@ -49,7 +49,7 @@ impl Agent for Claude {
         let is_agent = |p: &&Process| runs_program(&self.0, p) || entry(p).is_some();
         let interactive = match entry(process) {
             Some(entry) => {
-                (entry.is_interactive() || self.is_server(args))
+                (entry.is_interactive() || server::is_server(&self.0, args))
                     && !self.0.options.has(args, arguments::AS_TEAMMATE)
                     && !self.0.options.has(args, arguments::IN_CLOUD)
             }
@@ -58,13 +58,17 @@ impl Agent for Claude {
             None if process.is_shell() && processes.descendants(process).iter().any(is_agent) => {
                 return Recognition::No;
             }
-            None => self.0.is_interactive(args) || self.is_server(args),
+            None => self.0.is_interactive(args) || server::is_server(&self.0, args),
         };
         if interactive { Recognition::Interactive(process) } else { Recognition::NotInteractive }
     }
 
     fn report(&self, probe: &Probe) -> Report {
-        if self.is_server(probe.args()) { server::report(probe) } else { report::report(probe) }
+        if server::is_server(&self.0, probe.args()) {
+            server::report(probe)
+        } else {
+            report::report(probe)
+        }
     }
 
     fn details(&self, probe: &Probe) -> Details {
@@ -86,7 +90,7 @@ impl Agent for Claude {
     fn exits_unasked(&self, session: &Session) -> bool {
         let args = &session.launch.args;
         // A server that was told to serve one session exits when that ends.
-        self.is_server(args)
+        server::is_server(&self.0, args)
             && self.0.options.value(args, &["--spawn"]).is_none_or(|mode| mode != "session")
     }
 
@@ -95,7 +99,7 @@ impl Agent for Claude {
     }
 
     fn exit_evidence(&self, session: &Session) -> ExitEvidence {
-        if self.is_server(&session.launch.args) {
+        if server::is_server(&self.0, &session.launch.args) {
             return ExitEvidence::default();
         }
         exit::evidence(&self.0, &self.home_of(session), session)
@@ -137,12 +141,12 @@ impl Agent for Claude {
 
     fn replayable(&self, args: &[OsText]) -> Vec<OsText> {
         // A server takes no prompt, and its `--session-id` limits it to one session.
-        if self.is_server(args) { args.to_vec() } else { self.0.replayable(args) }
+        if server::is_server(&self.0, args) { args.to_vec() } else { self.0.replayable(args) }
     }
 
     fn start_arguments(&self, name: &str, args: Vec<OsText>) -> Vec<OsText> {
-        let is_linked =
-            self.is_server(&args) || self.0.options.has(&args, arguments::REMOTE_CONTROL);
+        let is_linked = server::is_server(&self.0, &args)
+            || self.0.options.has(&args, arguments::REMOTE_CONTROL);
         if is_linked { args } else { [arguments::remote_control(name), args].concat() }
     }
 
@@ -171,15 +175,15 @@ impl Agent for Claude {
         env: &Environment,
         directory: &Path,
     ) -> Option<Vec<OsText>> {
-        Some(self.new_server(name, args, settings::has_spawn_mode(env, directory)))
+        Some(server::for_start(&self.0, name, args, settings::has_spawn_mode(env, directory)))
     }
 
     fn new_server_arguments(&self, args: &[OsText]) -> Vec<OsText> {
-        self.server_without_session(args)
+        server::without_session(&self.0, args)
     }
 
     fn arguments(&self, session: &Session, mode: OpenMode) -> Vec<OsText> {
-        if self.is_server(&session.launch.args) {
+        if server::is_server(&self.0, &session.launch.args) {
             return session.launch.args.clone();
         }
         let home = self.home_of(session);

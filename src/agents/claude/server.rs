@@ -5,8 +5,9 @@ use std::path::Path;
 
 use serde_json::Value;
 
-use super::{Claude, registry, report, transcript};
+use super::{registry, report, transcript};
 use crate::agents::adapter::ServerExit;
+use crate::agents::description::Description;
 use crate::agents::probe::Probe;
 use crate::agents::{command_line, files};
 use crate::host::Process;
@@ -30,35 +31,39 @@ const REFUSALS: &[&str] = &[
     "unknown option",
 ];
 
-impl Claude {
-    /// Whether these arguments start the server.
-    pub fn is_server(&self, args: &[OsText]) -> bool {
-        let words = self.0.options.positionals(args);
-        let is_verb = |word: &OsText| word == VERB || word == "rc";
-        // After `--` the word is a prompt.
-        words.first().is_some_and(is_verb)
-            && args.iter().take_while(|word| *word != "--").any(is_verb)
-            && !self.0.options.has(args, &["-h", "--help", "-p", "--print"])
-    }
+/// Whether these arguments start the server.
+pub fn is_server(description: &Description, args: &[OsText]) -> bool {
+    let words = description.options.positionals(args);
+    let is_verb = |word: &OsText| word == VERB || word == "rc";
+    // After `--` the word is a prompt.
+    words.first().is_some_and(is_verb)
+        && args.iter().take_while(|word| *word != "--").any(is_verb)
+        && !description.options.has(args, &["-h", "--help", "-p", "--print"])
+}
 
-    /// The arguments for a new server. Without `--spawn`, or a mode that the user has saved for the
-    /// directory, it would stop to ask for one.
-    pub fn new_server(&self, name: &str, args: Vec<OsText>, has_saved_mode: bool) -> Vec<OsText> {
-        let mut words = vec![OsText::from(VERB)];
-        if !self.0.options.has(&args, &["--name"]) {
-            words.push(OsText::new(format!("--name={name}")));
-        }
-        if !has_saved_mode && !self.0.options.has(&args, &[&["--spawn"], TAKES_UP].concat()) {
-            words.push("--spawn=same-dir".into());
-        }
-        [words, args].concat()
+/// The arguments for a new server. Without `--spawn`, or a mode that the user has saved for the
+/// directory, it would stop to ask for one.
+pub fn for_start(
+    description: &Description,
+    name: &str,
+    args: Vec<OsText>,
+    has_saved_mode: bool,
+) -> Vec<OsText> {
+    let mut words = vec![OsText::from(VERB)];
+    if !description.options.has(&args, &["--name"]) {
+        words.push(OsText::new(format!("--name={name}")));
     }
+    if !has_saved_mode && !description.options.has(&args, &[&["--spawn"], TAKES_UP].concat()) {
+        words.push("--spawn=same-dir".into());
+    }
+    [words, args].concat()
+}
 
-    /// The arguments of a server that starts a new session in the place of taking up an earlier one.
-    pub fn server_without_session(&self, args: &[OsText]) -> Vec<OsText> {
-        let kept = self.0.options.parse(args).into_iter().filter(|argument| !argument.is(TAKES_UP));
-        [command_line::words(kept), vec!["--spawn=same-dir".into()]].concat()
-    }
+/// The arguments of a server that starts a new session in the place of taking up an earlier one.
+pub fn without_session(description: &Description, args: &[OsText]) -> Vec<OsText> {
+    let kept =
+        description.options.parse(args).into_iter().filter(|argument| !argument.is(TAKES_UP));
+    [command_line::words(kept), vec!["--spawn=same-dir".into()]].concat()
 }
 
 pub fn exit(last_words: &[String]) -> ServerExit {
@@ -143,12 +148,11 @@ fn children(home: &Path, server: &Process) -> Report {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::agents::description::Description;
     use crate::model::samples::words;
 
     #[test]
     fn both_spellings_start_a_server_and_a_value_or_a_prompt_does_not() {
-        let claude = Claude(Description::shipped(include_str!("claude.toml")));
+        let description = Description::shipped(include_str!("claude.toml"));
         for (args, expected) in [
             ("remote-control --spawn worktree -v", true),
             ("--verbose rc", true),
@@ -156,7 +160,7 @@ mod tests {
             ("--remote-control rc", false),
             ("--resume X -- rc", false),
         ] {
-            assert_eq!(claude.is_server(&words(args)), expected, "{args}");
+            assert_eq!(is_server(&description, &words(args)), expected, "{args}");
         }
     }
 

@@ -16,7 +16,7 @@ use crate::model::{
     PaneId, ProcessId, SavedPane, Session, SessionId, TmuxSessionId, Window, Workspace,
     WorkspaceId, names,
 };
-use crate::tmux::{self, Hold, Pane, PaneCommand, Target, Tmux};
+use crate::tmux::{self, Hold, Layout, Pane, PaneCommand, Target, Tmux};
 use crate::workspace::exec_pipe::ExecPipe;
 use crate::workspace::{Builder, Placeholder, resurrect};
 
@@ -169,7 +169,7 @@ impl PaneAllocator<'_> {
         loop {
             let name = self.reserve_name(&session.name);
             let target = match self.own_window(session) {
-                Some(own) => Target::OldSession { name: &name, size: places::size(&own.layout) },
+                Some(own) => Target::OldSession { name: &name, size: Layout::size_of(&own.layout) },
                 None => Target::NewSession { name: name.clone() },
             };
             let pane = match self.tmux.open(&target, command, &session.id) {

@@ -63,7 +63,7 @@ impl PaneAllocator<'_> {
         let restored = match workspace.place_of(session) {
             Some((window, saved)) if window.panes.len() == 1 => {
                 // tmux 3.2 ignores the size that a session is opened with.
-                if size(&pane.window_layout) != size(&window.layout) {
+                if Layout::size_of(&pane.window_layout) != Layout::size_of(&window.layout) {
                     _ = self.tmux.lay_out(window, &pane.id);
                 }
                 self.restore_window(window, saved, pane)
@@ -128,9 +128,4 @@ fn split_for<'a>(
     let after = earlier.iter().rfind(|saved| exists(saved));
     let next_to = after.or_else(|| later.iter().find(|saved| exists(saved)))?;
     Some(Target::Split { pane: &next_to.id, before: after.is_none() })
-}
-
-/// The width and height of a window with this layout.
-pub(super) fn size(layout: &str) -> Option<(u32, u32)> {
-    Layout::parse(layout)?.size()
 }

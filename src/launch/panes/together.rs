@@ -2,9 +2,9 @@
 
 use std::collections::HashMap;
 
-use super::{OpenedPane, PaneAllocator, places};
+use super::{OpenedPane, PaneAllocator};
 use crate::model::{Session, SessionId};
-use crate::tmux::NewSession;
+use crate::tmux::{Layout, NewSession};
 use crate::workspace::exec_pipe::ExecPipe;
 
 impl PaneAllocator<'_> {
@@ -22,7 +22,7 @@ impl PaneAllocator<'_> {
                 && let Ok(words) = pipe.command()
                 && self.names_in_use.lock().insert(session.name.clone())
             {
-                let size = self.own_window(session).and_then(|own| places::size(&own.layout));
+                let size = self.own_window(session).and_then(|own| Layout::size_of(&own.layout));
                 new.push(NewSession { owner: session, size, words });
                 waiting.insert(&session.id, (session, pipe, unopened));
             }
