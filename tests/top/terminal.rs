@@ -61,3 +61,12 @@ fn it_sleeps_while_nothing_changes() {
         quiet_looks == 40
     });
 }
+
+#[test]
+fn a_key_that_is_not_known_does_not_freeze_the_list() {
+    let (sandbox, _) = recorded(["app"]);
+    let top = Top::open(&sandbox);
+    sandbox.tmux_named("terminal").run(&["send-keys", "-t", &top.pane.id, "-l", "\x1b[99~"]);
+    sandbox.okaeri(&["park", "app"]).success();
+    top.pane.wait_for_text("Parked 1");
+}

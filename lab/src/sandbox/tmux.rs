@@ -44,7 +44,8 @@ impl Sandbox {
         self.pids().into_iter().for_each(|pid| power::send(pid, Signal::CONT));
         for socket in programs::entries(&self.socket_directory()) {
             let tmux = self.tmux_at(socket);
-            let panes = tmux.try_run(&["list-panes", "-a", "-F", "#{pane_id} #{session_name}"]);
+            let format = "#{pane_id} #{session_name} #{pane_width}x#{pane_height}";
+            let panes = tmux.try_run(&["list-panes", "-a", "-F", format]);
             for line in panes.unwrap_or_default().lines().take(12) {
                 let pane = tmux.pane_with_id(line.split(' ').next().unwrap_or_default());
                 eprintln!("--- pane {line}\n{}", pane.screen());

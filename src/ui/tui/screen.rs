@@ -1,6 +1,6 @@
 //! Taking over the terminal, and giving it back however the dashboard ends.
 
-use std::io::stdout;
+use std::io::{stdin, stdout};
 
 use anyhow::{Context, Result};
 use crossterm::event::{DisableBracketedPaste, EnableBracketedPaste};
@@ -9,6 +9,7 @@ use log::LevelFilter;
 use ratatui::prelude::CrosstermBackend;
 use ratatui::style::Color;
 use ratatui::{DefaultTerminal, Frame, Terminal};
+use rustix::termios::{OptionalActions, SpecialCodeIndex, tcgetattr, tcsetattr};
 
 pub struct Screen {
     terminal: DefaultTerminal,
@@ -60,6 +61,10 @@ impl Drop for Screen {
 
 fn take_over() -> Result<()> {
     terminal::enable_raw_mode().context("cannot set up the terminal")?;
+    // After a sequence that is no key crossterm reads again, which must not wait for the next key.
+    let mut modes = tcgetattr(stdin())?;
+    modes.special_codes[SpecialCodeIndex::VMIN] = 0;
+    tcsetattr(stdin(), OptionalActions::Now, &modes)?;
     // A warning on stderr would land in the middle of the list.
     log::set_max_level(LevelFilter::Off);
     let clear = terminal::Clear(terminal::ClearType::All);
