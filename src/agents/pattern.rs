@@ -203,8 +203,11 @@ fn is_literal(part: &str) -> bool {
 /// Puts in the values that are known.
 fn fill(source: &str, known: Known) -> String {
     let pid = known.pid.map(|pid| pid.to_string());
-    let values = PLACEHOLDERS.into_iter().zip([known.id, pid.as_deref(), known.tty]);
-    values.fold(source.into(), |text, (name, value)| text.replace(name, value.unwrap_or(name)))
+    let mut filled = source.to_owned();
+    for (name, value) in PLACEHOLDERS.into_iter().zip([known.id, pid.as_deref(), known.tty]) {
+        filled = filled.replace(name, value.unwrap_or(name));
+    }
+    filled
 }
 
 fn name_regex(part: &str, known: Known) -> Regex {

@@ -80,7 +80,9 @@ fn remove_unusable(table: &mut Table, above: &[&str], agents: &[&str]) -> Vec<St
             // An empty table may stand where another kind of value is expected.
             return !inner.is_empty();
         }
-        check(&path, value, agents).map_err(|problem| problems.push(problem)).is_ok()
+        let Err(problem) = check(&path, value, agents) else { return true };
+        problems.push(problem);
+        false
     });
     problems
 }

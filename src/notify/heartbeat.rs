@@ -97,6 +97,7 @@ fn postpone<'p>(
     } else if last.is_some() {
         ask(&[("request", "DELETE")])?;
     }
+    // With a silence there are always settings.
     let postponed = silence.and(settings(context)).map(|settings| (now, settings));
     context.store.edit_outbox(&context.machine, |outbox| outbox.postponed = postponed)
 }

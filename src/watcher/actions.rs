@@ -16,6 +16,11 @@ use crate::sync::snapshot;
 /// Acts on a session that the watcher has found idle, unless a new scan shows no more need. A
 /// refusal is logged.
 pub fn act_if_still_due(context: &Context, task: Task, id: &SessionId) -> Result<Option<Done>> {
+    // An agent that has just come up may not have drawn its prompt, and the next attempt is minutes
+    // away. What fails here fails again when the prompt is sent, and is logged then.
+    if matches!(task, Task::Continue | Task::Retry) {
+        _ = Sender::new(context, id).and_then(|sender| sender.wait_for_prompt());
+    }
     let mut now = snapshot::preview(context)?;
     let is_due = needs::list(context, &mut now).iter().any(|need| {
         need.job.task == task && need.job.session.as_ref() == Some(id) && need.wait.is_zero()
@@ -36,8 +41,7 @@ pub fn act_if_still_due(context: &Context, task: Task, id: &SessionId) -> Result
                 Task::Retry => watch.continue_after_error.as_deref().unwrap_or_default(),
                 _ => watch.continue_after_limit.as_deref().unwrap_or_default(),
             };
-            // A refusal would cost ten minutes, and an agent that has just come up may not have drawn yet.
-            Sender::new(context, id)?.wait_for_prompt()?;
+
             // Any prompt clears the notices of lost work, so this one has to tell of that work.
             if session.open_notices().any(|notice| notice.is_past && notice.is_cut_off_work()) {
                 carry_on::send(context, id, Some(prompt)).map(|_| None)

@@ -22,10 +22,13 @@ pub fn after_prompts(
     started: Timestamp,
 ) -> Option<String> {
     let is_outside = session.and_then(Session::outside).is_some();
-    let run = session.and_then(|session| session.run.as_ref());
     // A process that has just been launched has yet to show that it is in the mode on record.
-    let on_record = run.and(session).and_then(|session| session.mode.as_deref());
-    let since = on_record.and(run).map_or(started, |run| started.max(run.screen_read));
+    let session = session.filter(|session| session.run.is_some());
+    let on_record = session.and_then(|session| session.mode.as_deref());
+    let since = match session.and_then(|session| session.run.as_ref()) {
+        Some(run) if on_record.is_some() => started.max(run.screen_read),
+        _ => started,
+    };
     let prompted = transcript::prompt_since(transcript, since)?.permission_mode?;
     // Outside tmux, what is on record has come from an earlier prompt.
     narrower(description, [on_record.filter(|_| !is_outside), Some(&prompted)])

@@ -85,6 +85,10 @@ impl Entry {
         Timestamp::from_millisecond(self.started_at?).ok()
     }
 
+    pub fn prompted(&self) -> Option<Timestamp> {
+        Timestamp::from_millisecond(self.prompted_at?).ok()
+    }
+
     /// About when the machine was started that it ran on, in ms. The kernel counts in 10 ms.
     fn booted_at(&self) -> Option<i64> {
         self.started_at?.checked_sub(i64::try_from(self.start()?).ok()?.checked_mul(10)?)

@@ -89,7 +89,7 @@ pub fn brief(home: &Path, entry: &Entry) -> Report {
         link: entry.link(),
         used,
         last_used: time(entry.status_updated_at).filter(|_| used),
-        prompted: time(entry.prompted_at),
+        prompted: entry.prompted(),
         started: entry.started(),
         ..Report::default()
     }
@@ -169,7 +169,8 @@ pub fn from_entry(
     }
     report.conversation = ConversationState::identified(conversation, is_unprompted);
 
-    add_last_turn(&mut report, &path);
+    let worker = job.as_ref().and_then(|job| job.worker.as_ref());
+    add_last_turn(&mut report, &path, entry.prompted().max(worker.and_then(Entry::prompted)));
     let started = report.started.unwrap_or_default();
     // Outside tmux, a key that is later than the prompt may have changed the mode.
     if !writes_prompted_at(entry) && session.is_none_or(|session| session.outside().is_some()) {
@@ -221,12 +222,12 @@ fn add_worker(report: &mut Report, home: &Path, worker: &Entry, pane_is_alive: b
     }
 }
 
-fn add_last_turn(report: &mut Report, transcript: &Path) {
+fn add_last_turn(report: &mut Report, transcript: &Path, prompted: Option<Timestamp>) {
     if report.activity == Some(Activity::Busy) {
         return;
     }
     // A short turn is over before the transcript has it.
-    match transcript::refusal(transcript, report.prompted) {
+    match transcript::refusal(transcript, prompted) {
         Some(Refusal::LoggedOut) => report.logged_out = report.used,
         Some(Refusal::Limit(limit)) => report.limit = Some(limit),
         Some(Refusal::Error(words)) => report.api_error = Some(words),

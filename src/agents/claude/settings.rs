@@ -77,9 +77,15 @@ pub fn trusts_all<'a>(env: &Environment, mut directories: impl Iterator<Item = &
     };
     directories.all(|directory| {
         let directory = directory.canonicalize().unwrap_or_else(|_| directory.into());
-        let decides = |above: &&Path| accepted(above) || above.join(".git").exists();
-        let Some(top) = directory.ancestors().find(decides) else { return false };
-        accepted(top) || main_checkout(top).is_some_and(|main| accepted(&main))
+        for above in directory.ancestors() {
+            if accepted(above) {
+                return true;
+            }
+            if above.join(".git").exists() {
+                return main_checkout(above).is_some_and(|main| accepted(&main));
+            }
+        }
+        false
     })
 }
 

@@ -39,7 +39,7 @@ pub fn follow(probe: &Probe, screen: &Screen, home: &Path) -> io::Result<Finding
                 Logged::Ended => has_ended = true,
                 Logged::Nothing => {}
             },
-            Tie::Shown { .. } => {}
+            Tie::Shown { .. } => unreachable!("that tie has been followed above"),
         }
         // The nearest process that has any ids counts: one further down may be another agent's.
         if !ids.is_empty() {
