@@ -41,7 +41,6 @@ pub fn act_if_still_due(context: &Context, task: Task, id: &SessionId) -> Result
                 Task::Retry => watch.continue_after_error.as_deref().unwrap_or_default(),
                 _ => watch.continue_after_limit.as_deref().unwrap_or_default(),
             };
-
             // Any prompt clears the notices of lost work, so this one has to tell of that work.
             if session.open_notices().any(|notice| notice.is_past && notice.is_cut_off_work()) {
                 carry_on::send(context, id, Some(prompt)).map(|_| None)
