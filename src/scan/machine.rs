@@ -16,6 +16,7 @@ use super::tmux_servers::{self, TmuxServer};
 use super::{capture, outside};
 use crate::context::{Context, tmux_program};
 use crate::host::{self, Process, Processes, parallel, service};
+use crate::model::lifecycle::windows::QUIT_TAKES;
 use crate::model::{
     Ending, LiveAgent, Observation, OsText, Problem, ProblemKind, ProcessId, Records, Run, Session,
     Stage,
@@ -71,7 +72,8 @@ pub fn scan(context: &Context, records: &Records, sightings: &Sightings) -> Resu
     for (session, run) in own().filter_map(|session| Some((session, session.run.as_ref()?))) {
         if alive.get(&run.process.pid).is_none_or(|living| living.id != session.id) {
             let is_open = |ending: &Ending| {
-                session.is_down()
+                let is_recent = scan.observation.clock.since(&ending.found) < QUIT_TAKES;
+                (session.is_down() || is_recent && session.is_parked_from_outside())
                     && ending.may_be_explained()
                     && scan.observation.ran_in_this_boot(session)
             };

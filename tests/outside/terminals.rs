@@ -1,5 +1,7 @@
 //! The stand-in in an ssh login.
 
+use std::fs::File;
+
 use okaeri_lab::scenes::assert_remembers;
 use okaeri_lab::ssh::Sshd;
 use okaeri_lab::{Pane, Sandbox, Signal, is_alive, json, wait_until};
@@ -67,6 +69,24 @@ fn a_quit_closes_it_and_a_kill_parks_it() {
         }
         sandbox.wait_for_record("app", |record| record["state"] == state);
     }
+}
+
+#[test]
+fn a_quit_closes_it_even_if_its_end_is_found_before_the_watcher_hears_of_the_keys() {
+    let (sandbox, laptop) = (Sandbox::new(), Sandbox::new());
+    let (sshd, mut watcher) = (Sshd::start(&sandbox), sandbox.watch());
+    let terminal = talk(&sshd, &laptop);
+    let pid = kept(&sandbox)["pid"].as_u64().unwrap() as u32;
+    // The watcher must not be stopped while it holds the records.
+    let lock = File::open(sandbox.state_directory().join("records.lock")).unwrap();
+    lock.lock().unwrap();
+    watcher.signal(Signal::STOP);
+    terminal.press_until("C-d", || !is_alive(pid));
+    drop(lock);
+    sandbox.okaeri(&["snapshot"]).success();
+    sandbox.wait_for_record("app", |record| record["state"] == "parked");
+    watcher.signal(Signal::CONT);
+    sandbox.wait_for_record("app", |record| record["state"] == "closed");
 }
 
 #[test]

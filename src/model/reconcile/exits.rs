@@ -29,7 +29,11 @@ pub fn apply_all(records: &mut Records, seen: &Observation, policy: &Policy) -> 
             let is_visitor = visitors.contains(&session.id);
             let (report, trace) = (dead.report.as_ref(), dead.ending.evidence.trace);
             events.extend(apply_last_report(session, report, trace, is_visitor, now));
-            event = Some(record_ending(session, dead.ending.clone(), policy));
+            event = if session.is_parked_from_outside() {
+                close_if_quit(session, &dead.ending)
+            } else {
+                Some(record_ending(session, dead.ending.clone(), policy))
+            };
         }
         if !session.is_live()
             && let Step::Leave { want, why, after: Duration::ZERO } =
@@ -106,6 +110,17 @@ pub fn record_ending(session: &mut Session, mut ending: Ending, policy: &Policy)
             Meaning::WentDown | Meaning::Unknown(_) => {}
         }
     })
+}
+
+/// An agent outside tmux is parked as soon as it is found dead, which may be before the watcher has
+/// heard of the keys that quit it.
+fn close_if_quit(session: &mut Session, later: &Ending) -> Option<Event> {
+    let is_on_terminal = session.terminal_mut().is_some();
+    let ending = session.run.as_mut()?.ending.as_mut()?;
+    ending.complete(later);
+    let Meaning::Meant(why) = ending.meaning() else { return None };
+    (is_on_terminal && session.wish.moved.is_none())
+        .then(|| session.set_wish(Wish::new(Want::Closed, why), later.found.now))
 }
 
 /// The dead sessions that had another's conversation open too. It stays the other's, as it did
