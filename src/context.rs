@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use crate::config::{self, Config};
-use crate::model::{MachineId, OsText, Records};
+use crate::model::{MachineId, OsText, Problem, Records};
 use crate::store::Store;
 use crate::{agents, host, tmux};
 
@@ -41,6 +41,6 @@ impl Context {
 }
 
 /// Finds tmux, on this PATH or on that of a session.
-pub fn tmux_program(records: &Records) -> Result<PathBuf> {
+pub fn tmux_program(records: &Records) -> Result<PathBuf, Problem> {
     tmux::locate(records.sessions.iter().filter_map(|session| session.launch.env.get("PATH")))
 }

@@ -18,8 +18,7 @@ use crate::context::{Context, tmux_program};
 use crate::host::{self, Process, Processes, parallel, service};
 use crate::model::lifecycle::windows::QUIT_TAKES;
 use crate::model::{
-    Ending, LiveAgent, Observation, OsText, Problem, ProblemKind, ProcessId, Records, Run, Session,
-    Stage,
+    Ending, LiveAgent, Observation, OsText, ProblemKind, ProcessId, Records, Run, Session, Stage,
 };
 use crate::tmux::{Pane, Tmux};
 use crate::{agents, tmux};
@@ -97,9 +96,8 @@ fn processes_and_servers(records: &Records) -> Result<(Processes, Vec<TmuxServer
     let program = tmux_program(records);
     let list = |id: &ProcessId, socket: &Path| match &program {
         Ok(program) => TmuxServer::list(id.clone(), program, socket),
-        Err(_) => {
-            let fix = "install tmux 3.2 or later";
-            let panes = Err(Problem::new(ProblemKind::Tmux, "tmux is not on PATH", fix));
+        Err(problem) => {
+            let panes = Err(problem.clone());
             TmuxServer { id: id.clone(), tmux: Tmux::new("tmux".as_ref(), socket), panes }
         }
     };

@@ -6,11 +6,11 @@ use std::process::Command;
 use std::time::Duration;
 use std::{env, fmt};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 
 use super::escape;
 use crate::host::child;
-use crate::model::{Environment, OsText, PaneId, TmuxSessionId};
+use crate::model::{Environment, OsText, PaneId, Problem, ProblemKind, TmuxSessionId};
 
 const DEADLINE: Duration = Duration::from_secs(5);
 
@@ -37,12 +37,12 @@ pub enum Error {
 }
 
 /// Finds tmux on PATH or, since a service's PATH is short, on those that the sessions had.
-pub fn locate<'a>(other_paths: impl Iterator<Item = &'a OsText>) -> Result<PathBuf> {
+pub fn locate<'a>(other_paths: impl Iterator<Item = &'a OsText>) -> Result<PathBuf, Problem> {
     let mut paths =
         env::var_os("PATH").into_iter().chain(other_paths.map(|path| path.to_os_string()));
-    paths
-        .find_map(|path| which::which_in("tmux", Some(path), "/").ok())
-        .context("tmux is not on PATH; install tmux 3.2 or later")
+    paths.find_map(|path| which::which_in("tmux", Some(path), "/").ok()).ok_or_else(|| {
+        Problem::new(ProblemKind::Tmux, "tmux is not on PATH", "install tmux 3.2 or later")
+    })
 }
 
 /// The socket that a plain `tmux` would use.

@@ -28,9 +28,8 @@ pub fn check(context: &Context, report: &CheckReport) -> Vec<Finding> {
         found.push(Problem.finding(ProblemKind::Description, problem, "correct the file"));
     }
     found.extend(snapshot.scan.problems.iter().cloned().map(Finding::from));
-    if snapshot.scan.problems.is_empty() && tmux_program(&snapshot.records).is_err() {
-        let fix = "install tmux 3.2 or later";
-        found.push(Problem.finding(ProblemKind::Tmux, "tmux is not on PATH", fix));
+    if snapshot.scan.problems.is_empty() {
+        found.extend(tmux_program(&snapshot.records).err().map(Finding::from));
     }
     found.extend(login::check(&returning, &snapshot.scan, shells));
     found.extend(page_problem(context).map(Finding::from));
