@@ -3,6 +3,8 @@
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
+use jiff::Timestamp;
+
 use crate::model::ProcessId;
 
 /// What a watcher wants to be woken by.
@@ -32,6 +34,8 @@ pub struct Wakeup {
     pub needs_renewal: bool,
     /// The terminals in [`WatchList::uses`] that were typed on.
     pub typed: Vec<PathBuf>,
+    /// Those keys were read at some moment between this one and now.
+    pub typed_after: Timestamp,
     /// A program in [`WatchList::uses`] was run, by anyone.
     pub program_ran: bool,
 }

@@ -134,7 +134,11 @@ impl Ending {
         match self.meaning() {
             Meaning::MaybeMeant => true,
             Meaning::Unknown(_) if self.evidence.requested => false,
-            Meaning::Unknown(_) => self.status.is_none() || self.evidence.pane == PaneFate::Unknown,
+            // An exit with 0 is explained by keys that the watcher hears of later.
+            Meaning::Unknown(_) => {
+                matches!(self.status, None | Some(WaitStatus::Code(0)))
+                    || self.evidence.pane == PaneFate::Unknown
+            }
             _ => false,
         }
     }

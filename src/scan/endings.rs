@@ -19,8 +19,14 @@ use crate::model::{
 #[derive(Default)]
 pub struct Sightings {
     pub exits: HashMap<ProcessId, WaitStatus>,
-    /// When each agent last read keys, and its session's `last_used` at that moment.
-    pub keys: HashMap<ProcessId, (Clock, Timestamp)>,
+    /// When each agent last read keys.
+    pub keys: HashMap<ProcessId, KeysRead>,
+}
+
+/// The kernel does not say when keys were read, so the watcher knows only these bounds.
+pub struct KeysRead {
+    pub after: Timestamp,
+    pub before: Clock,
 }
 
 /// Adds the sessions whose process is gone to the scan's observation.
@@ -102,8 +108,11 @@ fn read(
     if let Some(report) = report.as_mut().filter(|report| report.cwd == run.moved_from) {
         report.cwd = None;
     }
-    let after_keys = sightings.keys.get(&run.process).is_some_and(|(at, last_used)| {
-        clock.since(at) < QUIT_TAKES && *last_used == session.last_used
+    // Keys that may have come before the last turn may be those of its prompt. Agents round times
+    // down to the millisecond.
+    let after_keys = sightings.keys.get(&run.process).is_some_and(|keys| {
+        clock.since(&keys.before) < QUIT_TAKES
+            && keys.after.as_millisecond() > session.last_used.as_millisecond()
     });
     let has_terminal =
         |leader| Process::identified(leader).is_some_and(|leader| leader.has_terminal);

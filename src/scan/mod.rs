@@ -14,7 +14,7 @@ pub mod tmux_servers;
 mod versions;
 mod watch_list;
 
-pub use endings::{Sightings, least_to_tell};
+pub use endings::{KeysRead, Sightings, least_to_tell};
 pub use launchers::is_waiting_parent;
 pub use machine::scan;
 pub use open_conversations::{agent_homes, open_conversations};

@@ -18,7 +18,7 @@ pub fn agents(records: &Records, inputs: &Inputs, sightings: &Sightings) -> Vec<
         if let Outside::Terminal(terminal) = &mut outside {
             // The kernel notes a read only every 8 s, and the watcher hears of each.
             let read = process.terminal().and_then(|path| path.metadata().ok()?.accessed().ok());
-            let heard = sightings.keys.get(&process.id()).map(|(at, _)| at.now);
+            let heard = sightings.keys.get(&process.id()).map(|keys| keys.before.now);
             terminal.last_key =
                 read.and_then(|at| Timestamp::try_from(at).ok()).max(heard).unwrap_or_default();
         }

@@ -1,11 +1,12 @@
 //! Gathers what only a watcher can know of how agents end: their statuses, the keys before, and
 //! whether tmux was told to exit.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
 
+use crate::host::Wakeup;
 use crate::model::{Ending, Outside, ProcessId, Session};
-use crate::scan::Sightings;
+use crate::scan::{KeysRead, Sightings};
 use crate::sync::snapshot::Snapshot;
 use crate::tmux::Hold;
 use crate::{agents, host};
@@ -25,24 +26,23 @@ impl EndingWatch {
         self.terminals.keys().cloned()
     }
 
-    /// Notes the keys that agents have read, and takes their terminals out of `typed`. Returns whether
-    /// that has to go on record, as the first key after a prompt outside tmux does.
-    pub fn note_keys(&mut self, typed: &mut Vec<PathBuf>, snapshot: &Snapshot) -> bool {
-        let mut is_news = false;
+    /// Notes the keys that agents have read, and takes their terminals out of the wakeup. Returns
+    /// whether that has to go on record, as the first key after a prompt outside tmux does.
+    pub fn note_keys(&mut self, wakeup: &mut Wakeup, snapshot: &Snapshot) -> bool {
+        let (typed, after, mut is_news) = (&mut wakeup.typed, wakeup.typed_after, false);
         for terminal in typed.extract_if(.., |terminal| self.terminals.contains_key(terminal)) {
             let process = &self.terminals[&terminal];
-            let is_its = |session: &&Session| session.process() == Some(process);
-            for session in snapshot.records.sessions.iter().filter(is_its) {
-                self.sightings.keys.insert(process.clone(), (host::clock(), session.last_used));
-                is_news |= session.outside().is_some_and(|outside| !outside.has_unread_keys());
-            }
+            self.sightings.keys.insert(process.clone(), KeysRead { after, before: host::clock() });
+            is_news |= snapshot.records.sessions.iter().any(|session| {
+                session.process() == Some(process)
+                    && session.outside().is_some_and(|outside| !outside.has_unread_keys())
+            });
         }
         is_news
     }
 
     /// Follows a scan that has been saved.
     pub fn renew(&mut self, Snapshot { records, scan, .. }: &Snapshot) {
-        let live = records.sessions.iter().filter(|session| scan.live_agent(session).is_some());
         // What is known of an end is kept until that is on record, and explained.
         let is_open = |process: &ProcessId| {
             let mut runs = records.sessions.iter().filter_map(|session| session.run.as_ref());
@@ -68,7 +68,12 @@ impl EndingWatch {
             let process = scan.processes.identified(session.process()?)?;
             Some((process.terminal()?, process.id()))
         };
-        self.terminals = live.filter(needs_keys).filter_map(terminal).collect();
+        // The terminal of an agent that has ended since the scan cannot be looked up any more, and
+        // its last key is still to be heard.
+        let live = || records.sessions.iter().filter(|session| session.live_run().is_some());
+        let processes: HashSet<_> = live().filter_map(Session::process).collect();
+        self.terminals.retain(|_, process| processes.contains(process));
+        self.terminals.extend(live().filter(needs_keys).filter_map(terminal));
 
         let has_agent = |server: &ProcessId| {
             records.sessions.iter().filter_map(Session::live_run).any(|run| run.server == *server)

@@ -129,7 +129,7 @@ impl Watcher {
     /// Asks for the work that some events call for.
     fn note(&mut self, mut wakeup: Wakeup) {
         if let Some(known) = &self.known
-            && self.endings.note_keys(&mut wakeup.typed, &known.snapshot)
+            && self.endings.note_keys(&mut wakeup, &known.snapshot)
         {
             self.next.scan.request(LONGEST_PAUSE);
         }

@@ -2,17 +2,19 @@
 
 use std::fs;
 
-use okaeri_lab::{Pane, Sandbox, json, wait_until};
+use okaeri_lab::{Pane, Sandbox, Signal, json, wait_until};
 
-use crate::described_agents::rows::{adopt, snapshot_until};
+use crate::described_agents::rows::{adopt, pid, snapshot_until};
 
 const DOCS: &str = include_str!("../../docs/describing-an-agent.md");
 const FILE: &str = ".config/okaeri/agents/acorn.toml";
 
 /// It behaves as the docs say that acorn does, and answers with all that it has been told.
 const ACORN: &str = r#"#!/usr/bin/perl
-use File::Basename; use File::Path 'make_path';
+use File::Basename; use File::Path 'make_path'; use POSIX ();
 $| = 1;
+$SIG{TERM} = sub { exit };
+$SIG{USR1} = sub { open my $keys, '<&', STDIN; POSIX::close(0); print "Press Enter\n"; <$keys>; exit };
 my $home = "$ENV{HOME}/." . basename($0);
 my ($id) = "@ARGV" =~ /--load (\S+)/;
 my $later = -e "$home/version-2";
@@ -27,6 +29,7 @@ print "started with [@ARGV]\nAsk acorn: ";
 if (@also) { sleep 2; name_chats($id) }
 while (my $prompt = <STDIN>) {
     if ($prompt =~ /SLOW/) { print "Thinking\n"; <STDIN> }
+    exit if $prompt =~ /QUIT/;
     open my $chat, '+>>', "$chats/$id.txt" or die;
     print $chat $prompt;
     seek $chat, 0, 0;
@@ -101,6 +104,56 @@ fn it_and_its_fork_are_kept_by_following_the_docs() {
     assert_hears(&sandbox.pane("one"), "cherry", "apple cherry");
     assert_hears(&sandbox.pane("two"), "date", "banana date");
     assert_hears(&sandbox.pane("fork"), "grape", "fig grape");
+}
+
+/// tmux removes the terminal of a pane whose command has ended.
+#[test]
+fn the_removal_of_its_terminal_is_no_key_so_an_exit_with_0_on_sigterm_is_held() {
+    let sandbox = with_acorn();
+    let pane = sandbox.tmux().open("app", &sandbox.project("app"), &["acorn"]);
+    assert_hears(&pane, "apple", "apple");
+    let row = adopt(&sandbox, "app");
+    let _watcher = sandbox.watch();
+    sandbox.wait_for_record("app", |record| record["run"]["holds_pane"] == true);
+    sandbox.kill(pid(&row), Signal::TERM);
+    let ended = sandbox.wait_for_record("app", |record| record["state"] != "running");
+    assert_eq!(ended["state"], "waiting");
+}
+
+/// A process that ends during a scan has no standard input by which to find its terminal either.
+#[test]
+fn its_last_key_is_heard_though_its_standard_input_is_closed() {
+    let sandbox = with_acorn();
+    let pane = open(&sandbox, "app", "acorn");
+    assert_hears(&pane, "apple", "apple");
+    let row = adopt(&sandbox, "app");
+    let _watcher = sandbox.watch();
+    sandbox.signal(pid(&row), Signal::USR1);
+    pane.wait_for_text("Press Enter");
+    // Its adoption shows that the watcher has scanned again.
+    open(&sandbox, "witness", "acorn");
+    sandbox.wait_for_record("witness", |record| record["launch"]["examined"] == true);
+    pane.press("Enter");
+    sandbox.wait_for_record("app", |record| record["state"] == "closed");
+}
+
+#[test]
+fn a_quit_closes_it_even_if_its_exit_with_0_is_found_before_the_watcher_hears_of_the_keys() {
+    let sandbox = with_acorn();
+    let pane = sandbox.tmux().open("app", &sandbox.project("app"), &["acorn"]);
+    assert_hears(&pane, "apple", "apple");
+    adopt(&sandbox, "app");
+    let mut watcher = sandbox.watch();
+    sandbox.wait_for_record("app", |record| record["run"]["holds_pane"] == true);
+    // The watcher must not be stopped while it holds the records.
+    let lock = sandbox.lock_records();
+    watcher.signal(Signal::STOP);
+    drop(lock);
+    pane.type_line("QUIT");
+    wait_until("its pane to be dead", || pane.format("#{pane_dead}") == "1");
+    snapshot_until(&sandbox, "app", |row| row["state"] == "waiting");
+    watcher.signal(Signal::CONT);
+    sandbox.wait_for_record("app", |record| record["state"] == "closed");
 }
 
 /// acorn would start empty under the id that it was given, with no word about it.

@@ -11,6 +11,8 @@ use okaeri_lab::{Job, Pane, Sandbox};
 
 use crate::commands::scenes::{messages, with_inbox};
 
+const OLD_KERNEL: &[(&str, &str)] = &[("OKAERI_OLD_KERNEL", "1")];
+
 /// A watched sandbox with a channel for notifications.
 struct Scene {
     sandbox: Sandbox,
@@ -75,9 +77,7 @@ fn assert_next_boot_restores(sandbox: &Sandbox, names: &[&str]) {
 macro_rules! in_every_setting {
     ($($test:ident),* $(,)?) => {$(
         mod $test {
-            use crate::endings::Scene;
-
-            const OLD_KERNEL: &[(&str, &str)] = &[("OKAERI_OLD_KERNEL", "1")];
+            use crate::endings::{OLD_KERNEL, Scene};
 
             #[test]
             fn as_command() {

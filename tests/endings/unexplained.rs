@@ -3,7 +3,7 @@
 use okaeri_lab::scenes::{assert_remembers, column, recorded, type_into_shell};
 use okaeri_lab::{Sandbox, Signal, programs, wait_until};
 
-use super::{Scene, assert_next_boot_restores, in_every_setting};
+use super::{OLD_KERNEL, Scene, assert_next_boot_restores, in_every_setting};
 use crate::commands::scenes::messages;
 
 in_every_setting![a_lone_term_or_hup_is_held_told_and_back_at_boot];
@@ -22,6 +22,23 @@ fn a_lone_term_or_hup_is_held_told_and_back_at_boot(scene: &Scene) {
     assert_next_boot_restores(sandbox, &["hup", "spared", "term"]);
     assert_remembers(&sandbox.pane("term"));
     assert_eq!(sandbox.status().row("term")["notices"], okaeri_lab::json!([]));
+}
+
+#[test]
+fn the_keys_of_a_prompt_do_not_explain_an_end_even_if_its_turn_is_recorded_before_they_are_heard() {
+    let scene = Scene::with(true, OLD_KERNEL);
+    let (sandbox, pane) = (&scene.sandbox, scene.open("app"));
+    let before = sandbox.wait_for_record("app", |record| record["activity"] == "idle");
+    // The prompt is typed while a scan waits for the records.
+    let lock = sandbox.lock_records();
+    sandbox.configure("watch.revive_limit", 4);
+    wait_until("a scan", || scene.watcher.has_open("records.lock"));
+    pane.ask("banana");
+    drop(lock);
+    sandbox.wait_for_record("app", |record| record["last_used"] != before["last_used"]);
+    pane.kill_agent(Signal::TERM);
+    let ended = sandbox.wait_for_record("app", |record| record["state"] != "running");
+    assert_eq!(ended["state"], "waiting");
 }
 
 #[test]

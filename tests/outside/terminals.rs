@@ -1,7 +1,5 @@
 //! The stand-in in an ssh login.
 
-use std::fs::File;
-
 use okaeri_lab::scenes::assert_remembers;
 use okaeri_lab::ssh::Sshd;
 use okaeri_lab::{Pane, Sandbox, Signal, is_alive, json, wait_until};
@@ -78,8 +76,7 @@ fn a_quit_closes_it_even_if_its_end_is_found_before_the_watcher_hears_of_the_key
     let terminal = talk(&sshd, &laptop);
     let pid = kept(&sandbox)["pid"].as_u64().unwrap() as u32;
     // The watcher must not be stopped while it holds the records.
-    let lock = File::open(sandbox.state_directory().join("records.lock")).unwrap();
-    lock.lock().unwrap();
+    let lock = sandbox.lock_records();
     watcher.signal(Signal::STOP);
     terminal.press_until("C-d", || !is_alive(pid));
     drop(lock);

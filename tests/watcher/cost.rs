@@ -117,8 +117,7 @@ fn the_copy_of_a_turn_does_not_wait_for_a_scan_that_is_due() {
     sandbox.pane("app").ask("t0");
     wait_for_copy(&sandbox, "|t0]");
     // No scan can end while a command holds the records.
-    let lock = File::open(sandbox.state_directory().join("records.lock")).unwrap();
-    lock.lock().unwrap();
+    let _lock = sandbox.lock_records();
     watcher.signal(Signal::STOP);
     sandbox.write(sandbox.records_file(), sandbox.read(sandbox.records_file()) + "\n");
     sandbox.pane("app").ask("t1");

@@ -65,6 +65,11 @@ impl Job {
         self.child.try_wait().unwrap().is_none()
     }
 
+    pub fn has_open(&self, file_name: &str) -> bool {
+        let mut descriptors = programs::entries(format!("/proc/{}/fd", self.pid()).as_ref());
+        descriptors.any(|link| link.read_link().is_ok_and(|file| file.ends_with(file_name)))
+    }
+
     pub fn stdout(&self) -> String {
         self.read("stdout")
     }

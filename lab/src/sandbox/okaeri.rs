@@ -1,5 +1,6 @@
 //! Running okaeri, and reading what it keeps.
 
+use std::fs::File;
 use std::path::PathBuf;
 
 use serde_json::Value;
@@ -80,6 +81,13 @@ impl Sandbox {
 
     pub fn records_file(&self) -> PathBuf {
         self.state_directory().join("records.json")
+    }
+
+    /// Keeps every okaeri from changing the records, until the file is dropped.
+    pub fn lock_records(&self) -> File {
+        let lock = File::open(self.state_directory().join("records.lock")).unwrap();
+        lock.lock().unwrap();
+        lock
     }
 
     /// `status --all --json`, whatever its exit code.

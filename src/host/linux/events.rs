@@ -7,12 +7,13 @@ use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
+use jiff::Timestamp;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::fs::inotify::WatchFlags;
 use rustix::io::Errno;
 use rustix::process::{Pid, PidfdFlags, Resource, getrlimit, pidfd_open};
 
-use super::inotify::{ARRIVAL, Inotify};
+use super::inotify::{ARRIVAL, Inotify, READS};
 use super::processes::{is_alive, zombie_status};
 use crate::host::process_info::wait_status;
 use crate::host::watch_list::{Registration, Wakeup, WatchList};
@@ -20,14 +21,14 @@ use crate::model::{ProcessId, WaitStatus};
 
 const CHANGE: WatchFlags =
     (ARRIVAL.union(WatchFlags::MODIFY)).union(WatchFlags::DELETE).union(WatchFlags::MOVED_FROM);
-/// A program's file is open while it runs; a terminal is read when it is typed on.
+/// A program's file is open while it runs.
 const PROGRAM_USE: WatchFlags = WatchFlags::OPEN.union(WatchFlags::CLOSE_NOWRITE);
-const TERMINAL_USE: WatchFlags = WatchFlags::ACCESS;
 
 #[derive(Default)]
 pub struct KernelEvents {
     changes: Inotify,
     uses: Inotify,
+    uses_read: Timestamp,
     mounts: Option<File>,
     pidfds: HashMap<ProcessId, OwnedFd>,
     exited: Vec<(ProcessId, OwnedFd)>,
@@ -44,9 +45,8 @@ impl KernelEvents {
         let arrivals = list.arrivals.iter().map(|path| (path.as_path(), ARRIVAL));
 
         let files = self.changes.watch(changes.chain(arrivals));
-        let uses = self.uses.watch(list.uses.iter().map(|path| {
-            (path.as_path(), if is_terminal(path) { TERMINAL_USE } else { PROGRAM_USE })
-        }));
+        let flags = |path| if is_terminal(path) { READS } else { PROGRAM_USE };
+        let uses = self.uses.watch(list.uses.iter().map(|path| (path.as_path(), flags(path))));
         let (changes, arrivals) =
             files.refused.into_iter().partition(|path| list.changes.contains(path));
         let mut registration = Registration {
@@ -112,6 +112,7 @@ impl KernelEvents {
         }
         let mut wakeup = Wakeup { exited, ..self.changes.read() };
         wakeup.unknown |= mounted;
+        wakeup.typed_after = std::mem::replace(&mut self.uses_read, Timestamp::now());
         let uses = self.uses.read();
         wakeup.program_ran = uses.unknown || uses.paths.iter().any(|path| !is_terminal(path));
         wakeup.typed = uses.paths.into_iter().filter(|path| is_terminal(path)).collect();

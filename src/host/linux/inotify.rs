@@ -15,6 +15,8 @@ use crate::host::watch_list::Wakeup;
 
 pub const ARRIVAL: WatchFlags =
     WatchFlags::CREATE.union(WatchFlags::MOVED_TO).union(WatchFlags::MOVE_SELF);
+/// A watch for reads reports nothing else: that a terminal comes or goes is no key.
+pub const READS: WatchFlags = WatchFlags::ACCESS;
 /// Bounds one call of [`Inotify::read`], against a writer that never pauses.
 const MAX_EVENTS: usize = 16_384;
 
@@ -24,6 +26,9 @@ pub struct Inotify {
     pub fd: Result<OwnedFd, Errno>,
     /// By watch descriptor. Several paths may lead to one file.
     watches: HashMap<i32, Vec<Watch>>,
+    /// The watches for reads that have ended since the last [`Self::read`]. The last read of a
+    /// terminal may still be queued.
+    ended: HashMap<i32, Vec<Watch>>,
 }
 
 #[derive(PartialEq)]
@@ -49,7 +54,7 @@ impl Inotify {
             self.fd = open();
         }
         let mut added = Added::default();
-        let before = std::mem::take(&mut self.watches);
+        let mut before = std::mem::take(&mut self.watches);
         for (path, flags) in wanted {
             match self.add(path, flags) {
                 Ok((descriptor, watch)) => {
@@ -60,6 +65,7 @@ impl Inotify {
                 }
                 // What this user cannot read, polling could not read either.
                 Err(Errno::ACCESS | Errno::PERM | Errno::LOOP | Errno::NAMETOOLONG) => {}
+                Err(Errno::NOENT) if flags == READS => {}
                 Err(error) => {
                     let setting = if self.fd.is_ok() { "watches" } else { "instances" };
                     added.reason = Some(format!(
@@ -70,14 +76,17 @@ impl Inotify {
             }
         }
         if let Ok(fd) = &self.fd {
-            for old in before.keys().filter(|old| !self.watches.contains_key(old)) {
-                _ = inotify::remove_watch(fd, *old);
+            for (old, watches) in before.extract_if(|old, _| !self.watches.contains_key(old)) {
+                _ = inotify::remove_watch(fd, old);
+                if watches.iter().all(|watch| watch.flags == READS) {
+                    self.ended.insert(old, watches);
+                }
             }
         }
         added
     }
 
-    /// Watches a path or, if it is missing, its nearest existing ancestor.
+    /// Watches a path or, if it is missing and not watched for reads, its nearest existing ancestor.
     fn add(&self, path: &Path, mut flags: WatchFlags) -> Result<(i32, Watch), Errno> {
         let fd = self.fd.as_ref().map_err(|error| *error)?;
         let mut awaited = None;
@@ -86,7 +95,7 @@ impl Inotify {
                 Ok(descriptor) => {
                     return Ok((descriptor, Watch { path: path.into(), flags, awaited }));
                 }
-                Err(Errno::NOENT | Errno::NOTDIR) => {
+                Err(Errno::NOENT | Errno::NOTDIR) if flags != READS => {
                     (flags, awaited) = (ARRIVAL, existing.file_name().map(OsStr::to_owned));
                 }
                 Err(error) => return Err(error),
@@ -101,15 +110,17 @@ impl Inotify {
         let Ok(fd) = &self.fd else { return wakeup };
         let mut buffer = [MaybeUninit::uninit(); 4096];
         let mut reader = inotify::Reader::new(fd, &mut buffer);
+        let ended = std::mem::take(&mut self.ended);
         for _ in 0..MAX_EVENTS {
             let Ok(event) = reader.next() else { break };
             let flags = event.events();
             wakeup.unknown |= flags.contains(ReadFlags::QUEUE_OVERFLOW);
             let name = event.file_name().map(|name| OsStr::from_bytes(name.to_bytes()));
-            for watch in self.watches.get(&event.wd()).into_iter().flatten() {
+            let watches = self.watches.get(&event.wd()).or(ended.get(&event.wd()));
+            for watch in watches.into_iter().flatten() {
                 let asked_for = flags.bits() & watch.flags.bits() != 0;
                 let path = match (name, &watch.awaited) {
-                    (None, _) => watch.path.clone(),
+                    (None, _) if asked_for || watch.flags != READS => watch.path.clone(),
                     (Some(name), None) if asked_for => watch.path.join(name),
                     (Some(name), Some(awaited)) if name == awaited => watch.path.clone(),
                     _ => continue,
@@ -126,4 +137,27 @@ impl Inotify {
 
 fn open() -> Result<OwnedFd, Errno> {
     inotify::init(CreateFlags::CLOEXEC | CreateFlags::NONBLOCK)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+
+    use super::*;
+
+    #[test]
+    fn the_last_read_of_a_file_is_reported_and_its_removal_and_return_are_not() {
+        let root = tempfile::tempdir().unwrap();
+        let paths = ["read", "unread"].map(|name| root.path().join(name));
+        let wanted = || paths.iter().map(|path| (path.as_path(), READS));
+        let make = || paths.iter().for_each(|path| fs::write(path, "x").unwrap());
+        let mut inotify = Inotify::default();
+        make();
+        inotify.watch(wanted());
+        fs::read(&paths[0]).unwrap();
+        paths.iter().for_each(|path| fs::remove_file(path).unwrap());
+        assert!(inotify.watch(wanted()).refused.is_empty());
+        make();
+        assert_eq!(Vec::from_iter(inotify.read().paths), paths[..1]);
+    }
 }
