@@ -2,9 +2,9 @@ use std::io::{BufRead, BufReader, Write};
 use std::net::{TcpListener, TcpStream};
 
 use okaeri_lab::other_agents::{Installed, OPENCODE, Shell};
-use okaeri_lab::{Pane, Sandbox};
+use okaeri_lab::{Pane, Sandbox, Signal, is_alive};
 
-use crate::real_other_agents::{adopt, assert_doubt_is_reported, conversation, life};
+use crate::real_other_agents::{adopt, assert_doubt_is_reported, conversation, life, pid};
 
 fn sessions(opencode: &Installed) -> Vec<String> {
     let sandbox = opencode.sandbox;
@@ -34,6 +34,27 @@ fn is_followed_to_a_new_conversation() {
 #[test]
 fn is_new_unprompted_and_fresh_if_lost() {
     life::is_new_unprompted_and_fresh_if_lost(&OPENCODE, &[]);
+}
+
+/// It exits with 0 either way, so only the keys tell the two apart.
+#[test]
+fn as_its_panes_command_it_is_held_after_sigterm_and_closed_after_ctrl_c() {
+    let sandbox = Sandbox::new();
+    let opencode = OPENCODE.install(&sandbox);
+    let _watcher = sandbox.watch();
+    let open = |name| {
+        let pane = sandbox.tmux().open(name, &opencode.project, &["opencode"]);
+        opencode.wait_until_ready(&pane);
+        sandbox.wait_for_record(name, |record| record["run"]["holds_pane"] == true);
+        opencode.ask(&pane, "apple");
+        (pane, pid(&adopt(&sandbox, name)))
+    };
+    sandbox.kill(open("term").1, Signal::TERM);
+    sandbox.wait_for_notice("term", "held");
+    let (pane, pid) = open("quit");
+    pane.press_until("C-c", || !is_alive(pid));
+    sandbox.wait_for_record("quit", |record| record["state"] == "closed");
+    assert_eq!(sandbox.status().row("term")["state"], "waiting");
 }
 
 #[test]
