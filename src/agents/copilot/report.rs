@@ -23,7 +23,7 @@ pub fn report(probe: &Probe) -> Report {
     let state = SessionState::new(&probe.home(), &id);
     let events = state.events();
     let written = files::modified(&events);
-    let last_used = written.filter(|written| *written >= probe.started());
+    let last_used = state.last_turn_event().filter(|at| *at >= probe.started());
     let is_unprompted =
         !files::may_exist(&events) && !state.was_prompted() && !probe.is_known_prompted(&id);
     let conversation = Conversation::at(&id, written.map(|_| events.as_path()));

@@ -11,6 +11,7 @@ use crate::agents::adapter::{Said, Speaker};
 use crate::agents::{files, jsonl};
 
 pub const SESSIONS: &str = "session-state";
+const SEARCHED_FOR_A_TURN: u64 = 1 << 20;
 
 pub struct SessionState {
     pub directory: PathBuf,
@@ -74,6 +75,16 @@ impl SessionState {
         is_named_after_prompt || jsonl::lines(&self.events()).any(|line| is_turn(&line))
     }
 
+    /// When a turn last went on. The file's own time would not do: a resume and an exit write too.
+    pub fn last_turn_event(&self) -> Option<Timestamp> {
+        let mut events = jsonl::lines_backwards(&self.events(), SEARCHED_FOR_A_TURN);
+        events.find_map(|line| {
+            let event: Value = jsonl::parse(&line)?;
+            let (source, _) = event["type"].as_str()?.split_once('.')?;
+            jsonl::time(&event).filter(|_| ["user", "assistant", "tool"].contains(&source))
+        })
+    }
+
     /// Whether the events begin with a whole line of another kind than they always have.
     pub fn has_unknown_format(&self) -> bool {
         let first = jsonl::lines(&self.events()).next();
@@ -110,5 +121,22 @@ impl SessionState {
             }
         }
         choices
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn what_an_exit_writes_is_no_part_of_a_turn() {
+        let directory = tempfile::tempdir().unwrap();
+        let state = SessionState { directory: directory.path().into() };
+        let kinds = ["user.message", "assistant.turn_end", "hook.start", "session.shutdown"];
+        let time = |second| Timestamp::from_second(second).unwrap();
+        let event = |(kind, at)| serde_json::json!({ "type": kind, "timestamp": time(at) });
+        let lines = kinds.into_iter().zip(1..).map(|pair| format!("{}\n", event(pair)));
+        fs::write(state.events(), String::from_iter(lines)).unwrap();
+        assert_eq!(state.last_turn_event(), Some(time(2)));
     }
 }
