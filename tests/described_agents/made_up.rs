@@ -156,6 +156,20 @@ fn a_quit_closes_it_even_if_its_exit_with_0_is_found_before_the_watcher_hears_of
     sandbox.wait_for_record("app", |record| record["state"] == "closed");
 }
 
+#[test]
+fn the_keys_of_a_prompt_explain_no_end_though_nothing_of_its_turn_is_stored_yet() {
+    let sandbox = with_acorn();
+    let pane = open(&sandbox, "app", "acorn");
+    assert_hears(&pane, "apple", "apple");
+    let row = adopt(&sandbox, "app");
+    let _watcher = sandbox.watch();
+    pane.type_line("SLOW");
+    snapshot_until(&sandbox, "app", |row| row["activity"] == "busy");
+    sandbox.kill(pid(&row), Signal::TERM);
+    let ended = sandbox.wait_for_record("app", |record| record["state"] != "running");
+    assert_eq!(ended["state"], "waiting");
+}
+
 /// acorn would start empty under the id that it was given, with no word about it.
 #[test]
 fn a_conversation_that_is_gone_is_not_called_resumed() {

@@ -13,7 +13,7 @@ use round_trip::RoundTrip;
 
 /// A module for each agent, by which `scripts/test-newest-agents` picks its tests.
 macro_rules! round_trips {
-    ($($name:ident: $trip:expr,)*) => {$(
+    ($($name:ident $((quit by $quit:literal))?: $trip:expr,)*) => {$(
         mod $name {
             use super::*;
 
@@ -26,26 +26,31 @@ macro_rules! round_trips {
             fn is_started_checked_revived_parked_and_moved() {
                 $trip.is_started_checked_revived_parked_and_moved();
             }
+
+            $(#[test]
+            fn is_held_after_sigterm_and_closed_after_a_quit() {
+                $trip.is_held_after_sigterm_and_closed_after($quit);
+            })?
         }
     )*};
 }
 
 round_trips! {
     real_aider: RoundTrip { new: None, ..RoundTrip::of(&AIDER, &["--no-auto-commits"]) },
-    real_cline: RoundTrip {
+    real_cline (quit by "/quit"): RoundTrip {
         new: Some("/clear"),
         narrowed: Some("all disabled"),
         ..RoundTrip::of(&CLINE, &["--retries", "2"])
     },
-    real_grok: RoundTrip::of(&GROK, &["--deny", "Bash(git push)"]),
+    real_grok (quit by "/quit"): RoundTrip::of(&GROK, &["--deny", "Bash(git push)"]),
     real_kilo: RoundTrip::of(&KILO, &["--model", "mock/mock"]),
     real_kimi: RoundTrip { hides_flags: true, ..RoundTrip::of(&KIMI, &["--model", "mock"]) },
     real_omp: RoundTrip::of(&OMP, &["--approval-mode=always-ask"]),
-    real_pi: RoundTrip { hides_flags: true, ..RoundTrip::of(&PI, &["--tools", "read"]) },
+    real_pi (quit by "/quit"): RoundTrip { hides_flags: true, ..RoundTrip::of(&PI, &["--tools", "read"]) },
     real_qwen: RoundTrip {
         new: Some("/clear"),
         narrowed: Some("Ask permissions"),
         ..RoundTrip::of(&QWEN, &["--exclude-tools", "edit"])
     },
-    real_vibe: RoundTrip { new: Some("/clear"), ..RoundTrip::of(&VIBE, &["--disabled-tools", "bash"]) },
+    real_vibe (quit by "/exit"): RoundTrip { new: Some("/clear"), ..RoundTrip::of(&VIBE, &["--disabled-tools", "bash"]) },
 }

@@ -156,6 +156,32 @@ impl RoundTrip {
         assert_eq!(agent.ask(&other.pane("app"), "fig"), ["elder", "SLOW", "fig"]);
     }
 
+    /// For an agent that exits with 0 on SIGTERM too, so that only the keys tell the two apart.
+    pub fn is_held_after_sigterm_and_closed_after(&self, quit: &str) {
+        let sandbox = &Sandbox::new();
+        let (agent, _watcher) = (self.build.install(sandbox), sandbox.watch());
+        let talk = |name| {
+            let pane = agent.open(name, &[]);
+            sandbox.wait_for_record(name, |record| record["launch"]["examined"] == true);
+            agent.ask(&pane, name);
+            let pid = pid(&adopt(sandbox, name));
+            (pane, pid)
+        };
+        let (pane, pid) = talk("killed");
+        agent.begin_turn(&pane, "SLOW");
+        sandbox.wait_for_record("killed", |record| record["mid_turn"] == true);
+        sandbox.kill(pid, Signal::TERM);
+        sandbox.wait_for_notice("killed", "held");
+        let (pane, pid) = talk("quit");
+        // What an agent writes as it quits must not be taken for a turn that the keys led to.
+        agent.enter(&pane, quit, || {
+            sandbox.okaeri(&["snapshot"]);
+            !is_alive(pid)
+        });
+        sandbox.wait_for_record("quit", |record| record["state"] == "closed");
+        assert_eq!(sandbox.status().row("killed")["state"], "waiting");
+    }
+
     /// Only a script in its place sees the flags of an agent that hides them.
     fn record_launches(&self, sandbox: &Sandbox) {
         if self.hides_flags {

@@ -4,6 +4,8 @@ use std::io;
 use std::path::Path;
 use std::time::Duration;
 
+use jiff::Timestamp;
+
 use super::finding::Finding;
 use super::follow::{follow, may_be_launcher};
 use super::modes;
@@ -11,7 +13,7 @@ use super::screen::Screen;
 use super::store::{self, Store};
 use crate::agents::probe::Probe;
 use crate::host::{Process, wait};
-use crate::model::{Activity, Conversation, ConversationState, Report, is_valid_id};
+use crate::model::{Activity, Conversation, ConversationState, Report, Session, is_valid_id};
 
 /// A younger process may not have drawn its screen or opened its conversation yet.
 const START_UP: Duration = Duration::from_secs(30);
@@ -19,6 +21,8 @@ const START_UP: Duration = Duration::from_secs(30);
 const REWRITE: Duration = Duration::from_millis(100);
 /// Time for a launcher to notice that its agent has died.
 const LAUNCHER_EXIT: Duration = Duration::from_secs(2);
+/// Time for an agent to exit after it has written its conversation a last time.
+const EXIT: Duration = Duration::from_secs(3);
 const SEARCHED_FOR_A_TURN: u64 = 1 << 20;
 
 pub fn report(probe: &Probe) -> Report {
@@ -110,7 +114,22 @@ pub fn report(probe: &Probe) -> Report {
     if !is_recognised {
         report.drift = Some("its screen has none of the texts that show that it is ready, unless a menu covers them".into());
     }
+    if let Some(session) = probe.ready_session() {
+        report.last_used = last_turn(session, &report, !description.busy.is_empty());
+    }
     report
+}
+
+/// When it last took a turn, if that is later than the record says. The time of its files, which the
+/// report has, is not enough: some agents write nothing until a turn is over, and some write as they quit.
+fn last_turn(session: &Session, report: &Report, shows_turns: bool) -> Option<Timestamp> {
+    let written = report.last_used.filter(|written| *written > session.last_used);
+    let now = Timestamp::now();
+    match (session.mid_turn, report.activity.is_some_and(Activity::is_mid_turn)) {
+        (false, true) => Some(now),
+        (false, false) if shows_turns => written.filter(|written| *written + EXIT < now),
+        _ => written,
+    }
 }
 
 /// Follows the tie, and once more if a conversation on record seems to have vanished.
@@ -169,4 +188,26 @@ pub fn has_turn(text: Option<&str>, path: &Path) -> io::Result<bool> {
     let Some(text) = text else { return Ok(true) };
     let tail = store::tail(path, SEARCHED_FOR_A_TURN)?;
     Ok(tail.contains(text) || tail.len() as u64 >= SEARCHED_FOR_A_TURN)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::samples;
+
+    #[test]
+    fn a_write_between_turns_counts_once_the_agent_has_outlived_it() {
+        let last = |mid_turn, written, shows_turns| {
+            let mut session = samples::session("app");
+            session.mid_turn = mid_turn;
+            let report = Report { last_used: Some(written), ..Report::default() };
+            last_turn(&session, &report, shows_turns)
+        };
+        let (old, fresh) = (Timestamp::now() - 2 * EXIT, Timestamp::now() + 100 * EXIT);
+        assert_eq!(last(false, fresh, true), None);
+        assert_eq!(last(false, old, true), Some(old));
+        assert_eq!(last(true, fresh, true), Some(fresh));
+        assert_eq!(last(false, fresh, false), Some(fresh));
+        assert_eq!(last(true, Timestamp::MIN, true), None);
+    }
 }
