@@ -63,14 +63,19 @@ fn work_is_not_cut_off_unasked_and_a_failure_is_not_left_unread() {
     top.pane.wait_for_text("Really restart app?");
     assert!(is_alive(pid));
 
+    let leave_during = |action: &str| {
+        let _lock = sandbox.lock_records();
+        top.press(&format!("{action} q"));
+        top.pane.wait_for_text("leaving when that is done");
+    };
     sandbox.switch("die", "out of cheese");
-    top.press("y q");
+    leave_during("y");
     top.pane.wait_for_text("app failed");
     top.pane.wait_for_text("out of cheese");
     top.wait_for_list(&["Needs you 1", "> app failed"]);
 
     sandbox.switch_off("die");
-    top.press("r q");
+    leave_during("r");
     top.pane.wait_for_text("app resumed: it was cut off mid-turn");
     top.press("q");
     top.wait_for_exit(0);
