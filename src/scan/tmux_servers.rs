@@ -111,10 +111,12 @@ fn option_values(argv: &[OsText], wanted: u8) -> Vec<OsText> {
 impl TmuxServer {
     pub fn list(id: ProcessId, program: &Path, socket: &Path) -> Self {
         let tmux = Tmux::new(program, socket);
-        let listed = tmux.list();
-        // A server refuses clients a moment before it exits, which is no cause for alarm.
-        if matches!(listed, Err(tmux::Error::Exiting | tmux::Error::NoServer)) {
-            wait::until(Duration::from_millis(500), || Process::identified(&id).is_none());
+        let mut listed = tmux.list();
+        // A server refuses clients for a moment as it starts and exits, which is no cause for alarm.
+        if matches!(listed, Err(tmux::Error::Exiting | tmux::Error::NoServer))
+            && !wait::until(Duration::from_millis(500), || Process::identified(&id).is_none())
+        {
+            listed = tmux.list();
         }
         let panes = match listed {
             Ok(panes) if panes.iter().all(|pane| pane.server_pid == id.pid) => Ok(panes),

@@ -172,7 +172,9 @@ impl Tmux {
             return Ok(output.stdout);
         }
         let message = child::error_message(&output);
-        let unconnected = message.starts_with("error connecting") && !self.socket.exists();
+        // The socket may be there by now, if another program has started a server.
+        let unconnected = message.starts_with("error connecting")
+            && (message.ends_with("(No such file or directory)") || !self.socket.exists());
         Err(if unconnected || message.starts_with("no server running") {
             Error::NoServer
         } else if message.starts_with("duplicate session") {

@@ -49,6 +49,29 @@ fn a_tmux_that_talks_nonsense_harms_nothing() {
     assert_no_harm(&sandbox, "tmux 3.2 or later");
 }
 
+/// A server that another program starts has no socket for a moment.
+#[test]
+fn a_socket_that_is_missing_for_one_listing_causes_no_alarm_and_fails_no_launch() {
+    let (sandbox, _) = recorded(["app"]);
+    let (once, tmux) = (sandbox.path("once"), okaeri_lab::programs::tmux());
+    let refuse = "echo 'error connecting to it (No such file or directory)' >&2; exit 1";
+    let script = format!(
+        "case $* in *list-panes*) if rm {once:?} 2>/dev/null; then {refuse}; fi; esac\n\
+         exec {tmux:?} \"$@\""
+    );
+    sandbox.shim("tmux", &script);
+    let server = sandbox.tmux().pid();
+    sandbox.write(&once, "");
+    sandbox.okaeri(&["snapshot"]).success();
+    assert!(!once.exists());
+
+    sandbox.okaeri(&["park", "app"]).success();
+    okaeri_lab::wait_until("the server to exit", || !okaeri_lab::is_alive(server));
+    sandbox.write(&once, "");
+    sandbox.okaeri(&["wake", "app"]).success().prints("resumed");
+    assert!(!once.exists());
+}
+
 #[test]
 fn a_hung_tmux_server_harms_nothing() {
     let (sandbox, _) = recorded(["app"]);
