@@ -194,10 +194,7 @@ impl RoundTrip {
     fn delete_conversation(&self, sandbox: &Sandbox, name: &str) {
         let record = sandbox.wait_for_record(name, |_| true);
         match record["conversation"]["transcript"].as_str().map(Path::new) {
-            // A helper process of Vibe's may still be writing to it.
-            Some(path) if path.is_dir() => {
-                wait_until("its removal", || fs::remove_dir_all(path).is_ok())
-            }
+            Some(path) if path.is_dir() => fs::remove_dir_all(path).unwrap(),
             Some(path) => fs::remove_file(path).unwrap(),
             None => assert_eq!(self.build.name, "kilo", "the others' conversations are files"),
         }

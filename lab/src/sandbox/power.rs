@@ -112,10 +112,7 @@ impl Sandbox {
         let mut processes: Vec<_> = programs::entries(Path::new("/proc"))
             .filter_map(|path| {
                 let pid = path.file_name()?.to_str()?.parse().ok()?;
-                let environment: HashMap<_, _> = (words(pid, "environ").iter())
-                    .filter_map(|variable| variable.split_once('='))
-                    .map(|(name, value)| (name.to_owned(), value.to_owned()))
-                    .collect();
+                let environment = environment(pid)?;
                 environment.get("HOME").is_some_and(is_ours).then_some(Process { pid, environment })
             })
             .collect();
@@ -150,6 +147,21 @@ case "$*" in *is-system-running*) echo "$state"; [ "$state" = running ]; exit ;;
     }
 }
 
+/// The environment of a process or, if that shows no HOME, of its nearest ancestor that does. A
+/// program that sets its own title overwrites its environment.
+fn environment(pid: u32) -> Option<HashMap<String, String>> {
+    let own: HashMap<_, _> = (words(pid, "environ").iter())
+        .filter_map(|variable| variable.split_once('='))
+        .map(|(name, value)| (name.to_owned(), value.to_owned()))
+        .collect();
+    if own.contains_key("HOME") {
+        return Some(own);
+    }
+    let status = fs::read_to_string(format!("/proc/{pid}/status")).ok()?;
+    let parent = status.lines().find_map(|line| line.strip_prefix("PPid:\t"))?.parse().ok()?;
+    environment(parent).filter(|_| is_alive(pid))
+}
+
 /// A zombie does not count, unless some of its threads are still on their way out.
 pub fn is_alive(pid: u32) -> bool {
     fs::read_to_string(format!("/proc/{pid}/status"))
@@ -173,4 +185,20 @@ pub(super) fn words(pid: u32, file: &str) -> Vec<String> {
 pub fn send(pid: u32, signal: Signal) {
     // It may have ended by itself.
     let _ = kill_process(Pid::from_raw(pid.cast_signed()).expect("a pid is positive"), signal);
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::wait_for;
+
+    #[test]
+    fn a_power_cut_ends_a_child_that_shows_no_environment() {
+        let sandbox = Sandbox::new();
+        let line = "env -i /bin/sh -c 'echo $$; exec /bin/sleep 600' & wait";
+        let parent = sandbox.spawn(sandbox.command("sh").args(["-c", line]));
+        let child = wait_for("its pid", || parent.stdout().strip_suffix('\n')?.parse().ok());
+        sandbox.cut_power();
+        assert!(!is_alive(child));
+    }
 }
