@@ -1,5 +1,6 @@
 //! What the watcher does to an idle session if the config asks for it, and when it does not.
 
+use std::fs;
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use okaeri_lab::scenes::{assert_remembers, converse, recorded};
@@ -95,6 +96,25 @@ fn a_session_is_continued_once_its_limit_has_ended() {
     let is_ours = |prompt: &Value| prompt["text"] == "go on; $(now)";
     let sent: Vec<_> = sandbox.events("prompt").into_iter().filter(is_ours).collect();
     assert!(matches!(&sent[..], [only] if only["conversation"] == id), "{sent:?}");
+}
+
+/// An agent that has just come up says that it is idle before it has drawn its prompt.
+#[test]
+fn the_prompt_after_a_limit_waits_until_the_agent_has_drawn_its_screen() {
+    let (sandbox, _) = recorded(["app"]);
+    let (pane, tmux) = (sandbox.pane("app"), sandbox.tmux());
+    pane.type_line(&format!("LIMIT {}", seconds_from_now(-300)));
+    pane.wait_for_text("hit your");
+    pane.wait_for_status("idle");
+    fs::write(pane.format("#{pane_tty}"), "\x1b[2J").unwrap();
+    wait_until("a blank screen", || pane.format("#{C:❯}") == "0");
+
+    tmux.run(&["set-hook", "-g", "after-capture-pane", "set -ga @looks x"]);
+    sandbox.configure("watch.continue_after_limit", "go on");
+    let _watcher = sandbox.watch();
+    wait_until("okaeri to look at it again and again", || pane.format("#{@looks}").len() > 15);
+    pane.press("C-u");
+    pane.wait_for_text("go on]");
 }
 
 #[test]
