@@ -1,6 +1,6 @@
 //! What holds for every agent. Launches are slow, so each test takes many steps.
 
-use std::fs::File;
+use std::fs::{self, File};
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -128,7 +128,7 @@ pub fn is_followed_and_kept_in_the_vault(build: &Build, flags: &[&str], new: &st
     sandbox.power_cycle();
     let record = sandbox.stored().remove(0);
     match record["conversation"]["transcript"].as_str() {
-        Some(transcript) => std::fs::remove_file(transcript).unwrap(),
+        Some(transcript) => fs::remove_file(transcript).unwrap(),
         None => assert_eq!(build.name, "opencode", "the others' conversations are files"),
     }
     assert_eq!(sandbox.restore().success().row("app")["outcome"], "resumed");
@@ -152,11 +152,20 @@ pub fn is_new_unprompted_and_fresh_if_lost(build: &Build, flags: &[&str]) {
     let sandbox = Sandbox::new();
     let agent = build.install(&sandbox);
     agent.start("app", flags);
+    if build.name == "gemini" {
+        // Gemini draws its prompt first. A log that is left empty might have lost a prompt.
+        wait_until("its log", || sandbox.read(".gemini/tmp/app/logs.json") == "[]");
+    }
     snapshot_until(&sandbox, "app", |row| row["activity"] == "idle");
-    sandbox.power_cycle();
+    let power_cycle = || {
+        sandbox.power_cycle();
+        // Gemini waits for a lock left at the cut, unless it is as old as a real boot makes it.
+        _ = fs::remove_dir(sandbox.path(".gemini/projects.json.lock"));
+    };
+    power_cycle();
     assert_eq!(sandbox.restore().success().row("app")["outcome"], "new");
 
-    sandbox.power_cycle();
+    power_cycle();
     let lost = if build.name == "opencode" { "ses_lost" } else { LOST };
     let mut records: Value = serde_json::from_str(&sandbox.read(sandbox.records_file())).unwrap();
     records["sessions"][0]["conversation"] =
