@@ -36,13 +36,18 @@ fn seconds_from_now(offset: i64) -> i64 {
     SystemTime::now().duration_since(UNIX_EPOCH).unwrap().as_secs() as i64 + offset
 }
 
+#[track_caller]
+fn hit_limit(sandbox: &Sandbox, name: &str, ends_in_seconds: i64) {
+    sandbox.pane(name).type_line(&format!("LIMIT {}", seconds_from_now(ends_in_seconds)));
+    sandbox.pane(name).wait_for_text("hit your");
+}
+
 #[test]
 fn idle_parking_spares_a_draft_a_schedule_and_a_wait_for_a_limit() {
     let (sandbox, _) = recorded(["draft", "schedule", "limit", "idle", "latest"]);
     type_draft(&sandbox, "draft");
     sandbox.pane("schedule").ask(r#"TOOL CronCreate {"cron": "7 * * * *", "prompt": "look"}"#);
-    sandbox.pane("limit").type_line(&format!("LIMIT {}", seconds_from_now(7200)));
-    sandbox.pane("limit").wait_for_text("hit your");
+    hit_limit(&sandbox, "limit", 7200);
     sandbox.pane("latest").ask("banana");
     sandbox.configure("watch.park_after", "1s");
     let _watcher = sandbox.watch();
@@ -89,8 +94,7 @@ fn a_session_is_continued_once_its_limit_has_ended() {
     sandbox.configure("watch.continue_after_limit", "go on; $(now)");
     let _watcher = sandbox.watch();
     for (name, offset) in [("waits", 7200), ("ended", -300)] {
-        sandbox.pane(name).type_line(&format!("LIMIT {}", seconds_from_now(offset)));
-        sandbox.pane(name).wait_for_text("hit your");
+        hit_limit(&sandbox, name, offset);
     }
     sandbox.pane("ended").wait_for_text("go on; $(now)]");
     let is_ours = |prompt: &Value| prompt["text"] == "go on; $(now)";
@@ -103,8 +107,7 @@ fn a_session_is_continued_once_its_limit_has_ended() {
 fn the_prompt_after_a_limit_waits_until_the_agent_has_drawn_its_screen() {
     let (sandbox, _) = recorded(["app"]);
     let (pane, tmux) = (sandbox.pane("app"), sandbox.tmux());
-    pane.type_line(&format!("LIMIT {}", seconds_from_now(-300)));
-    pane.wait_for_text("hit your");
+    hit_limit(&sandbox, "app", -300);
     pane.wait_for_status("idle");
     fs::write(pane.format("#{pane_tty}"), "\x1b[2J").unwrap();
     wait_until("a blank screen", || pane.format("#{C:❯}") == "0");
@@ -121,8 +124,7 @@ fn the_prompt_after_a_limit_waits_until_the_agent_has_drawn_its_screen() {
 fn the_prompt_after_a_limit_tells_of_the_work_that_a_boot_has_ended() {
     let (sandbox, _) = recorded(["app"]);
     begin_background_work(&sandbox.pane("app"));
-    sandbox.pane("app").type_line(&format!("LIMIT {}", seconds_from_now(-300)));
-    sandbox.pane("app").wait_for_text("hit your");
+    hit_limit(&sandbox, "app", -300);
     sandbox.pane("app").wait_for_status("shell");
     sandbox.snapshot();
     sandbox.power_cycle();
